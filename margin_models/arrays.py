@@ -1,0 +1,145 @@
+"""What dense and sparse matrices do differently, so that the rest of the package need not ask."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # a 2-D array of doubles, or a SciPy CSR array
+
+EPS = float(np.finfo(float).eps)
+# Squares and their sums must stay finite.
+_LARGEST_ENTRY = 1e150
+
+
+def as_matrix(X: Any) -> Matrix:
+    """X as doubles, without a copy where it is that already."""
+    if np.ma.is_masked(X):
+        raise InputError("X has masked (missing) entries. Drop those rows or fill them in.")
+    try:
+        given = X if sparse.issparse(X) else np.asarray(X)
+        if given.dtype.kind in "cmM":
+            raise TypeError(f"it holds {given.dtype}")
+        matrix = given.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must be a table of real numbers, with none missing: {_culprit(X) or error}.") from None
+    if matrix.ndim != 2:
+        raise InputError(
+            f"X must be 2-dimensional, rows × features, but its shape is {matrix.shape}. "
+            "Use X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
+        )
+    if not sparse.issparse(matrix):
+        return matrix
+    matrix = sparse.csr_array(matrix)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _culprit(X: Any) -> str | None:
+    text = [name for name, dtype in getattr(X, "dtypes", {}).items() if dtype.kind not in "biuf"]
+    return f"column {text[0]!r} is not numeric" if text else None
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    names = tuple(getattr(X, "columns", ()))
+    usable = names and all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if usable else None
+
+
+def require_finite(X: Matrix) -> None:
+    values = stored(X)
+    if values.size == 0 or (values.min() >= -_LARGEST_ENTRY and values.max() <= _LARGEST_ENTRY):
+        return
+    entries = sparse.coo_array(X)
+    first = np.argmin(np.abs(entries.data) <= _LARGEST_ENTRY)
+    value, where = entries.data[first], f"X[{entries.row[first]}, {entries.col[first]}]"
+    if np.isfinite(value):
+        raise InputError(f"{where} is {value:g}, too large to square in double precision. Rescale that column.")
+    raise InputError(f"{where} is {'NaN' if np.isnan(value) else 'infinity'}. Drop that row or fill it in.")
+
+
+def stored(X: Matrix) -> Array:
+    return X.data if sparse.issparse(X) else X
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else np.asarray(X)
+
+
+def dense_if_small(X: Matrix, entries: float) -> Matrix:
+    """A dense X if that has at most `entries` entries, or is hardly larger than the sparse one."""
+    return dense(X) if X.shape[0] * X.shape[1] <= max(entries, 3 * stored(X).size) else X
+
+
+def column_range(X: Matrix) -> tuple[Array, Array]:
+    n, d = X.shape
+    if sparse.issparse(X):
+        has_zero = np.bincount(X.indices, minlength=d) < n
+        low, high = np.where(has_zero, 0, np.inf), np.where(has_zero, 0, -np.inf)
+        np.minimum.at(low, X.indices, X.data)
+        np.maximum.at(high, X.indices, X.data)
+        return low, high
+    fold = 1024 // d
+    if not X.flags.c_contiguous or not 1 < fold < n:
+        return X.min(axis=0), X.max(axis=0)
+    # NumPy reduces short rows slowly, so lay many side by side first.
+    whole = n - n % fold
+    wide = X[:whole].reshape(-1, fold * d)
+    extremes = np.vstack([wide.min(axis=0).reshape(-1, d), wide.max(axis=0).reshape(-1, d), X[whole:]])
+    return extremes.min(axis=0), extremes.max(axis=0)
+
+
+def column_moments(X: Matrix) -> tuple[Array, Array]:
+    """Each column's mean and variance."""
+    mean = np.asarray(X.mean(axis=0))
+    if not sparse.issparse(X):
+        return mean, X.var(axis=0)
+    n, d = X.shape
+    zeros = n - np.bincount(X.indices, minlength=d)
+    return mean, (np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, d) + zeros * mean**2) / n
+
+
+def squared_norms(X: Matrix) -> Array:
+    return X.power(2).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def shift_columns(X: Matrix, centre: Array) -> Matrix:
+    """X − centre. A sparse X stays sparse, and fills only where the centre is not zero."""
+    if not centre.any():
+        return X
+    if not sparse.issparse(X):
+        return X - centre
+    return sparse.csr_array(X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None]))
+
+
+def exact_centre(low: Array, high: Array) -> Array:
+    """A shift that removes each column's large offset, if it has one, without any rounding.
+
+    By Sterbenz's lemma x − c is exact when x and c are within a factor of two of each other.
+    """
+    offset = ((low > 0) & (high <= 2 * low)) | ((high < 0) & (low >= 2 * high))
+    return np.where(offset, (low + high) / 2, 0.0)
+
+
+def scale_rows(factors: Array, X: Matrix) -> Matrix:
+    return sparse.diags_array(factors) @ X if sparse.issparse(X) else factors[:, None] * X
+
+
+def scale_columns(X: Matrix, factors: Array) -> Matrix:
+    return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def largest(values: Array, count: int) -> Array:
+    """The positions of the `count` largest values, in no order."""
+    return np.arange(len(values)) if count >= len(values) else np.argpartition(-values, count)[:count]

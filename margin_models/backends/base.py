@@ -1,0 +1,80 @@
+"""What every backend is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from ..certificate import Referee
+from ..errors import InputError, counting_number, positive_number
+from ..formulations import Model
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float = 1e-6
+    time_limit: float | None = None
+    max_iter: int | None = None
+    condition: bool = True
+    polish: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    memory_mb: float = 1000.0
+    trace: bool = False
+
+    def __post_init__(self) -> None:
+        if positive_number("tol", self.tol) >= 1:
+            raise InputError(f"tol is a relative gap, so it must be below 1, not {self.tol:g}.")
+        positive_number("memory_mb", self.memory_mb)
+        if self.time_limit is not None:
+            positive_number("time_limit", self.time_limit)
+        if self.max_iter is not None:
+            object.__setattr__(self, "max_iter", counting_number("max_iter", self.max_iter))
+
+    @property
+    def memory(self) -> float:
+        return 1e6 * self.memory_mb
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A backend's own account of a solve. The verdict does not rest on it."""
+
+    status: str
+    algorithm: str
+    limit: str | None = None  # which limit stopped it
+    note: str = ""
+
+
+class Prepared(ABC):
+    """A solver bound to one model. It keeps what a path can reuse: compiled problems and warm starts."""
+
+    @abstractmethod
+    def solve(self, referee: Referee) -> Claim:
+        """Offer candidates for `referee.strength` until the referee is satisfied or no more can be done."""
+
+    def kernel_memory(self, budget: float) -> float:
+        """The size in bytes up to which it pays to hold a whole kernel matrix."""
+        return min(budget, 8 * 2000**2)
+
+
+class Backend(ABC):
+    name: str
+    summary: str
+    module: str | None = None  # what must be installed
+    extra: str | None = None  # this project's extra that installs it
+    takes_options: bool = False
+
+    @property
+    def installed(self) -> bool:
+        return self.module is None or find_spec(self.module) is not None
+
+    @abstractmethod
+    def objection(self, model: Model) -> str | None:
+        """Why this backend cannot take the model, or None if it can."""
+
+    @abstractmethod
+    def prepare(self, model: Model, settings: Settings) -> Prepared: ...
+
+
+NEEDS_STRUCTURE = "solves only the built-in formulations, without added constraints."

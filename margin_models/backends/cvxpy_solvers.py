@@ -1,0 +1,143 @@
+"""The solvers that are reached through cvxpy. A new one is a row of SOLVERS."""
+
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import cvxpy as cp
+
+from ..formulations import Model
+from ..formulations.model import CVXPY_COPIES, BuiltIn
+from ..formulations.program import Cone
+from ..limits import dense_excess
+from .base import Backend, Prepared, Settings
+from .conditioning import Conditioner, Posed, as_written
+from .external import Attempt, Passes, Request, Session
+
+
+@dataclass(frozen=True)
+class CvxpySolver(Backend):
+    title: str
+    method: str
+    conic: bool
+    tolerances: tuple[str, ...]
+    iteration_options: tuple[str, ...]
+    default_iterations: int
+    time_option: str | None = None
+    warm_starts: bool = False
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    finest: float = 0.0  # the least tolerance that it accepts
+    module: str | None = None
+    extra: str | None = None
+
+    takes_options = True
+
+    def __post_init__(self) -> None:
+        scope = "every formulation" if self.conic else "all but max_margin and logistic"
+        vars(self).update(name=self.title.lower(), summary=f"{self.method}; {scope}")
+
+    def objection(self, model: Model) -> str | None:
+        if not self.conic and model.cone is not Cone.QUADRATIC:
+            return f"{self.title} solves quadratic programs, and {model.name} needs {model.cone.value}."
+        if isinstance(model, BuiltIn) and not model.structure.linear:
+            n = len(model.data.y)
+            return dense_excess("Through cvxpy, the kernel matrix", n, n, CVXPY_COPIES)
+        return None
+
+    def prepare(self, model: Model, settings: Settings) -> Prepared:
+        return Passes(model, settings, f"{self.title} {self.method}", partial(CvxpySession, self, model, settings))
+
+    def translate(self, request: Request) -> dict[str, Any]:
+        options = {
+            **self.fixed,
+            **dict.fromkeys(self.tolerances, max(request.accuracy, self.finest)),
+            **dict.fromkeys(self.iteration_options, min(request.max_iter or self.default_iterations, 2**31 - 1)),
+        }
+        if self.time_option and request.seconds is not None:
+            options[self.time_option] = request.seconds
+        return options
+
+
+SOLVERS = (
+    CvxpySolver(
+        "Clarabel", "interior point", conic=True, module="clarabel",
+        tolerances=("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+        iteration_options=("max_iter",), default_iterations=200, time_option="time_limit",
+    ),
+    CvxpySolver(
+        "ECOS", "interior point", conic=True, module="ecos", extra="ecos",
+        tolerances=("abstol", "reltol", "feastol"),
+        iteration_options=("max_iters",), default_iterations=200,
+    ),
+    CvxpySolver(
+        "PIQP", "proximal interior point", conic=False, module="piqp", extra="piqp",
+        tolerances=("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
+        iteration_options=("max_iter",), default_iterations=250,
+    ),
+    CvxpySolver(
+        "OSQP", "ADMM", conic=False, module="osqp", warm_starts=True, fixed={"polishing": True},
+        tolerances=("eps_abs", "eps_rel"),
+        iteration_options=("max_iter",), default_iterations=50_000, time_option="time_limit",
+    ),
+    CvxpySolver(
+        "SCS", "ADMM", conic=True, module="scs", warm_starts=True,
+        tolerances=("eps_abs", "eps_rel"),
+        iteration_options=("max_iters",), default_iterations=50_000, time_option="time_limit_secs",
+    ),
+    CvxpySolver(
+        "HiGHS", "active set", conic=False, module="highspy", finest=1e-10, fixed={"qp_regularization_value": 1e-12},
+        tolerances=("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
+        iteration_options=("qp_iteration_limit", "simplex_iteration_limit"), default_iterations=50_000,
+        time_option="time_limit",
+    ),
+)  # fmt: skip
+
+
+class CvxpySession(Session):
+    def __init__(self, solver: CvxpySolver, model: Model, settings: Settings) -> None:
+        self.solver, self.model, self.options = solver, model, settings.options
+        self.conditioner = Conditioner(model) if settings.condition and isinstance(model, BuiltIn) else None
+        self.posed: Posed | None = None
+        self.size = 0.0
+
+    def run(self, request: Request) -> Attempt:
+        start = time.perf_counter()
+        posed = self._pose(request)
+        posed.set(request.strength)
+        problem, name = posed.formulation.problem, self.solver.name.upper()
+        build_seconds = 0.0
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The certificate says all that cvxpy's warnings would.
+            try:
+                data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
+                build_seconds = time.perf_counter() - start
+                options = self.solver.translate(request) | dict(self.options)
+                if self.solver.time_option and request.seconds and self.solver.time_option not in self.options:
+                    options[self.solver.time_option] = max(request.seconds - build_seconds, 1e-3)
+                verbose = bool(options.pop("verbose", False))
+                raw = chain.solve_via_data(problem, data, self.solver.warm_starts, verbose, options)
+                problem.unpack_results(raw, chain, inverse)
+            except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
+                self.posed = None  # It still holds the values and the warm start of an earlier solve.
+                reason = str(error).partition("Try another solver")[0].strip()
+                return Attempt("solver_error", note=reason, build_seconds=build_seconds)
+        iterations = max(int(problem.solver_stats.num_iters or 0), 0)
+        spent = problem.status == cp.USER_LIMIT or iterations >= options[self.solver.iteration_options[0]]
+        candidates = posed.candidates(request.strength) if problem.status in cp.settings.SOLUTION_PRESENT else []
+        return Attempt(problem.status, iterations, candidates, spent, build_seconds=build_seconds)
+
+    def _pose(self, request: Request) -> Posed:
+        if self.conditioner is None:
+            self.posed = self.posed or as_written(self.model)
+            return self.posed
+        stale = self.posed is None or not self.posed.suits(request.strength)
+        if request.size is None:
+            size = self.conditioner.first_size(request.strength) if stale else self.size
+        else:
+            size = request.size or 1e5 * self.size
+        if self.posed is None or stale or not 0.1 < size / self.size < 10:
+            self.posed, self.size = self.conditioner.pose(request.strength, size), size
+        return self.posed

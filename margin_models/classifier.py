@@ -1,0 +1,59 @@
+"""A fitted decision function, as plain data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from .arrays import Array, Matrix, as_matrix, column_names, require_finite
+from .errors import InputError, listing
+from .gram import kernel_product
+from .kernels import Kernel
+from .scaling import Scaling
+from .threads import own_threads
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """f(x) = weights·x + b, or with `anchors`, f(x) = Σ weightsᵢ k(anchorsᵢ, x) + b."""
+
+    weights: Array
+    b: float
+    kernel: Kernel
+    anchors: Matrix | None
+    labels: Array  # [negative, positive]
+    n_features: int
+    feature_names: tuple[str, ...] | None
+    gives_probabilities: bool
+    scaling: Scaling | None = None
+
+    def decision_function(self, X: Any) -> Array:
+        rows = self._rows(X)
+        if self.anchors is None:
+            return rows @ self.weights + self.b
+        if len(self.weights) == 0 or rows.shape[0] == 0:
+            return np.full(rows.shape[0], self.b)
+        pairing = self.kernel.pairing(rows, self.anchors)
+        with own_threads():
+            return kernel_product(pairing, pairing.left, pairing.right, self.weights) + self.b
+
+    def predict(self, X: Any) -> Array:
+        return self.labels[(self.decision_function(X) > 0).astype(int)]
+
+    def predict_proba(self, X: Any) -> Array:
+        if not self.gives_probabilities:
+            raise InputError("only logistic regression gives probabilities. An SVM gives scores.")
+        scores = self.decision_function(X)
+        return np.c_[expit(-scores), expit(scores)]
+
+    def _rows(self, X: Any) -> Matrix:
+        if self.feature_names and (names := column_names(X)):
+            if missing := sorted(set(self.feature_names) - set(names)):
+                raise InputError(f"X lacks columns that the model was trained on: {listing(missing)}.")
+            X = X[list(self.feature_names)]
+        rows = as_matrix(X)
+        if rows.shape[1] != self.n_features:
+            raise InputError(f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}.")
+        require_finite(rows)
+        return self.scaling.apply(rows) if self.scaling else rows

@@ -1,0 +1,42 @@
+"""Loops that NumPy cannot express. Import this only where it is needed: Numba is slow to load."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from .arrays import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+@compiled
+def sparse_scatter(starts: Array, columns: Array, values: Array, rows: Array, h: Array, d: int) -> tuple[Array, Array]:
+    """Σ h x xᵀ and Σ h x over some rows of a CSR matrix."""
+    scatter, total = np.zeros((d, d)), np.zeros(d)
+    for k in range(len(rows)):
+        # Unsigned indices spare Numba its test for negative ones, which doubles the speed.
+        start, stop = np.uint64(starts[rows[k]]), np.uint64(starts[rows[k] + 1])
+        for p in range(start, stop):
+            i, term = np.uint64(columns[p]), h[k] * values[p]
+            total[i] += term
+            for q in range(p, stop):
+                scatter[i, np.uint64(columns[q])] += term * values[q]
+    for j in range(d):
+        scatter[j, j] /= 2
+    return scatter + scatter.T, total
+
+
+@compiled
+def add_rows(total: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
+    """total += weights @ matrix[rows] on a range of columns, without the copy that indexing makes."""
+    part = total[start:stop]
+    for k in range(len(rows)):
+        row, weight = matrix[rows[k], start:stop], weights[k]
+        for j in range(len(part)):
+            part[j] += weight * row[j]

@@ -1,0 +1,60 @@
+"""The exceptions that users meet, and the wording that their messages share."""
+
+import difflib
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Data, a file or an argument that cannot be used. The message names the cause."""
+
+
+class UnsupportedError(ValueError):
+    """A backend cannot take a model. The message names those that can."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    shown = [str(item) for item in items]
+    return ", ".join(shown[:most]) + (f", … ({len(shown)} in all)" if len(shown) > most else "")
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
+    guess = f"Did you mean '{by_lower_case[close[0]]}'? " if close else ""
+    return f"{guess}Choose from: {listing(by_lower_case.values(), most=24)}."
+
+
+def canonical(name: object) -> str:
+    """`ECOS` and `soft-margin` as the tables spell them."""
+    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def look_up(what: str, name: object, table: Mapping[str, T]) -> T:
+    if canonical(name) not in table:
+        raise InputError(f"unknown {what} '{name}'. {suggestion(name, table)}")
+    return table[canonical(name)]
+
+
+def finite_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def positive_number(name: str, value: object) -> float:
+    number = finite_number(name, value)
+    if number <= 0:
+        raise InputError(f"{name} must be positive, but {number:g} is {'negative' if number else 'zero'}.")
+    return number
+
+
+def counting_number(name: str, value: object) -> int:
+    number = positive_number(name, value)
+    if not number.is_integer():
+        raise InputError(f"{name} must be a whole number, not {number:g}.")
+    return int(number)

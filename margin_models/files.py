@@ -1,0 +1,48 @@
+"""Opening and replacing files, with errors that name them."""
+
+import os
+import tempfile
+import uuid
+from pathlib import Path
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def existing_file(path: PathLike) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        cause = "this is a folder, not a file" if file.is_dir() else "no such file"
+        raise InputError(f"{file}: {cause}. Check the name and the folder.")
+    if not os.access(file, os.R_OK):
+        raise InputError(f"{file}: no permission to read this file.")
+    return file
+
+
+def writable_folder(path: PathLike) -> Path:
+    """Create the folder, and prove that it takes files."""
+    folder = Path(path).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write to this folder ({error.strerror}). Choose another.") from None
+    return folder
+
+
+def replace_file(path: PathLike, content: str | bytes) -> None:
+    """Write `content` so that a full disk or a kill leaves either the old file or the new one."""
+    target = Path(path).expanduser()
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{target}: cannot write this file ({error.strerror}). It is left as it was.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,35 @@
+"""The largest inputs that are accepted. docs/data.md lists them for users."""
+
+import os
+
+from .errors import InputError
+
+STUDY_ROWS = 100_000
+PROBLEM_FILE_BYTES = 1_000_000
+PROBLEM_FILE_DEPTH = 20
+PROBLEM_FILE_VALUES = 200_000  # after aliases are expanded
+FEATURE_INDEX = 100_000_000
+DENSE_GB = 4.0
+DENSE_VARIABLE = "MARGIN_MODELS_MAX_DENSE_GB"
+
+
+def dense_excess(what: str, rows: int, columns: int, copies: int = 1) -> str | None:
+    """Why a dense matrix, held `copies` times over, is too large; None if it fits."""
+    try:
+        limit = float(os.environ.get(DENSE_VARIABLE, DENSE_GB))
+    except ValueError:
+        raise InputError(f"{DENSE_VARIABLE} must be a number of gigabytes, such as 8.") from None
+    needed = 8e-9 * rows * columns * copies
+    if needed <= limit:
+        return None
+    return (
+        f"{what} ({rows:,} × {columns:,}) needs {needed:,.1f} GB, past the limit of {limit:g} GB "
+        f"for dense matrices (the variable {DENSE_VARIABLE} raises it)."
+    )
+
+
+def require_dense_fits(what: str, rows: int, columns: int, way_round: str, copies: int = 1) -> None:
+    if excess := dense_excess(what, rows, columns, copies):
+        raise InputError(f"{excess} {way_round}")
+
+
