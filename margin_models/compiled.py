@@ -17,7 +17,7 @@ def compiled(function: F) -> F:
 
 @compiled
 def sparse_scatter(starts: Array, columns: Array, values: Array, rows: Array, h: Array, d: int) -> tuple[Array, Array]:
-    """Σ h x xᵀ and Σ h x over some rows of a CSR matrix."""
+    """The upper triangle of Σ h x xᵀ, and Σ h x over some rows of a CSR matrix."""
     scatter, total = np.zeros((d, d)), np.zeros(d)
     for k in range(len(rows)):
         # Unsigned indices spare Numba its test for negative ones, which doubles the speed.
@@ -27,9 +27,7 @@ def sparse_scatter(starts: Array, columns: Array, values: Array, rows: Array, h:
             total[i] += term
             for q in range(p, stop):
                 scatter[i, np.uint64(columns[q])] += term * values[q]
-    for j in range(d):
-        scatter[j, j] /= 2
-    return scatter + scatter.T, total
+    return scatter, total
 
 
 @compiled

@@ -40,6 +40,7 @@ def kernel_product(pairing: Pairing, left: Matrix, right: Matrix, vector: Array)
     """That matrix times a vector."""
     product = np.zeros(left.shape[0])
     strips, columns = tiles(len(product), len(vector))
+    vector = vector.astype(np.float32) if pairing.works_in_single and left.dtype == np.float32 else vector
     parts = [(vector[part], right[part]) for part in columns]
 
     def fill(strip: slice) -> None:

@@ -41,6 +41,13 @@ class Pairing:
     right: Matrix
     evaluate: Callable[[Matrix, Matrix], Array]
     magnitude: Array | None = None
+    works_in_single: bool = False
+
+    def rough(self) -> "Pairing":
+        """The same in single precision, which is twice as fast, where the kernel allows it."""
+        if not self.works_in_single:
+            return self
+        return replace(self, left=self.left.astype(np.float32), right=self.right.astype(np.float32))
 
 
 def _inner_products(A: Matrix, B: Matrix) -> Array:
@@ -147,11 +154,13 @@ class RBF(_WithGamma):
         join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
         left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])
         right = join([right, np.c_[np.ones(len(far)), -far]])
-        return Pairing(left, right, self._by_product, np.sqrt(1 + 2 * far))
+        return Pairing(left, right, self._by_product, np.sqrt(1 + 2 * far), works_in_single=far.max() <= _CANCELLATION)
 
     @staticmethod
     def _by_product(A: Matrix, B: Matrix) -> Array:
         exponents = _inner_products(A, B)
+        if exponents.dtype == np.float32:  # Subnormal numbers would slow every later step.
+            np.maximum(exponents, -60, out=exponents)
         return np.exp(exponents, out=exponents)
 
     def _by_differences(self, A: Array, B: Array) -> Array:

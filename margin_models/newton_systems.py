@@ -8,22 +8,28 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from .arrays import EPS, Array, Matrix, blocks
-from .threads import in_parallel
+from .threads import in_parallel, thread_count
 
 Apply = Callable[[Array], Array]
 System = Callable[[Array, float], tuple[Array, float]]  # (g, g_b) ↦ (d, d_b)
 
-_BLOCK_ENTRIES = 2**17
+_BLOCK_ENTRIES = 2**15
+_WORTH_A_THREAD = 1e5  # entries
 _MOST_CG_STEPS = 500
+_STIFFENINGS = (0.0, *np.geomspace(4 * EPS, 4, 9))
 
 
 def cholesky(matrix: Array, diagonal: Array | float, noise: Array | float = 0.0) -> Apply:
-    """The inverse of a semidefinite matrix plus a diagonal, stiffened only if rounding breaks the factor."""
+    """The inverse of a semidefinite matrix plus a diagonal, stiffened only if rounding breaks the factor.
+
+    Only the upper triangle is read. `noise` is the size of what was cancelled from the diagonal.
+    """
     exact = np.diagonal(matrix) + diagonal
-    for stiffening in (0, *np.geomspace(4 * EPS, 4, 9)):
+    for stiffening in _STIFFENINGS:
         trial = matrix.copy()
         np.fill_diagonal(trial, exact + stiffening * (np.abs(exact) + noise))
         factor, failed = dpotrf(trial.T, lower=True, overwrite_a=True, clean=False)
@@ -43,41 +49,40 @@ def conjugate_gradients(multiply: Apply, precondition: Apply, accuracy: float) -
     return solve
 
 
-def _scatter(X: Matrix, rows: Array, h: Array, intercept: bool) -> tuple[Array, Array, Array | float]:
-    """Σ h (x − μ)(x − μ)ᵀ over the rows, their weighted mean μ (zero without an intercept), and its noise."""
+def _scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
+    """Σ h x xᵀ and Σ h x over the rows."""
     d = X.shape[1]
-    if sparse.issparse(X):
+
+    def of_sparse(part: slice) -> tuple[Array, Array]:
         from .compiled import sparse_scatter
 
-        def partial(part: slice) -> tuple[Array, Array]:
-            return sparse_scatter(X.indptr, X.indices, X.data, rows[part], h[part], d)
+        return sparse_scatter(X.indptr, X.indices, X.data, rows[part], h[part], d)
 
-        parts = list(in_parallel(partial, blocks(len(rows), max(4096, -(-len(rows) // 2)))))
-        scatter, total = (sum(terms[1:], terms[0]) for terms in zip(*parts, strict=True))
-        mean = total / h.sum() if intercept else np.zeros(d)
-        scatter -= np.outer(total, mean)
-        return scatter, mean, total * mean
+    def of_dense(part: slice) -> tuple[Array, Array]:
+        scatter, total, chosen, root = np.zeros((d, d)), np.zeros(d), rows[part], np.sqrt(h[part])
+        for piece in blocks(len(root), max(_BLOCK_ENTRIES // d, 2 * d)):
+            block = X.take(chosen[piece], axis=0) if X.flags.c_contiguous else X[chosen[piece]]
+            block *= root[piece, None]
+            scatter += block.T @ block
+            total += root[piece] @ block
+        return scatter, total
 
-    mean = np.zeros(d)
-    if len(rows) == len(X):
-        mean = h @ X / h.sum() if intercept else mean
-    elif intercept:
-        mean = sum(h[part] @ X[rows[part]] for part in blocks(len(rows), 4096)) / h.sum()
-    root = np.sqrt(h)[:, None]
-
-    def block_scatter(part: slice) -> Array:
-        block = (X[part] if len(rows) == len(X) else X[rows[part]]) - mean
-        block *= root[part]
-        return block.T @ block
-
-    pieces = blocks(len(rows), max(_BLOCK_ENTRIES // d, 2 * d))
-    return sum(in_parallel(block_scatter, pieces), np.zeros((d, d))), mean, 0.0
+    width = X.nnz / X.shape[0] if sparse.issparse(X) else d
+    pieces = blocks(len(rows), int(max(_WORTH_A_THREAD / (width + 1), len(rows) / thread_count())) + 1)
+    parts = list(in_parallel(of_sparse if sparse.issparse(X) else of_dense, pieces))
+    scatter, total = parts[0]
+    for more_scatter, more_total in parts[1:]:
+        scatter += more_scatter
+        total += more_total
+    return scatter, total
 
 
 def on_columns(X: Matrix, rows: Array, h: Array, intercept: bool) -> System:
     """Eliminating the intercept centres the rows on their weighted mean."""
-    scatter, mean, noise = _scatter(X, rows, h, intercept)
-    return centred(cholesky(scatter, 1.0, noise), mean, float(h.sum()), intercept)
+    scatter, total = _scatter(X, rows, h)
+    mean = total * (intercept / h.sum())
+    scatter = dger(-1.0, total, mean, a=scatter.T, overwrite_a=True).T
+    return centred(cholesky(scatter, 1.0, noise=total * mean), mean, float(h.sum()), intercept)
 
 
 def centred(inverse: Apply, mean: Array, total: float, intercept: bool) -> System:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
 
 @cache
@@ -31,12 +31,13 @@ def own_threads() -> Iterator[None]:
     if _pool.get() is not None:
         yield
         return
-    count = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    # Some solvers bundle a BLAS that has only one thread.
+    count = max((library.num_threads for library in _blas().lib_controllers), default=1)
     if count == 1:
         yield
         return
     pool = ThreadPoolExecutor(count)
-    token = _pool.set(pool)
+    token = _pool.set((pool, count))
     try:
         with _blas().limit(limits=1):
             yield
@@ -45,7 +46,12 @@ def own_threads() -> Iterator[None]:
         pool.shutdown(cancel_futures=True)
 
 
+def thread_count() -> int:
+    pool = _pool.get()
+    return 1 if pool is None else pool[1]
+
+
 def in_parallel(work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
     """`work` on each piece, in order. It is parallel inside `own_threads`, and serial elsewhere."""
     pool = _pool.get()
-    return map(work, pieces) if pool is None or len(pieces) < 2 else pool.map(work, pieces)
+    return map(work, pieces) if pool is None or len(pieces) < 2 else pool[0].map(work, pieces)

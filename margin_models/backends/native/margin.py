@@ -1,0 +1,72 @@
+"""The hard margin and the hinge losses, by rounds of the augmented Lagrangian method."""
+
+import math
+import os
+
+import numpy as np
+
+from ...arrays import stored
+from ...certificate import Candidate, Referee
+from ...losses import MarginLoss
+from ...spaces import LinearSpace
+from .lagrangian import State, estimated_gap, finish, rounds
+from .newton import Problem
+
+# A gap that shows the active set to be the right one.
+EXACT = 1e-11
+# Up to this many entries, rounds beyond the certified one cost next to nothing.
+_CHEAP_ENTRIES = 2e5
+S0 = float(os.environ.get("S0", 1e6)); W0 = float(os.environ.get("W0", .5)); WARM = float(os.environ.get("WARM", 30))
+
+
+def offer(referee: Referee, state: State) -> None:
+    referee.offer(Candidate(state.point.u, state.point.b, state.alpha))
+
+
+def is_exact(referee: Referee) -> bool:
+    return referee.satisfied and (referee.best is None or referee.best.gap is None or referee.best.gap <= EXACT)
+
+
+def cold_start(problem: Problem, loss: MarginLoss) -> State:
+    """A parabola as wide as the margin, unless C is so large that Newton's method would crawl from there."""
+    space = problem.space
+    sigma = min(W0 * loss.strength.C if loss.capped else math.inf, (S0 if loss.capped else 1e3) / (space.spread() * loss.weights.mean()))
+    return State(problem.point(np.zeros(space.size), 0.0), np.zeros(space.n), sigma)
+
+
+def warm_start(problem: Problem, loss: MarginLoss, earlier: Candidate, earlier_C: float) -> State:
+    """From the answer at another C. Multipliers at their cap follow it."""
+    assert earlier.alpha is not None
+    alpha, point = earlier.alpha, problem.point(earlier.u, earlier.b)
+    if math.isfinite(earlier_C) and (loss.softened or np.any(alpha >= (1 - 1e-9) * earlier_C * loss.weights)):
+        alpha = alpha * (loss.strength.C / earlier_C)
+    alpha = np.minimum(alpha, loss.cap)
+    scale = float((alpha / loss.weights).max())
+    return State(point, alpha, WARM * scale) if scale > 0 else cold_start(problem, loss)
+
+
+def solve_by_rounds(problem: Problem, loss: MarginLoss, start: State, referee: Referee) -> None:
+    space = problem.space
+    entries = stored(space.X).size if isinstance(space, LinearSpace) else space.n**2
+    spare_rounds = 8 if entries <= _CHEAP_ENTRIES else 0
+    hard = not (loss.capped or loss.softened)
+    state = start
+    try:
+        for count, state in enumerate(rounds(problem, loss, start, referee), start=1):
+            if referee.seconds_left <= 0 or referee.iterations_left == 0:
+                continue
+            gap = estimated_gap(problem, loss, state)
+            separates = state.point.margins.min() > 0
+            if state.settled or gap <= referee.tol:
+                offer(referee, finish(problem, loss, state, referee))
+            if referee.tracing or (not referee.satisfied and (gap <= referee.tol or (hard and separates))):
+                offer(referee, state)
+            if hard and not separates and count % 4 == 3:
+                referee.look_for_witness(state.alpha)
+            spare_rounds -= referee.satisfied
+            if is_exact(referee) or spare_rounds < 0:
+                return
+        referee.look_for_witness(state.alpha)
+    finally:
+        if not referee.satisfied:
+            offer(referee, state)

@@ -1,0 +1,98 @@
+"""Newton's method on ½‖w‖² + Σ cost(mᵢ), for any convex cost with a continuous derivative."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ...arrays import EPS, Array
+from ...certificate import Referee
+from ...roots import increasing_root
+from ...spaces import Space
+
+
+class Cost(Protocol):
+    def pull(self, margins: Array) -> tuple[Array, Array]:
+        """Minus the first derivative, and the second."""
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A classifier with its margins, or a change of all three."""
+
+    u: Array
+    b: float
+    margins: Array
+
+    def moved(self, step: float, change: "Point") -> "Point":
+        return Point(self.u + step * change.u, self.b + step * change.b, self.margins + step * change.margins)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Some or all of the rows. The multipliers of the others are held fixed, and enter as sums."""
+
+    space: Space
+    y: Array
+    intercept: bool
+    fixed_u: Array | float = 0.0  # their Σ α y x
+    fixed_b: float = 0.0  # their Σ α y
+
+    def point(self, u: Array, b: float) -> Point:
+        return Point(u, b, self.y * (self.space.scores(u) + b))
+
+    def residual(self, point: Point, alpha: Array) -> tuple[Array, float]:
+        """Minus the gradient: Σ α y x − w, and Σ α y."""
+        signed = alpha * self.y
+        balance = float(signed.sum()) + self.fixed_b if self.intercept else 0.0
+        return self.space.combine(signed) + self.fixed_u - point.u, balance
+
+
+@dataclass(eq=False)
+class Descent:
+    """Where Newton's method stands. It is updated in place, so that an interruption loses nothing."""
+
+    problem: Problem
+    cost: Cost
+    point: Point
+
+    def __post_init__(self) -> None:
+        self.alpha, self.curvature = self.cost.pull(self.point.margins)
+
+    def step(self, referee: Referee, fallback_curvature: float = 1.0) -> float:
+        """One step, with a line search. Returns twice the decrease that it made, roughly."""
+        referee.start_iteration()
+        problem = self.problem
+        residual = problem.residual(self.point, self.alpha)
+        rows = np.flatnonzero(self.curvature > 1e-18 * self.curvature.max())
+        curvature = self.curvature[rows]
+        if len(rows) == 0:  # The cost is linear here, and b needs some curvature to get a finite step.
+            rows, curvature = np.argmin(np.abs(self.point.margins - 1), keepdims=True), np.array([fallback_curvature])
+        system = problem.space.newton_system(rows, curvature, problem.intercept, referee.poll)
+        return self.search(problem.point(*system(*residual)), residual)
+
+    def search(self, change: Point, residual: tuple[Array, float]) -> float:
+        """Move along `change` to near the lowest point."""
+        space, start, alpha = self.problem.space, self.point, self.alpha
+        scores = self.problem.y * change.margins - change.b
+        length = max(space.inner(change.u, change.u, scores), 0.0)
+        descent = space.inner(residual[0], change.u, scores) + residual[1] * change.b
+        if not descent > 0:
+            return 0.0
+        squares, tried = change.margins**2, 0.0
+
+        def slope(step: float) -> tuple[float, float]:
+            nonlocal tried
+            tried = step
+            self.alpha, self.curvature = self.cost.pull(start.margins + step * change.margins)
+            # Differences from the start keep this exact when the descent is tiny beside the terms.
+            value = step * length - descent + float((alpha - self.alpha) @ change.margins)
+            return value, length + float(self.curvature @ squares)
+
+        increasing_root(slope, 1.0, step=1.0, resolution=EPS, low=0.0, enough=_FLAT * descent)
+        self.point = start.moved(tried, change)
+        return tried * descent
+
+
+# A line search ends when the slope has shrunk by this factor.
+import os; _FLAT = float(os.environ.get("FLAT",0.05))

@@ -1,0 +1,74 @@
+"""Kernel rows over the columns that are still in play, kept within a memory budget."""
+
+import numpy as np
+
+from ...arrays import Array, blocks, largest
+from ...gram import kernel_block, kernel_product
+from ...kernels import Pairing
+from ...spaces import HeldKernel
+from ...threads import in_parallel
+
+
+class RowCache:
+    """Row and column numbers here are positions in `active`."""
+
+    def __init__(self, pairing: Pairing, active: Array, memory: float) -> None:
+        self.pairing = pairing
+        self.left, self.right = pairing.left[active], pairing.right[active]
+        capacity = min(int(memory // (8 * len(active))), len(active))
+        self.store = np.empty((capacity, len(active)))  # Pages that are never written cost no memory.
+        self.slot = np.full(len(active), -1)
+        self.owner = np.full(capacity, -1)
+        self.last_used = -np.arange(capacity, dtype=float)
+        self.clock = 0
+
+    def block(self, rows: Array) -> Array:
+        """The kernel matrix of these rows with one another."""
+        known = self.slot[rows] >= 0
+        if not known.any():
+            return kernel_block(self.pairing, self.left[rows], self.right[rows])
+        K = np.empty((len(rows), len(rows)))
+        for position in np.flatnonzero(known):
+            self.store[self.slot[rows[position]]].take(rows, out=K[position], mode="clip")
+        K[~known] = kernel_block(self.pairing, self.left[rows[~known]], self.right[rows])
+        return K
+
+    def combination(self, rows: Array, weights: Array, worth_keeping: Array) -> Array:
+        """Σ weights × those rows of the kernel matrix."""
+        self.clock += 1
+        slots = self.slot[rows]
+        self.last_used[slots[slots >= 0]] = self.clock
+        self._admit(rows[(slots < 0) & worth_keeping])
+        slots = self.slot[rows]
+        known = slots >= 0
+        total = kernel_product(self.pairing, self.left, self.right[rows[~known]], weights[~known])
+        if known.any():
+            from ...compiled import add_rows
+
+            def add(part: slice) -> None:
+                add_rows(total, self.store, slots[known], weights[known], part.start, part.stop)
+
+            list(in_parallel(add, blocks(len(total), 2048)))
+        return total
+
+    def _admit(self, rows: Array) -> None:
+        """Compute rows into the slots that have gone unused for longest."""
+        slots = largest(-self.last_used, len(rows))
+        slots = slots[self.last_used[slots] < self.clock]
+        rows, evicted = rows[: len(slots)], self.owner[slots]
+        self.slot[evicted[evicted >= 0]] = -1
+        self.slot[rows], self.owner[slots], self.last_used[slots] = slots, rows, self.clock
+        kernel_block(self.pairing, self.left[rows], self.right, into=(self.store, slots))
+
+
+class HeldRows:
+    """The same, where the whole matrix is at hand."""
+
+    def __init__(self, space: HeldKernel, active: Array) -> None:
+        self.space, self.active = space, active
+
+    def block(self, rows: Array) -> Array:
+        return self.space.block(self.active[rows], self.active[rows])
+
+    def combination(self, rows: Array, weights: Array, worth_keeping: Array) -> Array:
+        return self.space.scores(np.bincount(self.active[rows], weights, self.space.n))[self.active]

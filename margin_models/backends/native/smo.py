@@ -1,0 +1,66 @@
+"""Sequential minimal optimisation on one block of a kernel matrix."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...compiled import compiled
+
+
+@compiled
+def smo(
+    Q: Array, c: Array, gradient: Array, low: Array, high: Array, paired: bool, enough: float, most_steps: int
+) -> bool:
+    """Maximise a concave quadratic with Hessian −Q over low ≤ c ≤ high, in place. True if it converged.
+
+    `paired` keeps Σ c fixed. A pair is the steepest rising entry, and the falling one that then gains most.
+    """
+    n = len(c)
+    diagonal = np.diag(Q).copy()
+    # Adding these to the gradient hides the entries that cannot move that way, without a branch.
+    no_rise, no_fall = np.where(c < high, 0.0, -np.inf), np.where(c > low, 0.0, -np.inf)
+    merit = np.empty(n)
+    for _ in range(most_steps):
+        for k in range(n):
+            merit[k] = gradient[k] + no_rise[k] if paired else max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
+        i = j = _first_largest(merit)
+        steepest = merit[i]
+        if paired:
+            row = Q[i]
+            for k in range(n):
+                slope = max(steepest - gradient[k] + no_fall[k], 0.0)
+                merit[k] = slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
+            j = _first_largest(merit)
+            if merit[j] <= 0 or (steepest - gradient[j] <= enough and steepest + (no_fall - gradient).max() <= enough):
+                return True
+            curvature = max(diagonal[i] + diagonal[j] - 2 * row[j], 1e-14 * diagonal[i] + 1e-290)
+            rise, fall = high[i] - c[i], c[j] - low[j]
+            step = min((steepest - gradient[j]) / curvature, rise, fall)
+            c[i] = high[i] if step == rise else c[i] + step
+            c[j] = low[j] if step == fall else c[j] - step
+            other = Q[j]
+            for k in range(n):
+                gradient[k] -= step * (row[k] - other[k])
+        else:
+            if steepest <= enough:
+                return True
+            row, target = Q[i], min(max(c[i] + gradient[i] / max(diagonal[i], 1e-290), low[i]), high[i])
+            step, c[i] = target - c[i], target
+            for k in range(n):
+                gradient[k] -= step * row[k]
+        for k in (i, j):
+            no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
+    return False
+
+
+@compiled
+def _first_largest(values: Array) -> int:
+    """argmax. The bits of doubles are mapped to integers of the same order, whose maximum vectorises."""
+    bits = values.view(np.int64)
+    top = -(2**63) + 1
+    for k in range(len(bits)):
+        top = max(top, bits[k] ^ ((bits[k] >> 63) & (2**63 - 1)))
+    top ^= (top >> 63) & (2**63 - 1)
+    for k in range(len(bits)):
+        if bits[k] == top:
+            return k
+    return 0
