@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .backends import Claim, Prepared, Settings
-from .backends.automatic import prepare
+from .backends import Claim, Prepared, Settings, prepare
 from .certificate import Assessment, OutOfBudget, Referee, receding_direction
 from .errors import InputError, canonical
 from .formulations import Model

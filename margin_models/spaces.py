@@ -28,6 +28,11 @@ class Space(ABC):
     n: int  # rows
     size: int  # the length of a weight vector
 
+    @cached_property
+    @abstractmethod
+    def diagonal(self) -> Array:
+        """‖φ(x)‖² for every row."""
+
     @abstractmethod
     def scores(self, u: Array) -> Array:
         """w·φ(x) for every row."""
@@ -81,6 +86,10 @@ class LinearSpace(Space):
         low, high = column_range(X)
         centre = exact_centre(low, high)
         return cls(shift_columns(X, centre), centre, np.maximum(high - centre, centre - low))
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return squared_norms(self.X)
 
     def scores(self, u: Array) -> Array:
         return self.X @ u

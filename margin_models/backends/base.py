@@ -62,7 +62,6 @@ class Backend(ABC):
     name: str
     summary: str
     module: str | None = None  # what must be installed
-    extra: str | None = None  # this project's extra that installs it
     takes_options: bool = False
 
     @property

@@ -31,7 +31,6 @@ class CvxpySolver(Backend):
     fixed: Mapping[str, Any] = field(default_factory=dict)
     finest: float = 0.0  # the least tolerance that it accepts
     module: str | None = None
-    extra: str | None = None
 
     takes_options = True
 
@@ -68,12 +67,12 @@ SOLVERS = (
         iteration_options=("max_iter",), default_iterations=200, time_option="time_limit",
     ),
     CvxpySolver(
-        "ECOS", "interior point", conic=True, module="ecos", extra="ecos",
+        "ECOS", "interior point", conic=True, module="ecos",
         tolerances=("abstol", "reltol", "feastol"),
         iteration_options=("max_iters",), default_iterations=200,
     ),
     CvxpySolver(
-        "PIQP", "proximal interior point", conic=False, module="piqp", extra="piqp",
+        "PIQP", "proximal interior point", conic=False, module="piqp",
         tolerances=("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
         iteration_options=("max_iter",), default_iterations=250,
     ),

@@ -47,7 +47,7 @@ class Session(ABC):
 
 
 class Passes(Prepared):
-    def __init__(self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session]) -> None:
+    def __init__(self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session], tiny_is_quick: bool = True) -> None:
         self.model, self.algorithm = model, algorithm
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.most_passes = len(_ACCURACY_FACTORS) if settings.condition and not settings.options else 1
@@ -55,7 +55,7 @@ class Passes(Prepared):
         linear = model.structure is not None and model.structure.linear
         entries = max(stored(model.data.X).size, 10 * n if linear else n * n)
         # Solvers that have a time limit still ignore it while cvxpy compiles and while they factor.
-        apart = settings.time_limit is not None and entries > _TINY
+        apart = settings.time_limit is not None and (entries > _TINY or not tiny_is_quick)
         self.session = RemoteObject(open_session) if apart else open_session()
 
     def solve(self, referee: Referee) -> Claim:
@@ -79,7 +79,7 @@ class Passes(Prepared):
                     limit = f"the limit of {referee.max_iter} iterations" if referee.max_iter else "its iteration limit"
                     if referee.max_iter or count == self.most_passes:
                         raise OutOfBudget(limit)
-                elif referee.best is not None and referee.best.lower is None and referee.has_separator:
+                elif referee.has_separator and not referee.has_gap:
                     break  # There is no gap for another pass to close.
                 size = _next_size(referee, size)
         except OutOfBudget as limit:

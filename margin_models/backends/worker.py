@@ -20,6 +20,7 @@ from typing import IO, Any
 import cloudpickle
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
+_THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 
 
 class WorkerDied(Exception):
@@ -47,8 +48,10 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 
 class _Worker:
-    def __init__(self) -> None:
-        self.process = subprocess.Popen([sys.executable, "-c", _START, *sys.path], stdin=-1, stdout=-1)
+    def __init__(self, variables: dict[str, str]) -> None:
+        self.variables = variables
+        command, pipe = [sys.executable, "-c", _START, *sys.path], subprocess.PIPE
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables)
         self.stop = weakref.finalize(self, _end, self.process)
         self.owner: uuid.UUID | None = None
         self.replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -78,20 +81,30 @@ _of_this_thread = threading.local()
 class RemoteObject:
     """Made by `make` in this thread's worker process, and made again if that process was replaced."""
 
-    def __init__(self, make: Callable[[], object]) -> None:
+    def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
         self.make, self.identity = make, uuid.uuid4()
+        self.variables = {name: value for name, value in os.environ.items() if name.startswith("MARGIN_MODELS")}
+        if threads is not None:
+            self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        self.worker: _Worker | None = None
 
     def start(self) -> _Worker:
         worker = getattr(_of_this_thread, "worker", None)
-        if worker is None or worker.process.poll() is not None:
-            worker = _of_this_thread.worker = _Worker()
+        if worker is None or worker.process.poll() is not None or worker.variables != self.variables:
+            worker = _of_this_thread.worker = _Worker(self.variables)
+        self.worker = worker
         if worker.owner != self.identity:
             worker.ask((None, self.make), timeout=None)
             worker.owner = self.identity
         return worker
 
-    def call(self, method: str, argument: object, timeout: float) -> Any:
+    def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
         return self.start().ask((method, argument), timeout)
+
+    def abandon(self) -> None:
+        """End the process, from any thread. A call that is waiting raises WorkerDied."""
+        if self.worker is not None:
+            self.worker.stop()
 
 
 def serve() -> None:

@@ -56,6 +56,14 @@ class Referee:
         return self.best is not None and math.isfinite(self.best.upper)
 
     @property
+    def has_gap(self) -> bool:
+        return self.best is not None and self.best.gap is not None
+
+    @property
+    def out_of_budget(self) -> bool:
+        return self.seconds_left <= 0 or (self.iterations_left is not None and self.iterations_left <= 0)
+
+    @property
     def satisfied(self) -> bool:
         if self.separation.witness is not None:
             return True

@@ -53,7 +53,7 @@ def solve_by_rounds(problem: Problem, loss: MarginLoss, start: State, referee: R
     state = start
     try:
         for count, state in enumerate(rounds(problem, loss, start, referee), start=1):
-            if referee.seconds_left <= 0 or referee.iterations_left == 0:
+            if referee.out_of_budget:
                 continue
             gap = estimated_gap(problem, loss, state)
             separates = state.point.margins.min() > 0
