@@ -26,7 +26,9 @@ def as_matrix(X: Any) -> Matrix:
             raise TypeError(f"it holds {given.dtype}")
         matrix = given.astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"X must be a table of real numbers, with none missing: {_culprit(X) or error}.") from None
+        raise InputError(
+            f"X must be a table of real numbers, with none missing: {_culprit(X) or error}."
+        ) from None
     if matrix.ndim != 2:
         raise InputError(
             f"X must be 2-dimensional, rows × features, but its shape is {matrix.shape}. "
@@ -60,7 +62,9 @@ def require_finite(X: Matrix) -> None:
     first = np.argmin(np.abs(entries.data) <= _LARGEST_ENTRY)
     value, where = entries.data[first], f"X[{entries.row[first]}, {entries.col[first]}]"
     if np.isfinite(value):
-        raise InputError(f"{where} is {value:g}, too large to square in double precision. Rescale that column.")
+        raise InputError(
+            f"{where} is {value:g}, too large to square in double precision. Rescale that column."
+        )
     raise InputError(f"{where} is {'NaN' if np.isnan(value) else 'infinity'}. Drop that row or fill it in.")
 
 

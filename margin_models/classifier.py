@@ -54,6 +54,8 @@ class Classifier:
             X = X[list(self.feature_names)]
         rows = as_matrix(X)
         if rows.shape[1] != self.n_features:
-            raise InputError(f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}.")
+            raise InputError(
+                f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}."
+            )
         require_finite(rows)
         return self.scaling.apply(rows) if self.scaling else rows

@@ -16,7 +16,9 @@ def compiled(function: F) -> F:
 
 
 @compiled
-def sparse_scatter(starts: Array, columns: Array, values: Array, rows: Array, h: Array, d: int) -> tuple[Array, Array]:
+def sparse_scatter(
+    starts: Array, columns: Array, values: Array, rows: Array, h: Array, d: int
+) -> tuple[Array, Array]:
     """The upper triangle of Σ h x xᵀ, and Σ h x over some rows of a CSR matrix."""
     scatter, total = np.zeros((d, d)), np.zeros(d)
     for k in range(len(rows)):

@@ -27,7 +27,9 @@ def writable_folder(path: PathLike) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(f"{folder}: cannot write to this folder ({error.strerror}). Choose another.") from None
+        raise InputError(
+            f"{folder}: cannot write to this folder ({error.strerror}). Choose another."
+        ) from None
     return folder
 
 
@@ -42,7 +44,9 @@ def replace_file(path: PathLike, content: str | bytes) -> None:
             os.fsync(stream.fileno())
         draft.replace(target)
     except OSError as error:
-        raise InputError(f"{target}: cannot write this file ({error.strerror}). It is left as it was.") from None
+        raise InputError(
+            f"{target}: cannot write this file ({error.strerror}). It is left as it was."
+        ) from None
     finally:
         if draft.exists():
             draft.unlink()

@@ -22,7 +22,9 @@ def tiles(rows: int, columns: int) -> tuple[list[slice], list[slice]]:
     return blocks(rows, _TILE_ENTRIES // width), blocks(columns, width)
 
 
-def kernel_block(pairing: Pairing, left: Matrix, right: Matrix, into: tuple[Array, Array] | None = None) -> Array:
+def kernel_block(
+    pairing: Pairing, left: Matrix, right: Matrix, into: tuple[Array, Array] | None = None
+) -> Array:
     """The kernel matrix of some of a pairing's rows. `into` is an array to fill, and which of its rows."""
     K, slots = into or (np.empty((left.shape[0], right.shape[0])), None)
     strips, columns = tiles(left.shape[0], right.shape[0])
@@ -56,7 +58,9 @@ def definiteness_deficit(K: Array) -> float:
     """How far below zero rounding has pushed K's least eigenvalue. Raises if it is more than rounding."""
     size = float(np.abs(K).max())
     if (asymmetry := float(np.abs(K - K.T).max())) > _CLEARLY_NEGATIVE * size:
-        raise InputError(f"the kernel matrix is not symmetric: K[i, j] and K[j, i] differ by {asymmetry:.3g}.")
+        raise InputError(
+            f"the kernel matrix is not symmetric: K[i, j] and K[j, i] differ by {asymmetry:.3g}."
+        )
     try:
         np.linalg.cholesky(K + np.diag(8 * len(K) * EPS * np.diag(K)))
     except np.linalg.LinAlgError:

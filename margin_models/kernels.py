@@ -154,7 +154,9 @@ class RBF(_WithGamma):
         join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
         left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])
         right = join([right, np.c_[np.ones(len(far)), -far]])
-        return Pairing(left, right, self._by_product, np.sqrt(1 + 2 * far), works_in_single=far.max() <= _CANCELLATION)
+        return Pairing(
+            left, right, self._by_product, np.sqrt(1 + 2 * far), works_in_single=far.max() <= _CANCELLATION
+        )
 
     @staticmethod
     def _by_product(A: Matrix, B: Matrix) -> Array:
@@ -216,7 +218,8 @@ class Polynomial(_WithGamma):
         lifted = np.c_[math.sqrt(self.gamma) * dense(X), np.full(n, math.sqrt(self.coef0))]
         monomials = PolynomialFeatures((self.degree, self.degree), include_bias=False).fit(lifted)
         orderings = [
-            math.factorial(self.degree) / math.prod(map(math.factorial, powers)) for powers in monomials.powers_
+            math.factorial(self.degree) / math.prod(map(math.factorial, powers))
+            for powers in monomials.powers_
         ]
         return monomials.transform(lifted) * np.sqrt(orderings)
 

@@ -31,5 +31,3 @@ def dense_excess(what: str, rows: int, columns: int, copies: int = 1) -> str | N
 def require_dense_fits(what: str, rows: int, columns: int, way_round: str, copies: int = 1) -> None:
     if excess := dense_excess(what, rows, columns, copies):
         raise InputError(f"{excess} {way_round}")
-
-

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Matrix, column_moments, column_range, dense, exact_centre, scale_columns, shift_columns
+from .arrays import (
+    Array,
+    Matrix,
+    column_moments,
+    column_range,
+    dense,
+    exact_centre,
+    scale_columns,
+    shift_columns,
+)
 from .limits import require_dense_fits
 
 
@@ -26,7 +35,7 @@ class Scaling:
 
 
 def fit_scaling(method: str, X: Matrix, model_ignores_shifts: bool) -> Scaling:
-    """"minmax" maps each column to [−1, 1], and "standard" to mean 0 and variance 1.
+    """ "minmax" maps each column to [−1, 1], and "standard" to mean 0 and variance 1.
 
     Sparse data is not centred where that would give the same classifier, so it stays sparse.
     A column that is constant in training says nothing, and becomes 0 for every row, as in LIBSVM.

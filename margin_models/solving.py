@@ -49,14 +49,22 @@ def solve(
 
 
 def solve_path(
-    model: Model, lam: Values = None, *, C: Values = None, log10_lam: Values = None, solver: str = "auto", **settings: Any
+    model: Model,
+    lam: Values = None,
+    *,
+    C: Values = None,
+    log10_lam: Values = None,
+    solver: str = "auto",
+    **settings: Any,
 ) -> list[Result]:
     """One result for each value of λ, C or log10 λ, in the order given.
 
     The solves share their compiled problem and warm-start one another. The other keywords are those of
     `solve`, and its limits apply to each value.
     """
-    grids = {name: grid for name, grid in (("lam", lam), ("C", C), ("log10_lam", log10_lam)) if grid is not None}
+    grids = {
+        name: grid for name, grid in (("lam", lam), ("C", C), ("log10_lam", log10_lam)) if grid is not None
+    }
     if len(grids) != 1:
         raise InputError("a path takes exactly one of lam, C and log10_lam, and never both λ and C.")
     ((name, grid),) = grids.items()
@@ -72,7 +80,9 @@ def solve_path(
 
 def _checked(model: Model) -> Model:
     if not isinstance(model, Model):
-        raise InputError(f"expected a model from a factory such as soft_margin(X, y), not {type(model).__name__}.")
+        raise InputError(
+            f"expected a model from a factory such as soft_margin(X, y), not {type(model).__name__}."
+        )
     return model
 
 
@@ -88,7 +98,13 @@ def results_along(
         with own_threads():
             space = space or model.space(prepared.kernel_memory(settings.memory))
             referee = Referee(
-                model.structure, space, strengths[index], settings.tol, settings.time_limit, settings.max_iter, settings.trace
+                model.structure,
+                space,
+                strengths[index],
+                settings.tol,
+                settings.time_limit,
+                settings.max_iter,
+                settings.trace,
             )
             referee.build_seconds, referee.started = referee.started - started, started
             result = _solve_one(model, canonical(solver), prepared, referee)
@@ -105,7 +121,9 @@ def _solve_one(model: Model, solver: str, prepared: Prepared, referee: Referee) 
         with referee.checking():
             direction = receding_direction(structure, referee.poll)
     except OutOfBudget as limit:
-        return result_of(model, solver, referee, Claim("not run", "search for a receding direction", str(limit)))
+        return result_of(
+            model, solver, referee, Claim("not run", "search for a receding direction", str(limit))
+        )
     if direction is None:
         return result_of(model, solver, referee, prepared.solve(referee))
     length = float(np.linalg.norm(direction[0]))

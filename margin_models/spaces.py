@@ -12,7 +12,17 @@ import numpy as np
 from scipy import sparse
 
 from . import newton_systems as systems
-from .arrays import EPS, Array, Matrix, blocks, column_range, dense, exact_centre, shift_columns, squared_norms
+from .arrays import (
+    EPS,
+    Array,
+    Matrix,
+    blocks,
+    column_range,
+    dense,
+    exact_centre,
+    shift_columns,
+    squared_norms,
+)
 from .gram import kernel_block, kernel_product
 from .kernels import Pairing
 from .newton_systems import System
@@ -120,7 +130,9 @@ class LinearSpace(Space):
 
     def _iterative_system(self, h: Array, intercept: bool, poll: Poll) -> System:
         mean = self.combine(h) / h.sum() if intercept else np.zeros(self.size)
-        squares = self.X.power(2).T @ h if sparse.issparse(self.X) else np.einsum("ij,ij,i->j", self.X, self.X, h)
+        squares = (
+            self.X.power(2).T @ h if sparse.issparse(self.X) else np.einsum("ij,ij,i->j", self.X, self.X, h)
+        )
         # Halfway to the diagonal: all the way stretches the many directions in which the matrix is I.
         diagonal = 1 + 0.01 * np.maximum(squares - h.sum() * mean**2, 0)
 
@@ -238,7 +250,9 @@ class KernelSpace(Space):
         low_rank *= root[:, None]
         core = systems.cholesky(low_rank.T @ low_rank, 1.0)
         solve = systems.conjugate_gradients(
-            lambda v: v + root * multiply(root * v), lambda v: v - low_rank @ core(v @ low_rank), accuracy=1e-7
+            lambda v: v + root * multiply(root * v),
+            lambda v: v - low_rank @ core(v @ low_rank),
+            accuracy=1e-7,
         )
         return lambda vector: root * solve(root * vector)
 

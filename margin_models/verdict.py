@@ -16,7 +16,9 @@ from .result import Result, Status, TracePoint
 from .strength import HARD, Strength
 
 
-def result_of(model: Model, solver: str, referee: Referee, claim: Claim, receding: Assessment | None = None) -> Result:
+def result_of(
+    model: Model, solver: str, referee: Referee, claim: Claim, receding: Assessment | None = None
+) -> Result:
     """`receding` is a checked direction along which the objective falls for ever."""
     strength, best = referee.strength, referee.best
     status, message = _verdict(model, referee, claim)
@@ -35,7 +37,11 @@ def result_of(model: Model, solver: str, referee: Referee, claim: Claim, recedin
             answer |= _bounds(best, strength) | _multiplier_fields(model, best)
     if strength is not HARD:
         exact = strength.lam > 1e-307 or strength.unpenalised
-        answer |= {"lam": strength.lam if exact else None, "C": _finite(strength.C), "log10_lam": _finite(strength.log10_lam)}
+        answer |= {
+            "lam": strength.lam if exact else None,
+            "C": _finite(strength.C),
+            "log10_lam": _finite(strength.log10_lam),
+        }
     trace = ((seconds, _bounds(point, strength)) for seconds, point in referee.trace)
     return Result(
         status=status.value,
@@ -57,7 +63,9 @@ def result_of(model: Model, solver: str, referee: Referee, claim: Claim, recedin
 def _verdict(model: Model, referee: Referee, claim: Claim) -> tuple[Status, str]:
     best, structure = referee.best, model.structure
     if referee.separation.witness is not None:
-        meeting = "the two classes' convex hulls meet" if model.data.intercept else "rows y·x that average to zero"
+        meeting = (
+            "the two classes' convex hulls meet" if model.data.intercept else "rows y·x that average to zero"
+        )
         return Status.NOT_SEPARABLE, f"No separator exists: the witness shows {meeting}. Use a soft margin."
     gap = best.gap if best else None
     if referee.satisfied:
@@ -68,18 +76,33 @@ def _verdict(model: Model, referee: Referee, claim: Claim) -> tuple[Status, str]
         return Status.LIMIT, f"Stopped at {claim.limit}{reached if best else ', before it had an answer'}."
     advice = "Try solver 'auto'." if structure else "Try another solver, or scale the features."
     if structure is not None and structure.hard and not referee.has_separator:
-        if best is None and ("infeasible" not in claim.status or (referee.separation.separable and structure.linear)):
+        if best is None and (
+            "infeasible" not in claim.status or (referee.separation.separable and structure.linear)
+        ):
             exists = ", but a separator exists" if referee.separation.separable else ""
             return Status.FAILED, f"The solver says {claim.status}{exists}. {advice}"
-        known = "A separator exists, but none" if referee.separation.separable else "Neither a witness nor a separator"
-        return Status.INACCURATE, f"{known} was found: the margin may be too thin for double precision. Try a soft margin."
+        known = (
+            "A separator exists, but none"
+            if referee.separation.separable
+            else "Neither a witness nor a separator"
+        )
+        return (
+            Status.INACCURATE,
+            f"{known} was found: the margin may be too thin for double precision. Try a soft margin.",
+        )
     if best is None:
         return Status.FAILED, f"The solver gave no answer ({claim.status}). {advice}"
     if gap is None:
         return Status.UNCERTIFIED, "No lower bound is known, so the distance from the optimum is not."
     if gap < 0:
-        return Status.UNCERTIFIED, "The formulation's lower bound lies above its primal value, so one of them is wrong."
-    return Status.INACCURATE, f"The solver says {claim.status}, but the gap is {gap:.1e}, above tol = {referee.tol:g}."
+        return (
+            Status.UNCERTIFIED,
+            "The formulation's lower bound lies above its primal value, so one of them is wrong.",
+        )
+    return (
+        Status.INACCURATE,
+        f"The solver says {claim.status}, but the gap is {gap:.1e}, above tol = {referee.tol:g}.",
+    )
 
 
 def _finite(value: float) -> float | None:

@@ -32,7 +32,9 @@ class Posed:
     at: Strength | None = None  # the λ that its scales were chosen for
 
     def suits(self, strength: Strength) -> bool:
-        return self.at is None or self.at == strength or abs(self.at.log10_lam - strength.log10_lam) <= _DECADES
+        return (
+            self.at is None or self.at == strength or abs(self.at.log10_lam - strength.log10_lam) <= _DECADES
+        )
 
     def set(self, strength: Strength) -> None:
         moved = 0.0 if self.at in (None, strength) else strength.log10_lam - self.at.log10_lam  # type: ignore[union-attr]
@@ -46,7 +48,11 @@ def _solution(written: Formulation) -> tuple[Array | None, float, Array | None]:
     alpha = None
     if isinstance(written, Program) and written.alpha is not None:
         alpha = written.alpha.value
-    elif isinstance(written, Program) and written.margins is not None and written.margins.dual_value is not None:
+    elif (
+        isinstance(written, Program)
+        and written.margins is not None
+        and written.margins.dual_value is not None
+    ):
         alpha = np.ravel(written.margins.dual_value) / 2
     return w, b, alpha
 
@@ -109,7 +115,9 @@ class Conditioner:
         values, vectors = spectrum(K - row_means - row_means[:, None] + row_means.mean())
         to_coefficients = vectors / np.sqrt(np.where(values > 0, values, np.inf))
         to_coefficients -= to_coefficients.mean(axis=0) * intercept
-        return _Features(vectors * np.sqrt(values), row_means @ to_coefficients, lambda w: to_coefficients @ w)
+        return _Features(
+            vectors * np.sqrt(values), row_means @ to_coefficients, lambda w: to_coefficients @ w
+        )
 
     @cached_property
     def mean_squares(self) -> Array:
@@ -136,7 +144,9 @@ class Conditioner:
             factors = 1 / np.where(spread > 0, spread, 1)
             root = sparse.diags_array(factors * np.sqrt(penalty))
         signed = scale_rows(data.y, scale_columns(features.centred, factors))
-        written = model.text.write(Rows(signed, data.y, weights, data.intercept, model.unknown, root), model.structure.loss)
+        written = model.text.write(
+            Rows(signed, data.y, weights, data.intercept, model.unknown, root), model.structure.loss
+        )
 
         def candidates(_: Strength) -> list[Candidate]:
             v, b, alpha = _solution(written)

@@ -47,13 +47,17 @@ class CvxpySolver(Backend):
         return None
 
     def prepare(self, model: Model, settings: Settings) -> Prepared:
-        return Passes(model, settings, f"{self.title} {self.method}", partial(CvxpySession, self, model, settings))
+        return Passes(
+            model, settings, f"{self.title} {self.method}", partial(CvxpySession, self, model, settings)
+        )
 
     def translate(self, request: Request) -> dict[str, Any]:
         options = {
             **self.fixed,
             **dict.fromkeys(self.tolerances, max(request.accuracy, self.finest)),
-            **dict.fromkeys(self.iteration_options, min(request.max_iter or self.default_iterations, 2**31 - 1)),
+            **dict.fromkeys(
+                self.iteration_options, min(request.max_iter or self.default_iterations, 2**31 - 1)
+            ),
         }
         if self.time_option and request.seconds is not None:
             options[self.time_option] = request.seconds
@@ -114,7 +118,11 @@ class CvxpySession(Session):
                 data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
                 build_seconds = time.perf_counter() - start
                 options = self.solver.translate(request) | dict(self.options)
-                if self.solver.time_option and request.seconds and self.solver.time_option not in self.options:
+                if (
+                    self.solver.time_option
+                    and request.seconds
+                    and self.solver.time_option not in self.options
+                ):
                     options[self.solver.time_option] = max(request.seconds - build_seconds, 1e-3)
                 verbose = bool(options.pop("verbose", False))
                 raw = chain.solve_via_data(problem, data, self.solver.warm_starts, verbose, options)
@@ -125,7 +133,9 @@ class CvxpySession(Session):
                 return Attempt("solver_error", note=reason, build_seconds=build_seconds)
         iterations = max(int(problem.solver_stats.num_iters or 0), 0)
         spent = problem.status == cp.USER_LIMIT or iterations >= options[self.solver.iteration_options[0]]
-        candidates = posed.candidates(request.strength) if problem.status in cp.settings.SOLUTION_PRESENT else []
+        candidates = (
+            posed.candidates(request.strength) if problem.status in cp.settings.SOLUTION_PRESENT else []
+        )
         return Attempt(problem.status, iterations, candidates, spent, build_seconds=build_seconds)
 
     def _pose(self, request: Request) -> Posed:

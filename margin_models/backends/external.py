@@ -47,7 +47,14 @@ class Session(ABC):
 
 
 class Passes(Prepared):
-    def __init__(self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session], tiny_is_quick: bool = True) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings,
+        algorithm: str,
+        open_session: Callable[[], Session],
+        tiny_is_quick: bool = True,
+    ) -> None:
         self.model, self.algorithm = model, algorithm
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.most_passes = len(_ACCURACY_FACTORS) if settings.condition and not settings.options else 1
@@ -76,7 +83,11 @@ class Passes(Prepared):
                     break
                 referee.poll()
                 if attempt.out_of_iterations:
-                    limit = f"the limit of {referee.max_iter} iterations" if referee.max_iter else "its iteration limit"
+                    limit = (
+                        f"the limit of {referee.max_iter} iterations"
+                        if referee.max_iter
+                        else "its iteration limit"
+                    )
                     if referee.max_iter or count == self.most_passes:
                         raise OutOfBudget(limit)
                 elif referee.has_separator and not referee.has_gap:

@@ -58,7 +58,9 @@ class Peer(Backend):
         assert model.structure is not None
         session: Callable[[], Session] = partial(PeerSession, self, model.structure, settings)
         # On unscaled data these libraries can run for minutes, however few the rows.
-        return Passes(model, settings, self.algorithm(model.structure, settings), session, tiny_is_quick=False)
+        return Passes(
+            model, settings, self.algorithm(model.structure, settings), session, tiny_is_quick=False
+        )
 
 
 @dataclass
@@ -109,11 +111,17 @@ class Libsvm(Peer):
         )
 
     def rows(self, structure: Structure) -> Matrix:
-        return super().rows(structure) if type(structure.kernel) in _LIBSVM_KERNELS else structure.kernel_matrix()
+        return (
+            super().rows(structure)
+            if type(structure.kernel) in _LIBSVM_KERNELS
+            else structure.kernel_matrix()
+        )
 
     def candidate(self, structure: Structure, fitted: Any) -> Candidate:
         signed = np.bincount(fitted.support_, dense(fitted.dual_coef_).ravel(), len(structure.data.y))
-        return Candidate(structure.features.combine(signed) if structure.linear else signed, alpha=np.abs(signed))
+        return Candidate(
+            structure.features.combine(signed) if structure.linear else signed, alpha=np.abs(signed)
+        )
 
 
 class Liblinear(Peer):
@@ -151,7 +159,11 @@ class Sklearn(Peer):
     summary = "scikit-learn's LogisticRegression; linear logistic"
 
     def refusal(self, structure: Structure) -> str | None:
-        return None if structure.linear and structure.loss is Logistic else "solves only linear logistic regression."
+        return (
+            None
+            if structure.linear and structure.loss is Logistic
+            else "solves only linear logistic regression."
+        )
 
     def _method(self, structure: Structure, settings: Settings) -> str:
         narrow = structure.data.X.shape[1] <= LARGEST_FACTOR

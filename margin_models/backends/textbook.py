@@ -39,7 +39,9 @@ class Subgradient(Textbook):
     def objection(self, model: Model) -> str | None:
         if model.structure is None:
             return f"Sub-gradient descent {NEEDS_STRUCTURE}"
-        return "Sub-gradient descent needs an objective without constraints." if model.structure.hard else None
+        return (
+            "Sub-gradient descent needs an objective without constraints." if model.structure.hard else None
+        )
 
     def iterates(self, data: TrainingSet, space: Space, loss: Loss) -> Iterator[Candidate]:
         """On ½‖w‖² + Σ cost(m), with steps like 2/t, averaged with weights that grow like t."""
@@ -64,7 +66,11 @@ class Coordinate(Textbook):
     def objection(self, model: Model) -> str | None:
         if model.structure is None:
             return f"Coordinate descent {NEEDS_STRUCTURE}"
-        return None if issubclass(model.structure.loss, MarginLoss) else "Coordinate descent solves only the SVMs."
+        return (
+            None
+            if issubclass(model.structure.loss, MarginLoss)
+            else "Coordinate descent solves only the SVMs."
+        )
 
     def iterates(self, data: TrainingSet, space: Space, loss: Loss) -> Iterator[Candidate]:
         """On c = αy. The steepest entry moves, or with an intercept the steepest pair, to keep Σ c = 0."""
@@ -85,7 +91,11 @@ class Coordinate(Textbook):
             step = min(slope / curvature if curvature > 0 else math.inf, room)
             if not (slope > 0 and step < math.inf):
                 return
-            c, w, gradient = np.clip(c + step * direction, low, high), w + step * change, gradient - step * bend
+            c, w, gradient = (
+                np.clip(c + step * direction, low, high),
+                w + step * change,
+                gradient - step * bend,
+            )
             yield Candidate(w, alpha=c * data.y)
 
 
@@ -108,7 +118,9 @@ class _Iteration(Prepared):
                         if referee.offer(latest) is None or referee.satisfied:
                             break
                     if referee.max_iter is None and referee.iterations >= method.default_iterations:
-                        raise OutOfBudget(f"its default of {method.default_iterations:,} iterations (see max_iter)")
+                        raise OutOfBudget(
+                            f"its default of {method.default_iterations:,} iterations (see max_iter)"
+                        )
         except OutOfBudget as reached:
             limit = str(reached)
         if latest is not None and not referee.satisfied:

@@ -83,7 +83,9 @@ class RemoteObject:
 
     def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
         self.make, self.identity = make, uuid.uuid4()
-        self.variables = {name: value for name, value in os.environ.items() if name.startswith("MARGIN_MODELS")}
+        self.variables = {
+            name: value for name, value in os.environ.items() if name.startswith("MARGIN_MODELS")
+        }
         if threads is not None:
             self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
         self.worker: _Worker | None = None

@@ -50,6 +50,10 @@ class Assessment:
         # A gap near 1 says nothing, and the classifier that is kept then should be the better one.
         def rank(assessment: Assessment) -> tuple[float, float, float]:
             gap = assessment.gap
-            return 0.5 if gap is None or gap < 0 else min(gap, 0.5), not assessment.per_lambda, assessment.upper
+            return (
+                0.5 if gap is None or gap < 0 else min(gap, 0.5),
+                not assessment.per_lambda,
+                assessment.upper,
+            )
 
         return rank(self) <= rank(other)

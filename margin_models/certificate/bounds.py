@@ -22,7 +22,12 @@ _OVERFLOWING = 150
 
 
 def assess(
-    structure: Structure, space: Space, strength: Strength, candidate: Candidate, tol: float, complete: bool = True
+    structure: Structure,
+    space: Space,
+    strength: Strength,
+    candidate: Candidate,
+    tol: float,
+    complete: bool = True,
 ) -> Assessment:
     """Bound the optimum from both sides. `complete` first gives the candidate its best b and scale."""
     data = structure.data
@@ -108,7 +113,12 @@ def _representable(space: Space, u: Array, b: float) -> tuple[Array, float]:
 
 
 def _without_penalty(
-    structure: Structure, space: Space, strength: Strength, candidate: Candidate, scores: Array, complete: bool
+    structure: Structure,
+    space: Space,
+    strength: Strength,
+    candidate: Candidate,
+    scores: Array,
+    complete: bool,
 ) -> Assessment:
     """Logistic regression in the units of its loss, bounded below by its optimum at λ = 0."""
     loss = Logistic(Strength(1.0, 0.5, 0.0, weighs_penalty=True), structure.data.weights)

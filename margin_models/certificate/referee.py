@@ -92,14 +92,21 @@ class Referee:
         if self.best is None or assessment.better_than(self.best):
             self.best = assessment
         if self.tracing:
-            bounds = Assessment(np.empty(0), 0, assessment.upper, assessment.lower, 0, per_lambda=assessment.per_lambda)
+            bounds = Assessment(
+                np.empty(0), 0, assessment.upper, assessment.lower, 0, per_lambda=assessment.per_lambda
+            )
             self.trace.append((self.elapsed - self.check_seconds, bounds))
         return assessment
 
     def look_for_witness(self, hint: Array | None) -> None:
         """Settle whether the hard margin has a solution at all, unless that is known."""
         structure = self.structure
-        if structure is not None and structure.hard and not self.has_separator and self.separation.separable is None:
+        if (
+            structure is not None
+            and structure.hard
+            and not self.has_separator
+            and self.separation.separable is None
+        ):
             with self.checking():
                 self.separation = decide_separation(structure, hint, self.poll)
 

@@ -139,7 +139,9 @@ def _refined(generators: Matrix, target: Array, weights: Array) -> Array:
     p = weights[rows]
     sizes = np.maximum(p @ np.abs(block), 1e-300)
     for _ in range(2):
-        p = p * (1 + linalg.lstsq((block / sizes).T * p, (target[columns] - p @ block) / sizes, cond=1e-13)[0])
+        p = p * (
+            1 + linalg.lstsq((block / sizes).T * p, (target[columns] - p @ block) / sizes, cond=1e-13)[0]
+        )
     return np.bincount(rows, p, len(weights))
 
 

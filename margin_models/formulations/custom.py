@@ -23,7 +23,10 @@ class Custom(Model):
     def write(self) -> Formulation:
         data = self.data
         accepted = inspect.signature(self.function).parameters
-        extras = {"weights": (data.weights, (data.weights != 1).any()), "intercept": (data.intercept, not data.intercept)}
+        extras = {
+            "weights": (data.weights, (data.weights != 1).any()),
+            "intercept": (data.intercept, not data.intercept),
+        }
         for name, (_, needed) in extras.items():
             if needed and name not in accepted:
                 raise InputError(f"{self.name} has no argument '{name}', so it would ignore that setting.")
@@ -33,7 +36,9 @@ class Custom(Model):
         if not isinstance(written, Formulation):
             raise InputError(f"{self.name} must return a cvxpy.Problem or a Formulation, not {written!r}.")
         named = written.problem.var_dict
-        w, b = (named.get(name) if part is None else part for name, part in (("w", written.w), ("b", written.b)))
+        w, b = (
+            named.get(name) if part is None else part for name, part in (("w", written.w), ("b", written.b))
+        )
         if w is None or w.size != data.X.shape[1]:
             raise InputError(
                 f"{self.name} must give w, with one entry for each of the {data.X.shape[1]} features: "
@@ -45,7 +50,13 @@ class Custom(Model):
 
 
 def custom(
-    function: Writer, X: Any, y: Any, lam: float | None = None, *, C: float | None = None, **rows: Unpack[RowOptions]
+    function: Writer,
+    X: Any,
+    y: Any,
+    lam: float | None = None,
+    *,
+    C: float | None = None,
+    **rows: Unpack[RowOptions],
 ) -> Model:
     """A model of your own formulation.
 

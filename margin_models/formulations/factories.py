@@ -43,14 +43,24 @@ def hard_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
 
 
 def soft_margin(
-    X: Any, y: Any, lam: float | None = None, *, C: float | None = None, loss: str = "hinge", **rows: Unpack[RowOptions]
+    X: Any,
+    y: Any,
+    lam: float | None = None,
+    *,
+    C: float | None = None,
+    loss: str = "hinge",
+    **rows: Unpack[RowOptions],
 ) -> Model:
     """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
 
     Give λ (1 by default) or C = λ/2. `loss` is "hinge" or "squared_hinge".
     """
-    kind = look_up("loss for soft_margin", loss, {n: kind for n, kind in MARGIN_LOSSES.items() if kind is not Hard})
-    return _model("soft_margin", text.SOFT_MARGIN, Unknown.W, kind, strength_of(False, lam, C), X, y, None, rows)
+    kind = look_up(
+        "loss for soft_margin", loss, {n: kind for n, kind in MARGIN_LOSSES.items() if kind is not Hard}
+    )
+    return _model(
+        "soft_margin", text.SOFT_MARGIN, Unknown.W, kind, strength_of(False, lam, C), X, y, None, rows
+    )
 
 
 def kernel_dual(
@@ -70,7 +80,9 @@ def kernel_dual(
     """
     kind, strength = _loss_and_strength(loss, lam, C)
     model = _model("kernel_dual", text.DUAL, Unknown.ALPHA, kind, strength, X, y, kernel, rows)
-    return model if loss or kind is not Hard else replace(model, given_lambda=partial(_hinged, model, text.DUAL))
+    return (
+        model if loss or kind is not Hard else replace(model, given_lambda=partial(_hinged, model, text.DUAL))
+    )
 
 
 def representer(
@@ -110,7 +122,9 @@ def logistic(
     Give λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
     """
     unknown = Unknown.W if isinstance(as_kernel(kernel), Linear) else Unknown.COEFFICIENTS
-    return _model("logistic", text.LOGISTIC, unknown, Logistic, strength_of(True, lam, C, log10_lam), X, y, kernel, rows)
+    return _model(
+        "logistic", text.LOGISTIC, unknown, Logistic, strength_of(True, lam, C, log10_lam), X, y, kernel, rows
+    )
 
 
 def _loss_and_strength(loss: str | None, lam: float | None, C: float | None) -> tuple[type[Loss], Strength]:
@@ -142,7 +156,9 @@ def _model(
         raise TypeError(f"{name}() takes no argument '{unexpected[0]}'.{advice}")
     data = training_set(X, y, **rows)
     structure = structure_of(data, loss, as_kernel(kernel))
-    return BuiltIn(name, data, strength, structure, formulation, unknown, build_seconds=time.perf_counter() - start)
+    return BuiltIn(
+        name, data, strength, structure, formulation, unknown, build_seconds=time.perf_counter() - start
+    )
 
 
 FACTORIES: dict[str, Callable[..., Model]] = {

@@ -63,7 +63,9 @@ def _dual(rows: Rows, loss: type[Loss]) -> Program:
 def _logistic(rows: Rows, loss: type[Loss]) -> Program:
     """minimise Σ log(1 + exp(−m)) + λ‖w‖²."""
     w, b = rows.classifier()
-    objective = rows.weights @ cp.logistic(-rows.margins(w, b)) + _parameter("lam") * cp.sum_squares(rows.normal(w))
+    objective = rows.weights @ cp.logistic(-rows.margins(w, b)) + _parameter("lam") * cp.sum_squares(
+        rows.normal(w)
+    )
     return Program(cp.Problem(cp.Minimize(objective)), w, b)
 
 

@@ -1,14 +1,16 @@
 """Our own solvers. They use a model's structure, and stop on the certificate."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
+from scipy import sparse
 
 from ...certificate import Candidate, OutOfBudget, Referee
 from ...certificate.multipliers import feasible
 from ...formulations import Model
 from ...losses import Logistic, MarginLoss
-from ...spaces import HeldKernel, KernelSpace
+from ...spaces import HeldKernel, KernelSpace, LinearSpace, Space
 from ...strength import LN10, Strength
 from ...structure import Structure
 from ..base import NEEDS_STRUCTURE, Backend, Claim, Prepared, Settings
@@ -18,6 +20,25 @@ from .newton import Problem
 
 # Up to this many rows a kernel machine is solved in NumPy alone, which is sooner than Numba can load.
 _SMALL_KERNEL = 600
+# With more rows and more columns than this, a sweep over sparse rows is far cheaper than a Newton step.
+_LARGE_SPARSE = 1500
+
+
+class Method(Enum):
+    NEWTON = "Newton"
+    ROUNDS = "semismooth Newton"
+    SWEEPS = "coordinate descent"
+    DECOMPOSITION = "SMO in working sets"
+
+
+def method_for(structure: Structure, space: Space) -> Method:
+    if structure.loss is Logistic:
+        return Method.NEWTON
+    if isinstance(space, LinearSpace):
+        large = sparse.issparse(space.X) and min(space.X.shape) > _LARGE_SPARSE
+        return Method.SWEEPS if large else Method.ROUNDS
+    small = isinstance(space, HeldKernel) and space.n <= _SMALL_KERNEL
+    return Method.ROUNDS if small else Method.DECOMPOSITION
 
 
 class Native(Backend):
@@ -40,16 +61,15 @@ class NativeSolver(Prepared):
 
     def kernel_memory(self, budget: float) -> float:
         # Logistic regression needs every row at every step, where an SVM needs only its support vectors'.
-        return budget / 2 if self.structure.loss is Logistic else min(budget / 4, super().kernel_memory(budget))
+        if self.structure.loss is Logistic:
+            return budget / 2
+        return min(budget / 4, super().kernel_memory(budget))
 
     def solve(self, referee: Referee) -> Claim:
-        space = referee.space
-        large_kernel = isinstance(space, KernelSpace) and (space.n > _SMALL_KERNEL or not isinstance(space, HeldKernel))
-        algorithm = "native " + (
-            "Newton" if self.structure.loss is Logistic else "SMO in working sets" if large_kernel else "semismooth Newton"
-        )
+        method = method_for(self.structure, referee.space)
+        algorithm = f"native {method.value}"
         try:
-            self._run(referee, large_kernel)
+            self._run(method, referee)
         except OutOfBudget as limit:
             return Claim("stopped", algorithm, str(limit))
         self.remember(referee)
@@ -64,27 +84,33 @@ class NativeSolver(Prepared):
             start = Candidate(scale * best.u, scale * referee.space.offset(best.u, best.b, 1), alpha)
             self.earlier = start, referee.strength
 
-    def _run(self, referee: Referee, large_kernel: bool) -> None:
+    def _run(self, method: Method, referee: Referee) -> None:
         data, space = self.structure.data, referee.space
         problem = Problem(space, data.y, data.intercept)
         loss = self.structure.loss(referee.strength, data.weights)
         if isinstance(loss, Logistic):
-            solve_logistic(problem, loss, self.earlier and (self.earlier[0], self.earlier[1].log10_C * LN10), referee)
+            earlier = self.earlier and (self.earlier[0], self.earlier[1].log10_C * LN10)
+            solve_logistic(problem, loss, earlier, referee)
             return
         assert isinstance(loss, MarginLoss)
         if not self.structure.linear:
             referee.look_for_witness(None)
-            if referee.satisfied:
-                return
         if self.earlier is None or self.earlier[0].alpha is None:
             start = cold_start(problem, loss)
         else:
             start = warm_start(problem, loss, self.earlier[0], self.earlier[1].C)
-        if not large_kernel:
+        if method is Method.SWEEPS:
+            from .sweeps import solve_by_sweeps
+
+            start = solve_by_sweeps(problem, loss, start, referee)
+        if referee.satisfied:
+            return
+        if method is not Method.DECOMPOSITION:
             solve_by_rounds(problem, loss, start, referee)
             return
         from .decomposition import Decomposition
 
         assert isinstance(space, KernelSpace)
         memory = self.memory - (space.K.nbytes if isinstance(space, HeldKernel) else 0)
-        Decomposition(space, data.y, data.intercept, loss, memory, referee).solve(feasible(data, loss, start.alpha))
+        decomposition = Decomposition(space, data.y, data.intercept, loss, memory, referee)
+        decomposition.solve(feasible(data, loss, start.alpha))

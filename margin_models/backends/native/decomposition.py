@@ -5,7 +5,6 @@ Rows that seem sure to stay at a bound are set aside (shrinking), and are checke
 """
 
 import math
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,13 +20,13 @@ from .newton import Point, Problem
 from .row_cache import HeldRows, RowCache
 from .smo import smo
 
-_SMALLEST_SET = int(os.environ.get("Q", 512))
+_SMALLEST_SET = 512
 _MOST_STAGES = 40
 _ROUGH_UP_TO_C = 100
 _MOST_SETS = 2000  # in one stage
-_FIRST_VIOLATION = float(os.environ.get("FV", 1e-2))
+_FIRST_VIOLATION = 1e-2
 # SMO steps, for each row of a working set, before it counts as too ill-conditioned for SMO.
-_PATIENCE = int(os.environ.get("PAT", 20))
+_PATIENCE = 20
 
 
 @dataclass(eq=False)
@@ -42,7 +41,9 @@ class _Dual:
     paired: bool
 
     def take(self, kept: Array) -> "_Dual":
-        return _Dual(*(part[kept] for part in (self.rows, self.c, self.gradient, self.low, self.high)), self.paired)
+        return _Dual(
+            *(part[kept] for part in (self.rows, self.c, self.gradient, self.low, self.high)), self.paired
+        )
 
     @property
     def free(self) -> Array:
@@ -50,7 +51,10 @@ class _Dual:
 
     def urges(self) -> tuple[Array, Array, float]:
         """How much each entry wants to rise and to fall, and the intercept that these are measured from."""
-        rise, fall = np.where(self.c < self.high, self.gradient, -np.inf), np.where(self.c > self.low, -self.gradient, -np.inf)
+        rise, fall = (
+            np.where(self.c < self.high, self.gradient, -np.inf),
+            np.where(self.c > self.low, -self.gradient, -np.inf),
+        )
         ends = [end for end in (rise.max(), -fall.max()) if math.isfinite(end)]
         level = self.gradient[self.free] if self.free.any() else ends
         b = float(np.median(level)) if self.paired and len(level) else 0.0
@@ -62,7 +66,9 @@ class _Dual:
 
 
 class Decomposition:
-    def __init__(self, space: KernelSpace, y: Array, intercept: bool, loss: MarginLoss, memory: float, referee: Referee) -> None:
+    def __init__(
+        self, space: KernelSpace, y: Array, intercept: bool, loss: MarginLoss, memory: float, referee: Referee
+    ) -> None:
         self.space, self.y, self.intercept, self.loss, self.referee = space, y, intercept, loss, referee
         # A working set's matrix is held up to four times over while it is factored; the cache has the rest.
         self.largest_set = max(min(int(math.sqrt(memory / 64)), LARGEST_FACTOR + 1000), 32)
@@ -78,14 +84,15 @@ class Decomposition:
         try:
             dual = self._all_rows()
             # The first stage finds the support vectors, for which single precision is enough unless C is large.
-            pairing = self.space.pairing.rough() if self.loss.price.max() <= _ROUGH_UP_TO_C else self.space.pairing
+            pairing = (
+                self.space.pairing.rough() if self.loss.price.max() <= _ROUGH_UP_TO_C else self.space.pairing
+            )
             for _ in range(_MOST_STAGES):
                 self._stage(dual, enough, pairing)
                 pairing = self.space.pairing
                 dual = self._all_rows()
                 problem, state = self._as_primal(dual, self.space, self.loss)
                 gap = estimated_gap(problem, self.loss, state)
-                if os.environ.get("V"): print("stage", enough, gap, dual.violation(), dual.free.sum(), referee.elapsed)
                 if gap <= referee.tol or referee.tracing or enough <= 1e-9:
                     self._offer()
                 stalls = 0 if gap < best_gap / 2 else stalls + 1
@@ -115,21 +122,28 @@ class Decomposition:
                 return
             self._start_iteration()
             rise, fall, _ = dual.urges()
-            in_play = np.maximum(rise, fall) >= -SH * violation - 0.02
+            in_play = np.maximum(rise, fall) >= -violation / 2 - 0.02
             if np.count_nonzero(in_play) < 0.6 * len(in_play):
                 dual, rise, fall, cache = dual.take(in_play), rise[in_play], fall[in_play], None
             if cache is None:
                 space = self.space
-                cache = HeldRows(space, dual.rows) if isinstance(space, HeldKernel) else RowCache(pairing, dual.rows, self.cache_memory)
+                cache = (
+                    HeldRows(space, dual.rows)
+                    if isinstance(space, HeldKernel)
+                    else RowCache(pairing, dual.rows, self.cache_memory)
+                )
             chosen = self._working_set(dual, rise, fall)
             block = dual.take(chosen)
-            self._improve(block, cache.block(chosen), enough if len(chosen) == len(rise) else max(enough / 2, violation * INNER))
+            self._improve(
+                block,
+                cache.block(chosen),
+                enough if len(chosen) == len(rise) else max(enough / 2, violation / 10),
+            )
             change = block.c - dual.c[chosen]
             moved = np.flatnonzero(change)
             if len(moved) == 0:
                 return
             self.c[block.rows] = dual.c[chosen] = block.c
-            if os.environ.get("V"): print("    ", len(dual.rows), len(chosen), len(moved), block.free.sum(), np.count_nonzero(self.c), violation, self.referee.elapsed)
             if len(chosen) < len(rise):
                 start = self.referee.elapsed
                 dual.gradient -= cache.combination(chosen[moved], change[moved], block.free[moved])
@@ -158,7 +172,7 @@ class Decomposition:
             # The worst offenders crowd together, and mending a few mends them all. A random sample of
             # offenders spreads over the data, so that most of its rows move, and move only once.
             priority = np.where(urge > 0, self.random.random(len(urge)), urge)
-            priority[largest(urge, fresh // LUCK + 1)] = 1
+            priority[largest(urge, fresh // 128 + 1)] = 1
             chosen.append(largest(priority, fresh // 2))
         return np.unique(np.concatenate(chosen))
 
@@ -179,9 +193,8 @@ class Decomposition:
     def _as_primal(self, dual: _Dual, space: KernelSpace, loss: MarginLoss) -> tuple[Problem, State]:
         y, b = self.y[dual.rows], dual.urges()[2]
         margins = y * (y - dual.gradient - loss.softness * dual.c + b)
-        alpha = dual.c * y
-        sigma = 30 * float((alpha / loss.weights).max())
-        return Problem(space, y, dual.paired, fixed_b=-float(dual.c.sum())), State(Point(dual.c.copy(), b, margins), alpha, sigma)
+        problem = Problem(space, y, dual.paired, fixed_b=-float(dual.c.sum()))
+        return problem, State.resuming(Point(dual.c.copy(), b, margins), dual.c * y, loss)
 
     def _adopt(self, block: _Dual, problem: Problem, loss: MarginLoss, state: State, enough: float) -> bool:
         """Take the multipliers of a Newton solve, if they are feasible and as close to optimal as was asked."""
@@ -208,6 +221,3 @@ class Decomposition:
         problem, state = self._as_primal(block, self.space.take(block.rows), loss)
         self.c[block.rows] = finish(problem, loss, state, self.referee).alpha * problem.y
         self._offer()
-
-SH = float(os.environ.get("SH", .5)); INNER = float(os.environ.get("INNER", .1))
-LUCK = int(os.environ.get("LUCK", 128))

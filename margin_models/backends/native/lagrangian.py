@@ -15,8 +15,6 @@ from ...losses import MarginLoss
 from ...spaces import LinearSpace
 from .newton import Descent, Point, Problem
 
-import os
-GROW = float(os.environ.get("GROW", 4)); ACC = float(os.environ.get("ACC", 0.01)); WS = float(os.environ.get("WS", 3))
 _MOST_ROUNDS = 60
 _MOST_STEPS = 300
 # α is σ × a margin's shortfall, so past this σ/α the margins' rounding would swamp it.
@@ -59,6 +57,11 @@ class State:
     sigma: float
     settled: bool = False  # the last round left every multiplier on the same side of its bounds
 
+    @classmethod
+    def resuming(cls, point: Point, alpha: Array, loss: MarginLoss) -> "State":
+        """Near a solution the parabola can start narrow: a thirtieth of the margin."""
+        return cls(point, alpha, 30 * float((alpha / loss.weights).max()))
+
 
 def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -> Iterator[State]:
     """The state after each round. When the budget runs out, the last one is yielded before that is raised."""
@@ -72,13 +75,17 @@ def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -
             yield State(descent.point, descent.alpha, state.sigma)
             raise
         previous, sides = sides, np.add(descent.alpha > 0, descent.alpha >= loss.cap, dtype=np.int8)
-        state = State(descent.point, descent.alpha, state.sigma, previous is not None and np.array_equal(previous, sides))
-        if os.environ.get("V"): print("   sigma", state.sigma, "steps", referee.iterations - before, "free", (sides==1).sum(), "t", round(referee.elapsed*1e3,1), "gap", estimated_gap(problem, loss, state))
+        state = State(
+            descent.point,
+            descent.alpha,
+            state.sigma,
+            previous is not None and np.array_equal(previous, sides),
+        )
         yield state
         steps = referee.iterations - before
-        growth = 30 if steps <= 1 else 10 if steps <= 2 else GROW
+        growth = 30 if steps <= 1 else 10 if steps <= 2 else 4
         ceiling = _STEEPEST * float((state.alpha / loss.weights).max())
-        state = replace(state, sigma=max(min(state.sigma * growth, ceiling), state.sigma))
+        state = replace(state, sigma=min(state.sigma * growth, ceiling or state.sigma))
 
 
 def _minimise(descent: Descent, envelope: Envelope, state: State, referee: Referee) -> None:
@@ -87,21 +94,22 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, referee: Refer
     chosen = np.zeros(space.n, dtype=bool)
     for attempt in range(_MOST_STEPS):
         chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
-        count = int(WS * np.count_nonzero(chosen)) + 4 * space.size if attempt == 0 else 2 * count
+        count = 3 * int(np.count_nonzero(chosen)) + 4 * space.size if attempt == 0 else 2 * count
         if not isinstance(space, LinearSpace) or space.n < _WORKING_SET_FROM or count > space.n / 2:
             _descend(descent, envelope, state, referee)
             return
         chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
         rows, start = np.flatnonzero(chosen), descent.point
         held = descent.alpha * problem.y * ~chosen
-        part = Problem(space.take(rows), problem.y[rows], problem.intercept, space.combine(held), float(held.sum()))
+        part = Problem(
+            space.take(rows), problem.y[rows], problem.intercept, space.combine(held), float(held.sum())
+        )
         near = envelope.take(rows)
         inner = Descent(part, near, replace(start, margins=start.margins[rows]))
         residual, before = part.residual(inner.point, inner.alpha), descent.alpha
         _descend(inner, near, replace(state, alpha=state.alpha[rows]), referee)
         change = problem.point(inner.point.u - start.u, inner.point.b - start.b)
         descent.search(change, residual)
-        if os.environ.get("V"): print("      ws", len(rows), np.count_nonzero((descent.alpha != before) & ~chosen))
         if not np.any((descent.alpha != before) & ~chosen):
             return
 
@@ -109,10 +117,12 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, referee: Refer
 def _descend(descent: Descent, envelope: Envelope, state: State, referee: Referee) -> None:
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
     for _ in range(_MOST_STEPS):
-        curved = descent.curvature > 0
         decrease = descent.step(referee, float(envelope.slope[0]))
         change = descent.alpha - state.alpha
-        if decrease <= ACC * float(change @ (change / envelope.slope)) or decrease <= 1e-28 * descent.alpha.sum():
+        if (
+            decrease <= 0.01 * float(change @ (change / envelope.slope))
+            or decrease <= 1e-28 * descent.alpha.sum()
+        ):
             return
 
 
@@ -122,7 +132,11 @@ def estimated_gap(problem: Problem, loss: MarginLoss, state: State) -> float:
     if not (loss.capped or loss.softened):
         return float(max(shortfall.max(), 0) + np.abs(shortfall) @ alpha / max(alpha.sum(), 1e-300))
     gain = loss.gain(alpha)
-    return (loss.cost(state.point.margins) - gain + float(alpha.sum() - alpha @ shortfall)) / gain if gain > 0 else 1.0
+    return (
+        (loss.cost(state.point.margins) - gain + float(alpha.sum() - alpha @ shortfall)) / gain
+        if gain > 0
+        else 1.0
+    )
 
 
 def finish(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -> State:

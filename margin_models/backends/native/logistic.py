@@ -25,7 +25,9 @@ def _at(log_C: float) -> Strength:
     return strength_of(True, log10_lam=-(log_C + math.log(2)) / LN10)
 
 
-def solve_logistic(problem: Problem, loss: Logistic, earlier: tuple[Candidate, float] | None, referee: Referee) -> None:
+def solve_logistic(
+    problem: Problem, loss: Logistic, earlier: tuple[Candidate, float] | None, referee: Referee
+) -> None:
     """`earlier` is a solution and its ln C."""
     space, target = problem.space, loss.log_C
     if earlier is None or not math.isfinite(earlier[1]):

@@ -1,7 +1,6 @@
 """The hard margin and the hinge losses, by rounds of the augmented Lagrangian method."""
 
 import math
-import os
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from .newton import Problem
 EXACT = 1e-11
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
-S0 = float(os.environ.get("S0", 1e6)); W0 = float(os.environ.get("W0", .5)); WARM = float(os.environ.get("WARM", 30))
+# The first parabola's steepness × the rows' squared spread stays below these, with and without a cap on α.
+_FIRST_STEEPNESS_CAPPED, _FIRST_STEEPNESS = 1e6, 1e3
 
 
 def offer(referee: Referee, state: State) -> None:
@@ -24,13 +24,18 @@ def offer(referee: Referee, state: State) -> None:
 
 
 def is_exact(referee: Referee) -> bool:
-    return referee.satisfied and (referee.best is None or referee.best.gap is None or referee.best.gap <= EXACT)
+    return referee.satisfied and (
+        referee.best is None or referee.best.gap is None or referee.best.gap <= EXACT
+    )
 
 
 def cold_start(problem: Problem, loss: MarginLoss) -> State:
     """A parabola as wide as the margin, unless C is so large that Newton's method would crawl from there."""
     space = problem.space
-    sigma = min(W0 * loss.strength.C if loss.capped else math.inf, (S0 if loss.capped else 1e3) / (space.spread() * loss.weights.mean()))
+    unit = 1 / (space.spread() * loss.weights.mean())
+    sigma = (
+        min(loss.strength.C / 2, _FIRST_STEEPNESS_CAPPED * unit) if loss.capped else _FIRST_STEEPNESS * unit
+    )
     return State(problem.point(np.zeros(space.size), 0.0), np.zeros(space.n), sigma)
 
 
@@ -41,8 +46,7 @@ def warm_start(problem: Problem, loss: MarginLoss, earlier: Candidate, earlier_C
     if math.isfinite(earlier_C) and (loss.softened or np.any(alpha >= (1 - 1e-9) * earlier_C * loss.weights)):
         alpha = alpha * (loss.strength.C / earlier_C)
     alpha = np.minimum(alpha, loss.cap)
-    scale = float((alpha / loss.weights).max())
-    return State(point, alpha, WARM * scale) if scale > 0 else cold_start(problem, loss)
+    return State.resuming(point, alpha, loss) if alpha.any() else cold_start(problem, loss)
 
 
 def solve_by_rounds(problem: Problem, loss: MarginLoss, start: State, referee: Referee) -> None:

@@ -10,6 +10,9 @@ from ...certificate import Referee
 from ...roots import increasing_root
 from ...spaces import Space
 
+# A line search ends when the slope has shrunk by this factor.
+_FLAT = 0.05
+
 
 class Cost(Protocol):
     def pull(self, margins: Array) -> tuple[Array, Array]:
@@ -60,14 +63,17 @@ class Descent:
         self.alpha, self.curvature = self.cost.pull(self.point.margins)
 
     def step(self, referee: Referee, fallback_curvature: float = 1.0) -> float:
-        """One step, with a line search. Returns twice the decrease that it made, roughly."""
+        """One step, with a line search. Returns twice the decrease that it foresaw, roughly."""
         referee.start_iteration()
         problem = self.problem
         residual = problem.residual(self.point, self.alpha)
         rows = np.flatnonzero(self.curvature > 1e-18 * self.curvature.max())
         curvature = self.curvature[rows]
         if len(rows) == 0:  # The cost is linear here, and b needs some curvature to get a finite step.
-            rows, curvature = np.argmin(np.abs(self.point.margins - 1), keepdims=True), np.array([fallback_curvature])
+            rows, curvature = (
+                np.argmin(np.abs(self.point.margins - 1), keepdims=True),
+                np.array([fallback_curvature]),
+            )
         system = problem.space.newton_system(rows, curvature, problem.intercept, referee.poll)
         return self.search(problem.point(*system(*residual)), residual)
 
@@ -91,8 +97,5 @@ class Descent:
 
         increasing_root(slope, 1.0, step=1.0, resolution=EPS, low=0.0, enough=_FLAT * descent)
         self.point = start.moved(tried, change)
-        return tried * descent
-
-
-# A line search ends when the slope has shrunk by this factor.
-import os; _FLAT = float(os.environ.get("FLAT",0.05))
+        # A kink may cut the step short while much is still left to gain.
+        return max(tried, 0.1) * descent

@@ -21,16 +21,24 @@ def smo(
     merit = np.empty(n)
     for _ in range(most_steps):
         for k in range(n):
-            merit[k] = gradient[k] + no_rise[k] if paired else max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
+            merit[k] = (
+                gradient[k] + no_rise[k]
+                if paired
+                else max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
+            )
         i = j = _first_largest(merit)
         steepest = merit[i]
         if paired:
             row = Q[i]
             for k in range(n):
                 slope = max(steepest - gradient[k] + no_fall[k], 0.0)
-                merit[k] = slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
+                merit[k] = (
+                    slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
+                )
             j = _first_largest(merit)
-            if merit[j] <= 0 or (steepest - gradient[j] <= enough and steepest + (no_fall - gradient).max() <= enough):
+            if merit[j] <= 0 or (
+                steepest - gradient[j] <= enough and steepest + (no_fall - gradient).max() <= enough
+            ):
                 return True
             curvature = max(diagonal[i] + diagonal[j] - 2 * row[j], 1e-14 * diagonal[i] + 1e-290)
             rise, fall = high[i] - c[i], c[j] - low[j]
