@@ -51,8 +51,14 @@ def as_vector(values: Any, name: str, rows: int) -> Array:
     return vector
 
 
+def with_positive(y: Array, positive: object) -> Array:
+    """Labels that remember which is +1, through slicing too, so that a factory need not be told again."""
+    return y.view(np.dtype(y.dtype, metadata={"positive": positive}))
+
+
 def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
     """Each row's sign, and the two labels as [negative, positive]."""
+    positive = (y.dtype.metadata or {}).get("positive") if positive is None else positive
     distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
     for label in distinct:
         if label is None or (not isinstance(label, str) and str(label) in {"nan", "inf", "-inf", "<NA>"}):
@@ -68,4 +74,4 @@ def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
         )
     if positive is not None and find_label(positive, distinct, "positive") == distinct[0]:
         distinct.reverse()
-    return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype)
+    return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype.str)

@@ -69,7 +69,8 @@ class NativeSolver(Prepared):
         method = method_for(self.structure, referee.space)
         algorithm = f"native {method.value}"
         try:
-            self._run(method, referee)
+            with np.errstate(over="ignore", invalid="ignore"):  # The referee discards what overflows.
+                self._run(method, referee)
         except OutOfBudget as limit:
             return Claim("stopped", algorithm, str(limit))
         self.remember(referee)

@@ -4,8 +4,9 @@ In the coefficients c = αy it reads: maximise y·c − ½ cᵀ(K + diag(softnes
 Rows that seem sure to stay at a bound are set aside (shrinking), and are checked again after each stage.
 """
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,8 +26,10 @@ _MOST_STAGES = 40
 _ROUGH_UP_TO_C = 100
 _MOST_SETS = 2000  # in one stage
 _FIRST_VIOLATION = 1e-2
-# SMO steps, for each row of a working set, before it counts as too ill-conditioned for SMO.
-_PATIENCE = 20
+_MOST_NEWTON_ROUNDS = 25
+_MOST_NOISE = 0.01  # in the margins
+# Working sets in one stage that neither SMO nor Newton's method could solve, before the stage is given up.
+_MOST_FAILURES = 3
 
 
 @dataclass(eq=False)
@@ -116,9 +119,11 @@ class Decomposition:
 
     def _stage(self, dual: _Dual, enough: float, pairing: Pairing) -> None:
         cache: HeldRows | RowCache | None = None
+        rough, failures = pairing is not self.space.pairing, 0
         for _ in range(_MOST_SETS):
             violation = dual.violation()
-            if violation <= enough:
+            lost_in_rounding = np.max(self.space.score_error(self.c)) > _MOST_NOISE
+            if violation <= enough or failures >= (1 if rough else _MOST_FAILURES) or lost_in_rounding:
                 return
             self._start_iteration()
             rise, fall, _ = dual.urges()
@@ -134,11 +139,8 @@ class Decomposition:
                 )
             chosen = self._working_set(dual, rise, fall)
             block = dual.take(chosen)
-            self._improve(
-                block,
-                cache.block(chosen),
-                enough if len(chosen) == len(rise) else max(enough / 2, violation / 10),
-            )
+            wanted = enough if len(chosen) == len(rise) else max(enough / 2, violation / 10)
+            failures += not self._improve(block, cache.block(chosen), wanted, rough)
             change = block.c - dual.c[chosen]
             moved = np.flatnonzero(change)
             if len(moved) == 0:
@@ -176,19 +178,24 @@ class Decomposition:
             chosen.append(largest(priority, fresh // 2))
         return np.unique(np.concatenate(chosen))
 
-    def _improve(self, block: _Dual, K: Array, enough: float) -> None:
+    def _improve(self, block: _Dual, K: Array, enough: float, rough: bool) -> bool:
+        """SMO, and Newton's method if SMO has spent as much as that would. False if both fall short."""
         loss, diagonal = self.loss.take(block.rows), np.diagonal(K).copy()
         np.fill_diagonal(K, diagonal + loss.softness)
-        steps = _PATIENCE * len(K) + 1000
+        steps = 1000 + 20 * len(K) + int(np.count_nonzero(block.free)) ** 2 // 4
         converged = smo(K, block.c, block.gradient, block.low, block.high, block.paired, enough, steps)
         if converged or np.count_nonzero(block.free) > LARGEST_FACTOR:
-            return
+            return True
+        if rough:  # Single precision has made K indefinite, which Newton's method cannot bear.
+            return False
         np.fill_diagonal(K, diagonal)
         problem, start = self._as_primal(block, HeldKernel(K), loss)
-        for state in rounds(problem, loss, start, self.referee):
-            exact = finish(problem, loss, state, self.referee) if state.settled else state
-            if self._adopt(block, problem, loss, exact, enough):
-                return
+        # The further the start is from the answer, the wider the first parabola must be.
+        start = replace(start, sigma=start.sigma / min(max(100 * block.violation(), 1), 60))
+        for state in itertools.islice(rounds(problem, loss, start, self.referee), _MOST_NEWTON_ROUNDS):
+            if self._adopt(block, problem, loss, self._exact(problem, loss, state), enough):
+                return True
+        return False
 
     def _as_primal(self, dual: _Dual, space: KernelSpace, loss: MarginLoss) -> tuple[Problem, State]:
         y, b = self.y[dual.rows], dual.urges()[2]
@@ -196,9 +203,14 @@ class Decomposition:
         problem = Problem(space, y, dual.paired, fixed_b=-float(dual.c.sum()))
         return problem, State.resuming(Point(dual.c.copy(), b, margins), dual.c * y, loss)
 
-    def _adopt(self, block: _Dual, problem: Problem, loss: MarginLoss, state: State, enough: float) -> bool:
-        """Take the multipliers of a Newton solve, if they are feasible and as close to optimal as was asked."""
-        c = np.clip(state.alpha * problem.y, block.low, block.high)
+    def _exact(self, problem: Problem, loss: MarginLoss, state: State) -> Array:
+        """The free coefficients come from the classifier: α carries its margins' rounding, times σ."""
+        free = (state.alpha > 0) & (state.alpha < loss.cap)
+        return np.where(free, finish(problem, loss, state, self.referee).point.u, state.alpha * problem.y)
+
+    def _adopt(self, block: _Dual, problem: Problem, loss: MarginLoss, c: Array, enough: float) -> bool:
+        """Take the coefficients of a Newton solve, if they are feasible and as near optimal as was asked."""
+        c = np.clip(c, block.low, block.high)
         trial = _Dual(block.rows, c, block.gradient, block.low, block.high, block.paired)
         if block.paired and trial.free.any():
             c[trial.free] += (block.c.sum() - c.sum()) / np.count_nonzero(trial.free)
@@ -206,7 +218,9 @@ class Decomposition:
         trial.gradient = block.gradient - problem.space.scores(c - block.c) - loss.softness * (c - block.c)
         unbalanced = block.paired and abs(block.c.sum() - c.sum()) > 1e-12 * np.abs(c).sum()
         noise = 4 * float(np.max(problem.space.score_error(c)))
-        if unbalanced or trial.violation() > max(enough, noise):
+        gain = float((trial.gradient + block.gradient) @ (c - block.c)) / 2
+        harmless = gain >= -noise * np.abs(c - block.c).sum() and noise < _MOST_NOISE
+        if unbalanced or not (harmless and trial.violation() <= max(enough, noise)):
             return False
         block.c, block.gradient = c, trial.gradient
         return True
@@ -219,5 +233,5 @@ class Decomposition:
             return
         loss = self.loss.take(block.rows)
         problem, state = self._as_primal(block, self.space.take(block.rows), loss)
-        self.c[block.rows] = finish(problem, loss, state, self.referee).alpha * problem.y
+        self.c[block.rows] = self._exact(problem, loss, state)
         self._offer()

@@ -74,6 +74,8 @@ def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -
         except OutOfBudget:
             yield State(descent.point, descent.alpha, state.sigma)
             raise
+        if not np.all(descent.alpha < 1e100):  # Rounding has taken over.
+            return
         previous, sides = sides, np.add(descent.alpha > 0, descent.alpha >= loss.cap, dtype=np.int8)
         state = State(
             descent.point,
