@@ -139,6 +139,15 @@ def scale_columns(X: Matrix, factors: Array) -> Matrix:
     return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
 
 
+def widened(X: Matrix, width: int) -> Matrix:
+    """X with columns of zeros added, if it has fewer than `width`."""
+    if X.shape[1] >= width:
+        return X
+    if sparse.issparse(X):
+        return sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    return np.pad(X, [(0, 0), (0, width - X.shape[1])])
+
+
 def blocks(count: int, size: int) -> list[slice]:
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,17 +1,20 @@
 """A fitted decision function, as plain data."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-from .arrays import Array, Matrix, as_matrix, column_names, require_finite
+from .arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from .errors import InputError, listing
 from .gram import kernel_product
 from .kernels import Kernel
 from .scaling import Scaling
 from .threads import own_threads
+
+if TYPE_CHECKING:
+    from .data import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,16 @@ class Classifier:
     feature_names: tuple[str, ...] | None
     gives_probabilities: bool
     scaling: Scaling | None = None
+    layout: "Layout | None" = None  # how its training file was read
+
+    def widened(self, width: int) -> "Classifier":
+        """The same classifier, for rows with further features that were zero throughout training."""
+        more = (0, width - self.n_features)
+        scaling = self.scaling and Scaling(np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more))
+        wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
+        if self.anchors is None:
+            return replace(wider, weights=np.pad(self.weights, more))
+        return replace(wider, anchors=widened(self.anchors, width))
 
     def decision_function(self, X: Any) -> Array:
         rows = self._rows(X)

@@ -24,6 +24,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
+    if "," in str(word):
+        return f"A list needs brackets: [{word}]."
     close = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
     guess = f"Did you mean '{by_lower_case[close[0]]}'? " if close else ""
     return f"{guess}Choose from: {listing(by_lower_case.values(), most=24)}."

@@ -29,6 +29,10 @@ class Strength:
         return (-self.log10_lam if self.weighs_penalty else self.log10_lam) - math.log10(2)
 
     @property
+    def representable_lam(self) -> float | None:
+        return self.lam if self.lam > 1e-307 or self.unpenalised else None
+
+    @property
     def penalty_weight(self) -> float:
         return self.lam if self.weighs_penalty else 1.0
 

@@ -36,9 +36,8 @@ def result_of(
         if not (model.structure and model.structure.any_separator):
             answer |= _bounds(best, strength) | _multiplier_fields(model, best)
     if strength is not HARD:
-        exact = strength.lam > 1e-307 or strength.unpenalised
         answer |= {
-            "lam": strength.lam if exact else None,
+            "lam": strength.representable_lam,
             "C": _finite(strength.C),
             "log10_lam": _finite(strength.log10_lam),
         }

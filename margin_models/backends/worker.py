@@ -89,8 +89,11 @@ class RemoteObject:
         if threads is not None:
             self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
         self.worker: _Worker | None = None
+        self.abandoned = False
 
     def start(self) -> _Worker:
+        if self.abandoned:
+            raise WorkerDied("It was abandoned.")
         worker = getattr(_of_this_thread, "worker", None)
         if worker is None or worker.process.poll() is not None or worker.variables != self.variables:
             worker = _of_this_thread.worker = _Worker(self.variables)
@@ -104,7 +107,8 @@ class RemoteObject:
         return self.start().ask((method, argument), timeout)
 
     def abandon(self) -> None:
-        """End the process, from any thread. A call that is waiting raises WorkerDied."""
+        """End the process, from any thread. A call that is waiting raises WorkerDied, as do all later ones."""
+        self.abandoned = True
         if self.worker is not None:
             self.worker.stop()
 

@@ -1,0 +1,54 @@
+"""How a training file's columns became features and its labels two classes.
+
+A test file is read by the same layout, and a saved model keeps it for the files that it will meet.
+"""
+
+from pydantic import BaseModel, ConfigDict
+
+Label = bool | int | float | str
+
+
+class Feature(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    place: int  # among the file's columns, from 0
+    name: str | None = None
+    categories: tuple[str, ...] | None = None  # one feature each
+
+
+class Side(BaseModel):
+    """One class: a label, or a group of them under one name."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: Label
+    members: tuple[Label, ...]
+
+
+class Layout(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    sides: tuple[Side, Side]  # negative, positive
+    other_labels: tuple[Label, ...] = ()  # those that `classes` left out
+    n_features: int
+
+    # For a table:
+    columns: int | None = None
+    features: tuple[Feature, ...] = ()
+    label_place: int | None = None
+    label_name: str | None = None
+
+    # For LIBSVM's format:
+    first_index: int = 1
+    used_features: int | None = None  # those after these are zero in every training row
+    ignored_indices: tuple[int, ...] = ()
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        if not self.features or self.features[0].name is None:
+            return None
+        return tuple(
+            f"{feature.name}{suffix}"
+            for feature in self.features
+            for suffix in ([f"={category}" for category in feature.categories] if feature.categories else [""])
+        )

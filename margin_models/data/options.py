@@ -1,0 +1,130 @@
+"""The options under `data:`. `load` and the command line take the same ones."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from ..errors import InputError, canonical
+from ..labels import as_number
+from ..schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
+from .generators import Recipe
+
+BUILTINS = ("iris", "wine", "breast_cancer", "digits")
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _scalar(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"should be one name or number, but it is {value!r:.60}.")
+    return value
+
+
+Scalar = Annotated[str | bool | int | float, BeforeValidator(_scalar)]
+Scalars = Annotated[list[Scalar], BeforeValidator(listed), OrOne()]
+
+
+class DataOptions(Section):
+    shorthand = "path"
+
+    path: Path | None = None
+    """A data file."""
+    builtin: Annotated[str, *one_of("built-in data set", BUILTINS)] | None = None
+    """A data set that comes with scikit-learn."""
+    generate: Recipe | None = None
+    """Seeded synthetic data."""
+    name: Text | None = None
+    """What tables call this data."""
+    test: Path | float | None = None
+    """A test file, or the fraction of the rows to hold out."""
+    seed: Seed = 0
+    """Seeds the choice of held-out rows."""
+    scale: Annotated[str, *one_of("scaling", ["minmax", "standard", "none"])] | None = None
+    """minmax (to [-1, 1]) or standard. It is fitted on training rows only."""
+    label: Scalar | None = None
+    """The label column: first, last (the default), a name, or a number from 1."""
+    classes: Annotated[list[Scalars], BeforeValidator(listed)] | None = None
+    """Two labels to keep, or two lists of labels."""
+    positive: Scalar | None = None
+    """The label that counts as +1."""
+    ignore: Scalars = Field(default_factory=list)
+    """Columns to leave out, by name or number."""
+    missing: Annotated[str, *one_of("way to treat missing cells", ["error", "drop"])] = "error"
+    """drop leaves out the rows that have a missing cell."""
+    categorical: Literal["error", "onehot"] | list[Scalar] = "error"
+    """onehot encodes every text column. A list of columns encodes those too, whatever they hold."""
+    encoding: str = "utf-8"
+    header: bool | None = None
+    """Whether a table's first row names its columns, where that is not evident."""
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: Text | None = None
+    """The sheet of a workbook, by name. The default is the first."""
+
+    @field_validator("test", mode="before")
+    @classmethod
+    def _file_or_fraction(cls, test: Any) -> Any:
+        if test is None or isinstance(test, os.PathLike):
+            return test
+        fraction = as_number(_scalar(test))
+        if fraction is not None and not 0 < fraction < 1:
+            raise ValueError(f"should be a file, or a fraction between 0 and 1 such as 0.25, not {test}.")
+        return fraction or Path(test)
+
+    @field_validator("scale")
+    @classmethod
+    def _no_scaling(cls, scale: str | None) -> str | None:
+        return None if scale == "none" else scale
+
+    @field_validator("classes")
+    @classmethod
+    def _two_sides(cls, classes: list[list[Any]] | None) -> Any:
+        if classes is not None and (len(classes) != 2 or not all(classes)):
+            raise ValueError("should be two labels, as in [a, b], or two groups, as in [[a, b], [c]].")
+        return classes
+
+    @field_validator("categorical", mode="before")
+    @classmethod
+    def _word_or_columns(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(_scalar, value))
+        if (word := canonical(value).replace("_", "")) not in ("error", "onehot"):
+            raise ValueError(f"should be onehot, or a list of columns, but it is {value!r:.60}.")
+        return word
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"unknown encoding '{encoding}'. Common ones are cp1252 and utf-16.") from None
+        return encoding
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        delimiter = _DELIMITER_NAMES.get(canonical(delimiter), delimiter)
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n' or not delimiter.isascii()):
+            raise ValueError("should be one character such as ';', or the word tab or space.")
+        return delimiter
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        given = [key for key in ("path", "builtin", "generate") if getattr(self, key) is not None]
+        if not given:
+            raise ValueError("say where the data comes from, with path, builtin or generate.")
+        if len(given) > 1:
+            raise key_error(given[1], f"give one source of data, not both {given[0]} and {given[1]}.")
+        return self
+
+
+def data_options(given: dict[str, Any]) -> DataOptions:
+    try:
+        return DataOptions.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        place, message = explain(error.errors()[0])
+        keys = ".".join(key for key in place if isinstance(key, str))
+        raise InputError(f"{keys}: {message}" if keys else message) from None

@@ -1,0 +1,48 @@
+"""The JSON files that users keep. Each names its kind and format version, and carries a checksum."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InputError
+from .files import PathLike, existing_file, replace_file
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: str
+    version: int
+    remedy: str
+    indent: int | None = None
+
+    def write(self, path: PathLike, content: dict[str, Any]) -> None:
+        head = {"format": f"margin_models {self.kind}", "format_version": self.version}
+        replace_file(path, json.dumps(head | content | {"sha256": digest(content)}, indent=self.indent) + "\n")
+
+    @contextmanager
+    def read(self, path: PathLike) -> Iterator[dict[str, Any]]:
+        """The content. If the caller cannot make sense of it, that is reported as damage too."""
+        file = existing_file(path)
+        try:
+            content = json.loads(file.read_bytes())
+            if content.pop("format") != f"margin_models {self.kind}":
+                raise ValueError("another kind of file")
+            if (version := content.pop("format_version")) > self.version:
+                raise InputError(
+                    f"{file}: this {self.kind} file has format version {version}, which is newer than the "
+                    f"{self.version} that this release reads. Upgrade margin-models."
+                )
+            if content.pop("sha256") != digest(content):
+                raise ValueError("wrong checksum")
+            yield content
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise InputError(f"{file}: this is damaged, or is not a {self.kind} file. {self.remedy}") from None

@@ -1,0 +1,105 @@
+"""A study's rows: one for each model, solver and λ."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from ..formulations import FACTORIES
+from ..kernels import Kernel
+from ..result import Result
+from ..strength import HARD, Strength
+from .tasks import Task, takes
+
+FIELDS = (
+    "data", "name", "formulation", "loss", "kernel", "gamma", "intercept", "class_weight", "solver", "algorithm",
+    "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C", "status", "solver_status", "message",
+    "objective", "log10_objective", "lower_bound", "gap", "excess", "margin", "n_support",
+    "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "test_score",
+    "angle", "distance", "margin_ratio",
+    "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
+)  # fmt: skip
+TIMES = ("seconds", "build_seconds", "solve_seconds", "check_seconds")
+_FROM_RESULT = (
+    "algorithm", "status", "solver_status", "message", "objective", "log10_objective", "lower_bound", "gap",
+    "margin", "iterations", *TIMES,
+)  # fmt: skip
+
+
+class Row(dict[str, Any]):
+    """A dictionary with the keys of FIELDS, which can also be read as attributes. What is absent is None."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(dict.fromkeys(FIELDS))
+        for key, value in values.items():
+            self[key] = None if isinstance(value, float) and not math.isfinite(value) else value
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def _pairs(values: dict[Any, Any]) -> str:
+    return ", ".join(f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items())
+
+
+def kernel_fields(kernel: Kernel) -> dict[str, Any]:
+    parameters = kernel.parameters()
+    gamma = parameters.get("gamma")
+    text = f"{kernel.name}({_pairs(parameters)})" if parameters else kernel.name
+    return {"kernel": text, "gamma": gamma if isinstance(gamma, float) else None}
+
+
+def strength_fields(strength: Strength) -> dict[str, float | None]:
+    if strength is HARD:
+        return dict.fromkeys(("lambda", "C", "log10_lambda", "log10_C"))
+    return {"lambda": strength.representable_lam, "C": strength.C, "log10_lambda": strength.log10_lam, "log10_C": strength.log10_C}
+
+
+def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
+    """What is known of a row before it is solved."""
+    model, weights = task.model, task.model.class_weight
+    implied_loss = None if model.code else "logistic" if takes(model.formulation, "log10_lam") else "hard"
+    return {
+        "formulation": model.formulation,
+        "loss": model.loss or implied_loss,
+        **kernel_fields(model.kernel),
+        "intercept": model.intercept,
+        "class_weight": _pairs(weights) if isinstance(weights, dict) else weights,
+        "solver": task.solver,
+        "tol": task.settings.tol,
+        "condition": task.settings.condition,
+        "options": _pairs(dict(task.settings.options)) or None,
+        **strength_fields(model.strength(task.grid, value)),
+    }
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    dense_dual = result.loss == "logistic"  # Every row has a multiplier, so none is a support vector.
+    support = None if result.support is None or dense_dual else len(result.support)
+    return {name: getattr(result, name) for name in _FROM_RESULT} | {"n_support": support}
+
+
+def problem_of(row: Row) -> Hashable:
+    """What the rows that minimise one objective share. A primal and its dual do."""
+    # A user's formulation may be a built-in one with more constraints.
+    own = row.formulation if row.formulation == "separability" or row.formulation not in FACTORIES else None
+    strength = None if row.log10_C is None else round(row.log10_C, 10)
+    return row.data, own, row.loss, row.kernel, row.gamma, row.intercept, row.class_weight, strength
+
+
+def by_problem(rows: Iterable[Row]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[problem_of(row)].append(row)
+    return list(groups.values())
+
+
+def add_excess(rows: list[Row]) -> None:
+    """How far each objective is above the best lower bound that any row found for its problem."""
+    for group in by_problem(rows):
+        bound = max((row.lower_bound for row in group if row.lower_bound is not None), default=0)
+        for row in group:
+            if bound > 0 and row.objective is not None:
+                row["excess"] = max(row.objective / bound - 1, 0.0)

@@ -1,0 +1,120 @@
+"""The units of work. They are plain data, so that they can travel to another machine and key a store."""
+
+import inspect
+import sys
+import types
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..arrays import Array, Matrix
+from ..backends import Settings
+from ..errors import InputError
+from ..formulations import FACTORIES, Model, custom
+from ..kernels import Kernel, Linear
+from ..strength import HARD, Strength, strength_of
+
+
+@dataclass(frozen=True)
+class Code:
+    """A user's formulation. It carries its text, since a worker may not share our disk."""
+
+    text: str
+    function: str
+    file: Path = field(repr=False)
+
+
+@cache
+def _run(code: Code) -> Callable[..., Any]:
+    module = sys.modules[f"_formulation_{code.file.stem}"] = types.ModuleType(f"_formulation_{code.file.stem}")
+    module.__file__ = str(code.file)
+    sys.path.insert(0, str(code.file.parent))
+    try:
+        exec(compile(code.text, code.file, "exec"), vars(module))
+    finally:
+        sys.path.remove(str(code.file.parent))
+    return getattr(module, code.function)
+
+
+def takes(formulation: str, argument: str) -> bool:
+    """A user's formulation takes λ alone."""
+    if formulation not in FACTORIES:
+        return argument == "lam"
+    return argument in inspect.signature(FACTORIES[formulation]).parameters
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Everything that defines a model but its data and λ."""
+
+    formulation: str
+    loss: str | None = None
+    kernel: Kernel = field(default_factory=Linear)
+    intercept: bool = True
+    class_weight: Any = None
+    code: Code | None = None
+
+    @property
+    def has_lambda(self) -> bool:
+        return takes(self.formulation, "lam") and self.loss != "hard"
+
+    def strength(self, grid: str, value: float | None) -> Strength:
+        if value is None:
+            return HARD
+        return strength_of(takes(self.formulation, "log10_lam"), **{grid: value})
+
+    def build(self, X: Matrix, y: Array) -> Model:
+        rows: dict[str, Any] = {} if self.intercept else {"intercept": False}
+        rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
+        if self.code is None:
+            own = {key: getattr(self, key) for key in ("loss", "kernel") if takes(self.formulation, key)}
+            return FACTORIES[self.formulation](X, y, **own, **rows)
+        function = _run(self.code)
+        parameters = inspect.signature(function).parameters.values()
+        if sum(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in parameters) > 2:
+            return custom(function, X, y, **rows)
+        if not isinstance(model := function(X, y, **rows), Model):
+            raise InputError(f"{self.formulation} must take (X, y, lam), or take (X, y) and return a model.")
+        return model
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The model that `compare_to` names. With several values on its grid, it follows each row's C."""
+
+    model: ModelSpec
+    grid: str
+    value: float | None
+    follows: bool
+
+
+@dataclass(frozen=True)
+class Fold:
+    folds: int
+    seed: int
+    number: int  # counts on through the repeats
+    metric: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """One path: a model and a solver along some values of λ. All that its rows depend on is in its repr."""
+
+    data: str  # the hash of the data's content
+    scale: str | None
+    model: ModelSpec
+    solver: str
+    settings: Settings
+    grid: str  # what the values are: lam, C or log10_lam
+    values: tuple[float | None, ...]
+    warm_start: bool = True
+    repeats: int | None = None
+    reference: Reference | None = None
+    fold: Fold | None = None
+    keep_model: bool = False
+
+
+# What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model" and "remark".
+Outcome = dict[str, Any]
