@@ -35,7 +35,9 @@ class Classifier:
     def widened(self, width: int) -> "Classifier":
         """The same classifier, for rows with further features that were zero throughout training."""
         more = (0, width - self.n_features)
-        scaling = self.scaling and Scaling(np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more))
+        scaling = self.scaling and Scaling(
+            np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more)
+        )
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
         if self.anchors is None:
             return replace(wider, weights=np.pad(self.weights, more))

@@ -24,7 +24,9 @@ class Format:
 
     def write(self, path: PathLike, content: dict[str, Any]) -> None:
         head = {"format": f"margin_models {self.kind}", "format_version": self.version}
-        replace_file(path, json.dumps(head | content | {"sha256": digest(content)}, indent=self.indent) + "\n")
+        replace_file(
+            path, json.dumps(head | content | {"sha256": digest(content)}, indent=self.indent) + "\n"
+        )
 
     @contextmanager
     def read(self, path: PathLike) -> Iterator[dict[str, Any]]:
@@ -45,4 +47,6 @@ class Format:
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise InputError(f"{file}: this is damaged, or is not a {self.kind} file. {self.remedy}") from None
+            raise InputError(
+                f"{file}: this is damaged, or is not a {self.kind} file. {self.remedy}"
+            ) from None

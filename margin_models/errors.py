@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import TypeVar
@@ -15,6 +16,11 @@ class InputError(ValueError):
 
 class UnsupportedError(ValueError):
     """A backend cannot take a model. The message names those that can."""
+
+
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that it cannot steer a terminal."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

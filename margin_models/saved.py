@@ -39,7 +39,9 @@ def encode(result: Result) -> dict[str, Any]:
 
 def decode(content: dict[str, Any]) -> Result:
     values, classifier = dict(content["result"]), content["classifier"]
-    values |= {name: np.array(values[name], kind) for name, kind in _ARRAYS.items() if values[name] is not None}
+    values |= {
+        name: np.array(values[name], kind) for name, kind in _ARRAYS.items() if values[name] is not None
+    }
     values["b_interval"] = values["b_interval"] and tuple(values["b_interval"])
     values["trace"] = tuple(TracePoint(*point) for point in values["trace"])
     return Result(**values, _classifier=classifier and _decode_classifier(classifier))
@@ -89,12 +91,19 @@ def _decode_classifier(stored: dict[str, Any]) -> Classifier:
 def _encode_matrix(X: Matrix) -> dict[str, Any]:
     if not sparse.issparse(X):
         return {"shape": X.shape, "values": X.ravel().tolist()}
-    return {"shape": X.shape, "values": X.data.tolist(), "columns": X.indices.tolist(), "starts": X.indptr.tolist()}
+    return {
+        "shape": X.shape,
+        "values": X.data.tolist(),
+        "columns": X.indices.tolist(),
+        "starts": X.indptr.tolist(),
+    }
 
 
 def _decode_matrix(stored: dict[str, Any]) -> Matrix:
     if "columns" not in stored:
         return np.array(stored["values"]).reshape(stored["shape"])
-    X = sparse.csr_array((stored["values"], stored["columns"], stored["starts"]), tuple(stored["shape"]), float)
+    X = sparse.csr_array(
+        (stored["values"], stored["columns"], stored["starts"]), tuple(stored["shape"]), float
+    )
     X.check_format(full_check=True)  # SciPy's products trust the indices.
     return X

@@ -87,5 +87,7 @@ def labels(table: Table, column: int) -> Array:
 
 def numeric_labels(values: Array) -> Array:
     codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan))
-    plain = [int(value) if value.is_integer() and abs(value) < 2**53 else value for value in distinct.tolist()]
+    plain = [
+        int(value) if value.is_integer() and abs(value) < 2**53 else value for value in distinct.tolist()
+    ]
     return np.array([*plain, None], dtype=object)[codes]

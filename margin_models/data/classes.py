@@ -22,20 +22,26 @@ def distinct(labels: Array) -> list[Any]:
     return in_order(pd.factorize(labels)[1])
 
 
-def choose_sides(rows: Rows, labels: Array, options: DataOptions, where: str, hint: Callable[[], str]) -> tuple[Side, Side]:
+def choose_sides(
+    rows: Rows, labels: Array, options: DataOptions, where: str, hint: Callable[[], str]
+) -> tuple[Side, Side]:
     """The negative class and the positive. `hint` suggests another label column."""
     present = distinct(labels)
     if options.classes is None and len(present) != 2:
         counts = pd.Series(labels).value_counts()
         if len(present) < 2:
-            raise rows.error(f"{where} has only one class ({listing(present)}), and two are needed. {hint()}".strip())
+            raise rows.error(
+                f"{where} has only one class ({listing(present)}), and two are needed. {hint()}".strip()
+            )
         lone = [label for label in present if counts[label] == 1] if len(present) == 3 else []
         row = int(np.argmax(labels == lone[0])) if len(lone) == 1 else None
         slip = "" if row is None else f"'{lone[0]}' occurs only in {rows.unit} {rows.lines[row]}. "
         slip += "If that is a header, set `header: true`. " * (row == 0)
         if len(present) > _MOST_CLASSES:
             advice = hint() or "Name the column that holds the labels with `label`."
-            raise rows.error(f"{where} has {len(present):,} classes ({listing(present, 4)}), not two. {advice}".strip())
+            raise rows.error(
+                f"{where} has {len(present):,} classes ({listing(present, 4)}), not two. {advice}".strip()
+            )
         raise rows.error(
             f"{where} has {len(present)} classes ({listing(present, _MOST_CLASSES)}), not two. {slip}{hint()}"
             f"To compare two of them, set `classes: [{present[0]}, {present[1]}]`; two lists give two groups."
@@ -51,11 +57,15 @@ def choose_sides(rows: Rows, labels: Array, options: DataOptions, where: str, hi
         names = [group[0] if single else "+".join(map(str, group)) for group in groups]
         positive = in_order(names)[1] if single else names[1]
         if options.positive is not None:
-            owners = {label: name for name, group in zip(names, groups, strict=True) for label in [*group, name]}
+            owners = {
+                label: name for name, group in zip(names, groups, strict=True) for label in [*group, name]
+            }
             positive = owners[find_label(options.positive, list(owners), "positive")]
     except InputError as error:
         raise rows.error(str(error)) from None
-    first, second = (Side(label=name, members=tuple(group)) for name, group in zip(names, groups, strict=True))
+    first, second = (
+        Side(label=name, members=tuple(group)) for name, group in zip(names, groups, strict=True)
+    )
     return (first, second) if second.label == positive else (second, first)
 
 
@@ -69,7 +79,9 @@ def likely_label_column(table: Table, columns: list[int]) -> str:
         plausible = len(shares) <= 12 and (column in ranked[:2] or shares.max() < 0.95)
         if plausible and len(found := distinct(cells.labels(table, column))) == 2:
             option = f"`label: {table.option_for(column)}`"
-            return f"The label may be in {table.describe(column)}, which holds {listing(found)}: set {option}. "
+            return (
+                f"The label may be in {table.describe(column)}, which holds {listing(found)}: set {option}. "
+            )
     if columns[0] == table.columns[0] and table.cells[columns[0]].nunique() == 1 < len(table.lines):
         return "If the label is first, this file has only one class, and can serve only as `test`. "
     return ""

@@ -99,13 +99,19 @@ def read_dataset(options: DataOptions) -> Dataset:
     if dropped := int(np.sum(~_complete(X) | pd.isna(labels))):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
     if len(set(sides[kept])) < 2:
-        raise rows.error("only one class or none is left without the rows that have a missing cell. Try `ignore`.")
+        raise rows.error(
+            "only one class or none is left without the rows that have a missing cell. Try `ignore`."
+        )
     X, y = X if kept.all() else X[kept], classes.as_labels(sides[kept], layout)
     name = options.name or default_name(options)
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where)
     if options.test is None:
         return data
-    data = _with_test_file(data, options.test, options) if isinstance(options.test, Path) else _split(data, options)
+    data = (
+        _with_test_file(data, options.test, options)
+        if isinstance(options.test, Path)
+        else _split(data, options)
+    )
     assert data.y_test is not None
     if len(set(data.y_test.tolist())) == 1:
         note = f"the test set has only one class, {data.y_test[:1].item()!r}, so its accuracy says little"
@@ -127,14 +133,20 @@ def _from_table(table: Table, options: DataOptions) -> tuple[Matrix, Array, Layo
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
-        raise table.error("a label and at least one feature are needed. If there are more columns, set `delimiter`.")
-    label, *namesakes = [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
+        raise table.error(
+            "a label and at least one feature are needed. If there are more columns, set `delimiter`."
+        )
+    label, *namesakes = (
+        [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
+    )
     if namesakes or label in ignored:
         cause = "several columns have that name. Give its number" if namesakes else "it is ignored too"
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns.remove(label)
     labels, where = cells.labels(table, label), table.describe(label)
-    sides = classes.choose_sides(table, labels, options, where, lambda: classes.likely_label_column(table, columns))
+    sides = classes.choose_sides(
+        table, labels, options, where, lambda: classes.likely_label_column(table, columns)
+    )
     _refuse_missing_labels(table, labels, options, where)
     layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
     wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
@@ -152,14 +164,20 @@ def _suspected_ids(table: Table, columns: list[int]) -> list[str]:
     counts = first.dtype.kind == "i" and len(first) >= 30 and first.nunique() > 0.9 * len(first)
     if not (named or (counts and (first.min() > 1000 or first.is_monotonic_increasing))):
         return []
-    return [f"{table.describe(columns[0])} may be an id: `ignore: [{table.option_for(columns[0])}]` leaves it out"]
+    return [
+        f"{table.describe(columns[0])} may be an id: `ignore: [{table.option_for(columns[0])}]` leaves it out"
+    ]
 
 
 def _from_sparse(rows: SparseRows, options: DataOptions) -> tuple[Matrix, Array, Layout, str, list[str]]:
     if options.label is not None and canonical(options.label) not in ("first", "1") and options.test is None:
-        raise rows.error(f"in LIBSVM's format the label comes first, so `label: {options.label}` cannot apply.")
+        raise rows.error(
+            f"in LIBSVM's format the label comes first, so `label: {options.label}` cannot apply."
+        )
     if strays := [wanted for wanted in options.ignore if not str(wanted).isdecimal()]:
-        raise rows.error(f"LIBSVM's format has no names, so `ignore` takes feature indices, not '{strays[0]}'.")
+        raise rows.error(
+            f"LIBSVM's format has no names, so `ignore` takes feature indices, not '{strays[0]}'."
+        )
     labels = cells.numeric_labels(rows.labels)
     sides = classes.choose_sides(rows, labels, options, "the file", str)
     _refuse_missing_labels(rows, labels, options, None)
@@ -203,7 +221,11 @@ def read_new_rows(path: Path, layout: Layout, options: DataOptions, needs_label:
     elif any(feature.categories for feature in layout.features):
         raise rows.error("the model encodes text columns, so it needs a table, not LIBSVM's format.")
     else:
-        X, labels, where = sparse_matrix(rows, layout, refuse_gaps), cells.numeric_labels(rows.labels), "first"
+        X, labels, where = (
+            sparse_matrix(rows, layout, refuse_gaps),
+            cells.numeric_labels(rows.labels),
+            "first",
+        )
     if needs_label:
         if labels is None:
             raise rows.error("a test file needs a column of labels, and this has none.")
@@ -224,7 +246,9 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     if width > data.X.shape[1] and not sparse.issparse(data.X):
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
     X_test, y_test = test.X[kept], classes.as_labels(test.sides[kept], data._layout)
-    return replace(data, X=widened(data.X, width), X_test=X_test, y_test=y_test, notes=(*data.notes, *test.notes))
+    return replace(
+        data, X=widened(data.X, width), X_test=X_test, y_test=y_test, notes=(*data.notes, *test.notes)
+    )
 
 
 def _split(data: Dataset, options: DataOptions) -> Dataset:

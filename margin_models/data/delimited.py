@@ -160,7 +160,9 @@ def _numeric_columns(sample: list[list[str]], length: int) -> set[int]:
     return numeric
 
 
-def _start_of_data(sample: list[list[str]], length: int, numeric: set[int], header: bool | None) -> tuple[int, bool]:
+def _start_of_data(
+    sample: list[list[str]], length: int, numeric: set[int], header: bool | None
+) -> tuple[int, bool]:
     """How many records come before the data, and whether the last of them is a header.
 
     A doubtful record counts as data: it then draws an error, where as a title it would be lost in silence.
@@ -177,7 +179,9 @@ def _start_of_data(sample: list[list[str]], length: int, numeric: set[int], head
         row, later = sample[index], [other for other in sample[index + 1 :] if len(other) == length]
         present = {column for column, cell in enumerate(row) if cell.casefold() not in MISSING_NUMBER}
         words = {column for column in present if not _is_number(row[column])}
-        recurring = {c for c in present - numeric if c < length and any(other[c] == row[c] for other in later)}
+        recurring = {
+            c for c in present - numeric if c < length and any(other[c] == row[c] for other in later)
+        }
         if not numeric:
             return index == start and not recurring
         if 2 * len(words & numeric) > len(present & numeric):
@@ -186,10 +190,15 @@ def _start_of_data(sample: list[list[str]], length: int, numeric: set[int], head
         counted = [cell for cell in row if _is_number(cell)]
         counts = len(counted) > 1 and counted == list(map(str, range(len(counted))))
         unlike = any(other[-1] != row[-1] for other in later) and all(other[-1] != row[-1] for other in later)
-        return index == start and counts and (len(counted) > 4 or (unlike and bool(words or len(counted) > 2)))
+        return (
+            index == start and counts and (len(counted) > 4 or (unlike and bool(words or len(counted) > 2)))
+        )
 
     start = next((index for index, row in enumerate(sample) if not is_title(row)), len(sample))
-    end = next((index for index in range(start, len(sample)) if not (is_names(index) or is_title(sample[index]))), start)
+    end = next(
+        (index for index in range(start, len(sample)) if not (is_names(index) or is_title(sample[index]))),
+        start,
+    )
     if header is not None:
         return max(end, start + 1) if header else start, header
     # As R writes it: the first cell of each row is its name, and has no heading.
@@ -212,12 +221,16 @@ def _decimal_mark(content: str, delimiter: str) -> str:
     return doubtful or "."
 
 
-def _without_padding(cells: pd.DataFrame, names: dict[int, str] | None) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def _without_padding(
+    cells: pd.DataFrame, names: dict[int, str] | None
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Drop the columns that are wholly empty, and the nameless one in which pandas and R put row names."""
     nameless = [column for column in cells.columns if not (names and names[column])]
     text = [column for column, dtype in cells.dtypes[nameless].items() if dtype.kind == "O"]
     cells = cells.drop(columns=[c for c in text if not cells[c].astype(str).str.strip().astype(bool).any()])
     first = cells.columns[0]
     if names and not names[first] and cells[first].is_unique and cells[first].dtype.kind != "f":
-        return cells.drop(columns=first), (f"column {first + 1} has no name and numbers the rows, so it is left out",)
+        return cells.drop(columns=first), (
+            f"column {first + 1} has no name and numbers the rows, so it is left out",
+        )
     return cells, ()

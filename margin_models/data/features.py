@@ -35,7 +35,9 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
                     np.argmax(pd.notna(values)),
                     table.describe(column),
                 )
-        features.append(Feature(place=places[column], name=table.unique_names.get(column), categories=categories))
+        features.append(
+            Feature(place=places[column], name=table.unique_names.get(column), categories=categories)
+        )
     return tuple(features)
 
 
@@ -51,10 +53,14 @@ def _holds_text(table: Table, column: int) -> bool:
     return bool(is_text.sum() > np.isfinite(values).sum() and not measured)
 
 
-def dense_matrix(table: Table, columns: list[int], features: Sequence[Feature], refuse_gaps: bool) -> tuple[Array, list[str]]:
+def dense_matrix(
+    table: Table, columns: list[int], features: Sequence[Feature], refuse_gaps: bool
+) -> tuple[Array, list[str]]:
     """X, and notes for the user."""
     widths = [len(feature.categories or [0]) for feature in features]
-    encoded = [table.option_for(c) for c, width in zip(columns, widths, strict=True) if width == max(widths) > 1]
+    encoded = [
+        table.option_for(c) for c, width in zip(columns, widths, strict=True) if width == max(widths) > 1
+    ]
     advice = f"Leave out the widest text column: `ignore: [{encoded[0]}]`." if encoded else "Use fewer rows."
     require_dense_fits(f"{table.source}: this table", len(table.lines), sum(widths), advice)
     X, notes = np.empty((len(table.lines), sum(widths))), []
@@ -68,7 +74,9 @@ def dense_matrix(table: Table, columns: list[int], features: Sequence[Feature], 
         X[:, start:stop] = codes[:, None] == np.arange(stop - start)
         X[gaps, start] = np.nan
         if unseen := list(dict.fromkeys(values[(codes < 0) & ~gaps])):
-            notes.append(f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}")
+            notes.append(
+                f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}"
+            )
     if refuse_gaps and (gaps := np.isnan(X)).any():
         row, place = divmod(int(np.argmax(gaps)), X.shape[1])
         column = columns[np.searchsorted(starts, place, side="right") - 1]
@@ -91,7 +99,9 @@ def _numbers(table: Table, column: int) -> Array:
             advice = f"The decimal mark is taken to be '{table.decimal}'; `decimal` sets it."
         elif row == 0 and table.names is None:
             advice = "If this row is a header, set `header: true`."
-        raise table.error(f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column))
+        raise table.error(
+            f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column)
+        )
     return values
 
 
@@ -102,7 +112,9 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
     if faulty.any():
         first = np.argmax(faulty)
         row = np.searchsorted(X.indptr, first, side="right") - 1
-        message = "the value is infinite. Correct it." if np.isinf(X.data[first]) else missing_advice("value", 1)
+        message = (
+            "the value is infinite. Correct it." if np.isinf(X.data[first]) else missing_advice("value", 1)
+        )
         raise rows.error(message, row, f"index {X.indices[first]}")
     values = np.where(np.isin(X.indices, layout.ignored_indices), 0, X.data)
     width, columns = max(X.shape[1] - layout.first_index, layout.n_features), X.indices - layout.first_index

@@ -72,7 +72,9 @@ def _reading(file: object, kind: str, extra: str = "") -> Iterator[None]:
         raise InputError(f"{file}: reading {kind} needs `pip install 'margin-models[{extra}]'`.") from None
     except Exception as error:  # These readers raise many kinds for a damaged file.
         cause = str(error).strip().split("\n")[0].split(". ")[0].rstrip(".")
-        raise InputError(f"{file}: cannot be read as {kind} ({cause:.200}). Mend or export it again.") from None
+        raise InputError(
+            f"{file}: cannot be read as {kind} ({cause:.200}). Mend or export it again."
+        ) from None
 
 
 def _read_arff(source: str, text: str) -> Table:
@@ -97,7 +99,9 @@ def _read_npz(file: Path, options: DataOptions) -> Table:
     y = arrays.get(vectors[0] if len(vectors) == 1 and "y" not in arrays else "y")
     if X is None or X.ndim != 2 or (y is None and len(arrays) > 1) or (y is not None and y.size != len(X)):
         shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
-        raise InputError(f"{file}: expected a matrix X and a vector y with one label a row, but found {shapes}.")
+        raise InputError(
+            f"{file}: expected a matrix X and a vector y with one label a row, but found {shapes}."
+        )
     frame = pd.DataFrame(X, copy=False)
     if y is not None:
         frame[X.shape[1]] = y.ravel().astype(str) if y.dtype.kind == "S" else y.ravel()

@@ -50,5 +50,7 @@ class Layout(BaseModel):
         return tuple(
             f"{feature.name}{suffix}"
             for feature in self.features
-            for suffix in ([f"={category}" for category in feature.categories] if feature.categories else [""])
+            for suffix in (
+                [f"={category}" for category in feature.categories] if feature.categories else [""]
+            )
         )

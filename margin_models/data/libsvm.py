@@ -65,5 +65,7 @@ def _first_fault(source: str, lines: list[str]) -> InputError:
     """The reader does not say where it failed, so find the block, and then the line."""
     start = next(at for at in range(0, len(lines), 2000) if _fault("\n".join(lines[at : at + 2000])))
     block = lines[start : start + 2000]
-    index = bisect.bisect(range(len(block)), False, key=lambda last: bool(_fault("\n".join(block[: last + 1]))))
+    index = bisect.bisect(
+        range(len(block)), False, key=lambda last: bool(_fault("\n".join(block[: last + 1])))
+    )
     return InputError(f"{source}, line {start + index + 1}: {_fault(block[index])}")

@@ -9,7 +9,9 @@ from .options import DataOptions
 from .rows import Table
 
 
-def match_columns(table: Table, layout: Layout, options: DataOptions, needs_label: bool) -> tuple[list[int], int | None]:
+def match_columns(
+    table: Table, layout: Layout, options: DataOptions, needs_label: bool
+) -> tuple[list[int], int | None]:
     """The column of each feature, and of the label. By name where both files have names."""
     features = layout.features
     if table.names and features and features[0].name is not None:
@@ -60,8 +62,12 @@ def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[i
     return columns, label
 
 
-def _by_count(table: Table, layout: Layout, options: DataOptions, needs_label: bool) -> tuple[list[int], int | None]:
-    ignored = set() if layout.columns else {c for wanted in options.ignore for c in table.find(wanted, "ignore")}
+def _by_count(
+    table: Table, layout: Layout, options: DataOptions, needs_label: bool
+) -> tuple[list[int], int | None]:
+    ignored = (
+        set() if layout.columns else {c for wanted in options.ignore for c in table.find(wanted, "ignore")}
+    )
     columns = [column for column in table.columns if column not in ignored]
     wanted = len(layout.features) or layout.n_features
     # A table made from a LIBSVM file may lack the last features, if they were always zero.
@@ -75,7 +81,9 @@ def _by_count(table: Table, layout: Layout, options: DataOptions, needs_label: b
             candidates = [columns[-1], columns[0]]
         likely = [column for column in candidates if _holds_labels(table, column, layout)]
         if len(likely) > 1 and layout.used_features is not None:
-            raise table.error("both its first and its last column could hold the labels. Say which with `label`.")
+            raise table.error(
+                "both its first and its last column could hold the labels. Say which with `label`."
+            )
         if likely or needs_label or len(columns) > wanted:
             label = (likely or candidates)[0]
             return [column for column in columns if column != label], label

@@ -92,4 +92,6 @@ class Table(Rows):
             return [int(str(wanted)) - 1]
         numbers = f"a number from {self.columns[0] + 1} to {self.columns[-1] + 1}"
         choices = f"{suggestion(wanted, names.values())} Or use" if names else "There is no header, so use"
-        raise self.error(f"{option} names '{wanted}', which is no column. {choices} first, last or {numbers}.")
+        raise self.error(
+            f"{option} names '{wanted}', which is no column. {choices} first, last or {numbers}."
+        )

@@ -42,7 +42,9 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     while waiting:
         positions = list(waiting)[: None if task.warm_start else 1]
         try:
-            for index, outcome in _Bench(replace(task, values=tuple(map(waiting.get, positions))), data).run():
+            for index, outcome in _Bench(
+                replace(task, values=tuple(map(waiting.get, positions))), data
+            ).run():
                 del waiting[positions[index]]
                 yield positions[index], outcome
         except Exception as error:  # A user's formulation may raise anything.
@@ -70,7 +72,10 @@ def _held_out(labels: bytes, folds: int, seed: int, draws: int) -> list[Array]:
     from sklearn.model_selection import RepeatedStratifiedKFold
 
     y = np.frombuffer(labels, dtype=bool)
-    return [test for _, test in RepeatedStratifiedKFold(n_splits=folds, n_repeats=draws, random_state=seed).split(y, y)]
+    return [
+        test
+        for _, test in RepeatedStratifiedKFold(n_splits=folds, n_repeats=draws, random_state=seed).split(y, y)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +99,9 @@ class _Split:
             X, y, X_test, y_test = X[train], y[train], X[test], y[test]
         if scale is None:
             return cls(X, y, X_test, y_test, None)
-        scaling = fit_scaling(scale, X, model.intercept and model.code is None and model.kernel.ignores_shifts)
+        scaling = fit_scaling(
+            scale, X, model.intercept and model.code is None and model.kernel.ignores_shifts
+        )
         return cls(scaling.apply(X), y, None if X_test is None else scaling.apply(X_test), y_test, scaling)
 
 
@@ -122,7 +129,9 @@ class _Bench:
         for index, result in results_along(model, strengths, task.solver, task.settings):
             yield index, model, strengths[index], result
 
-    def _posed(self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]) -> tuple[Model, list[Strength]]:
+    def _posed(
+        self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]
+    ) -> tuple[Model, list[Strength]]:
         model = spec.build(self.split.X, self.split.y)
         if model.strength is HARD:
             return model, [HARD] * len(values)
@@ -133,7 +142,12 @@ class _Bench:
 
     def _outcome(self, model: Model, strength: Strength, result: Result) -> Outcome:
         task, split = self.task, self.split
-        row = result_fields(result) | strength_fields(strength) | kernel_fields(model.kernel) | {"loss": result.loss}
+        row = (
+            result_fields(result)
+            | strength_fields(strength)
+            | kernel_fields(model.kernel)
+            | {"loss": result.loss}
+        )
         outcome: Outcome = {"row": row}
         classifier = result._classifier
         if classifier is None:
@@ -141,7 +155,12 @@ class _Bench:
         if split.y_test is not None:
             y_test, scores = self._signs(split.y_test), result.decision_function(split.X_test)
             if task.fold is not None:
-                return {"row": {"status": result.status, "cv_score": METRICS[task.fold.metric].measure(y_test, scores)}}
+                return {
+                    "row": {
+                        "status": result.status,
+                        "cv_score": METRICS[task.fold.metric].measure(y_test, scores),
+                    }
+                }
             row["test_accuracy"] = accuracy(y_test, scores)
         row["train_accuracy"] = accuracy(self._signs(split.y), result.decision_function(split.X))
         if task.reference is not None:
@@ -150,7 +169,10 @@ class _Bench:
         if result.w is not None and d <= _MOST_PLOTTED_FEATURES:
             outcome["w"] = result.w.tolist()
         if result.trace:
-            outcome["trace"] = [*result.trace[: -1 : len(result.trace) // _MOST_TRACE_POINTS + 1], result.trace[-1]]
+            outcome["trace"] = [
+                *result.trace[: -1 : len(result.trace) // _MOST_TRACE_POINTS + 1],
+                result.trace[-1],
+            ]
         if task.keep_model or (d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"):
             outcome["model"] = encode(replace(result, _classifier=replace(classifier, scaling=split.scaling)))
         return outcome
@@ -163,13 +185,21 @@ class _Bench:
             return {}
         if value not in self.references:
             model, strengths = self._posed(reference.model, grid, (value,))
-            settings = Settings(time_limit=self.task.settings.time_limit, memory_mb=self.task.settings.memory_mb)
+            settings = Settings(
+                time_limit=self.task.settings.time_limit, memory_mb=self.task.settings.memory_mb
+            )
             solved = next(results_along(model, strengths, "auto", settings))[1]
             trusted = solved.status in (Status.OPTIMAL, Status.UNCERTIFIED)
             self.references[value] = Hyperplane.of(solved, X, y) if trusted else None, solved.status
         (target, status), own = self.references[value], Hyperplane.of(result, X, y)
         if target is None:
-            return {"remark": f"nothing is compared with {reference.model.formulation}, whose status is {status}"}
+            return {
+                "remark": f"nothing is compared with {reference.model.formulation}, whose status is {status}"
+            }
         if own is not None:
-            row |= {"angle": own.angle(target), "distance": own.distance(target), "margin_ratio": own.margin_ratio(target)}
+            row |= {
+                "angle": own.angle(target),
+                "distance": own.distance(target),
+                "margin_ratio": own.margin_ratio(target),
+            }
         return {}

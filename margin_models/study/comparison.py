@@ -28,7 +28,11 @@ class Hyperplane:
         scores = result.decision_function(X)
         image = scores - result.b if result.w is None else u
         norm = math.sqrt(max(u @ image, 0))
-        return cls(u / norm, image / norm, result.b / norm, float((y * scores).min()) / norm, norm) if norm else None
+        return (
+            cls(u / norm, image / norm, result.b / norm, float((y * scores).min()) / norm, norm)
+            if norm
+            else None
+        )
 
     def _chord(self, other: "Hyperplane") -> float:
         return math.sqrt(max((self.u - other.u) @ (self.image - other.image), 0))

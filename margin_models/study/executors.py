@@ -141,7 +141,9 @@ class Cluster(Executor):
         try:
             self.client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`.") from None
+            raise InputError(
+                f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+            ) from None
         self.sent: dict[str, object] = {}
 
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
@@ -174,7 +176,9 @@ class Cluster(Executor):
 def executor_for(jobs: int | None, scheduler: str | None) -> Executor:
     if scheduler is not None:
         if jobs not in (None, 1):
-            raise InputError("give jobs or a scheduler, not both: a cluster's workers set how much runs at once.")
+            raise InputError(
+                "give jobs or a scheduler, not both: a cluster's workers set how much runs at once."
+            )
         return Cluster(scheduler)
     if jobs is not None and (not isinstance(jobs, int) or jobs == 0 or jobs < -1):
         raise InputError(f"jobs must be a number of processes, or -1 for one on each core, not {jobs!r}.")

@@ -48,6 +48,13 @@ class Plan:
     def datasets(self) -> dict[str, Dataset]:
         return {step.data.name: step.data for step in self.steps}
 
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            *self.notes,
+            *(f"{name}: {note}" for name, data in self.datasets.items() for note in data.notes),
+        ]
+
 
 def make_plan(source: Source, allow_code: bool) -> Plan:
     file = validate(source)
@@ -59,7 +66,11 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
     paths = [(entry, list(planner.paths(entry))) for entry in entries]
     reference = planner.reference(paths)
     steps = [
-        Step(replace(task, data=content, scale=options.scale, reference=_beside(reference, task.model)), data, entry["name"])
+        Step(
+            replace(task, data=content, scale=options.scale, reference=_beside(reference, task.model)),
+            data,
+            entry["name"],
+        )
         for entry, tasks in paths
         for options, data, content in planner.datasets(entry)
         for task in tasks
@@ -79,7 +90,10 @@ class _Entry:
     index: int
 
     def _overrides(self, key: str) -> bool:
-        return bool(self.own.model_fields_set & (GRID_KEYS.keys() if key in GRID_KEYS else {key})) or key == "name"
+        return (
+            bool(self.own.model_fields_set & (GRID_KEYS.keys() if key in GRID_KEYS else {key}))
+            or key == "name"
+        )
 
     def __getitem__(self, key: str) -> Any:
         return getattr(self.own if self._overrides(key) else self.top, key)
@@ -111,7 +125,9 @@ class _Entry:
             for name in set(self["formulation"])
             for loss in set(self.losses(name))
         }
-        per_formulation = {name: sum(sizes[name, loss] for loss in self.losses(name)) for name in set(self["formulation"])}
+        per_formulation = {
+            name: sum(sizes[name, loss] for loss in self.losses(name)) for name in set(self["formulation"])
+        }
         axes = math.prod(len(self[key] or [0]) for key in ("data", "solver", "tol", "condition"))
         return axes * sum(per_formulation[name] for name in self["formulation"])
 
@@ -131,28 +147,53 @@ class _Planner:
                     model.strength(grid, value)
                 except InputError as error:
                     raise self.source.error(entry.place(grid), str(error)) from None
-            for (index, solver), tol, condition in itertools.product(enumerate(entry["solver"]), entry["tol"], entry["condition"]):
+            for (index, solver), tol, condition in itertools.product(
+                enumerate(entry["solver"]), entry["tol"], entry["condition"]
+            ):
                 options = entry["options"] | solver.options
                 if options and not (solver.name in BACKENDS and BACKENDS[solver.name].takes_options):
                     message = f"{solver.name} has no options. Give them to one solver: {{name: osqp, options: {{rho: 1}}}}."
                     raise self.source.error(entry.place("solver", index), message)
-                shared = {key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")}
+                shared = {
+                    key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
+                }
                 settings = Settings(tol=tol, condition=condition, options=options, **shared)
-                yield Task("", None, model, solver.name, settings, grid, values, entry["warm_start"], entry["repeats"])
+                yield Task(
+                    "",
+                    None,
+                    model,
+                    solver.name,
+                    settings,
+                    grid,
+                    values,
+                    entry["warm_start"],
+                    entry["repeats"],
+                )
 
     def _models(self, entry: _Entry) -> Iterator[ModelSpec]:
         for index, name in enumerate(entry["formulation"]):
             place = entry.place("formulation", index)
             code = None if name in FACTORIES else self._code(name, place)
             if not entry.losses(name):
-                raise self.source.error(entry.place("loss"), f"{name} has no hard loss. Use hard_margin for that.")
+                raise self.source.error(
+                    entry.place("loss"), f"{name} has no hard loss. Use hard_margin for that."
+                )
             if self.file.select and self.file.select.metric == "log_loss" and not takes(name, "log10_lam"):
-                raise self.source.error(("select", "metric"), f"log_loss needs probabilities, and {name} gives none.")
+                raise self.source.error(
+                    ("select", "metric"), f"log_loss needs probabilities, and {name} gives none."
+                )
             kernels: list[Kernel] = [Linear()]
             if takes(name, "kernel") and entry["kernel"]:
                 kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
             for loss, kernel in itertools.product(entry.losses(name), kernels):
-                yield ModelSpec(code.function if code else name, loss, kernel, entry["intercept"], entry["class_weight"], code)
+                yield ModelSpec(
+                    code.function if code else name,
+                    loss,
+                    kernel,
+                    entry["intercept"],
+                    entry["class_weight"],
+                    code,
+                )
 
     def _path(self, written: object, place: Place) -> Path:
         def value(match: re.Match[str]) -> str:
@@ -161,7 +202,9 @@ class _Planner:
             return os.environ[match[1]]
 
         try:
-            return existing_file(self.source.folder / Path(re.sub(r"\$\{(\w+)\}", value, str(written))).expanduser())
+            return existing_file(
+                self.source.folder / Path(re.sub(r"\$\{(\w+)\}", value, str(written))).expanduser()
+            )
         except InputError as error:
             raise self.source.error(place if self.source.file else (), str(error)) from None
 
@@ -170,7 +213,9 @@ class _Planner:
         written, _, function = name.rpartition(":")
         file = self._path(written, place)
         if not self.allow_code:
-            raise self.source.error(place, f"loading {written} runs its code. If you trust it, add --allow-code.")
+            raise self.source.error(
+                place, f"loading {written} runs its code. If you trust it, add --allow-code."
+            )
         try:
             text = file.read_text(encoding="utf-8-sig")
             tree = ast.parse(text, file)
@@ -179,9 +224,13 @@ class _Planner:
         defined = {getattr(node, key, None) for node in ast.walk(tree) for key in ("name", "id", "asname")}
         if function not in defined:
             functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-            raise self.source.error(place, f"{written} has no function '{function}'. {suggestion(function, functions)}")
+            raise self.source.error(
+                place, f"{written} has no function '{function}'. {suggestion(function, functions)}"
+            )
         if function in FACTORIES:
-            raise self.source.error(place, f"'{function}' is a built-in formulation's name. Give yours another.")
+            raise self.source.error(
+                place, f"'{function}' is a built-in formulation's name. Give yours another."
+            )
         return Code(text, function, file.resolve())
 
     def datasets(self, entry: _Entry) -> Iterator[tuple[DataOptions, Dataset, str]]:
@@ -216,7 +265,9 @@ class _Planner:
             return None
         named = [task for entry, tasks in paths if entry["name"] == wanted for task in tasks]
         function = canonical(wanted.rpartition(":")[2])
-        named = named or [task for _, tasks in paths for task in tasks if canonical(task.model.formulation) == function]
+        named = named or [
+            task for _, tasks in paths for task in tasks if canonical(task.model.formulation) == function
+        ]
         if not named and canonical(wanted) in FACTORIES:
             unnamed = ModelEntry.model_validate({"formulation": wanted})
             named = list(self.paths(_Entry(self.file, unnamed, 0)))
@@ -242,7 +293,9 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
 def _unused_keys(entries: list[_Entry]) -> list[str]:
     advice = {"kernel": "The kernel forms are kernel_dual, representer and logistic.", "loss": ""}
     unused = {
-        entry.place(key): f"no formulation that `{key}` applies to takes one, so it has no effect. {advice[key]}".strip()
+        entry.place(
+            key
+        ): f"no formulation that `{key}` applies to takes one, so it has no effect. {advice[key]}".strip()
         for entry in entries
         for key in advice
         if entry[key]
@@ -258,7 +311,11 @@ def _content_hash(data: Dataset) -> str:
     for X, y in ((data.X, data.y), (data.X_test, data.y_test)):
         if X is not None and y is not None:
             content.update(repr(X.shape).encode())
-            parts = (X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)) if sparse.issparse(X) else (X,)
+            parts = (
+                (X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64))
+                if sparse.issparse(X)
+                else (X,)
+            )
             for part in (*parts, y):
                 content.update(np.ascontiguousarray(part).view(np.uint8))
     return content.hexdigest()

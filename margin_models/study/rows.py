@@ -41,7 +41,10 @@ class Row(dict[str, Any]):
 
 
 def _pairs(values: dict[Any, Any]) -> str:
-    return ", ".join(f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items())
+    return ", ".join(
+        f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in values.items()
+    )
 
 
 def kernel_fields(kernel: Kernel) -> dict[str, Any]:
@@ -54,7 +57,12 @@ def kernel_fields(kernel: Kernel) -> dict[str, Any]:
 def strength_fields(strength: Strength) -> dict[str, float | None]:
     if strength is HARD:
         return dict.fromkeys(("lambda", "C", "log10_lambda", "log10_C"))
-    return {"lambda": strength.representable_lam, "C": strength.C, "log10_lambda": strength.log10_lam, "log10_C": strength.log10_C}
+    return {
+        "lambda": strength.representable_lam,
+        "C": strength.C,
+        "log10_lambda": strength.log10_lam,
+        "log10_C": strength.log10_C,
+    }
 
 
 def planned_fields(task: Task, value: float | None) -> dict[str, Any]:

@@ -32,7 +32,9 @@ def planned_rows(plan: Plan) -> list[tuple[Step, float | None, Row]]:
 def trained_model(outcome: Outcome, data: Dataset) -> Result:
     """The model that an outcome kept, with what it must know to read files like its training file."""
     result = decode(outcome["model"])
-    return replace(result, _classifier=replace(result._fitted, layout=data._layout, feature_names=data.feature_names))
+    return replace(
+        result, _classifier=replace(result._fitted, layout=data._layout, feature_names=data.feature_names)
+    )
 
 
 @dataclass
@@ -43,16 +45,26 @@ class Runner:
 
     def run(self, plan: Plan) -> Study:
         jobs = [(step.task, step.data) for step in plan.steps]
-        folds = [[(task, step.data) for task in fold_tasks(step.task, plan.select)] if plan.select else [] for step in plan.steps]
+        folds = [
+            [(task, step.data) for task in fold_tasks(step.task, plan.select)] if plan.select else []
+            for step in plan.steps
+        ]
         # Each step's folds follow it, so that a worker changes data sets as seldom as it can.
-        solved = iter(self._solve([job for full, own in zip(jobs, folds, strict=True) for job in (full, *own)]))
-        fits = [fit for own in folds for fit in zip(*(next(solved) for _ in range(1 + len(own))), strict=True)]
+        solved = iter(
+            self._solve([job for full, own in zip(jobs, folds, strict=True) for job in (full, *own)])
+        )
+        fits = [
+            fit for own in folds for fit in zip(*(next(solved) for _ in range(1 + len(own))), strict=True)
+        ]
 
-        planned, warnings = planned_rows(plan), list(plan.notes)
-        warnings += [f"{name}: {note}" for name, data in plan.datasets.items() for note in data.notes]
+        planned, warnings = planned_rows(plan), plan.warnings
         rows = [Row(row | fit[0]["row"]) for (*_, row), fit in zip(planned, fits, strict=True)]
         add_excess(rows)
-        warnings += [f"{row.data}: {fit[0]['remark']}" for row, fit in zip(rows, fits, strict=True) if "remark" in fit[0]]
+        warnings += [
+            f"{row.data}: {fit[0]['remark']}"
+            for row, fit in zip(rows, fits, strict=True)
+            if "remark" in fit[0]
+        ]
 
         selected = {}
         if plan.select is not None:
@@ -65,9 +77,13 @@ class Runner:
                 selected |= {} if model is None else {name: model}
                 warnings += [f"{name}: {remark}" for remark in remarks]
         about = _about(plan)
-        return Study(rows, list(dict.fromkeys(warnings)), about, selected, plan.datasets, [fit[0] for fit in fits])
+        return Study(
+            rows, list(dict.fromkeys(warnings)), about, selected, plan.datasets, [fit[0] for fit in fits]
+        )
 
-    def _select(self, plan: Plan, entries: list[tuple[bool, Row, Step, float | None]]) -> tuple[Result | None, list[str]]:
+    def _select(
+        self, plan: Plan, entries: list[tuple[bool, Row, Step, float | None]]
+    ) -> tuple[Result | None, list[str]]:
         assert plan.select is not None
         scored = [row for _, row, *_ in entries if row.cv_score is not None]
         if not scored:
@@ -77,7 +93,9 @@ class Runner:
         if not trusted:
             remarks.append("the selection rests on fits that are not certified")
         elif len(trusted) < len(scored):
-            remarks.append(f"{len(scored) - len(trusted)} rows with a fit that is not certified could not be selected")
+            remarks.append(
+                f"{len(scored) - len(trusted)} rows with a fit that is not certified could not be selected"
+            )
         chosen = choose(trusted or scored, plan.select)
         step, value = next((step, value) for _, row, step, value in entries if row is chosen)
         refit = replace(step.task, values=(value,), repeats=None, reference=None, keep_model=True)
@@ -88,7 +106,9 @@ class Runner:
         chosen["selected"] = True
         if data.y_test is not None:
             signs = np.where(data.y_test == data.positive, 1, -1)
-            chosen["test_score"] = METRICS[plan.select.metric].measure(signs, model.decision_function(data.X_test))
+            chosen["test_score"] = METRICS[plan.select.metric].measure(
+                signs, model.decision_function(data.X_test)
+            )
         return model, remarks
 
     def _solve(self, jobs: list[Job]) -> list[list[Outcome]]:
@@ -107,7 +127,9 @@ class Runner:
             nonlocal done
             number, position = pending[job][0], pending[job][1][index]
             task = jobs[number][0]
-            timing = [f"median of {task.repeats}" if task.repeats else "single"] + ["parallel"] * self.executor.parallel
+            timing = [f"median of {task.repeats}" if task.repeats else "single"] + [
+                "parallel"
+            ] * self.executor.parallel
             found[number][position] = outcome = _marked(outcome, ", ".join(timing))
             if outcome["row"].get("solver_status") != CRASHED:  # A crash may be the machine's fault.
                 self.store.put(task, task.values[position], outcome)
@@ -115,7 +137,10 @@ class Runner:
             self.progress(done, total)
 
         remaining = [
-            (replace(jobs[number][0], values=tuple(jobs[number][0].values[at] for at in missing)), jobs[number][1])
+            (
+                replace(jobs[number][0], values=tuple(jobs[number][0].values[at] for at in missing)),
+                jobs[number][1],
+            )
             for number, missing in pending
         ]
         self.executor.run(remaining, deliver)

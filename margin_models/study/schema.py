@@ -16,7 +16,20 @@ from ..formulations import FACTORIES
 from ..kernels import KERNELS, Kernel, kernel_kind
 from ..labels import as_number
 from ..losses import MARGIN_LOSSES
-from ..schema import Count, Number, OrOne, Positive, Section, Seed, Several, Text, explain, key_error, listed, one_of
+from ..schema import (
+    Count,
+    Number,
+    OrOne,
+    Positive,
+    Section,
+    Seed,
+    Several,
+    Text,
+    explain,
+    key_error,
+    listed,
+    one_of,
+)
 from .metrics import METRICS
 from .source import Source
 
@@ -48,7 +61,9 @@ class Range(Section):
 
     def values(self, are_logarithms: bool) -> list[float]:
         if self.points > limits.STUDY_ROWS:
-            raise key_error("points", f"this is past the limit of {limits.STUDY_ROWS:,} rows in a study. Use fewer.")
+            raise key_error(
+                "points", f"this is past the limit of {limits.STUDY_ROWS:,} rows in a study. Use fewer."
+            )
         if not are_logarithms and min(self.start, self.to) <= 0:
             raise ValueError("a range is spaced in the logarithm, so both its ends must be positive.")
         spaced = (np.linspace if are_logarithms else np.geomspace)(self.start, self.to, self.points)
@@ -114,7 +129,9 @@ class ModelEntry(Section):
     name: Text | None = None
     """What tables and compare_to call these rows."""
     data: Several[DataOptions] | None = None
-    formulation: Several[Annotated[str, BeforeValidator(_formulation), Field(examples=list(FACTORIES))]] = ["soft_margin"]
+    formulation: Several[Annotated[str, BeforeValidator(_formulation), Field(examples=list(FACTORIES))]] = [
+        "soft_margin"
+    ]
     """A built-in formulation, or file.py:function."""
     loss: Several[Annotated[str, *one_of("loss", MARGIN_LOSSES)]] | None = None
     kernel: Several[KernelEntry] | None = None
@@ -162,7 +179,9 @@ class ModelEntry(Section):
     def _one_grid(self) -> Self:
         given = [key for name, key in GRID_KEYS.items() if name in self.model_fields_set]
         if len(given) > 1:
-            raise key_error(given[1], f"both {given[0]} and {given[1]} are given, and each fixes the other. Keep one.")
+            raise key_error(
+                given[1], f"both {given[0]} and {given[1]} are given, and each fixes the other. Keep one."
+            )
         return self
 
 

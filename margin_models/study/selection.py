@@ -26,7 +26,10 @@ def add_scores(row: Row, folds: list[Outcome], select: Selection) -> bool:
     if None in scores or row.train_accuracy is None:
         return False
     # Drawing the folds again reuses the same rows, so it does not shrink the error.
-    row["cv_score"], row["cv_se"] = statistics.fmean(scores), statistics.stdev(scores) / math.sqrt(select.folds)
+    row["cv_score"], row["cv_se"] = (
+        statistics.fmean(scores),
+        statistics.stdev(scores) / math.sqrt(select.folds),
+    )
     return all(fit["status"] in _TRUSTED for fit in (row, *(fold["row"] for fold in folds)))
 
 
@@ -35,7 +38,11 @@ def choose(rows: list[Row], select: Selection) -> Row:
     sign = METRICS[select.metric].sign
 
     def simplicity(row: Row) -> tuple[float, float, float]:
-        return math.inf if row.log10_C is None else round(row.log10_C, 9), row.gamma or 0, -sign * row.cv_score
+        return (
+            math.inf if row.log10_C is None else round(row.log10_C, 9),
+            row.gamma or 0,
+            -sign * row.cv_score,
+        )
 
     def within(allowance: float) -> Row:
         top = max(sign * row.cv_score for row in rows)
@@ -55,5 +62,7 @@ def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
         values = {row[key] for row in rows if family(row) == family(best)} - {None}
         if len(values) > 1 and best[key] in (min(values), max(values)):
             end = "smallest" if best[key] == min(values) else "largest"
-            warnings.append(f"the best score lies at the edge of the grid, at the {end} {axis}. Widen the grid")
+            warnings.append(
+                f"the best score lies at the edge of the grid, at the {end} {axis}. Widen the grid"
+            )
     return warnings

@@ -73,7 +73,9 @@ def read_source(path: PathLike) -> Source:
         root = _reader().compose(text)
         if not isinstance(root, nodes.MappingNode):
             what = "the file is empty" if root is None else "this is not a problem file"
-            raise InputError(f"{file}: {what}. It needs keys, such as `data: train.csv`; `margin-models init` writes one.")
+            raise InputError(
+                f"{file}: {what}. It needs keys, such as `data: train.csv`; `margin-models init` writes one."
+            )
         _refuse_repeated_keys(file, root)
         return Source(_reader().constructor.construct_document(root), file, root)
     except InputError:
@@ -101,7 +103,9 @@ def _syntax_error(file: Path, text: str, error: Exception) -> InputError:
 def _check_extent(file: Path, text: str) -> None:
     """Measure nesting and alias expansion on the stream of events, before anything is built."""
     count, anchors = 0, dict[str, tuple[int, int]]()  # each anchor's values, and its depth
-    opened: list[list[Any]] = []  # for each open collection: its anchor, the count at its start, its deepest level
+    opened: list[
+        list[Any]
+    ] = []  # for each open collection: its anchor, the count at its start, its deepest level
     for event in _reader().parse(text):
         depth = len(opened)
         if isinstance(event, events.CollectionStartEvent):
@@ -112,13 +116,17 @@ def _check_extent(file: Path, text: str) -> None:
             anchor, start, depth = opened.pop()
             anchors[anchor] = (count - start, depth - len(opened))
         elif isinstance(event, events.NodeEvent):
-            size, extra = anchors.get(event.anchor, (1, 0)) if isinstance(event, events.AliasEvent) else (1, 0)
+            size, extra = (
+                anchors.get(event.anchor, (1, 0)) if isinstance(event, events.AliasEvent) else (1, 0)
+            )
             count, depth = count + size, depth + extra
         if opened:
             opened[-1][2] = max(opened[-1][2], depth)
         where = f"{file}, line {event.start_mark.line + 1}"
         if depth > limits.PROBLEM_FILE_DEPTH:
-            raise InputError(f"{where}: nesting is past the limit of {limits.PROBLEM_FILE_DEPTH} levels. Flatten it.")
+            raise InputError(
+                f"{where}: nesting is past the limit of {limits.PROBLEM_FILE_DEPTH} levels. Flatten it."
+            )
         if count > limits.PROBLEM_FILE_VALUES:
             raise InputError(
                 f"{where}: with its aliases expanded, the file is past the limit of "

@@ -33,15 +33,21 @@ class Study:
         return pd.DataFrame(self.rows, columns=list(FIELDS))
 
     def __repr__(self) -> str:
-        return f"{self.about['title']}: {len(self.rows)} rows\n{self._brief().to_string(max_rows=60, na_rep='')}"
+        return (
+            f"{self.about['title']}: {len(self.rows)} rows\n{self._brief().to_string(max_rows=60, na_rep='')}"
+        )
 
     def _repr_html_(self) -> str:
         warnings = "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
-        return f"<h4>{escape(self.about['title'])}</h4>{warnings}{self._brief().to_html(max_rows=60, na_rep='')}"
+        return (
+            f"<h4>{escape(self.about['title'])}</h4>{warnings}{self._brief().to_html(max_rows=60, na_rep='')}"
+        )
 
     def _brief(self) -> pd.DataFrame:
         """The columns that tell the rows apart."""
-        frame = self.to_frame().drop(columns=[*_NEVER_SHOWN, "build_seconds", "solve_seconds", "check_seconds"])
+        frame = self.to_frame().drop(
+            columns=[*_NEVER_SHOWN, "build_seconds", "solve_seconds", "check_seconds"]
+        )
         if frame["lambda"].count() == frame["log10_lambda"].count():
             frame = frame.drop(columns="log10_lambda")
         shown = [name for name in frame if name in _ALWAYS_SHOWN or frame[name].nunique() > 1]

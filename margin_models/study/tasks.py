@@ -28,7 +28,9 @@ class Code:
 
 @cache
 def _run(code: Code) -> Callable[..., Any]:
-    module = sys.modules[f"_formulation_{code.file.stem}"] = types.ModuleType(f"_formulation_{code.file.stem}")
+    module = sys.modules[f"_formulation_{code.file.stem}"] = types.ModuleType(
+        f"_formulation_{code.file.stem}"
+    )
     module.__file__ = str(code.file)
     sys.path.insert(0, str(code.file.parent))
     try:

@@ -1,0 +1,80 @@
+"""The options under `data:`, as flags that every command which reads a data file shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+DATA_HELP = "A data file, or the name of a bundled set (iris, wine, breast_cancer, digits) or generator."
+_FLAGS = {
+    "label": ("COLUMN", "The label column: first, last, a name, or a number from 1."),
+    "classes": ("A,B", "Two labels to keep, as a,b; or two groups, as a+b,c."),
+    "positive": ("LABEL", "The label that counts as +1."),
+    "ignore": ("COLUMNS", "Columns to leave out, as id,date."),
+    "missing": ("drop", "Leave out the rows that have a missing cell."),
+    "categorical": ("onehot", "Encode the text columns. Naming columns, as a,b, encodes those too."),
+    "test": ("FILE|FRACTION", "A test file, or the fraction of the rows to hold out."),
+    "seed": ("N", "Seeds the choice of held-out rows."),
+    "scale": ("minmax|standard", "Scale the features, as fitted on the training rows."),
+    "encoding": ("NAME", "The text's encoding, if it is not UTF-8."),
+    "header": ("true|false", "Whether the first row names the columns, where that is not evident."),
+    "delimiter": ("CHARACTER", "What separates cells, where that is not evident."),
+    "decimal": (".|,", "The decimal mark, where that is not evident."),
+    "sheet": ("NAME", "The sheet of a workbook."),
+}
+OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale")
+
+
+def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace a command's parameter `flags` by these options. It gets those that were given, as a dictionary."""
+    names = [name for name in _FLAGS if name not in left_out]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapped(**arguments: Any) -> None:
+            given = {name: _value(name, texts) for name in names if (texts := arguments.pop(name))}
+            command(**arguments, flags=given)
+
+        own = [
+            parameter
+            for parameter in inspect.signature(command).parameters.values()
+            if parameter.name != "flags"
+        ]
+        parameters = [*own, *map(_parameter, names)]
+        wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapped
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    metavar, text = _FLAGS[name]
+    option = typer.Option(
+        f"--{name}", metavar=metavar, help=text, rich_help_panel="Reading the data", show_default=False
+    )
+    annotation = Annotated[list[str] | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _value(name: str, texts: list[str]) -> Any:
+    items = [item.strip() for text in texts for item in text.strip("[]").split(",")]
+    if name == "classes":  # A + between two labels joins them; a leading one is a sign.
+        return [[item[:1] + head, *rest] for item in items for head, *rest in [item[1:].split("+")]]
+    if name == "ignore" or (
+        name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
+    ):
+        return items
+    return texts[-1]
+
+
+def source_of(data: str) -> dict[str, str]:
+    """The key under `data:` for a command's DATA."""
+    from ..data.generators import GENERATORS
+    from ..data.options import BUILTINS
+
+    bundled = {**dict.fromkeys(BUILTINS, "builtin"), **dict.fromkeys(GENERATORS, "generate")}
+    return {"path" if Path(data).is_file() else bundled.get(data, "path"): data}

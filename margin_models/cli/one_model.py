@@ -1,0 +1,153 @@
+"""The commands that take a data file."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, UnsupportedError, printable
+from .data_flags import DATA_HELP, OF_TRAINING, source_of, with_data_flags
+from .output import console, print_json, say, say_what_was_read, warn
+from .studies import AllowCode
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+@with_data_flags()
+def solve(
+    data: Data,
+    formulation: Annotated[
+        str, _option("--formulation", "F", "soft_margin unless given; or file.py:function.")
+    ] = "soft_margin",
+    lam: Annotated[float | None, _option("--lambda", "L", "λ, which is 1 by default.")] = None,
+    C: Annotated[float | None, _option("--C", "C", "C, in place of λ.")] = None,
+    log10_lam: Annotated[float | None, _option("--log10-lambda", "E", "log10 λ, in place of λ.")] = None,
+    loss: Annotated[str | None, _option("--loss", "LOSS", "hinge, squared_hinge or hard.")] = None,
+    kernel: Annotated[
+        str | None, _option("--kernel", "NAME", "linear, rbf, polynomial or precomputed.")
+    ] = None,
+    gamma: Annotated[str | None, _option("--gamma", "G", "The kernel's γ, or scale.")] = None,
+    degree: Annotated[int | None, _option("--degree", "N", "The polynomial kernel's degree.")] = None,
+    coef0: Annotated[float | None, _option("--coef0", "X", "The polynomial kernel's constant.")] = None,
+    intercept: Annotated[bool, typer.Option(help="Whether b is free, or fixed at 0.")] = True,
+    class_weight: Annotated[
+        str | None, _option("--class-weight", "balanced", "Weigh both classes equally.")
+    ] = None,
+    solver: Annotated[
+        str, _option("--solver", "S", "auto unless given. See `margin-models solvers`.")
+    ] = "auto",
+    tol: Annotated[float, _option("--tol", "GAP", "The relative gap to reach: 1e-6 unless given.")] = 1e-6,
+    time_limit: Annotated[float | None, _option("--time-limit", "SECONDS", "Stop after this long.")] = None,
+    max_iter: Annotated[int | None, _option("--max-iter", "N", "Stop after this many iterations.")] = None,
+    save: Annotated[Path | None, _option("--save", "MODEL", "Keep the model in this file.")] = None,
+    json: Json = False,
+    allow_code: AllowCode = False,
+    *,
+    flags: dict[str, Any],
+) -> None:
+    """Solve one model on a data file."""
+    from ..files import writable_folder
+    from ..report.terminal import show_rows
+    from ..result import Status
+    from ..running import run_plan
+    from ..study.plan import make_plan
+    from ..study.runner import trained_model
+    from ..study.source import Source
+
+    keys = {
+        "data": source_of(data) | flags, "formulation": formulation, "lambda": lam, "C": C, "log10_lambda": log10_lam,
+        "loss": loss, "intercept": intercept, "class_weight": class_weight, "solver": solver, "tol": tol,
+        "time_limit": time_limit, "max_iter": max_iter,
+    }  # fmt: skip
+    parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
+    if kernel or parameters:
+        keys["kernel"] = {"name": kernel or "linear", **parameters}
+    plan = make_plan(Source(_given(keys)), allow_code)
+    if plan.notes:
+        raise InputError(plan.notes[0])
+    if save is not None:
+        if save.is_dir() or (save.exists() and Path(data).exists() and save.samefile(data)):
+            raise InputError(
+                f"{save}: this is {'a folder' if save.is_dir() else 'the data'}. Save the model elsewhere."
+            )
+        writable_folder(save.parent)
+    (step,) = plan.steps
+    say_what_was_read([step.data])
+    keeping = replace(step, task=replace(step.task, keep_model=save is not None))
+    study = run_plan(replace(plan, steps=[keeping]), None, None, None)
+    (row,), (outcome,) = study.rows, study._outcomes
+    if row.solver_status == "not run" and row.status in (Status.UNSUPPORTED, Status.FAILED):
+        raise (UnsupportedError if row.status == Status.UNSUPPORTED else InputError)(row.message)
+    if json:
+        print_json(row)
+    else:
+        show_rows([row], console())
+        console().print(printable(f"By {row.algorithm}. {row.message}".strip()))
+    warn(study.warnings)
+    if save is not None:
+        if "model" not in outcome:
+            raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
+        trained_model(outcome, step.data).save(save)
+        say(f"Wrote {save}")
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+@with_data_flags(*OF_TRAINING)
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A data file, with or without labels.")],
+    scores: Annotated[bool, typer.Option("--scores", help="Add each row's score f(x), after a tab.")] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add the probability of the +1 label.")
+    ] = False,
+    *,
+    flags: dict[str, Any],
+) -> None:
+    """Print one label a line. If DATA has labels, the accuracy goes to stderr."""
+    from ..data import data_options
+    from ..prediction import predict_file
+    from ..saved import load_result
+
+    result = load_result(model)
+    if not result.certified:
+        warn([f"this model's status is {result.status}. {result.message}"])
+    prediction = predict_file(result, data, data_options({"path": data, **flags}), scores, probabilities)
+    say(prediction.summary, "dim")
+    warn(prediction.notes)
+    print("\n".join("\t".join(map(printable, cells)) for cells in prediction.lines))
+    if prediction.labelled:
+        say(
+            f"accuracy: {prediction.right / prediction.labelled:.4f} ({prediction.right} of {prediction.labelled})"
+        )
+
+
+@with_data_flags("test", "seed")
+def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
+    """Check the classical claims about margins on your data."""
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from ..data import load
+    from ..study.checks import FAILS, HOLDS
+    from ..study.theory import check_theory
+
+    dataset = load(**source_of(data), **flags)
+    say_what_was_read([dataset])
+    warn(dataset.notes)
+    checks = check_theory(dataset.X, dataset.y)
+    if json:
+        print_json([{"number": number, **asdict(check)} for number, check in enumerate(checks, 1)])
+        return
+    for number, check in enumerate(checks, 1):
+        verdict = Text(f"{check.verdict}: ", {HOLDS: "green", FAILS: "red"}.get(check.verdict, "yellow"))
+        console().print(f"\n{number}. {check.claim}.", style="bold")
+        console().print(Padding(Text.assemble(verdict, check.explanation), (0, 0, 0, 3), expand=False))

@@ -1,0 +1,113 @@
+"""The commands that deal in problem files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, printable
+from .data_flags import DATA_HELP, source_of, with_data_flags
+from .output import console, print_json, progress_bar, say, say_what_was_read, warn
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
+AllowCode = Annotated[
+    bool, typer.Option("--allow-code", help="Run formulations of your own (file.py:function).")
+]
+
+
+def run(
+    file: File,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the report here, and resume from it.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON.")] = False,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one on each core.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if a row that ran is not certified.")
+    ] = False,
+    allow_code: AllowCode = False,
+) -> None:
+    """Solve every row of a problem file, and compare them."""
+    from ..report.terminal import show_study
+    from ..result import CERTIFIED, Status
+    from ..running import run_plan
+    from ..study.plan import make_plan
+    from ..study.source import read_source
+
+    plan = make_plan(read_source(file), allow_code)
+    say_what_was_read(plan.datasets.values())
+    try:
+        with progress_bar() as progress:
+            study = run_plan(plan, out, jobs, scheduler, progress)
+    except KeyboardInterrupt:
+        say(
+            "Interrupted. "
+            + ("The same command resumes." if out else "With --out, finished solves are kept.")
+        )
+        raise typer.Exit(130) from None
+    if json:
+        print_json(study.rows)
+    else:
+        show_study(study, console())
+    warn(study.warnings)
+    if out is not None:
+        from ..report.folder import model_files
+
+        say(f"Wrote {', '.join(str(out / name) for name in ('report.html', *model_files(study).values()))}")
+    if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
+        raise typer.Exit(1)
+
+
+def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
+    """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
+    from ..report.terminal import show_rows
+    from ..study.plan import make_plan
+    from ..study.runner import planned_rows
+    from ..study.source import read_source
+
+    plan = make_plan(read_source(file), allow_code=True)
+    say_what_was_read(plan.datasets.values())
+    rows = [row for *_, row in planned_rows(plan)]
+    show_rows(rows, console())
+    folds = f", each also on {plan.select.folds * plan.select.repeats} folds" if plan.select else ""
+    needs_code = " Running it needs --allow-code." * any(step.task.model.code for step in plan.steps)
+    print(printable(f"{file} is valid: {len(rows):,} rows{folds}.{needs_code}"))
+    warn(plan.warnings)
+
+
+@with_data_flags()
+def init(
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("problem.yaml"),
+    *,
+    flags: dict[str, Any],
+) -> None:
+    """Write a commented problem file to start from, for your data if you name it."""
+    from ..study.starter import write_starter
+
+    if out.exists():
+        raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
+    dataset = write_starter(out, source_of(data or "breast_cancer") | flags)
+    say_what_was_read([dataset])
+    warn(dataset.notes)
+    print(printable(f"Wrote {out}. Next: margin-models run {out} --out results"))
+
+
+def solvers() -> None:
+    """Show what is installed, and what each solver can take."""
+    from rich.table import Table
+
+    from ..backends import AUTO, BACKENDS
+    from ..study.store import versions
+
+    table = Table("solver", "installed", "what it is, and what it solves", box=None, pad_edge=False)
+    table.add_row(AUTO, "yes", "native, then a cvxpy solver if that falls short")
+    for name, backend in BACKENDS.items():
+        installed = versions().get(backend.module or "", "yes") if backend.installed else "no"
+        table.add_row(
+            name, installed, backend.summary + f" (pip install {backend.module})" * (not backend.installed)
+        )
+    console().print(table)

@@ -1,0 +1,1 @@
+"""From a study's rows to the terminal, CSV, LaTeX, figures and a page."""

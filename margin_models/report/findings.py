@@ -1,0 +1,124 @@
+"""What a study shows, in sentences."""
+
+from collections import Counter
+from statistics import geometric_mean
+
+from ..errors import listing
+from ..result import CERTIFIED, Status
+from ..study.metrics import METRICS
+from ..study.rows import Row, by_problem, problem_of
+from ..study.study import Study
+from .columns import error, number
+from .labels import Labels, grouped
+
+_CLAIMS_OF_SUCCESS = ("optimal", "converged")
+_MOST_EXAMPLES = 3
+
+
+def findings(study: Study) -> list[str]:
+    labels = Labels(study.rows)
+    return [
+        _tally(study.rows),
+        *_selected(study, labels),
+        *_fastest(study.rows, labels),
+        *_claims(study.rows, labels),
+    ]
+
+
+def _tally(rows: list[Row]) -> str:
+    ran = [row for row in rows if row.status != Status.UNSUPPORTED]
+    others = Counter(row.status for row in rows if row.status not in CERTIFIED)
+    rest = f" The others: {listing(f'{count} {status}' for status, count in others.items())}." * bool(others)
+    return (
+        f"{sum(row.status in CERTIFIED for row in ran)} of the {len(ran)} rows that ran are certified.{rest}"
+    )
+
+
+def contests(rows: list[Row], labels: Labels) -> list[dict[str, float | None]]:
+    """For each problem that several solvers tried: each one's time, or None if it was not certified."""
+    ran = (row for row in rows if row.status != Status.UNSUPPORTED)
+    entries = [
+        {labels.solver(row): row.seconds if row.status in CERTIFIED else None for row in group}
+        for group in grouped(ran, lambda row: (problem_of(row), row.formulation)).values()
+    ]
+    return [times for times in entries if len(times) > 1]
+
+
+def _fastest(rows: list[Row], labels: Labels) -> list[str]:
+    finished = [{name: time for name, time in times.items() if time} for times in contests(rows, labels)]
+    wins = Counter(min(times, key=times.__getitem__) for times in finished if times)
+    if not wins:
+        return []
+    best, count = wins.most_common(1)[0]
+    rivals = dict.fromkeys(name for times in finished if best in times for name in times if name != best)
+    ratios = {
+        name: geometric_mean(t[name] / t[best] for t in finished if name in t and best in t)
+        for name in rivals
+    }
+    sentence = f"Fastest among the certified: {best}, on {count} of {wins.total()} problems."
+    if ratios:
+        shown = listing(
+            f"{name} {number(ratio, 2) if ratio < 100 else round(ratio)}×" for name, ratio in ratios.items()
+        )
+        sentence += f" Times relative to it, where both were certified: {shown} (geometric mean)."
+    if any(mark in (row.timing or "") for row in rows for mark in ("parallel", "stored")):
+        sentence += " Some times come from parallel or stored runs."
+    return [sentence]
+
+
+def _claims(rows: list[Row], labels: Labels) -> list[str]:
+    """A claim is false only where another row shows it to be. Otherwise it is merely not borne out."""
+    false, unproven = [], 0
+    for group in by_problem(rows):
+        least = min(
+            (row.objective for row in group if row.objective is not None and row.gap is not None),
+            default=None,
+        )
+        for row in group:
+            if row.status in CERTIFIED or row.solver_status is None:
+                continue
+            said = f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}"
+            solvable = row.loss in ("hinge", "squared_hinge", "logistic") or any(
+                other.status == Status.OPTIMAL for other in group
+            )
+            if row.solver_status == "infeasible" and solvable and row.status != Status.UNCERTIFIED:
+                false.append((float("inf"), f"{said}, which has a solution"))
+            elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in row.algorithm:
+                above = row.objective / least - 1 if least and least > 0 and row.objective is not None else 0
+                if above > row.tol:
+                    false.append((above, f"{said}, at least {error(above)} (relative) above the optimum"))
+                else:
+                    unproven += row.status == Status.INACCURATE
+    worst = [text for _, text in sorted(false, reverse=True)[:_MOST_EXAMPLES]]
+    sentences = [
+        f"False claims: {len(false)}. {'The worst: ' * (len(false) > len(worst))}{'; '.join(worst)}."
+    ] * bool(false)
+    sentences += [f"Claims of success that the certificate could not confirm: {unproven}."] * bool(unproven)
+    return sentences or ["No solver's claim was shown to be false."]
+
+
+def _selected(study: Study, labels: Labels) -> list[str]:
+    sentences = []
+    for row in study.rows:
+        if row.selected:
+            select = study.about["select"]
+            metric = METRICS[select["metric"]].title
+            C = "" if row.C is None else f" (C = {number(row.C, 4)})"
+            rule = ", by the one-standard-error rule" * (select["rule"] == "one_se")
+            test = "" if row.test_score is None else f" On the test set it is {row.test_score:.4f}."
+            sentences.append(
+                f"Selected{rule}: {labels.problem(row)}{C}. Its {select['folds']}-fold {metric} is "
+                f"{row.cv_score:.4f} ± {row.cv_se:.4f}.{test}"
+            )
+    return sentences
+
+
+def remarks(rows: list[Row]) -> list[str]:
+    """Why rows have no answer, each reason once."""
+    silent = (
+        row for row in rows if row.status in (Status.UNSUPPORTED, Status.FAILED) or row.objective is None
+    )
+    by_message = grouped((row for row in silent if row.message), lambda row: row.message)
+    return [
+        f"{listing(dict.fromkeys(row.solver for row in group))}: {text}" for text, group in by_message.items()
+    ]

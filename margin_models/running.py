@@ -1,0 +1,65 @@
+"""A whole study: from a problem file to rows and a report."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .files import PathLike, writable_folder
+from .study.executors import executor_for
+from .study.plan import Plan, make_plan
+from .study.runner import Progress, Runner
+from .study.source import Source, read_source
+from .study.store import Store
+from .study.study import Study, load_study
+
+
+def run(
+    problem: PathLike | Mapping[str, Any],
+    *,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    allow_code: bool = True,
+) -> Study:
+    """Run a problem file, or a dictionary with the same keys.
+
+    out: a folder for the report. Solves are stored there as they finish, and a later run reuses them.
+    jobs: worker processes, or -1 for one on each core. By default everything runs in this process.
+    scheduler: the address of a Dask scheduler to run on.
+    allow_code: False refuses a file that names a formulation of its own, which is code.
+    """
+    source = Source(dict(problem)) if isinstance(problem, Mapping) else read_source(problem)
+    return run_plan(make_plan(source, allow_code), out, jobs, scheduler)
+
+
+def run_plan(
+    plan: Plan,
+    out: PathLike | None,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress | None = None,
+) -> Study:
+    folder = None if out is None else _usable_folder(out)
+    with closing(executor_for(jobs, scheduler)) as executor:
+        store = Store(folder and writable_folder(folder / "solves"))
+        study = Runner(executor, store, progress or (lambda done, total: None)).run(plan)
+    if folder is not None:
+        from .report.folder import write_report
+
+        write_report(study, folder)
+    return study
+
+
+def _usable_folder(out: PathLike) -> Path:
+    folder = writable_folder(out)
+    writable_folder(folder / "figures")
+    for name in ("results.json", "results.csv", "table.tex", "report.html"):
+        if (folder / name).is_dir():
+            raise InputError(
+                f"{folder / name}: this is a folder, where the report needs a file. Move it away."
+            )
+    if (folder / "results.json").exists():
+        load_study(folder / "results.json")  # What we cannot read, we do not replace.
+    return folder

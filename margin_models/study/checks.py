@@ -1,0 +1,46 @@
+"""The outcome of testing a claim."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ParamSpec
+
+P = ParamSpec("P")
+HOLDS, FAILS, DOES_NOT_APPLY = "holds", "fails", "does not apply"
+
+
+@dataclass(frozen=True)
+class Check:
+    """`verdict` is "holds", "fails" or "does not apply". `explanation` says why, with the figures of `measured`."""
+
+    claim: str
+    verdict: str
+    explanation: str
+    measured: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"{self.claim}: {self.verdict}. {self.explanation}"
+
+
+class DoesNotApply(Exception):
+    def __init__(self, reason: str, **measured: Any) -> None:
+        super().__init__(reason)
+        self.measured = measured
+
+
+Finding = tuple[bool, str, dict[str, Any]]  # whether it holds, why, and what was measured
+
+
+def claim(statement: str) -> Callable[[Callable[P, Finding]], Callable[P, Check]]:
+    def decorate(test: Callable[P, Finding]) -> Callable[P, Check]:
+        @functools.wraps(test)
+        def check(*arguments: P.args, **keywords: P.kwargs) -> Check:
+            try:
+                holds, explanation, measured = test(*arguments, **keywords)
+            except DoesNotApply as reason:
+                return Check(statement, DOES_NOT_APPLY, str(reason), reason.measured)
+            return Check(statement, HOLDS if holds else FAILS, explanation, measured)
+
+        return check
+
+    return decorate
