@@ -9,4 +9,3 @@ models:
     log10_lambda: [-1, -2, -4, -8, -12, -20, -40, -100, -300, -1e3, -1e4, -1e5, -1e6]
   - solver: [ecos, clarabel]
     log10_lambda: [-1, -2, -4, -8, -12, -20, -40, -100]
-    condition: [true, false]

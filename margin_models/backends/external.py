@@ -10,8 +10,8 @@ from ..arrays import stored
 from ..certificate import Candidate, OutOfBudget, Referee
 from ..formulations import Model
 from ..strength import Strength
+from ..worker import RemoteObject, WorkerDied
 from .base import Claim, Prepared, Settings
-from .worker import RemoteObject, WorkerDied
 
 # A solver's own measures of error are not our gap, so each pass asks for this much less than `tol`.
 _ACCURACY_FACTORS = (1e-2, 1e-4, 1e-6, 1e-6)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -92,9 +92,7 @@ class Referee:
         if self.best is None or assessment.better_than(self.best):
             self.best = assessment
         if self.tracing:
-            bounds = Assessment(
-                np.empty(0), 0, assessment.upper, assessment.lower, 0, per_lambda=assessment.per_lambda
-            )
+            bounds = replace(self.best, u=np.empty(0), margins=None, alpha=None)
             self.trace.append((self.elapsed - self.check_seconds, bounds))
         return assessment
 

@@ -19,13 +19,14 @@ _FLAGS = {
     "test": ("FILE|FRACTION", "A test file, or the fraction of the rows to hold out."),
     "seed": ("N", "Seeds the choice of held-out rows."),
     "scale": ("minmax|standard", "Scale the features, as fitted on the training rows."),
+    "dense": ("true|false", "Hold the rows of a LIBSVM file as a dense matrix."),
     "encoding": ("NAME", "The text's encoding, if it is not UTF-8."),
     "header": ("true|false", "Whether the first row names the columns, where that is not evident."),
     "delimiter": ("CHARACTER", "What separates cells, where that is not evident."),
     "decimal": (".|,", "The decimal mark, where that is not evident."),
     "sheet": ("NAME", "The sheet of a workbook."),
 }
-OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale")
+OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale", "dense")
 
 
 def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, printable
+from ..worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 
@@ -31,6 +32,9 @@ def run(
     allow_code: AllowCode = False,
 ) -> None:
     """Solve every row of a problem file, and compare them."""
+    if jobs == 1 and scheduler is None:
+        start_ahead("margin_models.study.executors")
+
     from ..report.terminal import show_study
     from ..result import CERTIFIED, Status
     from ..running import run_plan

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array, Matrix, widened
+from ..arrays import Array, Matrix, dense, widened
 from ..errors import InputError, canonical
 from ..files import PathLike
+from ..limits import require_dense_fits
 from ..scaling import fit_scaling
 from . import cells, classes
 from .features import dense_matrix, describe_features, missing_advice, sparse_matrix
@@ -103,6 +104,9 @@ def read_dataset(options: DataOptions) -> Dataset:
             "only one class or none is left without the rows that have a missing cell. Try `ignore`."
         )
     X, y = X if kept.all() else X[kept], classes.as_labels(sides[kept], layout)
+    if options.dense:
+        require_dense_fits(f"{rows.source}: as a dense matrix, this data", *X.shape, "Drop `dense`.")
+        X = dense(X)
     name = options.name or default_name(options)
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where)
     if options.test is None:
@@ -243,7 +247,7 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     kept, width = test.sides >= 0, test.X.shape[1]
     if not kept.any():
         raise InputError(f"{path}: no row of this test file is of the two classes, and complete.")
-    if width > data.X.shape[1] and not sparse.issparse(data.X):
+    if width > data.X.shape[1] and data._layout.features:
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
     X_test, y_test = test.X[kept], classes.as_labels(test.sides[kept], data._layout)
     return replace(

@@ -55,6 +55,8 @@ class DataOptions(Section):
     """drop leaves out the rows that have a missing cell."""
     categorical: Literal["error", "onehot"] | list[Scalar] = "error"
     """onehot encodes every text column. A list of columns encodes those too, whatever they hold."""
+    dense: bool = False
+    """Hold the rows of a LIBSVM file as a dense matrix."""
     encoding: str = "utf-8"
     header: bool | None = None
     """Whether a table's first row names its columns, where that is not evident."""

@@ -33,7 +33,7 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
     for axes, place in zip(grid, np.linspace(0, len(problems) - 1, count).round().astype(int), strict=True):
         title, (row, outcome) = problems[place]
         handles |= _draw(axes, study._datasets[row.data], decode(outcome["model"]))
-        axes.set_title(plain(title, 30 if count in (3, 5, 6) else 44), fontsize=8)
+        axes.set_title(plain(title, 30 if count in (3, 5, 6) else 44), fontsize=7.5)
     add_legend(figure, handles)
     caption = "The boundary f = 0 and, dashed, the margins f = ±1."
     return Plot(figure, caption + cut_short(count, len(problems)))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from ..result import CERTIFIED, Status
 from ..study.rows import Row
@@ -23,7 +24,8 @@ _SHORT_CLAIMS = {
 def number(value: float | None, digits: int, log10: float | None = None) -> str:
     """`log10` stands in for a value beyond the range of a double."""
     if value is not None:
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
+        whole = 1 <= value < 1e5 and value >= 10**digits  # 5000 reads better than 5e3.
+        return f"{value:.0f}" if whole and digits > 1 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
     if log10 is None:
         return ""
     exponent = math.floor(log10)
@@ -61,12 +63,20 @@ def _time(row: Row) -> str:
     return duration(row.seconds) + "p" * ("parallel" in timing) + "*" * ("stored" in timing)
 
 
+class Part(Enum):
+    """What a column tells of."""
+
+    NAME = auto()
+    SOLVE = auto()
+    CLASSIFIER = auto()
+
+
 @dataclass(frozen=True)
 class Column:
     heading: str
     cell: Callable[[Row], str]
+    part: Part = Part.CLASSIFIER
     numeric: bool = True
-    names_the_row: bool = False
 
 
 def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
@@ -75,28 +85,29 @@ def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
     def excess(row: Row) -> str:
         return "" if row.status in CERTIFIED else error(row.excess)
 
+    def claim(row: Row) -> str:
+        return _SHORT_CLAIMS.get(row.solver_status, row.solver_status or "")
+
     columns = [
-        Column("solver", labels.solver, numeric=False, names_the_row=True),
-        Column("γ", lambda row: number(row.gamma, 4) * labels.gamma_is_an_axis, names_the_row=True),
-        Column("λ", lambda row: number(row["lambda"], 3, row.log10_lambda), names_the_row=True),
-        Column("C", lambda row: number(row.C, 3, row.log10_C)),
-        Column("status", lambda row: row.status or "", numeric=False),
-        Column(
-            "claim", lambda row: _SHORT_CLAIMS.get(row.solver_status, row.solver_status or ""), numeric=False
-        ),
-        Column("objective", lambda row: number(row.objective, 7, row.log10_objective)),
-        Column("gap", lambda row: error(row.gap)),
-        Column("excess", excess),
+        Column("solver", labels.solver, Part.NAME, numeric=False),
+        Column("γ", lambda row: number(row.gamma, 4) * labels.gamma_is_an_axis, Part.NAME),
+        Column("λ", lambda row: number(row["lambda"], 3, row.log10_lambda), Part.NAME),
+        Column("C", lambda row: number(row.C, 3, row.log10_C), Part.SOLVE),
+        Column("status", lambda row: row.status or "", Part.SOLVE, numeric=False),
+        Column("claim", claim, Part.SOLVE, numeric=False),
+        Column("objective", lambda row: number(row.objective, 7, row.log10_objective), Part.SOLVE),
+        Column("gap", lambda row: error(row.gap), Part.SOLVE),
+        Column("excess", excess, Part.SOLVE),
         Column("margin", lambda row: number(row.margin, 3)),
         Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
         Column("train", lambda row: _percent(row.train_accuracy)),
-        Column("time", _time),
+        Column("time", _time, Part.SOLVE),
         Column("test", lambda row: _percent(row.test_accuracy)),
         Column("CV score", _score),
         Column("chosen", lambda row: "yes" * bool(row.selected), numeric=False),
         Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, 3)}°"),
         Column("distance", lambda row: number(row.distance, 4)),
-        Column("margin ratio", lambda row: number(row.margin_ratio, 6)),
+        Column("m ratio", lambda row: number(row.margin_ratio, 6)),
     ]
     return [column for column in columns if any(map(column.cell, rows))]
 
@@ -108,6 +119,7 @@ def legend(rows: list[Row]) -> list[str]:
         "excess: the objective over the best lower bound that any row found, less 1.": any(
             row.excess is not None and row.status not in CERTIFIED for row in rows
         ),
+        "m ratio: the distance to the nearest row, over the reference's.": any(row.margin_ratio for row in rows),
         "raw: without conditioning.": any(not row.condition for row in rows),
         "p: timed while other solves ran in parallel.": "parallel" in timings,
         "*: stored by an earlier run, and timed then.": "stored" in timings,

@@ -7,7 +7,7 @@ from rich.text import Text
 from ..errors import printable
 from ..study.rows import Row
 from ..study.study import Study
-from .columns import Column, columns_for, legend, tone
+from .columns import Column, Part, columns_for, legend, tone
 from .findings import findings, remarks
 from .labels import Labels, grouped
 
@@ -37,7 +37,7 @@ def show_rows(rows: list[Row], console: Console) -> None:
             filled = [
                 row
                 for row in members
-                if part[-1] in first or any(c.cell(row) for c in part if not c.names_the_row)
+                if part[-1] in first or any(c.cell(row) for c in part if c.part is not Part.NAME)
             ]
             lines += [Text(printable(section), "cyan")] * bool(filled)
             for row in filled:
@@ -59,12 +59,14 @@ def _padded(text: str, column: Column, width: int, style: str = "") -> Text:
 
 
 def _fitting(widths: dict[Column, int], room: int) -> list[list[Column]]:
-    keys = [column for column in widths if column.names_the_row]
-    parts = [list(keys)]
-    for column in widths:
-        if column.names_the_row:
-            continue
-        if len(parts[-1]) > len(keys) and sum(widths[c] + 1 for c in parts[-1]) + widths[column] > room:
-            parts.append(list(keys))
-        parts[-1].append(column)
-    return parts
+    """One table if that fits. Otherwise the solve comes first, and then its classifier."""
+    if sum(widths.values()) + len(widths) - 1 <= room:
+        return [list(widths)]
+    keys = [column for column in widths if column.part is Part.NAME]
+    parts: list[list[Column]] = []
+    for part in (Part.SOLVE, Part.CLASSIFIER):
+        for place, column in enumerate(column for column in widths if column.part is part):
+            if place == 0 or sum(widths[c] + 1 for c in parts[-1]) + widths[column] > room:
+                parts.append(list(keys))
+            parts[-1].append(column)
+    return parts or [keys]

@@ -9,10 +9,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from ..backends.worker import RemoteObject, WorkerDied
 from ..data import Dataset
 from ..errors import InputError
 from ..result import Status
+from ..worker import RemoteObject, WorkerDied
 from .bench import outcomes, unsolved
 from .tasks import Outcome, Task
 

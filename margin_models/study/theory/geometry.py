@@ -16,7 +16,7 @@ from ...solving import solve
 from ..checks import DoesNotApply, Finding, claim
 from .subject import Subject, radius, sharp
 
-_SECONDS_EACH = 3.0
+_SECONDS_EACH = 1.5
 # Samples that keep the dense copies and the explicit monomials small.
 _DENSE_ENTRIES = 2_000_000
 _MAPPED_ROWS, _MAPPED_FEATURES = 200, 10
@@ -119,7 +119,7 @@ def _in_the_span(subject: Subject) -> Finding:
     if subject.X.shape[1] <= len(subject.y):
         return True, "With no more features than rows, the span says nothing.", {"outside_span": None}
     # The native solver builds w from the rows, so it could not fail. A general solver could.
-    result = solve(subject.model(soft_margin), "clarabel", time_limit=10 * _SECONDS_EACH)
+    result = solve(subject.model(soft_margin), "clarabel", time_limit=20 * _SECONDS_EACH)
     result = result if result.status == Status.OPTIMAL else sharp(subject.model(soft_margin))
     assert result.w is not None
     outside = float(linalg.norm(result.w - subject.X.T @ linalg.lstsq(subject.X.T, result.w)[0]))

@@ -15,11 +15,12 @@ import uuid
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, Any
 
 import cloudpickle
 
-_START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
+_START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as worker; worker.serve(sys.argv[1])"
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 
 
@@ -48,9 +49,9 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 
 class _Worker:
-    def __init__(self, variables: dict[str, str]) -> None:
+    def __init__(self, variables: dict[str, str], preload: str = __name__) -> None:
         self.variables = variables
-        command, pipe = [sys.executable, "-c", _START, *sys.path], subprocess.PIPE
+        command, pipe = [sys.executable, "-c", _START, preload, *sys.path], subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables)
         self.stop = weakref.finalize(self, _end, self.process)
         self.owner: uuid.UUID | None = None
@@ -78,14 +79,21 @@ class _Worker:
 _of_this_thread = threading.local()
 
 
+def _settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("MARGIN_MODELS")}
+
+
+def start_ahead(module: str) -> None:
+    """Have this thread's worker import a slow module while the caller is still busy with its own."""
+    _of_this_thread.worker = _Worker(_settings(), module)
+
+
 class RemoteObject:
     """Made by `make` in this thread's worker process, and made again if that process was replaced."""
 
     def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
         self.make, self.identity = make, uuid.uuid4()
-        self.variables = {
-            name: value for name, value in os.environ.items() if name.startswith("MARGIN_MODELS")
-        }
+        self.variables = _settings()
         if threads is not None:
             self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
         self.worker: _Worker | None = None
@@ -113,7 +121,7 @@ class RemoteObject:
             self.worker.stop()
 
 
-def serve() -> None:
+def serve(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A verbose solver must not print into the replies.
@@ -124,6 +132,7 @@ def serve() -> None:
         os._exit(0)  # The parent is gone, so stop even in the middle of a solve.
 
     threading.Thread(target=listen, daemon=True).start()
+    import_module(preload)
     held = None
     while (request := requests.get()) is not None:
         try:
