@@ -42,7 +42,7 @@ def kernel_product(pairing: Pairing, left: Matrix, right: Matrix, vector: Array)
     """That matrix times a vector."""
     product = np.zeros(left.shape[0])
     strips, columns = tiles(len(product), len(vector))
-    vector = vector.astype(np.float32) if pairing.works_in_single and left.dtype == np.float32 else vector
+    vector = vector.astype(np.float32) if pairing.is_rough else vector
     parts = [(vector[part], right[part]) for part in columns]
 
     def fill(strip: slice) -> None:

@@ -43,6 +43,10 @@ class Pairing:
     magnitude: Array | None = None
     works_in_single: bool = False
 
+    @property
+    def is_rough(self) -> bool:
+        return self.works_in_single and self.left.dtype == np.float32
+
     def rough(self) -> "Pairing":
         """The same in single precision, which is twice as fast, where the kernel allows it."""
         if not self.works_in_single:
@@ -150,6 +154,8 @@ class RBF(_WithGamma):
         near, far = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
         if far.max() > _CANCELLATION and not sparse.issparse(B):
             return Pairing(A, B, self._by_differences, np.full(len(far), 1.5))
+        if not sparse.issparse(B) and not (varies := right.any(axis=0)).all():  # Images have blank borders.
+            left, right = left[:, varies], right[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
         join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
         left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])

@@ -286,7 +286,7 @@ class HeldKernel(KernelSpace):
     def block(self, rows: Array | slice, columns: Array | slice) -> Array:
         if isinstance(rows, slice) or isinstance(columns, slice):
             return self.K[rows][:, columns]
-        return self.K.take(rows, axis=0).take(columns, axis=1)
+        return self.K.take(rows[:, None] * self.n + columns)
 
     def scores(self, u: Array) -> Array:
         used = np.flatnonzero(u)

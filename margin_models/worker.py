@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import threading
-import uuid
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,9 +53,12 @@ class _Worker:
         command, pipe = [sys.executable, "-c", _START, preload, *sys.path], subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables)
         self.stop = weakref.finalize(self, _end, self.process)
-        self.owner: uuid.UUID | None = None
         self.replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=_read_into, args=(self.replies, self.process.stdout), daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
 
     def ask(self, message: object, timeout: float | None) -> Any:
         assert self.process.stdin is not None
@@ -76,7 +78,28 @@ class _Worker:
         return value
 
 
-_of_this_thread = threading.local()
+# Starting Python and cvxpy takes seconds, so a worker that is done waits a while for more work.
+_idle: list[tuple[_Worker, threading.Timer]] = []
+_idle_lock = threading.RLock()
+_IDLE_SECONDS = 120
+
+
+def _rest(worker: _Worker) -> None:
+    timer = threading.Timer(_IDLE_SECONDS, lambda: _claim(lambda other: other is worker) and worker.stop())
+    timer.daemon = True
+    with _idle_lock:
+        _idle.append((worker, timer))
+    timer.start()
+
+
+def _claim(suits: Callable[[_Worker], bool]) -> _Worker | None:
+    with _idle_lock:
+        for entry in [entry for entry in _idle if suits(entry[0])]:
+            _idle.remove(entry)
+            entry[1].cancel()
+            if entry[0].alive:
+                return entry[0]
+    return None
 
 
 def _settings() -> dict[str, str]:
@@ -84,32 +107,31 @@ def _settings() -> dict[str, str]:
 
 
 def start_ahead(module: str) -> None:
-    """Have this thread's worker import a slow module while the caller is still busy with its own."""
-    _of_this_thread.worker = _Worker(_settings(), module)
+    """Have a worker import a slow module while the caller is still busy with its own."""
+    _rest(_claim(lambda worker: worker.variables == _settings()) or _Worker(_settings(), module))
 
 
 class RemoteObject:
-    """Made by `make` in this thread's worker process, and made again if that process was replaced."""
+    """Made by `make` in a worker process, and made again if that process has ended."""
 
     def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
-        self.make, self.identity = make, uuid.uuid4()
-        self.variables = _settings()
-        if threads is not None:
-            self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
         self.worker: _Worker | None = None
-        self.abandoned = False
+        self.make, self.abandoned = make, False
+        self.variables = _settings() | (
+            {} if threads is None else dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        )
 
     def start(self) -> _Worker:
         if self.abandoned:
             raise WorkerDied("It was abandoned.")
-        worker = getattr(_of_this_thread, "worker", None)
-        if worker is None or worker.process.poll() is not None or worker.variables != self.variables:
-            worker = _of_this_thread.worker = _Worker(self.variables)
-        self.worker = worker
-        if worker.owner != self.identity:
-            worker.ask((None, self.make), timeout=None)
-            worker.owner = self.identity
-        return worker
+        if self.worker is None or not self.worker.alive:
+            self.worker = _claim(lambda worker: worker.variables == self.variables) or _Worker(self.variables)
+            try:
+                self.worker.ask((None, self.make), timeout=None)
+            except Exception:
+                self.worker.stop()
+                raise
+        return self.worker
 
     def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
         return self.start().ask((method, argument), timeout)
@@ -119,6 +141,10 @@ class RemoteObject:
         self.abandoned = True
         if self.worker is not None:
             self.worker.stop()
+
+    def __del__(self) -> None:
+        if self.worker is not None and self.worker.alive:
+            _rest(self.worker)
 
 
 def serve(preload: str) -> None:

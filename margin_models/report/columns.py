@@ -25,7 +25,9 @@ def number(value: float | None, digits: int, log10: float | None = None) -> str:
     """`log10` stands in for a value beyond the range of a double."""
     if value is not None:
         whole = 1 <= value < 1e5 and value >= 10**digits  # 5000 reads better than 5e3.
-        return f"{value:.0f}" if whole and digits > 1 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
+        return (
+            f"{value:.0f}" if whole and digits > 1 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
+        )
     if log10 is None:
         return ""
     exponent = math.floor(log10)
@@ -119,7 +121,9 @@ def legend(rows: list[Row]) -> list[str]:
         "excess: the objective over the best lower bound that any row found, less 1.": any(
             row.excess is not None and row.status not in CERTIFIED for row in rows
         ),
-        "m ratio: the distance to the nearest row, over the reference's.": any(row.margin_ratio for row in rows),
+        "m ratio: the distance to the nearest row, over the reference's.": any(
+            row.margin_ratio for row in rows
+        ),
         "raw: without conditioning.": any(not row.condition for row in rows),
         "p: timed while other solves ran in parallel.": "parallel" in timings,
         "*: stored by an earlier run, and timed then.": "stored" in timings,

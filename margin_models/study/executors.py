@@ -106,13 +106,17 @@ class LocalWorkers(Executor):
                         return
                     deliver(number, position, outcome)
 
-        self.pool(joblib.delayed(work)(number, job) for number, job in enumerate(jobs))
+        try:
+            self.pool(joblib.delayed(work)(number, job) for number, job in enumerate(jobs))
+        except BaseException:
+            with self.lock:
+                self.closed = True
+            for desk in self.desks.values():
+                desk.abandon()
+            raise
 
     def close(self) -> None:
-        with self.lock:
-            self.closed = True
-        for desk in self.desks.values():
-            desk.abandon()
+        self.desks.clear()
         self.pool.__exit__(None, None, None)
 
 

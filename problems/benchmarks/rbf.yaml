@@ -1,12 +1,10 @@
-# One run of each, since SVC needs a minute or more for a9a. The small first entry loads the compiled code.
+# This takes some minutes: SVC needs one or more for each run on a9a.
 title: The RBF kernel on dense input
 formulation: kernel_dual
 solver: [native, {name: libsvm, options: {tol: 1e-3}}]  # SVC's default
 memory_mb: 2000
+repeats: 1
 models:
-  - data: {generate: {name: moons, rows: 5000, noise: 0.3}, name: warm-up}
-    kernel: {name: rbf, gamma: 1}
-    C: 1
   - data: {path: "${MARGIN_MODELS_DATA}/libsvm/a9a", dense: true}
     kernel: {name: rbf, gamma: 0.05}
     C: 1

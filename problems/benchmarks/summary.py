@@ -41,7 +41,7 @@ def settings(name):
 
 
 def rows_of(name):
-    frame = mm.run(HERE / f"{name}.yaml").to_frame().query("data != 'warm-up'")
+    frame = mm.run(HERE / f"{name}.yaml").to_frame()
     ours = frame.solver == "native"
     if (frame.status[ours] != "optimal").any():
         sys.exit(f"{name}: a native row is not certified.")
@@ -76,7 +76,7 @@ def rbf():
     if find_spec("sklearnex"):
         from sklearnex.svm import SVC as IntelSVC
 
-        for entry in settings("rbf")["models"][1:]:
+        for entry in settings("rbf")["models"]:
             data = mm.load(**entry["data"])
             peer = IntelSVC(C=entry["C"], gamma=entry["kernel"]["gamma"], cache_size=2000)
             times.loc[data.name, "intel"] = timed(lambda peer=peer, data=data: peer.fit(data.X, data.y), 1)
@@ -107,8 +107,8 @@ def search():
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     peer = GridSearchCV(make_pipeline(MinMaxScaler((-1, 1)), SVC()), grid, cv=folds, n_jobs=-1)
     theirs = timed(lambda: peer.fit(data.X, data.y), 3)
-    ours = timed(lambda: mm.run(HERE / "search.yaml"), 3)
-    print(f"ours {ours:.2f} s, GridSearchCV on every core {theirs:.2f} s, ratio {ours / theirs:.2f}")
+    ours = timed(lambda: mm.run(HERE / "search.yaml", jobs=-1), 3)
+    print(f"On every core: ours {ours:.2f} s, GridSearchCV {theirs:.2f} s, ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

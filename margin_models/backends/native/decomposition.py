@@ -22,6 +22,7 @@ from .row_cache import HeldRows, RowCache
 from .smo import smo
 
 _SMALLEST_SET = 512
+_FEW_ROWS = 250
 _MOST_STAGES = 40
 _ROUGH_UP_TO_C = 100
 _MOST_SETS = 2000  # in one stage
@@ -103,7 +104,7 @@ class Decomposition:
                 if referee.satisfied or stalls > 5:
                     break
                 enough = max(enough * min(max(referee.tol / max(gap, 1e-300) / 10, 1e-6), 0.2), 1e-13)
-            if not is_exact(referee):
+            if not (is_exact(referee) or (referee.satisfied and dual.violation() < 1e-9)):
                 self._finish(dual)
         finally:
             if not referee.satisfied:
@@ -119,7 +120,7 @@ class Decomposition:
 
     def _stage(self, dual: _Dual, enough: float, pairing: Pairing) -> None:
         cache: HeldRows | RowCache | None = None
-        rough, failures = pairing is not self.space.pairing, 0
+        rough, failures = pairing.is_rough, 0
         for _ in range(_MOST_SETS):
             violation = dual.violation()
             lost_in_rounding = np.max(self.space.score_error(self.c)) > _MOST_NOISE
@@ -139,7 +140,10 @@ class Decomposition:
                 )
             chosen = self._working_set(dual, rise, fall)
             block = dual.take(chosen)
-            wanted = enough if len(chosen) == len(rise) else max(enough / 2, violation / 10)
+            # Stopping short lets rows be set aside, which pays unless a block's matrix must be computed again.
+            settled = isinstance(cache, RowCache) or len(rise) <= _FEW_ROWS or violation <= _FIRST_VIOLATION
+            at_once = settled and len(chosen) == len(rise)
+            wanted = enough if at_once else max(enough / 2, violation / 10)
             failures += not self._improve(block, cache.block(chosen), wanted, rough)
             change = block.c - dual.c[chosen]
             moved = np.flatnonzero(change)
@@ -180,15 +184,18 @@ class Decomposition:
 
     def _improve(self, block: _Dual, K: Array, enough: float, rough: bool) -> bool:
         """SMO, and Newton's method if SMO has spent as much as that would. False if both fall short."""
-        loss, diagonal = self.loss.take(block.rows), np.diagonal(K).copy()
-        np.fill_diagonal(K, diagonal + loss.softness)
-        steps = 1000 + 20 * len(K) + int(np.count_nonzero(block.free)) ** 2 // 4
-        converged = smo(K, block.c, block.gradient, block.low, block.high, block.paired, enough, steps)
+        loss = self.loss.take(block.rows)
+        # Newton's method needs only a few steps from near the answer, and none helps on a rough block.
+        near = block.violation() <= 10 * _FIRST_VIOLATION and not rough
+        free = int(np.count_nonzero(block.free))
+        steps = 1500 + (free**2 // 12 if near else 20 * len(K) + free**2 // 4)
+        converged = smo(
+            K, loss.softness, block.c, block.gradient, block.low, block.high, block.paired, enough, steps
+        )
         if converged or np.count_nonzero(block.free) > LARGEST_FACTOR:
             return True
         if rough:  # Single precision has made K indefinite, which Newton's method cannot bear.
             return False
-        np.fill_diagonal(K, diagonal)
         problem, start = self._as_primal(block, HeldKernel(K), loss)
         # The further the start is from the answer, the wider the first parabola must be.
         start = replace(start, sigma=start.sigma / min(max(100 * block.violation(), 1), 60))

@@ -15,8 +15,9 @@ class RowCache:
     def __init__(self, pairing: Pairing, active: Array, memory: float) -> None:
         self.pairing = pairing
         self.left, self.right = pairing.left[active], pairing.right[active]
-        capacity = min(int(memory // (8 * len(active))), len(active))
-        self.store = np.empty((capacity, len(active)))  # Pages that are never written cost no memory.
+        entry = np.dtype(np.float32 if pairing.is_rough else float)
+        capacity = min(int(memory // (entry.itemsize * len(active))), len(active))
+        self.store = np.empty((capacity, len(active)), entry)  # Pages that are never written cost no memory.
         self.slot = np.full(len(active), -1)
         self.owner = np.full(capacity, -1)
         self.last_used = -np.arange(capacity, dtype=float)
@@ -29,7 +30,7 @@ class RowCache:
             return kernel_block(self.pairing, self.left[rows], self.right[rows])
         K = np.empty((len(rows), len(rows)))
         for position in np.flatnonzero(known):
-            self.store[self.slot[rows[position]]].take(rows, out=K[position], mode="clip")
+            K[position] = self.store[self.slot[rows[position]]].take(rows, mode="clip")
         K[~known] = kernel_block(self.pairing, self.left[rows[~known]], self.right[rows])
         return K
 
@@ -68,7 +69,8 @@ class HeldRows:
         self.space, self.active = space, active
 
     def block(self, rows: Array) -> Array:
-        return self.space.block(self.active[rows], self.active[rows])
+        whole = len(rows) == self.space.n
+        return self.space.K if whole else self.space.block(self.active[rows], self.active[rows])
 
     def combination(self, rows: Array, weights: Array, worth_keeping: Array) -> Array:
         return self.space.scores(np.bincount(self.active[rows], weights, self.space.n))[self.active]

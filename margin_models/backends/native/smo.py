@@ -8,14 +8,22 @@ from ...compiled import compiled
 
 @compiled
 def smo(
-    Q: Array, c: Array, gradient: Array, low: Array, high: Array, paired: bool, enough: float, most_steps: int
+    Q: Array,
+    softness: Array,
+    c: Array,
+    gradient: Array,
+    low: Array,
+    high: Array,
+    paired: bool,
+    enough: float,
+    most_steps: int,
 ) -> bool:
-    """Maximise a concave quadratic with Hessian −Q over low ≤ c ≤ high, in place. True if it converged.
+    """Maximise a concave quadratic with Hessian −Q − diag(softness) over low ≤ c ≤ high, in place. True if it converged.
 
     `paired` keeps Σ c fixed. A pair is the steepest rising entry, and the falling one that then gains most.
     """
     n = len(c)
-    diagonal = np.diag(Q).copy()
+    diagonal = np.diag(Q) + softness
     # Adding these to the gradient hides the entries that cannot move that way, without a branch.
     no_rise, no_fall = np.where(c < high, 0.0, -np.inf), np.where(c > low, 0.0, -np.inf)
     merit = np.empty(n)
@@ -48,6 +56,8 @@ def smo(
             other = Q[j]
             for k in range(n):
                 gradient[k] -= step * (row[k] - other[k])
+            gradient[i] -= step * softness[i]
+            gradient[j] += step * softness[j]
         else:
             if steepest <= enough:
                 return True
@@ -55,6 +65,7 @@ def smo(
             step, c[i] = target - c[i], target
             for k in range(n):
                 gradient[k] -= step * row[k]
+            gradient[i] -= step * softness[i]
         for k in (i, j):
             no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
     return False
