@@ -61,7 +61,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(y)
         if (count := len(np.unique(y))) > 2:
             raise InputError(
-                f"Only binary classification is supported, and y has {count} classes. Use OneVsRestClassifier."
+                f"Only binary classification is supported, and y has {count} classes. "
+                "Use OneVsRestClassifier."
             )
         model = self._model(
             X,
@@ -113,7 +114,7 @@ class SVMClassifier(_Classifier):
     """A support vector machine for two classes. `result_` holds the certified Result.
 
     Give C (1 by default) or lam = 2C. `loss` is "hinge", "squared_hinge", or "hard", which has no C.
-    `kernel` is a name, which takes gamma, degree and coef0 from here; a kernel such as RBF(0.5); or a function.
+    `kernel` is a name (then gamma, degree and coef0 apply), a kernel such as RBF(0.5), or a function.
     """
 
     def __init__(
@@ -134,14 +135,16 @@ class SVMClassifier(_Classifier):
         max_iter: int | None = None,
     ) -> None:
         # scikit-learn reads the parameters from this signature, so they must all be spelled out.
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
-
-    loss: str
+        super().__init__(
+            C, lam=lam, kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, fit_intercept=fit_intercept,
+            class_weight=class_weight, solver=solver, tol=tol, time_limit=time_limit, max_iter=max_iter,
+        )  # fmt: skip
+        self.loss = loss
 
     def _model(self, X: Any, y: Array, **options: Any) -> Model:
         if self.loss == "hard":
-            return kernel_dual(X, y, loss=self.loss, **options | {"C": self.C})
-        if isinstance(options["kernel"], Linear):
+            options["C"] = self.C
+        elif isinstance(options["kernel"], Linear):
             del options["kernel"]
             return soft_margin(X, y, loss=self.loss, **options)
         return kernel_dual(X, y, loss=self.loss, **options)

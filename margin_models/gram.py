@@ -67,7 +67,8 @@ def definiteness_deficit(K: Array) -> float:
         eigenvalues = linalg.eigvalsh(K)
         if eigenvalues[0] < -_CLEARLY_NEGATIVE * eigenvalues[-1]:
             raise InputError(
-                f"the kernel is indefinite: its matrix has the eigenvalue {eigenvalues[0]:.3g} (the largest is "
+                "the kernel is indefinite: "
+                f"its matrix has the eigenvalue {eigenvalues[0]:.3g} (the largest is "
                 f"{eigenvalues[-1]:.3g}), so the problem is not convex. Use a positive semidefinite kernel."
             ) from None
         return max(-float(eigenvalues[0]), 0.0) + asymmetry

@@ -58,7 +58,8 @@ def with_positive(y: Array, positive: object) -> Array:
 
 def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
     """Each row's sign, and the two labels as [negative, positive]."""
-    positive = (y.dtype.metadata or {}).get("positive") if positive is None else positive
+    if positive is None and y.dtype.metadata:
+        positive = y.dtype.metadata.get("positive")
     distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
     for label in distinct:
         if label is None or (not isinstance(label, str) and str(label) in {"nan", "inf", "-inf", "<NA>"}):

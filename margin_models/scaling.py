@@ -28,7 +28,10 @@ class Scaling:
     def apply(self, X: Matrix) -> Matrix:
         if sparse.issparse(X):
             filled = int(np.count_nonzero(self.centre))
-            advice = "Drop `scale`, or use a linear kernel or an RBF kernel with a numeric gamma, and an intercept."
+            advice = (
+                "Drop `scale`, or use a linear kernel or an RBF kernel with a numeric gamma, "
+                "and an intercept."
+            )
             require_dense_fits("centring this sparse matrix", X.shape[0], filled, advice)
             X = dense(X) if 2 * filled > X.shape[1] else X
         return scale_columns(shift_columns(X, self.centre), self.factor)

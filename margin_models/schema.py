@@ -19,7 +19,7 @@ class Section(BaseModel):
     shorthand: ClassVar[str | None] = None  # the key that a bare word in place of the mapping gives
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def key_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
@@ -34,7 +34,7 @@ class Section(BaseModel):
             given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return given
-        known = {canonical(key): key for key in cls.keys()}
+        known = {canonical(key): key for key in cls.key_names()}
         respelled = {}
         for key, value in given.items():
             if canonical(key) not in known:

@@ -89,7 +89,7 @@ def _checked(model: Model) -> Model:
 def results_along(
     model: Model, strengths: Sequence[Strength], solver: str, settings: Settings
 ) -> Iterator[tuple[int, Result]]:
-    """Each result with its position in `strengths`, the most regularised first: it starts the next one well."""
+    """Each result with its place in `strengths`. The most regularised comes first, to start the next."""
     started = time.perf_counter() - model.build_seconds
     if model.kernel.name != "linear" and any(strength.unpenalised for strength in strengths):
         raise InputError("logistic regression with a kernel needs λ > 0.")

@@ -137,7 +137,7 @@ class RemoteObject:
         return self.start().ask((method, argument), timeout)
 
     def abandon(self) -> None:
-        """End the process, from any thread. A call that is waiting raises WorkerDied, as do all later ones."""
+        """End the process, from any thread. A waiting call raises WorkerDied, as do all later ones."""
         self.abandoned = True
         if self.worker is not None:
             self.worker.stop()

@@ -37,7 +37,7 @@ class Posed:
         )
 
     def set(self, strength: Strength) -> None:
-        moved = 0.0 if self.at in (None, strength) else strength.log10_lam - self.at.log10_lam  # type: ignore[union-attr]
+        moved = 0.0 if self.at in (None, strength) else strength.log10_lam - self.at.log10_lam
         set_lambda(self.formulation.problem, strength.lam if self.at is None else power_of_ten(moved))
 
 
@@ -89,7 +89,7 @@ def as_written(model: Model) -> Posed:
 
 @dataclass(frozen=True, eq=False)
 class _Features:
-    """Explicit features of the rows. Scores `centred @ w` are the model's `space.scores(back(w)) − mean·w`."""
+    """Explicit features. The scores `centred @ w` are the model's `space.scores(back(w)) − mean·w`."""
 
     centred: Matrix
     mean: Array

@@ -91,7 +91,8 @@ SOLVERS = (
         iteration_options=("max_iters",), default_iterations=50_000, time_option="time_limit_secs",
     ),
     CvxpySolver(
-        "HiGHS", "active set", conic=False, module="highspy", finest=1e-10, fixed={"qp_regularization_value": 1e-12},
+        "HiGHS", "active set", conic=False, module="highspy", finest=1e-10,
+        fixed={"qp_regularization_value": 1e-12},
         tolerances=("primal_feasibility_tolerance", "dual_feasibility_tolerance"),
         iteration_options=("qp_iteration_limit", "simplex_iteration_limit"), default_iterations=50_000,
         time_option="time_limit",
@@ -147,6 +148,6 @@ class CvxpySession(Session):
             size = self.conditioner.first_size(request.strength) if stale else self.size
         else:
             size = request.size or 1e5 * self.size
-        if self.posed is None or stale or not 0.1 < size / self.size < 10:
+        if self.posed is None or stale or not 0.25 < size / self.size < 4:
             self.posed, self.size = self.conditioner.pose(request.strength, size), size
         return self.posed

@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from ..arrays import EPS, Array
 from ..losses import Hard, Logistic, Loss, MarginLoss
 from ..spaces import Space
@@ -109,7 +107,7 @@ def _representable(space: Space, u: Array, b: float) -> tuple[Array, float]:
     if abs(space.offset(u, caller_b, 1) - b) <= 1e-10 + EPS * abs(b):
         return u, caller_b
     neighbours = [(v := u * (1 + step * EPS), space.offset(v, b, -1)) for step in range(64)]
-    return min(neighbours, key=lambda pair: abs(space.offset(*pair, 1) - b))
+    return min(neighbours, key=lambda pair: abs(space.offset(pair[0], pair[1], 1) - b))
 
 
 def _without_penalty(

@@ -30,7 +30,7 @@ OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale", "d
 
 
 def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Replace a command's parameter `flags` by these options. It gets those that were given, as a dictionary."""
+    """Replace a command's parameter `flags` by these options. It gets a dictionary of those given."""
     names = [name for name in _FLAGS if name not in left_out]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

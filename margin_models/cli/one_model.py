@@ -61,9 +61,10 @@ def solve(
     from ..study.source import Source
 
     keys = {
-        "data": source_of(data) | flags, "formulation": formulation, "lambda": lam, "C": C, "log10_lambda": log10_lam,
-        "loss": loss, "intercept": intercept, "class_weight": class_weight, "solver": solver, "tol": tol,
-        "time_limit": time_limit, "max_iter": max_iter,
+        "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
+        "lambda": lam, "C": C, "log10_lambda": log10_lam,
+        "intercept": intercept, "class_weight": class_weight,
+        "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
     }  # fmt: skip
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
@@ -126,7 +127,8 @@ def predict(
     print("\n".join("\t".join(map(printable, cells)) for cells in prediction.lines))
     if prediction.labelled:
         say(
-            f"accuracy: {prediction.right / prediction.labelled:.4f} ({prediction.right} of {prediction.labelled})"
+            "accuracy: "
+            f"{prediction.right / prediction.labelled:.4f} ({prediction.right} of {prediction.labelled})"
         )
 
 

@@ -52,7 +52,8 @@ class Dataset:
         test = "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
         return (
             f"{self.name}: {n:,} rows, {d:,} features; label: {self._label_column}; "
-            f"+1 is {self.positive!r} ({positives:,}), −1 is {self._layout.sides[0].label!r} ({n - positives:,}){test}"
+            f"+1 is {self.positive!r} ({positives:,}), "
+            f"−1 is {self._layout.sides[0].label!r} ({n - positives:,}){test}"
         )
 
 
@@ -105,7 +106,9 @@ def read_dataset(options: DataOptions) -> Dataset:
         )
     X, y = X if kept.all() else X[kept], classes.as_labels(sides[kept], layout)
     if options.dense:
-        require_dense_fits(f"{rows.source}: as a dense matrix, this data", *X.shape, "Drop `dense`.")
+        require_dense_fits(
+            f"{rows.source}: as a dense matrix, this data", X.shape[0], X.shape[1], "Drop `dense`."
+        )
         X = dense(X)
     name = options.name or default_name(options)
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where)

@@ -1,4 +1,4 @@
-"""Delimited text. This finds the table in it (delimiter, title, header, decimal mark), and pandas reads that."""
+"""Delimited text. This finds its delimiter, title, header and decimal mark, and pandas reads the rest."""
 
 import csv
 import io
@@ -20,6 +20,10 @@ from .rows import Table
 # In order of preference. A semicolon or tab comes before the comma, which may be a decimal mark.
 _DELIMITERS = ";\t,| "
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*[.]?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE)
+# Before 3.1, pandas gets the last bit of a number right only on request.
+_EXACT_NUMBERS = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 
@@ -61,8 +65,8 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     try:
         delimiter = options.delimiter or _delimiter(lines)
         records = list(_records(_tidied(lines, delimiter), delimiter))
-    except csv.Error as cause:
-        raise InputError(f"{source}: not a table ({cause}). Is a quotation mark left open?") from None
+    except csv.Error as reason:
+        raise InputError(f"{source}: not a table ({reason}). Is a quotation mark left open?") from None
     if not records:
         raise InputError(f"{source}: the file is empty.")
     length = max(Counter(record.length for record in records).items(), key=lambda item: item[::-1])[0]
@@ -76,7 +80,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
         raise InputError(f"{source}: the file has no rows of data.")
 
     width = max(record.filled for record in records[start - has_header :] if record.length == length)
-    if header is not None and not width <= header.length or header is not None and header.filled > width:
+    if (header is not None and not width <= header.length) or (header is not None and header.filled > width):
         raise error(
             header,
             f"the header has {header.filled} names, but the rows have {width} cells. "
@@ -110,7 +114,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
                 decimal=decimal,
                 skipinitialspace=True,
                 na_filter=False,
-                float_precision="round_trip",
+                **_EXACT_NUMBERS,
             )
     except pd.errors.ParserError:
         raise error(body[-1], "this row never ends. Is a quotation mark left open?") from None
@@ -197,7 +201,7 @@ def _start_of_data(
     start = next((index for index, row in enumerate(sample) if not is_title(row)), len(sample))
     end = next(
         (index for index in range(start, len(sample)) if not (is_names(index) or is_title(sample[index]))),
-        start,
+        len(sample) if len(sample) < 8 else start,
     )
     if header is not None:
         return max(end, start + 1) if header else start, header

@@ -30,7 +30,8 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
             categories = tuple(in_order(pd.factorize(values)[1]))
             if options.categorical == "error":
                 raise table.error(
-                    f"this column holds text ({listing(categories, most=3)}). Set `categorical: onehot` to encode "
+                    f"this column holds text ({listing(categories, most=3)}). Set `categorical: "
+                    "onehot` to encode "
                     f"it, or `ignore: [{table.option_for(column)}]` to leave it out.",
                     np.argmax(pd.notna(values)),
                     table.describe(column),

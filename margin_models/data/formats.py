@@ -120,7 +120,7 @@ def _read_workbook(file: Path, options: DataOptions) -> Table:
         sheet = sheets[0] if options.sheet is None else options.sheet
         if sheet not in sheets:
             raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
-        frame = book.parse(sheet, header=None, dtype=object, na_filter=False)
+        frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
     text = frame.map(lambda cell: " ".join(str(cell).split())).to_csv(header=False, index=False)
     table = read_delimited(str(file), text, options.model_copy(update={"delimiter": ","}), unit="row")
     chosen = len(sheets) > 1 and options.sheet is None

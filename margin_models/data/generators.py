@@ -1,7 +1,7 @@
 """Seeded synthetic data, with labels ±1 in equal numbers."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,7 +14,7 @@ Random = np.random.Generator
 
 
 def _separable(y: Array, random: Random, recipe: "Recipe") -> Array:
-    """The first two rows face each other across the gap, so the widest margin is exactly the one asked for."""
+    """The first two rows face each other across the gap, so the widest margin is the one asked for."""
     X = random.normal(size=(len(y), recipe.features))
     X[0, 0] = 0
     X[1] = X[0]

@@ -50,7 +50,8 @@ def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[i
     if len(set(columns)) < len(found):
         lacking = [f.name for f, column in zip(layout.features, found, strict=True) if column is None]
         raise table.error(
-            f"it lacks columns that the model was trained on: {listing(lacking) or 'some differ only in case'}. "
+            "it lacks columns that the model was trained on: "
+            f"{listing(lacking) or 'some differ only in case'}. "
             f"Its columns are {listing(exact)}."
         )
     spare = sorted(set(table.columns) - set(columns))

@@ -1,6 +1,5 @@
 """The formulations. `text` holds their mathematics, and `factories` makes models of them."""
 
-from .custom import custom
 from .factories import (
     FACTORIES,
     hard_margin,
@@ -13,6 +12,7 @@ from .factories import (
 )
 from .model import Model
 from .program import Formulation
+from .user import custom
 
 __all__ = [
     "FACTORIES",

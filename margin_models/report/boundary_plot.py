@@ -29,7 +29,7 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
         return None
     count = min(len(problems), MOST_PANELS)
     figure, grid = panels(count, height=3.6 if count == 1 else 2.7, per_row=2 if count in (2, 4) else 3)
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes, place in zip(grid, np.linspace(0, len(problems) - 1, count).round().astype(int), strict=True):
         title, (row, outcome) = problems[place]
         handles |= _draw(axes, study._datasets[row.data], decode(outcome["model"]))
@@ -53,12 +53,12 @@ def _draw(axes: Axes, data: Dataset, result: Result) -> dict[str, Any]:
     handles = {}
     for label, colour, marker in zip(result.labels.tolist(), COLOURS, "o^", strict=False):
         handles[f"class {label}"] = axes.scatter(
-            *X[data.y == label].T, 9, colour, marker=marker, linewidths=0
+            *X[data.y == label].T, s=9, color=colour, marker=marker, linewidths=0
         )
     if result.support is not None and result.loss != "logistic":
         ringed = X[result.support].T
         handles["support vector"] = axes.scatter(
-            *ringed, 38, facecolors="none", edgecolors="0.25", linewidths=0.5
+            *ringed, s=38, facecolors="none", edgecolors="0.25", linewidths=0.5
         )
     across, up = data.feature_names or ("feature 1", "feature 2")
     axes.set(xlabel=plain(across), ylabel=plain(up))

@@ -35,12 +35,12 @@ class Labels:
             not row.intercept and "no intercept",
             row.class_weight and f"weights {row.class_weight}",
         ]
-        described = ", ".join(filter(None, parts))
+        described = ", ".join(part for part in parts if part)
         return f"{row.name}: {described}" if row.name else described
 
     def solver(self, row: Row) -> str:
         parts = [not row.condition and "raw", "tol" in self.varying and f"tol={row.tol:g}", row.options]
-        details = ", ".join(filter(None, parts))
+        details = ", ".join(part for part in parts if part)
         return f"{row.solver} ({details})" if details else row.solver
 
     def section(self, row: Row) -> str:

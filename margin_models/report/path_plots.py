@@ -61,7 +61,8 @@ def _by_data(
         return None
     count = min(len(found), MOST_PANELS // len(fields))
     figure, grid = panels(count * len(fields))
-    styles, handles = looks(name for paths in found.values() for name in paths), {}
+    styles = looks(name for paths in found.values() for name in paths)
+    handles: dict[str, Any] = {}
     for axes, (data, field) in zip(grid, ((data, field) for data in found for field in fields), strict=False):
         handles |= _along(axes, found[data], field, styles)
         values = [row[field] for path in found[data].values() for row in path]
@@ -135,7 +136,10 @@ def selection(study: Study, labels: Labels) -> Plot | None:
         else:
             _curve(axes, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
         axes.set_title(plain(f"{data}: {model}"))
-    caption = f"Cross-validated {metric.title}. A curve has bars of one standard error; the selected model is outlined."
+    caption = (
+        f"Cross-validated {metric.title}. A curve has bars of one standard error; "
+        "the selected model is outlined."
+    )
     return Plot(figure, caption + cut_short(len(grid), len(families)))
 
 

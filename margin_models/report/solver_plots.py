@@ -71,7 +71,10 @@ def profile(study: Study, labels: Labels) -> Plot | None:
         ylabel="share of problems certified",
     )
     add_legend(figure, handles)
-    caption = f"Performance profile over {len(problems)} problems. One that a solver cannot take counts as unsolved."
+    caption = (
+        f"Performance profile over {len(problems)} problems. "
+        "One that a solver cannot take counts as unsolved."
+    )
     return Plot(figure, caption)
 
 

@@ -11,7 +11,7 @@ HOLDS, FAILS, DOES_NOT_APPLY = "holds", "fails", "does not apply"
 
 @dataclass(frozen=True)
 class Check:
-    """`verdict` is "holds", "fails" or "does not apply". `explanation` says why, with the figures of `measured`."""
+    """`verdict` is "holds", "fails" or "does not apply". `explanation` puts `measured` into words."""
 
     claim: str
     verdict: str

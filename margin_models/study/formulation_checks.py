@@ -8,8 +8,8 @@ import numpy as np
 from ..backends import able_backends
 from ..data.generators import Recipe
 from ..errors import listing
-from ..formulations.custom import Custom, Writer
 from ..formulations.program import set_lambda
+from ..formulations.user import Custom, Writer
 from ..result import Result, Status
 from ..solving import solve_path
 from ..strength import strength_of
@@ -57,8 +57,8 @@ def _is_dcp(model: Custom) -> Finding:
 
 @claim("A path can reuse one compiled problem (DPP)")
 def _is_dpp(model: Custom) -> Finding:
-    if not model.problem.parameters():
-        raise DoesNotApply("The problem does not use λ.")
+    if not (model.problem.parameters() and model.problem.is_dcp()):
+        raise DoesNotApply("It needs a convex problem that uses λ.")
     holds = bool(model.problem.is_dpp())
     return holds, "λ enters as DPP allows." if holds else "Do not divide by λ, or multiply it by itself.", {}
 

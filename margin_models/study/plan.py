@@ -61,7 +61,10 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
     planner = _Planner(source, file, allow_code)
     entries = [_Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
     if (rows := sum(entry.count() for entry in entries)) > limits.STUDY_ROWS:
-        message = f"the study has {rows:,} rows, past the limit of {limits.STUDY_ROWS:,}. Thin a grid, or split the file."
+        message = (
+            f"the study has {rows:,} rows, past the limit of {limits.STUDY_ROWS:,}. Thin a grid, "
+            "or split the file."
+        )
         raise source.error((), message)
     paths = [(entry, list(planner.paths(entry))) for entry in entries]
     reference = planner.reference(paths)
@@ -152,7 +155,10 @@ class _Planner:
             ):
                 options = entry["options"] | solver.options
                 if options and not (solver.name in BACKENDS and BACKENDS[solver.name].takes_options):
-                    message = f"{solver.name} has no options. Give them to one solver: {{name: osqp, options: {{rho: 1}}}}."
+                    message = (
+                        f"{solver.name} has no options. Give them to one solver: "
+                        f"{{name: osqp, options: {{rho: 1}}}}."
+                    )
                     raise self.source.error(entry.place("solver", index), message)
                 shared = {
                     key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
@@ -255,7 +261,10 @@ class _Planner:
         data = replace(data, name=next(name for name in names if name not in taken))
         fewest = int(np.unique(data.y, return_counts=True)[1].min())
         if self.file.select and fewest < self.file.select.folds:
-            message = f"a class of {data.name} has {fewest} rows, too few for {self.file.select.folds} folds. Use fewer."
+            message = (
+                f"a class of {data.name} has {fewest} rows, too few for {self.file.select.folds} folds. "
+                "Use fewer."
+            )
             raise self.source.error(("select", "folds"), message)
         return options, data, _content_hash(data)
 
@@ -317,5 +326,5 @@ def _content_hash(data: Dataset) -> str:
                 else (X,)
             )
             for part in (*parts, y):
-                content.update(np.ascontiguousarray(part).view(np.uint8))
+                content.update(np.ascontiguousarray(part).view(np.uint8).data)
     return content.hexdigest()

@@ -12,8 +12,9 @@ from ..strength import HARD, Strength
 from .tasks import Task, takes
 
 FIELDS = (
-    "data", "name", "formulation", "loss", "kernel", "gamma", "intercept", "class_weight", "solver", "algorithm",
-    "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C", "status", "solver_status", "message",
+    "data", "name", "formulation", "loss", "kernel", "gamma", "intercept", "class_weight",
+    "solver", "algorithm", "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C",
+    "status", "solver_status", "message",
     "objective", "log10_objective", "lower_bound", "gap", "excess", "margin", "n_support",
     "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "test_score",
     "angle", "distance", "margin_ratio",

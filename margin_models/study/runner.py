@@ -66,7 +66,7 @@ class Runner:
             if "remark" in fit[0]
         ]
 
-        selected = {}
+        selected: dict[str, Result] = {}
         if plan.select is not None:
             candidates = defaultdict(list)
             for (step, value, _), row, (_, *held_out) in zip(planned, rows, fits, strict=True):

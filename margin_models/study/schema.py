@@ -135,9 +135,9 @@ class ModelEntry(Section):
     """A built-in formulation, or file.py:function."""
     loss: Several[Annotated[str, *one_of("loss", MARGIN_LOSSES)]] | None = None
     kernel: Several[KernelEntry] | None = None
-    lam: Grid | None = Field(None, alias="lambda")
+    lam: Grid | None = Field(default=None, alias="lambda")
     C: Grid | None = None
-    log10_lam: Grid | None = Field(None, alias="log10_lambda")
+    log10_lam: Grid | None = Field(default=None, alias="log10_lambda")
     intercept: bool = True
     class_weight: Literal["balanced"] | dict[Scalar, Annotated[Number, Field(ge=0)]] | None = None
     solver: Several[SolverEntry] = [SolverEntry(name=AUTO)]

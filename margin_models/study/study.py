@@ -20,7 +20,7 @@ _NEVER_SHOWN = ("message", "algorithm", "gamma", "log10_C", "log10_objective", "
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """`rows` are in the plan's order. `selected` maps each data set's name to the model that `select` chose."""
+    """`rows` are in the plan's order. `selected` maps a data set's name to the model chosen for it."""
 
     rows: list[Row]
     warnings: list[str]

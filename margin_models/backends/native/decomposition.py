@@ -45,9 +45,8 @@ class _Dual:
     paired: bool
 
     def take(self, kept: Array) -> "_Dual":
-        return _Dual(
-            *(part[kept] for part in (self.rows, self.c, self.gradient, self.low, self.high)), self.paired
-        )
+        parts = self.rows[kept], self.c[kept], self.gradient[kept], self.low[kept], self.high[kept]
+        return _Dual(*parts, self.paired)
 
     @property
     def free(self) -> Array:
@@ -87,7 +86,7 @@ class Decomposition:
         enough, best_gap, stalls = _FIRST_VIOLATION, math.inf, 0
         try:
             dual = self._all_rows()
-            # The first stage finds the support vectors, for which single precision is enough unless C is large.
+            # The first stage finds the support vectors. Single precision does for that, unless C is large.
             pairing = (
                 self.space.pairing.rough() if self.loss.price.max() <= _ROUGH_UP_TO_C else self.space.pairing
             )
@@ -140,7 +139,7 @@ class Decomposition:
                 )
             chosen = self._working_set(dual, rise, fall)
             block = dual.take(chosen)
-            # Stopping short lets rows be set aside, which pays unless a block's matrix must be computed again.
+            # Stopping short lets rows be set aside. That pays, unless the block must be computed again.
             settled = isinstance(cache, RowCache) or len(rise) <= _FEW_ROWS or violation <= _FIRST_VIOLATION
             at_once = settled and len(chosen) == len(rise)
             wanted = enough if at_once else max(enough / 2, violation / 10)

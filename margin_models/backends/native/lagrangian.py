@@ -93,10 +93,10 @@ def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -
 def _minimise(descent: Descent, envelope: Envelope, state: State, referee: Referee) -> None:
     """Rows far from the margin keep their multipliers while the rest are solved for, then all are checked."""
     problem, space = descent.problem, descent.problem.space
-    chosen = np.zeros(space.n, dtype=bool)
-    for attempt in range(_MOST_STEPS):
+    chosen, count = np.zeros(space.n, dtype=bool), 0
+    for _ in range(_MOST_STEPS):
         chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
-        count = 3 * int(np.count_nonzero(chosen)) + 4 * space.size if attempt == 0 else 2 * count
+        count = 2 * count or 3 * int(np.count_nonzero(chosen)) + 4 * space.size
         if not isinstance(space, LinearSpace) or space.n < _WORKING_SET_FROM or count > space.n / 2:
             _descend(descent, envelope, state, referee)
             return

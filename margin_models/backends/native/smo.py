@@ -18,8 +18,9 @@ def smo(
     enough: float,
     most_steps: int,
 ) -> bool:
-    """Maximise a concave quadratic with Hessian −Q − diag(softness) over low ≤ c ≤ high, in place. True if it converged.
+    """Maximise a quadratic with Hessian −Q − diag(softness) over low ≤ c ≤ high, in place.
 
+    Returns whether it converged.
     `paired` keeps Σ c fixed. A pair is the steepest rising entry, and the falling one that then gains most.
     """
     n = len(c)

@@ -48,7 +48,7 @@ def solve_by_sweeps(problem: Problem, loss: MarginLoss, start: State, referee: R
             urge = np.where(alpha <= 0, urge, np.where(alpha >= loss.cap, -urge, np.abs(urge)))
             in_play = np.flatnonzero(urge > -min(urge.max(), 0.1))
             # Near twins with opposite labels climb to their cap by tiny steps, so they get many more.
-            stubborn = largest(urge, min(np.count_nonzero(urge > urge.max() / 4), len(in_play) // 8) + 1)
+            stubborn = largest(urge, min(int(np.sum(urge > urge.max() / 4)), len(in_play) // 8) + 1)
             for rows in (stubborn, in_play) if count > 2 else (in_play,):
                 sweeps = min(2 + 4 * count, _SWEEPS) * len(in_play) // max(len(rows), 1)
                 terms = (y, loss.softness, loss.cap, curvature, stiffness)

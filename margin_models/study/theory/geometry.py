@@ -64,7 +64,8 @@ def unique_hyperplane(subject: Subject) -> Finding:
     left_out = dict.fromkeys(result.solver for result in results if result.status != Status.OPTIMAL)
     return (
         holds,
-        f"The margin is {target.margin:.9g}. {len(certified)} certified answers, from 4 formulations, lie within "
+        f"The margin is {target.margin:.9g}. {len(certified)} certified answers, from 4 formulations, "
+        "lie within "
         f"{widest:.1e}° of one hyperplane, and b is midway to {offset:.0e}."
         + f" Left out, as not certified: {len(results) - len(certified)} from {listing(left_out)}."
         * bool(left_out),
@@ -78,7 +79,7 @@ def unique_hyperplane(subject: Subject) -> Finding:
 
 
 def _same_scores(first: Result, X: Array, second: Result, Z: Array) -> tuple[bool, float]:
-    """Whether two answers score their rows as alike as their gaps allow. b follows w, unless it is a range."""
+    """Whether two answers score rows as alike as their gaps allow. b follows w, unless it is a range."""
     scores = first.decision_function(X)
     difference = float(np.abs(scores - second.decision_function(Z)).max())
     play = sum(np.ptp(result.b_interval or 0) for result in (first, second))

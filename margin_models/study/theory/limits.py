@@ -48,7 +48,7 @@ def soft_becomes_hard(subject: Subject) -> Finding:
     assert hard.w is not None and hard.lower_bound is not None  # noqa: PT018
 
     def at(factor: float, loss: str) -> tuple[float, float, bool]:
-        """The distance from the hard margin's w, how much of it the gaps explain, and whether it is cheaper."""
+        """The distance from the hard margin's w, what the gaps explain of it, and if it is cheaper."""
         soft = sharp(subject.model(soft_margin, lam=factor * threshold, loss=loss))
         cheaper = soft.objective < hard.lower_bound  # type: ignore[operator]
         size = float(linalg.norm(hard.w))
@@ -60,8 +60,10 @@ def soft_becomes_hard(subject: Subject) -> Finding:
     approaches = all(cheaper for _, _, cheaper in squared) and distances == sorted(distances, reverse=True)
     return (
         above <= allowed and differs and approaches,
-        f"The hinge equals it from λ = {threshold:.8g}: just above that, w differs by {above:.0e}, and at 0.9 times "
-        f"it by {below:.0e}. At 1, 10 and 100 times it, the squared hinge is {', '.join(f'{d:.0e}' for d in distances)} away.",
+        f"The hinge equals it from λ = {threshold:.8g}: just above that, w differs by {above:.0e}, "
+        "and at 0.9 times "
+        f"it by {below:.0e}. At 1, 10 and 100 times it, "
+        f"the squared hinge is {', '.join(f'{d:.0e}' for d in distances)} away.",
         {"threshold": threshold, "hinge_above": above, "hinge_below": below, "squared_hinge": distances},
     )
 
@@ -88,7 +90,8 @@ def logistic_minimiser(subject: Subject) -> Finding:
     return (
         bool(np.all(margins >= -rounding)) and off > 0 and unique,
         f"At λ = 0 the loss falls for ever along a hyperplane that has {off} rows on their own side, "
-        f"{int(np.sum(np.abs(margins) <= rounding))} on it and {int(np.sum(margins < -rounding))} on the wrong side. {penalised}",
+        f"{int(np.sum(np.abs(margins) <= rounding))} on it and {int(np.sum(margins < -rounding))} on the "
+        f"wrong side. {penalised}",
         {"w": plain.w.tolist(), "b": plain.b, "rows_off_it": off, "apart": apart},
     )
 

@@ -1,0 +1,52 @@
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from margin_models.cli import main
+
+settings.register_profile(
+    "quick",
+    max_examples=12,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def public():
+    """The folder of public data sets."""
+    if not os.environ.get("MARGIN_MODELS_DATA"):
+        pytest.skip("MARGIN_MODELS_DATA is not set")
+    return Path(os.environ["MARGIN_MODELS_DATA"]).resolve()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The command, run in this process, which spares each test the imports."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["margin-models", *map(str, arguments)])
+        monkeypatch.setenv("COLUMNS", "80")
+        with pytest.raises(SystemExit) as end:
+            main()
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=end.value.code, out=printed.out, err=printed.err)
+
+    return run

@@ -1,0 +1,55 @@
+"""Data and oracles that the tests share. The objectives here are written apart from the package's."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+
+import margin_models as mm
+from margin_models.backends import BACKENDS
+
+ROOT = Path(__file__).parent.parent
+CVXPY_SOLVERS = ["clarabel", "ecos", "osqp", "scs", "highs", "piqp"]
+INSTALLED = [name for name, backend in BACKENDS.items() if backend.installed]
+
+
+def overlapping(n=60, d=4, seed=0):
+    random = np.random.default_rng(seed)
+    y = np.resize([1, -1, -1], n)
+    return random.normal(size=(n, d)) + 0.5 * y[:, None], y
+
+
+def separable(n=40, d=3, seed=0):
+    data = mm.load(generate={"name": "separable", "rows": n, "features": d, "seed": seed})
+    return data.X, data.y
+
+
+def iris():
+    X, y = load_iris(return_X_y=True)
+    return X[:100], y[:100]
+
+
+def solved(model, solver, **settings):
+    """A certified result, or a skip where the backend cannot take the model."""
+    try:
+        result = mm.solve(model, solver, **settings)
+    except mm.UnsupportedError as reason:
+        if solver in ("auto", "native", "clarabel"):
+            raise
+        pytest.skip(str(reason))
+    assert result.status == "optimal", result.message
+    return result
+
+
+def linear_objective(loss, lam, X, y, w, b):
+    margins = y * (X @ w + b)
+    if loss == "logistic":
+        return np.logaddexp(0, -margins).sum() + lam * w @ w
+    return w @ w + lam * (np.maximum(1 - margins, 0) ** (2 if loss == "squared_hinge" else 1)).sum()
+
+
+def as_csv(X, y, header=True):
+    names = [",".join([*(f"x{j}" for j in range(X.shape[1])), "class"])] * header
+    rows = [",".join([*map(repr, row.tolist()), str(label)]) for row, label in zip(X, y, strict=True)]
+    return "\n".join([*names, *rows, ""])

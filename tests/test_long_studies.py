@@ -1,0 +1,151 @@
+"""Worker processes, a cluster on loopback, crashes and resuming."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from samples import as_csv, overlapping
+
+import margin_models as mm
+
+GRID = {
+    "data": {"generate": "moons"},
+    "formulation": ["soft_margin", "logistic"],
+    "C": [0.1, 1, 10],
+    "select": {"folds": 2},
+}
+# The first call of `stalling` leaves its process's number and its parent's in a file, and waits to be killed.
+CODE = """
+import os, pathlib, time
+import margin_models as mm
+
+def crashing(X, y):
+    os._exit(3)
+
+def threads(X, y):
+    import threadpoolctl
+    raise ValueError(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info()))
+
+def stalling(X, y):
+    mark = pathlib.Path(__file__).with_name("stalled")
+    if not mark.exists():
+        mark.with_name("draft").write_text(f"{os.getpid()} {os.getppid()}")
+        mark.with_name("draft").rename(mark)
+        time.sleep(600)
+    return mm.soft_margin(X, y)
+"""
+
+
+def values(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def awaited(file):
+    deadline = time.monotonic() + 120
+    while not (file.exists() and file.read_text()):
+        assert time.monotonic() < deadline, f"{file} never appeared"
+        time.sleep(0.05)
+    return file.read_text()
+
+
+@pytest.fixture
+def start():
+    processes = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", *map(str, arguments)]
+        processes.append(
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        )
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def stalling(write):
+    write("mine.py", CODE)
+    write("rows.csv", as_csv(*overlapping()))
+    return write(
+        "p.yaml", "data: rows.csv\nformulation: [logistic, mine.py:stalling, soft_margin]\nC: [1, 2]"
+    )
+
+
+def test_jobs_give_the_same_rows_and_mark_their_times():
+    serial, parallel = mm.run(GRID).rows, mm.run(GRID, jobs=2).rows
+    assert values(parallel, "C", "cv_score", "selected") == values(serial, "C", "cv_score", "selected")
+    assert [row.objective for row in parallel] == pytest.approx([row.objective for row in serial])
+    assert ({row.timing for row in serial}, {row.timing for row in parallel}) == (
+        {"single"},
+        {"single, parallel"},
+    )
+
+
+def test_a_crash_costs_its_own_rows_and_workers_share_the_cores(write):
+    code = write("mine.py", CODE)
+    names = [f"{code}:crashing", "soft_margin", f"{code}:threads"]
+    crashed, sound, counted = mm.run({"data": {"generate": "moons"}, "formulation": names}, jobs=2).rows
+    assert values([crashed, sound], "status", "solver_status") == [
+        ("failed", "crashed"),
+        ("optimal", "converged"),
+    ]
+    assert int(counted.message.split()[-1]) <= max(os.cpu_count() // 2, 1)
+
+
+def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("margin_models.report.folder.FIGURES", ())
+
+    def stored(**changes):
+        study = mm.run({"data": tmp_path / "rows.csv", "C": [1, 2]} | changes, out=tmp_path / "out")
+        return ["stored" in row.timing for row in study.rows]
+
+    write("rows.csv", as_csv(*overlapping()))
+    assert stored() == [False, False]
+    assert stored(C=[2, 3, 1], solver=["auto", "scs"]) == [True, False, True, False, False, False]
+    assert stored(tol=1e-7) == [False, False]
+    write("rows.csv", as_csv(*overlapping()).replace(",", ";"))
+    assert stored() == [True, True]
+    write("rows.csv", as_csv(*overlapping(seed=1)))
+    assert stored() == [False, False]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_study_that_is_stopped_resumes_with_nothing_lost_or_repeated(
+    start, stalling, tmp_path, how, status
+):
+    process = start("margin_models", "run", stalling, "--out", tmp_path / "out", "--allow-code")
+    awaited(tmp_path / "stalled")
+    process.send_signal(getattr(signal, how))
+    assert process.wait(60) == status
+    rows = mm.run(stalling, out=tmp_path / "out").rows
+    assert values(rows, "status", "timing") == 2 * [("optimal", "single, stored")] + 4 * [
+        ("optimal", "single")
+    ]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_a_cluster_finishes_though_a_worker_is_killed_and_the_data_file_is_gone(start, stalling, tmp_path):
+    pytest.importorskip("distributed")
+    contact, local = (
+        tmp_path / "scheduler.json",
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
+    start("dask", "scheduler", "--port", "0", "--scheduler-file", contact, *local)
+    address = json.loads(awaited(contact))["address"]
+    workers = [start("dask", "worker", address, "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
+    process = start("margin_models", "run", stalling, "--scheduler", address, "--allow-code", "--json")
+    worker = int(awaited(tmp_path / "stalled").split()[1])
+    for name in ("rows.csv", "mine.py"):
+        (tmp_path / name).unlink()
+    next(own for own in workers if own.pid == worker).kill()
+    rows = json.loads(process.communicate(timeout=120)[0])
+    assert values(rows, "status", "timing") == 6 * [("optimal", "single, parallel")]
+    assert rows[2]["objective"] == pytest.approx(mm.solve(mm.soft_margin(*overlapping(), C=1)).objective)

@@ -1,0 +1,164 @@
+import json
+import re
+
+import pytest
+from samples import ROOT, as_csv, overlapping
+
+import margin_models as mm
+
+DATA = "data: {generate: {name: overlapping, rows: 40}}\n"
+BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
+    f"{new}: &{new} [{', '.join(9 * ['*' + old])}]\n" for old, new in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+def keys(study, *names):
+    return [tuple(row[name] for name in names) for row in study.rows]
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "problems").glob("*.yaml")), ids=lambda file: file.stem)
+def test_every_shipped_file_runs_and_reports(cli, tmp_path, file):
+    run = cli("run", file, "--allow-code", "--out", tmp_path)
+    assert (run.status, "optimal" in run.out) == (0, True), run.err
+    assert max(map(len, run.out.splitlines())) <= 80
+    assert list((tmp_path / "figures").glob("*.pdf"))
+
+
+def test_lists_are_axes_and_a_model_without_lambda_gets_one_row(write):
+    text = f"{DATA}formulation: [logistic, hard_margin]\nsolver: [clarabel, osqp]\nlambda: [1, 0.1]"
+    assert keys(mm.run(write("p.yaml", text)), "solver", "lambda", "C", "status") == [
+        ("clarabel", 1, 0.5, "optimal"), ("clarabel", 0.1, 5, "optimal"),
+        ("osqp", 1, 0.5, "unsupported"), ("osqp", 0.1, 5, "unsupported"),
+        ("clarabel", None, None, "not_separable"), ("osqp", None, None, "not_separable"),
+    ]  # fmt: skip
+
+
+def test_entries_override_the_top_level_and_the_grid_is_one_key(write):
+    text = f"""{DATA}
+C: {{from: 1, to: 100, points: 3}}
+models:
+  - {{formulation: kernel_dual, kernel: {{name: rbf, gamma: [0.5, 2]}}, lambda: 3}}
+  - {{loss: squared_hinge}}
+  - {{formulation: kernel_dual, kernel: rbf, loss: hard}}
+"""
+    rows = keys(mm.run(write("p.yaml", text)), "loss", "C", "gamma")
+    assert rows[:5] == [
+        ("hinge", 1.5, 0.5),
+        ("hinge", 1.5, 2),
+        *(("squared_hinge", C, None) for C in (1, 10, 100)),
+    ]
+    assert [row[:2] for row in rows[5:]] == [("hard", None)]
+
+
+def test_loose_spelling_relative_paths_and_variables_are_understood(write, monkeypatch):
+    X, y = overlapping()
+    write("rows.csv", as_csv(X, ["no" if label > 0 else "yes" for label in y]))
+    monkeypatch.setenv("STEM", "rows")
+    text = (
+        "\ufeffdata:\r\n  path: ${STEM}.csv\r\n  positive: no\r\nFormulation: Soft-Margin\r\nsolver: "
+        "OSQP\r\nlambda: 1e-3\r\ntime-limit: 9"
+    )
+    study = mm.run(write("p.yaml", text))
+    assert study.rows[0].objective == pytest.approx(mm.solve(mm.soft_margin(X, y, 0.001)).objective, rel=2e-6)
+    assert "+1 is 'no'" in study.about["data"][0]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{DATA}lamda: 1", "line 2, lamda: unknown key. Did you mean 'lambda'"),
+        (f"{DATA}C: 1\nC: 2", "line 3, C: this key is repeated from line 2"),
+        (f"{DATA}C: 1\nc: 2", "line 3, c: this key is repeated"),
+        (f"{DATA}lambda: 1\nC: 2", "line 3, C: both lambda and C"),
+        (
+            f"{DATA}solver:\n  - ecos\n  - osqpp",
+            "line 4, solver: unknown solver 'osqpp'. Did you mean 'osqp'",
+        ),
+        (f"{DATA}solver: ecos, osqp", "A list needs brackets"),
+        (f"{DATA}lambda: []", "line 2, lambda: the list is empty"),
+        (f"{DATA}lambda:", "line 2, lambda: the list is empty"),
+        (f"{DATA}lambda: [1, -1]", "line 2, lambda: .*negative"),
+        (f"{DATA}lambda: 0,5", "line 2, lambda: should be a valid number"),
+        (f"{DATA}C: {{from: 0, to: 1, points: 3}}", "line 2, C: .*positive"),
+        (f"{DATA}C: {{from: 1, to: 2}}", "line 2, C.points: this key is missing"),
+        (
+            f"{DATA}models:\n  - kernel: {{name: rbf, degree: 2}}",
+            "line 3, models.kernel.degree: the rbf kernel has no",
+        ),
+        (f"{DATA}select: {{metric: log_loss}}", "line 2, select.metric: .*probabilities"),
+        (f"{DATA}select: {{folds: 30}}", "too few for 30 folds"),
+        (f"{DATA}compare_to: hard_margn", "line 2, compare_to: .*Did you mean 'hard_margin'"),
+        (f"{DATA}options: {{rho: 1}}", "auto has no options"),
+        (f"{DATA}class_weight: {{7: 2}}", "line 2, class_weight: .*not a label"),
+        (f"{DATA}solver: [ecos\nC: 1", "line 3: this is not valid YAML"),
+        ("data:\n\tpath: a", "line 2.*tabs"),
+        ("C: 1\ndata: nowhere.csv", "line 2, data: .*nowhere.csv: no such file"),
+        ("data: ${NO_SUCH_VARIABLE}/a", "NO_SUCH_VARIABLE is not set"),
+        ("C: 1", "data: this key is missing"),
+        ("", "empty"),
+        ("1,2,3", "not a problem file"),
+        (f"{DATA}C: {{from: 1, to: 2, points: 1000000000}}", "limit of 100,000 rows"),
+        (f"{DATA}C: {{from: 1, to: 2, points: 60000}}\ntol: [0.1, 0.2]", "120,000 rows, past the limit"),
+        pytest.param("#" * 2_000_000, "size is past the limit", id="size"),
+        pytest.param("a: " + "[" * 5000, "nesting is past the limit", id="depth"),
+        ("a: &a [*a]", "nesting is past the limit"),
+        pytest.param(BOMB, "aliases expanded", id="aliases"),
+        ("data: !!python/object/apply:os.getcwd []", "not valid YAML"),
+    ],
+)
+def test_a_bad_problem_file_is_refused_with_line_key_and_advice(cli, write, text, message):
+    run = cli("check", write("p.yaml", text))
+    assert (run.status, run.out) == (2, "")
+    assert re.search(f"p.yaml.*{message}", run.err), run.err
+
+
+def test_a_kernel_that_nothing_takes_draws_a_warning(write):
+    assert "no effect" in mm.run(write("p.yaml", f"{DATA}kernel: rbf")).warnings[0]
+
+
+def test_one_failing_row_does_not_stop_its_path(write):
+    study = mm.run(write("p.yaml", f"{DATA}formulation: logistic\nkernel: rbf\nlambda: [1, 0, 2]"))
+    assert keys(study, "status") == [("optimal",), ("failed",), ("optimal",)]
+    assert "needs λ > 0" in study.rows[1].message
+
+
+def test_a_peer_without_multipliers_shows_its_excess_and_repeats_are_marked(write):
+    ours, peer = mm.run(write("p.yaml", f"{DATA}solver: [native, liblinear]\nrepeats: 3")).rows
+    assert (peer.status, peer.gap, peer.timing) == ("uncertified", None, "median of 3")
+    assert peer.excess == pytest.approx(peer.objective / ours.lower_bound - 1)
+
+
+def test_compare_to_takes_a_named_entry_and_works_with_kernels(write):
+    text = f"""{DATA}
+kernel: {{name: rbf, gamma: 20}}
+compare_to: wall
+models:
+  - {{name: wall, formulation: kernel_dual}}
+  - {{formulation: representer, lambda: [0.1, 1e6]}}
+"""
+    wall, soft, nearly_hard = mm.run(write("p.yaml", text)).rows
+    assert max(wall.distance, nearly_hard.distance) < 1e-5 < 0.1 < soft.distance
+    assert nearly_hard.margin_ratio == pytest.approx(1)
+
+
+def test_json_is_strict_and_alone_on_stdout_and_strict_sets_the_exit_status(cli, write):
+    file = write("p.yaml", f"{DATA}formulation: [logistic, hard_margin]\nsolver: [native, osqp]")
+    run = cli("run", file, "--json", "--strict")
+    assert (run.status, len(json.loads(run.out, parse_constant=pytest.fail))) == (0, 4)
+    assert "40 rows, 2 features" in run.err
+    file = write("p.yaml", f"{DATA}max_iter: 1")
+    assert (cli("run", file).status, cli("run", file, "--strict").status) == (0, 1)
+
+
+def test_check_shows_the_plan_and_solvers_lists_the_backends(cli, write):
+    assert (
+        "is valid: 6 rows" in cli("check", write("p.yaml", f"{DATA}C: [1, 2, 3]\nsolver: [scs, highs]")).out
+    )
+    assert re.search(r"osqp +\d.*ADMM", cli("solvers").out)
+
+
+def test_init_writes_a_file_that_runs_and_never_replaces_one(cli, write, tmp_path):
+    data, file = write("my data: #1.csv", as_csv(*overlapping())), tmp_path / "studies" / "p.yaml"
+    assert cli("init", data, "--ignore", "x0", "--out", file).status == 0
+    assert mm.run(file).selected["my data: #1"]._classifier.feature_names == ("x1", "x2", "x3")
+    assert cli("init", "--out", file).status == 2

@@ -1,0 +1,107 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from samples import overlapping
+
+import margin_models as mm
+from margin_models.report.findings import findings
+
+NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    X, y = overlapping(40, 2)
+    with (folder / "rows.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = [[*row, NASTY if label > 0 else "_b"] for row, label in zip(X, y, strict=True)]
+        csv.writer(file).writerows([["$\\frac$", "_<i>", "y"], *rows])
+    problem = {
+        "title": NASTY,
+        "data": [
+            {"path": str(folder / "rows.csv"), "name": NASTY},
+            {"generate": {"name": "separable", "rows": 30}},
+        ],
+        "models": [{"name": NASTY, "formulation": "logistic"}],
+        "solver": ["native", "clarabel", "osqp"],
+        "lambda": [0.1, 1, 10],
+        "trace": True,
+        "compare_to": "hard_margin",
+        "select": {"folds": 2},
+    }
+    (folder / "p.yaml").write_text(json.dumps(problem))
+    return folder, mm.run(folder / "p.yaml", out=folder)
+
+
+def test_every_figure_that_applies_is_a_file_and_in_the_page(report):
+    folder, _ = report
+    names = {
+        "selection",
+        "distances",
+        "convergence",
+        "solvers",
+        "profile",
+        "boundaries",
+        "margins",
+        "coefficients",
+    }
+    assert {file.name for file in (folder / "figures").iterdir()} == {
+        f"{n}.{kind}" for n in names for kind in ("svg", "pdf")
+    }
+    sources = re.findall(r'(?:src|href)="(.{5})', (folder / "report.html").read_text(encoding="utf-8"))
+    assert sources == ["data:"] * len(names)
+
+
+def test_the_results_keep_failures_versions_and_hashes_and_load_again(report):
+    folder, study = report
+    loaded = mm.load_study(folder / "results.json")
+    assert loaded.rows == study.rows
+    assert sum(row.status == "unsupported" for row in loaded.rows) == 6
+    assert (len(loaded.about["data"][0]["sha256"]), "cvxpy" in loaded.about["versions"]) == (64, True)
+    assert {mm.load_result(file).status for file in folder.glob("selected-*.model")} == {"optimal"}
+
+
+def test_a_users_text_stays_text(report, cli):
+    folder, study = report
+    with (folder / "results.csv").open(newline="", encoding="utf-8") as file:
+        assert next(csv.DictReader(file))["data"] == f"'{NASTY}"
+    for page in ((folder / "report.html").read_text(encoding="utf-8"), study._repr_html_()):
+        assert ("<b>" in page, "&lt;b&gt;" in page) == (False, True)
+    drawn = "".join(ElementTree.parse(folder / "figures/boundaries.svg").getroot().itertext())
+    assert ("$\\frac$" in drawn, "_<i>" in drawn, "class _b" in drawn) == (True, True, True)
+    run = cli("run", folder / "p.yaml")
+    assert ("[red]" in run.out, "\x1b" in run.out + run.err) == (True, False)
+    assert r"\textless{}b\textgreater{}\$\textbackslash{}x" in (folder / "table.tex").read_text(
+        encoding="utf-8"
+    )
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_table_compiles(report):
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    (report[0] / "paper.tex").write_text(paper)
+    run = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=report[0], capture_output=True, check=False
+    )
+    assert run.returncode == 0, run.stdout
+
+
+def test_the_findings_name_the_fastest_the_false_and_the_selected(report):
+    loose = {"name": "osqp", "options": {"eps_abs": 0.1, "eps_rel": 0.1, "polishing": False}}
+    study = mm.run({"data": {"generate": "overlapping"}, "solver": ["clarabel", loose]})
+    study.rows[1]["seconds"] = 1e-9
+    text = " ".join(findings(study))
+    assert "Fastest among the certified: clarabel" in text
+    assert re.search(r"False claims: 1\. osqp .* said optimal", text)
+    assert sum(finding.startswith("Selected") for finding in findings(report[1])) == 2
+
+
+def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, write, monkeypatch):
+    monkeypatch.setattr("margin_models.running.Runner", None)
+    run = cli("run", write("p.yaml", "data: {generate: moons}"), "--out", write("file", "") / "out")
+    assert (run.status, "cannot write" in run.err) == (2, True)
