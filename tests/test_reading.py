@@ -44,6 +44,8 @@ RESPELLINGS = {
     "title from a spreadsheet": "Measurements,,\n,,\n" + CLEAN,
     "title with commas": "Plums, pears, apples\n" + CLEAN,
     "title, no header": "Measurements\n" + BODY,
+    "units below the header": CLEAN.replace("kind\n", "kind\n,kg,\n"),
+    "Excel's sep line": "sep=,\n" + BODY,
     "comment": CLEAN.replace("no\n", "no\n# checked\n"),
     "no header": BODY,
     "numbered header": "0,1,2\n" + BODY,
@@ -114,6 +116,10 @@ def test_a_stated_encoding_and_decimal_mark_are_used(write):
     assert (data.X.tolist(), data.feature_names) == ([[1234], [5]], ("größe",))
 
 
+def test_commas_between_thousands_are_understood_where_a_cell_shows_them(write):
+    assert mm.load(write("data.csv", '"1,234",0\n"2,345.5",1')).X.tolist() == [[1234], [2345.5]]
+
+
 def test_libsvm_takes_comments_and_lines_with_only_a_label(write):
     data = mm.load(write("data", "\ufeff# from a survey\r\n-1\r\n+1 1:2 3:4 # odd\r\n\r\n-1 2:1 "))
     assert (data.X.toarray().tolist(), data.y.tolist()) == ([[0, 0, 0], [2, 0, 4], [0, 1, 0]], [-1, 1, -1])
@@ -159,6 +165,7 @@ def test_a_test_tables_columns_are_matched_by_name(write):
         (BODY.replace("1.5", "l.5"), [], "line 1, column 1: 'l.5'"),
         (CLEAN.replace("5.5", "inf"), [], "line 4, column 2"),
         ("a,b,y\n1,red,0\n2,blue,1\n", [], "column 2.*categorical: onehot"),
+        ("a,y\n5 kg,0\n7 kg,1\n", ["--categorical", "onehot"], "'5 kg' is not"),
         ("a,y\n5%,0\n7%,1\n", ["--categorical", "onehot"], "'5%' is not"),
         ("a\tb\ty\n1,234\t1\t0\n5\t2\t1\n", [], "line 2: '1,234' may have a decimal comma"),
         ("a;b;y\n1,5;1.234;0\n5;2;1\n", [], "'1.234' is not.*decimal mark"),

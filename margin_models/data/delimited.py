@@ -1,4 +1,4 @@
-"""Delimited text. This finds its delimiter, title, header and decimal mark, and pandas reads the rest."""
+"""Delimited text. This finds its delimiter and decimal mark and checks its rows; pandas reads the cells."""
 
 import csv
 import io
@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cells import MISSING_NUMBER
+from .headers import Opening, is_number
 from .options import DataOptions
 from .rows import Table
 
 # In order of preference. A semicolon or tab comes before the comma, which may be a decimal mark.
 _DELIMITERS = ";\t,| "
-_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*[.]?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE)
 # Before 3.1, pandas gets the last bit of a number right only on request.
 _EXACT_NUMBERS = (
     {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
@@ -48,10 +47,6 @@ def _tidied(lines: list[str], delimiter: str) -> list[str]:
     return [line.replace("\t", " ").strip() for line in lines] if delimiter == " " else lines
 
 
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
 def _sample_size(lengths: Iterable[int]) -> int:
     totals = itertools.accumulate(itertools.islice(lengths, _SAMPLE_LINES))
     return max(sum(total < _SAMPLE_CHARACTERS for total in totals), 8)
@@ -72,15 +67,14 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     length = max(Counter(record.length for record in records).items(), key=lambda item: item[::-1])[0]
     records = [record for record in records if record.length == length or not record.text.startswith("#")]
     size = _sample_size(len(record.text) for record in records)
-    sample = [_cells(record.text, delimiter) for record in records[:size]]
-    numeric = _numeric_columns(sample, length)
-    start, has_header = _start_of_data(sample, length, numeric, options.header)
-    header, body = records[start - 1] if has_header else None, records[start:]
+    opening = Opening([_cells(record.text, delimiter) for record in records[:size]], length)
+    named, start = opening.divide(options.header)
+    header, body = None if named is None else records[named], records[start:]
     if not body:
         raise InputError(f"{source}: the file has no rows of data.")
 
-    width = max(record.filled for record in records[start - has_header :] if record.length == length)
-    if (header is not None and not width <= header.length) or (header is not None and header.filled > width):
+    width = max((row.filled for row in filter(None, (header, *body)) if row.length == length), default=length)
+    if header is not None and not header.filled <= width <= header.length:
         raise error(
             header,
             f"the header has {header.filled} names, but the rows have {width} cells. "
@@ -110,7 +104,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
                 header=None,
                 names=range(max(record.length for record in body)),
                 usecols=range(width),
-                dtype={column: object for column in range(width) if column not in numeric},
+                dtype={column: object for column in range(width) if column not in opening.numeric},
                 decimal=decimal,
                 skipinitialspace=True,
                 na_filter=False,
@@ -118,7 +112,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
             )
     except pd.errors.ParserError:
         raise error(body[-1], "this row never ends. Is a quotation mark left open?") from None
-    names = dict(enumerate(sample[start - 1][:width])) if has_header else None
+    names = None if named is None else dict(enumerate(opening.rows[named][:width]))
     cells, notes = _without_padding(cells, names)
     names = names and {column: names[column] for column in cells.columns}
     numbers = np.array([record.line for record in body])
@@ -136,7 +130,7 @@ def _delimiter(lines: list[str]) -> str:
         except csv.Error:  # One cell holds a whole long line.
             return False, -1
         splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-        return splits, sum(map(_is_number, itertools.chain(*rows)))
+        return splits, sum(map(is_number, itertools.chain(*rows)))
 
     return max(_DELIMITERS, key=merit)
 
@@ -153,75 +147,19 @@ def _records(lines: list[str], delimiter: str) -> Iterator[_Record]:
         start = reader.line_num
 
 
-def _numeric_columns(sample: list[list[str]], length: int) -> set[int]:
-    """Judged on the later rows, which are past any title."""
-    rows = [row for row in sample if len(row) == length]
-    numeric = set()
-    for column, cells in enumerate(zip(*rows[len(rows) // 2 :], strict=True)):
-        present = [cell for cell in cells if cell.casefold() not in MISSING_NUMBER]
-        if present and 2 * sum(map(_is_number, present)) >= len(present):
-            numeric.add(column)
-    return numeric
-
-
-def _start_of_data(
-    sample: list[list[str]], length: int, numeric: set[int], header: bool | None
-) -> tuple[int, bool]:
-    """How many records come before the data, and whether the last of them is a header.
-
-    A doubtful record counts as data: it then draws an error, where as a title it would be lost in silence.
-    """
-    used = max((sum(map(bool, row)) for row in sample if len(row) == length), default=length)
-
-    def is_title(row: list[str]) -> bool:
-        cells = list(filter(None, row))
-        wordy = not _is_number(cells[0]) and 2 * sum(map(_is_number, cells)) <= len(cells)
-        starts_a_row = 0 not in numeric and sum(other[0] == row[0] for other in sample) > 1
-        return wordy and not starts_a_row and (len(row) != length or len(cells) == 1 < used)
-
-    def is_names(index: int) -> bool:
-        row, later = sample[index], [other for other in sample[index + 1 :] if len(other) == length]
-        present = {column for column, cell in enumerate(row) if cell.casefold() not in MISSING_NUMBER}
-        words = {column for column in present if not _is_number(row[column])}
-        recurring = {
-            c for c in present - numeric if c < length and any(other[c] == row[c] for other in later)
-        }
-        if not numeric:
-            return index == start and not recurring
-        if 2 * len(words & numeric) > len(present & numeric):
-            return len(words & numeric) > 1 or not recurring
-        # A data frame without names is saved with the header 0, 1, 2 …
-        counted = [cell for cell in row if _is_number(cell)]
-        counts = len(counted) > 1 and counted == list(map(str, range(len(counted))))
-        unlike = any(other[-1] != row[-1] for other in later) and all(other[-1] != row[-1] for other in later)
-        return (
-            index == start and counts and (len(counted) > 4 or (unlike and bool(words or len(counted) > 2)))
-        )
-
-    start = next((index for index, row in enumerate(sample) if not is_title(row)), len(sample))
-    end = next(
-        (index for index in range(start, len(sample)) if not (is_names(index) or is_title(sample[index]))),
-        len(sample) if len(sample) < 8 else start,
-    )
-    if header is not None:
-        return max(end, start + 1) if header else start, header
-    # As R writes it: the first cell of each row is its name, and has no heading.
-    lacks_a_name = end == start > 0 and len(sample[start - 1]) == length - 1 > 1
-    return end, end > start or lacks_a_name
-
-
 def _decimal_mark(content: str, delimiter: str) -> str:
     """'.' or ','; or the cell that leaves it open, such as 1,234."""
     if ('"' if delimiter == "," else ",") not in content:
         return "."
-    edge = '"' if delimiter == "," else f'"\\s{re.escape(delimiter)}'
+    edge, quote = f"\n {re.escape(delimiter)}", '"' if delimiter == "," else '"?'
+    cell = rf"(?<![^{edge}]){quote}([-+−]?[\d.]*(?:,\d+)+(?:\.\d*)?(?:[eE][-+]?\d+)?){quote}(?![^{edge}])"
     doubtful = None
-    for match in re.finditer(rf"(?<![^{edge}])[-+−]?(\d[\d.]*)?,\d+([eE][-+]?\d+)?(?![^{edge}])", content):
-        if delimiter == "," and not content.startswith('"', match.start() - 1):
-            continue
-        if delimiter == ";" or not re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", match[0]):
+    for match in re.finditer(cell, content):
+        if re.search(r",.*[,.]", match[1]):
+            return "."
+        if delimiter == ";" or not re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", match[1]):
             return ","
-        doubtful = doubtful or match[0]
+        doubtful = doubtful or match[1]
     return doubtful or "."
 
 

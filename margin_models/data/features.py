@@ -50,7 +50,8 @@ def _holds_text(table: Table, column: int) -> bool:
         return True
     # Numbers with a unit or the wrong decimal mark are no categories either.
     texts = table.cells[column][is_text].head(100).astype(str).str.strip()
-    measured = texts.str.fullmatch(r"[-+−$€£]*\s*\d[\d.,\s]*[%$€£]?").mean() > 0.5 if len(texts) else False
+    units = texts.str.extract(r"^[-+−$€£(]*\s*\d[\d.,\s]*(\D*)$")[0].value_counts()
+    measured = len(units) > 0 and 2 * units.max() > len(texts)
     return bool(is_text.sum() > np.isfinite(values).sum() and not measured)
 
 

@@ -52,15 +52,14 @@ def _draw(axes: Axes, data: Dataset, result: Result) -> dict[str, Any]:
     )
     handles = {}
     for label, colour, marker in zip(result.labels.tolist(), COLOURS, "o^", strict=False):
-        handles[f"class {label}"] = axes.scatter(
-            *X[data.y == label].T, s=9, color=colour, marker=marker, linewidths=0
-        )
+        across, up = X[data.y == label].T
+        handles[f"class {label}"] = axes.scatter(across, up, s=9, color=colour, marker=marker, linewidths=0)
     if result.support is not None and result.loss != "logistic":
-        ringed = X[result.support].T
+        across, up = X[result.support].T
         handles["support vector"] = axes.scatter(
-            *ringed, s=38, facecolors="none", edgecolors="0.25", linewidths=0.5
+            across, up, s=38, facecolors="none", edgecolors="0.25", linewidths=0.5
         )
-    across, up = data.feature_names or ("feature 1", "feature 2")
-    axes.set(xlabel=plain(across), ylabel=plain(up))
+    names = data.feature_names or ("feature 1", "feature 2")
+    axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]))
     axes.grid(False)
     return handles
