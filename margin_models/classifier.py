@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
-from .arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from .errors import InputError, listing
 from .gram import kernel_product
 from .kernels import Kernel
+from .numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
+from .numerics.threads import own_threads
 from .scaling import Scaling
-from .threads import own_threads
 
 if TYPE_CHECKING:
     from .data import Layout

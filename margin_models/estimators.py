@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .arrays import Array
 from .errors import InputError
 from .formulations import Model, kernel_dual, logistic, soft_margin
 from .kernels import KernelLike, Linear, Precomputed, as_kernel, kernel_kind
+from .numerics.arrays import Array
 from .result import Status
 from .solving import solve
 from .training import ClassWeight

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 from scipy import linalg
 
-from .arrays import EPS, Array, Matrix, blocks
 from .errors import InputError
 from .kernels import Pairing
-from .threads import in_parallel
+from .numerics.arrays import EPS, Array, Matrix, blocks
+from .numerics.threads import in_parallel
 
 # A tile stays in the processor's cache between its matrix product and its exponential.
 _TILE_ENTRIES = 2**17

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from .arrays import (
+from .errors import InputError, canonical, counting_number, finite_number, look_up, positive_number
+from .numerics.arrays import (
     Array,
     Matrix,
     column_moments,
@@ -21,7 +22,6 @@ from .arrays import (
     shift_columns,
     squared_norms,
 )
-from .errors import InputError, canonical, counting_number, finite_number, look_up, positive_number
 
 # Sparse rows are multiplied as dense ones, which is many times faster, up to this many entries.
 _DENSE_ENTRIES = 2e7

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
 from .errors import InputError, listing
+from .numerics.arrays import Array
 
 
 def as_number(label: object) -> float | None:

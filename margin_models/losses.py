@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .arrays import EPS, Array
-from .roots import increasing_root
+from .numerics.arrays import EPS, Array
+from .numerics.roots import increasing_root
 from .strength import LN10, Strength
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array
 from .classifier import Classifier
 from .errors import InputError
-from .files import PathLike
+from .numerics.arrays import Array
+from .plumbing.files import PathLike
 
 
 class Status(StrEnum):

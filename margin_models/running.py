@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .files import PathLike, writable_folder
+from .plumbing.files import PathLike, writable_folder
 from .study.executors import executor_for
 from .study.plan import Plan, make_plan
 from .study.runner import Progress, Runner

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .arrays import Matrix
 from .classifier import Classifier
 from .data import Layout
-from .documents import Format
 from .errors import InputError
-from .files import PathLike
 from .kernels import KERNELS
+from .numerics.arrays import Matrix
+from .plumbing.documents import Format
+from .plumbing.files import PathLike
 from .result import Result, TracePoint
 from .scaling import Scaling
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .arrays import (
+from .numerics.arrays import (
     Array,
     Matrix,
     column_moments,
@@ -15,7 +15,7 @@ from .arrays import (
     scale_columns,
     shift_columns,
 )
-from .limits import require_dense_fits
+from .plumbing.limits import require_dense_fits
 
 
 @dataclass(frozen=True, eq=False)

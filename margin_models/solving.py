@@ -11,9 +11,9 @@ from .backends import Claim, Prepared, Settings, prepare
 from .certificate import Assessment, OutOfBudget, Referee, receding_direction
 from .errors import InputError, canonical
 from .formulations import Model
+from .numerics.threads import own_threads
 from .result import Result
 from .strength import Strength, strength_of
-from .threads import own_threads
 from .verdict import result_of
 
 Values = float | Iterable[float] | None

@@ -11,8 +11,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from . import newton_systems as systems
-from .arrays import (
+from .gram import kernel_block, kernel_product
+from .kernels import Pairing
+from .numerics import newton_systems as systems
+from .numerics.arrays import (
     EPS,
     Array,
     Matrix,
@@ -23,9 +25,7 @@ from .arrays import (
     shift_columns,
     squared_norms,
 )
-from .gram import kernel_block, kernel_product
-from .kernels import Pairing
-from .newton_systems import System
+from .numerics.newton_systems import System
 
 # The largest matrix that a Newton step factors; beyond it, conjugate gradients are cheaper.
 LARGEST_FACTOR = 3000

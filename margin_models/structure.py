@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, Matrix, dense_if_small
 from .errors import InputError
 from .gram import definiteness_deficit
 from .kernels import Kernel, Linear, Precomputed
 from .losses import Hard, Loss
+from .numerics.arrays import Array, Matrix, dense_if_small
 from .spaces import HeldKernel, KernelSpace, LinearSpace, Space
 from .training import TrainingSet
 

@@ -6,9 +6,9 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from .arrays import Array, Matrix, as_matrix, column_names, require_finite
 from .errors import InputError
 from .labels import as_vector, encode, find_label
+from .numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
 from .backends import Claim
 from .certificate import Assessment, Referee
 from .classifier import Classifier
 from .formulations import Model
 from .kernels import Linear
 from .losses import Logistic
+from .numerics.arrays import Array
 from .result import Result, Status, TracePoint
 from .strength import HARD, Strength
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from ..arrays import stored
 from ..certificate import Referee
 from ..errors import InputError, UnsupportedError, canonical
 from ..formulations import Model
+from ..numerics.arrays import stored
 from .base import Backend, Claim, Prepared, Settings
 from .native import NativeSolver
 from .registry import AUTO, BACKENDS, able_backends, backend_for

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array, Matrix, column_moments, scale_columns, scale_rows
 from ..certificate import Candidate
 from ..formulations import Formulation, Model
 from ..formulations.model import BuiltIn
 from ..formulations.program import Program, Rows, Unknown, set_lambda
 from ..gram import spectrum
+from ..numerics.arrays import Array, Matrix, column_moments, scale_columns, scale_rows
 from ..strength import Strength, power_of_ten
 
 # λ may move this many decades before the scales chosen for it are chosen afresh.

@@ -12,7 +12,7 @@ import cvxpy as cp
 from ..formulations import Model
 from ..formulations.model import CVXPY_COPIES, BuiltIn
 from ..formulations.program import Cone
-from ..limits import dense_excess
+from ..plumbing.limits import dense_excess
 from .base import Backend, Prepared, Settings
 from .conditioning import Conditioner, Posed, as_written
 from .external import Attempt, Passes, Request, Session

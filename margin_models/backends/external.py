@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..arrays import stored
 from ..certificate import Candidate, OutOfBudget, Referee
 from ..formulations import Model
+from ..numerics.arrays import stored
+from ..plumbing.worker import RemoteObject, WorkerDied
 from ..strength import Strength
-from ..worker import RemoteObject, WorkerDied
 from .base import Claim, Prepared, Settings
 
 # A solver's own measures of error are not our gap, so each pass asks for this much less than `tol`.

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Matrix, dense
 from ..certificate import Candidate
 from ..formulations import Model
 from ..kernels import RBF, Linear, Polynomial
-from ..limits import dense_excess
 from ..losses import Hinge, Logistic, SquaredHinge
+from ..numerics.arrays import Matrix, dense
+from ..plumbing.limits import dense_excess
 from ..spaces import LARGEST_FACTOR
 from ..structure import Structure
 from .base import NEEDS_STRUCTURE, Backend, Prepared, Settings

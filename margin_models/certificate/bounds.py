@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from ..arrays import EPS, Array
 from ..losses import Hard, Logistic, Loss, MarginLoss
+from ..numerics.arrays import EPS, Array
 from ..spaces import Space
 from ..strength import Strength
 from ..structure import Structure

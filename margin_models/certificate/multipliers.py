@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
 from ..losses import Hard, Loss
+from ..numerics.arrays import Array
 from ..spaces import Space
 from ..structure import Structure
 from ..training import TrainingSet

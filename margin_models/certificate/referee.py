@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Array
+from ..numerics.arrays import Array
 from ..spaces import Space
 from ..strength import Strength
 from ..structure import Structure
@@ -96,6 +96,17 @@ class Referee:
             self.trace.append((self.elapsed - self.check_seconds, bounds))
         return assessment
 
+    @contextmanager
+    def offering_at_last(self, latest: Callable[[], Candidate]) -> Iterator[None]:
+        """A solver that stalls or runs out of budget still hands in where it stands."""
+        try:
+            yield
+        except OutOfBudget:
+            self.offer(latest())
+            raise
+        if not self.satisfied:
+            self.offer(latest())
+
     def look_for_witness(self, hint: Array | None) -> None:
         """Settle whether the hard margin has a solution at all, unless that is known."""
         structure = self.structure
@@ -110,7 +121,9 @@ class Referee:
 
     def _assess(self, candidate: Candidate) -> Assessment:
         if self.structure is not None:
-            return assess(self.structure, self.space, self.strength, candidate, self.tol)
+            # Once time is up, any gap will do, so nothing is spent on narrowing it.
+            wanted = self.tol if self.seconds_left > 0 else 1.0
+            return assess(self.structure, self.space, self.strength, candidate, wanted)
         norm = math.sqrt(max(self.space.inner(candidate.u, candidate.u, self.space.scores(candidate.u)), 0))
         upper = math.inf if candidate.upper is None else candidate.upper
         lower = candidate.lower

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from ..arrays import EPS, Array, Matrix, column_range, dense, largest, scale_columns, scale_rows
 from ..gram import spectrum
+from ..numerics.arrays import EPS, Array, Matrix, column_range, dense, largest, scale_columns, scale_rows
 from ..spaces import LARGEST_FACTOR
 from ..structure import Structure
 from .multipliers import TO_ROUNDING

@@ -2,11 +2,15 @@
 
 import functools
 import inspect
+import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from ..errors import InputError
 
 DATA_HELP = "A data file, or the name of a bundled set (iris, wine, breast_cancer, digits) or generator."
 _FLAGS = {
@@ -37,7 +41,10 @@ def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[
         @functools.wraps(command)
         def wrapped(**arguments: Any) -> None:
             given = {name: _value(name, texts) for name in names if (texts := arguments.pop(name))}
-            command(**arguments, flags=given)
+            try:
+                command(**arguments, flags=given)
+            except InputError as error:
+                raise InputError(f"{error}{_as_flags(str(error), names)}") from None
 
         own = [
             parameter
@@ -50,6 +57,13 @@ def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[
         return wrapped
 
     return decorate
+
+
+def _as_flags(message: str, names: list[str]) -> str:
+    """Advice about data is written for problem files. This repeats it for the command line."""
+    advised = re.findall(r"`(\w+): ['\[]?([^`]+?)['\]]?`", message)
+    flags = [f"--{key} {shlex.quote(value.replace(', ', ','))}" for key, value in advised if key in names]
+    return f" As a flag: {' or '.join(flags)}" * bool(flags)
 
 
 def _parameter(name: str) -> inspect.Parameter:
@@ -68,8 +82,12 @@ def _value(name: str, texts: list[str]) -> Any:
     if name == "ignore" or (
         name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
     ):
-        return items
-    return texts[-1]
+        return list(map(_column, items))
+    return _column(texts[-1]) if name == "label" else texts[-1]
+
+
+def _column(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def source_of(data: str) -> dict[str, str]:

@@ -22,9 +22,7 @@ def _option(flag: str, metavar: str, text: str) -> Any:
 @with_data_flags()
 def solve(
     data: Data,
-    formulation: Annotated[
-        str, _option("--formulation", "F", "soft_margin unless given; or file.py:function.")
-    ] = "soft_margin",
+    formulation: Annotated[str | None, _option("--formulation", "F", "soft_margin by default.")] = None,
     lam: Annotated[float | None, _option("--lambda", "L", "λ, which is 1 by default.")] = None,
     C: Annotated[float | None, _option("--C", "C", "C, in place of λ.")] = None,
     log10_lam: Annotated[float | None, _option("--log10-lambda", "E", "log10 λ, in place of λ.")] = None,
@@ -52,7 +50,7 @@ def solve(
     flags: dict[str, Any],
 ) -> None:
     """Solve one model on a data file."""
-    from ..files import writable_folder
+    from ..plumbing.files import writable_folder
     from ..report.terminal import show_rows
     from ..result import Status
     from ..running import run_plan
@@ -69,6 +67,8 @@ def solve(
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
         keys["kernel"] = {"name": kernel or "linear", **parameters}
+        if formulation is None:  # The soft margin with a kernel is its dual.
+            keys |= {"formulation": "kernel_dual", "loss": loss or "hinge"}
     plan = make_plan(Source(_given(keys)), allow_code)
     if plan.notes:
         raise InputError(plan.notes[0])

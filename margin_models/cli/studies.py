@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, printable
-from ..worker import start_ahead
+from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 

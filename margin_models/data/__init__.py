@@ -1,14 +1,14 @@
 """Labelled data, from files as people really have them."""
 
-from .dataset import Dataset, NewRows, load, read_dataset, read_new_rows
+from .dataset import Dataset, load, read_dataset
 from .layout import Layout
+from .new_rows import read_new_rows
 from .options import DataOptions, data_options
 
 __all__ = [
     "DataOptions",
     "Dataset",
     "Layout",
-    "NewRows",
     "data_options",
     "load",
     "read_dataset",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
 from ..labels import as_number, label_key
+from ..numerics.arrays import Array
 from .rows import Table
 
 MISSING_TEXT = frozenset({"", "?"})

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
 from ..errors import InputError, listing
 from ..labels import find_label, in_order, label_key, with_positive
+from ..numerics.arrays import Array
 from . import cells
 from .layout import Layout, Side
 from .options import DataOptions

@@ -1,4 +1,4 @@
-"""Reading a training set, and further rows in the same way."""
+"""A training set, with its test rows."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ..arrays import Array, Matrix, dense, widened
-from ..errors import InputError, canonical
-from ..files import PathLike
-from ..limits import require_dense_fits
+from ..errors import InputError
+from ..numerics.arrays import Array, Matrix, dense, widened
+from ..plumbing.files import PathLike
+from ..plumbing.limits import require_dense_fits
 from ..scaling import fit_scaling
-from . import cells, classes
-from .features import dense_matrix, describe_features, missing_advice, sparse_matrix
+from . import classes
+from .features import complete_rows
 from .formats import COMPRESSIONS, read_rows
+from .interpretation import interpret_sparse, interpret_table
 from .layout import Layout
-from .matching import features_for, match_columns
+from .new_rows import read_new_rows
 from .options import DataOptions, data_options
-from .rows import Rows, SparseRows, Table
+from .rows import Table
 
 _PLAIN_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".arff", ".npz", ".parquet", ".xlsx", *COMPRESSIONS}
 
@@ -57,17 +57,6 @@ class Dataset:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    """A file's rows, as a trained model takes them."""
-
-    X: Matrix  # the complete rows only
-    complete: Array  # which of the file's rows those are
-    sides: Array | None  # for each row of X: 0 or 1, or −1 where it has neither label
-    label_column: str
-    notes: list[str]
-
-
 def load(path: PathLike | None = None, **options: Any) -> Dataset:
     """Read labelled data. The options are the keys under `data:` in a problem file.
 
@@ -94,11 +83,11 @@ def default_name(options: DataOptions) -> str:
 def read_dataset(options: DataOptions) -> Dataset:
     """The data unscaled, since scaling must be fitted inside each fold."""
     rows = read_rows(options.path, options) if options.path else _bundled(options)
-    read = _from_table if isinstance(rows, Table) else _from_sparse
-    X, labels, layout, where, notes = read(rows, options)  # type: ignore[arg-type]
+    read = interpret_table(rows, options) if isinstance(rows, Table) else interpret_sparse(rows, options)
+    X, labels, layout, where, notes = read
     sides = classes.sides_of(labels, layout)
-    kept = _complete(X) & (sides >= 0)
-    if dropped := int(np.sum(~_complete(X) | pd.isna(labels))):
+    kept = complete_rows(X) & (sides >= 0)
+    if dropped := int(np.sum(~complete_rows(X) | pd.isna(labels))):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
     if len(set(sides[kept])) < 2:
         raise rows.error(
@@ -134,114 +123,6 @@ def _bundled(options: DataOptions) -> Table:
 
     bunch = getattr(datasets, f"load_{options.builtin}")(as_frame=True)
     return Table.of_frame(str(options.builtin), bunch.frame)
-
-
-def _from_table(table: Table, options: DataOptions) -> tuple[Matrix, Array, Layout, str, list[str]]:
-    ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
-    columns = [column for column in table.columns if column not in ignored]
-    if len(columns) < 2:
-        raise table.error(
-            "a label and at least one feature are needed. If there are more columns, set `delimiter`."
-        )
-    label, *namesakes = (
-        [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
-    )
-    if namesakes or label in ignored:
-        cause = "several columns have that name. Give its number" if namesakes else "it is ignored too"
-        raise table.error(f"label names '{options.label}', but {cause}.")
-    columns.remove(label)
-    labels, where = cells.labels(table, label), table.describe(label)
-    sides = classes.choose_sides(
-        table, labels, options, where, lambda: classes.likely_label_column(table, columns)
-    )
-    _refuse_missing_labels(table, labels, options, where)
-    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
-    wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
-    table, labels = table.take(wanted), labels[wanted]
-    features = describe_features(table, columns, options)
-    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing != "drop")
-    shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
-    naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
-    return X, labels, layout.model_copy(update=shape | naming), where, notes + _suspected_ids(table, columns)
-
-
-def _suspected_ids(table: Table, columns: list[int]) -> list[str]:
-    first = table.cells[columns[0]]
-    named = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
-    counts = first.dtype.kind == "i" and len(first) >= 30 and first.nunique() > 0.9 * len(first)
-    if not (named or (counts and (first.min() > 1000 or first.is_monotonic_increasing))):
-        return []
-    return [
-        f"{table.describe(columns[0])} may be an id: `ignore: [{table.option_for(columns[0])}]` leaves it out"
-    ]
-
-
-def _from_sparse(rows: SparseRows, options: DataOptions) -> tuple[Matrix, Array, Layout, str, list[str]]:
-    if options.label is not None and canonical(options.label) not in ("first", "1") and options.test is None:
-        raise rows.error(
-            f"in LIBSVM's format the label comes first, so `label: {options.label}` cannot apply."
-        )
-    if strays := [wanted for wanted in options.ignore if not str(wanted).isdecimal()]:
-        raise rows.error(
-            f"LIBSVM's format has no names, so `ignore` takes feature indices, not '{strays[0]}'."
-        )
-    labels = cells.numeric_labels(rows.labels)
-    sides = classes.choose_sides(rows, labels, options, "the file", str)
-    _refuse_missing_labels(rows, labels, options, None)
-    first = int(rows.X.indices.min(initial=1) > 0)
-    layout = Layout(
-        sides=sides,
-        other_labels=_others(labels, sides),
-        n_features=max(rows.X.shape[1] - first, 1),
-        first_index=first,
-        used_features=int(rows.X.indices[rows.X.data != 0].max(initial=1)) + 1 - first,
-        ignored_indices=tuple(map(int, options.ignore)),
-    )
-    return sparse_matrix(rows, layout, options.missing != "drop"), labels, layout, "first on each line", []
-
-
-def _others(labels: Array, sides: tuple[Any, Any]) -> tuple[Any, ...]:
-    chosen = {*sides[0].members, *sides[1].members}
-    return tuple(label for label in classes.distinct(labels) if label not in chosen)
-
-
-def _refuse_missing_labels(rows: Rows, labels: Array, options: DataOptions, column: str | None) -> None:
-    if options.missing != "drop" and (gaps := pd.isna(labels)).any():
-        raise rows.error(missing_advice("label", int(gaps.sum())), np.argmax(gaps), column)
-
-
-def _complete(X: Matrix) -> Array:
-    return ~np.isnan(X @ np.zeros(X.shape[1]) if sparse.issparse(X) else X.sum(axis=1))
-
-
-def read_new_rows(path: Path, layout: Layout, options: DataOptions, needs_label: bool = False) -> NewRows:
-    """X is at least as wide as the training rows, and wider where a LIBSVM file has further features."""
-    rows, refuse_gaps = read_rows(path, options), options.missing != "drop"
-    labels, where, notes = None, "none", list(rows.notes)
-    if isinstance(rows, Table):
-        columns, label = match_columns(rows, layout, options, needs_label)
-        if label is not None:
-            labels, where = cells.labels(rows, label), rows.describe(label)
-            classes.known_sides(rows, labels, layout)  # A wrong label column explains any later error.
-        X, more = dense_matrix(rows, columns, features_for(columns, layout), refuse_gaps)
-        X, notes = widened(X, layout.n_features), notes + more
-    elif any(feature.categories for feature in layout.features):
-        raise rows.error("the model encodes text columns, so it needs a table, not LIBSVM's format.")
-    else:
-        X, labels, where = (
-            sparse_matrix(rows, layout, refuse_gaps),
-            cells.numeric_labels(rows.labels),
-            "first",
-        )
-    if needs_label:
-        if labels is None:
-            raise rows.error("a test file needs a column of labels, and this has none.")
-        _refuse_missing_labels(rows, labels, options, None)
-    complete = _complete(X)
-    if not complete.all():
-        notes.append(f"{path.name} has {np.sum(~complete):,} rows with a missing cell, which are left out")
-    sides = None if labels is None else classes.known_sides(rows, labels, layout)[complete]
-    return NewRows(X if complete.all() else X[complete], complete, sides, where, notes)
 
 
 def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:

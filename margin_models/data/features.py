@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array, Matrix
 from ..errors import listing
 from ..labels import in_order
-from ..limits import require_dense_fits
+from ..numerics.arrays import Array, Matrix
+from ..plumbing.limits import require_dense_fits
 from . import cells
 from .layout import Feature, Layout
 from .options import DataOptions
-from .rows import SparseRows, Table
+from .rows import Rows, SparseRows, Table
 
 
 def describe_features(table: Table, columns: list[int], options: DataOptions) -> tuple[Feature, ...]:
@@ -126,3 +126,12 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
     X.sort_indices()
     X.eliminate_zeros()
     return X
+
+
+def refuse_missing_labels(rows: Rows, labels: Array, options: DataOptions, column: str | None) -> None:
+    if options.missing != "drop" and (gaps := pd.isna(labels)).any():
+        raise rows.error(missing_advice("label", int(gaps.sum())), np.argmax(gaps), column)
+
+
+def complete_rows(X: Matrix) -> Array:
+    return ~np.isnan(X @ np.zeros(X.shape[1]) if sparse.issparse(X) else X.sum(axis=1))

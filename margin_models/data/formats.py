@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, suggestion
-from ..files import existing_file
+from ..plumbing.files import existing_file
 from .delimited import read_delimited
 from .libsvm import is_libsvm, read_libsvm
 from .options import DataOptions

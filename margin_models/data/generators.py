@@ -6,9 +6,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..arrays import Array
-from ..limits import require_dense_fits
-from ..schema import Count, Number, Positive, Section, Seed, key_error, one_of
+from ..numerics.arrays import Array
+from ..plumbing.limits import require_dense_fits
+from ..plumbing.schema import Count, Number, Positive, Section, Seed, key_error, one_of
 
 Random = np.random.Generator
 

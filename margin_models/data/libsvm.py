@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .. import limits
 from ..errors import InputError
+from ..plumbing import limits
 from .rows import SparseRows
 
 _ROW = re.compile(r"[-+\w.]+(\s+\w+:[^\s,;:]*)+(\s+\S*)?")

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from ..errors import InputError, canonical
 from ..labels import as_number
-from ..schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
+from ..plumbing.schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from .generators import Recipe
 
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, Matrix
 from ..errors import InputError, canonical, suggestion
 from ..labels import label_key
+from ..numerics.arrays import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ from typing import Self
 import cvxpy as cp
 import numpy as np
 
-from ..arrays import Matrix, dense, scale_rows
 from ..errors import InputError
 from ..gram import spectrum
 from ..kernels import Kernel, Linear
-from ..limits import require_dense_fits
+from ..numerics.arrays import Matrix, dense, scale_rows
+from ..plumbing.limits import require_dense_fits
 from ..spaces import LinearSpace, Space
 from ..strength import HARD, Strength
 from ..structure import Structure

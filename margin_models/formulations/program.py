@@ -6,8 +6,8 @@ from enum import Enum
 
 import cvxpy as cp
 
-from ..arrays import Array, Matrix
 from ..losses import Loss
+from ..numerics.arrays import Array, Matrix
 
 
 class Cone(Enum):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..arrays import dense
 from ..data import Dataset
+from ..numerics.arrays import dense
 from ..result import Result, Status
 from ..saved import decode
 from ..study.study import Study

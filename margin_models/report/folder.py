@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from ..errors import printable
-from ..files import replace_file, writable_folder
+from ..plumbing.files import replace_file, writable_folder
 from ..study.study import Study, save_study
 from .boundary_plot import boundaries
 from .canvas import house_style

@@ -51,19 +51,26 @@ def _typeset(cell: str) -> str:
 
 
 def as_latex(rows: list[Row]) -> str:
+    """To fit a page, words that all rows share stand once, below, and the selected row is bold."""
     labels = Labels(rows)
-    columns = columns_for(rows, labels)
+    columns = [column for column in columns_for(rows, labels) if column.heading != "chosen"]
+    shared = [column for column in columns if not column.numeric and len(set(map(column.cell, rows))) == 1]
+    shared = shared if len(shared) < len(columns) else []
+    columns = [column for column in columns if column not in shared]
     lines = [
         r"% Needs \usepackage{booktabs}. Names outside the Latin script need XeLaTeX or LuaLaTeX.",
         *(f"% {text}" for text in legend(rows)),
-        r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}%",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{2.5pt}%",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
         r"\toprule",
         " & ".join(_escaped(column.heading) for column in columns) + r" \\",
     ]
+    across = rf"\multicolumn{{{len(columns)}}}{{l}}"
     for section, members in grouped(rows, labels.section).items():
-        lines += [r"\midrule", rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{_escaped(section)}}}}} \\"]
+        lines += [r"\midrule", rf"{across}{{\emph{{{_escaped(section)}}}}} \\"]
         for row in members:
             cells = ((_typeset if column.numeric else _escaped)(column.cell(row)) for column in columns)
-            lines.append(" & ".join(cells) + r" \\")
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\endgroup", ""])
+            lines.append(" & ".join(r"\bfseries " * bool(row.selected) + cell for cell in cells) + r" \\")
+    common = ", ".join(f"{column.heading} {column.cell(rows[0])}" for column in shared)
+    lines += [r"\bottomrule", *[rf"{across}{{In every row: {_escaped(common)}.}} \\"] * bool(shared)]
+    return "\n".join([*lines, r"\end{tabular}", r"\endgroup", ""])

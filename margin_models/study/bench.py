@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Matrix
 from ..backends import Settings
 from ..data import Dataset
 from ..errors import InputError, UnsupportedError
 from ..formulations import Model, hard_margin, logistic, soft_margin
 from ..kernels import Precomputed
+from ..numerics.arrays import Array, Matrix
 from ..result import Result, Status
 from ..saved import encode
 from ..scaling import Scaling, fit_scaling

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Matrix
+from ..numerics.arrays import Array, Matrix
 from ..result import Result
 
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 from ..data import Dataset
 from ..errors import InputError
+from ..plumbing.worker import RemoteObject, WorkerDied
 from ..result import Status
-from ..worker import RemoteObject, WorkerDied
 from .bench import outcomes, unsolved
 from .tasks import Outcome, Task
 

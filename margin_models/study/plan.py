@@ -1,30 +1,20 @@
 """From a checked problem file to its data and its tasks. All that can be refused is refused here."""
 
-import ast
-import hashlib
 import itertools
-import math
-import os
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
-import numpy as np
-from scipy import sparse
-
-from .. import limits
 from ..backends import BACKENDS, Settings
-from ..data import DataOptions, Dataset, read_dataset
+from ..data import Dataset
 from ..errors import InputError, canonical, suggestion
-from ..files import existing_file
 from ..formulations import FACTORIES
 from ..kernels import Kernel, Linear
-from ..labels import find_label
-from .schema import GRID_KEYS, ModelEntry, ProblemFile, Selection, validate
-from .source import Place, Source
-from .tasks import Code, ModelSpec, Reference, Task, takes
+from ..plumbing import limits
+from .entries import Entry, unused_keys
+from .inputs import Inputs
+from .schema import ModelEntry, ProblemFile, Selection, validate
+from .source import Source
+from .tasks import ModelSpec, Reference, Task, takes
 
 
 @dataclass(frozen=True)
@@ -58,8 +48,9 @@ class Plan:
 
 def make_plan(source: Source, allow_code: bool) -> Plan:
     file = validate(source)
-    planner = _Planner(source, file, allow_code)
-    entries = [_Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
+    inputs = Inputs(source, file, allow_code)
+    planner = _Planner(source, file, inputs)
+    entries = [Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
     if (rows := sum(entry.count() for entry in entries)) > limits.STUDY_ROWS:
         message = (
             f"the study has {rows:,} rows, past the limit of {limits.STUDY_ROWS:,}. Thin a grid, "
@@ -75,74 +66,22 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
             entry["name"],
         )
         for entry, tasks in paths
-        for options, data, content in planner.datasets(entry)
+        for options, data, content in inputs.datasets(entry)
         for task in tasks
     ]
     order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
-    return Plan(title, steps, file.select, file.compare_to, _unused_keys(entries))
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """An entry under `models`, laid over the top level."""
-
-    top: ProblemFile
-    own: ModelEntry
-    index: int
-
-    def _overrides(self, key: str) -> bool:
-        return (
-            bool(self.own.model_fields_set & (GRID_KEYS.keys() if key in GRID_KEYS else {key}))
-            or key == "name"
-        )
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self.own if self._overrides(key) else self.top, key)
-
-    def place(self, key: str, *more: str | int) -> Place:
-        return (*(("models", self.index) if self._overrides(key) else ()), GRID_KEYS.get(key, key), *more)
-
-    @property
-    def grid(self) -> str | None:
-        return next((key for key in GRID_KEYS if self[key] is not None), None)
-
-    def losses(self, formulation: str) -> list[str | None]:
-        if not takes(formulation, "loss"):
-            return [None]
-        may_be_hard = takes(formulation, "kernel")
-        default = "hard" if may_be_hard and self.grid is None else "hinge"
-        return [loss for loss in self["loss"] or [default] if loss != "hard" or may_be_hard]
-
-    def values(self, model: ModelSpec) -> tuple[float | None, ...]:
-        if not model.has_lambda:
-            return (None,)
-        return (1.0,) if self.grid is None else tuple(self[self.grid])
-
-    def count(self) -> int:
-        """The rows, without making them."""
-        kernels = sum(math.prod(map(len, kernel.axes.values())) for kernel in self["kernel"] or []) or 1
-        sizes = {
-            (name, loss): len(self.values(ModelSpec(name, loss))) * (kernels if takes(name, "kernel") else 1)
-            for name in set(self["formulation"])
-            for loss in set(self.losses(name))
-        }
-        per_formulation = {
-            name: sum(sizes[name, loss] for loss in self.losses(name)) for name in set(self["formulation"])
-        }
-        axes = math.prod(len(self[key] or [0]) for key in ("data", "solver", "tol", "condition"))
-        return axes * sum(per_formulation[name] for name in self["formulation"])
+    return Plan(title, steps, file.select, file.compare_to, unused_keys(entries))
 
 
 @dataclass
 class _Planner:
     source: Source
     file: ProblemFile
-    allow_code: bool
-    loaded: dict[str, tuple[DataOptions, Dataset, str]] = field(default_factory=dict)
+    inputs: Inputs
 
-    def paths(self, entry: _Entry) -> Iterator[Task]:
+    def paths(self, entry: Entry) -> Iterator[Task]:
         for model in self._models(entry):
             values, grid = entry.values(model), entry.grid or "lam"
             for value in values:
@@ -176,10 +115,10 @@ class _Planner:
                     entry["repeats"],
                 )
 
-    def _models(self, entry: _Entry) -> Iterator[ModelSpec]:
+    def _models(self, entry: Entry) -> Iterator[ModelSpec]:
         for index, name in enumerate(entry["formulation"]):
             place = entry.place("formulation", index)
-            code = None if name in FACTORIES else self._code(name, place)
+            code = None if name in FACTORIES else self.inputs.code(name, place)
             if not entry.losses(name):
                 raise self.source.error(
                     entry.place("loss"), f"{name} has no hard loss. Use hard_margin for that."
@@ -201,74 +140,7 @@ class _Planner:
                     code,
                 )
 
-    def _path(self, written: object, place: Place) -> Path:
-        def value(match: re.Match[str]) -> str:
-            if not os.environ.get(match[1]):
-                raise InputError(f"the environment variable {match[1]} is not set.")
-            return os.environ[match[1]]
-
-        try:
-            return existing_file(
-                self.source.folder / Path(re.sub(r"\$\{(\w+)\}", value, str(written))).expanduser()
-            )
-        except InputError as error:
-            raise self.source.error(place if self.source.file else (), str(error)) from None
-
-    def _code(self, name: str, place: Place) -> Code:
-        """Read a user's formulation, and look for its function without running anything."""
-        written, _, function = name.rpartition(":")
-        file = self._path(written, place)
-        if not self.allow_code:
-            raise self.source.error(
-                place, f"loading {written} runs its code. If you trust it, add --allow-code."
-            )
-        try:
-            text = file.read_text(encoding="utf-8-sig")
-            tree = ast.parse(text, file)
-        except (SyntaxError, ValueError) as error:
-            raise self.source.error(place, f"{written} is not valid Python: {error}.") from None
-        defined = {getattr(node, key, None) for node in ast.walk(tree) for key in ("name", "id", "asname")}
-        if function not in defined:
-            functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-            raise self.source.error(
-                place, f"{written} has no function '{function}'. {suggestion(function, functions)}"
-            )
-        if function in FACTORIES:
-            raise self.source.error(
-                place, f"'{function}' is a built-in formulation's name. Give yours another."
-            )
-        return Code(text, function, file.resolve())
-
-    def datasets(self, entry: _Entry) -> Iterator[tuple[DataOptions, Dataset, str]]:
-        if entry["data"] is None:
-            raise self.source.error(("data",), "this key is missing. Name a file, as in `data: train.csv`.")
-        for index, options in enumerate(entry["data"]):
-            if repr(options) not in self.loaded:
-                self.loaded[repr(options)] = self._load(options, entry.place("data", index))
-            data = self.loaded[repr(options)][1]
-            for label in entry["class_weight"] if isinstance(entry["class_weight"], dict) else ():
-                try:
-                    find_label(label, [side.label for side in data._layout.sides], "class_weight")
-                except InputError as error:
-                    raise self.source.error(entry.place("class_weight"), str(error)) from None
-            yield self.loaded[repr(options)]
-
-    def _load(self, options: DataOptions, place: Place) -> tuple[DataOptions, Dataset, str]:
-        files = {key: self._path(path, (*place, key)) for key, path in options if isinstance(path, Path)}
-        data = read_dataset(options.model_copy(update=files))
-        taken = {known.name for _, known, _ in self.loaded.values()}
-        names = itertools.chain([data.name], (f"{data.name} ({count})" for count in itertools.count(2)))
-        data = replace(data, name=next(name for name in names if name not in taken))
-        fewest = int(np.unique(data.y, return_counts=True)[1].min())
-        if self.file.select and fewest < self.file.select.folds:
-            message = (
-                f"a class of {data.name} has {fewest} rows, too few for {self.file.select.folds} folds. "
-                "Use fewer."
-            )
-            raise self.source.error(("select", "folds"), message)
-        return options, data, _content_hash(data)
-
-    def reference(self, paths: list[tuple[_Entry, list[Task]]]) -> Reference | None:
+    def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
         wanted = self.file.compare_to
         if wanted is None:
             return None
@@ -279,7 +151,7 @@ class _Planner:
         ]
         if not named and canonical(wanted) in FACTORIES:
             unnamed = ModelEntry.model_validate({"formulation": wanted})
-            named = list(self.paths(_Entry(self.file, unnamed, 0)))
+            named = list(self.paths(Entry(self.file, unnamed, 0)))
         if not named:
             known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
             raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")
@@ -297,34 +169,3 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
             return None
         other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")
     return replace(reference, model=replace(other, kernel=model.kernel))
-
-
-def _unused_keys(entries: list[_Entry]) -> list[str]:
-    advice = {"kernel": "The kernel forms are kernel_dual, representer and logistic.", "loss": ""}
-    unused = {
-        entry.place(
-            key
-        ): f"no formulation that `{key}` applies to takes one, so it has no effect. {advice[key]}".strip()
-        for entry in entries
-        for key in advice
-        if entry[key]
-    }
-    for entry, key in itertools.product(entries, advice):
-        if any(takes(name, key) for name in entry["formulation"]):
-            unused.pop(entry.place(key), None)
-    return list(dict.fromkeys(unused.values()))
-
-
-def _content_hash(data: Dataset) -> str:
-    content = hashlib.sha256(repr(data.positive).encode())
-    for X, y in ((data.X, data.y), (data.X_test, data.y_test)):
-        if X is not None and y is not None:
-            content.update(repr(X.shape).encode())
-            parts = (
-                (X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64))
-                if sparse.issparse(X)
-                else (X,)
-            )
-            for part in (*parts, y):
-                content.update(np.ascontiguousarray(part).view(np.uint8).data)
-    return content.hexdigest()

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from .. import limits
 from ..backends import AUTO, BACKENDS
 from ..data import DataOptions
 from ..data.options import Scalar
@@ -16,7 +15,8 @@ from ..formulations import FACTORIES
 from ..kernels import KERNELS, Kernel, kernel_kind
 from ..labels import as_number
 from ..losses import MARGIN_LOSSES
-from ..schema import (
+from ..plumbing import limits
+from ..plumbing.schema import (
     Count,
     Number,
     OrOne,

@@ -8,9 +8,9 @@ from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
-from .. import limits
 from ..errors import InputError, canonical
-from ..files import PathLike, existing_file
+from ..plumbing import limits
+from ..plumbing.files import PathLike, existing_file
 
 Place = tuple[str | int, ...]
 

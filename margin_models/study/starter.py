@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Dataset, data_options, read_dataset
-from ..files import replace_file, writable_folder
+from ..plumbing.files import replace_file, writable_folder
 from .schema import ProblemFile
 
 SCHEMA_FILE = Path(__file__).parent.parent / "problem.schema.json"
@@ -39,6 +39,14 @@ def json_schema() -> str:
     return json.dumps(ProblemFile.model_json_schema(), indent=1, ensure_ascii=False) + "\n"
 
 
+def _seen_from(folder: Path, path: Path) -> str:
+    """Relative, so that the two can move together, unless the user wrote it in full."""
+    path = path.expanduser()
+    return (
+        path if path.is_absolute() else Path(os.path.relpath(path.resolve(), folder.resolve()))
+    ).as_posix()
+
+
 def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
     """The data is read first, so that the file is known to run."""
     options = data_options(given)
@@ -46,11 +54,7 @@ def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
     folder = writable_folder(file.parent)
     fewest = int(np.unique(data.y, return_counts=True)[1].min())
     keys = {key: getattr(options, key) for key in given} | {"generate": given.get("generate")}
-    keys |= {
-        key: Path(os.path.relpath(path, folder)).as_posix()
-        for key, path in keys.items()
-        if isinstance(path, Path)
-    }
+    keys |= {key: _seen_from(folder, path) for key, path in keys.items() if isinstance(path, Path)}
     if options.classes and all(len(group) == 1 for group in options.classes):
         keys["classes"] = [group[0] for group in options.classes]
     lines = [

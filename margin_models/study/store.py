@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from ..backends import BACKENDS
-from ..documents import Format, digest
 from ..errors import InputError
+from ..plumbing.documents import Format, digest
 from .tasks import Outcome, Task
 
 _SOLVE = Format("solve", 1, "It will be solved again.")

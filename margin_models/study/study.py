@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ..data import Dataset
-from ..documents import Format
-from ..files import PathLike
+from ..plumbing.documents import Format
+from ..plumbing.files import PathLike
 from ..result import Result
 from .rows import FIELDS, Row
 from .tasks import Outcome

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..arrays import Array, Matrix
 from ..backends import Settings
 from ..errors import InputError
 from ..formulations import FACTORIES, Model, custom
 from ..kernels import Kernel, Linear
+from ..numerics.arrays import Array, Matrix
 from ..strength import HARD, Strength, strength_of
 
 

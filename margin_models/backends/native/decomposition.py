@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Array, largest
 from ...certificate import Candidate, OutOfBudget, Referee
 from ...kernels import Pairing
 from ...losses import MarginLoss
+from ...numerics.arrays import Array, blocks, largest
 from ...spaces import LARGEST_FACTOR, HeldKernel, KernelSpace
 from .lagrangian import State, estimated_gap, finish, rounds
 from .margin import is_exact
@@ -23,6 +23,8 @@ from .smo import smo
 
 _SMALLEST_SET = 512
 _FEW_ROWS = 250
+# Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.
+_BURST_ENTRIES = 10**8
 _MOST_STAGES = 40
 _ROUGH_UP_TO_C = 100
 _MOST_SETS = 2000  # in one stage
@@ -84,7 +86,7 @@ class Decomposition:
         """`alpha` must be feasible."""
         referee, self.c = self.referee, alpha * self.y
         enough, best_gap, stalls = _FIRST_VIOLATION, math.inf, 0
-        try:
+        with referee.offering_at_last(self._candidate):
             dual = self._all_rows()
             # The first stage finds the support vectors. Single precision does for that, unless C is large.
             pairing = (
@@ -97,7 +99,7 @@ class Decomposition:
                 problem, state = self._as_primal(dual, self.space, self.loss)
                 gap = estimated_gap(problem, self.loss, state)
                 if gap <= referee.tol or referee.tracing or enough <= 1e-9:
-                    self._offer()
+                    self.referee.offer(self._candidate())
                 stalls = 0 if gap < best_gap / 2 else stalls + 1
                 best_gap = min(gap, best_gap)
                 if referee.satisfied or stalls > 5:
@@ -105,12 +107,9 @@ class Decomposition:
                 enough = max(enough * min(max(referee.tol / max(gap, 1e-300) / 10, 1e-6), 0.2), 1e-13)
             if not (is_exact(referee) or (referee.satisfied and dual.violation() < 1e-9)):
                 self._finish(dual)
-        finally:
-            if not referee.satisfied:
-                self._offer()
 
-    def _offer(self) -> None:
-        self.referee.offer(Candidate(self.c.copy(), 0.0, self.c * self.y))
+    def _candidate(self) -> Candidate:
+        return Candidate(self.c.copy(), 0.0, self.c * self.y)
 
     def _all_rows(self) -> _Dual:
         gradient = self.y - self.space.scores(self.c) - self.loss.softness * self.c
@@ -188,9 +187,11 @@ class Decomposition:
         near = block.violation() <= 10 * _FIRST_VIOLATION and not rough
         free = int(np.count_nonzero(block.free))
         steps = 1500 + (free**2 // 12 if near else 20 * len(K) + free**2 // 4)
-        converged = smo(
-            K, loss.softness, block.c, block.gradient, block.low, block.high, block.paired, enough, steps
-        )
+        quadratic, box = (K, loss.softness, block.c, block.gradient), (block.low, block.high, block.paired)
+        for burst in blocks(steps, _BURST_ENTRIES // len(K)):
+            if converged := smo(*quadratic, *box, enough, burst.stop - burst.start):
+                break
+            self.referee.poll()
         if converged or np.count_nonzero(block.free) > LARGEST_FACTOR:
             return True
         if rough:  # Single precision has made K indefinite, which Newton's method cannot bear.
@@ -240,4 +241,4 @@ class Decomposition:
         loss = self.loss.take(block.rows)
         problem, state = self._as_primal(block, self.space.take(block.rows), loss)
         self.c[block.rows] = self._exact(problem, loss, state)
-        self._offer()
+        self.referee.offer(self._candidate())

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Array, largest
-from ...certificate import OutOfBudget, Referee
+from ...certificate import Candidate, OutOfBudget, Referee
 from ...losses import MarginLoss
+from ...numerics.arrays import Array, largest
 from ...spaces import LinearSpace
 from .newton import Descent, Point, Problem
 
@@ -56,6 +56,10 @@ class State:
     alpha: Array
     sigma: float
     settled: bool = False  # the last round left every multiplier on the same side of its bounds
+
+    @property
+    def candidate(self) -> Candidate:
+        return Candidate(self.point.u, self.point.b, self.alpha)
 
     @classmethod
     def resuming(cls, point: Point, alpha: Array, loss: MarginLoss) -> "State":

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Array
 from ...certificate import Candidate, Referee
 from ...losses import Logistic
+from ...numerics.arrays import Array
 from ...strength import LN10, Strength, strength_of
 from .newton import Descent, Point, Problem
 
@@ -37,7 +37,7 @@ def solve_logistic(
         point, t = problem.point(earlier[0].u, earlier[0].b), min(earlier[1], target)
         t = target if target <= t + 5 else t
     descent = Descent(problem, loss if t == target else replace(loss, strength=_at(t)), point)
-    try:
+    with referee.offering_at_last(lambda: Candidate(descent.point.u, descent.point.b)):
         while t < target:
             _descend(descent, referee, precision=1e-3, floor=1e-12)
             least = float(descent.point.margins.min())
@@ -58,9 +58,6 @@ def solve_logistic(
             if referee.satisfied:
                 return
             descent = Descent(problem, loss, problem.point(descent.point.u, descent.point.b))
-    finally:
-        if not referee.satisfied:
-            referee.offer(Candidate(descent.point.u, descent.point.b))
 
 
 def _prior_log_odds(problem: Problem, weights: Array) -> float:

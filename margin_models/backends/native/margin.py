@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...arrays import stored
 from ...certificate import Candidate, Referee
 from ...losses import MarginLoss
+from ...numerics.arrays import stored
 from ...spaces import LinearSpace
 from .lagrangian import State, estimated_gap, finish, rounds
 from .newton import Problem
@@ -17,10 +17,6 @@ EXACT = 1e-11
 _CHEAP_ENTRIES = 2e5
 # The first parabola's steepness × the rows' squared spread stays below these, with and without a cap on α.
 _FIRST_STEEPNESS_CAPPED, _FIRST_STEEPNESS = 1e6, 1e3
-
-
-def offer(referee: Referee, state: State) -> None:
-    referee.offer(Candidate(state.point.u, state.point.b, state.alpha))
 
 
 def is_exact(referee: Referee) -> bool:
@@ -55,22 +51,19 @@ def solve_by_rounds(problem: Problem, loss: MarginLoss, start: State, referee: R
     spare_rounds = 8 if entries <= _CHEAP_ENTRIES else 0
     hard = not (loss.capped or loss.softened)
     state = start
-    try:
+    with referee.offering_at_last(lambda: state.candidate):
         for count, state in enumerate(rounds(problem, loss, start, referee), start=1):
             if referee.out_of_budget:
                 continue
             gap = estimated_gap(problem, loss, state)
             separates = state.point.margins.min() > 0
             if state.settled or gap <= referee.tol:
-                offer(referee, finish(problem, loss, state, referee))
+                referee.offer(finish(problem, loss, state, referee).candidate)
             if referee.tracing or (not referee.satisfied and (gap <= referee.tol or (hard and separates))):
-                offer(referee, state)
+                referee.offer(state.candidate)
             if hard and not separates and count % 4 == 3:
                 referee.look_for_witness(state.alpha)
             spare_rounds -= referee.satisfied
             if is_exact(referee) or spare_rounds < 0:
                 return
         referee.look_for_witness(state.alpha)
-    finally:
-        if not referee.satisfied:
-            offer(referee, state)

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ...arrays import EPS, Array
 from ...certificate import Referee
-from ...roots import increasing_root
+from ...numerics.arrays import EPS, Array
+from ...numerics.roots import increasing_root
 from ...spaces import Space
 
 # A line search ends when the slope has shrunk by this factor.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...arrays import Array, blocks, largest
 from ...gram import kernel_block, kernel_product
 from ...kernels import Pairing
+from ...numerics.arrays import Array, blocks, largest
+from ...numerics.threads import in_parallel
 from ...spaces import HeldKernel
-from ...threads import in_parallel
 
 
 class RowCache:
@@ -44,7 +44,7 @@ class RowCache:
         known = slots >= 0
         total = kernel_product(self.pairing, self.left, self.right[rows[~known]], weights[~known])
         if known.any():
-            from ...compiled import add_rows
+            from ...numerics.compiled import add_rows
 
             def add(part: slice) -> None:
                 add_rows(total, self.store, slots[known], weights[known], part.start, part.stop)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import compiled
+from ...numerics.arrays import Array
+from ...numerics.compiled import compiled
 
 
 @compiled

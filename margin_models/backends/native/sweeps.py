@@ -7,13 +7,12 @@ import math
 
 import numpy as np
 
-from ...arrays import Array, largest
 from ...certificate import Referee
-from ...compiled import compiled
 from ...losses import MarginLoss
+from ...numerics.arrays import Array, largest
+from ...numerics.compiled import compiled
 from ...spaces import LinearSpace
 from .lagrangian import State, estimated_gap
-from .margin import offer
 from .newton import Problem
 
 _MOST_ROUNDS = 400
@@ -31,13 +30,13 @@ def solve_by_sweeps(problem: Problem, loss: MarginLoss, start: State, referee: R
     stiffness = problem.intercept * float(np.median(space.diagonal) or space.diagonal.mean() or 1) / 10
     curvature = np.maximum(space.diagonal + loss.softness + stiffness, 1e-100)
     random, state, best_gap, stalls = np.random.default_rng(0), start, math.inf, 0
-    try:
+    with referee.offering_at_last(lambda: state.candidate):
         for count in range(_MOST_ROUNDS):
             w = space.combine(alpha * y)
             state = State.resuming(problem.point(w.copy(), b), alpha.copy(), loss)
             gap = estimated_gap(problem, loss, state)
             if gap <= referee.tol or referee.tracing:
-                offer(referee, state)
+                referee.offer(state.candidate)
             best_gap, stalls = (gap, 0) if gap < best_gap / 2 else (best_gap, stalls + 1)
             if count == 4 and state.point.margins.min() <= 0:
                 referee.look_for_witness(alpha)
@@ -53,9 +52,6 @@ def solve_by_sweeps(problem: Problem, loss: MarginLoss, start: State, referee: R
                 sweeps = min(2 + 4 * count, _SWEEPS) * len(in_play) // max(len(rows), 1)
                 terms = (y, loss.softness, loss.cap, curvature, stiffness)
                 b = _sweep(X.indptr, X.indices, X.data, rows, sweeps, *terms, alpha, w, b, random)
-    finally:
-        if not referee.satisfied:
-            offer(referee, state)
     return state
 
 

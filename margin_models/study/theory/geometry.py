@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ...arrays import Array, column_moments, column_range, dense, squared_norms
 from ...backends import able_backends
 from ...errors import listing
 from ...formulations import hard_margin, kernel_dual, max_margin, representer, soft_margin
 from ...kernels import Polynomial
+from ...numerics.arrays import Array, column_moments, column_range, dense, squared_norms
 from ...result import Result, Status
 from ...solving import solve
 from ..checks import DoesNotApply, Finding, claim

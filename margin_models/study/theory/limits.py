@@ -7,9 +7,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import linalg
 
-from ...arrays import dense, squared_norms
 from ...formulations import logistic, soft_margin
-from ...limits import dense_excess
+from ...numerics.arrays import dense, squared_norms
+from ...plumbing.limits import dense_excess
 from ...result import Status
 from ...solving import solve_path
 from ..checks import DoesNotApply, Finding, claim

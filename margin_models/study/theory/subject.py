@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Matrix
 from ...formulations import Model, hard_margin, separability, soft_margin
+from ...numerics.arrays import Array, Matrix
 from ...result import Result, Status
 from ...solving import solve
 from ..checks import DoesNotApply

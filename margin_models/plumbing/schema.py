@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from .errors import canonical, look_up, suggestion
+from ..errors import canonical, look_up, suggestion
 
 T = TypeVar("T")
 

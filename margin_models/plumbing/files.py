@@ -5,7 +5,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from .errors import InputError
+from ..errors import InputError
 
 PathLike = str | os.PathLike[str]
 

@@ -2,7 +2,7 @@
 
 import os
 
-from .errors import InputError
+from ..errors import InputError
 
 STUDY_ROWS = 100_000
 PROBLEM_FILE_BYTES = 1_000_000

@@ -1,0 +1,1 @@
+"""Matrices, roots and threads. Nothing here knows of classifiers."""

@@ -1,0 +1,1 @@
+"""Files, schemas, limits and worker processes. Nothing here knows of classifiers."""
