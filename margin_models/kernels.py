@@ -55,7 +55,17 @@ class Pairing:
 
 
 def _inner_products(A: Matrix, B: Matrix) -> Array:
+    if sparse.issparse(A) and not sparse.issparse(B):
+        from .numerics.compiled import sparse_products
+
+        return sparse_products(A.indptr, A.indices, A.data, B)
     return dense(A @ B.T)
+
+
+def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
+    """Whether skipping the zeros of a dense A beats BLAS, on a matrix large enough to be worth a compiler."""
+    large = not sparse.issparse(B) and A.shape[0] * B.shape[0] > _DENSE_ENTRIES
+    return large and np.count_nonzero(A) < A.size / 7
 
 
 def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
@@ -148,7 +158,9 @@ class RBF(_WithGamma):
 
     def pairing(self, A: Matrix, B: Matrix) -> Pairing:
         A, B = _same_kind(A, B)
-        centre = exact_centre(*column_range(B)) if sparse.issparse(B) else B.mean(axis=0)
+        # Centring fills in the zeros, and rows near the origin do not need it.
+        thin = _mostly_zeros(A, B) and self.gamma * squared_norms(B).max() < 10
+        centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
         right = shift_columns(B, centre)
         left = right if A is B else shift_columns(A, centre)
         near, far = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
@@ -160,9 +172,8 @@ class RBF(_WithGamma):
         join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
         left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])
         right = join([right, np.c_[np.ones(len(far)), -far]])
-        return Pairing(
-            left, right, self._by_product, np.sqrt(1 + 2 * far), works_in_single=far.max() <= _CANCELLATION
-        )
+        left, single = sparse.csr_array(left) if thin else left, far.max() <= _CANCELLATION
+        return Pairing(left, right, self._by_product, np.sqrt(1 + 2 * far), works_in_single=single)
 
     @staticmethod
     def _by_product(A: Matrix, B: Matrix) -> Array:
@@ -203,7 +214,9 @@ class Polynomial(_WithGamma):
             diagonal = (self.gamma * squared_norms(B) + abs(self.coef0)) ** self.degree
         if diagonal.max() > 1e150:
             raise InputError(f"{self} overflows on these rows. Scale X, or lower gamma or the degree.")
-        return Pairing(*_same_kind(A, B), self._evaluate, np.sqrt(self.degree * diagonal))
+        A, B = _same_kind(A, B)
+        left = sparse.csr_array(A) if _mostly_zeros(A, B) else A
+        return Pairing(left, B, self._evaluate, np.sqrt(self.degree * diagonal))
 
     def _evaluate(self, A: Matrix, B: Matrix) -> Array:
         base = _inner_products(A, B)

@@ -12,11 +12,15 @@ from margin_models.data import DataOptions
 from margin_models.study.rows import FIELDS
 from margin_models.study.schema import ProblemFile
 
-PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 
 
 def examples(language):
-    found = {page.name: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()}
+    found = {
+        page.name: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()
+    }
     return [pytest.param(blocks, id=name) for name, blocks in found.items() if blocks]
 
 
@@ -51,11 +55,14 @@ def test_links_lead_somewhere(page):
         target = (page.parent / path).resolve() if path else page
         assert target.exists()
         if anchor:
-            assert re.search(rf"^#+ {anchor.replace('-', ' ')}$", PAGES[target], re.IGNORECASE | re.MULTILINE), anchor
+            assert re.search(
+                rf"^#+ {anchor.replace('-', ' ')}$", PAGES[target], re.IGNORECASE | re.MULTILINE
+            ), anchor
 
 
 @pytest.mark.parametrize(
-    ("page", "names"), [("problem-files.md", [*ProblemFile.key_names(), *FIELDS]), ("data.md", DataOptions.key_names())]
+    ("page", "names"),
+    [("problem-files.md", [*ProblemFile.key_names(), *FIELDS]), ("data.md", DataOptions.key_names())],
 )
 def test_every_key_and_field_is_documented(page, names):
     assert [name for name in names if f"`{name}`" not in PAGES[ROOT / "docs" / page]] == []

@@ -83,6 +83,14 @@ def test_working_sets_solve_every_loss(options):
     solved(mm.kernel_dual(*overlapping(900, 6), kernel=RBF, **options), "native")
 
 
+@pytest.mark.parametrize("kernel", [mm.RBF(0.05), mm.Polynomial(0.1, 2, 1)])
+def test_skipping_zeros_gives_the_same_kernel(kernel):
+    X = overlapping(4600, 60)[0]
+    X *= np.abs(X) > 1.9
+    assert sparse.issparse(kernel.pairing(X, X).left)
+    np.testing.assert_allclose(kernel(X, X)[:300], kernel(X[:300], X), rtol=1e-12)
+
+
 def test_kernel_logistic_regression_needs_no_whole_matrix():
     model = mm.logistic(*overlapping(700), kernel=RBF)
     assert solved(model, "native", memory_mb=1).objective == pytest.approx(

@@ -1,5 +1,7 @@
 """The commands that take a data file."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError, UnsupportedError, printable
+from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, OF_TRAINING, source_of, with_data_flags
 from .output import console, print_json, say, say_what_was_read, warn
 from .studies import AllowCode
@@ -50,6 +53,8 @@ def solve(
     flags: dict[str, Any],
 ) -> None:
     """Solve one model on a data file."""
+    start_ahead("margin_models.study.executors")
+
     from ..plumbing.files import writable_folder
     from ..report.terminal import show_rows
     from ..result import Status
@@ -81,7 +86,8 @@ def solve(
     (step,) = plan.steps
     say_what_was_read([step.data])
     keeping = replace(step, task=replace(step.task, keep_model=save is not None))
-    study = run_plan(replace(plan, steps=[keeping]), None, None, None)
+    # In a worker process, a solver can neither crash this one nor print into its JSON.
+    study = run_plan(replace(plan, steps=[keeping]), out=None, jobs=1, scheduler=None)
     (row,), (outcome,) = study.rows, study._outcomes
     if row.solver_status == "not run" and row.status in (Status.UNSUPPORTED, Status.FAILED):
         raise (UnsupportedError if row.status == Status.UNSUPPORTED else InputError)(row.message)
@@ -145,7 +151,9 @@ def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
     dataset = load(**source_of(data), **flags)
     say_what_was_read([dataset])
     warn(dataset.notes)
-    checks = check_theory(dataset.X, dataset.y)
+    # SCS prints its warnings on stdout.
+    with console(stderr=True).status("checking"), redirect_stdout(sys.stderr):
+        checks = check_theory(dataset.X, dataset.y)
     if json:
         print_json([{"number": number, **asdict(check)} for number, check in enumerate(checks, 1)])
         return

@@ -66,8 +66,9 @@ class _Dual:
         return rise - b, fall + b, b
 
     def violation(self) -> float:
-        rise, fall, _ = self.urges()
-        return float(rise.max() + fall.max()) if self.paired else float(max(rise.max(), fall.max()))
+        rise = float(np.where(self.c < self.high, self.gradient, -np.inf).max())
+        fall = -float(np.where(self.c > self.low, self.gradient, np.inf).min())
+        return rise + fall if self.paired else max(rise, fall)
 
 
 class Decomposition:
