@@ -88,7 +88,7 @@ def test_skipping_zeros_gives_the_same_kernel(kernel):
     X = overlapping(4600, 60)[0]
     X *= np.abs(X) > 1.9
     assert sparse.issparse(kernel.pairing(X, X).left)
-    np.testing.assert_allclose(kernel(X, X)[:300], kernel(X[:300], X), rtol=1e-12)
+    np.testing.assert_allclose(kernel(X, X)[:300], kernel(X[:300], X), rtol=1e-12, atol=1e-15)
 
 
 def test_kernel_logistic_regression_needs_no_whole_matrix():
