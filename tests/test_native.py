@@ -107,3 +107,13 @@ def test_warm_starts_save_iterations():
     model, grid = mm.logistic(*overlapping(500)), np.geomspace(0.01, 10, 12)
     warm = sum(result.iterations for result in mm.solve_path(model, grid, solver="native"))
     assert warm < sum(mm.solve_path(model, lam, solver="native")[0].iterations for lam in grid)
+
+
+@pytest.mark.parametrize("sample", [overlapping, separable])
+def test_an_irregular_path_to_tiny_lambdas_gives_the_cold_answers(sample):
+    X, y = sample(150)
+    grid = [0.5, -1, -30, -30.5, -125, -124.5, -984, -983, -983, -9000, -9001]
+    path = mm.solve_path(mm.logistic(X, y, lam=1), log10_lam=grid, solver="native")
+    for log10_lam, warm in zip(grid, path, strict=True):
+        assert warm.status == "optimal"
+        assert warm.w == pytest.approx(solved(mm.logistic(X, y, log10_lam=log10_lam), "native").w, rel=1e-3)

@@ -58,6 +58,7 @@ class NativeSolver(Prepared):
     structure: Structure
     memory: float
     earlier: tuple[Candidate, Strength] | None = None
+    drift: Candidate | None = None  # how the classifier changed between the last two solves
 
     def kernel_memory(self, budget: float) -> float:
         # Logistic regression needs every row at every step, where an SVM needs only its support vectors'.
@@ -83,6 +84,8 @@ class NativeSolver(Prepared):
             scale = 1 / float(best.margins.min()) if self.structure.hard and best.margins is not None else 1.0
             alpha = None if best.alpha is None else scale * best.alpha
             start = Candidate(scale * best.u, scale * referee.space.offset(best.u, best.b, 1), alpha)
+            if self.earlier is not None:
+                self.drift = Candidate(start.u - self.earlier[0].u, start.b - self.earlier[0].b)
             self.earlier = start, referee.strength
 
     def _run(self, method: Method, referee: Referee) -> None:
@@ -91,7 +94,7 @@ class NativeSolver(Prepared):
         loss = self.structure.loss(referee.strength, data.weights)
         if isinstance(loss, Logistic):
             earlier = self.earlier and (self.earlier[0], self.earlier[1].log10_C * LN10)
-            solve_logistic(problem, loss, earlier, referee)
+            solve_logistic(problem, loss, earlier, self.drift, referee)
             return
         assert isinstance(loss, MarginLoss)
         if not self.structure.linear:

@@ -26,17 +26,26 @@ def _at(log_C: float) -> Strength:
 
 
 def solve_logistic(
-    problem: Problem, loss: Logistic, earlier: tuple[Candidate, float] | None, referee: Referee
+    problem: Problem,
+    loss: Logistic,
+    earlier: tuple[Candidate, float] | None,
+    drift: Candidate | None,
+    referee: Referee,
 ) -> None:
-    """`earlier` is a solution and its ln C."""
+    """`earlier` is a solution and its ln C, and `drift` is the change that led to it."""
     space, target = problem.space, loss.log_C
     if earlier is None or not math.isfinite(earlier[1]):
         point = problem.point(np.zeros(space.size), _prior_log_odds(problem, loss.weights))
         t = min(target, _EASY - math.log(space.spread() * loss.weights.mean()))
     else:
         point, t = problem.point(earlier[0].u, earlier[0].b), min(earlier[1], target)
+        if point.margins.min() <= 0:  # Such a path is followed no further, so its end may stand for any ln C.
+            t = min(t, _VANISHED)
         t = target if target <= t + 5 else t
     descent = Descent(problem, loss if t == target else replace(loss, strength=_at(t)), point)
+    if drift is not None and t == target <= _VANISHED:
+        # A path bends slowly, so going straight on saves a Newton step and needs no factorisation.
+        descent.search(problem.point(drift.u, drift.b), problem.residual(point, descent.alpha))
     with referee.offering_at_last(lambda: Candidate(descent.point.u, descent.point.b)):
         while t < target:
             _descend(descent, referee, precision=1e-3, floor=1e-12)
