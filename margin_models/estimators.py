@@ -1,7 +1,7 @@
 """The formulations as scikit-learn classifiers."""
 
 import warnings
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -11,41 +11,32 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .errors import InputError
-from .formulations import Model, kernel_dual, logistic, soft_margin
-from .kernels import KernelLike, Linear, Precomputed, as_kernel, kernel_kind
+from .formulations import Model
+from .formulations.factories import kernel_dual, logistic, soft_margin
 from .numerics.arrays import Array
-from .result import Status
-from .solving import solve
-from .training import ClassWeight
+from .problem.kernels import KernelLike, Linear, Precomputed, as_kernel, kernel_kind
+from .problem.training import ClassWeight
+from .results.result import Status
+from .solving.solve import solve
 
 
+@dataclass(eq=False, repr=False)
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        C: float | None = None,
-        *,
-        lam: float | None = None,
-        kernel: KernelLike = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = True,
-        class_weight: ClassWeight = None,
-        solver: str = "auto",
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        max_iter: int | None = None,
-    ) -> None:
-        self.C, self.lam, self.kernel, self.gamma, self.degree, self.coef0 = (
-            C,
-            lam,
-            kernel,
-            gamma,
-            degree,
-            coef0,
-        )
-        self.fit_intercept, self.class_weight = fit_intercept, class_weight
-        self.solver, self.tol, self.time_limit, self.max_iter = solver, tol, time_limit, max_iter
+    """scikit-learn reads the parameters from the `__init__` that the dataclass writes."""
+
+    C: float | None = None
+    _: KW_ONLY
+    lam: float | None = None
+    kernel: KernelLike = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+    solver: str = "auto"
+    tol: float = 1e-6
+    time_limit: float | None = None
+    max_iter: int | None = None
 
     def _model(self, X: Any, y: Array, **options: Any) -> Model:
         raise NotImplementedError
@@ -54,7 +45,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.kernel, str):
             return as_kernel(self.kernel)
         kind: Any = kernel_kind(self.kernel)
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+        return kind(**{own.name: getattr(self, own.name) for own in fields(kind)})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
@@ -110,6 +101,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class SVMClassifier(_Classifier):
     """A support vector machine for two classes. `result_` holds the certified Result.
 
@@ -117,29 +109,7 @@ class SVMClassifier(_Classifier):
     `kernel` is a name (then gamma, degree and coef0 apply), a kernel such as RBF(0.5), or a function.
     """
 
-    def __init__(
-        self,
-        C: float | None = None,
-        *,
-        lam: float | None = None,
-        loss: str = "hinge",
-        kernel: KernelLike = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        fit_intercept: bool = True,
-        class_weight: ClassWeight = None,
-        solver: str = "auto",
-        tol: float = 1e-6,
-        time_limit: float | None = None,
-        max_iter: int | None = None,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, so they must all be spelled out.
-        super().__init__(
-            C, lam=lam, kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, fit_intercept=fit_intercept,
-            class_weight=class_weight, solver=solver, tol=tol, time_limit=time_limit, max_iter=max_iter,
-        )  # fmt: skip
-        self.loss = loss
+    loss: str = field(default="hinge", kw_only=True)
 
     def _model(self, X: Any, y: Array, **options: Any) -> Model:
         if self.loss == "hard":

@@ -7,11 +7,11 @@ from typing import Any
 
 from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
-from .study.executors import executor_for
-from .study.plan import Plan, make_plan
-from .study.runner import Progress, Runner
-from .study.source import Source, read_source
-from .study.store import Store
+from .study.file.plan import Plan, make_plan
+from .study.file.source import Source, read_source
+from .study.run.executors import executor_for
+from .study.run.runner import Progress, Runner
+from .study.run.store import Store
 from .study.study import Study, load_study
 
 

@@ -9,8 +9,8 @@ from samples import ROOT
 
 import margin_models as mm
 from margin_models.data import DataOptions
+from margin_models.study.file.schema import ProblemFile
 from margin_models.study.rows import FIELDS
-from margin_models.study.schema import ProblemFile
 
 PAGES = {
     page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

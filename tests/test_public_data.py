@@ -82,13 +82,13 @@ def test_the_mixtures_error_rates(public, options, train, test):
 
 
 def test_sonar_reaches_the_depths_and_its_threshold(public):
-    from margin_models.study.theory.limits import logistic_tends_to_svm, soft_becomes_hard
-    from margin_models.study.theory.subject import Subject
+    from margin_models.checks.theory.evidence import Evidence
+    from margin_models.checks.theory.limits import logistic_tends_to_svm, soft_becomes_hard
 
     data = mm.load(public / "uci/sonar.csv")
-    subject = Subject(data.X, np.where(data.y == "R", 1, -1), np.ones(208))
-    assert soft_becomes_hard(subject).measured["threshold"] == pytest.approx(121115.16, rel=1e-7)
-    assert logistic_tends_to_svm(subject).verdict == "holds"
+    evidence = Evidence(data.X, np.where(data.y == "R", 1, -1), np.ones(208))
+    assert soft_becomes_hard(evidence).measured["threshold"] == pytest.approx(121115.16, rel=1e-7)
+    assert logistic_tends_to_svm(evidence).verdict == "holds"
 
 
 def test_wide_data_and_text_data_are_certified(public):

@@ -15,12 +15,12 @@ from margin_models.backends import BACKENDS
 from margin_models.cli import app
 from margin_models.data import DataOptions
 from margin_models.data.generators import GENERATORS, Recipe
-from margin_models.result import Status
-from margin_models.study import schema
-from margin_models.study.metrics import METRICS
+from margin_models.problem.training import RowOptions
+from margin_models.results.result import Status
+from margin_models.study.file import schema
+from margin_models.study.file.starter import SCHEMA_FILE, json_schema
 from margin_models.study.rows import FIELDS
-from margin_models.study.starter import SCHEMA_FILE, json_schema
-from margin_models.training import RowOptions
+from margin_models.study.scoring.metrics import METRICS
 
 RECORDED = json.loads((ROOT / "tests/fixtures/surface.json").read_text())
 
@@ -95,10 +95,7 @@ def test_an_editor_accepts_the_shipped_files(file):
     ("code", "unloaded"),
     [
         ("import margin_models.cli", "numpy"),
-        (
-            "import margin_models as mm; mm.run('problems/selection.yaml')",
-            "numba",
-        ),
+        ("import margin_models as mm; mm.run('problems/selection.yaml')", "numba"),
     ],
     ids=["help needs no NumPy", "small problems need no compiler"],
 )

@@ -1,14 +1,19 @@
-"""From a solver's name to a prepared solver, with the two that combine others: `auto` and polishing."""
+"""From a solver's name to a backend, with the two that combine others: `auto` and polishing."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
-from ..certificate import Referee
 from ..errors import InputError, UnsupportedError, canonical
-from ..formulations import Model
+from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
-from .base import Backend, Claim, Prepared, Settings
-from .native import NativeSolver
-from .registry import AUTO, BACKENDS, able_backends, backend_for
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from .base import Backend, Claim, Settings, Solver
+from .monitor import Monitor
+from .native import Native, NativeSolver
+from .registry import AUTO, BACKENDS, backend_for
 
 _FALLBACKS = ("clarabel", "ecos", "piqp", "scs")
 _MOST_FALLBACKS = 2
@@ -17,73 +22,75 @@ _FALLBACK_ENTRIES = 4e6
 _POLISH_ITERATIONS = 20
 
 
-def prepare(model: Model, solver: str, settings: Settings) -> Prepared:
-    backend = None if canonical(solver) == AUTO else backend_for(model, solver)
-    if settings.options and not (backend and backend.takes_options):
+def choose(model: Model, solver: str, settings: Settings) -> Backend:
+    backend = Automatic() if canonical(solver) == AUTO else backend_for(model, solver)
+    if settings.options and not backend.takes_options:
         takers = ", ".join(name for name, other in BACKENDS.items() if other.takes_options)
         raise InputError(f"solver '{solver}' has no options of its own. These do: {takers}.")
-    return Automatic(model, settings) if backend is None else _prepared(backend, model, settings)
+    if isinstance(backend, Automatic) and (reason := backend.objection(model)):
+        raise UnsupportedError(reason)
+    return Polished(backend) if settings.polish and not isinstance(backend, Automatic) else backend
 
 
-def _prepared(backend: Backend, model: Model, settings: Settings) -> Prepared:
-    prepared = backend.prepare(model, settings)
-    if not settings.polish or model.structure is None or isinstance(prepared, NativeSolver):
-        return prepared
-    return Polished(prepared, NativeSolver(model.structure, settings.memory))
+class Automatic(Backend):
+    """The native solver, and then general ones until the certificate is satisfied."""
 
+    def order(self, model: Model) -> Iterator[str]:
+        def able(name: str) -> bool:
+            return BACKENDS[name].installed and not BACKENDS[name].objection(model)
 
-def automatic_order(model: Model) -> list[str]:
-    """The backends that `auto` tries, in turn."""
-    able = able_backends(model)
-    general = [name for name in _FALLBACKS if name in able][:_MOST_FALLBACKS]
-    if "native" not in able:
-        return general
-    entries = stored(model.data.X).size if model.kernel.name == "linear" else len(model.data.y) ** 2
-    return ["native", *general] if entries <= _FALLBACK_ENTRIES else ["native"]
+        if able("native"):
+            yield "native"
+            if (stored(model.data.X).size if model.linear else len(model.data.y) ** 2) > _FALLBACK_ENTRIES:
+                return
+        yield from itertools.islice(filter(able, _FALLBACKS), _MOST_FALLBACKS)
 
+    def objection(self, model: Model) -> str | None:
+        return None if any(self.order(model)) else f"No installed backend can take {model.name}."
 
-class Automatic(Prepared):
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self.model, self.settings = model, replace(settings, polish=True)
-        self.order = automatic_order(model)
-        if not self.order:
-            raise UnsupportedError(f"No installed backend can take {model.name}.")
-        self.prepared: dict[str, Prepared] = {}
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        prepared = cache(lambda name: Polished(BACKENDS[name]).prepare(model, features, settings))
 
-    def _solver(self, name: str) -> Prepared:
-        if name not in self.prepared:
-            self.prepared[name] = _prepared(BACKENDS[name], self.model, self.settings)
-        return self.prepared[name]
+        def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
+            claims = {}
+            for name in self.order(model):
+                claim = claims[name] = prepared(name)(regularisation, monitor)
+                no_gap_to_close = (
+                    claim.status == "optimal" and monitor.feasible and monitor.feasible.gap is None
+                )
+                if monitor.done or no_gap_to_close or monitor.budget.spent:
+                    break
+            fell_back = f"{next(iter(claims))} fell short, so auto went on to {name}. " * (len(claims) > 1)
+            algorithm = ", then ".join(claim.algorithm for claim in claims.values())
+            return replace(claim, algorithm=algorithm, note=(fell_back + claim.note).strip())
 
-    def kernel_memory(self, budget: float) -> float:
-        return self._solver(self.order[0]).kernel_memory(budget)
-
-    def solve(self, referee: Referee) -> Claim:
-        algorithms = []
-        for name in self.order:
-            claim = self._solver(name).solve(referee)
-            algorithms.append(claim.algorithm)
-            no_gap_to_close = claim.status == "optimal" and referee.has_separator and not referee.has_gap
-            if referee.satisfied or no_gap_to_close or referee.out_of_budget:
-                break
-        fell_back = f"{self.order[0]} fell short, so auto went on to {name}. " * (len(algorithms) > 1)
-        return replace(claim, algorithm=", then ".join(algorithms), note=(fell_back + claim.note).strip())
+        return solve
 
 
 @dataclass
-class Polished(Prepared):
+class Polished(Backend):
     """A solver, followed by a few native steps from its answer."""
 
-    solver: Prepared
-    native: NativeSolver
+    backend: Backend
 
-    def solve(self, referee: Referee) -> Claim:
-        claim = self.solver.solve(referee)
-        if not referee.has_separator or referee.seconds_left <= 0:
-            return claim
-        self.native.remember(referee)
-        own_limit, own_count = referee.max_iter, referee.iterations
-        referee.max_iter = own_count + _POLISH_ITERATIONS
-        self.native.solve(referee)
-        referee.max_iter, referee.iterations = own_limit, own_count
-        return replace(claim, algorithm=f"{claim.algorithm} + polish")
+    def objection(self, model: Model) -> str | None:
+        return self.backend.objection(model)
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        solver = self.backend.prepare(model, features, settings)
+        if not isinstance(model, BuiltIn) or isinstance(self.backend, Native):
+            return solver
+
+        def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
+            claim, budget = solver(regularisation, monitor), monitor.budget
+            if monitor.feasible is None or budget.seconds_left <= 0:
+                return claim
+            native = NativeSolver(model, features, settings.memory)
+            native.remember(regularisation, monitor)
+            own_limit, own_count = budget.max_iter, budget.iterations
+            budget.max_iter = own_count + _POLISH_ITERATIONS
+            native(regularisation, monitor)
+            budget.max_iter, budget.iterations = own_limit, own_count
+            return replace(claim, algorithm=f"{claim.algorithm} + polish")
+
+        return solve

@@ -1,14 +1,16 @@
 """What every backend is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from ..certificate import Referee
 from ..errors import InputError, counting_number, positive_number
-from ..formulations import Model
+from ..formulations import BuiltIn, Model
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from .monitor import Monitor
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,9 @@ class Claim:
     note: str = ""
 
 
-class Prepared(ABC):
-    """A solver bound to one model. It keeps what a path can reuse: compiled problems and warm starts."""
-
-    @abstractmethod
-    def solve(self, referee: Referee) -> Claim:
-        """Offer candidates for `referee.strength` until the referee is satisfied or no more can be done."""
-
-    def kernel_memory(self, budget: float) -> float:
-        """The size in bytes up to which it pays to hold a whole kernel matrix."""
-        return min(budget, 8 * 2000**2)
+# A solver bound to one model, which offers its answers for one λ to the monitor.
+# It keeps what a path can reuse: compiled problems and warm starts.
+Solver = Callable[[Regularisation, Monitor], Claim]
 
 
 class Backend(ABC):
@@ -73,7 +68,25 @@ class Backend(ABC):
         """Why this backend cannot take the model, or None if it can."""
 
     @abstractmethod
-    def prepare(self, model: Model, settings: Settings) -> Prepared: ...
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver: ...
 
 
-NEEDS_STRUCTURE = "solves only the built-in formulations, without added constraints."
+class Specialised(Backend):
+    """A backend that knows nothing of cvxpy, and so takes only built-in models."""
+
+    title: str
+
+    def refusal(self, model: BuiltIn) -> str | None:
+        return None
+
+    @abstractmethod
+    def solver(self, model: BuiltIn, features: Features, settings: Settings) -> Solver: ...
+
+    def objection(self, model: Model) -> str | None:
+        if not isinstance(model, BuiltIn):
+            return f"{self.title} solves only the built-in formulations, without added constraints."
+        return (reason := self.refusal(model)) and f"{self.title} {reason}"
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        assert isinstance(model, BuiltIn)
+        return self.solver(model, features, settings)

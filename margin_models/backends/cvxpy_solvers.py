@@ -9,12 +9,13 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..formulations import Model
-from ..formulations.model import CVXPY_COPIES, BuiltIn
-from ..formulations.program import Cone
+from ..formulations import BuiltIn, Model
+from ..formulations.cones import cones_of
+from ..formulations.model import CVXPY_COPIES
 from ..plumbing.limits import dense_excess
-from .base import Backend, Prepared, Settings
-from .conditioning import Conditioner, Posed, as_written
+from ..problem.features import Features
+from .base import Backend, Settings, Solver
+from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Passes, Request, Session
 
 
@@ -39,14 +40,14 @@ class CvxpySolver(Backend):
         vars(self).update(name=self.title.lower(), summary=f"{self.method}; {scope}")
 
     def objection(self, model: Model) -> str | None:
-        if not self.conic and model.cone is not Cone.QUADRATIC:
-            return f"{self.title} solves quadratic programs, and {model.name} needs {model.cone.value}."
-        if isinstance(model, BuiltIn) and not model.structure.linear:
+        if not self.conic and (cones := cones_of(model)):
+            return f"{self.title} solves quadratic programs, and {model.name} needs {cones}."
+        if isinstance(model, BuiltIn) and not model.linear:
             n = len(model.data.y)
             return dense_excess("Through cvxpy, the kernel matrix", n, n, CVXPY_COPIES)
         return None
 
-    def prepare(self, model: Model, settings: Settings) -> Prepared:
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return Passes(
             model, settings, f"{self.title} {self.method}", partial(CvxpySession, self, model, settings)
         )
@@ -104,14 +105,14 @@ class CvxpySession(Session):
     def __init__(self, solver: CvxpySolver, model: Model, settings: Settings) -> None:
         self.solver, self.model, self.options = solver, model, settings.options
         self.conditioner = Conditioner(model) if settings.condition and isinstance(model, BuiltIn) else None
-        self.posed: Posed | None = None
+        self.input: SolverInput | None = None
         self.size = 0.0
 
     def run(self, request: Request) -> Attempt:
         start = time.perf_counter()
-        posed = self._pose(request)
-        posed.set(request.strength)
-        problem, name = posed.formulation.problem, self.solver.name.upper()
+        given = self._input_for(request)
+        given.set(request.regularisation)
+        problem, name = given.formulation.problem, self.solver.name.upper()
         build_seconds = 0.0
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # The certificate says all that cvxpy's warnings would.
@@ -129,25 +130,25 @@ class CvxpySession(Session):
                 raw = chain.solve_via_data(problem, data, self.solver.warm_starts, verbose, options)
                 problem.unpack_results(raw, chain, inverse)
             except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
-                self.posed = None  # It still holds the values and the warm start of an earlier solve.
+                self.input = None  # It still holds the values and the warm start of an earlier solve.
                 reason = str(error).partition("Try another solver")[0].strip()
                 return Attempt("solver_error", note=reason, build_seconds=build_seconds)
         iterations = max(int(problem.solver_stats.num_iters or 0), 0)
         spent = problem.status == cp.USER_LIMIT or iterations >= options[self.solver.iteration_options[0]]
         candidates = (
-            posed.candidates(request.strength) if problem.status in cp.settings.SOLUTION_PRESENT else []
+            given.candidates(request.regularisation) if problem.status in cp.settings.SOLUTION_PRESENT else []
         )
         return Attempt(problem.status, iterations, candidates, spent, build_seconds=build_seconds)
 
-    def _pose(self, request: Request) -> Posed:
+    def _input_for(self, request: Request) -> SolverInput:
         if self.conditioner is None:
-            self.posed = self.posed or as_written(self.model)
-            return self.posed
-        stale = self.posed is None or not self.posed.suits(request.strength)
+            self.input = self.input or as_written(self.model)
+            return self.input
+        stale = self.input is None or not self.input.suits(request.regularisation)
         if request.size is None:
-            size = self.conditioner.first_size(request.strength) if stale else self.size
+            size = self.conditioner.first_size(request.regularisation) if stale else self.size
         else:
             size = request.size or 1e5 * self.size
-        if self.posed is None or stale or not 0.25 < size / self.size < 4:
-            self.posed, self.size = self.conditioner.pose(request.strength, size), size
-        return self.posed
+        if self.input is None or stale or not 0.25 < size / self.size < 4:
+            self.input, self.size = self.conditioner.pose(request.regularisation, size), size
+        return self.input

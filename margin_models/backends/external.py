@@ -1,17 +1,17 @@
 """Driving a solver that is not ours: passes at ever tighter settings, under a time limit that holds."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..certificate import Candidate, OutOfBudget, Referee
-from ..formulations import Model
+from ..certificate.assessment import Candidate
+from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
 from ..plumbing.worker import RemoteObject, WorkerDied
-from ..strength import Strength
-from .base import Claim, Prepared, Settings
+from ..problem.regularisation import Regularisation
+from .base import Claim, Settings
+from .monitor import Monitor, OutOfBudget
 
 # A solver's own measures of error are not our gap, so each pass asks for this much less than `tol`.
 _ACCURACY_FACTORS = (1e-2, 1e-4, 1e-6, 1e-6)
@@ -22,7 +22,7 @@ _TINY = 25_000
 
 @dataclass(frozen=True)
 class Request:
-    strength: Strength
+    regularisation: Regularisation
     accuracy: float
     max_iter: int | None
     seconds: float | None
@@ -46,69 +46,60 @@ class Session(ABC):
     def run(self, request: Request) -> Attempt: ...
 
 
-class Passes(Prepared):
+class Passes:
     def __init__(
-        self,
-        model: Model,
-        settings: Settings,
-        algorithm: str,
-        open_session: Callable[[], Session],
+        self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
-    ) -> None:
-        self.model, self.algorithm = model, algorithm
+    ) -> None:  # fmt: skip
+        self.algorithm, n = algorithm, len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
-        self.most_passes = len(_ACCURACY_FACTORS) if settings.condition and not settings.options else 1
-        n = len(model.data.y)
-        linear = model.structure is not None and model.structure.linear
-        entries = max(stored(model.data.X).size, 10 * n if linear else n * n)
+        self.factors = (
+            _ACCURACY_FACTORS if settings.condition and not settings.options else _ACCURACY_FACTORS[:1]
+        )
+        entries = max(
+            stored(model.data.X).size, 10 * n if isinstance(model, BuiltIn) and model.linear else n * n
+        )
         # Solvers that have a time limit still ignore it while cvxpy compiles and while they factor.
         apart = settings.time_limit is not None and (entries > _TINY or not tiny_is_quick)
         self.session = RemoteObject(open_session) if apart else open_session()
 
-    def solve(self, referee: Referee) -> Claim:
-        claim, size = Claim("not run", self.algorithm), None
+    def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
+        claim, size, most = Claim("stopped", self.algorithm), None, monitor.budget.max_iter
         try:
-            for count, factor in enumerate(_ACCURACY_FACTORS[: self.most_passes], start=1):
-                earlier = referee.best
-                attempt = self._attempt(referee, max(referee.tol * factor, _FINEST_ACCURACY), size)
-                for candidate in attempt.candidates:
-                    referee.offer(candidate)
-                    if referee.satisfied:
-                        break
-                algorithm = self.algorithm + (f", {count} passes" if count > 1 else "")
-                kept = claim if earlier is not None and referee.best is earlier else attempt
-                claim = Claim(kept.status, algorithm, note=kept.note)
-                referee.look_for_witness(referee.best.alpha if referee.best else None)
-                if referee.satisfied:
+            for count, factor in enumerate(self.factors, start=1):
+                earlier, accuracy = monitor.best, max(monitor.tol * factor, _FINEST_ACCURACY)
+                attempt = self._attempt(regularisation, monitor, accuracy, size)
+                before, algorithm = claim, self.algorithm + f", {count} passes" * (count > 1)
+                claim = Claim(attempt.status, algorithm, note=attempt.note)
+                readings: list[Candidate | None] = [*attempt.candidates]
+                any(map(monitor.offer, readings or [None]))
+                if earlier is not None and monitor.best is earlier and count > 1:
+                    claim = replace(before, algorithm=algorithm)
+                if monitor.done:
                     break
-                referee.poll()
-                if attempt.out_of_iterations:
-                    limit = (
-                        f"the limit of {referee.max_iter} iterations"
-                        if referee.max_iter
-                        else "its iteration limit"
-                    )
-                    if referee.max_iter or count == self.most_passes:
-                        raise OutOfBudget(limit)
-                elif referee.has_separator and not referee.has_gap:
+                monitor.poll()
+                if attempt.out_of_iterations and (most or count == len(self.factors)):
+                    raise OutOfBudget(f"the limit of {most} iterations" if most else "its iteration limit")
+                if not attempt.out_of_iterations and monitor.feasible and monitor.feasible.gap is None:
                     break  # There is no gap for another pass to close.
-                size = _next_size(referee, size)
+                size = _next_size(regularisation, monitor, size)
         except OutOfBudget as limit:
-            status = "stopped" if claim.status == "not run" else claim.status
-            return Claim(status, claim.algorithm, str(limit), claim.note)
+            return replace(claim, limit=str(limit))
         except WorkerDied as error:
             return Claim("crashed", claim.algorithm, note=str(error))
         return claim
 
-    def _attempt(self, referee: Referee, accuracy: float, size: float | None) -> Attempt:
+    def _attempt(
+        self, regularisation: Regularisation, monitor: Monitor, accuracy: float, size: float | None
+    ) -> Attempt:
+        budget = monitor.budget
         if isinstance(self.session, RemoteObject):
             start = time.perf_counter()
             self.session.start()
-            referee.started += time.perf_counter() - start  # Starting Python is not the solver's time.
-        referee.start_iteration()
-        referee.iterations -= 1
-        seconds = None if referee.time_limit is None else max(referee.seconds_left, 1e-6)
-        request = Request(referee.strength, accuracy, referee.iterations_left, seconds, size)
+            budget.started += time.perf_counter() - start  # Starting Python is not the solver's time.
+        monitor.iterate(0)
+        seconds = None if budget.time_limit is None else max(budget.seconds_left, 1e-6)
+        request = Request(regularisation, accuracy, budget.iterations_left, seconds, size)
         if isinstance(self.session, RemoteObject):
             assert seconds is not None
             try:
@@ -118,15 +109,14 @@ class Passes(Prepared):
                 attempt = Attempt("stopped")
         else:
             attempt = self.session.run(request)
-        referee.iterations += attempt.iterations
-        referee.build_seconds += attempt.build_seconds
+        budget.iterations += attempt.iterations
+        budget.build_seconds += attempt.build_seconds
         return attempt
 
 
-def _next_size(referee: Referee, size: float | None) -> float | None:
+def _next_size(regularisation: Regularisation, monitor: Monitor, size: float | None) -> float | None:
     """The best guess at the optimum; 0 stands for "far larger than was assumed"."""
-    best = referee.best
-    if best is None or not math.isfinite(best.upper):
-        return best.lower if best and best.lower and best.lower != size else 0.0
-    unit = referee.strength.lam if best.per_lambda else 1.0
-    return unit * best.upper or None
+    if (best := monitor.feasible) is not None:
+        return (regularisation.lam if best.per_lambda else 1.0) * best.upper or None
+    lower = monitor.best and monitor.best.lower
+    return lower if lower and lower != size else 0.0

@@ -1,6 +1,6 @@
 """The backends, by name."""
 
-from ..errors import UnsupportedError, canonical, look_up
+from ..errors import UnsupportedError, look_up
 from ..formulations import Model
 from .base import Backend
 from .cvxpy_solvers import SOLVERS
@@ -15,17 +15,12 @@ BACKENDS: dict[str, Backend] = {
 }
 
 
-def solver_name(name: object) -> str:
-    look_up("solver", name, dict.fromkeys([AUTO, *BACKENDS]))
-    return canonical(name)
-
-
 def able_backends(model: Model) -> list[str]:
     return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(model)]
 
 
 def backend_for(model: Model, name: str) -> Backend:
-    backend = BACKENDS[solver_name(name)]
+    backend = look_up("solver", name, {AUTO: BACKENDS["native"]} | BACKENDS)
     reason = backend.objection(model)
     if reason is None and not backend.installed:
         reason = f"{backend.name} is not installed: `pip install {backend.module}` adds it."

@@ -1,18 +1,21 @@
-"""A proposed answer, and what the certificate makes of it."""
+"""A proposed answer, what a certifier makes of it, and what every certifier is."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..numerics.arrays import Array
+from ..problem.features import Poll
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     u: Array  # w, or a kernel's coefficients
-    b: float = 0.0  # for the centred rows of the model's space
+    b: float = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
+    dual: bool = False  # the solver found α, and we made the classifier from it
     # Only a user's formulation brings its own bounds.
     upper: float | None = None
     lower: float | None = None
@@ -25,11 +28,13 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    candidate: Candidate
     u: Array
     b: float  # in the caller's units
-    upper: float  # infinite where the classifier is not feasible
-    lower: float | None
     norm: float
+    upper: float  # infinite where the classifier is not feasible
+    lower: float | None = None
+    allowance: float = 0.0  # the most by which rounding has widened the two bounds
     margins: Array | None = None
     alpha: Array | None = None
     b_interval: tuple[float, float] | None = None
@@ -46,14 +51,39 @@ class Assessment:
     def within(self, tol: float) -> bool:
         return self.gap is not None and 0 <= self.gap <= tol
 
+    def within_but_for_rounding(self, tol: float) -> bool:
+        return self.gap is not None and self.gap * abs(self.upper) - self.allowance <= tol * abs(self.upper)
+
     def better_than(self, other: "Assessment") -> bool:
         # A gap near 1 says nothing, and the classifier that is kept then should be the better one.
-        def rank(assessment: Assessment) -> tuple[float, float, float]:
-            gap = assessment.gap
-            return (
-                0.5 if gap is None or gap < 0 else min(gap, 0.5),
-                not assessment.per_lambda,
-                assessment.upper,
-            )
+        def rank(own: Assessment) -> tuple[float, float, float]:
+            return 0.5 if own.gap is None or own.gap < 0 else min(own.gap, 0.5), not own.per_lambda, own.upper
 
         return rank(self) <= rank(other)
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    separable: bool | None = None  # None: rounding or size left it open
+    witness: Array | None = None
+
+
+class Certifier(ABC):
+    """The judge of one model at one λ."""
+
+    separation = Separation()
+    direction: Assessment | None = None  # along which the objective falls for ever
+
+    @abstractmethod
+    def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
+        """Bound the optimum from both sides. No work is spent on narrowing a gap below `tol`."""
+
+    def look_for_witness(self, hint: Array | None, poll: Poll) -> None:  # noqa: B027
+        """Try to settle whether the problem has a feasible point. `hint` is large on the hardest rows."""
+
+    def look_for_direction(self, poll: Poll) -> None:  # noqa: B027
+        """Try to show that there is no minimiser."""
+
+    def settled_by(self, best: Assessment | None, tol: float) -> bool:
+        has_no_solution = self.separation.witness is not None or self.direction is not None
+        return has_no_solution or (best is not None and best.within(tol))

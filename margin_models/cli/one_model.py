@@ -53,15 +53,15 @@ def solve(
     flags: dict[str, Any],
 ) -> None:
     """Solve one model on a data file."""
-    start_ahead("margin_models.study.executors")
+    start_ahead("margin_models.study.run.executors")
 
     from ..plumbing.files import writable_folder
     from ..report.terminal import show_rows
-    from ..result import Status
+    from ..results.result import Status
     from ..running import run_plan
-    from ..study.plan import make_plan
-    from ..study.runner import trained_model
-    from ..study.source import Source
+    from ..study.file.plan import make_plan
+    from ..study.file.source import Source
+    from ..study.run.runner import trained_model
 
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
@@ -121,8 +121,8 @@ def predict(
 ) -> None:
     """Print one label a line. If DATA has labels, the accuracy goes to stderr."""
     from ..data import data_options
-    from ..prediction import predict_file
-    from ..saved import load_result
+    from ..results.prediction import predict_file
+    from ..results.result import load_result
 
     result = load_result(model)
     if not result.certified:
@@ -144,9 +144,9 @@ def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
     from rich.padding import Padding
     from rich.text import Text
 
+    from ..checks.theory import check_theory
     from ..data import load
-    from ..study.checks import FAILS, HOLDS
-    from ..study.theory import check_theory
+    from ..results.check import FAILS, HOLDS
 
     dataset = load(**source_of(data), **flags)
     say_what_was_read([dataset])

@@ -33,13 +33,13 @@ def run(
 ) -> None:
     """Solve every row of a problem file, and compare them."""
     if jobs == 1 and scheduler is None:
-        start_ahead("margin_models.study.executors")
+        start_ahead("margin_models.study.run.executors")
 
     from ..report.terminal import show_study
-    from ..result import CERTIFIED, Status
+    from ..results.result import CERTIFIED, Status
     from ..running import run_plan
-    from ..study.plan import make_plan
-    from ..study.source import read_source
+    from ..study.file.plan import make_plan
+    from ..study.file.source import read_source
 
     plan = make_plan(read_source(file), allow_code)
     say_what_was_read(plan.datasets.values())
@@ -68,9 +68,9 @@ def run(
 def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
     """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
     from ..report.terminal import show_rows
-    from ..study.plan import make_plan
-    from ..study.runner import planned_rows
-    from ..study.source import read_source
+    from ..study.file.plan import make_plan
+    from ..study.file.source import read_source
+    from ..study.run.runner import planned_rows
 
     plan = make_plan(read_source(file), allow_code=True)
     say_what_was_read(plan.datasets.values())
@@ -90,7 +90,7 @@ def init(
     flags: dict[str, Any],
 ) -> None:
     """Write a commented problem file to start from, for your data if you name it."""
-    from ..study.starter import write_starter
+    from ..study.file.starter import write_starter
 
     if out.exists():
         raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
@@ -105,7 +105,7 @@ def solvers() -> None:
     from rich.table import Table
 
     from ..backends import AUTO, BACKENDS
-    from ..study.store import versions
+    from ..study.run.store import versions
 
     table = Table("solver", "installed", "what it is, and what it solves", box=None, pad_edge=False)
     table.add_row(AUTO, "yes", "native, then a cvxpy solver if that falls short")

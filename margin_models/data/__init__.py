@@ -5,12 +5,4 @@ from .layout import Layout
 from .new_rows import read_new_rows
 from .options import DataOptions, data_options
 
-__all__ = [
-    "DataOptions",
-    "Dataset",
-    "Layout",
-    "data_options",
-    "load",
-    "read_dataset",
-    "read_new_rows",
-]
+__all__ = ["DataOptions", "Dataset", "Layout", "data_options", "load", "read_dataset", "read_new_rows"]

@@ -12,15 +12,15 @@ from ..errors import InputError
 from ..numerics.arrays import Array, Matrix, dense, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
-from ..scaling import fit_scaling
-from . import classes
-from .features import complete_rows
-from .formats import COMPRESSIONS, read_rows
-from .interpretation import interpret_sparse, interpret_table
+from .formats.files import COMPRESSIONS, read_rows
 from .layout import Layout
 from .new_rows import read_new_rows
 from .options import DataOptions, data_options
-from .rows import Table
+from .scaling import fit_scaling
+from .tables import classes
+from .tables.features import complete_rows
+from .tables.interpretation import interpret_sparse, interpret_table
+from .tables.rows import Table
 
 _PLAIN_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".arff", ".npz", ".parquet", ".xlsx", *COMPRESSIONS}
 

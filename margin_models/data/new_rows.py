@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ..numerics.arrays import Array, Matrix, widened
-from . import cells, classes
-from .features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
-from .formats import read_rows
+from .formats.files import read_rows
 from .layout import Layout
-from .matching import features_for, match_columns
 from .options import DataOptions
-from .rows import Table
+from .tables import cells, classes
+from .tables.features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
+from .tables.matching import features_for, match_columns
+from .tables.rows import Table
 
 
 @dataclass(frozen=True, eq=False)

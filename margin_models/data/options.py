@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from ..errors import InputError, canonical
-from ..labels import as_number
 from ..plumbing.schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
+from ..problem.labels import as_number
 from .generators import Recipe
 
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")

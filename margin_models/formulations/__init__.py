@@ -1,29 +1,8 @@
 """The formulations. `text` holds their mathematics, and `factories` makes models of them."""
 
-from .factories import (
-    FACTORIES,
-    hard_margin,
-    kernel_dual,
-    logistic,
-    max_margin,
-    representer,
-    separability,
-    soft_margin,
-)
-from .model import Model
-from .program import Formulation
+from .design import Formulation
+from .factories import FACTORIES
+from .model import BuiltIn, Model
 from .user import custom
 
-__all__ = [
-    "FACTORIES",
-    "Formulation",
-    "Model",
-    "custom",
-    "hard_margin",
-    "kernel_dual",
-    "logistic",
-    "max_margin",
-    "representer",
-    "separability",
-    "soft_margin",
-]
+__all__ = ["FACTORIES", "BuiltIn", "Formulation", "Model", "custom"]

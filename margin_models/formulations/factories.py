@@ -9,159 +9,127 @@ positive: the label that counts as +1. By default it is the later one in sorted 
 """
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from typing import Any, Unpack
 
 from ..errors import InputError, look_up
-from ..kernels import KernelLike, Linear, as_kernel
-from ..losses import MARGIN_LOSSES, Hard, Hinge, Logistic, Loss
-from ..strength import HARD, Strength, strength_of
-from ..structure import structure_of
-from ..training import RowOptions, training_set
+from ..problem.kernel_features import fitted_kernel
+from ..problem.kernels import KernelLike
+from ..problem.losses import LOSSES, Loss
+from ..problem.penalties import Ridge
+from ..problem.regularisation import HARD, regularisation_of
+from ..problem.training import RowOptions, training_set
 from . import text
-from .model import BuiltIn, Model
-from .program import Text, Unknown
+from .design import Variables
+from .model import BuiltIn, Factory, Model
+
+
+def _any_svm(loss: Loss) -> bool:
+    return not loss.is_likelihood
+
+
+def _soft(loss: Loss) -> bool:
+    return _any_svm(loss) and not loss.is_constraint
+
+
+def _quadratic_dual(loss: Loss) -> bool:
+    return loss.dual_curvature is not None
+
+
+FACTORIES = {
+    "separability": Factory(text.separability, Variables.W, "hard", any_separator=True),
+    "max_margin": Factory(text.max_margin, Variables.W, "hard", unit_norm=True),
+    "hard_margin": Factory(text.svm, Variables.W, "hard"),
+    "soft_margin": Factory(text.svm, Variables.W, "hinge", ("lam",), _soft),
+    "kernel_dual": Factory(text.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
+    "representer": Factory(text.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
+    "logistic": Factory(text.likelihood, Variables.W, "logistic", ("lam", "kernel"), weighs_penalty=True),
+}
 
 
 def separability(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
     """Is there a hyperplane with y(w·x + b) ≥ 1 on every row? A linear program."""
-    model = _model("separability", text.SEPARABILITY, Unknown.W, Hard, HARD, X, y, None, rows)
-    return replace(model, known=replace(model.known, any_separator=True))
+    return build("separability", X, y, rows)
 
 
 def max_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
     """maximise t  subject to  y(w·x + b) ≥ t, ‖w‖ ≤ 1. Its reported objective is 1/t²."""
-    model = _model("max_margin", text.MAX_MARGIN, Unknown.W, Hard, HARD, X, y, None, rows)
-    return replace(model, known=replace(model.known, unit_norm=True))
+    return build("max_margin", X, y, rows)
 
 
 def hard_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
     """minimise ‖w‖²  subject to  y(w·x + b) ≥ 1."""
-    return _model("hard_margin", text.HARD_MARGIN, Unknown.W, Hard, HARD, X, y, None, rows)
+    return build("hard_margin", X, y, rows)
 
 
 def soft_margin(
-    X: Any,
-    y: Any,
-    lam: float | None = None,
-    *,
-    C: float | None = None,
-    loss: str = "hinge",
-    **rows: Unpack[RowOptions],
-) -> Model:
+    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    loss: str = "hinge", **rows: Unpack[RowOptions],
+) -> Model:  # fmt: skip
     """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
 
     Give λ (1 by default) or C = λ/2. `loss` is "hinge" or "squared_hinge".
     """
-    kind = look_up(
-        "loss for soft_margin", loss, {n: kind for n, kind in MARGIN_LOSSES.items() if kind is not Hard}
-    )
-    return _model(
-        "soft_margin", text.SOFT_MARGIN, Unknown.W, kind, strength_of(False, lam, C), X, y, None, rows
-    )
+    return build("soft_margin", X, y, rows, loss, lam=lam, C=C)
 
 
 def kernel_dual(
-    X: Any,
-    y: Any,
-    lam: float | None = None,
-    *,
-    C: float | None = None,
-    kernel: KernelLike = None,
-    loss: str | None = None,
-    **rows: Unpack[RowOptions],
-) -> Model:
+    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
+) -> Model:  # fmt: skip
     """maximise 2 Σ α − (αy)ᵀK(αy)  subject to  Σ αy = 0, 0 ≤ α ≤ C = λ/2.
 
     `loss` is "hard", "hinge" or "squared_hinge". By default it is the hinge if λ or C is given, here or
     by a path, and otherwise the hard margin.
     """
-    kind, strength = _loss_and_strength(loss, lam, C)
-    model = _model("kernel_dual", text.DUAL, Unknown.ALPHA, kind, strength, X, y, kernel, rows)
-    return (
-        model if loss or kind is not Hard else replace(model, given_lambda=partial(_hinged, model, text.DUAL))
-    )
+    return build("kernel_dual", X, y, rows, loss, kernel, lam=lam, C=C)
 
 
 def representer(
-    X: Any,
-    y: Any,
-    lam: float | None = None,
-    *,
-    C: float | None = None,
-    kernel: KernelLike = None,
-    loss: str | None = None,
-    **rows: Unpack[RowOptions],
-) -> Model:
+    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
+) -> Model:  # fmt: skip
     """minimise cᵀKc (+ λ Σ loss), where f = Kc + b: the hard or soft margin, in coefficients.
 
     `loss` and its default are as in `kernel_dual`.
     """
-    kind, strength = _loss_and_strength(loss, lam, C)
-    primal = text.HARD_MARGIN if kind is Hard else text.SOFT_MARGIN
-    model = _model("representer", primal, Unknown.COEFFICIENTS, kind, strength, X, y, kernel, rows)
-    if loss or kind is not Hard:
-        return model
-    return replace(model, given_lambda=partial(_hinged, model, text.SOFT_MARGIN))
+    return build("representer", X, y, rows, loss, kernel, lam=lam, C=C)
 
 
 def logistic(
-    X: Any,
-    y: Any,
-    lam: float | None = None,
-    *,
-    C: float | None = None,
-    log10_lam: float | None = None,
-    kernel: KernelLike = None,
-    **rows: Unpack[RowOptions],
-) -> Model:
+    X: Any, y: Any, lam: float | None = None, *, C: float | None = None, log10_lam: float | None = None,
+    kernel: KernelLike = None, **rows: Unpack[RowOptions],
+) -> Model:  # fmt: skip
     """minimise Σ log(1 + exp(−y f(x))) + λ‖w‖², linear or with a kernel.
 
     Give λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
     """
-    unknown = Unknown.W if isinstance(as_kernel(kernel), Linear) else Unknown.COEFFICIENTS
-    return _model(
-        "logistic", text.LOGISTIC, unknown, Logistic, strength_of(True, lam, C, log10_lam), X, y, kernel, rows
-    )
+    return build("logistic", X, y, rows, None, kernel, lam=lam, C=C, log10_lam=log10_lam)
 
 
-def _loss_and_strength(loss: str | None, lam: float | None, C: float | None) -> tuple[type[Loss], Strength]:
-    given = lam is not None or C is not None
-    kind = look_up("loss", loss or ("hinge" if given else "hard"), MARGIN_LOSSES)
-    if kind is Hard and given:
-        raise InputError("the hard margin has no λ or C. Drop it, or choose loss='hinge'.")
-    return kind, HARD if kind is Hard else strength_of(False, lam, C)
+def losses_of(name: str) -> dict[str, Loss]:
+    """The losses that a formulation lets its user choose from."""
+    takes = FACTORIES[name].takes_loss if name in FACTORIES else None
+    return {key: loss for key, loss in LOSSES.items() if takes and takes(loss)}
 
 
-def _hinged(model: BuiltIn, soft: Text) -> BuiltIn:
-    return replace(model, known=replace(model.known, loss=Hinge), text=soft, strength=strength_of(False))
-
-
-def _model(
-    name: str,
-    formulation: Text,
-    unknown: Unknown,
-    loss: type[Loss],
-    strength: Strength,
-    X: Any,
-    y: Any,
-    kernel: KernelLike,
-    rows: RowOptions,
-) -> BuiltIn:
-    start = time.perf_counter()
+def build(
+    name: str, X: Any, y: Any, rows: RowOptions, loss: str | None = None, kernel: KernelLike = None,
+    **lam_or_C: float | None,
+) -> BuiltIn:  # fmt: skip
+    start, factory, choices = time.perf_counter(), FACTORIES[name], losses_of(name)
     if unexpected := sorted(set(rows) - set(RowOptions.__annotations__)):
         advice = " The kernel forms are kernel_dual and representer." if "kernel" in unexpected else ""
         raise TypeError(f"{name}() takes no argument '{unexpected[0]}'.{advice}")
+    given = any(value is not None for value in lam_or_C.values())
+    hard_by_default = "hard" in choices and not (loss or given)
+    default = LOSSES["hard" if hard_by_default else factory.default_loss]
+    chosen = look_up(f"loss for {name}", loss, choices) if loss else default
+    if chosen.is_constraint and given:
+        raise InputError("the hard margin has no λ or C. Drop it, or choose loss='hinge'.")
+    regularisation = HARD if chosen.is_constraint else regularisation_of(factory.weighs_penalty, **lam_or_C)
     data = training_set(X, y, **rows)
-    structure = structure_of(data, loss, as_kernel(kernel))
+    fitted, defect = fitted_kernel(kernel, data)
     return BuiltIn(
-        name, data, strength, structure, formulation, unknown, build_seconds=time.perf_counter() - start
-    )
-
-
-FACTORIES: dict[str, Callable[..., Model]] = {
-    factory.__name__: factory
-    for factory in (separability, max_margin, hard_margin, soft_margin, kernel_dual, representer, logistic)
-}
+        name, data, regularisation, factory, Ridge(), hard_by_default,
+        kernel=fitted, defect=defect, loss=chosen, build_seconds=time.perf_counter() - start,
+    )  # fmt: skip

@@ -7,22 +7,31 @@ from functools import cached_property
 from typing import Self
 
 import cvxpy as cp
-import numpy as np
 
+from ..certificate.assessment import Certifier
+from ..certificate.fenchel import Fenchel
+from ..certificate.supplied import Supplied
 from ..errors import InputError
-from ..gram import spectrum
-from ..kernels import Kernel, Linear
-from ..numerics.arrays import Matrix, dense, scale_rows
+from ..numerics.arrays import Matrix, dense, dense_if_small, scale_rows
 from ..plumbing.limits import require_dense_fits
-from ..spaces import LinearSpace, Space
-from ..strength import HARD, Strength
-from ..structure import Structure
-from ..training import TrainingSet
-from .program import Cone, Formulation, Program, Rows, Text, Unknown, set_lambda
+from ..problem.features import Features, LinearFeatures
+from ..problem.gram import Defect, factor_of
+from ..problem.kernel_features import KernelFeatures
+from ..problem.kernels import Kernel, Linear
+from ..problem.losses import LOSSES, Loss
+from ..problem.penalties import Penalty
+from ..problem.problem import Problem
+from ..problem.regularisation import Regularisation, regularisation_of
+from ..problem.training import TrainingSet
+from .design import DesignMatrix, Formulation, Variables, Writer, set_lambda
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
 CVXPY_COPIES = 12
+# Sparse data this small is solved as dense, which needs no compiled code.
+_SMALL_ENTRIES = 1e6
+# Past this many bytes, an SVM does better to compute only the rows of its support vectors.
+_HELD_FOR_AN_SVM = 8 * 2000**2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +40,10 @@ class Model(ABC):
 
     name: str
     data: TrainingSet
-    strength: Strength
+    regularisation: Regularisation
+    kernel: Kernel = field(default_factory=Linear, kw_only=True)
+    defect: Defect = field(default_factory=Defect, kw_only=True)
+    loss: Loss | None = field(default=None, kw_only=True)
     build_seconds: float = field(default=0.0, kw_only=True)
 
     @property
@@ -51,102 +63,123 @@ class Model(ABC):
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
-        model = Constrained(self.name, self.data, self.strength, self, constraints)
+        shared = {"kernel": self.kernel, "defect": self.defect, "loss": self.loss}
+        model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)  # type: ignore[arg-type]
         if not model.problem.is_dcp():
             raise InputError("the new constraints do not follow cvxpy's rules for convex problems (DCP).")
         return model
 
     @property
-    def structure(self) -> Structure | None:
-        return None
-
-    @property
-    def kernel(self) -> Kernel:
-        return Linear()
-
-    @property
-    def loss_name(self) -> str | None:
-        return None
-
-    @property
-    def cone(self) -> Cone:
-        return Cone.QUADRATIC if self.problem.is_qp() else Cone.GENERAL
+    def linear(self) -> bool:
+        return isinstance(self.kernel, Linear)
 
     @abstractmethod
     def write(self) -> Formulation:
         """A fresh copy of the cvxpy problem, with λ not yet set."""
 
-    def space(self, memory: float) -> Space:
-        return LinearSpace(self.data.X)
+    def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
+        return Supplied(features)
 
     def along_a_path(self) -> Self:
         """This model as it is when λ is given."""
-        if self.strength is HARD:
+        if self.regularisation.is_hard:
             raise InputError(f"{self.name} with the hard margin has no λ, so it has no path. Use solve.")
         return self
 
     @cached_property
+    def linear_features(self) -> LinearFeatures:
+        return LinearFeatures.of(
+            dense_if_small(self.data.X, _SMALL_ENTRIES), self.data.intercept, self.data.uncertainty
+        )
+
+    @property
+    def support_points(self) -> Matrix:
+        return self.kernel.support_points(self.data.X, self.data.kept)
+
+    def kernel_features(self) -> KernelFeatures:
+        return KernelFeatures(self.kernel.operator(self.data.X, self.support_points), self.defect)
+
+    def kernel_matrix(self) -> Matrix:
+        return self.kernel_features().held().K
+
+    def features(self, memory: float) -> Features:
+        """A kernel's whole matrix is held if it fits well within `memory` bytes."""
+        if self.linear:
+            return self.linear_features
+        features, has_support = self.kernel_features(), self.loss and self.loss.dual_curvature is not None
+        room = min(memory / 4, _HELD_FOR_AN_SVM) if has_support else memory / 2
+        return features.held() if 8 * features.n**2 <= room else features
+
+    @cached_property
     def _own(self) -> Formulation:
         formulation = self.write()
-        set_lambda(formulation.problem, self.strength.lam)
+        set_lambda(formulation.problem, self.regularisation.lam)
         return formulation
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_own"}
+        return {name: value for name, value in vars(self).items() if name not in ("_own", "linear_features")}
 
     def __repr__(self) -> str:
         n, d = self.data.X.shape
-        lam = "" if self.strength is HARD else f", λ = {self.strength.lam:g}"
+        lam = "" if self.regularisation.is_hard else f", λ = {self.regularisation.lam:g}"
         return f"<{self.name} on {n} × {d}, {self.kernel}{lam}>"
+
+
+@dataclass(frozen=True)
+class Factory:
+    """A row of the table of built-in formulations."""
+
+    text: Writer
+    variables: Variables
+    default_loss: str
+    arguments: tuple[str, ...] = ()
+    takes_loss: Callable[[Loss], bool] | None = None  # None: the user has no choice
+    weighs_penalty: bool = False  # λ multiplies the penalty, and not the loss
+    unit_norm: bool = False
+    any_separator: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BuiltIn(Model):
-    known: Structure
-    text: Text
-    unknown: Unknown
-    given_lambda: Callable[[], "BuiltIn"] | None = None  # set where the hard margin is only a default
+    factory: Factory
+    penalty: Penalty
+    hard_by_default: bool  # a λ would make it the hinge
+    loss: Loss = field(kw_only=True)
 
     @property
-    def structure(self) -> Structure:
-        return self.known
+    def solves_for(self) -> Variables:
+        with_kernel = self.factory.variables is Variables.W and not self.linear
+        return Variables.COEFFICIENTS if with_kernel else self.factory.variables
 
-    @property
-    def kernel(self) -> Kernel:
-        return self.known.kernel
+    def core(self, features: Features, regularisation: Regularisation) -> Problem:
+        return Problem(features, self.loss, self.penalty, self.data, regularisation)
 
-    @property
-    def loss_name(self) -> str:
-        return self.known.loss.name
-
-    @property
-    def cone(self) -> Cone:
-        return self.text.cone
-
-    def space(self, memory: float) -> Space:
-        return self.known.space(memory)
+    def certifier(self, features: Features, regularisation: Regularisation) -> Fenchel:
+        factory = self.factory
+        return Fenchel(
+            self.core(features, regularisation), self.kernel, factory.unit_norm, factory.any_separator
+        )
 
     def along_a_path(self) -> "BuiltIn":
-        return self.given_lambda() if self.given_lambda else super().along_a_path()
+        if self.hard_by_default:
+            return replace(
+                self, loss=LOSSES["hinge"], regularisation=regularisation_of(False), hard_by_default=False
+            )
+        return super().along_a_path()
 
-    def write(self) -> Program:
+    def write(self) -> Formulation:
         data, n = self.data, len(self.data.y)
-        matrix: Matrix = data.X
-        root = None
-        if self.unknown is Unknown.COEFFICIENTS or not self.known.linear:
+        matrix, to_w = data.X, None
+        if self.solves_for is Variables.COEFFICIENTS or not self.linear:
             advice = "solver='native' does not need it."
             require_dense_fits("the kernel matrix of this cvxpy problem", n, n, advice, CVXPY_COPIES)
-            K = dense(data.X @ data.X.T) if self.known.linear else self.known.kernel_matrix()
-            factor = data.X if self.known.linear else _factor(K)
-            matrix, root = (K, factor.T) if self.unknown is Unknown.COEFFICIENTS else (factor, None)
-        rows = Rows(scale_rows(data.y, matrix), data.y, data.weights, data.intercept, self.unknown, root)
-        return self.text.write(rows, self.known.loss)
-
-
-def _factor(K: Matrix) -> Matrix:
-    """F with K = FFᵀ. cvxpy's own `quad_form` rejects most valid kernel matrices for their rounding."""
-    values, vectors = spectrum(K)
-    return vectors * np.sqrt(values)
+            K = dense(data.X @ data.X.T) if self.linear else self.kernel_matrix()
+            factor = data.X if self.linear else factor_of(K)
+            matrix, to_w = (K, factor.T) if self.solves_for is Variables.COEFFICIENTS else (factor, None)
+        design = DesignMatrix(
+            scale_rows(data.y, matrix), data.y, data.weights, data.intercept, self.solves_for, to_w
+        )
+        return self.factory.text(design, self.loss, self.penalty)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,20 +187,9 @@ class Constrained(Model):
     base: Model
     constraints: Constraints
 
-    @property
-    def kernel(self) -> Kernel:
-        return self.base.kernel
-
-    @property
-    def loss_name(self) -> str | None:
-        return self.base.loss_name
-
-    def space(self, memory: float) -> Space:
-        return super().space(memory) if isinstance(self.kernel, Linear) else self.base.space(memory)
-
     def along_a_path(self) -> "Constrained":
         base = self.base.along_a_path()
-        return replace(self, base=base, strength=base.strength)
+        return replace(self, base=base, regularisation=base.regularisation, loss=base.loss)
 
     def write(self) -> Formulation:
         written = self.base.write()

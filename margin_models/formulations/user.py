@@ -8,17 +8,17 @@ from typing import Any, Unpack
 import cvxpy as cp
 
 from ..errors import InputError
-from ..strength import strength_of
-from ..training import RowOptions, training_set
+from ..problem.regularisation import regularisation_of
+from ..problem.training import RowOptions, training_set
+from .design import Formulation
 from .model import Model
-from .program import Formulation
 
-Writer = Callable[..., Formulation | cp.Problem]
+UserFunction = Callable[..., Formulation | cp.Problem]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Custom(Model):
-    function: Writer
+    function: UserFunction
 
     def write(self) -> Formulation:
         data = self.data
@@ -50,7 +50,7 @@ class Custom(Model):
 
 
 def custom(
-    function: Writer,
+    function: UserFunction,
     X: Any,
     y: Any,
     lam: float | None = None,
@@ -65,7 +65,7 @@ def custom(
     those too. C is another way to give λ = 2C.
     """
     name = getattr(function, "__name__", "custom")
-    model = Custom(name, training_set(X, y, **rows), strength_of(False, lam, C), function)
+    model = Custom(name, training_set(X, y, **rows), regularisation_of(False, lam, C), function)
     if not model.problem.is_dcp():
         raise InputError(f"{name} does not follow cvxpy's rules for convex problems (DCP).")
     return model

@@ -109,6 +109,11 @@ def column_moments(X: Matrix) -> tuple[Array, Array]:
     return mean, (np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, d) + zeros * mean**2) / n
 
 
+def longest_row(X: Matrix) -> int:
+    """The most entries that a row stores."""
+    return int(np.diff(X.indptr).max() if sparse.issparse(X) else X.shape[1])
+
+
 def squared_norms(X: Matrix) -> Array:
     return X.power(2).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
 

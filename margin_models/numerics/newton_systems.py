@@ -85,6 +85,21 @@ def on_columns(X: Matrix, rows: Array, h: Array, intercept: bool) -> System:
     return centred(cholesky(scatter, 1.0, noise=total * mean), mean, float(h.sum()), intercept)
 
 
+def iterative(X: Matrix, h: Array, intercept: bool, poll: Callable[[], object]) -> System:
+    transposed = X.T
+    mean = transposed @ h * (intercept / h.sum())
+    squares = X.power(2).T @ h if sparse.issparse(X) else np.einsum("ij,ij,i->j", X, X, h)
+    # Halfway to the diagonal: all the way stretches the many directions in which the matrix is I.
+    diagonal = 1 + 0.01 * np.maximum(squares - h.sum() * mean**2, 0)
+
+    def multiply(v: Array) -> Array:
+        poll()
+        return v + transposed @ (h * (X @ v - mean @ v))
+
+    inverse = conjugate_gradients(multiply, lambda v: v / diagonal, accuracy=0.05)
+    return centred(inverse, mean, float(h.sum()), intercept)
+
+
 def centred(inverse: Apply, mean: Array, total: float, intercept: bool) -> System:
     def solve(g: Array, g_b: float) -> tuple[Array, float]:
         d = inverse(g - mean * g_b)

@@ -5,7 +5,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
 
 from ..errors import InputError
 from .files import PathLike, existing_file, replace_file
@@ -28,6 +32,13 @@ class Format:
             path, json.dumps(head | content | {"sha256": digest(content)}, indent=self.indent) + "\n"
         )
 
+    def require_readable(self, source: object, version: int) -> None:
+        if version > self.version:
+            raise InputError(
+                f"{source}: this {self.kind} file has format version {version}, which is newer than the "
+                f"{self.version} that this release reads. Upgrade margin-models."
+            )
+
     @contextmanager
     def read(self, path: PathLike) -> Iterator[dict[str, Any]]:
         """The content. If the caller cannot make sense of it, that is reported as damage too."""
@@ -36,11 +47,7 @@ class Format:
             content = json.loads(file.read_bytes())
             if content.pop("format") != f"margin_models {self.kind}":
                 raise ValueError("another kind of file")
-            if (version := content.pop("format_version")) > self.version:
-                raise InputError(
-                    f"{file}: this {self.kind} file has format version {version}, which is newer than the "
-                    f"{self.version} that this release reads. Upgrade margin-models."
-                )
+            self.require_readable(file, content.pop("format_version"))
             if content.pop("sha256") != digest(content):
                 raise ValueError("wrong checksum")
             yield content
@@ -50,3 +57,8 @@ class Format:
             raise InputError(
                 f"{file}: this is damaged, or is not a {self.kind} file. {self.remedy}"
             ) from None
+
+
+_AS_LIST = PlainSerializer(np.ndarray.tolist, when_used="json")
+Floats = Annotated[NDArray[Any], PlainValidator(lambda values: np.asarray(values, float)), _AS_LIST]
+Integers = Annotated[NDArray[Any], PlainValidator(lambda values: np.asarray(values, int)), _AS_LIST]

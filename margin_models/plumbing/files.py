@@ -1,4 +1,4 @@
-"""Opening and replacing files, with errors that name them."""
+"""FirstRows and replacing files, with errors that name them."""
 
 import os
 import tempfile

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..result import CERTIFIED, Status
+from ..results.result import CERTIFIED, Status
 from ..study.rows import Row
 from .labels import Labels
 
@@ -35,13 +35,7 @@ def number(value: float | None, digits: int, log10: float | None = None) -> str:
 
 
 def error(value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else number(value, 1)
-        if not 0 < value < 0.1
-        else re.sub("e-0", "e-", f"{value:.0e}")
-    )
+    return f"{value:.0e}".replace("e-0", "e-") if value is not None and 0 < value < 0.1 else number(value, 1)
 
 
 def duration(seconds: float | None) -> str:
@@ -132,12 +126,5 @@ def legend(rows: list[Row]) -> list[str]:
 
 
 def tone(row: Row) -> str:
-    if row.status in CERTIFIED:
-        return "good"
-    return (
-        "muted"
-        if row.status in (None, Status.UNSUPPORTED)
-        else "bad"
-        if row.status == Status.FAILED
-        else "doubtful"
-    )
+    others = {None: "muted", Status.UNSUPPORTED: "muted", Status.FAILED: "bad"}
+    return "good" if row.status in CERTIFIED else others.get(row.status, "doubtful")

@@ -4,12 +4,12 @@ from collections import Counter
 from statistics import geometric_mean
 
 from ..errors import listing
-from ..result import CERTIFIED, Status
-from ..study.metrics import METRICS
-from ..study.rows import Row, by_problem, problem_of
+from ..results.result import CERTIFIED, Status
+from ..study.rows import Row, grouped, problem_of
+from ..study.scoring.metrics import METRICS
 from ..study.study import Study
 from .columns import error, number
-from .labels import Labels, grouped
+from .labels import Labels
 
 _CLAIMS_OF_SUCCESS = ("optimal", "converged")
 _MOST_EXAMPLES = 3
@@ -69,7 +69,7 @@ def _fastest(rows: list[Row], labels: Labels) -> list[str]:
 def _claims(rows: list[Row], labels: Labels) -> list[str]:
     """A claim is false only where another row shows it to be. Otherwise it is merely not borne out."""
     false, unproven = [], 0
-    for group in by_problem(rows):
+    for group in grouped(rows, problem_of).values():
         least = min(
             (row.objective for row in group if row.objective is not None and row.gap is not None),
             default=None,

@@ -8,14 +8,15 @@ from jinja2 import Environment, PackageLoader
 
 from ..errors import printable
 from ..plumbing.files import replace_file, writable_folder
+from ..study.rows import grouped
 from ..study.study import Study, save_study
-from .boundary_plot import boundaries
-from .canvas import house_style
 from .columns import columns_for, legend, tone
+from .figures.boundaries import boundaries
+from .figures.canvas import house_style
+from .figures.paths import coefficients, distances, margins, selection
+from .figures.solvers import convergence, profile, solvers
 from .findings import findings, remarks
-from .labels import Labels, grouped
-from .path_plots import coefficients, distances, margins, selection
-from .solver_plots import convergence, profile, solvers
+from .labels import Labels
 from .tables import as_csv, as_latex
 
 FIGURES = (selection, distances, convergence, solvers, profile, boundaries, margins, coefficients)

@@ -1,20 +1,8 @@
 """What to call a row's model and its solver: as much as tells it from the other rows."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
 
-from ..study.rows import Row
-
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return dict(groups)
+from ..study.rows import Row, grouped
 
 
 class Labels:

@@ -5,9 +5,9 @@ import io
 import re
 
 from ..errors import printable
-from ..study.rows import FIELDS, Row
+from ..study.rows import FIELDS, Row, grouped
 from .columns import columns_for, legend
-from .labels import Labels, grouped
+from .labels import Labels
 
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},

@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.text import Text
 
 from ..errors import printable
-from ..study.rows import Row
+from ..study.rows import Row, grouped
 from ..study.study import Study
 from .columns import Column, Part, columns_for, legend, tone
 from .findings import findings, remarks
-from .labels import Labels, grouped
+from .labels import Labels
 
 _STYLES = {"good": "green", "doubtful": "yellow", "bad": "red", "muted": "dim"}
 _MOST_REMARKS = 10

@@ -1,1 +1,1 @@
-"""From a problem file to rows: schema, plan, runner and selection; and the checks of the theory."""
+"""From a problem file to rows."""

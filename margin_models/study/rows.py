@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 from ..formulations import FACTORIES
-from ..kernels import Kernel
-from ..result import Result
-from ..strength import HARD, Strength
-from .tasks import Task, takes
+from ..problem.kernels import Kernel
+from ..problem.losses import LOSSES
+from ..problem.regularisation import Regularisation
+from ..results.result import Result
+from .tasks import Task
+
+K = TypeVar("K", bound=Hashable)
 
 FIELDS = (
     "data", "name", "formulation", "loss", "kernel", "gamma", "intercept", "class_weight",
@@ -55,24 +58,23 @@ def kernel_fields(kernel: Kernel) -> dict[str, Any]:
     return {"kernel": text, "gamma": gamma if isinstance(gamma, float) else None}
 
 
-def strength_fields(strength: Strength) -> dict[str, float | None]:
-    if strength is HARD:
+def regularisation_fields(regularisation: Regularisation) -> dict[str, float | None]:
+    if regularisation.is_hard:
         return dict.fromkeys(("lambda", "C", "log10_lambda", "log10_C"))
     return {
-        "lambda": strength.representable_lam,
-        "C": strength.C,
-        "log10_lambda": strength.log10_lam,
-        "log10_C": strength.log10_C,
+        "lambda": regularisation.representable_lam,
+        "C": regularisation.C,
+        "log10_lambda": regularisation.log10_lam,
+        "log10_C": regularisation.log10_C,
     }
 
 
 def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     """What is known of a row before it is solved."""
     model, weights = task.model, task.model.class_weight
-    implied_loss = None if model.code else "logistic" if takes(model.formulation, "log10_lam") else "hard"
     return {
         "formulation": model.formulation,
-        "loss": model.loss or implied_loss,
+        "loss": model.loss_name,
         **kernel_fields(model.kernel),
         "intercept": model.intercept,
         "class_weight": _pairs(weights) if isinstance(weights, dict) else weights,
@@ -80,13 +82,14 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
         "tol": task.settings.tol,
         "condition": task.settings.condition,
         "options": _pairs(dict(task.settings.options)) or None,
-        **strength_fields(model.strength(task.grid, value)),
+        **regularisation_fields(model.regularisation(task.grid, value)),
     }
 
 
 def result_fields(result: Result) -> dict[str, Any]:
-    dense_dual = result.loss == "logistic"  # Every row has a multiplier, so none is a support vector.
-    support = None if result.support is None or dense_dual else len(result.support)
+    # Under other losses every row has a multiplier, so none is a support vector.
+    has_support = result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None
+    support = len(result.support) if result.support is not None and has_support else None
     return {name: getattr(result, name) for name in _FROM_RESULT} | {"n_support": support}
 
 
@@ -94,20 +97,20 @@ def problem_of(row: Row) -> Hashable:
     """What the rows that minimise one objective share. A primal and its dual do."""
     # A user's formulation may be a built-in one with more constraints.
     own = row.formulation if row.formulation == "separability" or row.formulation not in FACTORIES else None
-    strength = None if row.log10_C is None else round(row.log10_C, 10)
-    return row.data, own, row.loss, row.kernel, row.gamma, row.intercept, row.class_weight, strength
+    regularisation = None if row.log10_C is None else round(row.log10_C, 10)
+    return row.data, own, row.loss, row.kernel, row.gamma, row.intercept, row.class_weight, regularisation
 
 
-def by_problem(rows: Iterable[Row]) -> list[list[Row]]:
+def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[problem_of(row)].append(row)
-    return list(groups.values())
+        groups[key(row)].append(row)
+    return dict(groups)
 
 
 def add_excess(rows: list[Row]) -> None:
     """How far each objective is above the best lower bound that any row found for its problem."""
-    for group in by_problem(rows):
+    for group in grouped(rows, problem_of).values():
         bound = max((row.lower_bound for row in group if row.lower_bound is not None), default=0)
         for row in group:
             if bound > 0 and row.objective is not None:

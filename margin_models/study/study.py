@@ -9,7 +9,7 @@ import pandas as pd
 from ..data import Dataset
 from ..plumbing.documents import Format
 from ..plumbing.files import PathLike
-from ..result import Result
+from ..results.result import Result
 from .rows import FIELDS, Row
 from .tasks import Outcome
 

@@ -12,9 +12,11 @@ from typing import Any
 from ..backends import Settings
 from ..errors import InputError
 from ..formulations import FACTORIES, Model, custom
-from ..kernels import Kernel, Linear
+from ..formulations.factories import build, losses_of
 from ..numerics.arrays import Array, Matrix
-from ..strength import HARD, Strength, strength_of
+from ..problem.kernels import Kernel, Linear
+from ..problem.losses import LOSSES
+from ..problem.regularisation import HARD, Regularisation, regularisation_of
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ def _run(code: Code) -> Callable[..., Any]:
 
 def takes(formulation: str, argument: str) -> bool:
     """A user's formulation takes λ alone."""
-    if formulation not in FACTORIES:
-        return argument == "lam"
-    return argument in inspect.signature(FACTORIES[formulation]).parameters
+    if argument == "loss":
+        return bool(losses_of(formulation))
+    return argument in (FACTORIES[formulation].arguments if formulation in FACTORIES else ("lam",))
 
 
 @dataclass(frozen=True)
@@ -62,17 +64,26 @@ class ModelSpec:
     def has_lambda(self) -> bool:
         return takes(self.formulation, "lam") and self.loss != "hard"
 
-    def strength(self, grid: str, value: float | None) -> Strength:
+    @property
+    def loss_name(self) -> str | None:
+        return None if self.code else self.loss or FACTORIES[self.formulation].default_loss
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.loss_name is not None and LOSSES[self.loss_name].is_likelihood
+
+    def regularisation(self, grid: str, value: float | None) -> Regularisation:
         if value is None:
             return HARD
-        return strength_of(takes(self.formulation, "log10_lam"), **{grid: value})
+        return regularisation_of(
+            self.code is None and FACTORIES[self.formulation].weighs_penalty, **{grid: value}
+        )
 
     def build(self, X: Matrix, y: Array) -> Model:
-        rows: dict[str, Any] = {} if self.intercept else {"intercept": False}
+        rows: Any = {} if self.intercept else {"intercept": False}
         rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
         if self.code is None:
-            own = {key: getattr(self, key) for key in ("loss", "kernel") if takes(self.formulation, key)}
-            return FACTORIES[self.formulation](X, y, **own, **rows)
+            return build(self.formulation, X, y, rows, self.loss, self.kernel)
         function = _run(self.code)
         parameters = inspect.signature(function).parameters.values()
         if sum(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in parameters) > 2:

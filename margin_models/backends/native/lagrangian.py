@@ -2,6 +2,7 @@
 
 Each round replaces the loss's kink by a parabola of steepness σ, placed by the current multipliers,
 and minimises that by Newton's method. Only the rows on the parabola enter the Newton system.
+This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (2018).
 """
 
 from collections.abc import Iterator
@@ -9,11 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...certificate import Candidate, OutOfBudget, Referee
-from ...losses import MarginLoss
+from ...certificate.assessment import Candidate
 from ...numerics.arrays import Array, largest
-from ...spaces import LinearSpace
-from .newton import Descent, Point, Problem
+from ...problem.features import LinearFeatures
+from ...problem.problem import Risk
+from ..monitor import Monitor, OutOfBudget
+from .newton import Descent, Point, Subproblem
 
 _MOST_ROUNDS = 60
 _MOST_STEPS = 300
@@ -25,28 +27,28 @@ _WORKING_SET_FROM = 2000
 
 @dataclass(frozen=True, eq=False)
 class Envelope:
-    """The smoothed loss, whose multiplier is α = clip(level + slope × (1 − m), 0, cap)."""
+    """The smoothed loss, whose multiplier is α = clip(level + slope × (1 − m), 0, upper_bound)."""
 
     level: Array
     slope: Array
-    cap: Array
+    upper_bound: Array
 
     @classmethod
-    def of(cls, loss: MarginLoss, alpha: Array, sigma: float) -> "Envelope":
-        slope = sigma * loss.weights
-        if not loss.softened:
-            return cls(alpha, slope, loss.cap)
-        damping = 1 + slope * loss.softness
-        return cls(alpha / damping, slope / damping, loss.cap)
+    def of(cls, risk: Risk, alpha: Array, sigma: float) -> "Envelope":
+        slope = sigma * risk.weights
+        if not risk.loss.dual_curvature:
+            return cls(alpha, slope, risk.upper_bound)
+        damping = 1 + slope * risk.diagonal_shift
+        return cls(alpha / damping, slope / damping, risk.upper_bound)
 
     def take(self, rows: Array) -> "Envelope":
-        return Envelope(self.level[rows], self.slope[rows], self.cap[rows])
+        return Envelope(self.level[rows], self.slope[rows], self.upper_bound[rows])
 
-    def pull(self, margins: Array) -> tuple[Array, Array]:
+    def multipliers(self, margins: Array) -> tuple[Array, Array]:
         free = 1 - margins
         free *= self.slope
         free += self.level
-        alpha = np.minimum(np.maximum(free, 0), self.cap)
+        alpha = np.minimum(np.maximum(free, 0), self.upper_bound)
         return alpha, self.slope * (alpha == free)
 
 
@@ -62,25 +64,25 @@ class State:
         return Candidate(self.point.u, self.point.b, self.alpha)
 
     @classmethod
-    def resuming(cls, point: Point, alpha: Array, loss: MarginLoss) -> "State":
+    def resuming(cls, point: Point, alpha: Array, risk: Risk) -> "State":
         """Near a solution the parabola can start narrow: a thirtieth of the margin."""
-        return cls(point, alpha, 30 * float((alpha / loss.weights).max()))
+        return cls(point, alpha, 30 * float((alpha / risk.weights).max()))
 
 
-def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -> Iterator[State]:
+def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:
     """The state after each round. When the budget runs out, the last one is yielded before that is raised."""
     sides = None
     for _ in range(_MOST_ROUNDS):
-        envelope = Envelope.of(loss, state.alpha, state.sigma)
-        descent, before = Descent(problem, envelope, state.point), referee.iterations
+        envelope = Envelope.of(risk, state.alpha, state.sigma)
+        descent, before = Descent(problem, envelope, state.point), monitor.budget.iterations
         try:
-            _minimise(descent, envelope, state, referee)
+            _minimise(descent, envelope, state, monitor)
         except OutOfBudget:
             yield State(descent.point, descent.alpha, state.sigma)
             raise
         if not np.all(descent.alpha < 1e100):  # Rounding has taken over.
             return
-        previous, sides = sides, np.add(descent.alpha > 0, descent.alpha >= loss.cap, dtype=np.int8)
+        previous, sides = sides, np.add(descent.alpha > 0, descent.alpha >= risk.upper_bound, dtype=np.int8)
         state = State(
             descent.point,
             descent.alpha,
@@ -88,42 +90,46 @@ def rounds(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -
             previous is not None and np.array_equal(previous, sides),
         )
         yield state
-        steps = referee.iterations - before
+        steps = monitor.budget.iterations - before
         growth = 30 if steps <= 1 else 10 if steps <= 2 else 4
-        ceiling = _STEEPEST * float((state.alpha / loss.weights).max())
+        ceiling = _STEEPEST * float((state.alpha / risk.weights).max())
         state = replace(state, sigma=min(state.sigma * growth, ceiling or state.sigma))
 
 
-def _minimise(descent: Descent, envelope: Envelope, state: State, referee: Referee) -> None:
+def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
     """Rows far from the margin keep their multipliers while the rest are solved for, then all are checked."""
-    problem, space = descent.problem, descent.problem.space
-    chosen, count = np.zeros(space.n, dtype=bool), 0
+    problem, features = descent.problem, descent.problem.features
+    chosen, count = np.zeros(features.n, dtype=bool), 0
     for _ in range(_MOST_STEPS):
         chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
-        count = 2 * count or 3 * int(np.count_nonzero(chosen)) + 4 * space.size
-        if not isinstance(space, LinearSpace) or space.n < _WORKING_SET_FROM or count > space.n / 2:
-            _descend(descent, envelope, state, referee)
+        count = 2 * count or 3 * int(np.count_nonzero(chosen)) + 4 * features.size
+        if (
+            not isinstance(features, LinearFeatures)
+            or features.n < _WORKING_SET_FROM
+            or count > features.n / 2
+        ):
+            _descend(descent, envelope, state, monitor)
             return
         chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
         rows, start = np.flatnonzero(chosen), descent.point
         held = descent.alpha * problem.y * ~chosen
-        part = Problem(
-            space.take(rows), problem.y[rows], problem.intercept, space.combine(held), float(held.sum())
+        part = Subproblem(
+            features.take(rows), problem.y[rows], problem.intercept, features.combine(held), float(held.sum())
         )
         near = envelope.take(rows)
         inner = Descent(part, near, replace(start, margins=start.margins[rows]))
         residual, before = part.residual(inner.point, inner.alpha), descent.alpha
-        _descend(inner, near, replace(state, alpha=state.alpha[rows]), referee)
+        _descend(inner, near, replace(state, alpha=state.alpha[rows]), monitor)
         change = problem.point(inner.point.u - start.u, inner.point.b - start.b)
         descent.search(change, residual)
         if not np.any((descent.alpha != before) & ~chosen):
             return
 
 
-def _descend(descent: Descent, envelope: Envelope, state: State, referee: Referee) -> None:
+def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
     for _ in range(_MOST_STEPS):
-        decrease = descent.step(referee, float(envelope.slope[0]))
+        decrease = descent.step(monitor, float(envelope.slope[0]))
         change = descent.alpha - state.alpha
         if (
             decrease <= 0.01 * float(change @ (change / envelope.slope))
@@ -132,35 +138,32 @@ def _descend(descent: Descent, envelope: Envelope, state: State, referee: Refere
             return
 
 
-def estimated_gap(problem: Problem, loss: MarginLoss, state: State) -> float:
+def estimated_gap(problem: Subproblem, risk: Risk, state: State) -> float:
     """The part of the gap that comes from α and the margins disagreeing; it costs no product with X."""
     alpha, shortfall = state.alpha, 1 - state.point.margins
-    if not (loss.capped or loss.softened):
+    if risk.loss.is_constraint:
         return float(max(shortfall.max(), 0) + np.abs(shortfall) @ alpha / max(alpha.sum(), 1e-300))
-    gain = loss.gain(alpha)
-    return (
-        (loss.cost(state.point.margins) - gain + float(alpha.sum() - alpha @ shortfall)) / gain
-        if gain > 0
-        else 1.0
-    )
+    dual = -float(risk.conjugates(alpha).sum())
+    primal = float(risk.values(state.point.margins).sum() + alpha @ state.point.margins)
+    return primal / dual - 1 if dual > 0 else 1.0
 
 
-def finish(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -> State:
+def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> State:
     """Solve the optimality conditions exactly, supposing that the multipliers at their bounds stay there.
 
     The free rows may outnumber the features, so this refines the regularised system to convergence,
     which makes the least change to the multipliers.
     """
-    rows = np.flatnonzero((state.alpha > 0) & (state.alpha < loss.cap))
+    rows = np.flatnonzero((state.alpha > 0) & (state.alpha < risk.upper_bound))
     point, alpha = state.point, state.alpha.copy()
     if len(rows) == 0:
         return replace(state, point=point.moved(1, problem.point(problem.residual(point, alpha)[0], 0.0)))
-    softness, y = loss.softness[rows], problem.y[rows]
-    slope = Envelope.of(loss.take(rows), alpha[rows], 1e3 * state.sigma).slope
-    system = problem.space.newton_system(rows, slope, problem.intercept, referee.poll)
-    part = problem.space.take(rows) if isinstance(problem.space, LinearSpace) else None
+    diagonal_shift, y = risk.diagonal_shift[rows], problem.y[rows]
+    slope = Envelope.of(risk.take(rows), alpha[rows], 1e3 * state.sigma).slope
+    system = problem.features.newton_system(rows, slope, problem.intercept, monitor.poll)
+    part = problem.features.take(rows) if isinstance(problem.features, LinearFeatures) else None
     residual, residual_b = problem.residual(point, alpha)
-    shortfall = 1 - point.margins[rows] - softness * alpha[rows]
+    shortfall = 1 - point.margins[rows] - diagonal_shift * alpha[rows]
     u, b = np.zeros_like(point.u), 0.0
 
     def combine(values: Array) -> Array:
@@ -168,10 +171,10 @@ def finish(problem: Problem, loss: MarginLoss, state: State, referee: Referee) -
 
     for _ in range(4):
         d, d_b = system(residual + combine(slope * shortfall), residual_b + float((slope * shortfall) @ y))
-        moved = y * ((part.scores(d) if part else problem.space.scores(d)[rows]) + d_b)
+        moved = y * ((part.scores(d) if part else problem.features.scores(d)[rows]) + d_b)
         change = slope * (shortfall - moved)
         u, b = u + d, b + d_b
         alpha[rows] += change
-        shortfall = shortfall - moved - softness * change
+        shortfall = shortfall - moved - diagonal_shift * change
         residual, residual_b = residual + combine(change) - d, residual_b + float(change @ y)
     return replace(state, point=point.moved(1, problem.point(u, b)), alpha=alpha)

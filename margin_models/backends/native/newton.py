@@ -1,21 +1,25 @@
-"""Newton's method on ½‖w‖² + Σ cost(mᵢ), for any convex cost with a continuous derivative."""
+"""Newton's method with an exact line search, for any convex risk with a continuous derivative.
+
+It is the finite Newton method of Keerthi and DeCoste (2005), which needs no second derivative at a kink.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from ...certificate import Referee
 from ...numerics.arrays import EPS, Array
 from ...numerics.roots import increasing_root
-from ...spaces import Space
+from ...problem.features import Features
+from ...problem.problem import Problem
+from ..monitor import Monitor
 
 # A line search ends when the slope has shrunk by this factor.
 _FLAT = 0.05
 
 
-class Cost(Protocol):
-    def pull(self, margins: Array) -> tuple[Array, Array]:
+class SmoothRisk(Protocol):
+    def multipliers(self, margins: Array) -> tuple[Array, Array]:
         """Minus the first derivative, and the second."""
 
 
@@ -32,57 +36,61 @@ class Point:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Subproblem:
     """Some or all of the rows. The multipliers of the others are held fixed, and enter as sums."""
 
-    space: Space
+    features: Features
     y: Array
     intercept: bool
     fixed_u: Array | float = 0.0  # their Σ α y x
     fixed_b: float = 0.0  # their Σ α y
 
+    @classmethod
+    def of(cls, problem: Problem) -> "Subproblem":
+        return cls(problem.features, problem.data.y, problem.data.intercept)
+
     def point(self, u: Array, b: float) -> Point:
-        return Point(u, b, self.y * (self.space.scores(u) + b))
+        return Point(u, b, self.y * (self.features.scores(u) + b))
 
     def residual(self, point: Point, alpha: Array) -> tuple[Array, float]:
         """Minus the gradient: Σ α y x − w, and Σ α y."""
         signed = alpha * self.y
         balance = float(signed.sum()) + self.fixed_b if self.intercept else 0.0
-        return self.space.combine(signed) + self.fixed_u - point.u, balance
+        return self.features.combine(signed) + self.fixed_u - point.u, balance
 
 
 @dataclass(eq=False)
 class Descent:
     """Where Newton's method stands. It is updated in place, so that an interruption loses nothing."""
 
-    problem: Problem
-    cost: Cost
+    problem: Subproblem
+    risk: SmoothRisk
     point: Point
 
     def __post_init__(self) -> None:
-        self.alpha, self.curvature = self.cost.pull(self.point.margins)
+        self.alpha, self.curvature = self.risk.multipliers(self.point.margins)
 
-    def step(self, referee: Referee, fallback_curvature: float = 1.0) -> float:
+    def step(self, monitor: Monitor, fallback_curvature: float = 1.0) -> float:
         """One step, with a line search. Returns twice the decrease that it foresaw, roughly."""
-        referee.start_iteration()
+        monitor.iterate()
         problem = self.problem
         residual = problem.residual(self.point, self.alpha)
         rows = np.flatnonzero(self.curvature > 1e-18 * self.curvature.max())
         curvature = self.curvature[rows]
-        if len(rows) == 0:  # The cost is linear here, and b needs some curvature to get a finite step.
+        if len(rows) == 0:  # The risk is linear here, and b needs some curvature to get a finite step.
             rows, curvature = (
                 np.argmin(np.abs(self.point.margins - 1), keepdims=True),
                 np.array([fallback_curvature]),
             )
-        system = problem.space.newton_system(rows, curvature, problem.intercept, referee.poll)
+        system = problem.features.newton_system(rows, curvature, problem.intercept, monitor.poll)
         return self.search(problem.point(*system(*residual)), residual)
 
     def search(self, change: Point, residual: tuple[Array, float]) -> float:
         """Move along `change` to near the lowest point."""
-        space, start, alpha = self.problem.space, self.point, self.alpha
+        features, start, alpha = self.problem.features, self.point, self.alpha
         scores = self.problem.y * change.margins - change.b
-        length = max(space.inner(change.u, change.u, scores), 0.0)
-        descent = space.inner(residual[0], change.u, scores) + residual[1] * change.b
+        length = max(features.inner(change.u, change.u, scores), 0.0)
+        descent = features.inner(residual[0], change.u, scores) + residual[1] * change.b
         if not descent > 0:
             return 0.0
         squares, tried = change.margins**2, 0.0
@@ -90,7 +98,7 @@ class Descent:
         def slope(step: float) -> tuple[float, float]:
             nonlocal tried
             tried = step
-            self.alpha, self.curvature = self.cost.pull(start.margins + step * change.margins)
+            self.alpha, self.curvature = self.risk.multipliers(start.margins + step * change.margins)
             # Differences from the start keep this exact when the descent is tiny beside the terms.
             value = step * length - descent + float((alpha - self.alpha) @ change.margins)
             return value, length + float(self.curvature @ squares)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ...gram import kernel_block, kernel_product
-from ...kernels import Pairing
 from ...numerics.arrays import Array, blocks, largest
 from ...numerics.threads import in_parallel
-from ...spaces import HeldKernel
+from ...problem.gram import kernel_block, kernel_product
+from ...problem.kernel_features import HeldKernel
+from ...problem.kernels import KernelOperator
 
 
 class RowCache:
     """Row and column numbers here are positions in `active`."""
 
-    def __init__(self, pairing: Pairing, active: Array, memory: float) -> None:
-        self.pairing = pairing
-        self.left, self.right = pairing.left[active], pairing.right[active]
-        entry = np.dtype(np.float32 if pairing.is_rough else float)
+    def __init__(self, operator: KernelOperator, active: Array, memory: float) -> None:
+        self.operator = operator
+        self.left, self.right = operator.left[active], operator.right[active]
+        entry = np.dtype(np.float32 if operator.is_rough else float)
         capacity = min(int(memory // (entry.itemsize * len(active))), len(active))
         self.store = np.empty((capacity, len(active)), entry)  # Pages that are never written cost no memory.
         self.slot = np.full(len(active), -1)
@@ -27,11 +27,11 @@ class RowCache:
         """The kernel matrix of these rows with one another."""
         known = self.slot[rows] >= 0
         if not known.any():
-            return kernel_block(self.pairing, self.left[rows], self.right[rows])
+            return kernel_block(self.operator, self.left[rows], self.right[rows])
         K = np.empty((len(rows), len(rows)))
         for position in np.flatnonzero(known):
             K[position] = self.store[self.slot[rows[position]]].take(rows, mode="clip")
-        K[~known] = kernel_block(self.pairing, self.left[rows[~known]], self.right[rows])
+        K[~known] = kernel_block(self.operator, self.left[rows[~known]], self.right[rows])
         return K
 
     def combination(self, rows: Array, weights: Array, worth_keeping: Array) -> Array:
@@ -42,7 +42,7 @@ class RowCache:
         self._admit(rows[(slots < 0) & worth_keeping])
         slots = self.slot[rows]
         known = slots >= 0
-        total = kernel_product(self.pairing, self.left, self.right[rows[~known]], weights[~known])
+        total = kernel_product(self.operator, self.left, self.right[rows[~known]], weights[~known])
         if known.any():
             from ...numerics.compiled import add_rows
 
@@ -59,18 +59,18 @@ class RowCache:
         rows, evicted = rows[: len(slots)], self.owner[slots]
         self.slot[evicted[evicted >= 0]] = -1
         self.slot[rows], self.owner[slots], self.last_used[slots] = slots, rows, self.clock
-        kernel_block(self.pairing, self.left[rows], self.right, into=(self.store, slots))
+        kernel_block(self.operator, self.left[rows], self.right, into=(self.store, slots))
 
 
 class HeldRows:
     """The same, where the whole matrix is at hand."""
 
-    def __init__(self, space: HeldKernel, active: Array) -> None:
-        self.space, self.active = space, active
+    def __init__(self, features: HeldKernel, active: Array) -> None:
+        self.features, self.active = features, active
 
     def block(self, rows: Array) -> Array:
-        whole = len(rows) == self.space.n
-        return self.space.K if whole else self.space.block(self.active[rows], self.active[rows])
+        whole = len(rows) == self.features.n
+        return self.features.K if whole else self.features.block(self.active[rows], self.active[rows])
 
     def combination(self, rows: Array, weights: Array, worth_keeping: Array) -> Array:
-        return self.space.scores(np.bincount(self.active[rows], weights, self.space.n))[self.active]
+        return self.features.scores(np.bincount(self.active[rows], weights, self.features.n))[self.active]

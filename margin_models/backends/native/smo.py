@@ -1,4 +1,7 @@
-"""Sequential minimal optimisation on one block of a kernel matrix."""
+"""Sequential minimal optimisation on one block of a kernel matrix.
+
+Pairs are chosen by second-order information, as in LIBSVM (Fan, Chen and Lin, 2005).
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from ...numerics.compiled import compiled
 @compiled
 def smo(
     Q: Array,
-    softness: Array,
+    diagonal_shift: Array,
     c: Array,
     gradient: Array,
     low: Array,
@@ -18,13 +21,13 @@ def smo(
     enough: float,
     most_steps: int,
 ) -> bool:
-    """Maximise a quadratic with Hessian −Q − diag(softness) over low ≤ c ≤ high, in place.
+    """Maximise a quadratic with Hessian −Q − diag(diagonal_shift) over low ≤ c ≤ high, in place.
 
     Returns whether it converged.
     `paired` keeps Σ c fixed. A pair is the steepest rising entry, and the falling one that then gains most.
     """
     n = len(c)
-    diagonal = np.diag(Q) + softness
+    diagonal = np.diag(Q) + diagonal_shift
     # Adding these to the gradient hides the entries that cannot move that way, without a branch.
     no_rise, no_fall = np.where(c < high, 0.0, -np.inf), np.where(c > low, 0.0, -np.inf)
     merit = np.empty(n)
@@ -57,8 +60,8 @@ def smo(
             other = Q[j]
             for k in range(n):
                 gradient[k] -= step * (row[k] - other[k])
-            gradient[i] -= step * softness[i]
-            gradient[j] += step * softness[j]
+            gradient[i] -= step * diagonal_shift[i]
+            gradient[j] += step * diagonal_shift[j]
         else:
             if steepest <= enough:
                 return True
@@ -66,7 +69,7 @@ def smo(
             step, c[i] = target - c[i], target
             for k in range(n):
                 gradient[k] -= step * row[k]
-            gradient[i] -= step * softness[i]
+            gradient[i] -= step * diagonal_shift[i]
         for k in (i, j):
             no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
     return False

@@ -1,19 +1,20 @@
 """Dual coordinate descent for sparse data that is large both ways, where no Newton system is cheap.
 
 The constraint Σ αy = 0 is met by the method of multipliers, whose multiplier is b.
+The sweeps are those of LIBLINEAR (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008).
 """
 
 import math
 
 import numpy as np
 
-from ...certificate import Referee
-from ...losses import MarginLoss
 from ...numerics.arrays import Array, largest
 from ...numerics.compiled import compiled
-from ...spaces import LinearSpace
+from ...problem.features import LinearFeatures
+from ...problem.problem import Risk
+from ..monitor import Monitor, offering_at_last
 from .lagrangian import State, estimated_gap
-from .newton import Problem
+from .newton import Subproblem
 
 _MOST_ROUNDS = 400
 # Rounds in which the gap does not halve, before Newton's method is the better bet.
@@ -22,35 +23,37 @@ _PATIENCE = 60
 _SWEEPS = 30
 
 
-def solve_by_sweeps(problem: Problem, loss: MarginLoss, start: State, referee: Referee) -> State:
+def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Offer the last state, and return it in case that was not good enough."""
-    space, y = problem.space, problem.y
-    assert isinstance(space, LinearSpace)
-    X, alpha, b = space.X, start.alpha.copy(), start.point.b
-    stiffness = problem.intercept * float(np.median(space.diagonal) or space.diagonal.mean() or 1) / 10
-    curvature = np.maximum(space.diagonal + loss.softness + stiffness, 1e-100)
+    features, y = problem.features, problem.y
+    assert isinstance(features, LinearFeatures)
+    X, alpha, b = features.X, start.alpha.copy(), start.point.b
+    stiffness = problem.intercept * float(np.median(features.diagonal) or features.diagonal.mean() or 1) / 10
+    curvature = np.maximum(features.diagonal + risk.diagonal_shift + stiffness, 1e-100)
     random, state, best_gap, stalls = np.random.default_rng(0), start, math.inf, 0
-    with referee.offering_at_last(lambda: state.candidate):
+    with offering_at_last(monitor, lambda: state.candidate):
         for count in range(_MOST_ROUNDS):
-            w = space.combine(alpha * y)
-            state = State.resuming(problem.point(w.copy(), b), alpha.copy(), loss)
-            gap = estimated_gap(problem, loss, state)
-            if gap <= referee.tol or referee.tracing:
-                referee.offer(state.candidate)
+            w = features.combine(alpha * y)
+            state = State.resuming(problem.point(w.copy(), b), alpha.copy(), risk)
+            gap = estimated_gap(problem, risk, state)
+            if gap <= monitor.tol or monitor.tracing or (count == 4 and risk.loss.is_constraint):
+                monitor.offer(state.candidate)
             best_gap, stalls = (gap, 0) if gap < best_gap / 2 else (best_gap, stalls + 1)
-            if count == 4 and state.point.margins.min() <= 0:
-                referee.look_for_witness(alpha)
-            if referee.satisfied or stalls > _PATIENCE:
+            if monitor.done or stalls > _PATIENCE:
                 break
-            referee.start_iteration()
-            urge = 1 - state.point.margins - loss.softness * alpha
-            urge = np.where(alpha <= 0, urge, np.where(alpha >= loss.cap, -urge, np.abs(urge)))
-            in_play = np.flatnonzero(urge > -min(urge.max(), 0.1))
-            # Near twins with opposite labels climb to their cap by tiny steps, so they get many more.
-            stubborn = largest(urge, min(int(np.sum(urge > urge.max() / 4)), len(in_play) // 8) + 1)
+            monitor.iterate()
+            violation = 1 - state.point.margins - risk.diagonal_shift * alpha
+            violation = np.where(
+                alpha <= 0, violation, np.where(alpha >= risk.upper_bound, -violation, np.abs(violation))
+            )
+            in_play = np.flatnonzero(violation > -min(violation.max(), 0.1))
+            # Near twins with opposite labels climb to their upper bound by tiny steps, so they get many more.
+            stubborn = largest(
+                violation, min(int(np.sum(violation > violation.max() / 4)), len(in_play) // 8) + 1
+            )
             for rows in (stubborn, in_play) if count > 2 else (in_play,):
                 sweeps = min(2 + 4 * count, _SWEEPS) * len(in_play) // max(len(rows), 1)
-                terms = (y, loss.softness, loss.cap, curvature, stiffness)
+                terms = (y, risk.diagonal_shift, risk.upper_bound, curvature, stiffness)
                 b = _sweep(X.indptr, X.indices, X.data, rows, sweeps, *terms, alpha, w, b, random)
     return state
 
@@ -58,7 +61,7 @@ def solve_by_sweeps(problem: Problem, loss: MarginLoss, start: State, referee: R
 @compiled
 def _sweep(
     starts: Array, columns: Array, values: Array, rows: Array, sweeps: int,
-    y: Array, softness: Array, cap: Array, curvature: Array, stiffness: float,
+    y: Array, diagonal_shift: Array, upper_bound: Array, curvature: Array, stiffness: float,
     alpha: Array, w: Array, b: float, random: np.random.Generator,
 ) -> float:  # fmt: skip
     """Maximise over each α in turn, in place, keeping w = Σ α y x. Returns the new b."""
@@ -70,8 +73,8 @@ def _sweep(
             i, score = rows[k], b + stiffness * imbalance
             for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                 score += values[p] * w[np.uint64(columns[p])]
-            target = alpha[i] + (1 - y[i] * score - softness[i] * alpha[i]) / curvature[i]
-            target = min(max(target, 0.0), cap[i])
+            target = alpha[i] + (1 - y[i] * score - diagonal_shift[i] * alpha[i]) / curvature[i]
+            target = min(max(target, 0.0), upper_bound[i])
             if target != alpha[i]:
                 step, alpha[i] = y[i] * (target - alpha[i]), target
                 imbalance += step

@@ -1,0 +1,32 @@
+from .checks.formulation import check_formulation as check_formulation
+from .checks.theory import check_theory as check_theory
+from .data import Dataset as Dataset
+from .data import load as load
+from .errors import InputError as InputError
+from .errors import UnsupportedError as UnsupportedError
+from .estimators import LogisticClassifier as LogisticClassifier
+from .estimators import SVMClassifier as SVMClassifier
+from .formulations import Formulation as Formulation
+from .formulations import Model as Model
+from .formulations import custom as custom
+from .formulations.factories import hard_margin as hard_margin
+from .formulations.factories import kernel_dual as kernel_dual
+from .formulations.factories import logistic as logistic
+from .formulations.factories import max_margin as max_margin
+from .formulations.factories import representer as representer
+from .formulations.factories import separability as separability
+from .formulations.factories import soft_margin as soft_margin
+from .problem.kernels import RBF as RBF
+from .problem.kernels import Linear as Linear
+from .problem.kernels import Polynomial as Polynomial
+from .problem.kernels import Precomputed as Precomputed
+from .results.check import Check as Check
+from .results.result import Result as Result
+from .results.result import load_result as load_result
+from .running import run as run
+from .solving.solve import solve as solve
+from .solving.solve import solve_path as solve_path
+from .study.study import Study as Study
+from .study.study import load_study as load_study
+
+__version__: str

@@ -1,0 +1,120 @@
+"""All that a solver sees of the outside: it counts iterations, polls the clock, and offers answers."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..certificate.assessment import Assessment, Candidate, Certifier
+
+
+class OutOfBudget(Exception):
+    """Time or iterations have run out."""
+
+
+@dataclass(eq=False)
+class Budget:
+    """The limits of one solve, and what it has spent."""
+
+    time_limit: float | None = None
+    max_iter: int | None = None
+    started: float = field(default_factory=time.perf_counter)
+    iterations: int = 0
+    build_seconds: float = 0.0
+    check_seconds: float = 0.0
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.time_limit is None else self.time_limit - self.elapsed
+
+    @property
+    def iterations_left(self) -> int | None:
+        return None if self.max_iter is None else self.max_iter - self.iterations
+
+    @property
+    def spent(self) -> bool:
+        return self.seconds_left <= 0 or (self.iterations_left is not None and self.iterations_left <= 0)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            with np.errstate(all="ignore"):  # A wild candidate just gets wild bounds.
+                yield
+        finally:
+            self.check_seconds += time.perf_counter() - start
+
+
+class Monitor:
+    def __init__(self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False) -> None:
+        self.certifier, self.tol, self.budget, self.tracing = certifier, tol, budget, tracing
+        self.best: Assessment | None = None
+        self.trace: list[
+            tuple[float, Assessment]
+        ] = []  # the solver's own seconds, and the best bounds by then
+        self._infeasible_offers = 0
+
+    @property
+    def done(self) -> bool:
+        return self.certifier.settled_by(self.best, self.tol)
+
+    @property
+    def feasible(self) -> Assessment | None:
+        """The best answer, if it has an objective."""
+        return self.best if self.best is not None and math.isfinite(self.best.upper) else None
+
+    def poll(self, reserve: float = 0.0) -> None:
+        """Raise unless more than `reserve` seconds are left."""
+        if self.budget.seconds_left <= reserve:
+            raise OutOfBudget(f"the time limit of {self.budget.time_limit:g} s")
+
+    def iterate(self, count: int = 1) -> None:
+        self.poll()
+        if self.budget.iterations_left is not None and self.budget.iterations_left <= 0:
+            raise OutOfBudget(f"the limit of {self.budget.max_iter} iterations")
+        self.budget.iterations += count
+
+    def offer(self, candidate: Candidate | None) -> bool:
+        """Keep a candidate if it is the best so far; None says that there is none. True once the work is done."""
+        with self.budget.checking():
+            if candidate is not None and candidate.finite:
+                self._consider(candidate)
+            if self.feasible is None:
+                self._infeasible_offers += 1
+                if (
+                    self._infeasible_offers.bit_count() == 1
+                ):  # The search is dear, so it comes ever more seldom.
+                    self.certifier.look_for_witness(self.best.alpha if self.best else None, self.poll)
+        if self.tracing and (best := self.best):
+            bounds = replace(best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None)
+            self.trace.append((self.budget.elapsed - self.budget.check_seconds, bounds))
+        return self.done
+
+    def _consider(self, candidate: Candidate) -> None:
+        try:
+            self.poll()
+            assessment = self.certifier.assess(candidate, self.tol, self.poll)
+        except OutOfBudget:  # Any gap will do now, so nothing is spent on narrowing it.
+            assessment = self.certifier.assess(candidate, 1.0, lambda: None)
+        sound = not (math.isnan(assessment.upper) or math.isnan(assessment.lower or 0))
+        if sound and (self.best is None or assessment.better_than(self.best)):
+            self.best = assessment
+
+
+@contextmanager
+def offering_at_last(monitor: Monitor, latest: Callable[[], Candidate | None]) -> Iterator[None]:
+    """A solver that stalls or runs out of budget still hands in where it stands."""
+    try:
+        yield
+    except OutOfBudget:
+        monitor.offer(latest())
+        raise
+    if not monitor.done:
+        monitor.offer(latest())

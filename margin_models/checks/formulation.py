@@ -1,0 +1,124 @@
+"""Tests of a user's formulation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..backends import able_backends
+from ..data.generators import Recipe
+from ..errors import listing
+from ..formulations.design import set_lambda
+from ..formulations.user import Custom, UserFunction
+from ..problem.regularisation import regularisation_of
+from ..problem.training import training_set
+from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
+from ..results.result import Result, Status
+from ..solving.solve import solve_path
+
+_AGREEMENT = 1e-4
+_ANSWERED = (Status.OPTIMAL, Status.UNCERTIFIED, Status.INACCURATE)
+
+Runs = dict[str, list[Result]]
+
+
+def check_formulation(
+    function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10)
+) -> list[Check]:
+    """Test a function as `custom` takes it: DCP, DPP, that solvers agree, its primal, and weak duality.
+
+    Without X and y it uses a small generated set with overlapping classes.
+    """
+    if X is None:
+        X, y = Recipe(name="overlapping", rows=60, features=4).draw()
+    model = Custom(
+        getattr(function, "__name__", "custom"), training_set(X, y), regularisation_of(False), function
+    )
+    rules = [_is_dcp(model), _is_dpp(model)]
+    if rules[0].verdict != HOLDS:
+        return rules
+    runs = {name: solve_path(model, lam, solver=name) for name in able_backends(model)}
+    return [
+        *rules,
+        _solvers_agree(runs),
+        _primal_is_the_objective(model, lam),
+        _weak_duality(model, lam, runs),
+    ]
+
+
+@claim("The problem is convex by cvxpy's rules (DCP)")
+def _is_dcp(model: Custom) -> Finding:
+    parts = [model.problem.objective, *model.problem.constraints]
+    faults = [f"{part!s:.80}" for part in parts if not part.is_dcp()]
+    return (
+        not faults,
+        f"These are not: {listing(faults)}." if faults else "The objective and all constraints are.",
+        {},
+    )
+
+
+@claim("A path can reuse one compiled problem (DPP)")
+def _is_dpp(model: Custom) -> Finding:
+    if not (model.problem.parameters() and model.problem.is_dcp()):
+        raise DoesNotApply("It needs a convex problem that uses λ.")
+    holds = bool(model.problem.is_dpp())
+    return holds, "λ enters as DPP allows." if holds else "Do not divide by λ, or multiply it by itself.", {}
+
+
+@claim("The solvers agree")
+def _solvers_agree(runs: Runs) -> Finding:
+    values = [
+        [r.objective for r in results if r.solver_status == "optimal" and r.objective is not None]
+        for results in zip(*runs.values(), strict=True)
+    ]
+    if min(map(len, values)) < 2:
+        said = listing(
+            f"{name}: {listing({r.solver_status for r in results})}" for name, results in runs.items()
+        )
+        return False, f"At some λ, fewer than two solvers found an optimum ({said}).", {}
+    spread = max(float(np.ptp(own) / (np.abs(own).max() + 1e-4)) for own in values)
+    return (
+        spread <= _AGREEMENT,
+        f"The objectives of {listing(runs)} differ by at most {spread:.1e}.",
+        {"spread": spread},
+    )
+
+
+@claim("`primal` is the problem's objective")
+def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
+    written, worst = model.write(), 0.0
+    if written.primal is None or written.w is None:
+        raise DoesNotApply("The formulation gives no `primal`, so its answers are uncertified.")
+    for value in lam:
+        set_lambda(written.problem, value)
+        optimum = written.problem.solve("CLARABEL")
+        if written.w.value is None:
+            raise DoesNotApply(f"Clarabel found no optimum at λ = {value:g}.")
+        b = 0.0 if written.b is None else float(np.ravel(written.b.value)[0])
+        worst = max(
+            worst, abs(written.primal(np.ravel(written.w.value), b, value) - optimum) / (abs(optimum) + 1e-4)
+        )
+    return (
+        worst <= _AGREEMENT,
+        f"At the optimum the two differ by at most {worst:.1e}.",
+        {"difference": worst},
+    )
+
+
+@claim("No lower bound lies above a primal value (weak duality)")
+def _weak_duality(model: Custom, lam: Sequence[float], runs: Runs) -> Finding:
+    if model.write().lower_bound is None:
+        raise DoesNotApply("The formulation gives no `lower_bound`, so its answers are uncertified.")
+    # A bound that trusts its multipliers is right at the optimum, and wrong where a solver stops early.
+    early = [solve_path(model, lam, solver=name, max_iter=steps) for name in runs for steps in (2, 5, 25)]
+    violations = count = 0
+    for results in zip(*runs.values(), *early, strict=True):
+        answered = [result for result in results if result.objective is not None]
+        least = min((result.objective or 0 for result in answered), default=0)
+        # A result drops a bound that lies above its own primal value.
+        violations += sum(
+            r.lower_bound is None or r.lower_bound > least + 1e-9 * abs(least) for r in answered
+        )
+        count += len(answered)
+    explanation = f"{violations} of {count} bounds do, counting solves that were stopped early."
+    return violations == 0, explanation, {"bounds": count, "violations": violations}

@@ -1,0 +1,162 @@
+"""Claims 1 to 4: what the maximum-margin hyperplane is, and what it depends on."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from ...backends import able_backends
+from ...errors import listing
+from ...formulations.factories import hard_margin, kernel_dual, max_margin, representer, soft_margin
+from ...numerics.arrays import Array, column_moments, column_range, dense, squared_norms
+from ...problem.kernels import Polynomial
+from ...results.check import DoesNotApply, Finding, claim
+from ...results.result import Result, Status
+from ...solving.solve import solve
+from .evidence import Evidence, radius, sharp
+
+_SECONDS_EACH = 1.5
+# Samples that keep the dense copies and the explicit monomials small.
+_DENSE_ENTRIES = 2_000_000
+_MAPPED_ROWS, _MAPPED_FEATURES = 200, 10
+
+
+@claim("Either a hyperplane separates the classes, or their convex hulls meet")
+def separable_or_not(evidence: Evidence) -> Finding:
+    result = evidence.separation
+    if result.witness is None:
+        assert result.w is not None
+        least = float(evidence.margins(result).min())
+        measured = {"separable": True, "w": result.w.tolist(), "b": result.b, "least_margin": least}
+        return least > 0, f"They are separable: the least y(w·x + b) is {least:.6g}.", measured
+    weights = [result.witness * (evidence.y == side) for side in (-1, 1)]
+    means = [evidence.X.T @ own for own in weights]
+    reach = np.maximum(np.abs(column_range(evidence.X)).max(axis=0), 1e-300)
+    mismatch = float(
+        max((np.abs(means[0] - means[1]) / reach).max(), *(abs(own.sum() - 1) for own in weights))
+    )
+    rows = np.count_nonzero(result.witness)
+    return (
+        mismatch <= 1e-9 and result.witness.min() >= 0,
+        f"They are not separable: {rows} rows give both classes the same mean point, to {mismatch:.0e}.",
+        {"separable": False, "common_point": means[1].tolist(), "mismatch": mismatch},
+    )
+
+
+@claim("The maximum-margin hyperplane is unique, and lies midway between the classes")
+def unique_hyperplane(evidence: Evidence) -> Finding:
+    hard = evidence.hard
+    target = evidence.hyperplane(hard)
+    models = [evidence.model(factory) for factory in (max_margin, hard_margin, representer, kernel_dual)]
+    results = [
+        solve(model, name, time_limit=_SECONDS_EACH) for model in models for name in able_backends(model)
+    ]
+    certified = [result for result in results if result.status == Status.OPTIMAL]
+    holds, widest, offset = True, 0.0, 0.0
+    for result in [hard, *certified]:
+        plane = evidence.hyperplane(result)
+        scores = evidence.X @ plane.u
+        midway = -(scores[evidence.y > 0].min() + scores[evidence.y < 0].max()) / 2
+        angle, slip = plane.angle(target), float(abs(plane.b - midway) / np.abs(scores).max())
+        holds &= math.radians(angle) <= 1.1 * (radius(result) + radius(hard)) / target.norm and slip <= 1e-9
+        widest, offset = max(widest, angle), max(offset, slip)
+    left_out = dict.fromkeys(result.solver for result in results if result.status != Status.OPTIMAL)
+    return (
+        holds,
+        f"The margin is {target.margin:.9g}. {len(certified)} certified answers, from 4 formulations, "
+        "lie within "
+        f"{widest:.1e}° of one hyperplane, and b is midway to {offset:.0e}."
+        + f" Left out, as not certified: {len(results) - len(certified)} from {listing(left_out)}."
+        * bool(left_out),
+        {
+            "margin": target.margin,
+            "answers": len(certified),
+            "largest_angle": widest,
+            "intercept_error": offset,
+        },
+    )
+
+
+def _same_scores(first: Result, X: Array, second: Result, Z: Array) -> tuple[bool, float]:
+    """Whether two answers score rows as alike as their gaps allow. b follows w, unless it is a range."""
+    scores = first.decision_function(X)
+    difference = float(np.abs(scores - second.decision_function(Z)).max())
+    play = sum(np.ptp(result.b_interval or 0) for result in (first, second))
+    mean, _ = column_moments(Z)
+    reach = math.sqrt(max((squared_norms(Z) - 2 * (Z @ mean) + mean @ mean).max(), 0))
+    return difference <= 2 * reach * (radius(first) + radius(second)) + play + 1e-7 * np.abs(
+        scores
+    ).max(), difference
+
+
+@claim("Only the support vectors matter")
+def only_support_vectors_matter(evidence: Evidence) -> Finding:
+    full = sharp(evidence.model(evidence.svm))
+    assert full.support is not None
+    if len(full.support) == len(evidence.y):
+        raise DoesNotApply("Every row is a support vector, so there is none to drop.")
+    reduced = sharp(evidence.take(full.support).model(evidence.svm))
+    holds, difference = _same_scores(full, evidence.X, reduced, evidence.X)
+    return (
+        holds,
+        f"{full.formulation} on its {len(full.support)} support vectors alone, of {len(evidence.y)} rows, "
+        f"changes no score by more than {difference:.1e}.",
+        {"support_vectors": len(full.support), "largest_score_change": difference},
+    )
+
+
+@claim("w lies in the span of the rows, and depends on their inner products alone")
+def inner_products_alone(evidence: Evidence) -> Finding:
+    sample = evidence.sample(_DENSE_ENTRIES // evidence.X.shape[1])
+    sample = replace(sample, X=dense(sample.X))
+    parts = [_in_the_span(sample), _rotated(sample), _mapped(evidence.sample(_MAPPED_ROWS))]
+    sampled = [f"(On {len(sample.y)} of the rows.)"] * (len(sample.y) < len(evidence.y))
+    measured = {name: value for _, _, own in parts for name, value in own.items()}
+    return all(holds for holds, _, _ in parts), " ".join([text for _, text, _ in parts] + sampled), measured
+
+
+def _in_the_span(evidence: Evidence) -> Finding:
+    if evidence.X.shape[1] <= len(evidence.y):
+        return True, "With no more features than rows, the span says nothing.", {"outside_span": None}
+    # The native solver builds w from the rows, so it could not fail. A general solver could.
+    result = solve(evidence.model(soft_margin), "clarabel", time_limit=20 * _SECONDS_EACH)
+    result = result if result.status == Status.OPTIMAL else sharp(evidence.model(soft_margin))
+    assert result.w is not None
+    outside = float(linalg.norm(result.w - evidence.X.T @ linalg.lstsq(evidence.X.T, result.w)[0]))
+    share = outside / (float(linalg.norm(result.w)) or 1)
+    return (
+        outside <= radius(result),
+        f"The part of w outside the span is {share:.0e} of it.",
+        {"outside_span": share},
+    )
+
+
+def _rotated(evidence: Evidence) -> Finding:
+    Z = evidence.X
+    for mirror in np.random.default_rng(0).normal(size=(4, Z.shape[1])):  # Two reflections make a rotation.
+        Z = Z - np.outer(Z @ mirror, 2 * mirror / (mirror @ mirror))
+    plain, turned = sharp(evidence.model(soft_margin)), sharp(replace(evidence, X=Z).model(soft_margin))
+    holds, difference = _same_scores(plain, evidence.X, turned, Z)
+    return (
+        holds,
+        f"A rotation changes no score by more than {difference:.1e}.",
+        {"rotation_change": difference},
+    )
+
+
+def _mapped(evidence: Evidence) -> Finding:
+    mean, variance = column_moments(evidence.X)
+    columns = np.argsort(-variance)[:_MAPPED_FEATURES]
+    X = (dense(evidence.X[:, columns]) - mean[columns]) / np.sqrt(
+        np.where(variance > 0, variance, 1)[columns]
+    )
+    kernel = Polynomial(gamma=1 / len(columns), degree=2, coef0=1.0)
+    monomials = kernel.feature_map(X)
+    assert monomials is not None
+    implicit = sharp(replace(evidence, X=X).model(kernel_dual, lam=1.0, kernel=kernel))
+    holds, difference = _same_scores(
+        implicit, X, sharp(replace(evidence, X=monomials).model(soft_margin)), monomials
+    )
+    text = f"A quadratic kernel and its {monomials.shape[1]} explicit features differ by {difference:.1e}."
+    return holds, text, {"feature_map_difference": difference}

@@ -1,0 +1,178 @@
+"""Delimited text. This finds its delimiter and decimal mark and checks its rows; pandas reads the cells."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ..options import DataOptions
+from ..tables.rows import Table
+from .headers import FirstRows, is_number
+
+# In order of preference. A semicolon or tab comes before the comma, which may be a decimal mark.
+_DELIMITERS = ";\t,| "
+# Before 3.1, pandas gets the last bit of a number right only on request.
+_EXACT_NUMBERS = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    line: int  # from 1
+    text: str
+    length: int  # its cells
+    filled: int  # its cells up to the last that is not empty
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(_split([text], delimiter), [])]
+
+
+def _tidied(lines: list[str], delimiter: str) -> list[str]:
+    return [line.replace("\t", " ").strip() for line in lines] if delimiter == " " else lines
+
+
+def _sample_size(lengths: Iterable[int]) -> int:
+    totals = itertools.accumulate(itertools.islice(lengths, _SAMPLE_LINES))
+    return max(sum(total < _SAMPLE_CHARACTERS for total in totals), 8)
+
+
+def read_delimited(source: str, text: str, options: DataOptions, unit: str = "line") -> Table:
+    def error(record: _Record, message: str) -> InputError:
+        return InputError(f"{source}, {unit} {record.line}: {message}")
+
+    lines = text.split("\n")
+    try:
+        delimiter = options.delimiter or _delimiter(lines)
+        records = list(_records(_tidied(lines, delimiter), delimiter))
+    except csv.Error as reason:
+        raise InputError(f"{source}: not a table ({reason}). Is a quotation mark left open?") from None
+    if not records:
+        raise InputError(f"{source}: the file is empty.")
+    length = max(Counter(record.length for record in records).items(), key=lambda item: item[::-1])[0]
+    records = [record for record in records if record.length == length or not record.text.startswith("#")]
+    size = _sample_size(len(record.text) for record in records)
+    first_rows = FirstRows([_cells(record.text, delimiter) for record in records[:size]], length)
+    named, start = first_rows.divide(options.header)
+    header, body = None if named is None else records[named], records[start:]
+    if not body:
+        raise InputError(f"{source}: the file has no rows of data.")
+
+    width = max((row.filled for row in filter(None, (header, *body)) if row.length == length), default=length)
+    if header is not None and not header.filled <= width <= header.length:
+        raise error(
+            header,
+            f"the header has {header.filled} names, but the rows have {width} cells. "
+            "Name every column, or set `header: false` to pass over this line.",
+        )
+    for record in body:
+        if record.length < width or record.filled > width:
+            count = record.length if record.length < width else record.filled
+            cause = "Is it cut short?" if count < width else f"Is there a stray {delimiter!r} in a cell?"
+            cause = "Is a quotation mark left open?" if "\n" in record.text else cause
+            raise error(record, f"this row has {count} cells, but the others have {width}. {cause}")
+
+    content = "\n".join(record.text for record in body)
+    decimal = options.decimal or _decimal_mark(content, delimiter)
+    if len(decimal) > 1:
+        raise error(
+            next(record for record in body if decimal in record.text),
+            f"'{decimal}' may have a decimal comma or a comma between thousands. "
+            "Say which mark is the decimal one, with `decimal: ','` or `decimal: '.'`.",
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `cells` deals with mixed columns.
+            cells = pd.read_csv(
+                io.BytesIO(content.encode()),
+                sep=delimiter,
+                header=None,
+                names=range(max(record.length for record in body)),
+                usecols=range(width),
+                dtype={column: object for column in range(width) if column not in first_rows.numeric},
+                decimal=decimal,
+                skipinitialspace=True,
+                na_filter=False,
+                **_EXACT_NUMBERS,
+            )
+    except pd.errors.ParserError:
+        raise error(body[-1], "this row never ends. Is a quotation mark left open?") from None
+    names = None if named is None else dict(enumerate(first_rows.rows[named][:width]))
+    cells, notes = _without_padding(cells, names)
+    names = names and {column: names[column] for column in cells.columns}
+    numbers = np.array([record.line for record in body])
+    return Table(source, numbers, cells, names, decimal, options.decimal is not None, unit=unit, notes=notes)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """Of those that split most lines, the one that lays bare the most numbers."""
+    filled = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
+    sample = filled[: _sample_size(map(len, filled))]
+
+    def merit(delimiter: str) -> tuple[bool, int]:
+        try:
+            rows = [_cells(line, delimiter) for line in _tidied(sample[len(sample) // 2 :], delimiter)]
+        except csv.Error:  # One cell holds a whole long line.
+            return False, -1
+        splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
+        return splits, sum(map(is_number, itertools.chain(*rows)))
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _records(lines: list[str], delimiter: str) -> Iterator[_Record]:
+    """The records that are not blank. A quoted cell may span lines."""
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    for cells in reader:
+        filled = len(cells)
+        while filled and not cells[filled - 1].strip():
+            filled -= 1
+        if filled:
+            yield _Record(start + 1, "\n".join(lines[start : reader.line_num]), len(cells), filled)
+        start = reader.line_num
+
+
+def _decimal_mark(content: str, delimiter: str) -> str:
+    """'.' or ','; or the cell that leaves it open, such as 1,234."""
+    if ('"' if delimiter == "," else ",") not in content:
+        return "."
+    edge, quote = f"\n {re.escape(delimiter)}", '"' if delimiter == "," else '"?'
+    cell = rf"(?<![^{edge}]){quote}([-+−]?[\d.]*(?:,\d+)+(?:\.\d*)?(?:[eE][-+]?\d+)?){quote}(?![^{edge}])"
+    doubtful = None
+    for match in re.finditer(cell, content):
+        if re.search(r",.*[,.]", match[1]):
+            return "."
+        if delimiter == ";" or not re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", match[1]):
+            return ","
+        doubtful = doubtful or match[1]
+    return doubtful or "."
+
+
+def _without_padding(
+    cells: pd.DataFrame, names: dict[int, str] | None
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Drop the columns that are wholly empty, and the nameless one in which pandas and R put row names."""
+    nameless = [column for column in cells.columns if not (names and names[column])]
+    text = [column for column, dtype in cells.dtypes[nameless].items() if dtype.kind == "O"]
+    cells = cells.drop(columns=[c for c in text if not cells[c].astype(str).str.strip().astype(bool).any()])
+    first = cells.columns[0]
+    if names and not names[first] and cells[first].is_unique and cells[first].dtype.kind != "f":
+        return cells.drop(columns=first), (
+            f"column {first + 1} has no name and numbers the rows, so it is left out",
+        )
+    return cells, ()

@@ -1,0 +1,93 @@
+"""What the cells of one column mean: numbers, categories or labels."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...numerics.arrays import Array
+from ...problem.labels import as_number, label_key
+from .rows import Table
+
+MISSING_TEXT = frozenset({"", "?"})
+MISSING_NUMBER = MISSING_TEXT | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+
+
+def distinct_cells(table: Table, column: int) -> tuple[Array, list[str]]:
+    """A code for each row, and the trimmed text of each code. Numbers are spelled with the table's mark."""
+    codes, values = pd.factorize(table.cells[column])
+
+    def text(value: Any) -> str:
+        is_float = isinstance(value, float | np.floating)
+        return str(value).removesuffix(".0").replace(".", table.decimal) if is_float else str(value).strip()
+
+    return codes, [*map(text, values), ""]  # pandas gives a missing cell the code −1
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "biuf"
+
+
+def numbers(table: Table, column: int) -> tuple[Array, Array]:
+    """A column's values, with NaN where a cell is no number; and which of those hold text, not a gap."""
+    cells = table.cells[column]
+    if is_numeric(cells):
+        return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
+    codes, texts = distinct_cells(table, column)
+    values = _parsed(table, texts)
+    is_text = np.isnan(values) & np.array([text.casefold() not in MISSING_NUMBER for text in texts])
+    return values[codes], is_text[codes]
+
+
+def _parsed(table: Table, texts: list[str]) -> Array:
+    decimal, other = table.decimal, "," if table.decimal == "." else "."
+    thousands = rf"[-+]?[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{3}})+"
+    in_groups = re.compile(rf"{thousands}([{decimal}]\d*)?")
+    # 1.234 is a thousand only beside a number such as 1.234,5, or where the user has stated the mark.
+    grouped = table.grouped or any((match := in_groups.fullmatch(text)) and match[1] for text in texts)
+
+    def parse(text: str) -> float:
+        text = text.replace("−", "-")
+        if in_groups.fullmatch(text) and (grouped or other not in text):
+            text = re.sub(rf"[{other}\s'’]", "", text)
+        number = None if other in text else as_number(text.replace(decimal, "."))
+        return _TRUTH_VALUES.get(text.casefold(), np.nan) if number is None else number
+
+    return np.array(list(map(parse, texts)))
+
+
+def categories(table: Table, column: int) -> Array:
+    """Each row's text, or None where it is missing."""
+    codes, texts = distinct_cells(table, column)
+    return np.array([None if text in MISSING_TEXT else text for text in texts], dtype=object)[codes]
+
+
+def labels(table: Table, column: int) -> Array:
+    """Each row's label, or None. Of the spellings of one label, the commonest stands for all."""
+    if table.cells[column].dtype.kind == "b":
+        return table.cells[column].to_numpy(object, na_value=None)
+    values, is_text = numbers(table, column)
+    if is_numeric(table.cells[column]):
+        return numeric_labels(values)
+    codes, texts = distinct_cells(table, column)
+    codes = codes % len(texts)
+    # "none" and "NA" are gaps beside numbers or two other labels, but may well be one of only two.
+    others = {label_key(text) for text in texts if text.casefold() not in MISSING_NUMBER}
+    if others and not is_text.any() and not others & _TRUTH_VALUES.keys():
+        return numeric_labels(values)
+    gaps = {"na", "n/a", "#n/a", "nan", "null", *MISSING_TEXT} if len(others) > 1 else MISSING_TEXT
+    spelling: dict[object, str] = {}
+    for code in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
+        spelling.setdefault(label_key(texts[code]), texts[code])
+    chosen = [None if text.casefold() in gaps else spelling[label_key(text)] for text in texts]
+    return np.array(chosen, dtype=object)[codes]
+
+
+def numeric_labels(values: Array) -> Array:
+    codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan))
+    plain = [
+        int(value) if value.is_integer() and abs(value) < 2**53 else value for value in distinct.tolist()
+    ]
+    return np.array([*plain, None], dtype=object)[codes]

@@ -1,0 +1,137 @@
+"""From a file's columns to the matrix X. A gap becomes NaN, for the caller to refuse or drop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...errors import listing
+from ...numerics.arrays import Array, Matrix
+from ...plumbing.limits import require_dense_fits
+from ...problem.labels import in_order
+from ..layout import Feature, Layout
+from ..options import DataOptions
+from . import cells
+from .rows import FileRows, SparseRows, Table
+
+
+def describe_features(table: Table, columns: list[int], options: DataOptions) -> tuple[Feature, ...]:
+    """Decide which columns are numbers and which are categories."""
+    listed = options.categorical if isinstance(options.categorical, list) else []
+    forced = {column for wanted in listed for column in table.find(wanted, "categorical")}
+    places = {column: place for place, column in enumerate(table.columns)}
+    textual = {column for column, dtype in table.cells.dtypes.items() if dtype.kind not in "biuf"}
+    features = []
+    for column in columns:
+        categories = None
+        if column in forced or (column in textual and _holds_text(table, column)):
+            values = cells.categories(table, column)
+            categories = tuple(in_order(pd.factorize(values)[1]))
+            if options.categorical == "error":
+                raise table.error(
+                    f"this column holds text ({listing(categories, most=3)}). Set `categorical: "
+                    "onehot` to encode "
+                    f"it, or `ignore: [{table.option_for(column)}]` to leave it out.",
+                    np.argmax(pd.notna(values)),
+                    table.describe(column),
+                )
+        features.append(
+            Feature(place=places[column], name=table.unique_names.get(column), categories=categories)
+        )
+    return tuple(features)
+
+
+def _holds_text(table: Table, column: int) -> bool:
+    """A column that is mostly numbers has a typing slip, not categories."""
+    values, is_text = cells.numbers(table, column)
+    declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
+    if declared and (is_text.any() or table.cells[column].nunique() > 2):
+        return True
+    # Numbers with a unit or the wrong decimal mark are no categories either.
+    texts = table.cells[column][is_text].head(100).astype(str).str.strip()
+    units = texts.str.extract(r"^[-+−$€£(]*\s*\d[\d.,\s]*(\D*)$")[0].value_counts()
+    measured = len(units) > 0 and 2 * units.max() > len(texts)
+    return bool(is_text.sum() > np.isfinite(values).sum() and not measured)
+
+
+def dense_matrix(
+    table: Table, columns: list[int], features: Sequence[Feature], refuse_gaps: bool
+) -> tuple[Array, list[str]]:
+    """X, and notes for the user."""
+    widths = [len(feature.categories or [0]) for feature in features]
+    encoded = [
+        table.option_for(c) for c, width in zip(columns, widths, strict=True) if width == max(widths) > 1
+    ]
+    advice = f"Leave out the widest text column: `ignore: [{encoded[0]}]`." if encoded else "Use fewer rows."
+    require_dense_fits(f"{table.source}: this table", len(table.lines), sum(widths), advice)
+    X, notes = np.empty((len(table.lines), sum(widths))), []
+    starts = np.cumsum([0, *widths])
+    for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
+        if feature.categories is None:
+            X[:, start] = _numbers(table, column)
+            continue
+        values = cells.categories(table, column)
+        codes, gaps = pd.Index(feature.categories).get_indexer(values), pd.isna(values)
+        X[:, start:stop] = codes[:, None] == np.arange(stop - start)
+        X[gaps, start] = np.nan
+        if unseen := list(dict.fromkeys(values[(codes < 0) & ~gaps])):
+            notes.append(
+                f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}"
+            )
+    if refuse_gaps and (gaps := np.isnan(X)).any():
+        row, place = divmod(int(np.argmax(gaps)), X.shape[1])
+        column = columns[np.searchsorted(starts, place, side="right") - 1]
+        raise table.error(missing_advice("cell", int(gaps.any(axis=1).sum())), row, table.describe(column))
+    return X, notes
+
+
+def missing_advice(what: str, rows: int) -> str:
+    others = f", as in {rows - 1:,} more rows" * (rows > 1)
+    return f"the {what} is missing{others}. Fill it in, or set `missing: drop` to leave such rows out."
+
+
+def _numbers(table: Table, column: int) -> Array:
+    values, is_text = cells.numbers(table, column)
+    if (faulty := is_text | np.isinf(values)).any():
+        row = int(np.argmax(faulty))
+        cell = str(table.cells[column].iloc[row]).strip()
+        advice = f"If the column holds categories, set `categorical: [{table.option_for(column)}]`."
+        if ("," if table.decimal == "." else ".") in cell:
+            advice = f"The decimal mark is taken to be '{table.decimal}'; `decimal` sets it."
+        elif row == 0 and table.names is None:
+            advice = "If this row is a header, set `header: true`."
+        raise table.error(
+            f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column)
+        )
+    return values
+
+
+def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix:
+    """At least as wide as the training rows. An index 0 that they lack goes last, so it shifts nothing."""
+    X = rows.X
+    faulty = np.isinf(X.data) | (np.isnan(X.data) & refuse_gaps)
+    if faulty.any():
+        first = np.argmax(faulty)
+        row = np.searchsorted(X.indptr, first, side="right") - 1
+        message = (
+            "the value is infinite. Correct it." if np.isinf(X.data[first]) else missing_advice("value", 1)
+        )
+        raise rows.error(message, row, f"index {X.indices[first]}")
+    values = np.where(np.isin(X.indices, layout.ignored_indices), 0, X.data)
+    width, columns = max(X.shape[1] - layout.first_index, layout.n_features), X.indices - layout.first_index
+    if (below := columns < 0).any():
+        columns[below], width = width, width + 1
+    X = sparse.csr_array((values, columns, X.indptr), shape=(X.shape[0], width))
+    X.sort_indices()
+    X.eliminate_zeros()
+    return X
+
+
+def refuse_missing_labels(rows: FileRows, labels: Array, options: DataOptions, column: str | None) -> None:
+    if options.missing != "drop" and (gaps := pd.isna(labels)).any():
+        raise rows.error(missing_advice("label", int(gaps.sum())), np.argmax(gaps), column)
+
+
+def complete_rows(X: Matrix) -> Array:
+    return ~np.isnan(X @ np.zeros(X.shape[1]) if sparse.issparse(X) else X.sum(axis=1))

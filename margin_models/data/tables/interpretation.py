@@ -1,0 +1,92 @@
+"""Deciding what a training file holds."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ...errors import canonical
+from ...numerics.arrays import Array, Matrix
+from ..layout import Layout
+from ..options import DataOptions
+from . import cells, classes
+from .features import dense_matrix, describe_features, refuse_missing_labels, sparse_matrix
+from .rows import SparseRows, Table
+
+
+class Interpretation(NamedTuple):
+    X: Matrix
+    labels: Array
+    layout: Layout
+    label_column: str
+    notes: list[str]
+
+
+def interpret_table(table: Table, options: DataOptions) -> Interpretation:
+    ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
+    columns = [column for column in table.columns if column not in ignored]
+    if len(columns) < 2:
+        raise table.error(
+            "a label and at least one feature are needed. If there are more columns, set `delimiter`."
+        )
+    label, *namesakes = (
+        [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
+    )
+    if namesakes or label in ignored:
+        cause = "several columns have that name. Give its number" if namesakes else "it is ignored too"
+        raise table.error(f"label names '{options.label}', but {cause}.")
+    columns.remove(label)
+    labels, where = cells.labels(table, label), table.describe(label)
+    sides = classes.choose_sides(
+        table, labels, options, where, lambda: classes.likely_label_column(table, columns)
+    )
+    refuse_missing_labels(table, labels, options, where)
+    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
+    wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
+    table, labels = table.take(wanted), labels[wanted]
+    features = describe_features(table, columns, options)
+    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing != "drop")
+    shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
+    naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
+    layout = layout.model_copy(update=shape | naming)
+    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns))
+
+
+def _suspected_ids(table: Table, columns: list[int]) -> list[str]:
+    first = table.cells[columns[0]]
+    named = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
+    counts = first.dtype.kind == "i" and len(first) >= 30 and first.nunique() > 0.9 * len(first)
+    if not (named or (counts and (first.min() > 1000 or first.is_monotonic_increasing))):
+        return []
+    return [
+        f"{table.describe(columns[0])} may be an id: `ignore: [{table.option_for(columns[0])}]` leaves it out"
+    ]
+
+
+def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
+    if options.label is not None and canonical(options.label) not in ("first", "1") and options.test is None:
+        raise rows.error(
+            f"in LIBSVM's format the label comes first, so `label: {options.label}` cannot apply."
+        )
+    if strays := [wanted for wanted in options.ignore if not str(wanted).isdecimal()]:
+        raise rows.error(
+            f"LIBSVM's format has no names, so `ignore` takes feature indices, not '{strays[0]}'."
+        )
+    labels = cells.numeric_labels(rows.labels)
+    sides = classes.choose_sides(rows, labels, options, "the file", str)
+    refuse_missing_labels(rows, labels, options, None)
+    first = int(rows.X.indices.min(initial=1) > 0)
+    layout = Layout(
+        sides=sides,
+        other_labels=_others(labels, sides),
+        n_features=max(rows.X.shape[1] - first, 1),
+        first_index=first,
+        used_features=int(rows.X.indices[rows.X.data != 0].max(initial=1)) + 1 - first,
+        ignored_indices=tuple(map(int, options.ignore)),
+    )
+    X = sparse_matrix(rows, layout, options.missing != "drop")
+    return Interpretation(X, labels, layout, "first on each line", [])
+
+
+def _others(labels: Array, sides: tuple[Any, Any]) -> tuple[Any, ...]:
+    chosen = {*sides[0].members, *sides[1].members}
+    return tuple(label for label in classes.distinct(labels) if label not in chosen)

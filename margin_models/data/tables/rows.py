@@ -1,0 +1,97 @@
+"""What the readers return: a file's rows, which know where they came from."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, canonical, suggestion
+from ...numerics.arrays import Array, Matrix
+from ...problem.labels import label_key
+
+
+@dataclass(frozen=True, eq=False)
+class FileRows:
+    source: str
+    lines: Array  # each row's number in its file, from 1
+    unit: str = field(default="line", kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def error(self, message: str, row: Any = None, column: str | None = None) -> InputError:
+        line = None if row is None else f"{self.unit} {self.lines[row]}"
+        return InputError(f"{', '.join(filter(None, (self.source, line, column)))}: {message}")
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows(FileRows):
+    """Column j of X is the file's index j."""
+
+    X: Matrix
+    labels: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Table(FileRows):
+    """`cells` has the file's column positions, from 0, for its column labels."""
+
+    cells: pd.DataFrame
+    names: dict[int, str] | None
+    decimal: str = "."
+    grouped: bool = False  # the user stated the decimal mark, so the other mark groups thousands
+
+    @classmethod
+    def of_frame(cls, source: str, frame: pd.DataFrame, named: bool = True) -> "Table":
+        names = dict(enumerate(map(str, frame.columns))) if named else None
+        cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
+        return cls(source, np.arange(1, len(frame) + 1), cells, names, unit="row")
+
+    @property
+    def columns(self) -> list[int]:
+        return list(self.cells.columns)
+
+    @cached_property
+    def unique_names(self) -> dict[int, str]:
+        """The header's names, with .1, .2 … after the repeats."""
+        taken: dict[str, int] = {}
+        unique = {}
+        for column, name in (self.names or {}).items():
+            base = name = name or f"column {column + 1}"
+            while name in taken:
+                taken[base] += 1
+                name = f"{base}.{taken[base]}"
+            taken[name], unique[column] = 0, name
+        return unique
+
+    def take(self, rows: Array) -> Self:
+        return self if rows.all() else replace(self, lines=self.lines[rows], cells=self.cells[rows])
+
+    def describe(self, column: int) -> str:
+        name = (self.names or {}).get(column)
+        return f"column {column + 1}" + (f" ('{name}')" if name else "")
+
+    def option_for(self, column: int) -> str:
+        """How an option would name this column."""
+        name = (self.names or {}).get(column, "")
+        return name if name.isidentifier() and len(self.find(name, "")) == 1 else str(column + 1)
+
+    def find(self, wanted: object, option: str, among: list[int] | None = None) -> list[int]:
+        """The columns that an option names. `first` and `last` are those of `among`."""
+        names = self.names or {}
+        if not isinstance(wanted, int) or isinstance(wanted, bool) or wanted - 1 not in self.columns:
+            matches = [column for column, name in names.items() if name == str(wanted)]
+            matches = matches or [c for c, name in names.items() if label_key(name) == label_key(wanted)]
+            if matches:
+                return matches
+        among = among or self.columns
+        ends = {"first": among[0], "last": among[-1]}
+        if canonical(wanted) in ends:
+            return [ends[canonical(wanted)]]
+        if str(wanted).isdecimal() and int(str(wanted)) - 1 in self.columns:
+            return [int(str(wanted)) - 1]
+        numbers = f"a number from {self.columns[0] + 1} to {self.columns[-1] + 1}"
+        choices = f"{suggestion(wanted, names.values())} Or use" if names else "There is no header, so use"
+        raise self.error(
+            f"{option} names '{wanted}', which is no column. {choices} first, last or {numbers}."
+        )

@@ -1,0 +1,65 @@
+"""Sums and products with proven bounds on their rounding.
+
+A sum of k products, taken in any order, is off by at most k u times the sum of their sizes, where u is the
+unit roundoff (Higham, Accuracy and Stability of Numerical Algorithms, section 3.1).
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import EPS, Array, Matrix, blocks, stored
+
+# A little above u, so that k of these cover k roundings that compound.
+ROUNDOFF = 0.51 * EPS
+# More than any number of operations that we make can lose to underflow.
+UNDERFLOW = 1e-310
+_RUN = 32
+_BLOCK_ENTRIES = 2**18
+
+
+def total(terms: Array) -> tuple[float, float]:
+    """A sum, and a bound on its error that does not grow with the number of terms."""
+    size = float(np.abs(terms).sum())
+    if not 0 < size < 1e308:
+        return float(terms.sum()), size
+    runs = np.add.reduceat(terms, np.arange(0, len(terms), _RUN))
+    return math.fsum(runs.tolist()), _RUN * ROUNDOFF * size
+
+
+def accurate_product(A: Matrix, x: Array) -> tuple[Array, Array]:
+    """A @ x, and each entry's Σ |terms|, of which its error is at most 3 × ROUNDOFF.
+
+    Each term is split into a part on a coarse grid, whose sum is exact, and a rest so small that the rounding
+    of its sum is of second order (Rump, Ogita and Oishi's extraction). That holds up to 3e7 terms.
+    """
+    A, n = sparse.csr_array(A) if sparse.issparse(A) else A, A.shape[0]
+    parts = [_accurate_rows(A[part], x) for part in blocks(n, _BLOCK_ENTRIES * n // max(stored(A).size, 1))]
+    return np.concatenate([sums for sums, _ in parts]), np.concatenate([sizes for _, sizes in parts])
+
+
+def _accurate_rows(A: Matrix, x: Array) -> tuple[Array, Array]:
+    n = A.shape[0]
+    row = np.repeat(np.arange(n), np.diff(A.indptr)) if sparse.issparse(A) else np.arange(n)[:, None]
+
+    def row_sums(values: Array) -> Array:
+        return np.bincount(row, values, n).astype(float) if sparse.issparse(A) else values.sum(axis=1)
+
+    terms = A.data * x[A.indices] if sparse.issparse(A) else A * x
+    sizes = row_sums(np.abs(terms))
+    grid = np.ldexp(2.0, np.frexp(sizes)[1])[row]
+    coarse = (terms + grid) - grid
+    return row_sums(coarse) + row_sums(terms - coarse), sizes
+
+
+def exact_dot(x: Array, y: Array, start: float = 0.0) -> float:
+    """start + x·y, rounded once."""
+    return math.fsum([start, *np.concatenate([p * q for p in _halves(x) for q in _halves(y)]).tolist()])
+
+
+def _halves(values: Array) -> tuple[Array, Array]:
+    """Veltkamp's split into two parts of 26 bits, whose products with one another are exact."""
+    stretched = values * (2.0**27 + 1)
+    high = stretched - (stretched - values)
+    return high, values - high

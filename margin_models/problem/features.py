@@ -1,0 +1,154 @@
+"""The training rows as points φ(x) of a feature space. Certificate and solvers see data only through this.
+
+A weight vector `u` is w itself for linear features, and the coefficients of w = Σ uᵢ φ(xᵢ) for a kernel's.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ..numerics import newton_systems as systems
+from ..numerics.arrays import (
+    Array,
+    Matrix,
+    column_range,
+    dense,
+    exact_centre,
+    longest_row,
+    shift_columns,
+    squared_norms,
+)
+from ..numerics.newton_systems import System
+from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, exact_dot
+
+# The largest matrix that a Newton step factors; beyond it, conjugate gradients are cheaper.
+LARGEST_FACTOR = 3000
+# The bounds on scores hold too for a multiple of u, rounded, with an intercept added.
+SPARE_ROUNDINGS = 3
+
+Poll = Callable[[], object]  # called between the steps of a long computation; it may raise to interrupt
+
+
+class Features(ABC):
+    n: int  # rows
+    size: int  # the length of a weight vector
+    diagonal: Array  # ‖φ(x)‖² for every row
+
+    @abstractmethod
+    def scores(self, u: Array) -> Array:
+        """w·φ(x) for every row."""
+
+    @abstractmethod
+    def combine(self, coefficients: Array) -> Array:
+        """The weight vector Σ coefficientsᵢ φ(xᵢ)."""
+
+    @abstractmethod
+    def inner(self, u: Array, v: Array, v_scores: Array) -> float: ...
+
+    @abstractmethod
+    def take(self, rows: Array) -> "Features": ...
+
+    @abstractmethod
+    def newton_system(self, rows: Array, curvature: Array, intercept: bool, poll: Poll) -> System:
+        """The inverse Hessian of ½‖w‖² plus a risk with this curvature on these rows."""
+
+    @abstractmethod
+    def spread(self) -> float:
+        """A typical squared distance between rows."""
+
+    @abstractmethod
+    def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array | float]:
+        """The scores, and a bound on their error. `accurately` costs several times more."""
+
+    @abstractmethod
+    def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, Array | float]:
+        """The sizes of w's entries, and a bound on their error. With a kernel, w lies along the only axis."""
+
+    @abstractmethod
+    def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, Array | float]:
+        """The same for Σ cᵢ φ(xᵢ), where each cᵢ may be off by the fraction `slip`."""
+
+    def offset(self, u: Array, b: float, sign: int) -> float:
+        """The intercept here (sign = 1) of the caller's b, or the reverse (sign = −1)."""
+        return b
+
+
+class LinearFeatures(Features):
+    """The rows of X, less a centre that was subtracted without rounding."""
+
+    def __init__(self, X: Matrix, centre: Array, reach: Array, uncertainty: Array) -> None:
+        self.X, self.transposed = X, X.T
+        self.n, self.size = X.shape
+        self.centre, self.reach = centre, reach  # no entry of a column is larger than its reach
+        self.uncertainty = uncertainty  # how far each column may be from the caller's numbers
+
+    @classmethod
+    def of(cls, X: Matrix, centred: bool, uncertainty: Array) -> "LinearFeatures":
+        low, high = column_range(X)
+        centre = exact_centre(low, high) * centred
+        return cls(shift_columns(X, centre), centre, np.maximum(high - centre, centre - low), uncertainty)
+
+    @cached_property
+    def diagonal(self) -> Array:  # type: ignore[override]
+        return squared_norms(self.X)
+
+    def scores(self, u: Array) -> Array:
+        return self.X @ u
+
+    def combine(self, coefficients: Array) -> Array:
+        return self.transposed @ coefficients
+
+    def inner(self, u: Array, v: Array, v_scores: Array) -> float:
+        return float(u @ v)
+
+    def take(self, rows: Array) -> "LinearFeatures":
+        return LinearFeatures(self.X[rows], self.centre, self.reach, self.uncertainty)
+
+    def newton_system(self, rows: Array, curvature: Array, intercept: bool, poll: Poll) -> System:
+        # The columns' side is indifferent to their units, so it is preferred wherever it is cheap.
+        if self.size <= min(max(len(rows), 400), LARGEST_FACTOR):
+            return systems.on_columns(self.X, rows, curvature, intercept)
+        part = self if len(rows) == self.n else self.take(rows)
+        if len(rows) <= LARGEST_FACTOR:
+            gram = self._gram[np.ix_(rows, rows)] if self.n <= min(LARGEST_FACTOR, self.size) else part._gram
+            inverse = systems.cholesky(gram, 1 / curvature)
+            return systems.on_rows(inverse, part.scores, part.combine, len(rows), intercept)
+        return systems.iterative(part.X, curvature, intercept, poll)
+
+    @cached_property
+    def _gram(self) -> Array:
+        return dense(self.X @ self.transposed)
+
+    def spread(self) -> float:
+        sample = self.X[:: max(self.n // 200, 1)]
+        mean = np.asarray(sample.mean(axis=0))
+        return float(max(squared_norms(sample).mean() - mean @ mean, 0) or self.reach @ self.reach or 1)
+
+    def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array | float]:
+        if accurately:
+            (scores, sizes), terms = accurate_product(self.X, u), 3
+        else:
+            terms = min(longest_row(self.X), int(np.count_nonzero(u)))
+            scores, sizes = self.scores(u), self.reach @ np.abs(u)
+        return scores, (terms + SPARE_ROUNDINGS) * ROUNDOFF * sizes + self.uncertainty @ np.abs(u) + UNDERFLOW
+
+    def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, float]:
+        return np.abs(u), 0.0
+
+    def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, Array]:
+        mass = np.abs(c).sum()
+        if accurately:
+            (v, sizes), terms = accurate_product(self.transposed, c), 3
+        else:
+            v, sizes, terms = self.combine(c), self.reach * mass, int(np.count_nonzero(c))
+        return np.abs(v), (terms * ROUNDOFF + slip) * sizes + self.uncertainty * mass + UNDERFLOW
+
+    def offset(self, u: Array, b: float, sign: int) -> float:
+        # With a column of timestamps, b cancels all but a few digits of this sum.
+        shifted = np.flatnonzero(self.centre)
+        return (
+            exact_dot(sign * self.centre[shifted], u[shifted], b) if len(shifted) and math.isfinite(b) else b
+        )

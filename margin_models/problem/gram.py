@@ -1,0 +1,115 @@
+"""Kernel matrices in tiles, so that no step needs a whole one."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from ..errors import InputError
+from ..numerics.arrays import EPS, Array, Matrix, blocks, squared_norms
+from ..numerics.rounding import UNDERFLOW
+from ..numerics.threads import in_parallel
+from .kernels import KernelOperator
+
+# A tile stays in the processor's cache between its matrix product and its exponential.
+_TILE_ENTRIES = 2**17
+_TILE_WIDTH = 512
+# Single-precision matrices are negative by about 1e-7 of their largest eigenvalue.
+_SINGLE_PRECISION = 1e-6
+
+
+def tiles(rows: int, columns: int) -> tuple[list[slice], list[slice]]:
+    width = max(min(columns, max(_TILE_WIDTH, _TILE_ENTRIES // max(rows, 1))), 1)
+    return blocks(rows, _TILE_ENTRIES // width), blocks(columns, width)
+
+
+def kernel_block(
+    operator: KernelOperator, left: Matrix, right: Matrix, into: tuple[Array, Array] | None = None
+) -> Array:
+    """The kernel matrix of some of a operator's rows. `into` is an array to fill, and which of its rows."""
+    K, slots = into or (np.empty((left.shape[0], right.shape[0])), None)
+    strips, columns = tiles(left.shape[0], right.shape[0])
+    lefts, rights = [(strip, left[strip]) for strip in strips], [(part, right[part]) for part in columns]
+
+    def fill(tile: tuple[tuple[slice, Matrix], tuple[slice, Matrix]]) -> None:
+        (strip, rows), (part, others) = tile
+        K[strip if slots is None else slots[strip], part] = operator.evaluate(rows, others)
+
+    list(in_parallel(fill, list(itertools.product(lefts, rights))))
+    return K
+
+
+def kernel_product(operator: KernelOperator, left: Matrix, right: Matrix, vector: Array) -> Array:
+    """That matrix times a vector."""
+    product = np.zeros(left.shape[0])
+    strips, columns = tiles(len(product), len(vector))
+    vector = vector.astype(np.float32) if operator.is_rough else vector
+    parts = [(vector[part], right[part]) for part in columns]
+
+    def fill(strip: slice) -> None:
+        rows = left[strip]
+        for entries, others in parts:
+            product[strip] += operator.evaluate(rows, others) @ entries
+
+    list(in_parallel(fill, strips))
+    return product
+
+
+def longest_sum(rows: int, columns: int) -> int:
+    """The most roundings that an entry of `kernel_product` goes through."""
+    parts = tiles(rows, columns)[1]
+    return parts[0].stop + len(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Defect:
+    """How far a user's matrix K is from (K + Kᵀ)/2 + diag(shift), which is positive semidefinite."""
+
+    shift: Array | float = 0.0
+    asymmetry: float = 0.0  # the longest row of K − Kᵀ
+    note: str = ""
+
+    def score_error(self, u: Array) -> Array:
+        """The bounds are made to hold for both matrices."""
+        return self.shift * np.abs(u) + (self.asymmetry and self.asymmetry * float(np.linalg.norm(u)))
+
+
+def defect_of(K: Array, diagonal: Array) -> Defect:
+    """K may be a sample of the matrix that has this diagonal. Raises if no rounding explains the defect."""
+    n, size, largest = len(diagonal), float(np.abs(K).max()), float(np.abs(K - K.T).max())
+    if largest > _SINGLE_PRECISION * size:
+        raise InputError(f"the kernel matrix is not symmetric: K[i, j] and K[j, i] differ by {largest:.3g}.")
+    asymmetry = math.sqrt(squared_norms(K - K.T).max() * n / len(K))
+    faults = [f"is not symmetric (by {largest:.1e})"] * (largest > 64 * EPS * size)
+    K, shift = (K + K.T) / 2, 8 * n * EPS * np.abs(diagonal)
+    try:
+        np.linalg.cholesky(K + np.diag(8 * n * EPS * np.diag(K) + UNDERFLOW))
+    except np.linalg.LinAlgError:
+        least, *_, greatest = linalg.eigvalsh(K)
+        if least < -_SINGLE_PRECISION * greatest:
+            raise InputError(
+                f"the kernel is indefinite: its matrix has the eigenvalue {least:.3g} (the largest is "
+                f"{greatest:.3g}), so the problem is not convex. Use a positive semidefinite kernel."
+            ) from None
+        shift += (max(-least, 0) + 8 * EPS * greatest) * n / len(K)
+        faults.append(f"has the eigenvalue {least:.1e}")
+    note = (
+        f"The kernel matrix {' and '.join(faults)}, so the bounds are widened to hold for a symmetric, positive "
+        "semidefinite one beside it too. Computing it in double precision would narrow them."
+    )
+    return Defect(shift, asymmetry, note if faults else "")
+
+
+def spectrum(K: Array) -> tuple[Array, Array]:
+    """The eigenvalues of K that stand above rounding, and their vectors. There is always at least one."""
+    values, vectors = linalg.eigh(K)
+    kept = values > 2 * EPS * values[-1]
+    return (values[kept], vectors[:, kept]) if kept.any() else (np.zeros(1), vectors[:, -1:])
+
+
+def factor_of(K: Array) -> Array:
+    """F with K = FFᵀ. cvxpy's own `quad_form` rejects most valid kernel matrices for their rounding."""
+    values, vectors = spectrum(K)
+    return vectors * np.sqrt(values)

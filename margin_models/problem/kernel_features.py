@@ -1,0 +1,187 @@
+"""Rows that are known only through their kernel."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..numerics import newton_systems as systems
+from ..numerics.arrays import Array, blocks
+from ..numerics.newton_systems import System
+from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
+from ..numerics.threads import in_parallel
+from .features import LARGEST_FACTOR, SPARE_ROUNDINGS, Features, Poll
+from .gram import Defect, defect_of, kernel_block, kernel_product, longest_sum
+from .kernels import Kernel, KernelLike, KernelOperator, Precomputed, as_kernel
+from .training import TrainingSet
+
+_PRECONDITIONER_RANK = 500
+# A user's kernel function is tested for definiteness on this many rows; all would cost n³.
+_TESTED_ROWS = 3000
+
+
+class KernelFeatures(Features):
+    """The matrix is evaluated in tiles, and never held."""
+
+    def __init__(self, operator: KernelOperator, defect: Defect | None = None) -> None:
+        self.operator, self.defect = operator, defect or Defect()
+        self.n = self.size = operator.left.shape[0]
+        # The last vector and its scores: successive candidates differ in few entries.
+        self._last = np.zeros(self.n), np.zeros(self.n)
+        self._updates: list[tuple[int, Array]] = []  # the length of each one's sums, and its `_masses`
+
+    def block(self, rows: Array | slice, columns: Array | slice) -> Array:
+        return kernel_block(self.operator, self.operator.left[rows], self.operator.right[columns])
+
+    def held(self) -> "HeldKernel":
+        return HeldKernel(self.block(slice(None), slice(None)), self.operator, self.defect)
+
+    @cached_property
+    def diagonal(self) -> Array:  # type: ignore[override]
+        return np.concatenate([np.diagonal(self.block(part, part)) for part in blocks(self.n, 64)])
+
+    def scores(self, u: Array) -> Array:
+        last, known = self._last
+        # Start afresh when that is as cheap, or when the rounding of many updates could add up.
+        summed = sum(masses[0] for _, masses in self._updates) + self._masses(u - last)[0]
+        if np.count_nonzero(u - last) >= np.count_nonzero(u) or summed > 2 * self._masses(u)[0]:
+            last, known, self._updates = np.zeros(self.n), np.zeros(self.n), []
+        if len(changed := np.flatnonzero(u - last)):
+            operator = self.operator
+            known = known + kernel_product(
+                operator, operator.left, operator.right[changed], (u - last)[changed]
+            )
+            self._updates.append((longest_sum(self.n, len(changed)), self._masses(u - last)))
+        self._last = u.copy(), known
+        return known.copy()
+
+    def combine(self, coefficients: Array) -> Array:
+        return coefficients
+
+    def inner(self, u: Array, v: Array, v_scores: Array) -> float:
+        return float(u @ v_scores)
+
+    def take(self, rows: Array) -> "HeldKernel":
+        return HeldKernel(self.block(rows, rows))
+
+    def newton_system(self, rows: Array, curvature: Array, intercept: bool, poll: Poll) -> System:
+        def spread_out(c: Array) -> Array:
+            return np.bincount(rows, c, self.n)
+
+        def scores(u: Array) -> Array:
+            poll()
+            return self.scores(u)[rows]
+
+        inverse = self._row_inverse(rows, curvature, lambda c: scores(spread_out(c)))
+        return systems.on_rows(inverse, scores, spread_out, len(rows), intercept)
+
+    def _row_inverse(self, rows: Array, h: Array, multiply: systems.Apply) -> systems.Apply:
+        """Conjugate gradients on I + √H K √H, preconditioned by Nyström's low-rank picture of K."""
+        root = np.sqrt(h)
+        rank = min(_PRECONDITIONER_RANK, len(rows) // 4 + 1)
+        landmarks = np.random.default_rng(0).choice(rows, rank, replace=False)
+        values, vectors = np.linalg.eigh(self.block(landmarks, landmarks))
+        kept = values > 1e-12 * values[-1]
+        low_rank = self.block(rows, landmarks) @ (vectors[:, kept] / np.sqrt(values[kept]))
+        low_rank *= root[:, None]
+        core = systems.cholesky(low_rank.T @ low_rank, 1.0)
+        solve = systems.conjugate_gradients(
+            lambda v: v + root * multiply(root * v),
+            lambda v: v - low_rank @ core(v @ low_rank),
+            accuracy=1e-7,
+        )
+        return lambda vector: root * solve(root * vector)
+
+    def spread(self) -> float:
+        sample = slice(None, None, max(self.n // 100, 1))
+        K = self.block(sample, sample)
+        return float(max(np.diagonal(K).mean() - K.mean(), 0) or np.abs(K).max() or 1)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """No entry of K is larger than the product of its two rows' lengths."""
+        given = self.operator.lengths
+        return np.sqrt(np.abs(self.diagonal) + self.defect.shift) if given is None else given
+
+    def _masses(self, u: Array) -> Array:
+        sizes = self.lengths * np.abs(u)
+        return np.array([sizes.sum(), (sizes * self.operator.rounding).sum()])
+
+    def typical_error(self, u: Array) -> float:
+        """The rounding to expect in the scores, which is far below the proven bound."""
+        return 2 * ROUNDOFF * float(self.lengths.max() * self._masses(u)[0])
+
+    def _sums(self, u: Array) -> list[tuple[int, Array]]:
+        """The products whose sum is the latest `scores(u)`. Each update adds two roundings."""
+        return [(terms + 1 + len(self._updates), masses) for terms, masses in self._updates]
+
+    def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array]:
+        if accurately:
+            used = np.flatnonzero(u)
+            strips = blocks(self.n, 2**17 // max(len(used), 1))
+            parts = in_parallel(lambda rows: accurate_product(self.block(rows, used), u[used])[0], strips)
+            scores, sums = np.concatenate(list(parts)), [(3, self._masses(u))]
+        else:
+            scores, sums = self.scores(u), self._sums(u)
+        mass, of_entries = sum((masses for _, masses in sums), np.zeros(2))
+        of_sums = ROUNDOFF * sum((terms + SPARE_ROUNDINGS) * masses[0] for terms, masses in sums)
+        rounding = self.lengths * (of_sums + of_entries + self.operator.rounding * mass)
+        return scores, rounding + self.defect.score_error(u) + UNDERFLOW
+
+    def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, float]:
+        square, summation = total(u * scores)
+        norm = math.sqrt(max(square, 0))
+        excess = float((np.abs(u) * error).sum()) + 2 * summation
+        return np.array([norm]), excess and excess / (math.sqrt(norm**2 + excess) + norm)
+
+    def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, float]:
+        # Entries that differ from the last vector's by rounding alone are bounded, not evaluated again.
+        last = self._last[0]
+        near = np.where(np.abs(c - last) <= 1e-13 * np.abs(last), last, c)
+        norm, error = self.entries(near, *self.bounded_scores(near, accurately))
+        return norm, error + float(self._masses(c - near)[0] + slip * self._masses(c)[0])
+
+
+class HeldKernel(KernelFeatures):
+    """A kernel whose matrix is small enough to keep. `source` is the operator that made it."""
+
+    def __init__(self, K: Array, source: KernelOperator | None = None, defect: Defect | None = None) -> None:
+        numbers = np.arange(len(K))[:, None]
+        operator = KernelOperator(numbers, numbers, lambda i, j: K[i, j.T])
+        if source is not None:
+            operator = replace(operator, lengths=source.lengths, rounding=source.rounding)
+        super().__init__(operator, defect)
+        self.K, self.diagonal = K, np.diagonal(K)
+
+    def block(self, rows: Array | slice, columns: Array | slice) -> Array:
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return self.K[rows][:, columns]
+        return self.K.take(rows[:, None] * self.n + columns)
+
+    def scores(self, u: Array) -> Array:
+        # By rows, which is the transpose's product. The bounds cover either.
+        used = np.flatnonzero(u)
+        return u[used] @ self.K[used] if 3 * len(used) < self.n else self.K @ u
+
+    def _sums(self, u: Array) -> list[tuple[int, Array]]:
+        return [(int(np.count_nonzero(u)), self._masses(u))]
+
+    def _row_inverse(self, rows: Array, h: Array, multiply: systems.Apply) -> systems.Apply:
+        if len(rows) > LARGEST_FACTOR:
+            return super()._row_inverse(rows, h, multiply)
+        return systems.cholesky(self.block(rows, rows), 1 / h)
+
+
+def fitted_kernel(given: KernelLike, data: TrainingSet) -> tuple[Kernel, Defect]:
+    """Fit a kernel to the data, and refuse one that would make the problem non-convex."""
+    kernel, (n, d) = as_kernel(given).fitted(data.X), data.X.shape
+    precomputed = isinstance(kernel, Precomputed)
+    if precomputed and d != data.n_given:
+        raise InputError(f"a precomputed kernel matrix must be square, but X is {data.n_given} × {d}.")
+    if kernel.known_definite:
+        return kernel, Defect()
+    features = KernelFeatures(kernel.operator(data.X, kernel.support_points(data.X, data.kept)))
+    tested = np.arange(n) if precomputed else np.sort(np.random.default_rng(0).permutation(n)[:_TESTED_ROWS])
+    return kernel, defect_of(features.block(tested, tested), features.diagonal)

@@ -1,0 +1,330 @@
+"""The kernels. A new one is a class here with its entry in KERNELS."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import InputError, canonical, counting_number, finite_number, look_up, positive_number
+from ..numerics.arrays import (
+    EPS,
+    Array,
+    Matrix,
+    column_moments,
+    column_range,
+    dense,
+    dense_if_small,
+    exact_centre,
+    longest_row,
+    scale_columns,
+    shift_columns,
+    squared_norms,
+)
+from ..numerics.rounding import ROUNDOFF
+
+# Sparse rows are multiplied as dense ones, which is many times faster, up to this many entries.
+_DENSE_ENTRIES = 2e7
+# Past this γ‖x‖², distances by matrix product would lose more than three digits.
+_CANCELLATION = 1e3
+_MOST_MONOMIAL_ENTRIES = 2e7
+
+
+@dataclass(frozen=True)
+class KernelOperator:
+    """Two sets of rows made ready for a kernel: `evaluate(left[i], right[j])` is that block of its matrix.
+
+    An entry's error is at most the product of its two rows' `lengths` times the sum of their `rounding`.
+    """
+
+    left: Matrix
+    right: Matrix
+    evaluate: Callable[[Matrix, Matrix], Array]
+    lengths: Array | None = None  # ‖φ(x)‖ or more. By default, the root of the diagonal
+    rounding: Array | float = EPS  # a user's function is trusted to this
+    works_in_single: bool = False
+
+    @property
+    def is_rough(self) -> bool:
+        return self.works_in_single and self.left.dtype == np.float32
+
+    def rough(self) -> "KernelOperator":
+        """The same in single precision, which is twice as fast, where the kernel allows it."""
+        if not self.works_in_single:
+            return self
+        return replace(self, left=self.left.astype(np.float32), right=self.right.astype(np.float32))
+
+
+def _inner_products(A: Matrix, B: Matrix) -> Array:
+    if sparse.issparse(A) and not sparse.issparse(B):
+        from ..numerics.compiled import sparse_products
+
+        return sparse_products(A.indptr, A.indices, A.data, B)
+    return dense(A @ B.T)
+
+
+def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
+    """Whether skipping the zeros of a dense A beats BLAS, on a matrix large enough to be worth a compiler."""
+    large = not sparse.issparse(B) and A.shape[0] * B.shape[0] > _DENSE_ENTRIES
+    return large and np.count_nonzero(A) < A.size / 7
+
+
+def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+    left = dense_if_small(A, _DENSE_ENTRIES)
+    right = left if B is A else dense_if_small(B, _DENSE_ENTRIES)
+    if sparse.issparse(left) or sparse.issparse(right):
+        return sparse.csr_array(A), sparse.csr_array(B)
+    return left, right
+
+
+class Kernel(ABC):
+    name: ClassVar[str]
+    separates_distinct_points: ClassVar[bool] = False
+
+    @property
+    def known_definite(self) -> bool:
+        """Whether theory says that every matrix of this kernel is positive semidefinite."""
+        return True
+
+    @property
+    def ignores_shifts(self) -> bool:
+        """Whether adding a constant to a column leaves a classifier with an intercept the same."""
+        return False
+
+    @abstractmethod
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator: ...
+
+    def fitted(self, X: Matrix) -> Self:
+        """This kernel with the parameters that depend on the data filled in."""
+        return self
+
+    def support_points(self, X: Matrix, numbers: Array) -> Matrix:
+        """What a classifier must keep of the training rows X, whose row numbers are `numbers`."""
+        return X
+
+    def separating_features(self, X: Matrix, intercept: bool) -> Matrix | None:
+        """Columns that are linearly separable exactly when this kernel separates X, if there are few."""
+        return None
+
+    def parameters(self) -> dict[str, Any]:
+        return asdict(self)  # type: ignore[call-overload]
+
+    def __call__(self, A: Matrix, B: Matrix) -> Array:
+        operator = self.fitted(B).operator(A, B)
+        return operator.evaluate(operator.left, operator.right)
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """k(x, z) = x·z"""
+
+    name = "linear"
+
+    @property
+    def ignores_shifts(self) -> bool:
+        return True
+
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
+        return KernelOperator(A, B, _inner_products)
+
+
+@dataclass(frozen=True)
+class _WithGamma(Kernel):
+    gamma: Any = "scale"
+
+    def __post_init__(self) -> None:
+        scale = self.gamma is None or (isinstance(self.gamma, str) and canonical(self.gamma) == "scale")
+        gamma = "scale" if scale else positive_number("gamma (a number, or 'scale')", self.gamma)
+        object.__setattr__(self, "gamma", gamma)
+
+    def fitted(self, X: Matrix) -> Self:
+        """γ = "scale" is 1 / (features × the variance of all entries of X), as in scikit-learn."""
+        if self.gamma != "scale":
+            return self
+        means, variances = column_moments(X)
+        variance = variances.mean() + means.var()
+        return replace(self, gamma=1 / (X.shape[1] * variance) if variance else 1.0)
+
+
+@dataclass(frozen=True)
+class RBF(_WithGamma):
+    """k(x, z) = exp(−γ‖x − z‖²)"""
+
+    name = "rbf"
+    separates_distinct_points = True
+
+    @property
+    def ignores_shifts(self) -> bool:
+        return self.gamma != "scale"
+
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
+        A, B = _same_kind(A, B)
+        # Centring fills in the zeros, and rows near the origin do not need it.
+        thin = _mostly_zeros(A, B) and self.gamma * squared_norms(B).max() < 10
+        centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
+        right = shift_columns(B, centre)
+        left = right if A is B else shift_columns(A, centre)
+        near, far = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
+        ones, terms = np.ones(len(far)), longest_row(right)
+        if far.max() > _CANCELLATION and not sparse.issparse(B):
+            # An exponent z is off by (terms + 3) u z, and z exp(−z) is at most 1/e.
+            return KernelOperator(A, B, self._by_differences, ones, (terms / 5 + 3) * ROUNDOFF)
+        if not sparse.issparse(B) and not (varies := right.any(axis=0)).all():  # Images have blank borders.
+            left, right = left[:, varies], right[:, varies]
+        # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
+        join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
+        left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])
+        right = join([right, np.c_[ones, -far]])
+        left, single = sparse.csr_array(left) if thin else left, far.max() <= _CANCELLATION
+        # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
+        rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
+        return KernelOperator(left, right, self._by_product, ones, rounding, works_in_single=single)
+
+    @staticmethod
+    def _by_product(A: Matrix, B: Matrix) -> Array:
+        exponents = _inner_products(A, B)
+        if exponents.dtype == np.float32:  # Subnormal numbers would slow every later step.
+            np.maximum(exponents, -60, out=exponents)
+        return np.exp(exponents, out=exponents)
+
+    def _by_differences(self, A: Array, B: Array) -> Array:
+        from scipy.spatial.distance import cdist
+
+        exponents = cdist(A, B, "sqeuclidean")
+        exponents *= -self.gamma
+        # exp is slow where it underflows, and nothing so small can change a sum.
+        return np.exp(np.maximum(exponents, -300, out=exponents), out=exponents)
+
+
+@dataclass(frozen=True)
+class Polynomial(_WithGamma):
+    """k(x, z) = (γ x·z + coef0)^degree. The defaults are those of scikit-learn's SVC."""
+
+    degree: int = 3
+    coef0: float = 0.0
+
+    name = "polynomial"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "degree", counting_number("degree", self.degree))
+        object.__setattr__(self, "coef0", finite_number("coef0", self.coef0))
+
+    @property
+    def known_definite(self) -> bool:
+        return self.coef0 >= 0
+
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
+        with np.errstate(over="ignore"):
+            diagonal = (self.gamma * squared_norms(B) + abs(self.coef0)) ** self.degree
+        if diagonal.max() > 1e150:
+            raise InputError(f"{self} overflows on these rows. Scale X, or lower gamma or the degree.")
+        A, B = _same_kind(A, B)
+        left = sparse.csr_array(A) if _mostly_zeros(A, B) else A
+        rounding = self.degree * (longest_row(B) + 5) * ROUNDOFF / 2
+        return KernelOperator(left, B, self._evaluate, np.sqrt(diagonal), rounding)
+
+    def _evaluate(self, A: Matrix, B: Matrix) -> Array:
+        base = _inner_products(A, B)
+        base *= self.gamma
+        base += self.coef0
+        power = base.copy()
+        for _ in range(self.degree - 1):  # NumPy's general power is ten times slower
+            power *= base
+        return power
+
+    def feature_map(self, X: Matrix) -> Array | None:
+        """The monomials φ(x) with k(x, z) = φ(x)·φ(z), or None if they are too many."""
+        from sklearn.preprocessing import PolynomialFeatures
+
+        n, d = X.shape
+        if self.coef0 < 0 or n * math.comb(d + self.degree, d) > _MOST_MONOMIAL_ENTRIES:
+            return None
+        lifted = np.c_[math.sqrt(self.gamma) * dense(X), np.full(n, math.sqrt(self.coef0))]
+        monomials = PolynomialFeatures((self.degree, self.degree), include_bias=False).fit(lifted)
+        orderings = [
+            math.factorial(self.degree) / math.prod(map(math.factorial, powers))
+            for powers in monomials.powers_
+        ]
+        return monomials.transform(lifted) * np.sqrt(orderings)
+
+    def separating_features(self, X: Matrix, intercept: bool) -> Matrix | None:
+        if self.coef0 > 0:  # All polynomials of this degree: a set that no shift of X changes.
+            X = shift_columns(X, exact_centre(*column_range(X)))
+        reach = np.abs(column_range(X)).max(axis=0)
+        return replace(self, gamma=1.0).feature_map(scale_columns(X, 1 / np.where(reach > 0, reach, 1)))
+
+
+@dataclass(frozen=True)
+class Precomputed(Kernel):
+    """X is the kernel matrix: n × n to train, and (new rows) × n to predict."""
+
+    name = "precomputed"
+
+    @property
+    def known_definite(self) -> bool:
+        return False
+
+    def support_points(self, X: Matrix, numbers: Array) -> Matrix:
+        return numbers[:, None]
+
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
+        def evaluate(rows: Array, columns: Array) -> Array:
+            return dense(A[rows, columns.T])
+
+        return KernelOperator(np.arange(A.shape[0])[:, None], B, evaluate)
+
+
+@dataclass(frozen=True)
+class Function(Kernel):
+    """A user's function, which maps two matrices of rows to the matrix of their kernel values."""
+
+    function: Callable[[Matrix, Matrix], Any]
+
+    name = "callable"
+
+    @property
+    def known_definite(self) -> bool:
+        return False
+
+    def parameters(self) -> dict[str, Any]:
+        return {"function": getattr(self.function, "__name__", type(self.function).__name__)}
+
+    def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
+        return KernelOperator(A, B, self._evaluate)
+
+    def _evaluate(self, A: Matrix, B: Matrix) -> Array:
+        values, expected = np.array(dense(self.function(A, B)), dtype=float), (A.shape[0], B.shape[0])
+        if values.shape != expected:
+            raise InputError(f"kernel(A, B) must return a matrix of shape {expected}, not {values.shape}.")
+        if not np.isfinite(values).all():
+            raise InputError("kernel(A, B) returned NaN or infinity.")
+        return values
+
+
+KERNELS: dict[str, type[Kernel]] = {kind.name: kind for kind in (Linear, RBF, Polynomial, Precomputed)}
+KernelLike = Kernel | str | Callable[[Matrix, Matrix], Any] | None
+
+
+def kernel_kind(name: str) -> type[Kernel]:
+    return look_up("kernel", {"poly": "polynomial", "gaussian": "rbf"}.get(canonical(name), name), KERNELS)
+
+
+def as_kernel(kernel: KernelLike) -> Kernel:
+    if kernel is None:
+        return Linear()
+    if isinstance(kernel, Kernel):
+        return kernel
+    if isinstance(kernel, str):
+        return kernel_kind(kernel)()
+    if isinstance(kernel, type) and issubclass(kernel, Kernel):
+        return kernel()
+    if callable(kernel):
+        return Function(kernel)
+    raise InputError(
+        f"kernel must be a kernel such as RBF(gamma=0.5), a name or a function, not {type(kernel).__name__}. "
+        "For a kernel matrix, pass it as X with kernel=Precomputed()."
+    )

@@ -1,0 +1,78 @@
+"""Two labels of any kind, and their signs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..numerics.arrays import Array
+
+
+def as_number(label: object) -> float | None:
+    try:
+        number = float(label)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    return number if np.isfinite(number) and "_" not in str(label) else None
+
+
+def label_key(label: object) -> float | str:
+    """What two spellings of one label share: +1 and 1.000, or ' Yes' and 'yes'."""
+    number = None if isinstance(label, bool | np.bool_) else as_number(label)
+    return " ".join(str(label).split()).casefold() if number is None else number
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """Sorted by value if all are numbers, and otherwise as text."""
+    listed = list(labels)
+    if all(as_number(label) is not None for label in listed):
+        return sorted(listed, key=float)
+    return sorted(listed, key=str)
+
+
+def find_label(wanted: object, labels: list[Any], what: str) -> Any:
+    """The one of `labels` that the user means."""
+    matches = [label for label in labels if label == wanted]
+    matches = matches or [label for label in labels if label_key(label) == label_key(wanted)]
+    if not matches:
+        raise InputError(f"{what} names {wanted!r}, which is not a label. The labels are {listing(labels)}.")
+    return matches[0]
+
+
+def as_vector(values: Any, name: str, rows: int) -> Array:
+    vector = np.asarray(values)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise InputError(f"{name} must hold one value a row, but its shape is {vector.shape}.")
+    if len(vector) != rows:
+        raise InputError(f"X and {name} differ in length: X has {rows} rows, and {name} has {len(vector)}.")
+    return vector
+
+
+def with_positive(y: Array, positive: object) -> Array:
+    """Labels that remember which is +1, through slicing too, so that a factory need not be told again."""
+    return y.view(np.dtype(y.dtype, metadata={"positive": positive}))
+
+
+def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
+    """Each row's sign, and the two labels as [negative, positive]."""
+    if positive is None and y.dtype.metadata:
+        positive = y.dtype.metadata.get("positive")
+    distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
+    for label in distinct:
+        if label is None or (not isinstance(label, str) and str(label) in {"nan", "inf", "-inf", "<NA>"}):
+            kind = "infinity" if "inf" in str(label) else "a missing label (NaN)"
+            raise InputError(f"y contains {kind}. Drop those rows.")
+    distinct = in_order(distinct)
+    if len(distinct) == 1:
+        raise InputError(f"y has only one class, {distinct[0]!r}. A classifier needs two classes.")
+    if len(distinct) != 2:
+        raise InputError(
+            f"y has {len(distinct)} classes ({listing(distinct)}), and these models take two classes. "
+            "Keep two of them, or merge them into two groups."
+        )
+    if positive is not None and find_label(positive, distinct, "positive") == distinct[0]:
+        distinct.reverse()
+    return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype.str)

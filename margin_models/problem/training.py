@@ -1,0 +1,98 @@
+"""The one door through which data enters a model: it is checked here, once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+
+from ..errors import InputError
+from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite
+from .labels import as_vector, encode, find_label
+
+ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
+
+
+class RowOptions(TypedDict, total=False):
+    """The keyword arguments that every factory takes."""
+
+    sample_weight: Any
+    class_weight: ClassWeight
+    intercept: bool
+    positive: Any
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The rows of positive weight, with labels y = ±1."""
+
+    X: Matrix
+    y: Array
+    weights: Array
+    intercept: bool
+    kept: Array  # the caller's number of each row
+    n_given: int
+    labels: Array  # [negative, positive], as the caller wrote them
+    feature_names: tuple[str, ...] | None
+    uncertainty: Array  # for each column, the most that making doubles of it has changed an entry
+
+    def spread(self, values: Array) -> Array:
+        """One entry for each of the caller's rows: zero where the weight was zero."""
+        entries = np.zeros(self.n_given)
+        entries[self.kept] = values
+        return entries
+
+
+def training_set(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    class_weight: ClassWeight = None,
+    intercept: bool = True,
+    positive: Any = None,
+) -> TrainingSet:
+    matrix = as_matrix(X)
+    n, d = matrix.shape
+    if n == 0 or d == 0:
+        raise InputError(f"X is empty: it has {n} rows and {d} features.")
+    require_finite(matrix)
+    signs, labels = encode(as_vector(y, "y", n), positive)
+    weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
+    _require_both_classes(weights, signs, labels)
+    if class_weight is not None:
+        weights = weights * _class_factors(class_weight, weights, signs, labels)[(signs > 0).astype(int)]
+        _require_both_classes(weights, signs, labels)
+    kept = np.flatnonzero(weights)
+    if len(kept) < n:
+        matrix, signs, weights = matrix[kept], signs[kept], weights[kept]
+    return TrainingSet(matrix, signs, weights, bool(intercept), kept, n, labels, column_names(X), np.zeros(d))
+
+
+def _weights(values: Any, name: str, count: int) -> Array:
+    vector = as_vector(values, name, count)
+    try:
+        weights = vector.astype(float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers.") from None
+    if not np.isfinite(weights).all():
+        raise InputError(f"{name} contains NaN or infinity.")
+    if weights.min() < 0:
+        raise InputError(f"{name} contains a negative weight, {weights.min():g}.")
+    return weights
+
+
+def _class_factors(class_weight: ClassWeight, weights: Array, y: Array, labels: Array) -> Array:
+    if class_weight == "balanced":
+        return weights.sum() / (2 * np.bincount(y > 0, weights))
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"class_weight must be 'balanced' or map labels to weights, not {class_weight!r}.")
+    known = labels.tolist()
+    given = {find_label(label, known, "class_weight"): factor for label, factor in class_weight.items()}
+    return _weights([given.get(label, 1.0) for label in known], "class_weight", 2)
+
+
+def _require_both_classes(weights: Array, y: Array, labels: Array) -> None:
+    for label, total in zip(labels.tolist(), np.bincount(y > 0, weights), strict=True):
+        if total == 0:
+            raise InputError(f"every row of class {label!r} has zero weight, which leaves only one class.")

@@ -1,0 +1,91 @@
+"""What all figures share: their style, their panels and their files."""
+
+import io
+import itertools
+import math
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...errors import printable
+
+MOST_PANELS = 6
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "osD^vP"
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "lines.markersize": 4,
+    "lines.linewidth": 1.3,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "margin_models",
+    "text.usetex": False,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    figure: Figure
+    caption: str
+
+    def rendered(self, kind: str) -> bytes:
+        content = io.BytesIO()
+        self.figure.savefig(
+            content, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None}
+        )
+        return content.getvalue()
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # SVG keeps such text as text, and a browser finds a font for it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def plain(text: object, width: int = 44) -> str:
+    """A user's words, which Matplotlib must not take for mathematics."""
+    return textwrap.fill(printable(str(text)), width, max_lines=3, placeholder=" …").replace("$", r"\$")
+
+
+def panels(count: int, height: float = 2.9, per_row: int = 2) -> tuple[Figure, list[Axes]]:
+    columns = min(count, per_row)
+    rows = math.ceil(count / columns)
+    figure = Figure((5.2 if columns == 1 else 7.4, rows * height + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    cycles = zip(dict.fromkeys(names), itertools.cycle(COLOURS), itertools.cycle(_MARKERS))
+    return {name: {"color": colour, "marker": marker} for name, colour, marker in cycles}
+
+
+def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
+    texts = [plain(name, 56) for name in handles][:16]
+    longest = max(len(line) for text in texts for line in text.split("\n"))
+    columns = max(int(14 * figure.get_figwidth()) // (longest + 7), 1)
+    figure.set_figheight(figure.get_figheight() + 0.18 * (math.ceil(len(texts) / columns) - 1))
+    figure.legend(
+        list(handles.values())[:16], texts, loc="outside lower center", ncols=min(columns, len(texts))
+    )
+
+
+def cut_short(shown: int, total: int) -> str:
+    return f" Shown: {shown} of {total}." * (total > shown)

@@ -1,0 +1,193 @@
+"""Figures along λ."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ...results.result import TRUSTED
+from ...study.rows import Row, grouped
+from ...study.scoring.metrics import METRICS
+from ...study.study import Study
+from ..columns import number
+from ..labels import Labels
+from .canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
+
+# Past this many decades, the exponent of λ needs a logarithmic axis itself.
+_DEEP = 40
+
+
+def _paths(rows: list[Row], key: Any, field: str, least: int = 3) -> dict[Any, list[Row]]:
+    groups = grouped((row for row in rows if row.log10_lambda is not None and row[field] is not None), key)
+    distinct = {name: {row.log10_lambda: row for row in reversed(group)} for name, group in groups.items()}
+    return {name: [path[at] for at in sorted(path)] for name, path in distinct.items() if len(path) >= least}
+
+
+def _lambda_axis(axes: Axes, rows: list[Row]) -> None:
+    """The data's x is log10 λ."""
+    exponents = [row.log10_lambda for row in rows]
+    if min(exponents) < -_DEEP:
+        axes.set_xscale("symlog", linthresh=1)
+        axes.set_xlabel(r"$\log_{10} \lambda$")
+        return
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=3))
+    axes.xaxis.set_major_formatter(lambda x, _: f"$10^{{{x:.3g}}}$")
+    axes.set_xlabel(r"$\lambda$")
+
+
+def _along(axes: Axes, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]) -> dict[str, Any]:
+    handles = {}
+    for name, path in paths.items():
+        x, y = np.array([(row.log10_lambda, row[field]) for row in path]).T
+        y, doubtful = np.maximum(y, 1e-16), np.array([row.status not in TRUSTED for row in path])
+        (handles[name],) = axes.plot(x, y, markevery=list(~doubtful), **styles[name])
+        if doubtful.any():
+            axes.plot(x[doubtful], y[doubtful], "x", color=styles[name]["color"], markersize=6)
+            (handles["not certified"],) = axes.plot([], [], "x", color="0.3", markersize=6)
+    _lambda_axis(axes, [row for path in paths.values() for row in path])
+    return handles
+
+
+def _by_data(
+    study: Study, rows: list[Row], name_of: Any, fields: dict[str, str], caption: str
+) -> Plot | None:
+    """One row of panels for each data set, with one panel for each field."""
+    first = next(iter(fields))
+    found = {data: _paths(own, name_of, first) for data, own in grouped(rows, lambda row: row.data).items()}
+    found = {data: paths for data, paths in found.items() if paths}
+    if not found:
+        return None
+    count = min(len(found), MOST_PANELS // len(fields))
+    figure, grid = panels(count * len(fields))
+    styles = looks(name for paths in found.values() for name in paths)
+    handles: dict[str, Any] = {}
+    for axes, (data, field) in zip(grid, ((data, field) for data in found for field in fields), strict=False):
+        handles |= _along(axes, found[data], field, styles)
+        values = [row[field] for path in found[data].values() for row in path]
+        axes.set(
+            title=plain(data),
+            ylabel=fields[field],
+            yscale="log" if max(values) > 30 * min(values) else "linear",
+        )
+    add_legend(figure, dict(sorted(handles.items(), key=lambda item: item[0] == "not certified")))
+    return Plot(figure, caption + cut_short(count, len(found)))
+
+
+def margins(study: Study, labels: Labels) -> Plot | None:
+    rows = [row for row in study.rows if row.status in TRUSTED]
+    return _by_data(study, rows, labels.model, {"margin": "margin, 1/‖w‖"}, "The margin along λ.")
+
+
+def distances(study: Study, labels: Labels) -> Plot | None:
+    several_models = len({labels.model(row) for row in study.rows if row.log10_lambda is not None}) > 1
+
+    def name_of(row: Row) -> str:
+        parts = [labels.model(row)] * (several_models or "solver" not in labels.varying)
+        return "; ".join(parts + [labels.solver(row)] * ("solver" in labels.varying))
+
+    fields = {"distance": "distance between the (w, b)/‖w‖", "angle": "angle, in degrees"}
+    return _by_data(
+        study, study.rows, name_of, fields, f"Distance and angle to {study.about['compare_to']} along λ."
+    )
+
+
+def coefficients(study: Study, labels: Labels) -> Plot | None:
+    w = {id(row): outcome.get("w") for row, outcome in zip(study.rows, study._outcomes, strict=True)}
+    rows = [row for row in study.rows if w[id(row)] and row.status in TRUSTED]
+    paths = _paths(rows, lambda row: (row.data, labels.model(row)), "margin")
+    if not paths:
+        return None
+    figure, grid = panels(min(len(paths), MOST_PANELS))
+    for axes, ((data, model), path) in zip(grid, paths.items(), strict=False):
+        x, values = [row.log10_lambda for row in path], np.array([w[id(row)] for row in path])
+        sizes = np.linalg.norm(values, axis=1)
+        grows_without_end = sizes.max() > 1000 * sizes.min() and path[0].loss == "logistic"
+        values = values / sizes[:, None] if grows_without_end else values
+        names = study._datasets[data].feature_names or [f"feature {j + 1}" for j in range(values.shape[1])]
+        leading = np.argsort(-np.abs(values).max(axis=0))[:5]
+        axes.plot(x, values, color="0.78", linewidth=0.8)
+        lines = [
+            axes.plot(x, values[:, j], color=colour)[0] for j, colour in zip(leading, COLOURS, strict=False)
+        ]
+        texts = [plain(names[j], 22) for j in leading]
+        axes.legend(lines, texts, loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=2, fontsize=7)
+        axes.set(title=plain(f"{data}: {model}"), ylabel="w / ‖w‖" if grows_without_end else "w")
+        _lambda_axis(axes, path)
+    figure.set_figheight(1.2 * figure.get_figheight())
+    return Plot(
+        figure, "The coefficients along λ, with the five largest named." + cut_short(len(grid), len(paths))
+    )
+
+
+def selection(study: Study, labels: Labels) -> Plot | None:
+    scored = (row for row in study.rows if row.cv_score is not None and row.log10_C is not None)
+    families = grouped(scored, lambda row: (row.data, labels.model(row, gamma=False)))
+    if not families:
+        return None
+    metric = METRICS[study.about["select"]["metric"]]
+    figure, grid = panels(min(len(families), MOST_PANELS))
+    chosen_first = sorted(families.items(), key=lambda item: not any(row.selected for row in item[1]))
+    for axes, ((data, model), rows) in zip(grid, chosen_first, strict=False):
+        points = {(row.gamma, row.log10_C): row for row in sorted(rows, key=lambda row: bool(row.selected))}
+        if len({gamma for gamma, _ in points}) > 1:
+            _heat_map(axes, points, metric.sign)
+        else:
+            _curve(axes, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
+        axes.set_title(plain(f"{data}: {model}"))
+    caption = (
+        f"Cross-validated {metric.title}. A curve has bars of one standard error; "
+        "the selected model is outlined."
+    )
+    return Plot(figure, caption + cut_short(len(grid), len(families)))
+
+
+def _curve(axes: Axes, rows: list[Row], title: str) -> None:
+    x, scores = [row.log10_lambda for row in rows], [row.cv_score for row in rows]
+    axes.errorbar(
+        x, scores, [row.cv_se for row in rows], color=COLOURS[0], marker="o", capsize=2, elinewidth=0.8
+    )
+    for row in rows:
+        if row.selected:
+            axes.plot(
+                row.log10_lambda,
+                row.cv_score,
+                "o",
+                color=COLOURS[1],
+                markersize=11,
+                fillstyle="none",
+                mew=1.6,
+            )
+    axes.set_ylabel(title)
+    _lambda_axis(axes, rows)
+
+
+def _heat_map(axes: Axes, points: dict[tuple[Any, float], Row], sign: int) -> None:
+    from matplotlib.patches import Rectangle
+
+    gammas, regularisations = (sorted(set(values)) for values in zip(*points, strict=True))
+    scores = np.full((len(gammas), len(regularisations)), np.nan)
+    for (gamma, regularisation), row in points.items():
+        scores[gammas.index(gamma), regularisations.index(regularisation)] = row.cv_score
+    image = axes.pcolormesh(scores, cmap="Blues" if sign > 0 else "Blues_r")
+    for (gamma, regularisation), row in points.items():
+        x, y = regularisations.index(regularisation), gammas.index(gamma)
+        if max(scores.shape) <= 8:
+            colour = "white" if image.to_rgba(np.array(row.cv_score))[0] < 0.35 else "black"
+            axes.text(
+                x + 0.5, y + 0.5, f"{row.cv_score:.3f}", ha="center", va="center", fontsize=7, color=colour
+            )
+        if row.selected:
+            axes.add_patch(
+                Rectangle((x, y), 1, 1, fill=False, color=COLOURS[1], linewidth=2, clip_on=False, zorder=3)
+            )
+    if max(scores.shape) > 8:
+        axes.figure.colorbar(image)
+    for axis, texts in (
+        (axes.xaxis, [number(None, 3, C) if abs(C) > 4 else number(10**C, 3) for C in regularisations]),
+        (axes.yaxis, [number(gamma, 3) for gamma in gammas]),
+    ):
+        every = len(texts) // 9 + 1
+        axis.set_ticks(np.arange(len(texts))[::every] + 0.5, texts[::every])
+    axes.set(xlabel="C", ylabel=r"$\gamma$")
+    axes.grid(False)

@@ -1,0 +1,104 @@
+"""Figures that compare solvers."""
+
+import numpy as np
+
+from ...results.result import CERTIFIED
+from ...study.rows import grouped
+from ...study.study import Study
+from ..findings import contests
+from ..labels import Labels
+from .canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
+
+_LEAST_GAP = 1e-16
+
+
+def solvers(study: Study, labels: Labels) -> Plot | None:
+    by_solver = grouped((row for row in study.rows if row.seconds is not None), labels.solver)
+    if len(by_solver) < 2:
+        return None
+    figure, (time, gap) = panels(2, height=0.9 + 0.36 * len(by_solver))
+    handles = {}
+    for level, rows in enumerate(by_solver.values()):
+        heights = level + (np.linspace(-0.22, 0.22, len(rows)) if len(rows) > 1 else np.zeros(1))
+        errors = np.array([row.excess if row.gap is None else row.gap for row in rows], dtype=float)
+        seconds, certified = (
+            np.array([row.seconds for row in rows]),
+            np.array([row.status in CERTIFIED for row in rows]),
+        )
+        for name, chosen, mark, colour in (
+            ("certified", certified, "o", COLOURS[0]),
+            ("not certified", ~certified, "x", COLOURS[1]),
+        ):
+            if chosen.any():
+                (handles[name],) = time.plot(seconds[chosen], heights[chosen], mark, color=colour, alpha=0.75)
+                gap.plot(
+                    np.maximum(errors[chosen], _LEAST_GAP), heights[chosen], mark, color=colour, alpha=0.75
+                )
+    for tol in {row.tol for row in study.rows}:
+        handles["tol"] = gap.axvline(tol, color="0.4", linestyle="--", linewidth=0.9)
+    for axes, title, names in (
+        (time, "seconds", [plain(name, 24) for name in by_solver]),
+        (gap, "relative gap", [""] * len(by_solver)),
+    ):
+        axes.set(xscale="log", xlabel=title, ylim=(len(by_solver) - 0.5, -0.5))
+        axes.set_yticks(range(len(by_solver)), names)
+        axes.tick_params(axis="y", length=0)
+    add_legend(figure, handles)
+    return Plot(figure, "Time and gap of every row, by solver. A row with no lower bound shows its excess.")
+
+
+def profile(study: Study, labels: Labels) -> Plot | None:
+    problems = contests(study.rows, labels)
+    if "data" not in labels.varying or not any(time for times in problems for time in times.values()):
+        return None
+    ratios: dict[str, list[float]] = {name: [] for times in problems for name in times}
+    for times in problems:
+        finished = {name: time for name, time in times.items() if time}
+        for name, time in finished.items():
+            ratios[name].append(time / min(finished.values()))
+    figure, (axes,) = panels(1)
+    end, handles = 1.5 * max(ratio for own in ratios.values() for ratio in own), {}
+    for (name, own), look in zip(ratios.items(), looks(ratios).values(), strict=True):
+        shares = np.r_[0 : len(own) + 1, len(own)] / len(problems)
+        (handles[name],) = axes.step(
+            [1, *sorted(own), end], shares, where="post", markevery=[-1], clip_on=False, **look
+        )
+    axes.set_xscale("log", base=2 if end < 40 else 10)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(
+        xlim=(1, end),
+        ylim=(0, 1.02),
+        xlabel="time, as a multiple of the fastest",
+        ylabel="share of problems certified",
+    )
+    add_legend(figure, handles)
+    caption = (
+        f"Performance profile over {len(problems)} problems. "
+        "One that a solver cannot take counts as unsolved."
+    )
+    return Plot(figure, caption)
+
+
+def convergence(study: Study, labels: Labels) -> Plot | None:
+    traces = {
+        id(row): [
+            (seconds, max(gap, _LEAST_GAP)) for seconds, _, gap in outcome.get("trace", ()) if gap is not None
+        ]
+        for row, outcome in zip(study.rows, study._outcomes, strict=True)
+    }
+    problems = grouped((row for row in study.rows if traces[id(row)]), labels.problem)
+    if not problems:
+        return None
+    figure, grid = panels(min(len(problems), MOST_PANELS))
+    styles, handles = looks(map(labels.solver, study.rows)), {}
+    for axes, (title, rows) in zip(grid, problems.items(), strict=False):
+        for row in rows:
+            name = labels.solver(row)
+            (handles[name],) = axes.loglog(
+                *zip(*traces[id(row)], strict=True), markevery=[-1], **styles[name]
+            )
+        tol = axes.axhline(rows[0].tol, color="0.4", linestyle="--", linewidth=0.9)
+        axes.set(title=plain(title), xlabel="seconds", ylabel="relative gap")
+    add_legend(figure, handles | {"tol": tol})
+    caption = "The certified gap against each solver's own time, which leaves out the checks."
+    return Plot(figure, caption + cut_short(len(grid), len(problems)))

@@ -1,0 +1,1 @@
+"""What a solve returns, as plain data, and its saved form."""

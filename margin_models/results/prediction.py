@@ -1,0 +1,62 @@
+"""A saved model, applied to a data file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..data import DataOptions, Layout, read_new_rows
+from ..data.layout import Feature, Side
+from ..errors import InputError
+from ..problem.kernels import Precomputed
+from .classifier import Classifier
+from .result import Result
+
+
+@dataclass(frozen=True)
+class Prediction:
+    lines: list[tuple[str, ...]]  # one for each of the file's rows; "?" where a row was left out
+    right: int
+    labelled: int
+    summary: str
+    notes: list[str]
+
+
+def predict_file(
+    result: Result, path: Path, options: DataOptions, scores: bool, probabilities: bool
+) -> Prediction:
+    classifier = result._fitted
+    rows = read_new_rows(path, classifier.layout or _plain_layout(classifier), options)
+    (n, d), notes = rows.X.shape, rows.notes
+    if d > classifier.n_features:
+        if (classifier.layout and classifier.layout.features) or isinstance(classifier.kernel, Precomputed):
+            raise InputError(
+                f"{path}: it has {d} features, but the model was trained on {classifier.n_features}."
+            )
+        notes = [*notes, f"{d - classifier.n_features:,} features of this file were zero throughout training"]
+        classifier = classifier.widened(d)
+    values = classifier.decision_function(rows.X)
+    sides, labels = (values > 0).astype(int), classifier.labels.tolist()
+    columns = [[str(labels[side]) for side in sides]]
+    columns += [list(map(repr, values.tolist()))] * scores
+    if probabilities:
+        columns.append(list(map(repr, classifier.predict_proba(rows.X)[:, 1].tolist())))
+    answers = zip(*columns, strict=True)
+    lines = [next(answers) if complete else ("?",) * len(columns) for complete in rows.complete]
+    known = np.full(n, -1) if rows.sides is None else rows.sides
+    counts = f" ({np.sum(known == 1):,}), −1 is {labels[0]!r} ({np.sum(known == 0):,})" * (
+        rows.sides is not None
+    )
+    summary = (
+        f"{path.name}: {n:,} rows, {d:,} features; label: {rows.label_column}; +1 is {labels[1]!r}{counts}"
+    )
+    return Prediction(lines, int(np.sum(sides == known)), int(np.sum(known >= 0)), summary, notes)
+
+
+def _plain_layout(classifier: Classifier) -> Layout:
+    """For a model that was trained on arrays, and so knows no file."""
+    negative, positive = (Side(label=label, members=(label,)) for label in classifier.labels.tolist())
+    features = tuple(
+        Feature(place=place, name=name) for place, name in enumerate(classifier.feature_names or ())
+    )
+    return Layout(sides=(negative, positive), n_features=classifier.n_features, features=features)

@@ -1,0 +1,173 @@
+"""What a solve returns. docs/api.md describes its saved form."""
+
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from functools import cache
+from html import escape
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
+
+from ..errors import InputError
+from ..numerics.arrays import Array
+from ..plumbing.documents import Floats, Format, Integers
+from ..plumbing.files import PathLike
+from .classifier import Classifier, from_version_1
+
+MODEL = Format("model", 2, "Restore it, or save the model again.")
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    NOT_SEPARABLE = "not_separable"
+    NO_MINIMIZER = "no_minimizer"
+    INACCURATE = "inaccurate"
+    LIMIT = "limit"
+    UNCERTIFIED = "uncertified"
+    FAILED = "failed"
+    UNSUPPORTED = "unsupported"
+
+
+CERTIFIED = frozenset({Status.OPTIMAL, Status.NOT_SEPARABLE, Status.NO_MINIMIZER})
+# What a study will plot or select. A user's formulation may have no certificate, and is not held to one.
+TRUSTED = frozenset({Status.OPTIMAL, Status.UNCERTIFIED})
+
+
+class TracePoint(NamedTuple):
+    seconds: float  # the solver's own time, without the checks
+    objective: float | None
+    gap: float | None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A classifier, its certificate and our verdict. What does not exist for an answer is None."""
+
+    status: str
+    solver_status: str
+    message: str
+    formulation: str
+    loss: str | None
+    solver: str
+    algorithm: str
+
+    lam: float | None = None
+    C: float | None = None
+    log10_lam: float | None = None
+    objective: float | None = None
+    log10_objective: float | None = None
+    lower_bound: float | None = None
+    gap: float | None = None
+
+    w: Floats | None = None
+    b: float | None = None
+    b_interval: tuple[float, float] | None = None
+    alpha: Floats | None = None
+    coefficients: Floats | None = None
+    support: Integers | None = None
+    margin: float | None = None
+    witness: Floats | None = None
+
+    iterations: int = 0
+    build_seconds: float = 0.0
+    solve_seconds: float = 0.0
+    check_seconds: float = 0.0
+    trace: tuple[TracePoint, ...] = ()
+    _classifier: Classifier | None = field(default=None)
+
+    def __post_init__(self) -> None:
+        for holder in (self, self._classifier):
+            for value in vars(holder).values() if holder else ():
+                if isinstance(value, np.ndarray):
+                    value.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (MODEL.version, encode(self, "python"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 pickled the fields themselves."""
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def certified(self) -> bool:
+        return self.status in CERTIFIED
+
+    @property
+    def seconds(self) -> float:
+        return self.build_seconds + self.solve_seconds + self.check_seconds
+
+    @property
+    def labels(self) -> Array:
+        """The caller's two labels: the one scored below zero, then the one scored above."""
+        return self._fitted.labels
+
+    def decision_function(self, X: Any) -> Array:
+        """The score f(x) of each row."""
+        return self._fitted.decision_function(X)
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted.predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """For logistic regression, each row's probability of each of `labels`."""
+        return self._fitted.predict_proba(X)
+
+    def save(self, path: PathLike) -> None:
+        """Write the classifier and its certificate to a file that `load_result` reads."""
+        MODEL.write(path, encode(self))
+
+    @property
+    def _fitted(self) -> Classifier:
+        if self._classifier is None:
+            raise InputError(f"this result has no classifier: its status is {self.status}. {self.message}")
+        return self._classifier
+
+    def _summary(self) -> dict[str, str]:
+        shown = {"status", "solver_status", "formulation", "solver", "lam", "objective", "gap", "margin"}
+        values = {item.name: getattr(self, item.name) for item in fields(self) if item.name in shown}
+        return {
+            name: f"{value:.6g}" if isinstance(value, float) else str(value)
+            for name, value in values.items()
+            if value is not None
+        }
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(f'{name}={value}' for name, value in self._summary().items())})"
+
+    def _repr_html_(self) -> str:
+        shown = self._summary() | {"algorithm": self.algorithm, "seconds": f"{self.seconds:.3g}"}
+        rows = "".join(f"<tr><th>{name}</th><td>{escape(value)}</td></tr>" for name, value in shown.items())
+        return f"<table>{rows}</table><p>{escape(self.message)}</p>"
+
+
+@cache
+def _adapter() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
+
+
+def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str, Any]:
+    try:
+        values = _adapter().dump_python(result, mode=mode, warnings=False)
+    except PydanticSerializationError as error:
+        raise error.__cause__ or error from None
+    return {"classifier": values.pop("_classifier"), "result": values}
+
+
+def decode(content: dict[str, Any]) -> Result:
+    classifier = content["classifier"] and from_version_1(content["classifier"])
+    return _adapter().validate_python(content["result"] | {"_classifier": classifier})
+
+
+def load_result(path: PathLike) -> Result:
+    """Read what `Result.save`, `solve --save` or a study's selection wrote. No code is run."""
+    with MODEL.read(path) as content:
+        return decode(content)
+
+
+def _unpickled(version: int, content: dict[str, Any]) -> Result:
+    """Pickles name this function, so it must stay importable from here."""
+    MODEL.require_readable("this pickle", version)
+    return decode(content)

@@ -1,0 +1,1 @@
+"""Running a backend on a model, and giving its answer a status."""

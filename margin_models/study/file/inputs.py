@@ -1,0 +1,113 @@
+"""The files that a problem file names: data, and the code of a user's formulation."""
+
+import ast
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ...data import DataOptions, Dataset, read_dataset
+from ...errors import InputError, suggestion
+from ...formulations import FACTORIES
+from ...plumbing.files import existing_file
+from ...problem.labels import find_label
+from ..tasks import Code
+from .entries import Entry
+from .schema import ProblemFile
+from .source import Place, Source
+
+
+@dataclass
+class Inputs:
+    source: Source
+    file: ProblemFile
+    allow_code: bool
+    loaded: dict[str, tuple[DataOptions, Dataset, str]] = field(default_factory=dict)
+
+    def _path(self, written: object, place: Place) -> Path:
+        def value(match: re.Match[str]) -> str:
+            if not os.environ.get(match[1]):
+                raise InputError(f"the environment variable {match[1]} is not set.")
+            return os.environ[match[1]]
+
+        try:
+            return existing_file(
+                self.source.folder / Path(re.sub(r"\$\{(\w+)\}", value, str(written))).expanduser()
+            )
+        except InputError as error:
+            raise self.source.error(place if self.source.file else (), str(error)) from None
+
+    def code(self, name: str, place: Place) -> Code:
+        """Read a user's formulation, and look for its function without running anything."""
+        written, _, function = name.rpartition(":")
+        file = self._path(written, place)
+        if not self.allow_code:
+            raise self.source.error(
+                place, f"loading {written} runs its code. If you trust it, add --allow-code."
+            )
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+            tree = ast.parse(text, file)
+        except (SyntaxError, ValueError) as error:
+            raise self.source.error(place, f"{written} is not valid Python: {error}.") from None
+        defined = {getattr(node, key, None) for node in ast.walk(tree) for key in ("name", "id", "asname")}
+        if function not in defined:
+            functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
+            raise self.source.error(
+                place, f"{written} has no function '{function}'. {suggestion(function, functions)}"
+            )
+        if function in FACTORIES:
+            raise self.source.error(
+                place, f"'{function}' is a built-in formulation's name. Give yours another."
+            )
+        return Code(text, function, file.resolve())
+
+    def datasets(self, entry: Entry) -> Iterator[tuple[DataOptions, Dataset, str]]:
+        if entry["data"] is None:
+            raise self.source.error(("data",), "this key is missing. Name a file, as in `data: train.csv`.")
+        for index, options in enumerate(entry["data"]):
+            if repr(options) not in self.loaded:
+                self.loaded[repr(options)] = self._load(options, entry.place("data", index))
+            data = self.loaded[repr(options)][1]
+            for label in entry["class_weight"] if isinstance(entry["class_weight"], dict) else ():
+                try:
+                    find_label(label, [side.label for side in data._layout.sides], "class_weight")
+                except InputError as error:
+                    raise self.source.error(entry.place("class_weight"), str(error)) from None
+            yield self.loaded[repr(options)]
+
+    def _load(self, options: DataOptions, place: Place) -> tuple[DataOptions, Dataset, str]:
+        files = {key: self._path(path, (*place, key)) for key, path in options if isinstance(path, Path)}
+        data = read_dataset(options.model_copy(update=files))
+        taken = {known.name for _, known, _ in self.loaded.values()}
+        names = itertools.chain([data.name], (f"{data.name} ({count})" for count in itertools.count(2)))
+        data = replace(data, name=next(name for name in names if name not in taken))
+        fewest = int(np.unique(data.y, return_counts=True)[1].min())
+        if self.file.select and fewest < self.file.select.folds:
+            message = (
+                f"a class of {data.name} has {fewest} rows, too few for {self.file.select.folds} folds. "
+                "Use fewer."
+            )
+            raise self.source.error(("select", "folds"), message)
+        return options, data, _content_hash(data)
+
+
+def _content_hash(data: Dataset) -> str:
+    content = hashlib.sha256(repr(data.positive).encode())
+    for X, y in ((data.X, data.y), (data.X_test, data.y_test)):
+        if X is not None and y is not None:
+            content.update(repr(X.shape).encode())
+            parts = (
+                (X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64))
+                if sparse.issparse(X)
+                else (X,)
+            )
+            for part in (*parts, y):
+                content.update(np.ascontiguousarray(part).view(np.uint8).data)
+    return content.hexdigest()

@@ -1,0 +1,175 @@
+"""From a checked problem file to its data and its tasks. All that can be refused is refused here."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ...backends import BACKENDS, Settings
+from ...data import Dataset
+from ...errors import InputError, canonical, listing, suggestion
+from ...formulations import FACTORIES
+from ...formulations.factories import losses_of
+from ...plumbing import limits
+from ...problem.kernels import Kernel, Linear
+from ..scoring.selection import Selection
+from ..tasks import ModelSpec, Reference, Task, takes
+from .entries import Entry, unused_keys
+from .inputs import Inputs
+from .schema import ModelEntry, ProblemFile, validate
+from .source import Source
+
+
+@dataclass(frozen=True)
+class Step:
+    """A task, and what its rows are called."""
+
+    task: Task
+    data: Dataset
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    steps: list[Step]
+    select: Selection | None
+    compare_to: str | None
+    notes: list[str]
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        return {step.data.name: step.data for step in self.steps}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            *self.notes,
+            *(f"{name}: {note}" for name, data in self.datasets.items() for note in data.notes),
+        ]
+
+
+def make_plan(source: Source, allow_code: bool) -> Plan:
+    file = validate(source)
+    inputs = Inputs(source, file, allow_code)
+    planner = _Planner(source, file, inputs)
+    entries = [Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
+    if (rows := sum(entry.count() for entry in entries)) > limits.STUDY_ROWS:
+        message = (
+            f"the study has {rows:,} rows, past the limit of {limits.STUDY_ROWS:,}. Thin a grid, "
+            "or split the file."
+        )
+        raise source.error((), message)
+    paths = [(entry, list(planner.paths(entry))) for entry in entries]
+    reference = planner.reference(paths)
+    steps = [
+        Step(
+            replace(task, data=content, scale=options.scale, reference=_beside(reference, task.model)),
+            data,
+            entry["name"],
+        )
+        for entry, tasks in paths
+        for options, data, content in inputs.datasets(entry)
+        for task in tasks
+    ]
+    order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
+    steps.sort(key=lambda step: order[step.data.name])
+    title = file.title or file.name or (source.file.stem if source.file else "study")
+    return Plan(title, steps, file.select, file.compare_to, unused_keys(entries))
+
+
+@dataclass
+class _Planner:
+    source: Source
+    file: ProblemFile
+    inputs: Inputs
+
+    def paths(self, entry: Entry) -> Iterator[Task]:
+        for model in self._models(entry):
+            values, grid = entry.values(model), entry.grid or "lam"
+            for value in values:
+                try:
+                    model.regularisation(grid, value)
+                except InputError as error:
+                    raise self.source.error(entry.place(grid), str(error)) from None
+            for (index, solver), tol, condition in itertools.product(
+                enumerate(entry["solver"]), entry["tol"], entry["condition"]
+            ):
+                options = entry["options"] | solver.options
+                if options and not (solver.name in BACKENDS and BACKENDS[solver.name].takes_options):
+                    message = (
+                        f"{solver.name} has no options. Give them to one solver: "
+                        f"{{name: osqp, options: {{rho: 1}}}}."
+                    )
+                    raise self.source.error(entry.place("solver", index), message)
+                shared = {
+                    key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
+                }
+                settings = Settings(tol=tol, condition=condition, options=options, **shared)
+                yield Task(
+                    "",
+                    None,
+                    model,
+                    solver.name,
+                    settings,
+                    grid,
+                    values,
+                    entry["warm_start"],
+                    entry["repeats"],
+                )
+
+    def _models(self, entry: Entry) -> Iterator[ModelSpec]:
+        for index, name in enumerate(entry["formulation"]):
+            place = entry.place("formulation", index)
+            code = None if name in FACTORIES else self.inputs.code(name, place)
+            if not entry.losses(name):
+                raise self.source.error(
+                    entry.place("loss"),
+                    f"{name} takes the losses {listing(losses_of(name))}.{' Use hard_margin.' * ('hard' in entry['loss'])}",
+                )
+            gives_probabilities = ModelSpec(name, code=code).gives_probabilities
+            if self.file.select and self.file.select.metric == "log_loss" and not gives_probabilities:
+                raise self.source.error(
+                    ("select", "metric"), f"log_loss needs probabilities, and {name} gives none."
+                )
+            kernels: list[Kernel] = [Linear()]
+            if takes(name, "kernel") and entry["kernel"]:
+                kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
+            for loss, kernel in itertools.product(entry.losses(name), kernels):
+                yield ModelSpec(
+                    code.function if code else name,
+                    loss,
+                    kernel,
+                    entry["intercept"],
+                    entry["class_weight"],
+                    code,
+                )
+
+    def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
+        wanted = self.file.compare_to
+        if wanted is None:
+            return None
+        named = [task for entry, tasks in paths if entry["name"] == wanted for task in tasks]
+        function = canonical(wanted.rpartition(":")[2])
+        named = named or [
+            task for _, tasks in paths for task in tasks if canonical(task.model.formulation) == function
+        ]
+        if not named and canonical(wanted) in FACTORIES:
+            unnamed = ModelEntry.model_validate({"formulation": wanted})
+            named = list(self.paths(Entry(self.file, unnamed, 0)))
+        if not named:
+            known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
+            raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")
+        task = named[0]
+        return Reference(task.model, task.grid, task.values[0], follows=len(task.values) > 1)
+
+
+def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
+    """The reference in the feature space of this model's kernel, if it can be put there."""
+    if reference is None or reference.model.kernel == model.kernel:
+        return reference
+    other = reference.model
+    if not takes(other.formulation, "kernel"):
+        if other.code is not None:
+            return None
+        other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")
+    return replace(reference, model=replace(other, kernel=model.kernel))

@@ -1,0 +1,193 @@
+"""The keys of a problem file. docs/problem-files.md explains them."""
+
+import itertools
+from dataclasses import fields
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from ...backends import AUTO, BACKENDS
+from ...data import DataOptions
+from ...data.options import Scalar
+from ...errors import canonical, look_up
+from ...formulations import FACTORIES
+from ...formulations.factories import losses_of
+from ...plumbing import limits
+from ...plumbing.schema import (
+    Count,
+    Number,
+    OrOne,
+    Positive,
+    Section,
+    Several,
+    Text,
+    explain,
+    key_error,
+    listed,
+    one_of,
+)
+from ...problem.kernels import KERNELS, Kernel, kernel_kind
+from ...problem.labels import as_number
+from ..scoring.selection import Selection
+from .source import Source
+
+# Each key of the λ grid, and the name that `regularisation_of` has for it.
+GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
+
+
+def _formulation(name: Any) -> str:
+    if isinstance(name, str) and ".py" in name:
+        file, _, function = name.rpartition(":")
+        if not (file.strip().endswith(".py") and function.strip().isidentifier()):
+            raise ValueError(f"a formulation of your own is written file.py:function, not '{name}'.")
+        return f"{file.strip()}:{function.strip()}"
+    return look_up("formulation", name, {known: known for known in FACTORIES})
+
+
+def _gamma(gamma: Any) -> Any:
+    if canonical(gamma) != "scale" and not (as_number(str(gamma)) or 0) > 0:
+        raise ValueError(f"should be a positive number, or scale, but it is {gamma!r}.")
+    return as_number(gamma) or "scale"
+
+
+class Range(Section):
+    """Values that are evenly spaced in the logarithm."""
+
+    start: Number = Field(alias="from")
+    to: Number
+    points: Count
+
+    def values(self, are_logarithms: bool) -> list[float]:
+        if self.points > limits.STUDY_ROWS:
+            raise key_error(
+                "points", f"this is past the limit of {limits.STUDY_ROWS:,} rows in a study. Use fewer."
+            )
+        if not are_logarithms and min(self.start, self.to) <= 0:
+            raise ValueError("a range is spaced in the logarithm, so both its ends must be positive.")
+        spaced = (np.linspace if are_logarithms else np.geomspace)(self.start, self.to, self.points)
+        return [float(f"{value:.13g}") for value in spaced]
+
+
+def _expanded(grid: Any, info: ValidationInfo) -> Any:
+    if isinstance(grid, dict):
+        return Range.model_validate(grid).values(are_logarithms=info.field_name == "log10_lam")
+    return listed(grid)
+
+
+_RANGE = OrOne(Range.model_json_schema())
+Grid = Annotated[list[Number], Field(min_length=1), BeforeValidator(_expanded), _RANGE]
+Gamma = Annotated[float | Literal["scale"], BeforeValidator(_gamma)]
+
+
+class KernelEntry(Section):
+    shorthand = "name"
+
+    name: Annotated[str, BeforeValidator(lambda name: kernel_kind(name).name), Field(examples=list(KERNELS))]
+    gamma: Annotated[list[Gamma], Field(min_length=1), BeforeValidator(_expanded), _RANGE] | None = None
+    degree: Several[Count] | None = None
+    coef0: Several[Number] | None = None
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        return {key: values for key, values in self if key != "name" and values is not None}
+
+    @model_validator(mode="after")
+    def _own_parameters(self) -> Self:
+        known = [field.name for field in fields(KERNELS[self.name])]  # type: ignore[arg-type]
+        if strays := [key for key in self.axes if key not in known]:
+            raise key_error(strays[0], f"the {self.name} kernel has no {strays[0]}.")
+        return self
+
+    def kernels(self) -> list[Kernel]:
+        combinations = itertools.product(*self.axes.values())
+        return [KERNELS[self.name](**dict(zip(self.axes, values, strict=True))) for values in combinations]
+
+
+class SolverEntry(Section):
+    shorthand = "name"
+
+    name: Annotated[str, *one_of("solver", [AUTO, *BACKENDS])]
+    options: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    """The solver's own options, passed through untouched."""
+
+
+class ModelEntry(Section):
+    """A list is an axis, and the rows are the product of the axes."""
+
+    name: Text | None = None
+    """What tables and compare_to call these rows."""
+    data: Several[DataOptions] | None = None
+    formulation: Several[Annotated[str, BeforeValidator(_formulation), Field(examples=list(FACTORIES))]] = [
+        "soft_margin"
+    ]
+    """A built-in formulation, or file.py:function."""
+    loss: Several[Annotated[str, *one_of("loss", losses_of("representer"))]] | None = None
+    kernel: Several[KernelEntry] | None = None
+    lam: Grid | None = Field(default=None, alias="lambda")
+    C: Grid | None = None
+    log10_lam: Grid | None = Field(default=None, alias="log10_lambda")
+    intercept: bool = True
+    class_weight: Literal["balanced"] | dict[Scalar, Annotated[Number, Field(ge=0)]] | None = None
+    solver: Several[SolverEntry] = [SolverEntry(name=AUTO)]
+    options: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    """Options of the solver's own, for every solver here."""
+    tol: Several[Annotated[Positive, Field(lt=1)]] = [1e-6]
+    """The relative gap up to which an answer is optimal."""
+    time_limit: Positive | None = None
+    """Seconds for each solve."""
+    max_iter: Count | None = None
+    condition: Several[bool] = [True]
+    """false hands a cvxpy solver the problem exactly as written."""
+    polish: bool = False
+    memory_mb: Positive = 1000.0
+    """The most that is kept of a kernel matrix."""
+    trace: bool = False
+    """Record objective and gap against time."""
+    warm_start: bool = True
+    """false solves each value of the grid from nothing."""
+    repeats: Annotated[Count, Field(le=1000)] | None = None
+    """Report the median time of this many runs, after a warm-up."""
+
+    @field_validator(*GRID_KEYS, mode="before")
+    @classmethod
+    def _not_empty(cls, grid: Any) -> Any:
+        return [] if grid is None else grid
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _word_or_weights(cls, value: Any) -> Any:
+        if canonical(value) == "balanced":
+            return "balanced"
+        weights = [as_number(weight) for weight in value.values()] if isinstance(value, dict) else [None]
+        if value is not None and not all(weight is not None and weight >= 0 for weight in weights):
+            raise ValueError("should be balanced, or each label's weight, as in {spam: 5}.")
+        return value
+
+    @model_validator(mode="after")
+    def _one_grid(self) -> Self:
+        given = [key for name, key in GRID_KEYS.items() if name in self.model_fields_set]
+        if len(given) > 1:
+            raise key_error(
+                given[1], f"both {given[0]} and {given[1]} are given, and each fixes the other. Keep one."
+            )
+        return self
+
+
+class ProblemFile(ModelEntry):
+    """A study for `margin-models run`."""
+
+    title: Text | None = None
+    models: Several[ModelEntry] | None = None
+    """Entries that override the top level, for comparisons that are no full product."""
+    select: Selection | None = None
+    """Choose one row for each data set, by cross-validation."""
+    compare_to: Text | None = None
+    """A formulation, or the name of an entry under models."""
+
+
+def validate(source: Source) -> ProblemFile:
+    try:
+        return ProblemFile.model_validate(source.content)
+    except ValidationError as error:
+        raise source.error(*explain(error.errors()[0])) from None

@@ -1,0 +1,154 @@
+"""A problem file's YAML, with the line of every key."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, events, nodes
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
+from ...errors import InputError, canonical
+from ...plumbing import limits
+from ...plumbing.files import PathLike, existing_file
+
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    content: Any
+    file: Path | None = None  # None for settings that came from Python or from flags
+    root: Any = None
+
+    @property
+    def folder(self) -> Path:
+        return Path() if self.file is None else self.file.parent
+
+    def error(self, place: Place, message: str) -> InputError:
+        node, line, keys = self.root, None, []
+        for step in place:
+            if isinstance(node, nodes.SequenceNode) and isinstance(step, int):
+                node = node.value[step]
+                line = node.start_mark.line + 1
+            elif isinstance(node, nodes.MappingNode) and (pairs := _named(node, step)):
+                (key, node), line = pairs[-1], pairs[-1][0].start_mark.line + 1
+                keys.append(key.value)
+            elif isinstance(step, str) and (line is None or isinstance(node, nodes.MappingNode)):
+                keys.append(step)
+        where = (self.file, line and f"line {line}", ".".join(keys))
+        return InputError(f"{', '.join(map(str, filter(None, where)))}: {message}".removeprefix(": "))
+
+
+def _named(mapping: Any, name: object) -> list[Any]:
+    return [pair for pair in mapping.value if canonical(pair[0].value) == canonical(name)]
+
+
+class _Constructor(SafeConstructor):
+    """A name such as 2024-01-01 stays text."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def _reader() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    return yaml
+
+
+def read_source(path: PathLike) -> Source:
+    file = existing_file(path)
+    if file.stat().st_size > limits.PROBLEM_FILE_BYTES:
+        raise InputError(
+            f"{file}: its size is past the limit of {limits.PROBLEM_FILE_BYTES:,} bytes for a problem file. "
+            "Keep data in a file of its own, and write a long grid as {from: 0.01, to: 100, points: 50}."
+        )
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{file}: this is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    try:
+        _check_extent(file, text)
+        root = _reader().compose(text)
+        if not isinstance(root, nodes.MappingNode):
+            what = "the file is empty" if root is None else "this is not a problem file"
+            raise InputError(
+                f"{file}: {what}. It needs keys, such as `data: train.csv`; `margin-models init` writes one."
+            )
+        _refuse_repeated_keys(file, root)
+        return Source(_reader().constructor.construct_document(root), file, root)
+    except InputError:
+        raise
+    except (YAMLError, ValueError, TypeError) as error:
+        raise _syntax_error(file, text, error) from None
+
+
+def _syntax_error(file: Path, text: str, error: Exception) -> InputError:
+    mark, context = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    problem = getattr(error, "problem", None) or str(error).split("\n")[0]
+    if mark is None:
+        return InputError(f"{file}: this is not valid YAML: {problem}.")
+    advice = "Check the indentation, the brackets, and the space after each colon."
+    if "\t" in "".join(text.split("\n")[mark.line : mark.line + 1]):
+        advice = "YAML allows no tabs here: use spaces."
+    elif "escape" in problem:
+        advice = "Put a path with backslashes in single quotes."
+    elif "${" in "".join(text.split("\n")[mark.line : mark.line + 1]):
+        advice = "Inside brackets, put a path with a ${VARIABLE} in quotes."
+    begun = f" (in what begins on line {context.line + 1})" if context and context.line != mark.line else ""
+    return InputError(f"{file}, line {mark.line + 1}: this is not valid YAML: {problem}{begun}. {advice}")
+
+
+def _check_extent(file: Path, text: str) -> None:
+    """Measure nesting and alias expansion on the stream of events, before anything is built."""
+    count, support_points = 0, dict[str, tuple[int, int]]()  # each anchor's values, and its depth
+    opened: list[
+        list[Any]
+    ] = []  # for each open collection: its anchor, the count at its start, its deepest level
+    for event in _reader().parse(text):
+        depth = len(opened)
+        if isinstance(event, events.CollectionStartEvent):
+            support_points[event.anchor] = (
+                0,
+                limits.PROBLEM_FILE_DEPTH,
+            )  # An alias inside itself nests for ever.
+            opened.append([event.anchor, count, 0])
+            count, depth = count + 1, depth + 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, start, depth = opened.pop()
+            support_points[anchor] = (count - start, depth - len(opened))
+        elif isinstance(event, events.NodeEvent):
+            size, extra = (
+                support_points.get(event.anchor, (1, 0)) if isinstance(event, events.AliasEvent) else (1, 0)
+            )
+            count, depth = count + size, depth + extra
+        if opened:
+            opened[-1][2] = max(opened[-1][2], depth)
+        where = f"{file}, line {event.start_mark.line + 1}"
+        if depth > limits.PROBLEM_FILE_DEPTH:
+            raise InputError(
+                f"{where}: nesting is past the limit of {limits.PROBLEM_FILE_DEPTH} levels. Flatten it."
+            )
+        if count > limits.PROBLEM_FILE_VALUES:
+            raise InputError(
+                f"{where}: with its aliases expanded, the file is past the limit of "
+                f"{limits.PROBLEM_FILE_VALUES:,} values. Use lists as axes in place of repeated aliases."
+            )
+
+
+def _refuse_repeated_keys(file: Path, node: Any) -> None:
+    if isinstance(node, nodes.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(file, item)
+    elif isinstance(node, nodes.MappingNode):
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise InputError(
+                    f"{file}, line {line}, {name}: this key is repeated from line {lines[name]}. "
+                    "Keep one; a list gives several values."
+                )
+            lines[name] = line
+            _refuse_repeated_keys(file, value)

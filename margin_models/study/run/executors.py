@@ -1,0 +1,191 @@
+"""Where tasks run: in this process, in local worker processes, or on a Dask cluster.
+
+Each executor calls `deliver(job, position, outcome)` once for every value of every job.
+"""
+
+import threading
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ...data import Dataset
+from ...errors import InputError
+from ...plumbing.worker import RemoteObject, WorkerDied
+from ...results.result import Status
+from ..tasks import Outcome, Task
+from .fitting import outcomes, unsolved
+
+Job = tuple[Task, Dataset]
+Deliver = Callable[[int, int, Outcome], None]
+CRASHED = "crashed"
+_CONNECT_SECONDS = 10
+
+
+class Executor(ABC):
+    parallel = False
+
+    @abstractmethod
+    def run(self, jobs: Sequence[Job], deliver: Deliver) -> None: ...
+
+    def close(self) -> None:  # noqa: B027  Not every executor holds anything.
+        pass
+
+
+class InProcess(Executor):
+    def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
+        for number, job in enumerate(jobs):
+            for position, outcome in outcomes(*job):
+                deliver(number, position, outcome)
+
+
+class _TaskInHand:
+    """What a worker process holds between calls: the latest data set, and the task in hand."""
+
+    held: tuple[str, Dataset] | None = None
+
+    def holds(self, content: str) -> bool:
+        return self.held is not None and self.held[0] == content
+
+    def take(self, held: tuple[str, Dataset]) -> None:
+        self.held = held
+
+    def begin(self, task: Task) -> None:
+        assert self.held is not None
+        self.running = outcomes(task, self.held[1])
+
+    def step(self, _: None) -> tuple[int, Outcome]:
+        return next(self.running)
+
+
+def _in_worker(worker: RemoteObject, task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
+    """If the process dies, the row in hand has failed, and a new process takes the rest."""
+    waiting = dict(enumerate(task.values))
+    while waiting:
+        positions = list(waiting)[: None if task.warm_start else 1]
+        try:
+            if not worker.call("holds", task.data):
+                worker.call("take", (task.data, data))
+            worker.call("begin", replace(task, values=tuple(map(waiting.get, positions))))
+            for _ in positions:
+                index, outcome = worker.call("step")
+                del waiting[positions[index]]
+                yield positions[index], outcome
+        except WorkerDied as death:
+            if len(positions) > 1:
+                task = replace(task, warm_start=False)
+                continue
+            del waiting[positions[0]]
+            yield positions[0], unsolved(Status.FAILED, f"The solve crashed. {death}", CRASHED)
+
+
+class LocalWorkers(Executor):
+    """joblib's threads each drive one process. With its own process pool, one crash would end all of them."""
+
+    def __init__(self, count: int) -> None:
+        import joblib
+
+        self.count = joblib.effective_n_jobs(count)
+        self.parallel = self.count > 1
+        self.pool = joblib.Parallel(self.count, backend="threading", batch_size=1).__enter__()
+        self.threads = max(joblib.cpu_count() // self.count, 1) if self.parallel else None
+        self.workers: dict[int, RemoteObject] = {}
+        self.lock, self.closed = threading.Lock(), False
+
+    def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
+        import joblib
+
+        def work(number: int, job: Job) -> None:
+            with self.lock:
+                if self.closed:
+                    return
+                worker = self.workers.setdefault(
+                    threading.get_ident(), RemoteObject(_TaskInHand, self.threads)
+                )
+            for position, outcome in _in_worker(worker, *job):
+                with self.lock:
+                    if self.closed:
+                        return
+                    deliver(number, position, outcome)
+
+        try:
+            self.pool(joblib.delayed(work)(number, job) for number, job in enumerate(jobs))
+        except BaseException:
+            with self.lock:
+                self.closed = True
+            for worker in self.workers.values():
+                worker.abandon()
+            raise
+
+    def close(self) -> None:
+        self.workers.clear()
+        self.pool.__exit__(None, None, None)
+
+
+_on_this_thread = threading.local()
+
+
+def _held(data: Dataset) -> Dataset:
+    return data
+
+
+def _on_cluster(task: Task, data: Dataset) -> list[tuple[int, Outcome]]:
+    """A crash in the Dask worker itself would cost every task and result that it holds."""
+    if not hasattr(_on_this_thread, "worker"):
+        _on_this_thread.worker = RemoteObject(_TaskInHand, threads=1)
+    return list(_in_worker(_on_this_thread.worker, task, data))
+
+
+class Cluster(Executor):
+    parallel = True
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("a scheduler needs Dask: `pip install 'margin-models[dask]'`.") from None
+        try:
+            self.client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+            ) from None
+        self.sent: dict[str, object] = {}
+
+    def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
+        from distributed import as_completed
+
+        with warnings.catch_warnings():
+            # Scattered data dies with its worker. As a task's argument, it stays with the scheduler.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            for task, data in jobs:
+                if task.data not in self.sent:
+                    self.sent[task.data] = self.client.submit(_held, data, pure=False)
+        numbers = {
+            self.client.submit(_on_cluster, task, self.sent[task.data], pure=False): number
+            for number, (task, _) in enumerate(jobs)
+        }
+        for future in as_completed(numbers, loop=self.client.loop):
+            number = numbers[future]
+            try:
+                finished = future.result()
+            except Exception as error:  # Dask has already tried other workers.
+                lost = unsolved(Status.FAILED, f"The cluster lost this task: {error!r:.300}", CRASHED)
+                finished = [(position, lost) for position in range(len(jobs[number][0].values))]
+            for position, outcome in finished:
+                deliver(number, position, outcome)
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def executor_for(jobs: int | None, scheduler: str | None) -> Executor:
+    if scheduler is not None:
+        if jobs not in (None, 1):
+            raise InputError(
+                "give jobs or a scheduler, not both: a cluster's workers set how much runs at once."
+            )
+        return Cluster(scheduler)
+    if jobs is not None and (not isinstance(jobs, int) or jobs == 0 or jobs < -1):
+        raise InputError(f"jobs must be a number of processes, or -1 for one on each core, not {jobs!r}.")
+    return InProcess() if jobs is None else LocalWorkers(jobs)

@@ -1,0 +1,1 @@
+"""Scoring classifiers on held-out rows, and choosing among them."""

@@ -1,0 +1,119 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import overlapping, separable, solved
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer
+from sklearn.svm import SVC
+
+import margin_models as mm
+
+RBF = mm.RBF(0.3)
+FACTORIES = {
+    "hard_margin": lambda X, y, lam, **rows: mm.hard_margin(X, y, **rows),
+    "hinge": mm.soft_margin,
+    "squared": lambda *given, **rows: mm.soft_margin(*given, loss="squared_hinge", **rows),
+    "dual": lambda *given, **rows: mm.kernel_dual(*given, kernel=RBF, **rows),
+    "representer": lambda *given, **rows: mm.representer(*given, kernel=RBF, **rows),
+    "logistic": mm.logistic,
+}
+
+
+@pytest.mark.parametrize("name", FACTORIES)
+@given(
+    seed=st.integers(0, 10_000),
+    lam=st.sampled_from([0.01, 1, 50]),
+    d=st.sampled_from([3, 50]),
+    intercept=st.booleans(),
+)
+def test_its_answer_is_feasible_in_the_cvxpy_text_and_has_clarabels_objective(name, seed, lam, d, intercept):
+    X, y = (separable if name == "hard_margin" else overlapping)(30, d, seed)
+    weights = np.random.default_rng(seed).uniform(0.5, 2, 30)
+    model = FACTORIES[name](X, y, lam, sample_weight=weights, intercept=intercept)
+    result, optimum = solved(model, "native", tol=1e-9), model.problem.solve("CLARABEL")
+    slack = np.maximum(1 - y * result.decision_function(X), 0)
+    for key, variable in model.variables.items():
+        variable.value = slack if key == "slack" else getattr(result, key)
+    assert all(np.max(constraint.violation()) <= 1e-9 for constraint in model.problem.constraints)
+    assert model.problem.objective.value == pytest.approx(optimum, rel=1e-6)
+
+
+def peak_memory(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["hinge", "squared", "logistic", "hard_margin"])
+def test_data_that_is_large_and_sparse_both_ways_is_never_made_dense(name):
+    X = sparse.random_array((4000, 20_000), density=0.001, format="csr", rng=0)
+    y = X @ np.random.default_rng(0).normal(size=20_000) > 0
+    solved(FACTORIES[name](X, y, 2), "native", tol=0.1)  # Compiling takes memory too.
+    _, peak = peak_memory(lambda: solved(FACTORIES[name](X, y, 2), "native"))
+    assert peak < 8 * 4000**2 / 2
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_tall_data_gives_clarabels_answer(layout):
+    X, y = overlapping(6000, 200)
+    X = layout(X * (np.abs(X) > 2.2))
+    expected = mm.solve(mm.soft_margin(sparse.csr_array(X), y), "clarabel")
+    assert solved(mm.soft_margin(X, y), "native").objective == pytest.approx(expected.objective, rel=2e-6)
+
+
+def test_a_kernel_stays_within_its_memory_budget_and_agrees_with_svc():
+    X, y = overlapping(4000)
+    model = mm.kernel_dual(X, y, C=1, kernel=RBF)
+    expected = SVC(gamma=0.3, tol=1e-6).fit(X, y).decision_function(X)
+    assert solved(model, "native").decision_function(X) == pytest.approx(expected, abs=1e-3)
+    scores, peak = peak_memory(lambda: solved(model, "native", memory_mb=10).decision_function(X))
+    assert scores == pytest.approx(expected, abs=1e-3)
+    assert peak < 20e6 < 8 * len(y) ** 2 / 6
+
+
+@pytest.mark.parametrize(
+    "options", [{"C": 1e4}, {"C": 1, "loss": "squared_hinge"}, {"C": 1, "intercept": False}, {}]
+)
+def test_working_sets_solve_every_loss(options):
+    solved(mm.kernel_dual(*overlapping(900, 6), kernel=RBF, **options), "native")
+
+
+@pytest.mark.parametrize("kernel", [mm.RBF(0.05), mm.Polynomial(0.1, 2, 1)])
+def test_skipping_zeros_gives_the_same_kernel(kernel):
+    X = overlapping(4600, 60)[0]
+    X *= np.abs(X) > 1.9
+    assert sparse.issparse(kernel.operator(X, X).left)
+    np.testing.assert_allclose(kernel(X, X)[:300], kernel(X[:300], X), rtol=1e-12, atol=1e-15)
+
+
+def test_kernel_logistic_regression_needs_no_whole_matrix():
+    model = mm.logistic(*overlapping(700), kernel=RBF)
+    assert solved(model, "native", memory_mb=1).objective == pytest.approx(
+        solved(model, "native").objective, rel=1e-6
+    )
+
+
+def test_a_margin_of_a_hundred_millionth_of_the_datas_size_is_found():
+    result = solved(mm.hard_margin(*load_breast_cancer(return_X_y=True)), "native")
+    assert (result.margin, len(result.support)) == (pytest.approx(4.13713684254525e-5, rel=1e-8), 31)
+
+
+def test_warm_starts_save_iterations():
+    model, grid = mm.logistic(*overlapping(500)), np.geomspace(0.01, 10, 12)
+    warm = sum(result.iterations for result in mm.solve_path(model, grid, solver="native"))
+    assert warm < sum(mm.solve_path(model, lam, solver="native")[0].iterations for lam in grid)
+
+
+@pytest.mark.parametrize("sample", [overlapping, separable])
+def test_an_irregular_path_to_tiny_lambdas_gives_the_cold_answers(sample):
+    X, y = sample(150)
+    grid = [0.5, -1, -30, -30.5, -125, -124.5, -984, -983, -983, -9000, -9001]
+    path = mm.solve_path(mm.logistic(X, y, lam=1), log10_lam=grid, solver="native")
+    for log10_lam, warm in zip(grid, path, strict=True):
+        assert warm.status == "optimal"
+        assert warm.w == pytest.approx(solved(mm.logistic(X, y, log10_lam=log10_lam), "native").w, rel=1e-3)
