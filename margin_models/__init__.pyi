@@ -1,5 +1,6 @@
 from .checks.formulation import check_formulation as check_formulation
 from .checks.theory import check_theory as check_theory
+from .checks.verification import verify as verify
 from .data import Dataset as Dataset
 from .data import load as load
 from .errors import InputError as InputError

@@ -14,6 +14,10 @@ class InputError(ValueError):
     """Data, a file or an argument that cannot be used. The message names the cause."""
 
 
+class UnknownArgument(InputError, TypeError):
+    """Python's own error for a keyword that a function lacks is a TypeError."""
+
+
 class UnsupportedError(ValueError):
     """A backend cannot take a model. The message names those that can."""
 

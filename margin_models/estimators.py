@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .errors import InputError
 from .formulations import Model
 from .formulations.factories import kernel_dual, logistic, soft_margin
-from .numerics.arrays import Array
+from .numerics.arrays import Array, conversion_error
 from .problem.kernels import KernelLike, Linear, Precomputed, as_kernel, kernel_kind
 from .problem.training import ClassWeight
 from .results.result import Status
@@ -37,6 +37,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     tol: float = 1e-6
     time_limit: float | None = None
     max_iter: int | None = None
+    l1_ratio: float = 0.0  # An estimator pickled without a parameter finds its default on the class.
 
     def _model(self, X: Any, y: Array, **options: Any) -> Model:
         raise NotImplementedError
@@ -48,7 +49,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return kind(**{own.name: getattr(self, own.name) for own in fields(kind)})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+        given, (X, y) = X, validate_data(self, X, y, accept_sparse="csr", dtype=float)
+        if conversion_error(given, X).any():  # The model must see what the doubles leave out.
+            X = given
         check_classification_targets(y)
         if (count := len(np.unique(y))) > 2:
             raise InputError(
@@ -116,18 +119,20 @@ class SVMClassifier(_Classifier):
             options["C"] = self.C
         elif isinstance(options["kernel"], Linear):
             del options["kernel"]
-            return soft_margin(X, y, loss=self.loss, **options)
+            return soft_margin(X, y, loss=self.loss, l1_ratio=self.l1_ratio, **options)
+        if self.l1_ratio:
+            raise InputError("l1_ratio needs the linear kernel and a soft margin.")
         return kernel_dual(X, y, loss=self.loss, **options)
 
 
 class LogisticClassifier(_Classifier):
-    """L2 logistic regression for two classes. `result_` holds the certified Result.
+    """Logistic regression for two classes. `result_` holds the certified Result.
 
     Give C (1 by default) or lam = 1/(2C). The other parameters are those of SVMClassifier.
     """
 
     def _model(self, X: Any, y: Array, **options: Any) -> Model:
-        return logistic(X, y, **options)
+        return logistic(X, y, l1_ratio=self.l1_ratio, **options)
 
     def predict_proba(self, X: Any) -> Array:
         rows = self._rows(X)

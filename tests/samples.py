@@ -31,15 +31,21 @@ def iris():
 
 
 def solved(model, solver, **settings):
-    """A certified result, or a skip where the backend cannot take the model."""
-    try:
-        result = mm.solve(model, solver, **settings)
-    except mm.UnsupportedError as reason:
-        if solver in ("auto", "native", "clarabel"):
-            raise
-        pytest.skip(str(reason))
+    """A result that is certified, and that the exact verifier does not refute."""
+    if solver not in ("auto", *INSTALLED):
+        pytest.skip(f"{solver} is not installed")
+    result = mm.solve(model, solver, **settings)
     assert result.status == "optimal", result.message
+    if model.data.X.size <= 5000 and (model.linear or len(model.data.y) <= 100):
+        assert (check := mm.verify(model, result)).verdict != "fails", check
     return result
+
+
+def pairs(cases, solvers, model_of):
+    """Those in which the solver takes the model. `test_registry.py` asserts which they are."""
+    return [
+        (case, name) for case in cases for name in solvers if not BACKENDS[name].objection(model_of(case))
+    ]
 
 
 def linear_objective(loss, lam, X, y, w, b):

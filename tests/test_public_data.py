@@ -5,14 +5,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from samples import CVXPY_SOLVERS, ROOT, solved
+from samples import CVXPY_SOLVERS, ROOT, overlapping, pairs, solved
 
 import margin_models as mm
 
 
-@pytest.mark.parametrize("solver", ["auto", *CVXPY_SOLVERS, "libsvm", "sklearn"])
-@pytest.mark.parametrize("factory", [mm.soft_margin, mm.logistic, partial(mm.kernel_dual, kernel="rbf")])
-def test_heart_scale_is_certified_on_every_backend(public, factory, solver):
+@pytest.mark.parametrize(
+    ("factory", "solver"),
+    pairs(
+        [mm.soft_margin, mm.logistic, partial(mm.kernel_dual, kernel="rbf")],
+        ["native", *CVXPY_SOLVERS, "libsvm", "sklearn"],
+        lambda factory: factory(*overlapping(), lam=1),
+    ),
+)
+def test_heart_scale_is_certified_on_every_backend_that_takes_it(public, factory, solver):
     data = mm.load(public / "libsvm/heart_scale")
     for lam in (0.1, 1, 10):
         solved(factory(data.X, data.y, lam=lam), solver)
@@ -96,6 +102,13 @@ def test_wide_data_and_text_data_are_certified(public):
     news = mm.load(public / "libsvm/news20.bz2", classes=[list(range(1, 11)), list(range(11, 21))])
     for data in (golub, news):
         solved(mm.soft_margin(data.X, data.y, C=1), "native")
+        assert 0 < np.count_nonzero(solved(mm.logistic(data.X, data.y, C=0.1, l1_ratio=1), "native").w) < 1000
+
+
+def test_a9a_is_verified_exactly(public):
+    data = mm.load(public / "libsvm/a9a")
+    model = mm.soft_margin(data.X, data.y, C=1)
+    assert mm.verify(model, mm.solve(model)).verdict == "holds"
 
 
 @pytest.mark.parametrize(

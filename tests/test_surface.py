@@ -71,7 +71,9 @@ def test_nothing_recorded_has_gone(part):
 
 
 def test_nothing_is_public_by_accident():
-    assert surface() == RECORDED
+    assert {part: set(names) for part, names in surface().items()} == {
+        part: set(names) for part, names in RECORDED.items()
+    }
 
 
 def test_the_json_schema_is_the_current_one():

@@ -72,13 +72,23 @@ class PeerSession(Session):
         return Attempt(status, iterations, candidates, spent, self.peer.note(self.model))
 
 
+def _logistic_regression(model: BuiltIn, **parameters: Any) -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    if model.l1_ratio:
+        parameters["l1_ratio"] = model.l1_ratio
+        if LogisticRegression().l1_ratio is None:  # Before scikit-learn 1.8, `penalty` chooses.
+            parameters["penalty"] = "l1" if model.l1_ratio == 1 else "elasticnet"
+    return LogisticRegression(**parameters)
+
+
 class Libsvm(Peer):
     name, title = "libsvm", "LIBSVM"
     summary = "scikit-learn's SVC; the hinge with an intercept, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
-        if model.loss.name != "hinge" or not model.data.intercept:
-            return "solves only the hinge loss with an intercept."
+        if model.loss.name != "hinge" or not model.data.intercept or model.l1_ratio:
+            return "solves only the hinge loss with an intercept and the L2 penalty."
         n = len(model.data.y)
         native_kernel = type(model.kernel) in _LIBSVM_KERNELS
         return None if native_kernel else dense_excess("takes this kernel as a matrix, which", n, n)
@@ -112,6 +122,10 @@ class Liblinear(Peer):
 
     def refusal(self, model: BuiltIn) -> str | None:
         able = model.linear and model.loss.name in ("hinge", "squared_hinge", "logistic")
+        if able and model.l1_ratio and (model.l1_ratio < 1 or model.loss.name == "hinge"):
+            return (
+                "has no elastic net, and takes the L1 penalty only with the squared hinge or logistic loss."
+            )
         return None if able else "solves only linear soft margins and linear logistic regression."
 
     def algorithm(self, model: BuiltIn, settings: Settings) -> str:
@@ -121,7 +135,6 @@ class Liblinear(Peer):
         return "LIBLINEAR penalises b, so it solves a variant of this problem." * model.data.intercept
 
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any:
-        from sklearn.linear_model import LogisticRegression
         from sklearn.svm import LinearSVC
 
         shared = {
@@ -132,8 +145,8 @@ class Liblinear(Peer):
             "random_state": 0,
         }
         if model.loss.name == "logistic":
-            return LogisticRegression(solver="liblinear", **shared)
-        return LinearSVC(loss=model.loss.name, **shared)
+            return _logistic_regression(model, solver="liblinear", **shared)
+        return LinearSVC("l1" if model.l1_ratio else "l2", model.loss.name, **shared)
 
 
 class Sklearn(Peer):
@@ -149,18 +162,20 @@ class Sklearn(Peer):
 
     def _method(self, model: BuiltIn, settings: Settings) -> str:
         narrow = model.data.X.shape[1] <= LARGEST_FACTOR
-        return settings.options.get("solver", "newton-cholesky" if narrow else "newton-cg")
+        return settings.options.get(
+            "solver", "saga" if model.l1_ratio else "newton-cholesky" if narrow else "newton-cg"
+        )
 
     def algorithm(self, model: BuiltIn, settings: Settings) -> str:
         return f"scikit-learn {self._method(model, settings)}"
 
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any:
-        from sklearn.linear_model import LogisticRegression
-
-        return LogisticRegression(
+        return _logistic_regression(
+            model,
+            random_state=0,
             C=request.regularisation.C,
             solver=self._method(model, settings),
             fit_intercept=model.data.intercept,
             tol=request.accuracy,
-            max_iter=request.max_iter or 200,
+            max_iter=request.max_iter or (2000 if model.l1_ratio else 200),
         )

@@ -59,6 +59,8 @@ class Subgradient(Textbook):
     summary = "textbook averaged sub-gradient descent; soft margins and logistic"
 
     def refusal(self, model: BuiltIn) -> str | None:
+        if model.l1_ratio:
+            return "takes its step sizes from the L2 penalty, and has no L1 part."
         return "needs an objective without constraints." if model.loss.is_constraint else None
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
@@ -84,7 +86,11 @@ class Coordinate(Textbook):
     summary = "textbook dual coordinate descent; hard and soft margins, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
-        return "solves only the SVMs." if model.loss.dual_curvature is None else None
+        return (
+            "solves only the SVMs with the L2 penalty."
+            if model.loss.dual_curvature is None or model.l1_ratio
+            else None
+        )
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
         """On c = αy. The steepest entry moves, or with an intercept the steepest pair, to keep Σ c = 0."""

@@ -81,8 +81,8 @@ class Certifier(ABC):
     def look_for_witness(self, hint: Array | None, poll: Poll) -> None:  # noqa: B027
         """Try to settle whether the problem has a feasible point. `hint` is large on the hardest rows."""
 
-    def look_for_direction(self, poll: Poll) -> None:  # noqa: B027
-        """Try to show that there is no minimiser."""
+    def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:  # noqa: B027
+        """Try to show that there is no minimiser. `hint` is where a solver ended."""
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
         has_no_solution = self.separation.witness is not None or self.direction is not None

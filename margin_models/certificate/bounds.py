@@ -109,17 +109,19 @@ def lower_bound(problem: Problem, alpha: Array, accurately: bool) -> tuple[Array
     slip = 2.1 * (abs(imbalance) + error) / mass * problem.data.intercept + 4 * ROUNDOFF
     entries, entry_error = problem.features.combined_entries(signed, slip, accurately)
 
-    def dual(entries: Array, slip: float) -> tuple[float, float]:
-        if problem.loss.is_constraint:  # The best multiple of α has a closed form.
-            scale = mass / (float(entries @ entries) or mass)
-        else:
-            scale = min(problem.penalty.dual_radius / float(entries.max()) * (1 - 2 * EPS), 1.0)
+    def dual(entries: Array, slip: float, scale: float) -> tuple[float, float]:
         conjugates = problem.risk.conjugates(scale * alpha)
         # −ℓ* is concave and 0 at 0, so shrinking α by a fraction loses no more than that fraction of it.
         lost = (slip + EVALUATION) * (float(np.abs(conjugates).sum()) + scale * mass)
-        return scale, -2 * (
-            sum_above(conjugates) + lost + sum_above(problem.penalty.conjugate(scale * entries))
-        )
+        penalty = sum_above(problem.penalty.conjugate((1 + EPS) * scale * entries))
+        return max(-2 * (sum_above(conjugates) + lost + penalty), 0.0), scale
 
-    (scale, lower), plain = dual(entries + entry_error, slip), dual(entries + UNDERFLOW, 0.0)[1]
-    return scale * alpha, max(lower, 0.0), 2 * max(plain - max(lower, 0.0), 0.0) + 256 * ROUNDOFF * abs(lower)
+    def best_multiple(entries: Array, slip: float) -> tuple[float, float]:
+        if problem.loss.is_constraint:
+            return dual(entries, slip, mass / (float(entries @ entries) or mass))
+        # With an L1 part, a small enough multiple makes the penalty's conjugate vanish.
+        within = problem.penalty.l1_ratio / float(entries.max() + UNDERFLOW) * (1 - 4 * EPS)
+        return max(dual(entries, slip, scale) for scale in (1.0, within) if 0 < scale <= 1)
+
+    (lower, scale), (plain, _) = best_multiple(entries + entry_error, slip), best_multiple(entries, 0.0)
+    return scale * alpha, lower, 2 * max(plain - lower, 0.0) + 256 * ROUNDOFF * lower

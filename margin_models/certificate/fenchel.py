@@ -39,8 +39,11 @@ class Fenchel(Certifier):
         if self.problem.loss.is_constraint and self.separation.separable is None:
             self.separation = decide_separation(self.problem, self.kernel, hint, poll)
 
-    def look_for_direction(self, poll: Poll) -> None:
-        if self.problem.regularisation.unpenalised and (found := receding_direction(self.problem, poll)):
+    def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
+        if not self.problem.regularisation.unpenalised:
+            return
+        start = None if hint is None else (hint.u, self.problem.features.offset(hint.u, hint.b, 1))
+        if found := receding_direction(self.problem, start, poll):
             w, b = (part / np.linalg.norm(found[0]) for part in found)
             self.direction = Assessment(
                 Candidate(w, b), w, self.problem.features.offset(w, b, -1), 0.0, math.inf
@@ -93,9 +96,8 @@ class Fenchel(Certifier):
             yield alpha
             # Those give a gap of ‖gradient‖², which on unscaled data is far above the true distance from the
             # optimum. The multipliers that one Newton step predicts do not.
-            if len(rows := np.flatnonzero(curvature > 1e-200)):
-                system = problem.features.newton_system(rows, curvature[rows], problem.data.intercept, poll)
-                d, d_b = system(problem.features.combine(alpha * y) - primal.u, float(alpha @ y))
+            if curvature.max() > 1e-200:
+                d, d_b = problem.newton_step(primal.u, alpha, curvature, poll)
                 yield alpha - curvature * y * (problem.features.scores(d) + d_b)
 
     def _in_units_of_the_loss(

@@ -1,162 +1,116 @@
-"""Deciding whether a separator exists, with evidence that is checked either way.
+"""Proofs that a problem has no solution: a witness that no separator exists, or a receding direction.
 
-Both questions here ask for the point of a cone nearest to a target, which is non-negative least squares.
-Its solutions use few rows and are exact to rounding, as a witness must be.
+Both are about the rows v = y[x, 1]. By Gordan's theorem, either some u has Vu > 0, or some p ≥ 0, not all zero, has
+Vᵀp = 0. Where neither is proven, the question stays open.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
-from ..numerics.arrays import EPS, Array, Matrix, column_range, dense, largest, scale_columns, scale_rows
-from ..problem.features import LARGEST_FACTOR, LinearFeatures
-from ..problem.gram import spectrum
-from ..problem.kernels import Kernel
+from ..numerics.arrays import (
+    Array,
+    Matrix,
+    column_range,
+    dense,
+    exact_centre,
+    longest_row,
+    scale_columns,
+    scale_rows,
+    shift_columns,
+    with_column,
+)
+from ..numerics.integers import as_integers
+from ..numerics.rounding import ROUNDOFF, UNDERFLOW
+from ..problem.features import LARGEST_FACTOR, SPARE_ROUNDINGS, LinearFeatures, Poll
+from ..problem.kernel_features import KernelFeatures
+from ..problem.kernels import Kernel, Polynomial
 from ..problem.problem import Problem
+from ..problem.training import TrainingSet
+from . import cone_search
 from .assessment import Separation
+from .null_vectors import null_vector, power_of_two_above
 
-TO_ROUNDING = 1e-13
-_MOST_ROUNDS = 200
-# One least-squares problem beyond this size would take longer than the solver did.
-_MOST_ENTRIES = 4e6
-
-
-def witness_holds(X: Matrix, y: Array, intercept: bool, weights: Array) -> bool:
-    """Whether these weights give both classes the same mean point, to rounding in every column."""
-    rows = np.flatnonzero(weights)
-    p, points = weights[rows], _used_columns(X[rows])[0]
-    totals = np.array([p[y[rows] > 0].sum(), p[y[rows] < 0].sum()] if intercept else [p.sum()])
-    if not (np.all(p > 0) and np.all(np.abs(totals - 1) <= TO_ROUNDING)):
-        return False
-    if intercept:
-        points = points - points[np.argmax(p)]
-    return bool(np.all(np.abs((p * y[rows]) @ points) <= TO_ROUNDING * (p @ np.abs(points))))
+# Each peeling takes away the rows that one direction separates.
+_MOST_PEELINGS = 8
 
 
-def decide_separation(
-    problem: Problem, kernel: Kernel, hint: Array | None, poll: Callable[[], object]
-) -> Separation:
-    """`hint` is large on the rows that a solver found hardest."""
-    y, intercept = problem.data.y, problem.data.intercept
-    if (pair := _row_with_both_labels(problem.data.X, y)) is not None:
-        return Separation(False, np.bincount(pair, minlength=len(y)) * (1.0 if intercept else 0.5))
-    if kernel.separates_distinct_points:
-        return Separation(True)
-    X = _separating_features(problem, kernel)
-    if X is None:
-        return Separation(None)
-    V = _signed_rows(X, y, intercept)[0]
-    # The target (0, 1) in the cone of the rows (v, 1) is a convex combination of the v that gives zero.
-    lifted, target = _with_column(V, np.ones(len(y))), np.r_[np.zeros(V.shape[1]), 1]
-    for weights, residual in _approach(lifted, target, hint, poll):
-        if _separates(V, residual[:-1]):
-            return Separation(True)
-        if np.abs(residual).max() < 1e-9:
-            witness = _refined(lifted, target, weights) * (2 if intercept else 1)
-            if witness_holds(X, y, intercept, witness):
-                return Separation(False, witness)
-    return Separation(None)
+@dataclass(frozen=True, eq=False)
+class SignedRows:
+    """V, with each column divided exactly by a unit that brings it within [−1, 1]."""
 
+    V: Matrix
+    units: Array
+    error: Array  # how far each column may be from the true one
+    exact: Callable[[Array], Array] | None = None  # some of the true rows, as integers
 
-def receding_direction(problem: Problem, poll: Callable[[], object]) -> tuple[Array, float] | None:
-    """A hyperplane (w, b) with no row on its wrong side and some off it, if there is one.
+    @classmethod
+    def of(
+        cls, X: Matrix, data: TrainingSet, error: Array | float, exact: Callable[[Array], Array] | None = None
+    ) -> "SignedRows":
+        error = np.r_[np.broadcast_to(error, X.shape[1]), [0.0] * data.intercept]
+        X = with_column(X, np.ones(len(data.y))) if data.intercept else X
+        units = power_of_two_above(np.abs(column_range(X)).max(axis=0))
 
-    Unregularised logistic regression falls for ever along it. b is for the centred rows.
-    """
-    data = problem.data
-    V, factors = _signed_rows(problem.features.X, data.y, data.intercept)
-    lifted, target = _with_column(V, np.ones(len(data.y))), np.r_[np.zeros(V.shape[1]), 1]
-    strict = (residual[:-1] for _, residual in _approach(lifted, target, None, poll))
-    direction = next((u for u in strict if _separates(V, u)), None)
-    if direction is None:
-        # There is none exactly if positive weights on all rows give Σ p v = 0. Otherwise the residual is one.
-        *_, (weights, residual) = (None, None), *_approach(V, -np.asarray(V.mean(axis=0)), None, poll)
-        if weights is None or residual is None or np.abs(residual).max() <= 1e-12 * (1 + weights.sum()):
-            return None
-        direction = _through_its_rows(V, residual)
-    if direction is None:
-        return None
-    direction = direction * factors
-    return (direction[:-1], float(direction[-1])) if data.intercept else (direction, 0.0)
+        def exact_rows(rows: Array) -> Array:
+            assert exact is not None
+            signs = data.y[rows, None].astype(int).astype(object)
+            return np.hstack([signs * exact(rows), *[signs] * data.intercept])
 
-
-def _through_its_rows(V: Matrix, u: Array) -> Array | None:
-    """Turn u so that the rows which nearly lie on its hyperplane do so to rounding, and check it."""
-    margins = V @ u
-    lying = V[np.flatnonzero(margins <= 1e-7 * margins.max())]
-    if lying.shape[0] * lying.shape[1] <= 10 * _MOST_ENTRIES:
-        u = u - linalg.lstsq(dense(lying), lying @ u, cond=1e-11)[0]
-    u = np.where(np.abs(u) > 1e-12 * np.abs(u).max(), u, 0)
-    margins, rounding = V @ u, TO_ROUNDING * (abs(V) @ np.abs(u))
-    return u if np.all(margins >= -rounding) and np.any(margins > 1e3 * rounding) else None
-
-
-def _separates(V: Matrix, u: Array) -> bool:
-    return bool((V @ u).min() > 4 * EPS * np.abs(u).sum())
-
-
-def _approach(
-    generators: Matrix, target: Array, hint: Array | None, poll: Callable[[], object]
-) -> Iterator[tuple[Array, Array]]:
-    """Weights ≥ 0 that bring Σ weight × row ever nearer to the target, and what is left over.
-
-    Each round keeps the rows in use and admits those that would shorten the residual most.
-    """
-    from scipy.optimize import nnls
-
-    n, d = generators.shape
-    batch = min(2 * d + 100, max(int(_MOST_ENTRIES // (4 * d)), 50))
-    rows = largest(np.random.default_rng(0).random(n) if hint is None else hint, batch)
-    distance = np.inf
-    for _ in range(_MOST_ROUNDS):
-        poll()
-        block, columns = _used_columns(generators[rows], also=target != 0)
-        if block.size > _MOST_ENTRIES:
-            return
-        try:
-            weights = np.bincount(rows, nnls(block.T, target[columns], maxiter=30 * len(rows))[0], n)
-        except RuntimeError:
-            return
-        residual = generators.T @ weights - target
-        yield weights, residual
-        promise = -(generators @ residual)
-        promise[rows] = 0
-        entering = largest(promise, batch)
-        entering = entering[promise[entering] > 0]
-        if len(entering) == 0 or not 1e-28 < residual @ residual < distance:
-            return
-        rows, distance = np.r_[np.flatnonzero(weights), entering], residual @ residual
-
-
-def _refined(generators: Matrix, target: Array, weights: Array) -> Array:
-    """Drop the weights that are noise, and correct the rest so that each column holds on its own scale."""
-    rows = np.flatnonzero(weights > 1e-12 * weights.max())
-    block, columns = _used_columns(generators[rows], also=target != 0)
-    p = weights[rows]
-    sizes = np.maximum(p @ np.abs(block), 1e-300)
-    for _ in range(2):
-        p = p * (
-            1 + linalg.lstsq((block / sizes).T * p, (target[columns] - p @ block) / sizes, cond=1e-13)[0]
+        return cls(
+            scale_rows(data.y, scale_columns(X, 1 / units)), units, error / units, exact and exact_rows
         )
-    return np.bincount(rows, p, len(weights))
+
+    def balanced(self, rows: Array, p: Array, room: Array, poll: Poll) -> tuple[Array, Array] | None:
+        """Weights on these rows near p, and their distance from some that give Σ p v = 0 exactly."""
+        exact, V = self.exact, self.V if len(rows) == self.V.shape[0] else self.V[rows]
+        return null_vector(V, p, room, poll, self.error, exact and (lambda: exact(rows)))
+
+    def positive(self, u: Array, radius: Array | float = 0.0) -> Array:
+        """The rows on which v·u > 0 is certain, for every u within this radius."""
+        doubt = (longest_row(self.V) + SPARE_ROUNDINGS) * ROUNDOFF * np.abs(u) + 1.01 * radius
+        return self.V @ u > abs(self.V) @ doubt + self.error @ (np.abs(u) + radius) + UNDERFLOW
 
 
-def _used_columns(X: Matrix, also: Array | bool = False) -> tuple[Array, Array]:
-    columns = np.flatnonzero((abs(X).sum(axis=0) > 0) | also)
-    return dense(X[:, columns]), columns
+def decide_separation(problem: Problem, kernel: Kernel, hint: Array | None, poll: Poll) -> Separation:
+    """`hint` is large on the rows that a solver found hardest."""
+    data = problem.data
+    if not data.uncertainty.any():
+        if (pair := _row_with_both_labels(data.X, data.y)) is not None:
+            return Separation(
+                False, np.bincount(pair, minlength=len(data.y)) * (1.0 if data.intercept else 0.5)
+            )
+        if kernel.separates_distinct_points:
+            return Separation(True)
+    if (signed := _separating_rows(problem, kernel)) is None:
+        return Separation()
+    for weights, direction in cone_search.towards_the_origin(signed.V, hint, poll):
+        if signed.positive(direction).all():
+            return Separation(True)
+        if np.abs(direction).max() < 1e-9:
+            for rows, p in _near_witnesses(signed.V, weights, poll):
+                if (proof := signed.balanced(rows, p, p**2, poll)) and np.all(proof[0] > proof[1]):
+                    witness = np.bincount(rows, proof[0], len(data.y))
+                    return Separation(False, witness / witness.sum() * (2 if data.intercept else 1))
+            break
+    return Separation()
 
 
-def _with_column(X: Matrix, column: Array) -> Matrix:
-    return sparse.hstack([X, column[:, None]], format="csr") if sparse.issparse(X) else np.c_[X, column]
-
-
-def _signed_rows(X: Matrix, y: Array, intercept: bool) -> tuple[Matrix, Array]:
-    """The rows y[x, 1] with every column scaled to [−1, 1], and the factors that did it."""
-    X = _with_column(X, np.ones(len(y))) if intercept else X
-    reach = np.abs(column_range(X)).max(axis=0)
-    factors = 1 / np.where(reach > 0, reach, 1)
-    return scale_rows(y, scale_columns(X, factors)), factors
+def _near_witnesses(V: Matrix, weights: Array, poll: Poll) -> Iterator[tuple[Array, Array]]:
+    """First one with few rows. Those may meet only to rounding, as decimals do; then one with all that can."""
+    rows = np.flatnonzero(weights > 1e-12 * weights.max())
+    yield rows, weights[rows]
+    rows = np.arange(len(weights))
+    for _ in range(_MOST_PEELINGS):
+        if len(rows) == 0 or (found := cone_search.with_every_row(V[rows], poll)) is None:
+            return
+        if found[1] is None:
+            yield rows, found[0]
+            return
+        margins = V[rows] @ found[1]
+        rows = rows[margins <= 1e-7 * margins.max()]
 
 
 def _row_with_both_labels(X: Matrix, y: Array) -> Array | None:
@@ -170,16 +124,75 @@ def _row_with_both_labels(X: Matrix, y: Array) -> Array | None:
     return order[equal[0] : equal[0] + 2] if len(equal) else None
 
 
-def _separating_features(problem: Problem, kernel: Kernel) -> Matrix | None:
-    data = problem.data
-    if isinstance(problem.features, LinearFeatures):
-        return problem.features.X
-    if kernel.known_definite:
-        return kernel.separating_features(data.X, data.intercept)
-    if len(data.y) > LARGEST_FACTOR:
+def _separating_rows(problem: Problem, kernel: Kernel) -> SignedRows | None:
+    """Explicit features that are linearly separable exactly when the problem's are."""
+    data, features = problem.data, problem.features
+    if isinstance(features, LinearFeatures):
+        return SignedRows.of(features.X, data, data.uncertainty)
+    assert isinstance(features, KernelFeatures)
+    if data.uncertainty.any():
         return None
-    # A matrix says what its features are only if its rank is plain. Eigenvalues that fade into rounding
-    # may belong to a kernel that separates everything.
-    values, vectors = spectrum(problem.features.block(slice(None), slice(None)))
-    real = values > 1e-6 * values[-1]
-    return vectors[:, real] if real.any() and np.all(values[~real] < 1e-14 * values[-1]) else None
+    if not kernel.known_definite:  # The scores are Kc + b, so the features are K itself, every digit of it.
+        small = features.n <= LARGEST_FACTOR and not isinstance(kernel, Polynomial)
+        return SignedRows.of(features.held().K, data, 0.0) if small else None
+    if not isinstance(kernel, Polynomial) or not kernel.has_few_monomials(data.X):
+        return None
+    X = dense(data.X)
+    if kernel.coef0 > 0:  # All polynomials of this degree: a set that no shift of X changes.
+        X = np.c_[shift_columns(X, exact_centre(*column_range(X))), np.ones(len(X))]
+    X = X / power_of_two_above(np.abs(X).max(axis=0))
+    monomials = kernel.monomials(X)
+    error = kernel.degree * ROUNDOFF * np.abs(monomials).max(axis=0) + UNDERFLOW
+    return SignedRows.of(monomials, data, error, lambda rows: kernel.monomials(as_integers(X[rows])))
+
+
+def receding_direction(
+    problem: Problem, hint: tuple[Array, float] | None, poll: Poll
+) -> tuple[Array, float] | None:
+    """A hyperplane (w, b) with no row on its wrong side and some off it, if one can be proven.
+
+    Unregularised logistic regression falls for ever along it. b is for the centred rows, as in `hint`, which is
+    where a solver ended.
+    """
+    data, features = problem.data, problem.features
+    assert isinstance(features, LinearFeatures)
+    signed = SignedRows.of(features.X, data, data.uncertainty)
+    start = None if hint is None else np.r_[hint[0], [hint[1]] * data.intercept] * signed.units
+    for guess, lying in _near_directions(signed.V, start, poll):
+        if (u := _through_its_rows(signed, guess, lying, poll)) is not None:
+            u = u / signed.units
+            return (u[:-1], float(u[-1])) if data.intercept else (u, 0.0)
+    return None
+
+
+def _near_directions(V: Matrix, start: Array | None, poll: Poll) -> Iterator[tuple[Array, Array]]:
+    """Guesses, each with the rows that seem to lie on it."""
+    from scipy.sparse.linalg import lsqr
+
+    none = np.zeros(V.shape[0], dtype=bool)
+    if start is not None:  # A solver leaves the receding rows far out, where their loss is lost in rounding.
+        yield from ((start, V @ start < depth) for depth in (0, 20, 10))
+        return
+    if V.shape[1] >= V.shape[0]:
+        yield lsqr(V, np.ones(V.shape[0]), iter_lim=200)[0], none
+    yield from ((u, none) for _, u in cone_search.towards_the_origin(V, None, poll))
+    if (found := cone_search.with_every_row(V, poll)) and (residual := found[1]) is not None:
+        u = residual * (np.abs(residual) > 1e-9 * np.abs(residual).max())
+        margins = V @ u
+        yield u, margins <= 1e-9 * (abs(V) @ np.abs(u))
+        yield residual, margins <= 1e-7 * margins.max()
+
+
+def _through_its_rows(signed: SignedRows, u: Array, lying: Array, poll: Poll) -> Array | None:
+    """Turn u so that the `lying` rows are on its hyperplane exactly, and check that the rest stay off it."""
+    if lying.all() or (lying.any() and signed.error.any()):
+        return None
+    radius: Array = np.zeros(len(u))
+    for _ in range(2 * bool(lying.any())):  # The second time, without what the first showed to be noise.
+        columns = np.flatnonzero(np.abs(u) > 1e-12 * np.abs(u).max())
+        A = signed.V[np.flatnonzero(lying)][:, columns].T
+        A = sparse.csr_array(A) if sparse.issparse(A) else A
+        if len(columns) == 0 or not (proof := null_vector(A, u[columns], np.ones(len(columns)), poll)):
+            return None
+        u, radius = (np.bincount(columns, part, len(u)) for part in proof)
+    return u if signed.positive(u, radius)[~lying].all() else None

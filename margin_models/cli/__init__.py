@@ -22,6 +22,7 @@ for command in (
     studies.init,
     one_model.solve,
     one_model.predict,
+    one_model.verify,
     one_model.theory,
     studies.solvers,
 ):

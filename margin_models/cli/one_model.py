@@ -30,6 +30,12 @@ def solve(
     C: Annotated[float | None, _option("--C", "C", "C, in place of λ.")] = None,
     log10_lam: Annotated[float | None, _option("--log10-lambda", "E", "log10 λ, in place of λ.")] = None,
     loss: Annotated[str | None, _option("--loss", "LOSS", "hinge, squared_hinge or hard.")] = None,
+    l1_ratio: Annotated[
+        float | None, _option("--l1-ratio", "R", "The L1 share of the penalty, from 0 to 1.")
+    ] = None,
+    penalty: Annotated[
+        str | None, typer.Option(hidden=True)
+    ] = None,  # only so that its error can give advice
     kernel: Annotated[
         str | None, _option("--kernel", "NAME", "linear, rbf, polynomial or precomputed.")
     ] = None,
@@ -65,6 +71,7 @@ def solve(
 
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
+        "l1_ratio": l1_ratio, "penalty": penalty,
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
         "intercept": intercept, "class_weight": class_weight,
         "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
@@ -72,7 +79,9 @@ def solve(
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
         keys["kernel"] = {"name": kernel or "linear", **parameters}
-        if formulation is None:  # The soft margin with a kernel is its dual.
+        if formulation is None and not (
+            l1_ratio and kernel in (None, "linear")
+        ):  # The soft margin with a kernel is its dual.
             keys |= {"formulation": "kernel_dual", "loss": loss or "hinge"}
     plan = make_plan(Source(_given(keys)), allow_code)
     if plan.notes:
@@ -136,6 +145,34 @@ def predict(
             "accuracy: "
             f"{prediction.right / prediction.labelled:.4f} ({prediction.right} of {prediction.labelled})"
         )
+
+
+@with_data_flags()
+def verify(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
+    data: Data,
+    class_weight: Annotated[
+        str | None, _option("--class-weight", "balanced", "For a model that release 0.1.0 trained with it.")
+    ] = None,
+    json: Json = False,
+    *,
+    flags: dict[str, Any],
+) -> None:
+    """Check a saved model's certificate on its training data, in exact arithmetic. Exit with 1 unless it holds."""
+    from ..checks.saved_model import training_data, verify_on
+    from ..data import data_options
+    from ..results.check import HOLDS
+    from ..results.result import load_result
+
+    result = load_result(model)
+    dataset = training_data(result, data_options(source_of(data) | flags))
+    say_what_was_read([dataset])
+    check = verify_on(result, dataset, class_weight)
+    if json:
+        print_json(asdict(check))
+    else:
+        print(printable(f"{check.verdict}: {check.explanation}"))
+    raise typer.Exit(int(check.verdict != HOLDS))
 
 
 @with_data_flags("test", "seed")

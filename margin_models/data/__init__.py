@@ -2,7 +2,6 @@
 
 from .dataset import Dataset, load, read_dataset
 from .layout import Layout
-from .new_rows import read_new_rows
 from .options import DataOptions, data_options
 
-__all__ = ["DataOptions", "Dataset", "Layout", "data_options", "load", "read_dataset", "read_new_rows"]
+__all__ = ["DataOptions", "Dataset", "Layout", "data_options", "load", "read_dataset"]

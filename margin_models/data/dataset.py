@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..numerics.arrays import Array, Matrix, dense, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
-from .formats.files import COMPRESSIONS, read_rows
+from .formats.files import COMPRESSIONS, read_rows, source_rows
 from .layout import Layout
 from .new_rows import read_new_rows
 from .options import DataOptions, data_options
@@ -82,7 +82,7 @@ def default_name(options: DataOptions) -> str:
 
 def read_dataset(options: DataOptions) -> Dataset:
     """The data unscaled, since scaling must be fitted inside each fold."""
-    rows = read_rows(options.path, options) if options.path else _bundled(options)
+    rows = source_rows(options)
     read = interpret_table(rows, options) if isinstance(rows, Table) else interpret_sparse(rows, options)
     X, labels, layout, where, notes = read
     sides = classes.sides_of(labels, layout)
@@ -115,18 +115,19 @@ def read_dataset(options: DataOptions) -> Dataset:
     return data
 
 
-def _bundled(options: DataOptions) -> Table:
-    if options.generate is not None:
-        X, y = options.generate.draw()
-        return Table.of_frame(options.generate.name, pd.DataFrame(X, copy=False).assign(label=y), named=False)
-    from sklearn import datasets
-
-    bunch = getattr(datasets, f"load_{options.builtin}")(as_frame=True)
-    return Table.of_frame(str(options.builtin), bunch.frame)
+def reread_dataset(options: DataOptions, layout: Layout) -> Dataset:
+    """The rows that a model was trained on, encoded as they were then."""
+    rows = read_new_rows(
+        source_rows(options), layout, options.model_copy(update={"missing": "drop"}), needs_label=True
+    )
+    assert rows.sides is not None
+    X, y = rows.X[rows.sides >= 0], classes.as_labels(rows.sides[rows.sides >= 0], layout)
+    data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column)
+    return _split(data, options) if isinstance(options.test, float) else data
 
 
 def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
-    test = read_new_rows(path, data._layout, options, needs_label=True)
+    test = read_new_rows(read_rows(path, options), data._layout, options, needs_label=True)
     assert test.sides is not None
     kept, width = test.sides >= 0, test.X.shape[1]
     if not kept.any():

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..numerics.arrays import Array, Matrix, widened
-from .formats.files import read_rows
 from .layout import Layout
 from .options import DataOptions
 from .tables import cells, classes
 from .tables.features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
 from .tables.matching import features_for, match_columns
-from .tables.rows import Table
+from .tables.rows import SparseRows, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +25,11 @@ class NewRows:
     notes: list[str]
 
 
-def read_new_rows(path: Path, layout: Layout, options: DataOptions, needs_label: bool = False) -> NewRows:
+def read_new_rows(
+    rows: Table | SparseRows, layout: Layout, options: DataOptions, needs_label: bool = False
+) -> NewRows:
     """X is at least as wide as the training rows, and wider where a LIBSVM file has further features."""
-    rows, refuse_gaps = read_rows(path, options), options.missing != "drop"
+    refuse_gaps = options.missing != "drop"
     labels, where, notes = None, "none", list(rows.notes)
     if isinstance(rows, Table):
         columns, label = match_columns(rows, layout, options, needs_label)
@@ -51,6 +52,8 @@ def read_new_rows(path: Path, layout: Layout, options: DataOptions, needs_label:
         refuse_missing_labels(rows, labels, options, None)
     complete = complete_rows(X)
     if not complete.all():
-        notes.append(f"{path.name} has {np.sum(~complete):,} rows with a missing cell, which are left out")
+        notes.append(
+            f"{Path(rows.source).name} has {np.sum(~complete):,} rows with a missing cell, which are left out"
+        )
     sides = None if labels is None else classes.known_sides(rows, labels, layout)[complete]
     return NewRows(X if complete.all() else X[complete], complete, sides, where, notes)

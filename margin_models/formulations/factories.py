@@ -11,16 +11,24 @@ positive: the label that counts as +1. By default it is the later one in sorted 
 import time
 from typing import Any, Unpack
 
-from ..errors import InputError, look_up
+from ..errors import InputError, UnknownArgument, look_up
 from ..problem.kernel_features import fitted_kernel
-from ..problem.kernels import KernelLike
+from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
-from ..problem.penalties import Ridge
+from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import HARD, regularisation_of
 from ..problem.training import RowOptions, training_set
 from . import text
 from .design import Variables
 from .model import BuiltIn, Factory, Model
+
+L1_NEEDS_LINEAR = "l1_ratio above 0 needs the linear kernel: with another, w has no entries to set to zero."
+PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
+_ADVICE = {
+    "kernel": "The kernel forms are kernel_dual and representer.",
+    "l1_ratio": "soft_margin and logistic take it, with the linear kernel.",
+    "penalty": PENALTY_ADVICE,
+}
 
 
 def _any_svm(loss: Loss) -> bool:
@@ -39,10 +47,12 @@ FACTORIES = {
     "separability": Factory(text.separability, Variables.W, "hard", any_separator=True),
     "max_margin": Factory(text.max_margin, Variables.W, "hard", unit_norm=True),
     "hard_margin": Factory(text.svm, Variables.W, "hard"),
-    "soft_margin": Factory(text.svm, Variables.W, "hinge", ("lam",), _soft),
+    "soft_margin": Factory(text.svm, Variables.W, "hinge", ("lam", "l1_ratio"), _soft),
     "kernel_dual": Factory(text.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
     "representer": Factory(text.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
-    "logistic": Factory(text.likelihood, Variables.W, "logistic", ("lam", "kernel"), weighs_penalty=True),
+    "logistic": Factory(
+        text.likelihood, Variables.W, "logistic", ("lam", "kernel", "l1_ratio"), weighs_penalty=True
+    ),
 }
 
 
@@ -63,13 +73,14 @@ def hard_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
 
 def soft_margin(
     X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
-    loss: str = "hinge", **rows: Unpack[RowOptions],
+    loss: str = "hinge", l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
 
     Give λ (1 by default) or C = λ/2. `loss` is "hinge" or "squared_hinge".
+    With `l1_ratio` = r, ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁.
     """
-    return build("soft_margin", X, y, rows, loss, lam=lam, C=C)
+    return build("soft_margin", X, y, rows, loss, None, l1_ratio, lam=lam, C=C)
 
 
 def kernel_dual(
@@ -97,13 +108,14 @@ def representer(
 
 def logistic(
     X: Any, y: Any, lam: float | None = None, *, C: float | None = None, log10_lam: float | None = None,
-    kernel: KernelLike = None, **rows: Unpack[RowOptions],
+    kernel: KernelLike = None, l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise Σ log(1 + exp(−y f(x))) + λ‖w‖², linear or with a kernel.
 
     Give λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
+    `l1_ratio` is as in `soft_margin`.
     """
-    return build("logistic", X, y, rows, None, kernel, lam=lam, C=C, log10_lam=log10_lam)
+    return build("logistic", X, y, rows, None, kernel, l1_ratio, lam=lam, C=C, log10_lam=log10_lam)
 
 
 def losses_of(name: str) -> dict[str, Loss]:
@@ -114,12 +126,13 @@ def losses_of(name: str) -> dict[str, Loss]:
 
 def build(
     name: str, X: Any, y: Any, rows: RowOptions, loss: str | None = None, kernel: KernelLike = None,
-    **lam_or_C: float | None,
+    l1_ratio: float = 0.0, **lam_or_C: float | None,
 ) -> BuiltIn:  # fmt: skip
     start, factory, choices = time.perf_counter(), FACTORIES[name], losses_of(name)
     if unexpected := sorted(set(rows) - set(RowOptions.__annotations__)):
-        advice = " The kernel forms are kernel_dual and representer." if "kernel" in unexpected else ""
-        raise TypeError(f"{name}() takes no argument '{unexpected[0]}'.{advice}")
+        raise UnknownArgument(
+            f"{name}() takes no argument '{unexpected[0]}'. {_ADVICE.get(unexpected[0], '')}".strip()
+        )
     given = any(value is not None for value in lam_or_C.values())
     hard_by_default = "hard" in choices and not (loss or given)
     default = LOSSES["hard" if hard_by_default else factory.default_loss]
@@ -127,9 +140,11 @@ def build(
     if chosen.is_constraint and given:
         raise InputError("the hard margin has no λ or C. Drop it, or choose loss='hinge'.")
     regularisation = HARD if chosen.is_constraint else regularisation_of(factory.weighs_penalty, **lam_or_C)
+    if (l1_ratio := checked_l1_ratio(l1_ratio)) and not isinstance(as_kernel(kernel), Linear):
+        raise InputError(L1_NEEDS_LINEAR)
     data = training_set(X, y, **rows)
     fitted, defect = fitted_kernel(kernel, data)
     return BuiltIn(
-        name, data, regularisation, factory, Ridge(), hard_by_default,
-        kernel=fitted, defect=defect, loss=chosen, build_seconds=time.perf_counter() - start,
+        name, data, regularisation, factory, hard_by_default,
+        kernel=fitted, defect=defect, loss=chosen, l1_ratio=l1_ratio, build_seconds=time.perf_counter() - start,
     )  # fmt: skip

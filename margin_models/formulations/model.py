@@ -19,7 +19,7 @@ from ..problem.gram import Defect, factor_of
 from ..problem.kernel_features import KernelFeatures
 from ..problem.kernels import Kernel, Linear
 from ..problem.losses import LOSSES, Loss
-from ..problem.penalties import Penalty
+from ..problem.penalties import ElasticNet, Penalty, Ridge
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
@@ -44,6 +44,7 @@ class Model(ABC):
     kernel: Kernel = field(default_factory=Linear, kw_only=True)
     defect: Defect = field(default_factory=Defect, kw_only=True)
     loss: Loss | None = field(default=None, kw_only=True)
+    l1_ratio: float | None = field(default=None, kw_only=True)  # None where the penalty is not ours
     build_seconds: float = field(default=0.0, kw_only=True)
 
     @property
@@ -63,7 +64,7 @@ class Model(ABC):
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
-        shared = {"kernel": self.kernel, "defect": self.defect, "loss": self.loss}
+        shared = {"kernel": self.kernel, "defect": self.defect, "loss": self.loss, "l1_ratio": self.l1_ratio}
         model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)  # type: ignore[arg-type]
         if not model.problem.is_dcp():
             raise InputError("the new constraints do not follow cvxpy's rules for convex problems (DCP).")
@@ -97,7 +98,9 @@ class Model(ABC):
         return self.kernel.support_points(self.data.X, self.data.kept)
 
     def kernel_features(self) -> KernelFeatures:
-        return KernelFeatures(self.kernel.operator(self.data.X, self.support_points), self.defect)
+        operator = self.kernel.operator(self.data.X, self.support_points)
+        rounding = operator.rounding + self.kernel.sensitivity(self.data.uncertainty)
+        return KernelFeatures(replace(operator, rounding=rounding), self.defect)
 
     def kernel_matrix(self) -> Matrix:
         return self.kernel_features().held().K
@@ -142,9 +145,12 @@ class Factory:
 @dataclass(frozen=True, eq=False, repr=False)
 class BuiltIn(Model):
     factory: Factory
-    penalty: Penalty
     hard_by_default: bool  # a λ would make it the hinge
     loss: Loss = field(kw_only=True)
+
+    @property
+    def penalty(self) -> Penalty:
+        return ElasticNet(self.l1_ratio) if self.l1_ratio else Ridge()
 
     @property
     def solves_for(self) -> Variables:

@@ -43,6 +43,25 @@ def as_matrix(X: Any) -> Matrix:
     return matrix
 
 
+def conversion_error(X: Any, matrix: Matrix) -> Array:
+    """For each column, the most that `as_matrix` can have changed an entry. Doubles hold integers up to 2⁵³."""
+    kinds = set(X.dtypes) if hasattr(X, "columns") else {getattr(X, "dtype", None)}
+    if all(isinstance(kind, np.dtype) and kind.kind in "bf" and kind.itemsize <= 8 for kind in kinds):
+        return np.zeros(matrix.shape[1])
+    reach = np.abs(column_range(matrix)).max(axis=0)
+    finer = any(kind in (np.dtype(object), np.dtype(np.longdouble)) for kind in kinds if kind is not None)
+    suspects = np.flatnonzero(finer | (reach >= 2**53))
+    changed = np.zeros(len(reach), dtype=bool)
+    if len(suspects):
+        given = (
+            dense(sparse.csr_array(X)[:, suspects])
+            if sparse.issparse(X)
+            else np.asarray(X.astype(object) if hasattr(X, "columns") else X, dtype=object)[:, suspects]
+        )
+        changed[suspects] = (given.astype(object) != dense(matrix[:, suspects]).astype(object)).any(axis=0)
+    return changed * np.spacing(reach) / 2
+
+
 def _culprit(X: Any) -> str | None:
     text = [name for name, dtype in getattr(X, "dtypes", {}).items() if dtype.kind not in "biuf"]
     return f"column {text[0]!r} is not numeric" if text else None
@@ -142,6 +161,10 @@ def scale_rows(factors: Array, X: Matrix) -> Matrix:
 
 def scale_columns(X: Matrix, factors: Array) -> Matrix:
     return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
+
+
+def with_column(X: Matrix, column: Array) -> Matrix:
+    return sparse.hstack([X, column[:, None]], format="csr") if sparse.issparse(X) else np.c_[X, column]
 
 
 def widened(X: Matrix, width: int) -> Matrix:

@@ -5,6 +5,7 @@ factor on the columns' side, one on the rows' side, and conjugate gradients wher
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 from scipy import sparse
@@ -12,14 +13,14 @@ from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from .arrays import EPS, Array, Matrix, blocks
-from .threads import in_parallel, thread_count
+from .threads import blas_threads, in_parallel, thread_count
 
 Apply = Callable[[Array], Array]
 System = Callable[[Array, float], tuple[Array, float]]  # (g, g_b) ↦ (d, d_b)
 
 _BLOCK_ENTRIES = 2**15
 _WORTH_A_THREAD = 1e5  # entries
-_MOST_CG_STEPS = 500
+_FACTORED_IN_PARALLEL = 2000  # rows
 _STIFFENINGS = (0.0, *np.geomspace(4 * EPS, 4, 9))
 
 
@@ -32,25 +33,28 @@ def cholesky(matrix: Array, diagonal: Array | float, noise: Array | float = 0.0)
     for stiffening in _STIFFENINGS:
         trial = matrix.copy()
         np.fill_diagonal(trial, exact + stiffening * (np.abs(exact) + noise))
-        factor, failed = dpotrf(trial.T, lower=True, overwrite_a=True, clean=False)
+        with blas_threads() if len(trial) >= _FACTORED_IN_PARALLEL else nullcontext():
+            factor, failed = dpotrf(trial.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
             break
     return lambda vector: dpotrs(factor, vector, lower=True)[0]
 
 
-def conjugate_gradients(multiply: Apply, precondition: Apply, accuracy: float) -> Apply:
+def conjugate_gradients(
+    multiply: Apply, precondition: Apply, accuracy: float, most_steps: int = 500
+) -> Apply:
     from scipy.sparse.linalg import LinearOperator, cg
 
     def solve(vector: Array) -> Array:
         shape = (len(vector), len(vector))
         matrix, inverse = (LinearOperator(shape, apply, dtype=float) for apply in (multiply, precondition))
-        return cg(matrix, vector, rtol=accuracy, maxiter=_MOST_CG_STEPS, M=inverse)[0]
+        return cg(matrix, vector, rtol=accuracy, maxiter=most_steps, M=inverse)[0]
 
     return solve
 
 
-def _scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
-    """Σ h x xᵀ and Σ h x over the rows."""
+def scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
+    """Σ h x xᵀ, of which only the upper triangle is sure to be filled, and Σ h x over the rows."""
     d = X.shape[1]
 
     def of_sparse(part: slice) -> tuple[Array, Array]:
@@ -69,7 +73,7 @@ def _scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
 
     width = X.nnz / X.shape[0] if sparse.issparse(X) else d
     pieces = blocks(len(rows), int(max(_WORTH_A_THREAD / (width + 1), len(rows) / thread_count())) + 1)
-    parts = list(in_parallel(of_sparse if sparse.issparse(X) else of_dense, pieces))
+    parts = list(in_parallel(of_sparse if sparse.issparse(X) else of_dense, pieces or [slice(0)]))
     scatter, total = parts[0]
     for more_scatter, more_total in parts[1:]:
         scatter += more_scatter
@@ -79,10 +83,10 @@ def _scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
 
 def on_columns(X: Matrix, rows: Array, h: Array, intercept: bool) -> System:
     """Eliminating the intercept centres the rows on their weighted mean."""
-    scatter, total = _scatter(X, rows, h)
+    upper, total = scatter(X, rows, h)
     mean = total * (intercept / h.sum())
-    scatter = dger(-1.0, total, mean, a=scatter.T, overwrite_a=True).T
-    return centred(cholesky(scatter, 1.0, noise=total * mean), mean, float(h.sum()), intercept)
+    upper = dger(-1.0, total, mean, a=upper.T, overwrite_a=True).T
+    return centred(cholesky(upper, 1.0, noise=total * mean), mean, float(h.sum()), intercept)
 
 
 def iterative(X: Matrix, h: Array, intercept: bool, poll: Callable[[], object]) -> System:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -44,6 +44,11 @@ def own_threads() -> Iterator[None]:
     finally:
         _pool.reset(token)
         pool.shutdown(cancel_futures=True)
+
+
+def blas_threads() -> AbstractContextManager[object]:
+    """Lend them back, for one large factorisation."""
+    return nullcontext() if _pool.get() is None else _blas().limit(limits=thread_count())
 
 
 def thread_count() -> int:

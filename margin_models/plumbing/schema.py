@@ -18,6 +18,8 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
     shorthand: ClassVar[str | None] = None  # the key that a bare word in place of the mapping gives
 
+    advice: ClassVar[dict[str, str]] = {}  # for keys that users bring from other tools
+
     @classmethod
     def key_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
@@ -38,7 +40,9 @@ class Section(BaseModel):
         respelled = {}
         for key, value in given.items():
             if canonical(key) not in known:
-                raise key_error(key, f"unknown key. {suggestion(key, known.values())}")
+                raise key_error(
+                    key, f"unknown key. {cls.advice.get(canonical(key)) or suggestion(key, known.values())}"
+                )
             if known[canonical(key)] in respelled:
                 raise key_error(key, "this key is repeated. Keep one; a list gives several values.")
             respelled[known[canonical(key)]] = value

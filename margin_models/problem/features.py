@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..numerics import newton_systems as systems
 from ..numerics.arrays import (
@@ -121,6 +122,19 @@ class LinearFeatures(Features):
     @cached_property
     def _gram(self) -> Array:
         return dense(self.X @ self.transposed)
+
+    def take_columns(self, columns: Array) -> "LinearFeatures":
+        X = self.by_column[:, columns]
+        X = sparse.csr_array(X) if sparse.issparse(X) else X
+        return LinearFeatures(X, self.centre[columns], self.reach[columns], self.uncertainty[columns])
+
+    @cached_property
+    def by_column(self) -> Matrix:
+        return sparse.csc_array(self.X) if sparse.issparse(self.X) else self.X
+
+    @cached_property
+    def column_squares(self) -> Array:
+        return squared_norms(self.transposed)
 
     def spread(self) -> float:
         sample = self.X[:: max(self.n // 200, 1)]

@@ -1,5 +1,6 @@
 """The kernels. A new one is a class here with its entry in KERNELS."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -20,7 +21,6 @@ from ..numerics.arrays import (
     dense_if_small,
     exact_centre,
     longest_row,
-    scale_columns,
     shift_columns,
     squared_norms,
 )
@@ -30,7 +30,7 @@ from ..numerics.rounding import ROUNDOFF
 _DENSE_ENTRIES = 2e7
 # Past this γ‖x‖², distances by matrix product would lose more than three digits.
 _CANCELLATION = 1e3
-_MOST_MONOMIAL_ENTRIES = 2e7
+_MOST_MONOMIAL_ENTRIES = 6e7
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,9 @@ class Kernel(ABC):
         """What a classifier must keep of the training rows X, whose row numbers are `numbers`."""
         return X
 
-    def separating_features(self, X: Matrix, intercept: bool) -> Matrix | None:
-        """Columns that are linearly separable exactly when this kernel separates X, if there are few."""
-        return None
+    def sensitivity(self, uncertainty: Array) -> float:
+        """What it adds to an operator's `rounding` that each column may be off by this much."""
+        return 0.0
 
     def parameters(self) -> dict[str, Any]:
         return asdict(self)  # type: ignore[call-overload]
@@ -183,6 +183,9 @@ class RBF(_WithGamma):
         rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
         return KernelOperator(left, right, self._by_product, ones, rounding, works_in_single=single)
 
+    def sensitivity(self, uncertainty: Array) -> float:
+        return math.sqrt(self.gamma) * float(np.linalg.norm(uncertainty))
+
     @staticmethod
     def _by_product(A: Matrix, B: Matrix) -> Array:
         exponents = _inner_products(A, B)
@@ -236,26 +239,24 @@ class Polynomial(_WithGamma):
             power *= base
         return power
 
-    def feature_map(self, X: Matrix) -> Array | None:
-        """The monomials φ(x) with k(x, z) = φ(x)·φ(z), or None if they are too many."""
-        from sklearn.preprocessing import PolynomialFeatures
+    def has_few_monomials(self, X: Matrix) -> bool:
+        return (
+            X.shape[0] * math.comb(X.shape[1] + self.degree, self.degree) * self.degree
+            <= _MOST_MONOMIAL_ENTRIES
+        )
 
-        n, d = X.shape
-        if self.coef0 < 0 or n * math.comb(d + self.degree, d) > _MOST_MONOMIAL_ENTRIES:
-            return None
-        lifted = np.c_[math.sqrt(self.gamma) * dense(X), np.full(n, math.sqrt(self.coef0))]
-        monomials = PolynomialFeatures((self.degree, self.degree), include_bias=False).fit(lifted)
-        orderings = [
-            math.factorial(self.degree) / math.prod(map(math.factorial, powers))
-            for powers in monomials.powers_
-        ]
-        return monomials.transform(lifted) * np.sqrt(orderings)
+    def _factors(self, width: int) -> Array:
+        return np.array(list(itertools.combinations_with_replacement(range(width), self.degree)))
 
-    def separating_features(self, X: Matrix, intercept: bool) -> Matrix | None:
-        if self.coef0 > 0:  # All polynomials of this degree: a set that no shift of X changes.
-            X = shift_columns(X, exact_centre(*column_range(X)))
-        reach = np.abs(column_range(X)).max(axis=0)
-        return replace(self, gamma=1.0).feature_map(scale_columns(X, 1 / np.where(reach > 0, reach, 1)))
+    def monomials(self, X: Array) -> Array:
+        """The products of `degree` columns, in X's own arithmetic."""
+        return X[:, self._factors(X.shape[1])].prod(axis=2)
+
+    def feature_map(self, X: Array) -> Array:
+        """φ(x), with k(x, z) = φ(x)·φ(z)."""
+        lifted = np.c_[math.sqrt(self.gamma) * X, np.full(len(X), math.sqrt(self.coef0))]
+        orderings = [len(set(itertools.permutations(factors))) for factors in self._factors(lifted.shape[1])]
+        return self.monomials(lifted) * np.sqrt(orderings)
 
 
 @dataclass(frozen=True)

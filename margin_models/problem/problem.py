@@ -10,9 +10,10 @@ import numpy as np
 
 from ..numerics.arrays import EPS, Array
 from ..numerics.roots import increasing_root
-from .features import Features
+from .features import Features, LinearFeatures, Poll
 from .losses import Loss
 from .penalties import Penalty
+from .proximal import proximal_step
 from .regularisation import Regularisation
 from .training import TrainingSet
 
@@ -76,3 +77,16 @@ class Problem:
     @cached_property
     def risk(self) -> Risk:
         return Risk(*self.loss.scaled(self.regularisation), self.data.weights)
+
+    def newton_step(self, u: Array, alpha: Array, curvature: Array, poll: Poll) -> tuple[Array, float]:
+        """The change of (u, b) that minimises the penalty plus the risk's quadratic model."""
+        features, y, intercept = self.features, self.data.y, self.data.intercept
+        combined, imbalance = features.combine(alpha * y), float(alpha @ y) * intercept
+        if r := self.penalty.l1_ratio:
+            assert isinstance(features, LinearFeatures)
+            damping = EPS * float(curvature.mean())
+            return proximal_step(
+                features, r, u, (combined, imbalance), curvature, intercept, damping, 1e-6, poll
+            )
+        rows = np.flatnonzero(curvature > 1e-200)
+        return features.newton_system(rows, curvature[rows], intercept, poll)(combined - u, imbalance)

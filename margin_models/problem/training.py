@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from ..errors import InputError
-from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite
+from ..numerics.arrays import Array, Matrix, as_matrix, column_names, conversion_error, require_finite
 from .labels import as_vector, encode, find_label
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
@@ -36,6 +36,16 @@ class TrainingSet:
     feature_names: tuple[str, ...] | None
     uncertainty: Array  # for each column, the most that making doubles of it has changed an entry
 
+    @property
+    def note(self) -> str:
+        if not self.uncertainty.any():
+            return ""
+        column = int(np.argmax(self.uncertainty))
+        return (
+            f"X[:, {column}] holds numbers that doubles round, by up to {self.uncertainty[column]:.2g}. The verdict "
+            "allows for that. To lose nothing, subtract the column's least value first."
+        )
+
     def spread(self, values: Array) -> Array:
         """One entry for each of the caller's rows: zero where the weight was zero."""
         entries = np.zeros(self.n_given)
@@ -57,6 +67,7 @@ def training_set(
     if n == 0 or d == 0:
         raise InputError(f"X is empty: it has {n} rows and {d} features.")
     require_finite(matrix)
+    uncertainty = conversion_error(X, matrix)
     signs, labels = encode(as_vector(y, "y", n), positive)
     weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
     _require_both_classes(weights, signs, labels)
@@ -66,7 +77,7 @@ def training_set(
     kept = np.flatnonzero(weights)
     if len(kept) < n:
         matrix, signs, weights = matrix[kept], signs[kept], weights[kept]
-    return TrainingSet(matrix, signs, weights, bool(intercept), kept, n, labels, column_names(X), np.zeros(d))
+    return TrainingSet(matrix, signs, weights, bool(intercept), kept, n, labels, column_names(X), uncertainty)
 
 
 def _weights(values: Any, name: str, count: int) -> Array:

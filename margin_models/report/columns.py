@@ -78,6 +78,8 @@ class Column:
 def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
     """Those that have something to show."""
 
+    has_l1 = any(row.l1_ratio for row in rows)
+
     def excess(row: Row) -> str:
         return "" if row.status in CERTIFIED else error(row.excess)
 
@@ -96,6 +98,7 @@ def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
         Column("excess", excess, Part.SOLVE),
         Column("margin", lambda row: number(row.margin, 3)),
         Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
+        Column("non-zero", lambda row: str(row.n_nonzero) * (has_l1 and row.n_nonzero is not None)),
         Column("train", lambda row: _percent(row.train_accuracy)),
         Column("time", _time, Part.SOLVE),
         Column("test", lambda row: _percent(row.test_accuracy)),

@@ -4,6 +4,7 @@ from collections import Counter
 from statistics import geometric_mean
 
 from ..errors import listing
+from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
 from ..study.rows import Row, grouped, problem_of
 from ..study.scoring.metrics import METRICS
@@ -21,7 +22,7 @@ def findings(study: Study) -> list[str]:
         _tally(study.rows),
         *_selected(study, labels),
         *_fastest(study.rows, labels),
-        *_claims(study.rows, labels),
+        *_claims(study, labels),
     ]
 
 
@@ -66,27 +67,34 @@ def _fastest(rows: list[Row], labels: Labels) -> list[str]:
     return [sentence]
 
 
-def _claims(rows: list[Row], labels: Labels) -> list[str]:
-    """A claim is false only where another row shows it to be. Otherwise it is merely not borne out."""
+def _claims(study: Study, labels: Labels) -> list[str]:
+    """A claim is false only where proven bounds show it to be. Otherwise it is merely not borne out."""
+    outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=False)}
     false, unproven = [], 0
-    for group in grouped(rows, problem_of).values():
-        least = min(
-            (row.objective for row in group if row.objective is not None and row.gap is not None),
-            default=None,
+    for group in grouped(study.rows, problem_of).values():
+        bounded = [row for row in group if row.objective is not None and row.lower_bound is not None]
+        upper, lower = (
+            min((row.objective for row in bounded), default=0),
+            max((row.lower_bound for row in bounded), default=0),
         )
+        # With added constraints, even a soft margin may have no solution.
+        always = group[0].formulation in FACTORIES and group[0].loss != "hard"
+        solvable = always or any(row.status == Status.OPTIMAL for row in group)
         for row in group:
             if row.status in CERTIFIED or row.solver_status is None:
                 continue
-            said = f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}"
-            solvable = row.loss in ("hinge", "squared_hinge", "logistic") or any(
-                other.status == Status.OPTIMAL for other in group
+            said, own = (
+                f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}",
+                outcomes.get(id(row), {}),
             )
-            if row.solver_status == "infeasible" and solvable and row.status != Status.UNCERTIFIED:
+            if row.solver_status == "infeasible" and solvable:
                 false.append((float("inf"), f"{said}, which has a solution"))
             elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in row.algorithm:
-                above = row.objective / least - 1 if least and least > 0 and row.objective is not None else 0
-                if above > row.tol:
-                    false.append((above, f"{said}, at least {error(above)} (relative) above the optimum"))
+                above = (own.get("primal_at_least", upper) - upper) / abs(upper) if upper else 0
+                below = (lower - own.get("dual_at_most", lower)) / abs(upper) if upper else 0
+                if (off := max(above, below)) > row.tol:
+                    side = "above the optimum" if above > below else "below the dual's optimum"
+                    false.append((off, f"{said}, at least {error(off)} (relative) {side}"))
                 else:
                     unproven += row.status == Status.INACCURATE
     worst = [text for _, text in sorted(false, reverse=True)[:_MOST_EXAMPLES]]

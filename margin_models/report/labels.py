@@ -19,6 +19,7 @@ class Labels:
         parts = [
             row.formulation,
             not has_one_loss and row.loss,
+            row.l1_ratio and f"l1_ratio={row.l1_ratio:g}",
             kernel != "linear" and kernel,
             not row.intercept and "no intercept",
             row.class_weight and f"weights {row.class_weight}",

@@ -41,6 +41,7 @@ def claim(statement: str) -> Callable[[Callable[P, Finding]], Callable[P, Check]
                 return Check(statement, DOES_NOT_APPLY, str(reason), reason.measured)
             return Check(statement, HOLDS if holds else FAILS, explanation, measured)
 
+        check.__annotations__ = test.__annotations__ | {"return": Check}
         return check
 
     return decorate

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data import DataOptions, Layout, read_new_rows
+from ..data import DataOptions, Layout
+from ..data.formats.files import read_rows
 from ..data.layout import Feature, Side
+from ..data.new_rows import read_new_rows
 from ..errors import InputError
 from ..problem.kernels import Precomputed
 from .classifier import Classifier
@@ -26,7 +28,7 @@ def predict_file(
     result: Result, path: Path, options: DataOptions, scores: bool, probabilities: bool
 ) -> Prediction:
     classifier = result._fitted
-    rows = read_new_rows(path, classifier.layout or _plain_layout(classifier), options)
+    rows = read_new_rows(read_rows(path, options), layout_of(classifier), options)
     (n, d), notes = rows.X.shape, rows.notes
     if d > classifier.n_features:
         if (classifier.layout and classifier.layout.features) or isinstance(classifier.kernel, Precomputed):
@@ -53,10 +55,12 @@ def predict_file(
     return Prediction(lines, int(np.sum(sides == known)), int(np.sum(known >= 0)), summary, notes)
 
 
-def _plain_layout(classifier: Classifier) -> Layout:
-    """For a model that was trained on arrays, and so knows no file."""
+def layout_of(classifier: Classifier) -> Layout:
+    """A model that was trained on arrays knows no file, and gets a plain one."""
     negative, positive = (Side(label=label, members=(label,)) for label in classifier.labels.tolist())
     features = tuple(
         Feature(place=place, name=name) for place, name in enumerate(classifier.feature_names or ())
     )
-    return Layout(sides=(negative, positive), n_features=classifier.n_features, features=features)
+    return classifier.layout or Layout(
+        sides=(negative, positive), n_features=classifier.n_features, features=features
+    )

@@ -9,12 +9,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
+from typing_extensions import TypedDict
 
 from ..errors import InputError
 from ..numerics.arrays import Array
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from .classifier import Classifier, from_version_1
+from .stored import StoredKernel
 
 MODEL = Format("model", 2, "Restore it, or save the model again.")
 
@@ -41,6 +43,16 @@ class TracePoint(NamedTuple):
     gap: float | None
 
 
+class ProblemRecord(TypedDict):
+    """With a result's own fields, all but the data that is needed to pose its problem again."""
+
+    kernel: StoredKernel
+    built_in: bool
+    intercept: bool
+    weights: Floats | None  # None where all are 1
+    tol: float
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
     """A classifier, its certificate and our verdict. What does not exist for an answer is None."""
@@ -56,6 +68,7 @@ class Result:
     lam: float | None = None
     C: float | None = None
     log10_lam: float | None = None
+    l1_ratio: float | None = None
     objective: float | None = None
     log10_objective: float | None = None
     lower_bound: float | None = None
@@ -75,6 +88,7 @@ class Result:
     solve_seconds: float = 0.0
     check_seconds: float = 0.0
     trace: tuple[TracePoint, ...] = ()
+    _problem: ProblemRecord | None = None
     _classifier: Classifier | None = field(default=None)
 
     def __post_init__(self) -> None:
@@ -153,12 +167,14 @@ def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str
         values = _adapter().dump_python(result, mode=mode, warnings=False)
     except PydanticSerializationError as error:
         raise error.__cause__ or error from None
-    return {"classifier": values.pop("_classifier"), "result": values}
+    return {"classifier": values.pop("_classifier"), "problem": values.pop("_problem"), "result": values}
 
 
 def decode(content: dict[str, Any]) -> Result:
     classifier = content["classifier"] and from_version_1(content["classifier"])
-    return _adapter().validate_python(content["result"] | {"_classifier": classifier})
+    return _adapter().validate_python(
+        content["result"] | {"_classifier": classifier, "_problem": content.get("problem")}
+    )
 
 
 def load_result(path: PathLike) -> Result:

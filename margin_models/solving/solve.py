@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..backends import Claim, Settings, choose
@@ -120,13 +121,15 @@ def results_along(
 
 def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
     """No solver is sent after a minimiser that is known not to exist."""
+    claim = Claim("not run", "search for a receding direction")
     try:
         with monitor.budget.checking():
-            monitor.certifier.look_for_direction(monitor.poll)
+            monitor.certifier.look_for_direction(None, monitor.poll)
+        if not monitor.done:
+            claim = solver(regularisation, monitor)
+        if not monitor.done and monitor.best is not None:
+            with monitor.budget.checking():
+                monitor.certifier.look_for_direction(monitor.best, monitor.poll)
     except OutOfBudget as limit:
-        return Claim("not run", "search for a receding direction", str(limit))
-    return (
-        Claim("not run", "search for a receding direction")
-        if monitor.done
-        else solver(regularisation, monitor)
-    )
+        return replace(claim, limit=str(limit))
+    return claim

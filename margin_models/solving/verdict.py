@@ -18,8 +18,8 @@ from ..results.result import Result, Status, TracePoint
 def result_of(
     model: Model, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim
 ) -> Result:
-    best, budget, certifier = monitor.best, monitor.budget, monitor.certifier
-    status, message = _verdict(model, monitor, claim)
+    best, budget, certifier, data = monitor.best, monitor.budget, monitor.certifier, model.data
+    status, message = _verdict(model, regularisation, monitor, claim)
     answer: dict[str, Any] = {}
     if certifier.direction is not None:
         answer = _classifier_fields(model, certifier.direction)
@@ -39,9 +39,10 @@ def result_of(
     return Result(
         status=status.value,
         solver_status=claim.status,
-        message=" ".join(filter(None, (message, claim.note, model.defect.note))),
+        message=" ".join(filter(None, (message, claim.note, model.defect.note, model.data.note))),
         formulation=model.name,
         loss=model.loss.name if model.loss else None,
+        l1_ratio=model.l1_ratio,
         solver=solver,
         algorithm=claim.algorithm,
         iterations=budget.iterations,
@@ -49,11 +50,22 @@ def result_of(
         solve_seconds=max(budget.elapsed - budget.build_seconds - budget.check_seconds, 0.0),
         check_seconds=budget.check_seconds,
         trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
+        _problem={
+            "kernel": model.kernel,
+            "built_in": isinstance(model, BuiltIn),
+            "intercept": data.intercept,
+            "weights": None
+            if np.array_equal(data.weights, np.ones(data.n_given))
+            else data.spread(data.weights),
+            "tol": monitor.tol,
+        },
         **answer,
     )
 
 
-def _verdict(model: Model, monitor: Monitor, claim: Claim) -> tuple[Status, str]:
+def _verdict(
+    model: Model, regularisation: Regularisation, monitor: Monitor, claim: Claim
+) -> tuple[Status, str]:
     best, separation, built_in = monitor.best, monitor.certifier.separation, isinstance(model, BuiltIn)
     if monitor.certifier.direction is not None:
         return Status.NO_MINIMIZER, (
@@ -84,6 +96,11 @@ def _verdict(model: Model, monitor: Monitor, claim: Claim) -> tuple[Status, str]
         return Status.INACCURATE, f"{known} was found: {cause}. Try a soft margin."
     if best is None:
         return Status.FAILED, f"The solver gave no answer ({claim.status}). {advice}"
+    if gap is None and model.loss and monitor.feasible and regularisation.unpenalised:
+        return Status.UNCERTIFIED, (
+            "At λ = 0, neither a minimiser nor a receding direction could be proven: columns may be nearly "
+            "dependent, or the classes nearly separable. Scale X, or use λ > 0."
+        )
     if gap is None:
         return Status.UNCERTIFIED, "No lower bound is known, so the distance from the optimum is not."
     if gap < 0:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..formulations import FACTORIES
 from ..problem.kernels import Kernel
 from ..problem.losses import LOSSES
@@ -15,10 +17,10 @@ from .tasks import Task
 K = TypeVar("K", bound=Hashable)
 
 FIELDS = (
-    "data", "name", "formulation", "loss", "kernel", "gamma", "intercept", "class_weight",
+    "data", "name", "formulation", "loss", "l1_ratio", "kernel", "gamma", "intercept", "class_weight",
     "solver", "algorithm", "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C",
     "status", "solver_status", "message",
-    "objective", "log10_objective", "lower_bound", "gap", "excess", "margin", "n_support",
+    "objective", "log10_objective", "lower_bound", "gap", "excess", "margin", "n_support", "n_nonzero",
     "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "test_score",
     "angle", "distance", "margin_ratio",
     "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
@@ -75,6 +77,7 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     return {
         "formulation": model.formulation,
         "loss": model.loss_name,
+        "l1_ratio": None if model.code else model.l1_ratio,
         **kernel_fields(model.kernel),
         "intercept": model.intercept,
         "class_weight": _pairs(weights) if isinstance(weights, dict) else weights,
@@ -90,7 +93,11 @@ def result_fields(result: Result) -> dict[str, Any]:
     # Under other losses every row has a multiplier, so none is a support vector.
     has_support = result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None
     support = len(result.support) if result.support is not None and has_support else None
-    return {name: getattr(result, name) for name in _FROM_RESULT} | {"n_support": support}
+    nonzero = None if result.w is None else int(np.count_nonzero(result.w))
+    return {name: getattr(result, name) for name in _FROM_RESULT} | {
+        "n_support": support,
+        "n_nonzero": nonzero,
+    }
 
 
 def problem_of(row: Row) -> Hashable:
@@ -98,7 +105,17 @@ def problem_of(row: Row) -> Hashable:
     # A user's formulation may be a built-in one with more constraints.
     own = row.formulation if row.formulation == "separability" or row.formulation not in FACTORIES else None
     regularisation = None if row.log10_C is None else round(row.log10_C, 10)
-    return row.data, own, row.loss, row.kernel, row.gamma, row.intercept, row.class_weight, regularisation
+    return (
+        row.data,
+        own,
+        row.loss,
+        row.l1_ratio or 0,
+        row.kernel,
+        row.gamma,
+        row.intercept,
+        row.class_weight,
+        regularisation,
+    )
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
@@ -114,4 +131,4 @@ def add_excess(rows: list[Row]) -> None:
         bound = max((row.lower_bound for row in group if row.lower_bound is not None), default=0)
         for row in group:
             if bound > 0 and row.objective is not None:
-                row["excess"] = max(row.objective / bound - 1, 0.0)
+                row["excess"] = row.objective / bound - 1

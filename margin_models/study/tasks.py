@@ -59,6 +59,7 @@ class ModelSpec:
     intercept: bool = True
     class_weight: Any = None
     code: Code | None = None
+    l1_ratio: float = 0.0
 
     @property
     def has_lambda(self) -> bool:
@@ -83,7 +84,7 @@ class ModelSpec:
         rows: Any = {} if self.intercept else {"intercept": False}
         rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
         if self.code is None:
-            return build(self.formulation, X, y, rows, self.loss, self.kernel)
+            return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
         function = _run(self.code)
         parameters = inspect.signature(function).parameters.values()
         if sum(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in parameters) > 2:
@@ -129,5 +130,6 @@ class Task:
     keep_model: bool = False
 
 
-# What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model" and "remark".
+# What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
+# and "primal_at_least" or "dual_at_most".
 Outcome = dict[str, Any]

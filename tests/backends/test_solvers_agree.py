@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from samples import CVXPY_SOLVERS, linear_objective, overlapping, separable, solved
+from samples import CVXPY_SOLVERS, linear_objective, overlapping, pairs, separable, solved
 from scipy import sparse
 from scipy.optimize import brentq
 from sklearn.linear_model import LogisticRegression
@@ -27,23 +27,41 @@ FAMILIES = {
     "rbf hard": (separable, [partial(f, kernel=RBF) for f in (mm.kernel_dual, mm.representer)]),
     "cubic": (overlapping, [partial(mm.kernel_dual, C=0.1, kernel=CUBIC)]),
     "logistic": (overlapping, [partial(mm.logistic, lam=0.3)]),
+    "l1 hinge": (overlapping, [partial(mm.soft_margin, lam=0.3, l1_ratio=1)]),
+    "elastic squared": (overlapping, [partial(mm.soft_margin, lam=0.3, l1_ratio=0.5, loss="squared_hinge")]),
+    "l1 logistic": (overlapping, [partial(mm.logistic, lam=3, l1_ratio=1)]),
+    "elastic logistic": (overlapping, [partial(mm.logistic, lam=3, l1_ratio=0.5)]),
     "rbf logistic": (overlapping, [partial(mm.logistic, lam=0.3, kernel=RBF)]),
 }
 CASES = [(family, index) for family, (_, factories) in FAMILIES.items() for index in range(len(factories))]
 
 
-@pytest.mark.parametrize("solver", EXACT_BACKENDS)
-@pytest.mark.parametrize(("family", "index"), CASES)
-def test_every_backend_reaches_the_optimum_that_cvxpy_finds_alone(family, index, solver):
-    data, factories = FAMILIES[family]
+def model_of(case):
+    data, factories = FAMILIES[case[0]]
+    return factories[case[1]](*data())
+
+
+def on_two_rows(factory):
+    return factory([[-1.0], [1.0]], [-1, 1])
+
+
+@pytest.mark.parametrize(("case", "solver"), pairs(CASES, EXACT_BACKENDS, model_of), ids=str)
+def test_every_backend_reaches_the_optimum_that_cvxpy_finds_alone(case, solver):
+    (data, factories), index = FAMILIES[case[0]], case[1]
     X, y = data()
     result = solved(factories[index](X, y), solver)
     assert result.objective == pytest.approx(factories[0](X, y).problem.solve("CLARABEL"), rel=2e-6)
     assert result.lower_bound <= result.objective
 
 
-@pytest.mark.parametrize("solver", ["native", "clarabel", "osqp", "coordinate"])
-@pytest.mark.parametrize("family", ["hinge", "squared", "rbf", "logistic"])
+@pytest.mark.parametrize(
+    ("family", "solver"),
+    pairs(
+        ["hinge", "squared", "rbf", "logistic", "l1 hinge", "l1 logistic"],
+        ["native", "clarabel", "osqp", "coordinate"],
+        lambda family: model_of((family, 0)),
+    ),
+)
 def test_weights_sparse_rows_and_no_intercept_pose_the_same_problem_everywhere(family, solver):
     X, y = overlapping()
     options = {"sample_weight": np.linspace(0.2, 3, len(y)), "class_weight": {1: 2}, "intercept": False}
@@ -59,8 +77,7 @@ def test_the_problem_is_dpp(family, index):
     assert factories[index](*data()).problem.is_dcp(dpp=True)
 
 
-@pytest.mark.parametrize("solver", EXACT_BACKENDS)
-@pytest.mark.parametrize("factory", [mm.hard_margin, mm.max_margin, mm.kernel_dual, mm.representer])
+@pytest.mark.parametrize(("factory", "solver"), pairs(FAMILIES["hard"][1], EXACT_BACKENDS, on_two_rows))
 def test_two_points_are_split_by_their_bisector(factory, solver):
     result = solved(factory([[0, 0], [3, 4], [9, 9]], ["a", "b", "b"]), solver)
     scale = 2.5 if factory is mm.max_margin else 1
@@ -70,18 +87,17 @@ def test_two_points_are_split_by_their_bisector(factory, solver):
     assert result.support.tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("solver", EXACT_BACKENDS)
-@pytest.mark.parametrize(
-    ("factory", "w"),
-    [
-        (mm.soft_margin, 0.5),
-        (partial(mm.soft_margin, loss="squared_hinge"), 0.5),
-        (mm.logistic, brentq(lambda w: w - 2 / (1 + np.exp(w)), 0, 2)),
-    ],
-)
-def test_a_symmetric_pair_matches_its_closed_form(factory, w, solver):
+CLOSED_FORMS = {
+    mm.soft_margin: 0.5,
+    partial(mm.soft_margin, loss="squared_hinge"): 0.5,
+    mm.logistic: brentq(lambda w: w - 2 / (1 + np.exp(w)), 0, 2),
+}
+
+
+@pytest.mark.parametrize(("factory", "solver"), pairs(CLOSED_FORMS, EXACT_BACKENDS, on_two_rows))
+def test_a_symmetric_pair_matches_its_closed_form(factory, solver):
     result = solved(factory([[-1.0], [1.0]], [-1, 1], lam=0.5), solver)
-    assert [*result.w, result.b] == pytest.approx([w, 0], abs=2e-3)
+    assert [*result.w, result.b] == pytest.approx([CLOSED_FORMS[factory], 0], abs=2e-3)
 
 
 def test_where_a_range_of_b_is_optimal_its_midpoint_is_taken():

@@ -11,7 +11,6 @@ from samples import overlapping, separable
 import margin_models as mm
 from margin_models.backends import BACKENDS, Claim
 from margin_models.certificate.assessment import Candidate
-from margin_models.certificate.witnesses import witness_holds
 
 MODELS = {
     "hard": lambda: mm.hard_margin(*separable()),
@@ -92,10 +91,10 @@ def test_a_solvers_word_decides_nothing(monkeypatch, claim, candidates, status):
 
 
 def test_a_witness_must_hold_in_a_tiny_column_too():
-    X, y, weights = np.array([[0, 0], [2, 0], [1, 0.0]]), np.array([1, 1, -1]), np.array([0.5, 0.5, 1])
-    assert witness_holds(X, y, True, weights)
+    X, y = np.array([[0, 0], [2, 0], [1, 0.0]]), [1, 1, -1]
+    assert mm.solve(mm.separability(X, y)).witness == pytest.approx([0.5, 0.5, 1])
     X[2, 1] = 1e-20
-    assert not witness_holds(X, y, True, weights)
+    assert mm.solve(mm.separability(X, y)).status != "not_separable"
 
 
 def test_the_only_witness_for_rbf_is_a_row_with_both_labels():

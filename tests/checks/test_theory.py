@@ -6,6 +6,7 @@ import pytest
 from samples import iris, overlapping, separable
 
 import margin_models as mm
+from margin_models.backends.monitor import Monitor
 from margin_models.checks.theory import CLAIMS, evidence, geometry, limits
 
 IRIS_PATH = {
@@ -65,6 +66,13 @@ def test_each_check_fails_on_wrong_answers(monkeypatch, number):
         limits, "solve_path", lambda *given, **named: list(map(turned, mm.solve_path(*given, **named)))
     )
     assert CLAIMS[number](evidence_of(*iris())).verdict == "fails"
+
+
+def test_a_b_that_solvers_do_not_put_midway_fails_its_claim(monkeypatch):
+    offer = Monitor.offer
+    monkeypatch.setattr(Monitor, "offer", lambda self, own: offer(self, own and replace(own, b=own.b + 0.01)))
+    check = geometry.unique_hyperplane(evidence_of(*iris()))
+    assert (check.verdict, check.measured["intercept_error"]) == ("fails", pytest.approx(0.01, rel=0.25))
 
 
 def test_w_lies_in_the_span_of_wide_data():

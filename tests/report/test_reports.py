@@ -101,6 +101,41 @@ def test_the_findings_name_the_fastest_the_false_and_the_selected(report):
     assert sum(finding.startswith("Selected") for finding in findings(report[1])) == 2
 
 
+def test_a_dual_solver_is_judged_on_its_dual():
+    solver = {"name": "libsvm", "options": {"tol": 1e-3}}
+    study = mm.run(
+        {
+            "data": {"generate": "moons"},
+            "formulation": "kernel_dual",
+            "kernel": "rbf",
+            "C": 10,
+            "solver": ["native", solver],
+        }
+    )
+    best, peer = study.rows
+    assert peer.objective > best.objective * (1 + 1e-5) > peer.lower_bound > best.objective * (1 - 1e-6)
+    assert "False claims" not in " ".join(findings(study))
+
+
+def test_other_problems_are_no_evidence_against_a_solver(write):
+    impossible = 'mm.soft_margin(X, y).subject_to(lambda v: [v["w"] >= 1, v["w"] <= 0])'
+    models = ["mm.soft_margin(X, y)", "mm.soft_margin(X / 9, y)", impossible]
+    files = [
+        write(f"m{n}.py", f"import margin_models as mm\nmine = lambda X, y: {m}")
+        for n, m in enumerate(models)
+    ]
+    study = mm.run(
+        {
+            "data": {"generate": "moons"},
+            "formulation": [f"{file}:mine" for file in files],
+            "solver": "clarabel",
+        }
+    )
+    assert (len({row.formulation for row in study.rows}), study.rows[2].solver_status) == (3, "infeasible")
+    assert max(row.excess for row in study.rows[:2]) < 1e-6
+    assert "False claims" not in " ".join(findings(study))
+
+
 def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, write, monkeypatch):
     monkeypatch.setattr("margin_models.running.Runner", None)
     run = cli("run", write("p.yaml", "data: {generate: moons}"), "--out", write("file", "") / "out")

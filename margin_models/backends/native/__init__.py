@@ -15,6 +15,7 @@ from ...problem.problem import Problem
 from ...problem.regularisation import Regularisation
 from ..base import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
+from .interior_point import solve_in_the_interior
 from .margin import cold_start, solve_by_rounds, warm_start
 from .newton import Subproblem
 from .smooth import solve_smooth
@@ -28,16 +29,27 @@ _LARGE_SPARSE = 1500
 class Method(Enum):
     NEWTON = "Newton"
     ROUNDS = "semismooth Newton"
+    PROXIMAL_NEWTON = "proximal Newton"
+    PROXIMAL_ROUNDS = "proximal semismooth Newton"
+    INTERIOR_POINT = "interior point in working sets"
     SWEEPS = "coordinate descent"
     DECOMPOSITION = "SMO in working sets"
 
 
 def method_for(problem: Problem) -> Method:
     features = problem.features
+    large = (
+        isinstance(features, LinearFeatures)
+        and sparse.issparse(features.X)
+        and min(features.X.shape) > _LARGE_SPARSE
+    )
+    if problem.penalty.l1_ratio:
+        if problem.loss.dual_curvature is None:
+            return Method.PROXIMAL_NEWTON
+        return Method.INTERIOR_POINT if large and not problem.loss.smooth else Method.PROXIMAL_ROUNDS
     if problem.loss.dual_curvature is None:
         return Method.NEWTON
     if isinstance(features, LinearFeatures):
-        large = sparse.issparse(features.X) and min(features.X.shape) > _LARGE_SPARSE
         return Method.SWEEPS if large else Method.ROUNDS
     small = isinstance(features, HeldKernel) and features.n <= _SMALL_KERNEL
     return Method.ROUNDS if small else Method.DECOMPOSITION
@@ -82,7 +94,7 @@ class NativeSolver:
             self.earlier = start, regularisation
 
     def _run(self, method: Method, problem: Problem, monitor: Monitor) -> None:
-        if method is Method.NEWTON:
+        if method in (Method.NEWTON, Method.PROXIMAL_NEWTON):
             solve_smooth(problem, self.earlier, self.drift, monitor)
             return
         features, risk, whole = self.features, problem.risk, Subproblem.of(problem)
@@ -106,6 +118,7 @@ class NativeSolver:
             from .sweeps import solve_by_sweeps
 
             start = solve_by_sweeps(whole, risk, start, monitor)
-            if monitor.done:
-                return
-        solve_by_rounds(whole, risk, start, monitor)
+        elif method is Method.INTERIOR_POINT:
+            start = solve_in_the_interior(whole, risk, start, monitor)
+        if not (monitor.done and method in (Method.SWEEPS, Method.INTERIOR_POINT)):
+            solve_by_rounds(whole, risk, start, monitor)

@@ -7,6 +7,7 @@ This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (20
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ...problem.features import LinearFeatures
 from ...problem.problem import Risk
 from ..monitor import Monitor, OutOfBudget
 from .newton import Descent, Point, Subproblem
+from .proximal import descent_on
 
 _MOST_ROUNDS = 60
 _MOST_STEPS = 300
@@ -71,10 +73,11 @@ class State:
 
 def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:
     """The state after each round. When the budget runs out, the last one is yielded before that is raised."""
-    sides = None
+    sides: Array | None = None
+    descent = None
     for _ in range(_MOST_ROUNDS):
         envelope = Envelope.of(risk, state.alpha, state.sigma)
-        descent, before = Descent(problem, envelope, state.point), monitor.budget.iterations
+        descent, before = descent_on(problem, envelope, state.point, descent), monitor.budget.iterations
         try:
             _minimise(descent, envelope, state, monitor)
         except OutOfBudget:
@@ -103,11 +106,8 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monit
     for _ in range(_MOST_STEPS):
         chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
         count = 2 * count or 3 * int(np.count_nonzero(chosen)) + 4 * features.size
-        if (
-            not isinstance(features, LinearFeatures)
-            or features.n < _WORKING_SET_FROM
-            or count > features.n / 2
-        ):
+        tall = isinstance(features, LinearFeatures) and features.n >= max(_WORKING_SET_FROM, 2 * count)
+        if problem.l1_ratio or not tall:
             _descend(descent, envelope, state, monitor)
             return
         chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
@@ -128,13 +128,12 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monit
 
 def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
+    # Without strong convexity, steps along flat directions are noise long before they are small.
+    floor = 1e-15 if descent.problem.l1_ratio else 1e-28
     for _ in range(_MOST_STEPS):
         decrease = descent.step(monitor, float(envelope.slope[0]))
         change = descent.alpha - state.alpha
-        if (
-            decrease <= 0.01 * float(change @ (change / envelope.slope))
-            or decrease <= 1e-28 * descent.alpha.sum()
-        ):
+        if decrease <= max(0.01 * float(change @ (change / envelope.slope)), floor * descent.alpha.sum()):
             return
 
 
@@ -151,18 +150,29 @@ def estimated_gap(problem: Subproblem, risk: Risk, state: State) -> float:
 def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> State:
     """Solve the optimality conditions exactly, supposing that the multipliers at their bounds stay there.
 
-    The free rows may outnumber the features, so this refines the regularised system to convergence,
-    which makes the least change to the multipliers.
+    With an L1 part, the weights keep their signs too. The free rows may outnumber the features, so this
+    refines the regularised system to convergence, which makes the least change to the multipliers.
     """
     rows = np.flatnonzero((state.alpha > 0) & (state.alpha < risk.upper_bound))
-    point, alpha = state.point, state.alpha.copy()
+    point, alpha, r = state.point, state.alpha.copy(), problem.l1_ratio
+    features, (residual, residual_b) = problem.features, problem.residual(point, alpha)
+    columns: Any = slice(None)
+    if r and not (len(rows) and point.u.any()):
+        return state
     if len(rows) == 0:
-        return replace(state, point=point.moved(1, problem.point(problem.residual(point, alpha)[0], 0.0)))
-    diagonal_shift, y = risk.diagonal_shift[rows], problem.y[rows]
+        return replace(state, point=point.moved(1, problem.point(residual, 0.0)))
+    diagonal_shift, y, ridge = risk.diagonal_shift[rows], problem.y[rows], 1.0
     slope = Envelope.of(risk.take(rows), alpha[rows], 1e3 * state.sigma).slope
-    system = problem.features.newton_system(rows, slope, problem.intercept, monitor.poll)
-    part = problem.features.take(rows) if isinstance(problem.features, LinearFeatures) else None
-    residual, residual_b = problem.residual(point, alpha)
+    if r:
+        assert isinstance(features, LinearFeatures)
+        columns = np.flatnonzero(point.u)
+        features, residual = (
+            features.take_columns(columns),
+            (residual + r * (point.u - np.sign(point.u)))[columns],
+        )
+        ridge = 1 - r + 1e-13 * float(slope.max() * features.column_squares.min())
+    system = features.newton_system(rows, slope / ridge, problem.intercept, monitor.poll)
+    part = features.take(rows) if isinstance(features, LinearFeatures) else None
     shortfall = 1 - point.margins[rows] - diagonal_shift * alpha[rows]
     u, b = np.zeros_like(point.u), 0.0
 
@@ -170,11 +180,13 @@ def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> S
         return part.combine(values * y) if part else np.bincount(rows, values * y, len(alpha))
 
     for _ in range(4):
-        d, d_b = system(residual + combine(slope * shortfall), residual_b + float((slope * shortfall) @ y))
-        moved = y * ((part.scores(d) if part else problem.features.scores(d)[rows]) + d_b)
+        push = slope * shortfall
+        d, d_b = system((residual + combine(push)) / ridge, (residual_b + float(push @ y)) / ridge)
+        moved = y * ((part.scores(d) if part else features.scores(d)[rows]) + d_b)
         change = slope * (shortfall - moved)
-        u, b = u + d, b + d_b
+        u[columns] += d
+        b += d_b
         alpha[rows] += change
         shortfall = shortfall - moved - diagonal_shift * change
-        residual, residual_b = residual + combine(change) - d, residual_b + float(change @ y)
+        residual, residual_b = residual + combine(change) - (1 - r) * d, residual_b + float(change @ y)
     return replace(state, point=point.moved(1, problem.point(u, b)), alpha=alpha)

@@ -30,7 +30,8 @@ def cold_start(problem: Subproblem, risk: Risk) -> State:
     features = problem.features
     unit = 1 / (features.spread() * risk.weights.mean())
     bounded = math.isfinite(risk.loss.domain[1])
-    sigma = min(risk.C / 2, _FIRST_STEEPNESS_BOUNDED * unit) if bounded else _FIRST_STEEPNESS * unit
+    steepness = _FIRST_STEEPNESS_BOUNDED if bounded and not problem.l1_ratio else _FIRST_STEEPNESS
+    sigma = min(risk.C / 2 if bounded else math.inf, steepness * unit)
     return State(problem.point(np.zeros(features.size), 0.0), np.zeros(features.n), sigma)
 
 
@@ -49,7 +50,7 @@ def warm_start(problem: Subproblem, risk: Risk, earlier: Candidate, earlier_C: f
 def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
     features = problem.features
     entries = stored(features.X).size if isinstance(features, LinearFeatures) else features.n**2
-    spare_rounds = 8 if entries <= _CHEAP_ENTRIES else 0
+    spare_rounds = 8 if entries <= _CHEAP_ENTRIES and not problem.l1_ratio else 0
     hard = risk.loss.is_constraint
     state = start
     with offering_at_last(monitor, lambda: state.candidate):

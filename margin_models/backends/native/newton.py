@@ -44,10 +44,13 @@ class Subproblem:
     intercept: bool
     fixed_u: Array | float = 0.0  # their Σ α y x
     fixed_b: float = 0.0  # their Σ α y
+    l1_ratio: float = 0.0
 
     @classmethod
     def of(cls, problem: Problem) -> "Subproblem":
-        return cls(problem.features, problem.data.y, problem.data.intercept)
+        return cls(
+            problem.features, problem.data.y, problem.data.intercept, l1_ratio=problem.penalty.l1_ratio
+        )
 
     def point(self, u: Array, b: float) -> Point:
         return Point(u, b, self.y * (self.features.scores(u) + b))

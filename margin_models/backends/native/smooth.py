@@ -15,6 +15,7 @@ from ...problem.problem import Problem, Risk
 from ...problem.regularisation import Regularisation
 from ..monitor import Monitor, offering_at_last
 from .newton import Descent, Point, Subproblem
+from .proximal import descent_on
 
 _MOST_STEPS = 200
 # Newton's method needs no help from a cold start while C × the rows' squared spread is below e to this.
@@ -45,8 +46,8 @@ def solve_smooth(
         if point.margins.min() <= 0:  # Such a path is followed no further, so its end may stand for any ln C.
             t = min(t, _VANISHED)
         t = target if target <= t + 5 else t
-    descent = Descent(problem, risk_at(t), point)
-    if drift is not None and t == target <= _VANISHED:
+    descent = descent_on(problem, risk_at(t), point)
+    if drift is not None and not problem.l1_ratio and t == target <= _VANISHED:
         # A path bends slowly, so going straight on saves a Newton step and needs no factorisation.
         descent.search(problem.point(drift.u, drift.b), problem.residual(point, descent.alpha))
     with offering_at_last(monitor, lambda: Candidate(descent.point.u, descent.point.b)):
@@ -63,15 +64,19 @@ def solve_smooth(
             stride = min(max(least, 8.0), target - t)
             t = target if stride == target - t else t + stride
             guess = _predicted(descent, stride, monitor) if least > 0 else descent.point
-            descent = Descent(problem, risk_at(t), guess)
+            descent = descent_on(problem, risk_at(t), guess, descent)
         # Where λ is tiny the objective hardly depends on the direction, so a small gap does not pin it.
         deep = descent.point.margins.min() > 0
-        for floor in (1e-26 if deep else 1e-3 * monitor.tol, 1e-26):
+        for floor in (
+            [1e-26] * 2 if deep and not problem.l1_ratio else [1e-3 * monitor.tol, 1e-7 * monitor.tol, 1e-26]
+        ):
             _descend(descent, monitor, precision=0.0, floor=floor)
             monitor.offer(Candidate(descent.point.u, descent.point.b))
             if monitor.done:
                 return
-            descent = Descent(problem, whole.risk, problem.point(descent.point.u, descent.point.b))
+            descent = descent_on(
+                problem, whole.risk, problem.point(descent.point.u, descent.point.b), descent
+            )
 
 
 def _prior_log_odds(problem: Subproblem, weights: Array) -> float:
@@ -94,10 +99,13 @@ def _descend(descent: Descent, monitor: Monitor, precision: float, floor: float)
 def _predicted(descent: Descent, stride: float, monitor: Monitor) -> Point:
     """Raising t multiplies every α by e^t, so the path's tangent solves H d = Σ α y [x, 1] = [w, 0]."""
     problem, point = descent.problem, descent.point
+    stretched = point.moved(stride / point.margins.min(), point)
+    if problem.l1_ratio:
+        return stretched
     rows = np.flatnonzero(descent.curvature > 1e-18 * descent.curvature.max())
     system = problem.features.newton_system(rows, descent.curvature[rows], problem.intercept, monitor.poll)
     along = point.moved(stride, problem.point(*system(point.u, 0.0)))
     # The tangent knows nothing of rows that are about to matter. Stretching the classifier is always safe.
     wanted = float(point.margins.min()) + stride
-    guess = along if along.margins.min() >= wanted - 3 else point.moved(stride / point.margins.min(), point)
+    guess = along if along.margins.min() >= wanted - 3 else stretched
     return problem.point(guess.u, guess.b)

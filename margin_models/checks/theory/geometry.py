@@ -1,22 +1,26 @@
 """Claims 1 to 4: what the maximum-margin hyperplane is, and what it depends on."""
 
 import math
+import statistics
 from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
 
-from ...backends import able_backends
+from ...backends import Settings, able_backends
 from ...errors import listing
+from ...formulations import Model
 from ...formulations.factories import hard_margin, kernel_dual, max_margin, representer, soft_margin
 from ...numerics.arrays import Array, column_moments, column_range, dense, squared_norms
 from ...problem.kernels import Polynomial
 from ...results.check import DoesNotApply, Finding, claim
 from ...results.result import Result, Status
-from ...solving.solve import solve
+from ...solving.solve import results_along, solve
 from .evidence import Evidence, radius, sharp
 
 _SECONDS_EACH = 1.5
+# The share of the margin by which a solver's b may miss the middle: a hundred times what tol allows its objective.
+_MIDWAY = 1e-4
 # Samples that keep the dense copies and the explicit monomials small.
 _DENSE_ENTRIES = 2_000_000
 _MAPPED_ROWS, _MAPPED_FEATURES = 200, 10
@@ -49,24 +53,27 @@ def unique_hyperplane(evidence: Evidence) -> Finding:
     hard = evidence.hard
     target = evidence.hyperplane(hard)
     models = [evidence.model(factory) for factory in (max_margin, hard_margin, representer, kernel_dual)]
-    results = [
-        solve(model, name, time_limit=_SECONDS_EACH) for model in models for name in able_backends(model)
-    ]
+    runs = [_with_its_own_b(model, name) for model in models for name in able_backends(model)]
+    results = [result for result, _ in runs]
     certified = [result for result in results if result.status == Status.OPTIMAL]
-    holds, widest, offset = True, 0.0, 0.0
-    for result in [hard, *certified]:
-        plane = evidence.hyperplane(result)
-        scores = evidence.X @ plane.u
-        midway = -(scores[evidence.y > 0].min() + scores[evidence.y < 0].max()) / 2
-        angle, slip = plane.angle(target), float(abs(plane.b - midway) / np.abs(scores).max())
-        holds &= math.radians(angle) <= 1.1 * (radius(result) + radius(hard)) / target.norm and slip <= 1e-9
-        widest, offset = max(widest, angle), max(offset, slip)
+    angles = [evidence.hyperplane(result).angle(target) for result in certified]
+    holds = all(
+        math.radians(angle) <= 1.1 * (radius(result) + radius(hard)) / target.norm
+        for angle, result in zip(angles, certified, strict=True)
+    )
+    # We report every b midway, so only the b that solvers found for themselves can test the claim. Their errors
+    # in b are not certified, and the median keeps one loose solver from deciding it.
+    slips = [_off_midway(evidence, *own) for result, own in runs if own and result.status == Status.OPTIMAL]
+    if not slips:
+        raise DoesNotApply(f"It cannot be decided: no solver certified a b of its own in {_SECONDS_EACH} s.")
+    widest, offset = max(angles), statistics.median(slips)
+    holds = holds and offset <= _MIDWAY
     left_out = dict.fromkeys(result.solver for result in results if result.status != Status.OPTIMAL)
     return (
         holds,
         f"The margin is {target.margin:.9g}. {len(certified)} certified answers, from 4 formulations, "
         "lie within "
-        f"{widest:.1e}° of one hyperplane, and b is midway to {offset:.0e}."
+        f"{widest:.1e}° of one hyperplane, and the solvers' own b is midway to {offset:.0e} of the margin."
         + f" Left out, as not certified: {len(results) - len(certified)} from {listing(left_out)}."
         * bool(left_out),
         {
@@ -76,6 +83,22 @@ def unique_hyperplane(evidence: Evidence) -> Finding:
             "intercept_error": offset,
         },
     )
+
+
+def _with_its_own_b(model: Model, solver: str) -> tuple[Result, tuple[Array, float] | None]:
+    """A result, and the (w, b) that its solver proposed. A dual solver proposes none."""
+    _, result, best = next(
+        results_along(model, [model.regularisation], solver, Settings(time_limit=_SECONDS_EACH))
+    )
+    if best is None or best.candidate.dual:
+        return result, None
+    return result, (best.candidate.u, model.linear_features.offset(best.candidate.u, best.candidate.b, -1))
+
+
+def _off_midway(evidence: Evidence, w: Array, b: float) -> float:
+    margins = evidence.y * (evidence.X @ w + b)
+    below, above = margins[evidence.y < 0].min(), margins[evidence.y > 0].min()
+    return float(abs(above - below) / abs(above + below))
 
 
 def _same_scores(first: Result, X: Array, second: Result, Z: Array) -> tuple[bool, float]:
@@ -153,7 +176,6 @@ def _mapped(evidence: Evidence) -> Finding:
     )
     kernel = Polynomial(gamma=1 / len(columns), degree=2, coef0=1.0)
     monomials = kernel.feature_map(X)
-    assert monomials is not None
     implicit = sharp(replace(evidence, X=X).model(kernel_dual, lam=1.0, kernel=kernel))
     holds, difference = _same_scores(
         implicit, X, sharp(replace(evidence, X=monomials).model(soft_margin)), monomials

@@ -70,6 +70,7 @@ def dense_matrix(
     for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
         if feature.categories is None:
             X[:, start] = _numbers(table, column)
+            notes += _rounded_integers(table, column, X[:, start])
             continue
         values = cells.categories(table, column)
         codes, gaps = pd.Index(feature.categories).get_indexer(values), pd.isna(values)
@@ -105,6 +106,20 @@ def _numbers(table: Table, column: int) -> Array:
             f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column)
         )
     return values
+
+
+def _rounded_integers(table: Table, column: int, values: Array) -> list[str]:
+    """Doubles hold integers only up to 2⁵³. Rows that they merge would pass for one row."""
+    if table.cells[column].dtype.kind == "f" or not np.any(np.abs(values) >= 2**53):
+        return []
+    written = table.cells[column][np.abs(values) >= 2**53].astype(str).str.strip()
+    integers = set(map(int, written[written.str.fullmatch(r"[-+]?\d+")]))
+    advice = f"Subtract a common offset, or set `ignore: [{table.option_for(column)}]`"
+    if len(set(map(float, integers))) < len(integers):
+        message = f"some of these integers are too long to be told apart in double precision. {advice}."
+        raise table.error(message, None, table.describe(column))
+    rounded = any(float(integer) != integer for integer in integers)
+    return [f"{table.describe(column)} has integers that are rounded to 16 digits. {advice}"] * rounded
 
 
 def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix:

@@ -1,7 +1,9 @@
 """An entry under `models`, laid over the top level of its problem file."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from ...formulations import FACTORIES
@@ -44,25 +46,29 @@ class Entry:
             return (None,)
         return (1.0,) if self.grid is None else tuple(self[self.grid])
 
+    def l1_ratios(self, formulation: str) -> list[float]:
+        return (takes(formulation, "l1_ratio") and self["l1_ratio"]) or [0.0]
+
     def count(self) -> int:
         """The rows, without making them."""
         kernels = sum(math.prod(map(len, kernel.axes.values())) for kernel in self["kernel"] or []) or 1
-        sizes = {
-            (name, loss): len(self.values(ModelSpec(name, loss))) * (kernels if takes(name, "kernel") else 1)
-            for name in set(self["formulation"])
-            for loss in set(self.losses(name))
-        }
-        per_formulation = {
-            name: sum(sizes[name, loss] for loss in self.losses(name)) for name in set(self["formulation"])
-        }
+
+        @cache
+        def size(name: str) -> int:
+            paths = len(self.l1_ratios(name)) * (kernels if takes(name, "kernel") else 1)
+            losses = Counter(self.losses(name))
+            return paths * sum(
+                times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items()
+            )
+
         axes = math.prod(len(self[key] or [0]) for key in ("data", "solver", "tol", "condition"))
-        return axes * sum(per_formulation[name] for name in self["formulation"])
+        return axes * sum(map(size, self["formulation"]))
 
 
 def unused_keys(entries: list[Entry]) -> list[str]:
     """A warning for each key that none of the formulations under it takes."""
     warnings = []
-    for key in ("kernel", "loss"):
+    for key in ("kernel", "loss", "l1_ratio"):
         given = {entry.place(key) for entry in entries if entry[key]}
         used = {entry.place(key) for entry in entries for name in entry["formulation"] if takes(name, key)}
         if given - used:

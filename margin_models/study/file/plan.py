@@ -8,7 +8,7 @@ from ...backends import BACKENDS, Settings
 from ...data import Dataset
 from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
-from ...formulations.factories import losses_of
+from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear
 from ..scoring.selection import Selection
@@ -134,15 +134,22 @@ class _Planner:
             kernels: list[Kernel] = [Linear()]
             if takes(name, "kernel") and entry["kernel"]:
                 kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
-            for loss, kernel in itertools.product(entry.losses(name), kernels):
-                yield ModelSpec(
-                    code.function if code else name,
-                    loss,
-                    kernel,
-                    entry["intercept"],
-                    entry["class_weight"],
-                    code,
-                )
+            # An L2 model must not pass for the L1 one that was asked for.
+            kernel_form = takes(name, "kernel") and not takes(name, "l1_ratio")
+            if any(entry["l1_ratio"] or ()) and (
+                kernel_form or any(kernel != Linear() for kernel in kernels)
+            ):
+                advice = " soft_margin and logistic take it."
+                raise self.source.error(entry.place("l1_ratio"), L1_NEEDS_LINEAR + advice)
+            label = self._label(name) if code else name
+            for loss, ratio, kernel in itertools.product(entry.losses(name), entry.l1_ratios(name), kernels):
+                yield ModelSpec(label, loss, kernel, entry["intercept"], entry["class_weight"], code, ratio)
+
+    def _label(self, written: str) -> str:
+        """A function's name, with its file where another file has a function of that name."""
+        function = written.rpartition(":")[2]
+        names = {name for entry in (self.file, *(self.file.models or ())) for name in entry.formulation}
+        return written if sum(name.endswith(f":{function}") for name in names) > 1 else function
 
     def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
         wanted = self.file.compare_to
@@ -151,7 +158,10 @@ class _Planner:
         named = [task for entry, tasks in paths if entry["name"] == wanted for task in tasks]
         function = canonical(wanted.rpartition(":")[2])
         named = named or [
-            task for _, tasks in paths for task in tasks if canonical(task.model.formulation) == function
+            task
+            for _, tasks in paths
+            for task in tasks
+            if canonical(task.model.formulation) in (function, canonical(wanted))
         ]
         if not named and canonical(wanted) in FACTORIES:
             unnamed = ModelEntry.model_validate({"formulation": wanted})
@@ -168,8 +178,8 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
     if reference is None or reference.model.kernel == model.kernel:
         return reference
     other = reference.model
+    if other.code is not None or other.l1_ratio:
+        return None
     if not takes(other.formulation, "kernel"):
-        if other.code is not None:
-            return None
         other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")
     return replace(reference, model=replace(other, kernel=model.kernel))

@@ -2,17 +2,25 @@
 
 import itertools
 from dataclasses import fields
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ...backends import AUTO, BACKENDS
 from ...data import DataOptions
 from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
-from ...formulations.factories import losses_of
+from ...formulations.factories import PENALTY_ADVICE, losses_of
 from ...plumbing import limits
 from ...plumbing.schema import (
     Count,
@@ -29,6 +37,7 @@ from ...plumbing.schema import (
 )
 from ...problem.kernels import KERNELS, Kernel, kernel_kind
 from ...problem.labels import as_number
+from ...problem.penalties import checked_l1_ratio
 from ..scoring.selection import Selection
 from .source import Source
 
@@ -115,6 +124,8 @@ class SolverEntry(Section):
 class ModelEntry(Section):
     """A list is an axis, and the rows are the product of the axes."""
 
+    advice: ClassVar = {"penalty": PENALTY_ADVICE}
+
     name: Text | None = None
     """What tables and compare_to call these rows."""
     data: Several[DataOptions] | None = None
@@ -123,6 +134,8 @@ class ModelEntry(Section):
     ]
     """A built-in formulation, or file.py:function."""
     loss: Several[Annotated[str, *one_of("loss", losses_of("representer"))]] | None = None
+    l1_ratio: Several[Annotated[Number, AfterValidator(checked_l1_ratio)]] | None = None
+    """The L1 share of the penalty: 0 for L2, 1 for L1, and between them for the elastic net."""
     kernel: Several[KernelEntry] | None = None
     lam: Grid | None = Field(default=None, alias="lambda")
     C: Grid | None = None

@@ -20,7 +20,7 @@ from ...problem.kernels import Precomputed
 from ...problem.regularisation import HARD, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status, encode
-from ...solving.solve import results_along, solve
+from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
 from ..scoring.metrics import METRICS, accuracy
 from ..tasks import Fold, ModelSpec, Outcome, Task
@@ -56,6 +56,17 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
             for position in waiting.keys() & positions:
                 del waiting[position]
                 yield position, unsolved(status, str(error) if ours else f"{type(error).__name__}: {error}")
+
+
+def _own_objective(solved: Solved) -> Outcome:
+    """What the solver's answer is worth in the problem that it solved, with all rounding in its favour."""
+    best, objective, lower = solved.best, solved.result.objective, solved.result.lower_bound
+    if best is None or objective is None or not best.upper:
+        return {}
+    allowance = best.allowance * objective / best.upper
+    if best.candidate.dual:
+        return {} if lower is None else {"dual_at_most": lower + allowance}
+    return {"primal_at_least": objective - allowance}
 
 
 @cache
@@ -113,21 +124,23 @@ class _PathFit:
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
         if self.task.repeats is None:
-            for index, model, regularisation, result in self._solves():
-                yield index, self._outcome(model, regularisation, result)
+            for model, regularisation, solved in self._solves():
+                yield solved.place, self._outcome(model, regularisation, solved)
             return
         first = list(self._solves())
-        times = [[result_fields(result) for *_, result in self._solves()] for _ in range(self.task.repeats)]
-        for (index, model, regularisation, result), *runs in zip(first, *times, strict=True):
-            outcome = self._outcome(model, regularisation, result)
+        times = [
+            [result_fields(solved.result) for *_, solved in self._solves()] for _ in range(self.task.repeats)
+        ]
+        for (model, regularisation, solved), *runs in zip(first, *times, strict=True):
+            outcome = self._outcome(model, regularisation, solved)
             outcome["row"] |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
-            yield index, outcome
+            yield solved.place, outcome
 
-    def _solves(self) -> Iterator[tuple[int, Model, Regularisation, Result]]:
+    def _solves(self) -> Iterator[tuple[Model, Regularisation, Solved]]:
         task = self.task
         model, regularisations = self._built(task.model, task.grid, task.values)
-        for index, result, _ in results_along(model, regularisations, task.solver, task.settings):
-            yield index, model, regularisations[index], result
+        for solved in results_along(model, regularisations, task.solver, task.settings):
+            yield model, regularisations[solved.place], solved
 
     def _built(
         self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]
@@ -142,15 +155,15 @@ class _PathFit:
     def _signs(self, y: Array) -> Array:
         return np.where(y == self.data.positive, 1, -1)
 
-    def _outcome(self, model: Model, regularisation: Regularisation, result: Result) -> Outcome:
-        task, split = self.task, self.split
+    def _outcome(self, model: Model, regularisation: Regularisation, solved: Solved) -> Outcome:
+        task, split, result = self.task, self.split, solved.result
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
             | kernel_fields(model.kernel)
             | {"loss": result.loss}
         )
-        outcome: Outcome = {"row": row}
+        outcome: Outcome = {"row": row} | _own_objective(solved)
         classifier = result._classifier
         if classifier is None:
             return outcome

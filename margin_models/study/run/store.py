@@ -1,7 +1,9 @@
 """Finished solves, one file each, so that a study resumes where it stopped."""
 
+import math
 import os
 import platform
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -11,9 +13,12 @@ from pathlib import Path
 from ...backends import BACKENDS
 from ...errors import InputError
 from ...plumbing.documents import Format, digest
+from ...results.result import Status
 from ..tasks import Outcome, Task
 
-_SOLVE = Format("solve", 1, "It will be solved again.")
+_SOLVE = Format("solve", 2, "It will be solved again.")
+# The fields of a task that release 0.1.0 lacked, at the values that it had in effect.
+_ADDED_SINCE = r", l1_ratio=0\.0(?=[,)])"
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -38,20 +43,38 @@ def hardware() -> dict[str, object]:
     }
 
 
+def _from_version_1(task: Task, outcome: Outcome) -> Outcome | None:
+    """None for the kinds of verdict that release 0.1.0 could get wrong, and for those that it fell short of."""
+    row = outcome["row"]
+    if row["status"] != Status.OPTIMAL or not task.model.kernel.known_definite:
+        return None
+    if row.get("loss") == "logistic":  # With a negligible penalty, it took a small residual for zero.
+        penalty = (row["lambda"] or 0) / (row["margin"] or math.inf) ** 2
+        if row["objective"] is None or penalty <= 2 * task.settings.tol * row["objective"]:
+            return None
+    nonzero = {"n_nonzero": sum(map(bool, outcome["w"]))} if "w" in outcome else {}
+    return outcome | {"row": row | nonzero}
+
+
 class Store:
     """With no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def _file(self, task: Task, value: float | None) -> Path:
+    def _file(self, task: Task, value: float | None, release: str | None = None) -> Path:
         assert self.folder is not None
-        return self.folder / f"{digest([repr(replace(task, values=(value,))), versions()])[:32]}.json"
+        key, packages = repr(replace(task, values=(value,))), versions()
+        if release is not None:
+            key, packages = re.sub(_ADDED_SINCE, "", key), packages | {"margin-models": release}
+        return self.folder / f"{digest([key, packages])[:32]}.json"
 
     def get(self, task: Task, value: float | None) -> Outcome | None:
         if self.folder is not None:
             with suppress(InputError), _SOLVE.read(self._file(task, value)) as outcome:
                 return outcome
+            with suppress(InputError), _SOLVE.read(self._file(task, value, "0.1.0")) as outcome:
+                return _from_version_1(task, outcome)
         return None
 
     def put(self, task: Task, value: float | None, outcome: Outcome) -> None:

@@ -47,10 +47,11 @@ def choose(rows: list[Row], select: Selection) -> Row:
     """Of rows that tie, or that are within one standard error under that rule, the most regularised."""
     sign = METRICS[select.metric].sign
 
-    def simplicity(row: Row) -> tuple[float, float, float]:
+    def simplicity(row: Row) -> tuple[float, ...]:
         return (
             math.inf if row.log10_C is None else round(row.log10_C, 9),
             row.gamma or 0,
+            -(row.l1_ratio or 0),
             -sign * row.cv_score,
         )
 
@@ -65,7 +66,7 @@ def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
     best = choose(rows, select.model_copy(update={"rule": "best"}))
 
     def family(row: Row) -> tuple[object, ...]:
-        return row.name, row.formulation, row.loss, row.kernel.partition("(")[0]
+        return row.name, row.formulation, row.loss, row.l1_ratio, row.kernel.partition("(")[0]
 
     warnings = []
     for key, axis in (("log10_C", "C"), ("gamma", "gamma")):

@@ -1,0 +1,62 @@
+"""The model that a saved result claims to solve, posed again on a data file."""
+
+from typing import Any
+
+from ..data import DataOptions, Dataset, read_dataset
+from ..data.dataset import reread_dataset
+from ..errors import InputError
+from ..formulations import FACTORIES
+from ..formulations.factories import build, losses_of
+from ..numerics.arrays import widened
+from ..results.check import DOES_NOT_APPLY, FAILS, Check
+from ..results.prediction import layout_of
+from ..results.result import Result
+from .verification import CLAIM, verify
+
+
+def training_data(result: Result, options: DataOptions) -> Dataset:
+    if result._classifier is None:  # A witness keeps no layout.
+        return read_dataset(options)
+    return reread_dataset(options, layout_of(result._classifier))
+
+
+def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
+    """Files of format version 1 record neither weights nor whether b was free: `class_weight` gives the first."""
+    name, classifier, record = result.formulation, result._classifier, result._problem
+    if name not in FACTORIES or (record and not record["built_in"]) or not (record or classifier):
+        return Check(
+            CLAIM, DOES_NOT_APPLY, "The file does not record a built-in model without added constraints."
+        )
+    rows: Any = {"class_weight": class_weight, "intercept": result.b != 0, "positive": data.positive}
+    if record is not None:
+        rows |= {"class_weight": None, "intercept": record["intercept"], "sample_weight": record["weights"]}
+    sizes = [
+        len(values)
+        for values in (result.alpha, result.witness, rows.get("sample_weight"))
+        if values is not None
+    ]
+    if sizes and sizes[0] != len(data.y):
+        return Check(
+            CLAIM, FAILS,
+            f"The model was trained on {sizes[0]:,} rows, not on {len(data.y):,}. "
+            "If some were held out, give the same --test and --seed.",
+        )  # fmt: skip
+    X = data.X if classifier is None else widened(data.X, classifier.n_features)
+    if classifier is not None and classifier.scaling and X.shape[1] == classifier.n_features:
+        X = classifier.scaling.apply(X)
+    kernel = record["kernel"] if record else result._fitted.kernel
+    lam = {"log10_lam": result.log10_lam} if result.lam is None else {"lam": result.lam}
+    try:
+        model = build(
+            name,
+            X,
+            data.y,
+            rows,
+            result.loss if losses_of(name) else None,
+            kernel,
+            result.l1_ratio or 0.0,
+            **lam,
+        )
+    except InputError as error:
+        return Check(CLAIM, FAILS, f"Its problem cannot be posed on this data: {error}")
+    return verify(model, result)

@@ -1,0 +1,31 @@
+"""Spreadsheets."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import InputError, suggestion
+from ..options import DataOptions
+from ..tables.rows import Table
+from .damage import reading
+from .delimited import read_delimited
+
+
+def read_workbook(file: Path, options: DataOptions) -> Table:
+    """A sheet has titles, headers and empty rows just as delimited text has, so it is read as that."""
+    with reading(file, "xlsx", "xlsx"), pd.ExcelFile(file, engine="openpyxl") as book:
+        sheets = book.sheet_names
+        sheet = sheets[0] if options.sheet is None else options.sheet
+        if sheet not in sheets:
+            raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
+        frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
+    text = frame.map(lambda cell: " ".join(str(cell).split())).to_csv(header=False, index=False)
+    table = read_delimited(str(file), text, options.model_copy(update={"delimiter": ","}), unit="row")
+    chosen = len(sheets) > 1 and options.sheet is None
+    note = f"read sheet '{sheet}', the first of {len(sheets)} (`sheet` picks another)"
+    return replace(table, notes=table.notes + (note,) * chosen)
+
+
+def old_workbook(file: Path, options: DataOptions) -> Table:
+    raise InputError(f"{file}: {file.suffix} files are not read. Save the sheet as .xlsx or .csv.")

@@ -1,0 +1,29 @@
+"""Doubles as exact integers."""
+
+import numpy as np
+
+from .arrays import Array
+
+# Exact elimination takes about rank⁴ × bits operations, and cannot be interrupted.
+_MOST_OPERATIONS = 2e12
+
+
+def as_integers(X: Array) -> Array:
+    """X with each column times the least power of two that makes it whole, as Python's integers."""
+    fractions, exponents = np.frexp(X)
+    digits = np.ldexp(fractions, 53).astype(np.int64)
+    zeros = np.maximum(np.frexp(digits & -digits)[1] - 1, 0)
+    exponents = exponents + zeros
+    shifts = np.where(X == 0, 0, exponents - exponents.min(axis=0, where=X != 0, initial=2**20))
+    return (digits >> zeros).astype(object) << shifts.astype(object)
+
+
+def exact_rank(integers: Array) -> int | None:
+    """None where that would take too long."""
+    from flint import fmpz_mat
+
+    tall = integers if len(integers) >= integers.shape[1] else integers.T
+    if tall.shape[1] ** 4 * int(np.abs(tall).max()).bit_length() > _MOST_OPERATIONS:
+        return None
+    matrix = fmpz_mat(tall.tolist())
+    return int((matrix.transpose() * matrix if len(tall) > 2 * tall.shape[1] else matrix).rank())
