@@ -25,6 +25,7 @@ from .results.check import Check as Check
 from .results.result import Result as Result
 from .results.result import load_result as load_result
 from .running import run as run
+from .solving.certify import certify as certify
 from .solving.solve import solve as solve
 from .solving.solve import solve_path as solve_path
 from .study.study import Study as Study

@@ -1,64 +1,92 @@
 """From a solver's name to a backend, with the two that combine others: `auto` and polishing."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import Any
 
-from ..errors import InputError, UnsupportedError, canonical
+from ..errors import InputError, canonical
 from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from .base import Backend, Claim, Settings, Solver
+from .functions import UserSolver
 from .monitor import Monitor
 from .native import Native, NativeSolver
-from .registry import AUTO, BACKENDS, backend_for
+from .registry import AUTO, BACKENDS, backend_named, require_able
+from .tightened import Tightened
 
 _FALLBACKS = ("clarabel", "ecos", "piqp", "scs")
 _MOST_FALLBACKS = 2
 # Past this many entries a general solver takes minutes and gigabytes, which nobody expects of a fallback.
 _FALLBACK_ENTRIES = 4e6
 _POLISH_ITERATIONS = 20
+_TIGHTENED = Tightened()
 
 
-def choose(model: Model, solver: str, settings: Settings) -> Backend:
-    backend = Automatic() if canonical(solver) == AUTO else backend_for(model, solver)
+SolverLike = str | Callable[..., Any] | Backend
+
+
+def backend_of(solver: SolverLike) -> Backend:
+    if isinstance(solver, Backend):
+        return solver
+    return (
+        UserSolver(solver)
+        if callable(solver)
+        else Automatic()
+        if canonical(solver) == AUTO
+        else backend_named(solver)
+    )
+
+
+def choose(model: Model, solver: SolverLike, settings: Settings) -> Backend:
+    backend = backend_of(solver)
+    require_able(backend, model)
     if settings.options and not backend.takes_options:
         takers = ", ".join(name for name, other in BACKENDS.items() if other.takes_options)
-        raise InputError(f"solver '{solver}' has no options of its own. These do: {takers}.")
-    if isinstance(backend, Automatic) and (reason := backend.objection(model)):
-        raise UnsupportedError(reason)
+        raise InputError(f"solver '{backend.name}' has no options of its own. These do: {takers}.")
     return Polished(backend) if settings.polish and not isinstance(backend, Automatic) else backend
 
 
 class Automatic(Backend):
-    """The native solver, and then general ones until the certificate is satisfied."""
+    """The solver that suits the model best, and then general ones until the certificate is satisfied."""
 
-    def order(self, model: Model) -> Iterator[str]:
-        def able(name: str) -> bool:
-            return BACKENDS[name].installed and not BACKENDS[name].objection(model)
+    name = AUTO
 
-        if able("native"):
-            yield "native"
+    def order(self, model: Model, settings: Settings) -> Iterator[Backend]:
+        if isinstance(model, BuiltIn):
+            yield BACKENDS["native"]
             if (stored(model.data.X).size if model.linear else len(model.data.y) ** 2) > _FALLBACK_ENTRIES:
                 return
-        yield from itertools.islice(filter(able, _FALLBACKS), _MOST_FALLBACKS)
+        elif settings.condition and not _TIGHTENED.objection(model):
+            yield _TIGHTENED
+        able = (
+            backend
+            for name in _FALLBACKS
+            if (backend := BACKENDS[name]).installed and not backend.objection(model)
+        )
+        yield from itertools.islice(able, _MOST_FALLBACKS)
 
     def objection(self, model: Model) -> str | None:
-        return None if any(self.order(model)) else f"No installed backend can take {model.name}."
+        return None if isinstance(model, BuiltIn) else BACKENDS["clarabel"].objection(model)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
-        prepared = cache(lambda name: Polished(BACKENDS[name]).prepare(model, features, settings))
+        prepared: dict[str, Solver] = {}
 
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             claims = {}
-            for name in self.order(model):
-                claim = claims[name] = prepared(name)(regularisation, monitor)
+            for backend in self.order(model, settings):
+                if (name := backend.name) not in prepared:
+                    prepared[name] = Polished(backend).prepare(model, features, settings)
+                claim = claims[name] = prepared[name](regularisation, monitor)
                 no_gap_to_close = (
                     claim.status == "optimal" and monitor.feasible and monitor.feasible.gap is None
                 )
-                if monitor.done or no_gap_to_close or monitor.budget.spent:
+                hopeless = (
+                    backend is _TIGHTENED and claim.status in ("infeasible", "unbounded") and not monitor.best
+                )
+                if monitor.done or no_gap_to_close or hopeless or monitor.budget.spent:
                     break
             fell_back = f"{next(iter(claims))} fell short, so auto went on to {name}. " * (len(claims) > 1)
             algorithm = ", then ".join(claim.algorithm for claim in claims.values())
@@ -72,6 +100,9 @@ class Polished(Backend):
     """A solver, followed by a few native steps from its answer."""
 
     backend: Backend
+
+    def __post_init__(self) -> None:
+        self.name = self.backend.name
 
     def objection(self, model: Model) -> str | None:
         return self.backend.objection(model)

@@ -46,6 +46,7 @@ class Claim:
     algorithm: str
     limit: str | None = None  # which limit stopped it
     note: str = ""
+    fault: str | None = None  # what went wrong in a user's solver
 
 
 # A solver bound to one model, which offers its answers for one λ to the monitor.
@@ -58,6 +59,9 @@ class Backend(ABC):
     summary: str
     module: str | None = None  # what must be installed
     takes_options: bool = False
+    gives_multipliers: bool = True  # If not, the lower bound comes from a solve of our own.
+    keeps_its_b: bool = False  # Its answers are judged as they are, and not given their best b.
+    ignores_shifts: bool = True  # With an intercept, its work is the same on rows that are not centred.
 
     @property
     def installed(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -64,24 +65,26 @@ def _readings(
     return [Candidate(from_alpha, b, size * alpha, dual), *readings]
 
 
-def as_written(model: Model) -> SolverInput:
-    written = model.write()
-    in_coefficients = written.w is not None and written.w.name() == Variables.COEFFICIENTS.value
+def as_written(model: Model, solver: str) -> SolverInput:
+    # The conic certificate compiles the problem for Clarabel, and once is enough.
+    written = (
+        model.reduction.written if solver == "clarabel" and not isinstance(model, BuiltIn) else model.write()
+    )
 
     def candidates(regularisation: Regularisation) -> list[Candidate]:
-        u, b = _classifier(written)
-        if u is not None and in_coefficients and model.linear:
-            u = model.data.X.T @ u
+        w, b = _classifier(written)
+        u = None if w is None else model.reading.weights(w)
         if isinstance(model, BuiltIn):
-            b = model.linear_features.offset(u, b, 1) if u is not None and model.linear else b
-            return _readings(model, written, u, b, 1.0)
-        if u is None:
+            return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), 1.0)
+        if w is None or u is None:
             return []
-        upper = (
-            written.primal(u, b, regularisation.lam) if written.primal else written.problem.objective.value
-        )
-        lower = float(written.lower_bound(regularisation.lam)) if written.lower_bound else None
-        return [Candidate(u, b, upper=float(upper), lower=lower)]
+        if written.primal and written.lower_bound:
+            upper, lower = written.primal(w, b, regularisation.lam), written.lower_bound(regularisation.lam)
+            return [Candidate(u, b, upper=float(upper), lower=float(lower))]
+        objective = written.problem.objective
+        return [
+            Candidate(u, b, upper=float(objective.value) * (-1 if isinstance(objective, cp.Maximize) else 1))
+        ]
 
     return SolverInput(written, candidates)
 

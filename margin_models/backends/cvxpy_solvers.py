@@ -1,32 +1,37 @@
-"""The solvers that are reached through cvxpy. A new one is a row of SOLVERS."""
+"""The solvers that are reached through cvxpy.
 
+Any installed one works; a row of SOLVERS tells us its options.
+"""
+
+import math
 import time
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import cvxpy as cp
+from cvxpy.reductions.solvers import defines
 
 from ..formulations import BuiltIn, Model
-from ..formulations.cones import cones_of
+from ..formulations.cones import unmet_need
 from ..formulations.model import CVXPY_COPIES
 from ..plumbing.limits import dense_excess
+from ..plumbing.warnings import overheard
 from ..problem.features import Features
 from .base import Backend, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
-from .external import Attempt, Passes, Request, Session
+from .external import Attempt, Limit, Passes, Request, Session
 
 
 @dataclass(frozen=True)
 class CvxpySolver(Backend):
     title: str
-    method: str
-    conic: bool
-    tolerances: tuple[str, ...]
-    iteration_options: tuple[str, ...]
-    default_iterations: int
+    method: str = ""
+    conic: bool = True
+    tolerances: tuple[str, ...] = ()
+    iteration_options: tuple[str, ...] = ()
+    default_iterations: int = 2**31
     time_option: str | None = None
     warm_starts: bool = False
     fixed: Mapping[str, Any] = field(default_factory=dict)
@@ -39,9 +44,15 @@ class CvxpySolver(Backend):
         scope = "every formulation" if self.conic else "all but max_margin and logistic"
         vars(self).update(name=self.title.lower(), summary=f"{self.method}; {scope}")
 
+    @property
+    def installed(self) -> bool:
+        return super().installed if self.module else self.name.upper() in cp.installed_solvers()
+
     def objection(self, model: Model) -> str | None:
-        if not self.conic and (cones := cones_of(model)):
-            return f"{self.title} solves quadratic programs, and {model.name} needs {cones}."
+        if not isinstance(model, BuiltIn) and model.problem.is_mixed_integer():
+            return f"{model.name} has integer variables, so it is not convex and has no certificate."
+        if self.installed and (need := unmet_need(model, self.name.upper())):
+            return f"{model.name} needs {need}, which {self.title} cannot take."
         if isinstance(model, BuiltIn) and not model.linear:
             n = len(model.data.y)
             return dense_excess("Through cvxpy, the kernel matrix", n, n, CVXPY_COPIES)
@@ -49,7 +60,10 @@ class CvxpySolver(Backend):
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return Passes(
-            model, settings, f"{self.title} {self.method}", partial(CvxpySession, self, model, settings)
+            model,
+            settings,
+            f"{self.title} {self.method}".strip(),
+            partial(CvxpySession, self, model, settings),
         )
 
     def translate(self, request: Request) -> dict[str, Any]:
@@ -99,6 +113,32 @@ SOLVERS = (
         time_option="time_limit",
     ),
 )  # fmt: skip
+# Those that we do not install, but whose options we know.
+_OTHERS = {
+    "CVXOPT": {
+        "method": "interior point", "tolerances": ("abstol", "reltol", "feastol"), "finest": 1e-10,
+        "iteration_options": ("max_iters",), "default_iterations": 100,
+    },
+}  # fmt: skip
+
+
+def other_solvers() -> dict[str, CvxpySolver]:
+    """Every further solver that cvxpy knows, installed or not."""
+    names = dict.fromkeys([*defines.SOLVER_MAP_CONIC, *defines.SOLVER_MAP_QP, *cp.installed_solvers()])
+    ours = {solver.name.upper() for solver in SOLVERS}
+    return {name.lower(): CvxpySolver(name, **_OTHERS.get(name, {})) for name in names if name not in ours}  # type: ignore[arg-type]
+
+
+def _pass_on_an_interrupt(raw: Any) -> None:
+    """SCS, OSQP and ECOS catch Ctrl-C themselves, and report it as a status."""
+    info = raw.get("info", {}) if isinstance(raw, dict) else getattr(raw, "info", None)
+    words = (
+        (info.get("status"), info.get("infostring"))
+        if isinstance(info, dict)
+        else (getattr(info, "status", ""),)
+    )
+    if "interrupt" in str(words).lower():
+        raise KeyboardInterrupt
 
 
 class CvxpySession(Session):
@@ -113,36 +153,42 @@ class CvxpySession(Session):
         given = self._input_for(request)
         given.set(request.regularisation)
         problem, name = given.formulation.problem, self.solver.name.upper()
-        build_seconds = 0.0
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The certificate says all that cvxpy's warnings would.
+        solver, build_seconds = self.solver, 0.0
+        with overheard():  # The certificate says all that cvxpy's warnings would.
             try:
                 data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
                 build_seconds = time.perf_counter() - start
-                options = self.solver.translate(request) | dict(self.options)
-                if (
-                    self.solver.time_option
-                    and request.seconds
-                    and self.solver.time_option not in self.options
-                ):
-                    options[self.solver.time_option] = max(request.seconds - build_seconds, 1e-3)
-                verbose = bool(options.pop("verbose", False))
-                raw = chain.solve_via_data(problem, data, self.solver.warm_starts, verbose, options)
+                seconds = request.seconds and max(request.seconds - build_seconds, 1e-3)
+                options = solver.translate(replace(request, seconds=seconds)) | dict(self.options)
+                verbose, warm = bool(options.pop("verbose", False)), solver.warm_starts and not request.cold
+                raw = chain.solve_via_data(problem, data, warm, verbose, dict(options))
+                _pass_on_an_interrupt(raw)
                 problem.unpack_results(raw, chain, inverse)
             except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
                 self.input = None  # It still holds the values and the warm start of an earlier solve.
                 reason = str(error).partition("Try another solver")[0].strip()
                 return Attempt("solver_error", note=reason, build_seconds=build_seconds)
-        iterations = max(int(problem.solver_stats.num_iters or 0), 0)
-        spent = problem.status == cp.USER_LIMIT or iterations >= options[self.solver.iteration_options[0]]
+        iterations, seconds = (
+            max(int(problem.solver_stats.num_iters or 0), 0),
+            time.perf_counter() - start - build_seconds,
+        )
+        limit = None
+        if solver.iteration_options and iterations >= options[solver.iteration_options[0]]:
+            limit = Limit.ITERATIONS
+        elif problem.status != cp.OPTIMAL and seconds >= options.get(solver.time_option or "", math.inf):
+            limit = Limit.TIME
+        elif problem.status == cp.USER_LIMIT:
+            limit = Limit.ITERATIONS
         candidates = (
             given.candidates(request.regularisation) if problem.status in cp.settings.SOLUTION_PRESENT else []
         )
-        return Attempt(problem.status, iterations, candidates, spent, build_seconds=build_seconds)
+        ignored = request.max_iter and not solver.iteration_options
+        note = f"max_iter does not reach {solver.title}: set its own limit in `options`." if ignored else ""
+        return Attempt(problem.status, iterations, candidates, limit, note, build_seconds)
 
     def _input_for(self, request: Request) -> SolverInput:
         if self.conditioner is None:
-            self.input = self.input or as_written(self.model)
+            self.input = self.input or as_written(self.model, self.solver.name)
             return self.input
         stale = self.input is None or not self.input.suits(request.regularisation)
         if request.size is None:

@@ -1,32 +1,46 @@
 """Driving a solver that is not ours: passes at ever tighter settings, under a time limit that holds."""
 
-import time
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
 from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
+from ..numerics.threads import blas_threads
 from ..plumbing.worker import RemoteObject, WorkerDied
 from ..problem.regularisation import Regularisation
 from .base import Claim, Settings
-from .monitor import Monitor, OutOfBudget
+from .monitor import Budget, Monitor, OutOfBudget
 
 # A solver's own measures of error are not our gap, so each pass asks for this much less than `tol`.
 _ACCURACY_FACTORS = (1e-2, 1e-4, 1e-6, 1e-6)
 _FINEST_ACCURACY = 1e-13
+# A solver that cannot report its iterates is run again with budgets that grow by this factor, as in benchopt.
+_GROWTH = 1.5
 # A problem with fewer entries is over before another process could start.
 _TINY = 25_000
+
+
+class Limit(Enum):
+    ITERATIONS = "its iteration limit"
+    TIME = "its time limit"
 
 
 @dataclass(frozen=True)
 class Request:
     regularisation: Regularisation
     accuracy: float
-    max_iter: int | None
-    seconds: float | None
-    size: float | None  # an estimate of the optimum, where an earlier pass showed the first to be wrong
+    number: int = 0  # of the pass
+    size: float | None = (
+        None  # an estimate of the optimum, where an earlier pass showed the first to be wrong
+    )
+    max_iter: int | None = None
+    seconds: float | None = None
+    cold: bool = False  # no warm start may be used
 
 
 @dataclass(frozen=True)
@@ -34,9 +48,10 @@ class Attempt:
     status: str
     iterations: int = 0
     candidates: list[Candidate] = field(default_factory=list)  # other readings of one answer, best first
-    out_of_iterations: bool = False
+    limit: Limit | None = None
     note: str = ""
     build_seconds: float = 0.0
+    fallback: str = ""  # the method that the solver went on to by itself
 
 
 class Session(ABC):
@@ -49,8 +64,9 @@ class Session(ABC):
 class Passes:
     def __init__(
         self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
-        tiny_is_quick: bool = True,
+        tiny_is_quick: bool = True, until_a_gap: bool = False,
     ) -> None:  # fmt: skip
+        self.until_a_gap = until_a_gap  # A pass that proves no bound is worth another.
         self.algorithm, n = algorithm, len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.factors = (
@@ -65,58 +81,91 @@ class Passes:
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         claim, size, most = Claim("stopped", self.algorithm), None, monitor.budget.max_iter
+        attempt, request, tracing, monitor.tracing = Attempt("stopped"), None, monitor.tracing, False
         try:
-            for count, factor in enumerate(self.factors, start=1):
-                earlier, accuracy = monitor.best, max(monitor.tol * factor, _FINEST_ACCURACY)
-                attempt = self._attempt(regularisation, monitor, accuracy, size)
-                before, algorithm = claim, self.algorithm + f", {count} passes" * (count > 1)
+            for number, factor in enumerate(self.factors):
+                request = Request(regularisation, max(monitor.tol * factor, _FINEST_ACCURACY), number, size)
+                earlier, before, attempt = monitor.best, claim, self._attempt(request, monitor)
+                algorithm = self.algorithm + attempt.fallback + f", {number + 1} passes" * bool(number)
                 claim = Claim(attempt.status, algorithm, note=attempt.note)
-                readings: list[Candidate | None] = [*attempt.candidates]
-                any(map(monitor.offer, readings or [None]))
-                if earlier is not None and monitor.best is earlier and count > 1:
+                _offer(attempt, monitor)
+                if number and earlier is not None and monitor.best is earlier:
                     claim = replace(before, algorithm=algorithm)
                 if monitor.done:
                     break
+                if attempt.limit is Limit.TIME:
+                    monitor.poll(reserve=math.inf)
+                    raise OutOfBudget(attempt.limit.value)
                 monitor.poll()
-                if attempt.out_of_iterations and (most or count == len(self.factors)):
-                    raise OutOfBudget(f"the limit of {most} iterations" if most else "its iteration limit")
-                if not attempt.out_of_iterations and monitor.feasible and monitor.feasible.gap is None:
+                if attempt.limit and (most or number + 1 == len(self.factors)):
+                    raise OutOfBudget(f"the limit of {most} iterations" if most else attempt.limit.value)
+                if (
+                    not (attempt.limit or self.until_a_gap)
+                    and monitor.feasible
+                    and monitor.feasible.gap is None
+                ):
                     break  # There is no gap for another pass to close.
                 size = _next_size(regularisation, monitor, size)
         except OutOfBudget as limit:
-            return replace(claim, limit=str(limit))
+            claim = replace(claim, limit=str(limit))
         except WorkerDied as error:
-            return Claim("crashed", claim.algorithm, note=str(error))
+            claim, request = Claim("crashed", claim.algorithm, note=str(error)), None
+        monitor.tracing = tracing
+        if tracing and request is not None:
+            with monitor.budget.paused():
+                self._retrace(request, attempt.iterations, monitor)
+            monitor.record()
         return claim
 
-    def _attempt(
-        self, regularisation: Regularisation, monitor: Monitor, accuracy: float, size: float | None
-    ) -> Attempt:
+    def _retrace(self, request: Request, iterations: int, monitor: Monitor) -> None:
+        """Run the last pass again from nothing, and stop it ever later.
+
+        Together these get the time limit again.
+        """
+        whole, count = Budget(monitor.budget.time_limit), 1
+        while count < iterations and not whole.spent:
+            seconds = None if whole.time_limit is None else whole.seconds_left
+            rerun = Monitor(monitor.certifier, monitor.tol, Budget(seconds, count))
+            with suppress(OutOfBudget, WorkerDied):
+                attempt = self._attempt(replace(request, cold=True), rerun)
+                if attempt.iterations > count + 1:  # This solver takes no limit.
+                    return
+                if attempt.candidates:
+                    _offer(attempt, rerun)
+                    rerun.record(into=monitor)
+            count = max(int(_GROWTH * count), count + 1)
+
+    def _attempt(self, request: Request, monitor: Monitor) -> Attempt:
         budget = monitor.budget
         if isinstance(self.session, RemoteObject):
-            start = time.perf_counter()
-            self.session.start()
-            budget.started += time.perf_counter() - start  # Starting Python is not the solver's time.
+            with budget.paused():  # Starting Python is not the solver's time.
+                self.session.start()
         monitor.iterate(0)
         seconds = None if budget.time_limit is None else max(budget.seconds_left, 1e-6)
-        request = Request(regularisation, accuracy, budget.iterations_left, seconds, size)
+        request = replace(request, max_iter=budget.iterations_left, seconds=seconds)
         if isinstance(self.session, RemoteObject):
             assert seconds is not None
             try:
                 # The grace lets a solver that keeps its own limit hand over its best point.
                 attempt: Attempt = self.session.call("run", request, timeout=1.1 * seconds + 0.3)
             except TimeoutError:
-                attempt = Attempt("stopped")
+                attempt = Attempt("stopped", limit=Limit.TIME)
         else:
-            attempt = self.session.run(request)
+            with blas_threads():
+                attempt = self.session.run(request)
         budget.iterations += attempt.iterations
         budget.build_seconds += attempt.build_seconds
         return attempt
 
 
+def _offer(attempt: Attempt, monitor: Monitor) -> None:
+    readings: list[Candidate | None] = [*attempt.candidates]
+    any(map(monitor.offer, readings or [None]))
+
+
 def _next_size(regularisation: Regularisation, monitor: Monitor, size: float | None) -> float | None:
     """The best guess at the optimum; 0 stands for "far larger than was assumed"."""
     if (best := monitor.feasible) is not None:
-        return (regularisation.lam if best.per_lambda else 1.0) * best.upper or None
+        return (regularisation.lam if best.per_lambda else 1.0) * abs(best.upper) or None
     lower = monitor.best and monitor.best.lower
     return lower if lower and lower != size else 0.0

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Budget:
     iterations: int = 0
     build_seconds: float = 0.0
     check_seconds: float = 0.0
+    extension: float = 0.0  # seconds that do not count against the time limit
 
     @property
     def elapsed(self) -> float:
@@ -32,7 +34,7 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
-        return math.inf if self.time_limit is None else self.time_limit - self.elapsed
+        return math.inf if self.time_limit is None else self.time_limit + self.extension - self.elapsed
 
     @property
     def iterations_left(self) -> int | None:
@@ -42,23 +44,39 @@ class Budget:
     def spent(self) -> bool:
         return self.seconds_left <= 0 or (self.iterations_left is not None and self.iterations_left <= 0)
 
+    @property
+    def solve_seconds(self) -> float:
+        return max(self.elapsed - self.build_seconds - self.check_seconds, 0.0)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.started += time.perf_counter() - start
+
     @contextmanager
     def checking(self) -> Iterator[None]:
-        start = time.perf_counter()
+        start = self.elapsed
         try:
             with np.errstate(all="ignore"):  # A wild candidate just gets wild bounds.
                 yield
         finally:
-            self.check_seconds += time.perf_counter() - start
+            self.check_seconds += self.elapsed - start
+
+
+class Progress(NamedTuple):
+    seconds: float  # the solver's own
+    iterations: int
+    best: Assessment
 
 
 class Monitor:
     def __init__(self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False) -> None:
         self.certifier, self.tol, self.budget, self.tracing = certifier, tol, budget, tracing
         self.best: Assessment | None = None
-        self.trace: list[
-            tuple[float, Assessment]
-        ] = []  # the solver's own seconds, and the best bounds by then
+        self.trace: list[Progress] = []
         self._infeasible_offers = 0
 
     @property
@@ -72,7 +90,7 @@ class Monitor:
 
     def poll(self, reserve: float = 0.0) -> None:
         """Raise unless more than `reserve` seconds are left."""
-        if self.budget.seconds_left <= reserve:
+        if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
             raise OutOfBudget(f"the time limit of {self.budget.time_limit:g} s")
 
     def iterate(self, count: int = 1) -> None:
@@ -82,7 +100,10 @@ class Monitor:
         self.budget.iterations += count
 
     def offer(self, candidate: Candidate | None) -> bool:
-        """Keep a candidate if it is the best so far; None says that there is none. True once the work is done."""
+        """Keep a candidate if it is the best so far;
+
+        None says that there is none. True once the work is done.
+        """
         with self.budget.checking():
             if candidate is not None and candidate.finite:
                 self._consider(candidate)
@@ -92,10 +113,17 @@ class Monitor:
                     self._infeasible_offers.bit_count() == 1
                 ):  # The search is dear, so it comes ever more seldom.
                     self.certifier.look_for_witness(self.best.alpha if self.best else None, self.poll)
-        if self.tracing and (best := self.best):
-            bounds = replace(best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None)
-            self.trace.append((self.budget.elapsed - self.budget.check_seconds, bounds))
+        if self.tracing:
+            self.record()
         return self.done
+
+    def record(self, into: "Monitor | None" = None) -> None:
+        """Add the best bounds so far to a trace, in which time never runs backwards."""
+        trace = (into or self).trace
+        if best := self.best:
+            bounds = replace(best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None)
+            seconds = max(self.budget.solve_seconds, trace[-1].seconds if trace else 0)
+            trace.append(Progress(seconds, self.budget.iterations, bounds))
 
     def _consider(self, candidate: Candidate) -> None:
         try:

@@ -1,6 +1,6 @@
 """The specialised libraries, through scikit-learn. They get the caller's data as it is."""
 
-import warnings
+import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
@@ -13,10 +13,11 @@ from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn
 from ..numerics.arrays import Matrix, dense
 from ..plumbing.limits import dense_excess
+from ..plumbing.warnings import overheard
 from ..problem.features import LARGEST_FACTOR, Features
 from ..problem.kernels import RBF, Linear, Polynomial
 from .base import Settings, Solver, Specialised
-from .external import Attempt, Passes, Request, Session
+from .external import Attempt, Limit, Passes, Request, Session
 
 _LIBSVM_KERNELS = {Linear: "linear", RBF: "rbf", Polynomial: "poly"}
 
@@ -41,7 +42,7 @@ class Peer(Specialised):
 
     def candidate(self, model: BuiltIn, fitted: Any) -> Candidate:
         w = dense(fitted.coef_).ravel()
-        return Candidate(w, model.linear_features.offset(w, float(np.ravel(fitted.intercept_)[0]), 1))
+        return Candidate(w, model.centred_intercept(w, float(np.ravel(fitted.intercept_)[0])))
 
     def solver(self, model: BuiltIn, features: Features, settings: Settings) -> Solver:
         # On unscaled data these libraries can run for minutes, however few the rows.
@@ -57,8 +58,7 @@ class PeerSession(Session):
 
     def run(self, request: Request) -> Attempt:
         data = self.model.data
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The certificate says all that a convergence warning would.
+        with overheard() as warnings:
             try:
                 estimator = self.peer.estimator(self.model, request, self.settings)
                 estimator.set_params(**self.settings.options)
@@ -66,10 +66,18 @@ class PeerSession(Session):
             except (ValueError, ArithmeticError) as error:
                 return Attempt("solver_error", note=str(error))
         iterations = int(np.max(estimator.n_iter_))
+        said = " ".join(warnings).lower()
         spent = 0 < estimator.max_iter <= iterations
-        candidates = [self.peer.candidate(self.model, estimator)]
-        status = "iteration_limit" if spent else "converged"
-        return Attempt(status, iterations, candidates, spent, self.peer.note(self.model))
+        status = (
+            "iteration_limit"
+            if spent
+            else "not_converged"
+            if re.search("(failed to|not) converge", said)
+            else "converged"
+        )
+        candidates, limit = [self.peer.candidate(self.model, estimator)], Limit.ITERATIONS if spent else None
+        fallback = ", then L-BFGS" * ("resort to lbfgs" in said)
+        return Attempt(status, iterations, candidates, limit, self.peer.note(self.model), fallback=fallback)
 
 
 def _logistic_regression(model: BuiltIn, **parameters: Any) -> Any:
@@ -119,6 +127,7 @@ class Libsvm(Peer):
 class Liblinear(Peer):
     name, title = "liblinear", "LIBLINEAR"
     summary = "scikit-learn's LinearSVC; linear soft margins and logistic, but it penalises b"
+    gives_multipliers = ignores_shifts = False
 
     def refusal(self, model: BuiltIn) -> str | None:
         able = model.linear and model.loss.name in ("hinge", "squared_hinge", "logistic")

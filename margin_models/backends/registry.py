@@ -1,9 +1,9 @@
 """The backends, by name."""
 
-from ..errors import UnsupportedError, look_up
+from ..errors import InputError, UnsupportedError, canonical, suggestion
 from ..formulations import Model
 from .base import Backend
-from .cvxpy_solvers import SOLVERS
+from .cvxpy_solvers import SOLVERS, other_solvers
 from .native import Native
 from .peers import Liblinear, Libsvm, Sklearn
 from .textbook import Coordinate, Subgradient
@@ -15,16 +15,22 @@ BACKENDS: dict[str, Backend] = {
 }
 
 
+def backend_named(name: object) -> Backend:
+    if backend := BACKENDS.get(canonical(name)) or (others := other_solvers()).get(canonical(name)):
+        return backend
+    known = [AUTO, *BACKENDS, *(other for other, backend in others.items() if backend.installed)]
+    raise InputError(f"unknown solver '{name}'. {suggestion(name, known)}")
+
+
 def able_backends(model: Model) -> list[str]:
     return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(model)]
 
 
-def backend_for(model: Model, name: str) -> Backend:
-    backend = look_up("solver", name, {AUTO: BACKENDS["native"]} | BACKENDS)
+def require_able(backend: Backend, model: Model) -> None:
     reason = backend.objection(model)
     if reason is None and not backend.installed:
-        reason = f"{backend.name} is not installed: `pip install {backend.module}` adds it."
-    if reason is None:
-        return backend
-    able = able_backends(model)
-    raise UnsupportedError(f"{reason} Use {', '.join(able)}." if able else reason)
+        advice = f": `pip install {backend.module}` adds it" * bool(backend.module)
+        reason = f"{backend.name} is not installed{advice}."
+    if reason is not None:
+        able = able_backends(model)
+        raise UnsupportedError(f"{reason} Use {', '.join(able)}." if able else reason)

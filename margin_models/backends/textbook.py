@@ -57,6 +57,7 @@ class Subgradient(Textbook):
     name, title = "subgradient", "Sub-gradient descent"
     algorithm, default_iterations = "averaged sub-gradient descent", 10_000
     summary = "textbook averaged sub-gradient descent; soft margins and logistic"
+    ignores_shifts = False
 
     def refusal(self, model: BuiltIn) -> str | None:
         if model.l1_ratio:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..numerics.arrays import Array
 from ..problem.features import Poll
+from .interior import Proposal
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,9 +17,10 @@ class Candidate:
     b: float = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
     dual: bool = False  # the solver found α, and we made the classifier from it
-    # Only a user's formulation brings its own bounds.
+    # For a user's formulation: its objective by cvxpy's arithmetic, or both of its author's own bounds.
     upper: float | None = None
     lower: float | None = None
+    point: Proposal | None = None  # all its variables and multipliers, in the standard form
 
     @property
     def finite(self) -> bool:
@@ -38,6 +40,7 @@ class Assessment:
     margins: Array | None = None
     alpha: Array | None = None
     b_interval: tuple[float, float] | None = None
+    moved: float = 0.0  # the fraction by which the classifier was moved to make it feasible
     per_lambda: bool = False  # the bounds are those of objective / λ
 
     @property
@@ -57,7 +60,7 @@ class Assessment:
     def better_than(self, other: "Assessment") -> bool:
         # A gap near 1 says nothing, and the classifier that is kept then should be the better one.
         def rank(own: Assessment) -> tuple[float, float, float]:
-            return 0.5 if own.gap is None or own.gap < 0 else min(own.gap, 0.5), not own.per_lambda, own.upper
+            return 1 if own.gap is None or own.gap < 0 else min(own.gap, 0.5), not own.per_lambda, own.upper
 
         return rank(self) <= rank(other)
 
@@ -72,6 +75,8 @@ class Certifier(ABC):
     """The judge of one model at one λ."""
 
     separation = Separation()
+    diagnosis: str | None = None  # "infeasible", "unbounded" or "solvable"
+    improve = True  # False judges a classifier as it is given
     direction: Assessment | None = None  # along which the objective falls for ever
 
     @abstractmethod
@@ -83,6 +88,9 @@ class Certifier(ABC):
 
     def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:  # noqa: B027
         """Try to show that there is no minimiser. `hint` is where a solver ended."""
+
+    def diagnose(self, tol: float, poll: Poll) -> None:  # noqa: B027
+        """Try to find out why a solver had no answer."""
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
         has_no_solution = self.separation.witness is not None or self.direction is not None

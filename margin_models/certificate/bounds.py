@@ -104,7 +104,8 @@ def lower_bound(problem: Problem, alpha: Array, accurately: bool) -> tuple[Array
     mass, signed = float(alpha.sum()), alpha * problem.data.y
     if not 0 < mass < math.inf:
         return alpha, 0.0, 0.0
-    # The bound is that of multipliers with Σ αy = 0 exactly, which are smaller by at most the fraction `slip`.
+    # The bound is that of multipliers with Σ αy = 0 exactly, which are smaller by at most the fraction
+    # `slip`.
     imbalance, error = (math.fsum(signed.tolist()), 0.0) if accurately else total(signed)
     slip = 2.1 * (abs(imbalance) + error) / mass * problem.data.intercept + 4 * ROUNDOFF
     entries, entry_error = problem.features.combined_entries(signed, slip, accurately)

@@ -60,7 +60,9 @@ LOSSES: dict[str, tuple[Any, Any, int | None]] = {
 
 @dataclass(frozen=True)
 class Data:
-    """The kernel is "linear", "rbf", "polynomial", or "matrix": then X is K, taken to be positive semidefinite."""
+    """The kernel is "linear", "rbf", "polynomial", or "matrix": then X is K, taken to be positive
+    semidefinite.
+    """
 
     X: Any
     y: Numbers
@@ -118,7 +120,10 @@ class Data:
 
 
 def primal(data: Data, loss: str, r: float, C: arb, u: Numbers, b: float) -> tuple[arb, arb]:
-    """The penalty of a classifier, and its 2 Σ Cᵢ loss. For the hard margin, those of its multiple with margin 1."""
+    """The penalty of a classifier, and its 2 Σ Cᵢ loss.
+
+    For the hard margin, those of its multiple with margin 1.
+    """
     require(data.intercept or b == 0, "b is not 0, though the model has no intercept.")
     u, y = ball(u), ball(data.y)
     margins = data.margins(u, b)
@@ -156,7 +161,8 @@ def dual(data: Data, loss: str, r: float, C: arb, alpha: Numbers) -> arb:
 
 
 def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_row: bool) -> arb:
-    """A lower bound on Σ weight × loss, from multipliers with Σ α y [x, 1] = 0 exactly. Each round is a Newton step.
+    """A lower bound on Σ weight × loss, from multipliers with Σ α y [x, 1] = 0 exactly. Each round is a
+    Newton step.
 
     If they are positive on `every_row`, a minimiser exists too, by Stiemke's theorem.
     """

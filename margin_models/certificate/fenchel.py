@@ -26,7 +26,6 @@ class Fenchel(Certifier):
     kernel: Kernel
     unit_norm: bool = False  # the classifier is reported with ‖w‖ = 1
     any_separator: bool = False  # there is nothing to minimise
-    improve: bool = True  # a candidate is given its best b and scale
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         quick = self._assess(candidate, tol, poll, accurately=False)
@@ -73,7 +72,8 @@ class Fenchel(Certifier):
             and isinstance(problem.features, LinearFeatures)
             and 2 * problem.penalty.value(primal.u).sum() <= tol * primal.upper
         ):
-            # The penalty is negligible, so the optimum without it, which lies below this one, is a close bound.
+            # The penalty is negligible, so the optimum without it, which lies below this one, is a close
+            # bound.
             plain = self._in_units_of_the_loss(candidate, scores, poll)
             return plain if plain.within(tol) else best
         return best

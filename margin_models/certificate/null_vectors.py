@@ -1,8 +1,9 @@
 """Proofs that Aᵀx = 0 has an exact solution near a given x.
 
-A witness, a receding direction and a dual point without a penalty are all such solutions, and none may leave a
-residual. With B a well-conditioned basis of A's columns, the least correction of x is B(BᵀB)⁻¹Bᵀx, and a proven
-bound on B's least singular value bounds it. Columns that seem to depend on the others must do so exactly.
+A witness, a receding direction and a dual point without a penalty are all such solutions, and none may leave
+a residual. With B a well-conditioned basis of A's columns, the least correction of x is B(BᵀB)⁻¹Bᵀx, and a
+proven bound on B's least singular value bounds it. Columns that seem to depend on the others must do so
+exactly.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..numerics.arrays import Array, Matrix, blocks, column_range, dense, scale_rows
+from ..numerics.arrays import Array, Matrix, blocks, column_range, dense, power_of_two_above, scale_rows
 from ..numerics.integers import as_integers, exact_rank
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product
 from ..problem.features import Poll
@@ -23,11 +24,6 @@ _MOST_EXACT_ENTRIES = 5e6
 _BLOCK_ENTRIES = 2**20
 # A column that stands out from the others by less than this is put to the exact test.
 _DEPENDENT = 1e-13
-
-
-def power_of_two_above(sizes: Array) -> Array:
-    """Scaling by these is exact."""
-    return np.ldexp(1.0, np.frexp(sizes)[1])
 
 
 def null_vector(

@@ -12,8 +12,8 @@ from .witnesses import SignedRows
 def unpenalised_bound(problem: Problem, risk: Risk, margins: Array, poll: Poll) -> float | None:
     """Twice a bound on the least risk, from the multipliers of these margins.
 
-    At λ = 0 they must be positive on every row, which by Stiemke's theorem also proves that a minimiser exists.
-    Otherwise the rows that are receding may have none.
+    At λ = 0 they must be positive on every row, which by Stiemke's theorem also proves that a minimiser
+    exists. Otherwise the rows that are receding may have none.
     """
     alpha = risk.multipliers(margins)[0]
     if not isinstance(problem.features, LinearFeatures) or not 0 < alpha.max() < np.inf:

@@ -1,7 +1,7 @@
 """Proofs that a problem has no solution: a witness that no separator exists, or a receding direction.
 
-Both are about the rows v = y[x, 1]. By Gordan's theorem, either some u has Vu > 0, or some p ≥ 0, not all zero, has
-Vᵀp = 0. Where neither is proven, the question stays open.
+Both are about the rows v = y[x, 1]. By Gordan's theorem, either some u has Vu > 0, or some p ≥ 0, not all
+zero, has Vᵀp = 0. Where neither is proven, the question stays open.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,6 +17,7 @@ from ..numerics.arrays import (
     dense,
     exact_centre,
     longest_row,
+    power_of_two_above,
     scale_columns,
     scale_rows,
     shift_columns,
@@ -31,7 +32,7 @@ from ..problem.problem import Problem
 from ..problem.training import TrainingSet
 from . import cone_search
 from .assessment import Separation
-from .null_vectors import null_vector, power_of_two_above
+from .null_vectors import null_vector
 
 # Each peeling takes away the rows that one direction separates.
 _MOST_PEELINGS = 8
@@ -99,7 +100,10 @@ def decide_separation(problem: Problem, kernel: Kernel, hint: Array | None, poll
 
 
 def _near_witnesses(V: Matrix, weights: Array, poll: Poll) -> Iterator[tuple[Array, Array]]:
-    """First one with few rows. Those may meet only to rounding, as decimals do; then one with all that can."""
+    """First one with few rows.
+
+    Those may meet only to rounding, as decimals do; then one with all that can.
+    """
     rows = np.flatnonzero(weights > 1e-12 * weights.max())
     yield rows, weights[rows]
     rows = np.arange(len(weights))
@@ -151,8 +155,8 @@ def receding_direction(
 ) -> tuple[Array, float] | None:
     """A hyperplane (w, b) with no row on its wrong side and some off it, if one can be proven.
 
-    Unregularised logistic regression falls for ever along it. b is for the centred rows, as in `hint`, which is
-    where a solver ended.
+    Unregularised logistic regression falls for ever along it. b is for the centred rows, as in `hint`, which
+    is where a solver ended.
     """
     data, features = problem.data, problem.features
     assert isinstance(features, LinearFeatures)

@@ -1,6 +1,6 @@
 """Tests of a user's formulation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,10 @@ from ..backends import able_backends
 from ..data.generators import Recipe
 from ..errors import listing
 from ..formulations.design import set_lambda
-from ..formulations.user import Custom, UserFunction
-from ..problem.regularisation import regularisation_of
-from ..problem.training import training_set
+from ..formulations.user import Custom, UserFunction, user_model
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
 from ..results.result import Result, Status
-from ..solving.solve import solve_path
+from ..solving.solve import solve, solve_path
 
 _AGREEMENT = 1e-4
 _ANSWERED = (Status.OPTIMAL, Status.UNCERTIFIED, Status.INACCURATE)
@@ -23,27 +21,33 @@ Runs = dict[str, list[Result]]
 
 
 def check_formulation(
-    function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10)
-) -> list[Check]:
-    """Test a function as `custom` takes it: DCP, DPP, that solvers agree, its primal, and weak duality.
+    function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10), *,
+    params: Mapping[str, Any] | None = None,
+) -> list[Check]:  # fmt: skip
+    """Test a function as `custom` takes it: DCP, DPP, that solvers agree, and any bounds of its own.
 
     Without X and y it uses a small generated set with overlapping classes.
     """
     if X is None:
         X, y = Recipe(name="overlapping", rows=60, features=4).draw()
-    model = Custom(
-        getattr(function, "__name__", "custom"), training_set(X, y), regularisation_of(False), function
-    )
+    model = user_model(function, X, y, params, None, {})
+    lam = [1.0] if model.regularisation.absent else lam
     rules = [_is_dcp(model), _is_dpp(model)]
     if rules[0].verdict != HOLDS:
         return rules
-    runs = {name: solve_path(model, lam, solver=name) for name in able_backends(model)}
+    runs = {name: _solved(model, lam, name) for name in able_backends(model)}
     return [
         *rules,
         _solvers_agree(runs),
         _primal_is_the_objective(model, lam),
         _weak_duality(model, lam, runs),
     ]
+
+
+def _solved(model: Custom, lam: Sequence[float], solver: str, max_iter: int | None = None) -> list[Result]:
+    if model.regularisation.absent:
+        return [solve(model, solver, max_iter=max_iter)]
+    return solve_path(model, lam, solver=solver, max_iter=max_iter)
 
 
 @claim("The problem is convex by cvxpy's rules (DCP)")
@@ -88,7 +92,7 @@ def _solvers_agree(runs: Runs) -> Finding:
 def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
     written, worst = model.write(), 0.0
     if written.primal is None or written.w is None:
-        raise DoesNotApply("The formulation gives no `primal`, so its answers are uncertified.")
+        raise DoesNotApply("The formulation gives no `primal`, and needs none.")
     for value in lam:
         set_lambda(written.problem, value)
         optimum = written.problem.solve("CLARABEL")
@@ -108,9 +112,9 @@ def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
 @claim("No lower bound lies above a primal value (weak duality)")
 def _weak_duality(model: Custom, lam: Sequence[float], runs: Runs) -> Finding:
     if model.write().lower_bound is None:
-        raise DoesNotApply("The formulation gives no `lower_bound`, so its answers are uncertified.")
+        raise DoesNotApply("The formulation gives no `lower_bound`, and needs none.")
     # A bound that trusts its multipliers is right at the optimum, and wrong where a solver stops early.
-    early = [solve_path(model, lam, solver=name, max_iter=steps) for name in runs for steps in (2, 5, 25)]
+    early = [_solved(model, lam, name, steps) for name in runs for steps in (2, 5, 25)]
     violations = count = 0
     for results in zip(*runs.values(), *early, strict=True):
         answered = [result for result in results if result.objective is not None]

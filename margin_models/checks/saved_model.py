@@ -21,7 +21,9 @@ def training_data(result: Result, options: DataOptions) -> Dataset:
 
 
 def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
-    """Files of format version 1 record neither weights nor whether b was free: `class_weight` gives the first."""
+    """Files of format version 1 record neither weights nor whether b was free: `class_weight` gives the
+    first.
+    """
     name, classifier, record = result.formulation, result._classifier, result._problem
     if name not in FACTORIES or (record and not record["built_in"]) or not (record or classifier):
         return Check(

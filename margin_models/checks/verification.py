@@ -55,7 +55,7 @@ def _require_the_same_problem(model: BuiltIn, result: Result) -> None:
     require(
         (result.l1_ratio or 0) == model.l1_ratio, f"The result is for l1_ratio = {result.l1_ratio or 0:g}."
     )
-    if not regularisation.is_hard:
+    if not regularisation.absent:
         own = -math.inf if result.log10_lam is None else result.log10_lam
         require(
             math.isclose(own, regularisation.log10_lam, abs_tol=1e-14, rel_tol=1e-14),
@@ -135,7 +135,7 @@ def _bounds_verified(
     lam = (
         arb(10) ** regularisation.log10_lam
         if deep
-        else arb(2 if regularisation.is_hard else regularisation.lam)
+        else arb(2 if regularisation.absent else regularisation.lam)
     )
     # The reported objective is P, or for logistic regression λP, with C = 1/(2λ).
     unit, C = (lam, arb(0.5)) if regularisation.weighs_penalty else (arb(1), lam / 2)

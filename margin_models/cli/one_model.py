@@ -1,8 +1,9 @@
 """The commands that take a data file."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, replace
+from json import loads
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +37,9 @@ def solve(
     penalty: Annotated[
         str | None, typer.Option(hidden=True)
     ] = None,  # only so that its error can give advice
+    params: Annotated[
+        list[str] | None, _option("--param", "NAME=VALUE", "An argument of your formulation.")
+    ] = None,
     kernel: Annotated[
         str | None, _option("--kernel", "NAME", "linear, rbf, polynomial or precomputed.")
     ] = None,
@@ -71,7 +75,7 @@ def solve(
 
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
-        "l1_ratio": l1_ratio, "penalty": penalty,
+        "l1_ratio": l1_ratio, "penalty": penalty, "params": dict(map(_param, params or ())),
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
         "intercept": intercept, "class_weight": class_weight,
         "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
@@ -111,6 +115,16 @@ def solve(
             raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
         trained_model(outcome, step.data).save(save)
         say(f"Wrote {save}")
+
+
+def _param(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--param takes NAME=VALUE, not '{text}'.")
+    with suppress(ValueError):
+        if isinstance(number := loads(value), int | float):
+            return name, number
+    return name, value
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -158,7 +172,10 @@ def verify(
     *,
     flags: dict[str, Any],
 ) -> None:
-    """Check a saved model's certificate on its training data, in exact arithmetic. Exit with 1 unless it holds."""
+    """Check a saved model's certificate on its training data, in exact arithmetic.
+
+    Exit with 1 unless it holds.
+    """
     from ..checks.saved_model import training_data, verify_on
     from ..data import data_options
     from ..results.check import HOLDS

@@ -12,7 +12,7 @@ from .output import console, print_json, progress_bar, say, say_what_was_read, w
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
 AllowCode = Annotated[
-    bool, typer.Option("--allow-code", help="Run formulations of your own (file.py:function).")
+    bool, typer.Option("--allow-code", help="Run formulations and solvers of your own (file.py:function).")
 ]
 
 
@@ -77,7 +77,9 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     rows = [row for *_, row in planned_rows(plan)]
     show_rows(rows, console())
     folds = f", each also on {plan.select.folds * plan.select.repeats} folds" if plan.select else ""
-    needs_code = " Running it needs --allow-code." * any(step.task.model.code for step in plan.steps)
+    needs_code = " Running it needs --allow-code." * any(
+        step.task.model.code or step.task.solver_code for step in plan.steps
+    )
     print(printable(f"{file} is valid: {len(rows):,} rows{folds}.{needs_code}"))
     warn(plan.warnings)
 
@@ -105,6 +107,7 @@ def solvers() -> None:
     from rich.table import Table
 
     from ..backends import AUTO, BACKENDS
+    from ..backends.cvxpy_solvers import other_solvers
     from ..study.run.store import versions
 
     table = Table("solver", "installed", "what it is, and what it solves", box=None, pad_edge=False)
@@ -114,4 +117,6 @@ def solvers() -> None:
         table.add_row(
             name, installed, backend.summary + f" (pip install {backend.module})" * (not backend.installed)
         )
+    for name in (name for name, solver in other_solvers().items() if solver.installed):
+        table.add_row(name, "yes", "another solver that cvxpy finds; the formulations whose cones it has")
     console().print(table)

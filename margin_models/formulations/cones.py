@@ -1,29 +1,46 @@
-"""What a solver must be able to do in order to take a model."""
+"""Whether a cvxpy solver can take a model."""
 
 from functools import cache
 
 import cvxpy as cp
 import numpy as np
 
+from ..plumbing.warnings import overheard
 from ..problem.losses import Loss
 from ..problem.penalties import Penalty
 from .design import DesignMatrix, Variables, Writer, set_lambda
 from .model import BuiltIn, Model
 
+_CONES = {
+    "psd": "semidefinite cones",
+    "exp": "exponential cones",
+    "p3d": "power cones",
+    "soc": "second-order cones",
+}
 
-def cones_of(model: Model) -> str | None:
-    """The cones that it needs beyond those of a quadratic program, in words."""
+
+def unmet_need(model: Model, solver: str) -> str | None:
+    """What the model needs and the solver lacks, in words."""
     if isinstance(model, BuiltIn):
-        return _in_miniature(model.factory.text, model.loss, model.penalty)
-    return None if model.problem.is_qp() else "conic constraints"
+        return _in_miniature(model.factory.text, model.loss, model.penalty, solver)
+    return _unmet(model.problem, solver)
 
 
 @cache
-def _in_miniature(text: Writer, loss: Loss, penalty: Penalty) -> str | None:
+def _in_miniature(text: Writer, loss: Loss, penalty: Penalty, solver: str) -> str | None:
     problem = text(DesignMatrix(np.eye(2), np.ones(2), np.ones(2), True, Variables.W), loss, penalty).problem
-    if problem.is_qp():
-        return None
     set_lambda(problem, 1.0)
-    return (
-        "exponential cones" if problem.get_problem_data(cp.CLARABEL)[0]["dims"].exp else "second-order cones"
-    )
+    return _unmet(problem, solver)
+
+
+def _unmet(problem: cp.Problem, solver: str) -> str | None:
+    with overheard():
+        try:
+            problem._construct_chain(solver=solver)  # The public way to ask would also compile the problem.
+        except cp.SolverError:
+            data = problem.get_problem_data(cp.CLARABEL)[0]
+            needed = [words for name, words in _CONES.items() if getattr(data["dims"], name)]
+            return " and ".join(needed) or (
+                "a quadratic objective" if "P" in data else "a solver for problems without constraints"
+            )
+    return None

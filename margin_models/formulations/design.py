@@ -47,7 +47,7 @@ class DesignMatrix:
 class Formulation:
     """A cvxpy problem, and how to read a classifier f(x) = w·x + b from it.
 
-    With both functions below, its answers get a certified gap:
+    Its answers are certified from the problem itself. With both functions below, their word is taken instead:
 
     primal(w, b, lam): the objective of that classifier, computed from the data.
     lower_bound(lam): a number that cannot exceed the optimum. It is called just after a solve, so it

@@ -16,7 +16,7 @@ from ..problem.kernel_features import fitted_kernel
 from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
 from ..problem.penalties import checked_l1_ratio
-from ..problem.regularisation import HARD, regularisation_of
+from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training import RowOptions, training_set
 from . import text
 from .design import Variables
@@ -139,7 +139,9 @@ def build(
     chosen = look_up(f"loss for {name}", loss, choices) if loss else default
     if chosen.is_constraint and given:
         raise InputError("the hard margin has no λ or C. Drop it, or choose loss='hinge'.")
-    regularisation = HARD if chosen.is_constraint else regularisation_of(factory.weighs_penalty, **lam_or_C)
+    regularisation = (
+        NO_LAMBDA if chosen.is_constraint else regularisation_of(factory.weighs_penalty, **lam_or_C)
+    )
     if (l1_ratio := checked_l1_ratio(l1_ratio)) and not isinstance(as_kernel(kernel), Linear):
         raise InputError(L1_NEEDS_LINEAR)
     data = training_set(X, y, **rows)

@@ -1,18 +1,19 @@
 """A formulation together with its data."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import cvxpy as cp
 
 from ..certificate.assessment import Certifier
+from ..certificate.conic import Conic
 from ..certificate.fenchel import Fenchel
-from ..certificate.supplied import Supplied
 from ..errors import InputError
-from ..numerics.arrays import Matrix, dense, dense_if_small, scale_rows
+from ..numerics.arrays import Array, Matrix, dense, dense_if_small, scale_rows
 from ..plumbing.limits import require_dense_fits
 from ..problem.features import Features, LinearFeatures
 from ..problem.gram import Defect, factor_of
@@ -24,6 +25,8 @@ from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
 from .design import DesignMatrix, Formulation, Variables, Writer, set_lambda
+from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights
+from .reduction import Reduction
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
@@ -50,7 +53,7 @@ class Model(ABC):
     @property
     def problem(self) -> cp.Problem:
         """The problem as written, in the caller's units. It is built on first use."""
-        return self._own.problem
+        return self.written.problem
 
     @property
     def variables(self) -> dict[str, cp.Variable]:
@@ -59,8 +62,8 @@ class Model(ABC):
     def subject_to(self, constraints: Constraints) -> "Model":
         """This model with more constraints: `model.subject_to(lambda v: [v["w"] >= 0])`.
 
-        The function gets the variables by name. The built-in certificate knows nothing of the new
-        constraints, so answers are `uncertified`, and only cvxpy solvers take the model.
+        The function gets the variables by name. The cvxpy solvers take the model, and the conic certificate
+        judges their answers.
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
@@ -79,11 +82,39 @@ class Model(ABC):
         """A fresh copy of the cvxpy problem, with λ not yet set."""
 
     def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
-        return Supplied(features)
+        return Conic(partial(self.reduction.at, regularisation.lam), self.reading)
+
+    @property
+    def sign(self) -> int:
+        """−1 where the reported objective is maximised. A user's own `primal` is always minimised."""
+        return -1 if isinstance(self.problem.objective, cp.Maximize) and not self.written.lower_bound else 1
+
+    def centred_intercept(self, u: Array, b: float) -> float:
+        """The caller's b, as a candidate must give it."""
+        return b
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        return Reduction(self.write())
+
+    @cached_property
+    def reading(self) -> AsWeights:
+        return self._reading()
+
+    @abstractmethod
+    def _reading(self) -> AsWeights: ...
+
+    @cached_property
+    def kernel_and_factor(self) -> tuple[Array, Array]:
+        n, advice = len(self.data.y), "solver='native' does not need it." * bool(self.loss)
+        require_dense_fits("the kernel matrix of this cvxpy problem", n, n, advice, CVXPY_COPIES)
+        if self.linear:
+            return dense(self.data.X @ self.data.X.T), self.data.X
+        return (K := self.kernel_matrix()), factor_of(K, self.defect)
 
     def along_a_path(self) -> Self:
         """This model as it is when λ is given."""
-        if self.regularisation.is_hard:
+        if self.regularisation.absent:
             raise InputError(f"{self.name} with the hard margin has no λ, so it has no path. Use solve.")
         return self
 
@@ -114,17 +145,17 @@ class Model(ABC):
         return features.held() if 8 * features.n**2 <= room else features
 
     @cached_property
-    def _own(self) -> Formulation:
+    def written(self) -> Formulation:
         formulation = self.write()
         set_lambda(formulation.problem, self.regularisation.lam)
         return formulation
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in ("_own", "linear_features")}
+        return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
 
     def __repr__(self) -> str:
         n, d = self.data.X.shape
-        lam = "" if self.regularisation.is_hard else f", λ = {self.regularisation.lam:g}"
+        lam = "" if self.regularisation.absent else f", λ = {self.regularisation.lam:g}"
         return f"<{self.name} on {n} × {d}, {self.kernel}{lam}>"
 
 
@@ -173,14 +204,27 @@ class BuiltIn(Model):
             )
         return super().along_a_path()
 
+    @property
+    def sign(self) -> int:
+        return 1
+
+    def centred_intercept(self, u: Array, b: float) -> float:
+        return self.linear_features.offset(u, b, 1) if self.linear else b
+
+    def _reading(self) -> AsWeights:
+        if self.linear:
+            return (
+                AsLinearCoefficients(self.data.X)
+                if self.solves_for is Variables.COEFFICIENTS
+                else AsWeights()
+            )
+        return AsKernelCoefficients(*self.kernel_and_factor)
+
     def write(self) -> Formulation:
-        data, n = self.data, len(self.data.y)
+        data = self.data
         matrix, to_w = data.X, None
         if self.solves_for is Variables.COEFFICIENTS or not self.linear:
-            advice = "solver='native' does not need it."
-            require_dense_fits("the kernel matrix of this cvxpy problem", n, n, advice, CVXPY_COPIES)
-            K = dense(data.X @ data.X.T) if self.linear else self.kernel_matrix()
-            factor = data.X if self.linear else factor_of(K)
+            K, factor = self.kernel_and_factor
             matrix, to_w = (K, factor.T) if self.solves_for is Variables.COEFFICIENTS else (factor, None)
         design = DesignMatrix(
             scale_rows(data.y, matrix), data.y, data.weights, data.intercept, self.solves_for, to_w
@@ -188,10 +232,35 @@ class BuiltIn(Model):
         return self.factory.text(design, self.loss, self.penalty)
 
 
+def _inverse_square(minus_t: float) -> float:
+    """What `max_margin` reports. The bounds on t have room enough for this rounding."""
+    return 1 / minus_t**2 if minus_t < -1e-150 else math.inf
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Constrained(Model):
     base: Model
     constraints: Constraints
+
+    @property
+    def unit_norm(self) -> bool:
+        base = self.base
+        return (
+            base.unit_norm
+            if isinstance(base, Constrained)
+            else isinstance(base, BuiltIn) and base.factory.unit_norm
+        )
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.unit_norm else super().sign
+
+    def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
+        reported = _inverse_square if self.unit_norm else float
+        return Conic(partial(self.reduction.at, regularisation.lam), self.reading, reported)
+
+    def _reading(self) -> AsWeights:
+        return self.base.reading
 
     def along_a_path(self) -> "Constrained":
         base = self.base.along_a_path()
@@ -207,5 +276,7 @@ class Constrained(Model):
         except KeyError as error:
             raise InputError(f"{self.name} has no variable {error}. It has {', '.join(variables)}.") from None
         extra = [extra] if isinstance(extra, cp.Constraint) else list(extra)
+        if not all(isinstance(constraint, cp.Constraint) for constraint in extra):
+            raise InputError("the function of subject_to must return cvxpy constraints.")
         problem = cp.Problem(written.problem.objective, [*written.problem.constraints, *extra])
         return Formulation(problem, written.w, written.b)

@@ -44,7 +44,10 @@ def as_matrix(X: Any) -> Matrix:
 
 
 def conversion_error(X: Any, matrix: Matrix) -> Array:
-    """For each column, the most that `as_matrix` can have changed an entry. Doubles hold integers up to 2⁵³."""
+    """For each column, the most that `as_matrix` can have changed an entry.
+
+    Doubles hold integers up to 2⁵³.
+    """
     kinds = set(X.dtypes) if hasattr(X, "columns") else {getattr(X, "dtype", None)}
     if all(isinstance(kind, np.dtype) and kind.kind in "bf" and kind.itemsize <= 8 for kind in kinds):
         return np.zeros(matrix.shape[1])
@@ -156,11 +159,28 @@ def exact_centre(low: Array, high: Array) -> Array:
 
 
 def scale_rows(factors: Array, X: Matrix) -> Matrix:
-    return sparse.diags_array(factors) @ X if sparse.issparse(X) else factors[:, None] * X
+    if not sparse.issparse(X):
+        return factors[:, None] * X
+    X = sparse.csr_array(X)
+    return _with_values(X, X.data * np.repeat(factors, np.diff(X.indptr)))
 
 
 def scale_columns(X: Matrix, factors: Array) -> Matrix:
-    return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
+    if not sparse.issparse(X):
+        return X * factors
+    X = sparse.csr_array(X)
+    return _with_values(X, X.data * factors[X.indices])
+
+
+def _with_values(X: Matrix, values: Array) -> Matrix:
+    scaled = sparse.csr_array((values, X.indices.copy(), X.indptr.copy()), X.shape)
+    scaled.eliminate_zeros()
+    return scaled
+
+
+def power_of_two_above(sizes: Array) -> Array:
+    """Scaling by these is exact. For a size of 0 it is 1."""
+    return np.ldexp(1.0, np.frexp(sizes)[1])
 
 
 def with_column(X: Matrix, column: Array) -> Matrix:

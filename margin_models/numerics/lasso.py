@@ -1,7 +1,7 @@
 """The quadratic model of a proximal Newton step: minimise ½ dᵀHd − gᵀd + r‖w + d‖₁.
 
-Coordinate descent finds which entries are zero, as in newGLMNET (Yuan, Ho and Lin, 2012). A Newton step on the
-others then removes the ill-conditioning that it crawls through.
+Coordinate descent finds which entries are zero, as in newGLMNET (Yuan, Ho and Lin, 2012). A Newton step on
+the others then removes the ill-conditioning that it crawls through.
 """
 
 from collections.abc import Callable

@@ -35,6 +35,8 @@ def accurate_product(A: Matrix, x: Array) -> tuple[Array, Array]:
     of its sum is of second order (Rump, Ogita and Oishi's extraction). That holds up to 3e7 terms.
     """
     A, n = sparse.csr_array(A) if sparse.issparse(A) else A, A.shape[0]
+    if stored(A).size <= _BLOCK_ENTRIES:
+        return _accurate_rows(A, x)
     parts = [_accurate_rows(A[part], x) for part in blocks(n, _BLOCK_ENTRIES * n // max(stored(A).size, 1))]
     return np.concatenate([sums for sums, _ in parts]), np.concatenate([sizes for _, sizes in parts])
 

@@ -32,7 +32,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _respelled(cls, given: Any) -> Any:
-        if cls.shorthand and isinstance(given, str | os.PathLike):
+        if cls.shorthand and (isinstance(given, str | os.PathLike) or callable(given)):
             given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return given
@@ -84,7 +84,8 @@ def _not_a_truth_value(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's grids
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 class OrOne:

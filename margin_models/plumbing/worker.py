@@ -7,11 +7,15 @@ Each has a loky executor of its own: in a shared pool, one crash or kill would e
 import multiprocessing
 import os
 import signal
+import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError
-from importlib import import_module
+from functools import partial
+from importlib import import_module, invalidate_caches
+from pathlib import Path
 from typing import Any
 
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
@@ -80,15 +84,16 @@ class RemoteObject:
             raise WorkerDied("It was abandoned.")
         if self.executor is None:
             self.executor = _executor(self.variables)
-            self._ask(None, self.make, None)
+            self._ask(_catch_up, sys.path)
+            self._ask(_hold, self.make)
 
     def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
         self.start()
-        return self._ask(method, argument, timeout and min(timeout, threading.TIMEOUT_MAX))
+        return self._ask(partial(_call, method), argument, timeout and min(timeout, threading.TIMEOUT_MAX))
 
-    def _ask(self, method: str | None, argument: object, timeout: float | None) -> Any:
+    def _ask(self, work: Callable[[Any], object], argument: object, timeout: float | None = None) -> Any:
         try:
-            return self.executor.submit(_answer, method, argument).result(timeout)
+            return self.executor.submit(work, argument).result(timeout)
         except (BrokenExecutor, CancelledError) as error:
             self._stop()
             codes = str(error).partition("exit codes of the workers are {")[2].partition("}")[0]
@@ -129,9 +134,27 @@ def _settle_in(parent: int, preload: str) -> None:
     import_module(preload)
 
 
-def _answer(method: str | None, argument: Any) -> Any:
+def is_users_file(file: str) -> bool:
+    """Whether a module is of the kind that is edited, and not installed."""
+    path = Path(file)
+    fixed = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
+    return not ({"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, fixed)))
+
+
+def _catch_up(path: list[str]) -> None:
+    """A worker that has waited must not keep code which the caller has edited since."""
+    sys.path[:], sys.dont_write_bytecode = path, True
+    invalidate_caches()
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if isinstance(module, type(sys)) else None
+        if isinstance(file, str) and file.endswith(".py") and is_users_file(file):
+            del sys.modules[name]
+
+
+def _hold(make: Callable[[], object]) -> None:
     global _held
-    if method is not None:
-        return getattr(_held, method)(argument)
-    _held = argument()
-    return None
+    _held = make()
+
+
+def _call(method: str, argument: object) -> object:
+    return getattr(_held, method)(argument)

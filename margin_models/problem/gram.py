@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,7 +97,8 @@ def defect_of(K: Array, diagonal: Array) -> Defect:
         shift += (max(-least, 0) + 8 * EPS * greatest) * n / len(K)
         faults.append(f"has the eigenvalue {least:.1e}")
     note = (
-        f"The kernel matrix {' and '.join(faults)}, so the bounds are widened to hold for a symmetric, positive "
+        f"The kernel matrix {' and '.join(faults)}, so the bounds are widened to hold for a symmetric, "
+        "positive "
         "semidefinite one beside it too. Computing it in double precision would narrow them."
     )
     return Defect(shift, asymmetry, note if faults else "")
@@ -109,7 +111,14 @@ def spectrum(K: Array) -> tuple[Array, Array]:
     return (values[kept], vectors[:, kept]) if kept.any() else (np.zeros(1), vectors[:, -1:])
 
 
-def factor_of(K: Array) -> Array:
-    """F with K = FFᵀ. cvxpy's own `quad_form` rejects most valid kernel matrices for their rounding."""
-    values, vectors = spectrum(K)
-    return vectors * np.sqrt(values)
+def factor_of(K: Array, defect: Defect) -> Array:
+    """A triangular F with FFᵀ = K plus a diagonal as small as rounding allows. No direction of K is dropped.
+
+    cvxpy's own `quad_form` rejects most valid kernel matrices for their rounding.
+    """
+    shift = defect.shift + 8 * len(K) * EPS * np.diagonal(K) + 1e-300
+    for _ in range(8):
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky((K + K.T) / 2 + np.diag(shift))
+        shift *= 10
+    raise InputError("the kernel matrix is too far from positive semidefinite to be factored.")

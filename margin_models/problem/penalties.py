@@ -24,7 +24,10 @@ class Penalty(ABC):
 
     @abstractmethod
     def expression(self, w: cp.Expression, weight: float = 1.0) -> cp.Expression:
-        """Twice the penalty, times `weight`. That goes inside the norms, to keep cvxpy's own variables near 1."""
+        """Twice the penalty, times `weight`.
+
+        That goes inside the norms, to keep cvxpy's own variables near 1.
+        """
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ def proximal_step(
 ) -> tuple[Array, float]:  # fmt: skip
     """The change of (w, b) that minimises the penalty plus the risk's quadratic model.
 
-    `residual` is Σ α y x and Σ α y. `damping` is added to every row's curvature, on the diagonal alone: the risk
-    may have no curvature at all along a direction, and the penalty then has none either.
+    `residual` is Σ α y x and Σ α y. `damping` is added to every row's curvature, on the diagonal alone: the
+    risk may have no curvature at all along a direction, and the penalty then has none either.
     """
     from ..numerics import lasso
 

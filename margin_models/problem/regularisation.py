@@ -33,7 +33,8 @@ class Regularisation:
         return self.log10_C * LN10
 
     @property
-    def is_hard(self) -> bool:
+    def absent(self) -> bool:
+        """The hard margin has no λ, and a user's formulation may have none."""
         return self.log10_lam == math.inf
 
     @property
@@ -59,7 +60,7 @@ class Regularisation:
         )
 
 
-HARD = Regularisation(math.inf, math.inf, math.inf)
+NO_LAMBDA = Regularisation(math.inf, math.inf, math.inf)
 
 
 def regularisation_of(

@@ -42,7 +42,8 @@ class TrainingSet:
             return ""
         column = int(np.argmax(self.uncertainty))
         return (
-            f"X[:, {column}] holds numbers that doubles round, by up to {self.uncertainty[column]:.2g}. The verdict "
+            f"X[:, {column}] holds numbers that doubles round, by up to {self.uncertainty[column]:.2g}. "
+            "The verdict "
             "allows for that. To lose nothing, subtract the column's least value first."
         )
 

@@ -74,7 +74,7 @@ def _claims(study: Study, labels: Labels) -> list[str]:
     for group in grouped(study.rows, problem_of).values():
         bounded = [row for row in group if row.objective is not None and row.lower_bound is not None]
         upper, lower = (
-            min((row.objective for row in bounded), default=0),
+            min((row.upper_bound or row.objective for row in bounded), default=0),
             max((row.lower_bound for row in bounded), default=0),
         )
         # With added constraints, even a soft margin may have no solution.
@@ -89,11 +89,11 @@ def _claims(study: Study, labels: Labels) -> list[str]:
             )
             if row.solver_status == "infeasible" and solvable:
                 false.append((float("inf"), f"{said}, which has a solution"))
-            elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in row.algorithm:
-                above = (own.get("primal_at_least", upper) - upper) / abs(upper) if upper else 0
-                below = (lower - own.get("dual_at_most", lower)) / abs(upper) if upper else 0
+            elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in (row.algorithm or ""):
+                above = (own.get("at_least", upper) - upper) / abs(upper) if upper else 0
+                below = (lower - own.get("at_most", lower)) / abs(upper) if upper else 0
                 if (off := max(above, below)) > row.tol:
-                    side = "above the optimum" if above > below else "below the dual's optimum"
+                    side = "above the optimum" if above > below else "below the optimum of its maximisation"
                     false.append((off, f"{said}, at least {error(off)} (relative) {side}"))
                 else:
                     unproven += row.status == Status.INACCURATE

@@ -13,8 +13,9 @@ from ..study.study import Study, save_study
 from .columns import columns_for, legend, tone
 from .figures.boundaries import boundaries
 from .figures.canvas import house_style
+from .figures.convergence import convergence
 from .figures.paths import coefficients, distances, margins, selection
-from .figures.solvers import convergence, profile, solvers
+from .figures.solvers import profile, solvers
 from .findings import findings, remarks
 from .labels import Labels
 from .tables import as_csv, as_latex

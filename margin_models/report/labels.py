@@ -2,7 +2,7 @@
 
 import re
 
-from ..study.rows import Row, grouped
+from ..study.rows import Row, as_pairs, grouped
 
 
 class Labels:
@@ -20,6 +20,7 @@ class Labels:
             row.formulation,
             not has_one_loss and row.loss,
             row.l1_ratio and f"l1_ratio={row.l1_ratio:g}",
+            row.params and as_pairs(row.params),
             kernel != "linear" and kernel,
             not row.intercept and "no intercept",
             row.class_weight and f"weights {row.class_weight}",

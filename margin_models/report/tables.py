@@ -5,7 +5,7 @@ import io
 import re
 
 from ..errors import printable
-from ..study.rows import FIELDS, Row, grouped
+from ..study.rows import FIELDS, Row, as_pairs, grouped
 from .columns import columns_for, legend
 from .labels import Labels
 
@@ -30,6 +30,7 @@ _LATEX = {
 def as_csv(rows: list[Row]) -> str:
     def cell(value: object) -> object:
         """A spreadsheet would run text that begins like a formula."""
+        value = as_pairs(value) if isinstance(value, dict) else value
         return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value) else value
 
     text = io.StringIO()

@@ -72,6 +72,7 @@ class Result:
     objective: float | None = None
     log10_objective: float | None = None
     lower_bound: float | None = None
+    upper_bound: float | None = None
     gap: float | None = None
 
     w: Floats | None = None

@@ -3,25 +3,28 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
-from ..backends import Claim, Settings, choose
+from ..backends import Claim, Settings, SolverLike, choose
 from ..backends.base import Solver
 from ..backends.monitor import Budget, Monitor, OutOfBudget
-from ..certificate.assessment import Assessment
-from ..errors import InputError, canonical
-from ..formulations import Model
+from ..certificate.assessment import Assessment, Certifier
+from ..errors import InputError
+from ..formulations import BuiltIn, Model
 from ..numerics.threads import own_threads
+from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
-from .verdict import result_of
+from .reference import Referenced
+from .verdict import reported_bounds, result_of
 
 Values = float | Iterable[float] | None
 
 
 def solve(
     model: Model,
-    solver: str = "auto",
+    solver: SolverLike = "auto",
     *,
     tol: float = 1e-6,
     time_limit: float | None = None,
@@ -34,7 +37,8 @@ def solve(
 ) -> Result:
     """Solve a model and certify the answer. Trouble while solving is a status, not an exception.
 
-    solver: a backend's name. "auto" may use any of them, and `algorithm` says which it did.
+    solver: the name of a backend or of any installed cvxpy solver, or a function of your own. "auto" may use
+        several, and `algorithm` says which it did.
     tol: the relative gap up to which an answer is `optimal`.
     time_limit: in seconds. It holds for solvers that have no such limit too.
     max_iter: counted in the solver's own iterations.
@@ -45,7 +49,7 @@ def solve(
     trace: record objective and gap against time in `Result.trace`.
     """
     settings = Settings(tol, time_limit, max_iter, condition, polish, dict(options or {}), memory_mb, trace)
-    return next(results_along(_checked(model), [model.regularisation], solver, settings)).result
+    return next(results_along(checked_model(model), [model.regularisation], solver, settings)).result
 
 
 def solve_path(
@@ -54,7 +58,7 @@ def solve_path(
     *,
     C: Values = None,
     log10_lam: Values = None,
-    solver: str = "auto",
+    solver: SolverLike = "auto",
     **settings: Any,
 ) -> list[Result]:
     """One result for each value of λ, C or log10 λ, in the order given.
@@ -71,7 +75,7 @@ def solve_path(
     values = list(grid) if isinstance(grid, Iterable) else [grid]
     if not values:
         raise InputError(f"the grid of {name} is empty.")
-    model = _checked(model).along_a_path()
+    model = checked_model(model).along_a_path()
     regularisations = [
         regularisation_of(model.regularisation.weighs_penalty, **{name: value}) for value in values
     ]
@@ -83,7 +87,7 @@ def solve_path(
     return [results[index] for index in range(len(regularisations))]
 
 
-def _checked(model: Model) -> Model:
+def checked_model(model: Model) -> Model:
     if not isinstance(model, Model):
         raise InputError(
             f"expected a model from a factory such as soft_margin(X, y), not {type(model).__name__}."
@@ -95,12 +99,19 @@ class Solved(NamedTuple):
     place: int
     result: Result
     best: Assessment | None  # the answer behind it, as its solver proposed it
+    iterations: list[int]  # at each point of its trace
+    optimum: (
+        float | None
+    )  # with a trace: the best bound that we can prove, which sub-optimality is measured from
 
 
 def results_along(
-    model: Model, regularisations: Sequence[Regularisation], solver: str, settings: Settings
+    model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings
 ) -> Iterator[Solved]:
-    """Each result with its place in `regularisations`. The most regularised comes first, to start the next."""
+    """Each result with its place in `regularisations`.
+
+    The most regularised comes first, to start the next.
+    """
     started = time.perf_counter() - model.build_seconds
     if not model.linear and any(regularisation.unpenalised for regularisation in regularisations):
         raise InputError("logistic regression with a kernel needs λ > 0.")
@@ -112,11 +123,37 @@ def results_along(
         budget = Budget(
             settings.time_limit, settings.max_iter, started, build_seconds=time.perf_counter() - started
         )
-        monitor = Monitor(model.certifier(features, regularisation), settings.tol, budget, settings.trace)
+        reference = cache(partial(_reference, model, features, regularisation, settings, budget))
+        certifier = model.certifier(features, regularisation)
+        certifier.improve = not backend.keeps_its_b
+        if isinstance(model, BuiltIn) and not backend.gives_multipliers:
+            certifier = Referenced(certifier, reference, regularisation.lam)
+        monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
-        yield Solved(place, result_of(model, regularisation, canonical(solver), monitor, claim), monitor.best)
+            result, optimum = result_of(model, regularisation, backend.name, monitor, claim), None
+            if monitor.trace and (sharpest := reference()[1] if isinstance(model, BuiltIn) else monitor.best):
+                optimum = reported_bounds(model, sharpest, regularisation)[
+                    "upper_bound" if model.sign < 0 else "lower_bound"
+                ]
+        yield Solved(place, result, monitor.best, [point.iterations for point in monitor.trace], optimum)
         started = time.perf_counter()
+
+
+def _reference(
+    model: Model, features: Features, regularisation: Regularisation, settings: Settings, budget: Budget
+) -> tuple[Certifier, Assessment | None]:
+    """Our own best answer. It counts as a check, but has a time limit of its own."""
+    monitor = Monitor(
+        model.certifier(features, regularisation), min(settings.tol / 1000, 1e-9), Budget(settings.time_limit)
+    )
+    own = Settings(time_limit=settings.time_limit, memory_mb=settings.memory_mb)
+    for solver in ("native", "auto"):
+        if not (monitor.done or monitor.budget.spent):
+            _run(choose(model, solver, own).prepare(model, features, own), regularisation, monitor)
+        monitor.tol = settings.tol / 10
+    budget.extension += monitor.budget.elapsed
+    return monitor.certifier, monitor.best
 
 
 def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
@@ -127,9 +164,12 @@ def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Cl
             monitor.certifier.look_for_direction(None, monitor.poll)
         if not monitor.done:
             claim = solver(regularisation, monitor)
-        if not monitor.done and monitor.best is not None:
+        if not (monitor.done or claim.fault):
             with monitor.budget.checking():
-                monitor.certifier.look_for_direction(monitor.best, monitor.poll)
+                if monitor.best is not None:
+                    monitor.certifier.look_for_direction(monitor.best, monitor.poll)
+                if not claim.limit and (monitor.best is None or monitor.best.gap is None):
+                    monitor.certifier.diagnose(monitor.tol, monitor.poll)
     except OutOfBudget as limit:
         return replace(claim, limit=str(limit))
     return claim

@@ -9,10 +9,17 @@ from ..backends import Claim
 from ..backends.monitor import Monitor
 from ..certificate.assessment import Assessment
 from ..formulations import BuiltIn, Model
+from ..formulations.model import Constrained
 from ..numerics.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
 from ..results.result import Result, Status, TracePoint
+
+_ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
+_DIAGNOSES = {
+    "infeasible": "The formulation is infeasible, by Clarabel's check: nothing satisfies its constraints.",
+    "unbounded": "The formulation is unbounded, by Clarabel's check: its objective improves without limit.",
+}
 
 
 def result_of(
@@ -28,18 +35,20 @@ def result_of(
     elif best is not None:
         answer = _classifier_fields(model, best)
         if not (isinstance(model, BuiltIn) and model.factory.any_separator):
-            answer |= _bounds(best, regularisation) | _multiplier_fields(model, best)
-    if not regularisation.is_hard:
+            answer |= reported_bounds(model, best, regularisation) | _multiplier_fields(model, best)
+    if not regularisation.absent:
         answer |= {
             "lam": regularisation.representable_lam,
             "C": _finite(regularisation.C),
             "log10_lam": _finite(regularisation.log10_lam),
         }
-    trace = ((seconds, _bounds(point, regularisation)) for seconds, point in monitor.trace)
+    trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
     return Result(
         status=status.value,
         solver_status=claim.status,
-        message=" ".join(filter(None, (message, claim.note, model.defect.note, model.data.note))),
+        message=" ".join(
+            filter(None, (message, _moved(best), claim.note, model.defect.note, model.data.note))
+        ),
         formulation=model.name,
         loss=model.loss.name if model.loss else None,
         l1_ratio=model.l1_ratio,
@@ -47,7 +56,7 @@ def result_of(
         algorithm=claim.algorithm,
         iterations=budget.iterations,
         build_seconds=budget.build_seconds,
-        solve_seconds=max(budget.elapsed - budget.build_seconds - budget.check_seconds, 0.0),
+        solve_seconds=budget.solve_seconds,
         check_seconds=budget.check_seconds,
         trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
         _problem={
@@ -77,6 +86,8 @@ def _verdict(
             "the two classes' convex hulls meet" if model.data.intercept else "rows y·x that average to zero"
         )
         return Status.NOT_SEPARABLE, f"No separator exists: the witness shows {meeting}. Use a soft margin."
+    if claim.fault:
+        return Status.FAILED, claim.fault
     if monitor.done:
         any_separator = isinstance(model, BuiltIn) and model.factory.any_separator
         return Status.OPTIMAL, "The separator was checked on every row." * any_separator
@@ -85,45 +96,72 @@ def _verdict(
         reached = "" if gap is None else f" with a gap of {gap:.1e}"
         return Status.LIMIT, f"Stopped at {claim.limit}{reached if best else ', before it had an answer'}."
     advice = "Try solver 'auto'." if built_in else "Try another solver, or scale the features."
-    if built_in and model.regularisation.is_hard and monitor.feasible is None:
+    said = _ANSWERS.get(claim.status, f"The solver says {claim.status}")
+    if cause := _DIAGNOSES.get(monitor.certifier.diagnosis or ""):
+        return Status.FAILED, f"{cause} {said}."
+    if best is not None and monitor.feasible is None and claim.status in _ANSWERS:
+        return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
+    if built_in and model.regularisation.absent and monitor.feasible is None:
         if best is None and ("infeasible" not in claim.status or (separation.separable and model.linear)):
             exists = ", but a separator exists" if separation.separable else ""
-            return Status.FAILED, f"The solver says {claim.status}{exists}. {advice}"
+            return Status.FAILED, f"{said}{exists}. {advice}"
         known = (
             "A separator exists, but none" if separation.separable else "Neither a witness nor a separator"
         )
         cause = "the margin may be too thin for double precision"
         return Status.INACCURATE, f"{known} was found: {cause}. Try a soft margin."
     if best is None:
-        return Status.FAILED, f"The solver gave no answer ({claim.status}). {advice}"
+        exists = " The formulation has one." * (monitor.certifier.diagnosis == "solvable")
+        return Status.FAILED, f"The solver gave no answer ({claim.status}).{exists} {advice}"
     if gap is None and model.loss and monitor.feasible and regularisation.unpenalised:
         return Status.UNCERTIFIED, (
             "At λ = 0, neither a minimiser nor a receding direction could be proven: columns may be nearly "
             "dependent, or the classes nearly separable. Scale X, or use λ > 0."
         )
     if gap is None:
-        return Status.UNCERTIFIED, "No lower bound is known, so the distance from the optimum is not."
+        return Status.UNCERTIFIED, (
+            "No bound on the optimum could be proven, so the distance from it is not known."
+            + " Constraints that leave no room inside, or variables that nothing pins down, can prevent it."
+            * (not built_in)
+        )
     if gap < 0:
         return Status.UNCERTIFIED, "The lower bound lies above the primal value, so one of them is wrong."
     rounding = " Most of it is the allowance for rounding." * best.within_but_for_rounding(gap / 2)
-    said = f"The solver says {claim.status}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}."
-    return Status.INACCURATE, said + rounding
+    if best.lower is not None and best.lower <= 0 <= best.upper < 1e-7 and not built_in:
+        rounding = " The optimum may be 0, where no relative gap can close."
+    return Status.INACCURATE, f"{said}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}.{rounding}"
 
 
 def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _bounds(assessment: Assessment, regularisation: Regularisation) -> dict[str, float | None]:
+def _moved(best: Assessment | None) -> str:
+    return (
+        f"The classifier was moved by {best.moved:.0e} of its size to satisfy the constraints."
+        if best and best.moved
+        else ""
+    )
+
+
+def reported_bounds(
+    model: Model, assessment: Assessment, regularisation: Regularisation
+) -> dict[str, float | None]:
+    """The optimum lies from `lower_bound` to `upper_bound`, and `objective` is one of them."""
     upper, lower, gap = assessment.upper, assessment.lower, assessment.gap
     if gap is not None and gap < 0:
         lower = gap = None
     unit, log10_unit = (regularisation.lam, regularisation.log10_lam) if assessment.per_lambda else (1.0, 0.0)
-    representable = unit > 1e-307
+    objective, bound = (
+        None if value is None or unit <= 1e-307 else _finite(model.sign * unit * value)
+        for value in (upper, lower)
+    )
+    proven = objective if bound is not None or isinstance(model, BuiltIn) else None
     return {
-        "objective": _finite(unit * upper) if representable else None,
-        "log10_objective": _finite(log10_unit + math.log10(upper)) if upper > 0 else None,
-        "lower_bound": _finite(unit * lower) if representable and lower is not None else None,
+        "objective": objective,
+        "log10_objective": _finite(log10_unit + math.log10(abs(upper))) if model.sign * upper > 0 else None,
+        "lower_bound": bound if model.sign > 0 else proven,
+        "upper_bound": proven if model.sign > 0 else bound,
         "gap": None if gap is None else _finite(gap),
     }
 
@@ -142,7 +180,9 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
         gives_probabilities=bool(model.loss and model.loss.is_likelihood),
     )
     margin = 1 / best.norm if best.norm else None
-    if model.regularisation.is_hard and best.margins is not None:
+    if isinstance(model, Constrained) and model.unit_norm:
+        margin = 1 / math.sqrt(best.upper) if math.isfinite(best.upper) else None
+    elif model.regularisation.absent and best.margins is not None:
         margin = float(best.margins.min()) / best.norm if math.isfinite(best.upper) else None
     return {
         "_classifier": classifier,

@@ -17,18 +17,20 @@ from .tasks import Task
 K = TypeVar("K", bound=Hashable)
 
 FIELDS = (
-    "data", "name", "formulation", "loss", "l1_ratio", "kernel", "gamma", "intercept", "class_weight",
+    "data", "name", "formulation", "loss", "l1_ratio", "params", "kernel", "gamma",
+    "multiclass", "intercept", "class_weight",
     "solver", "algorithm", "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C",
     "status", "solver_status", "message",
-    "objective", "log10_objective", "lower_bound", "gap", "excess", "margin", "n_support", "n_nonzero",
+    "objective", "log10_objective", "lower_bound", "upper_bound", "gap", "excess",
+    "margin", "n_support", "n_nonzero",
     "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "test_score",
     "angle", "distance", "margin_ratio",
     "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
 )  # fmt: skip
 TIMES = ("seconds", "build_seconds", "solve_seconds", "check_seconds")
 _FROM_RESULT = (
-    "algorithm", "status", "solver_status", "message", "objective", "log10_objective", "lower_bound", "gap",
-    "margin", "iterations", *TIMES,
+    "algorithm", "status", "solver_status", "message", "objective", "log10_objective",
+    "lower_bound", "upper_bound", "gap", "margin", "iterations", *TIMES,
 )  # fmt: skip
 
 
@@ -46,7 +48,7 @@ class Row(dict[str, Any]):
         return self[name]
 
 
-def _pairs(values: dict[Any, Any]) -> str:
+def as_pairs(values: dict[Any, Any]) -> str:
     return ", ".join(
         f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
         for key, value in values.items()
@@ -56,12 +58,12 @@ def _pairs(values: dict[Any, Any]) -> str:
 def kernel_fields(kernel: Kernel) -> dict[str, Any]:
     parameters = kernel.parameters()
     gamma = parameters.get("gamma")
-    text = f"{kernel.name}({_pairs(parameters)})" if parameters else kernel.name
+    text = f"{kernel.name}({as_pairs(parameters)})" if parameters else kernel.name
     return {"kernel": text, "gamma": gamma if isinstance(gamma, float) else None}
 
 
 def regularisation_fields(regularisation: Regularisation) -> dict[str, float | None]:
-    if regularisation.is_hard:
+    if regularisation.absent:
         return dict.fromkeys(("lambda", "C", "log10_lambda", "log10_C"))
     return {
         "lambda": regularisation.representable_lam,
@@ -78,13 +80,14 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
         "formulation": model.formulation,
         "loss": model.loss_name,
         "l1_ratio": None if model.code else model.l1_ratio,
+        "params": dict(model.params) or None,
         **kernel_fields(model.kernel),
         "intercept": model.intercept,
-        "class_weight": _pairs(weights) if isinstance(weights, dict) else weights,
+        "class_weight": as_pairs(weights) if isinstance(weights, dict) else weights,
         "solver": task.solver,
         "tol": task.settings.tol,
         "condition": task.settings.condition,
-        "options": _pairs(dict(task.settings.options)) or None,
+        "options": as_pairs(dict(task.settings.options)) or None,
         **regularisation_fields(model.regularisation(task.grid, value)),
     }
 
@@ -110,6 +113,7 @@ def problem_of(row: Row) -> Hashable:
         own,
         row.loss,
         row.l1_ratio or 0,
+        str(row.params),
         row.kernel,
         row.gamma,
         row.intercept,
@@ -126,9 +130,13 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
 
 
 def add_excess(rows: list[Row]) -> None:
-    """How far each objective is above the best lower bound that any row found for its problem."""
+    """How far each objective is from the best bound on the other side that any row found for its problem."""
     for group in grouped(rows, problem_of).values():
-        bound = max((row.lower_bound for row in group if row.lower_bound is not None), default=0)
+        lowers, uppers = (
+            [row[side] for row in group if row[side] is not None] for side in ("lower_bound", "upper_bound")
+        )
+        maximised = any(row.objective == row.lower_bound != row.upper_bound for row in group if row.gap)
+        bound = min(uppers, default=0) if maximised else max(lowers, default=0)
         for row in group:
-            if bound > 0 and row.objective is not None:
-                row["excess"] = row.objective / bound - 1
+            if bound and row.objective is not None:
+                row["excess"] = (row.objective - bound) / abs(bound) * (-1 if maximised else 1)

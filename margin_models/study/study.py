@@ -15,7 +15,16 @@ from .tasks import Outcome
 
 RESULTS = Format("results", 1, "Move it away; a new run writes it again from the finished solves.", indent=1)
 _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective", "gap", "seconds")
-_NEVER_SHOWN = ("message", "algorithm", "gamma", "log10_C", "log10_objective", "lower_bound", "iterations")
+_NEVER_SHOWN = (
+    "message",
+    "algorithm",
+    "gamma",
+    "log10_C",
+    "log10_objective",
+    "lower_bound",
+    "upper_bound",
+    "iterations",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +59,9 @@ class Study:
         )
         if frame["lambda"].count() == frame["log10_lambda"].count():
             frame = frame.drop(columns="log10_lambda")
-        shown = [name for name in frame if name in _ALWAYS_SHOWN or frame[name].nunique() > 1]
+        shown = [
+            name for name in frame if name in _ALWAYS_SHOWN or frame[name].dropna().astype(str).nunique() > 1
+        ]
         return frame[shown].fillna(float("nan"))
 
 

@@ -1,52 +1,28 @@
 """The units of work. They are plain data, so that they can travel to another machine and key a store."""
 
 import inspect
-import sys
-import types
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from ..backends import Settings
-from ..errors import InputError
+from ..backends import Settings, backend_of
+from ..backends.base import Backend
 from ..formulations import FACTORIES, Model, custom
 from ..formulations.factories import build, losses_of
+from ..formulations.user import lambda_argument, user_model
 from ..numerics.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear
 from ..problem.losses import LOSSES
-from ..problem.regularisation import HARD, Regularisation, regularisation_of
-
-
-@dataclass(frozen=True)
-class Code:
-    """A user's formulation. It carries its text, since a worker may not share our disk."""
-
-    text: str
-    function: str
-    file: Path = field(repr=False)
-
-
-@cache
-def _run(code: Code) -> Callable[..., Any]:
-    module = sys.modules[f"_formulation_{code.file.stem}"] = types.ModuleType(
-        f"_formulation_{code.file.stem}"
-    )
-    module.__file__ = str(code.file)
-    sys.path.insert(0, str(code.file.parent))
-    try:
-        exec(compile(code.text, code.file, "exec"), vars(module))
-    finally:
-        sys.path.remove(str(code.file.parent))
-    return getattr(module, code.function)
+from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
+from .code import Code
 
 
 def takes(formulation: str, argument: str) -> bool:
-    """A user's formulation takes λ alone."""
     if argument == "loss":
         return bool(losses_of(formulation))
-    return argument in (FACTORIES[formulation].arguments if formulation in FACTORIES else ("lam",))
+    return argument in (
+        FACTORIES[formulation].arguments if formulation in FACTORIES else ("lam", "kernel", "params")
+    )
 
 
 @dataclass(frozen=True)
@@ -60,9 +36,13 @@ class ModelSpec:
     class_weight: Any = None
     code: Code | None = None
     l1_ratio: float = 0.0
+    params: tuple[tuple[str, Any], ...] = ()
 
     @property
     def has_lambda(self) -> bool:
+        arguments = self.code and self.code.arguments
+        if arguments and len(arguments) > 2:  # With only X and y, it may return a model that has one.
+            return lambda_argument(arguments, dict(self.params)) is not None
         return takes(self.formulation, "lam") and self.loss != "hard"
 
     @property
@@ -75,7 +55,7 @@ class ModelSpec:
 
     def regularisation(self, grid: str, value: float | None) -> Regularisation:
         if value is None:
-            return HARD
+            return NO_LAMBDA
         return regularisation_of(
             self.code is None and FACTORIES[self.formulation].weighs_penalty, **{grid: value}
         )
@@ -85,13 +65,20 @@ class ModelSpec:
         rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
         if self.code is None:
             return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
-        function = _run(self.code)
-        parameters = inspect.signature(function).parameters.values()
-        if sum(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in parameters) > 2:
-            return custom(function, X, y, **rows)
-        if not isinstance(model := function(X, y, **rows), Model):
-            raise InputError(f"{self.formulation} must take (X, y, lam), or take (X, y) and return a model.")
-        return model
+        function, params = self.code.load(), dict(self.params)
+        if user_model(function, X, y, params, self.kernel, rows).lambda_argument is not None:
+            return custom(function, X, y, 1.0, params=params, kernel=self.kernel, **rows)
+        # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
+        signature = inspect.signature(function).parameters
+        as_factory = rows.keys() <= signature.keys() or any(
+            own.kind is own.VAR_KEYWORD for own in signature.values()
+        )
+        with suppress(
+            Exception
+        ):  # A formulation may choke on labels that are not ±1. Any true fault recurs below.
+            if as_factory and isinstance(model := function(X.copy(), y.copy(), **rows, **params), Model):
+                return model
+        return custom(function, X, y, params=params, kernel=self.kernel, **rows)
 
 
 @dataclass(frozen=True)
@@ -128,8 +115,13 @@ class Task:
     reference: Reference | None = None
     fold: Fold | None = None
     keep_model: bool = False
+    solver_code: Code | None = None
+
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.solver_code.load() if self.solver_code else self.solver)
 
 
 # What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
-# and "primal_at_least" or "dual_at_most".
+# and "optimum", and "at_least" (for a minimum) or "at_most".
 Outcome = dict[str, Any]

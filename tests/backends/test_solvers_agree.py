@@ -57,7 +57,7 @@ def test_every_backend_reaches_the_optimum_that_cvxpy_finds_alone(case, solver):
 @pytest.mark.parametrize(
     ("family", "solver"),
     pairs(
-        ["hinge", "squared", "rbf", "logistic", "l1 hinge", "l1 logistic"],
+        ["hinge", "squared", "rbf", "logistic", "elastic squared", "l1 logistic"],
         ["native", "clarabel", "osqp", "coordinate"],
         lambda family: model_of((family, 0)),
     ),

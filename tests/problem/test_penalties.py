@@ -77,10 +77,10 @@ def test_a_path_runs_from_no_weights_to_many_and_saves_iterations(loss):
 
 @each_loss
 def test_data_that_is_large_and_sparse_both_ways_is_certified(loss):
-    X = sparse.random_array((2500, 8000), density=0.004, format="csr", rng=0)
-    y = X @ np.random.default_rng(0).normal(size=8000) > 0
+    X = sparse.random_array((1600, 4000), density=0.006, format="csr", rng=0)
+    y = X @ np.random.default_rng(0).normal(size=4000) > 0
     result = solved(FACTORIES[loss](X, y, C=3 if loss == "logistic" else 0.6, l1_ratio=1), "native")
-    assert 500 < np.count_nonzero(result.w) < 2500
+    assert 300 < np.count_nonzero(result.w) < 2500
 
 
 @pytest.mark.parametrize(

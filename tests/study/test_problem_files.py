@@ -122,10 +122,14 @@ def test_one_failing_row_does_not_stop_its_path(write):
     assert "needs λ > 0" in study.rows[1].message
 
 
-def test_a_peer_without_multipliers_shows_its_excess_and_repeats_are_marked(write):
+def test_a_peer_without_multipliers_gets_our_bound_and_repeats_are_marked(write):
     ours, peer = mm.run(write("p.yaml", f"{DATA}solver: [native, liblinear]\nrepeats: 3")).rows
-    assert (peer.status, peer.gap, peer.timing) == ("uncertified", None, "median of 3")
-    assert peer.excess == pytest.approx(peer.objective / ours.lower_bound - 1)
+    assert (peer.status, peer.lower_bound, peer.timing) == (
+        "inaccurate",
+        pytest.approx(ours.objective),
+        "median of 3",
+    )
+    assert peer.excess == pytest.approx(peer.objective / ours.lower_bound - 1, abs=1e-9)
 
 
 def test_compare_to_takes_a_named_entry_and_works_with_kernels(write):

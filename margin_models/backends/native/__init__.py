@@ -98,7 +98,8 @@ class NativeSolver:
             solve_smooth(problem, self.earlier, self.drift, monitor)
             return
         features, risk, whole = self.features, problem.risk, Subproblem.of(problem)
-        # With a kernel, the search for a witness costs less than a step towards a separator that is not there.
+        # With a kernel, the search for a witness costs less than a step towards a separator that is not
+        # there.
         if risk.loss.is_constraint and not self.model.linear and monitor.offer(None):
             return
         if self.earlier is None or self.earlier[0].alpha is None:

@@ -1,7 +1,7 @@
 """The dual of a large kernel machine, one working set at a time.
 
-In the coefficients c = αy it reads: maximise y·c − ½ cᵀ(K + diag(diagonal_shift))c, with Σ c = 0 and c in a box.
-Rows that seem sure to stay at a bound are set aside (shrinking), and are checked again after each stage.
+In the coefficients c = αy it reads: maximise y·c − ½ cᵀ(K + diag(diagonal_shift))c, with Σ c = 0 and c in a
+box. Rows that seem sure to stay at a bound are set aside (shrinking), and are checked again after each stage.
 This is the decomposition method of Osuna, Freund and Girosi (1997), with Joachims's shrinking (1999).
 """
 

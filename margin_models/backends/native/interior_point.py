@@ -1,7 +1,10 @@
-"""The hinge with an L1 part, where thousands of weights are not zero: Mehrotra's predictor-corrector method (1992).
+"""The hinge with an L1 part, where thousands of weights are not zero: Mehrotra's predictor-corrector method
+(1992).
 
-Newton's method meets the kinks of such a linear program a few at a time. This takes some 30 steps whatever their
-number. With w = p − q, the variables x = (p, q, ξ, s) ≥ 0 have y(Xw + b) + ξ − s = 1, whose multipliers are α.
+Newton's method meets the kinks of such a linear program a few at a time. This takes some 30 steps whatever
+their number. With w = p − q, the variables x = (p, q, ξ, s) ≥ 0 have y(Xw + b) + ξ − s = 1, whose multipliers
+are
+α.
 """
 
 import itertools
@@ -17,10 +20,10 @@ from ..monitor import Monitor
 from .lagrangian import State, finish, rounds
 from .newton import Subproblem
 
-_MOST_STEPS, _MOST_WORKING_SETS = 60, 8
+_MOST_STEPS = 80
 _FEWEST_COLUMNS, _MOST_COLUMNS = 300, 12_000
 # From this gap on, the multipliers show which features the working set lacks.
-_TELLING_GAP = 1e-2
+_TELLING_GAP = 0.3
 # This proximal term on every variable keeps the last Newton systems within double precision.
 _PROXIMAL = 1e-6
 _REFINEMENTS = 4
@@ -28,38 +31,24 @@ _REFINEMENTS = 4
 
 def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Returns a state for the augmented Lagrangian method, in case no offer was good enough."""
-    features, r = problem.features, problem.l1_ratio
-    assert isinstance(features, LinearFeatures)
     *_, state = start, *itertools.islice(rounds(problem, risk, start, monitor), 2)
-    monitor.offer(state.candidate)
-    count = 3 * int(np.count_nonzero(state.point.u)) // 2
-    columns = largest(np.abs(features.combine(state.alpha * problem.y)), count)
-    for _ in range(_MOST_WORKING_SETS):
-        if monitor.done or not _FEWEST_COLUMNS <= len(columns) <= _MOST_COLUMNS:
-            break
-        columns.sort()
-        for w, b, alpha, gap in _iterates(features.take_columns(columns), problem, risk, monitor):
-            if gap > _TELLING_GAP:
-                continue
-            wanted = np.abs(features.combine(alpha * problem.y))
-            if np.delete(wanted, columns).max(initial=0) > r:
-                columns = np.flatnonzero(wanted > 0.6 * r)
+    if monitor.offer(state.candidate) or not _FEWEST_COLUMNS <= np.count_nonzero(state.point.u) <= _MOST_COLUMNS:
+        return state
+    for w, b, alpha, gap in _iterates(problem, risk, np.flatnonzero(state.point.u), monitor):
+        if gap <= 100 * monitor.tol:
+            state = State.resuming(problem.point(w, b), alpha, risk)
+            if monitor.offer(finish(problem, risk, state, monitor).candidate):
                 break
-            state = State.resuming(problem.point(np.bincount(columns, w, features.size), b), alpha, risk)
-            if gap <= 100 * monitor.tol and monitor.offer(finish(problem, risk, state, monitor).candidate):
-                return state
-        else:
-            break
     return state
 
 
 def _iterates(
-    features: LinearFeatures, problem: Subproblem, risk: Risk, monitor: Monitor
+    problem: Subproblem, risk: Risk, columns: Array, monitor: Monitor
 ) -> Iterator[tuple[Array, float, Array, float]]:
     """w, b and α, with the entries that tend to a bound put on it; and the relative gap."""
-    y, r, n, k = problem.y, problem.l1_ratio, features.n, features.size
-    cuts, C = [k, 2 * k, 2 * k + n], risk.C_per_row
-    cost, curvature = np.r_[np.full(2 * k, r), C, np.zeros(n)], np.r_[np.full(2 * k, 1 - r), np.zeros(2 * n)]
+    whole, y, r, n, k = problem.features, problem.y, problem.l1_ratio, problem.features.n, len(columns)
+    assert isinstance(whole, LinearFeatures)
+    C = risk.C_per_row
 
     def times(x: Array) -> Array:
         p, q, slack, surplus = np.split(x, cuts)
@@ -73,6 +62,9 @@ def _iterates(
     x, b, alpha = np.r_[np.full(2 * k, C.mean() / r), np.full(2 * n, 2.0)], 0.0, C / 2
     for _ in range(_MOST_STEPS):
         monitor.iterate()
+        features, k = whole.take_columns(columns), len(columns)
+        cuts = [k, 2 * k, 2 * k + n]
+        cost, curvature = np.r_[np.full(2 * k, r), C, np.zeros(n)], np.r_[np.full(2 * k, 1 - r), np.zeros(2 * n)]
         D = 1 / (curvature + z / x + _PROXIMAL)
         Dp, Dq, D_slack, D_surplus = np.split(D, cuts)
         root, h = np.sqrt(Dp + Dq), 1 / (D_slack + D_surplus + _PROXIMAL / C)
@@ -102,4 +94,10 @@ def _iterates(
         x, b, z, alpha = x + primal * dx, b + primal * d_b, z + dual * dz, alpha + dual * d_alpha
         # Of a variable and its multiplier, the smaller tends to zero.
         p, q, slack, surplus = np.split(x * (x > z), cuts)
-        yield p - q, b, np.where(slack > 0, C, alpha * (surplus == 0)), float(x @ z / (cost @ x))
+        gap, wanted = float(x @ z / (cost @ x)), np.abs(whole.combine(alpha * y))
+        yield np.bincount(columns, p - q, whole.size), b, np.where(slack > 0, C, alpha * (surplus == 0)), gap
+        wanted[columns] = 0
+        if gap <= _TELLING_GAP:  # Features enter on the central path, before they are needed.
+            entering = np.flatnonzero(wanted > (0.7 if gap > 1e-3 else 1) * r)
+            places, mean = np.repeat([k, 2 * k], len(entering)), float(x @ z) / len(x)
+            x, z, columns = np.insert(x, places, mean / r), np.insert(z, places, r), np.r_[columns, entering]

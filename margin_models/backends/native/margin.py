@@ -16,7 +16,8 @@ from .newton import Subproblem
 EXACT = 1e-11
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
-# The first parabola's steepness × the rows' squared spread stays below these, with and without an upper bound on α.
+# The first parabola's steepness × the rows' squared spread stays below these, with and without an upper bound
+# on α.
 _FIRST_STEEPNESS_BOUNDED, _FIRST_STEEPNESS = 1e6, 1e3
 
 

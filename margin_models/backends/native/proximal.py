@@ -47,8 +47,8 @@ class ProximalDescent(Descent):
             value = step * length - 0.9 * descent + float((alpha - self.alpha) @ change.margins)
             return value, length + float(self.curvature @ squares)
 
-        # The slope is raised by a tenth of the first, so where this is negative the objective has surely fallen.
-        # The whole step, which alone makes zeros, is taken if that holds on average.
+        # The slope is raised by a tenth of the first, so where this is negative the objective has surely
+        # fallen. The whole step, which alone makes zeros, is taken if that holds on average.
         if not slope(0.5)[0] + slope(1.0)[0] <= 0:
             increasing_root(slope, 0.5, step=1.0, resolution=EPS, low=0.0, enough=0.1 * descent)
         self.damping = (

@@ -19,7 +19,8 @@ from ...solving.solve import results_along, solve
 from .evidence import Evidence, radius, sharp
 
 _SECONDS_EACH = 1.5
-# The share of the margin by which a solver's b may miss the middle: a hundred times what tol allows its objective.
+# The share of the margin by which a solver's b may miss the middle: a hundred times what tol allows its
+# objective.
 _MIDWAY = 1e-4
 # Samples that keep the dense copies and the explicit monomials small.
 _DENSE_ENTRIES = 2_000_000
@@ -61,8 +62,8 @@ def unique_hyperplane(evidence: Evidence) -> Finding:
         math.radians(angle) <= 1.1 * (radius(result) + radius(hard)) / target.norm
         for angle, result in zip(angles, certified, strict=True)
     )
-    # We report every b midway, so only the b that solvers found for themselves can test the claim. Their errors
-    # in b are not certified, and the median keeps one loose solver from deciding it.
+    # We report every b midway, so only the b that solvers found for themselves can test the claim. Their
+    # errors in b are not certified, and the median keeps one loose solver from deciding it.
     slips = [_off_midway(evidence, *own) for result, own in runs if own and result.status == Status.OPTIMAL]
     if not slips:
         raise DoesNotApply(f"It cannot be decided: no solver certified a b of its own in {_SECONDS_EACH} s.")
@@ -87,7 +88,7 @@ def unique_hyperplane(evidence: Evidence) -> Finding:
 
 def _with_its_own_b(model: Model, solver: str) -> tuple[Result, tuple[Array, float] | None]:
     """A result, and the (w, b) that its solver proposed. A dual solver proposes none."""
-    _, result, best = next(
+    _, result, best, *_ = next(
         results_along(model, [model.regularisation], solver, Settings(time_limit=_SECONDS_EACH))
     )
     if best is None or best.candidate.dual:

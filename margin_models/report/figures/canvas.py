@@ -6,17 +6,20 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
+from colorsys import hsv_to_rgb
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from ...errors import printable
 
 MOST_PANELS = 6
+_MOST_NAMED = 30
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vP"
@@ -73,18 +76,23 @@ def panels(count: int, height: float = 2.9, per_row: int = 2) -> tuple[Figure, l
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    cycles = zip(dict.fromkeys(names), itertools.cycle(COLOURS), itertools.cycle(_MARKERS))
+    """A colour of its own for each. Past the first seven, the hues go round by the golden angle."""
+    more = (
+        to_hex(hsv_to_rgb((0.76 + 0.382 * step) % 1, 0.75, 0.55 + 0.15 * (step % 3)))
+        for step in itertools.count()
+    )
+    cycles = zip(dict.fromkeys(names), itertools.chain(COLOURS, more), itertools.cycle(_MARKERS))
     return {name: {"color": colour, "marker": marker} for name, colour, marker in cycles}
 
 
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
-    texts = [plain(name, 56) for name in handles][:16]
+    texts = [plain(name, 56) for name in handles][:_MOST_NAMED]
     longest = max(len(line) for text in texts for line in text.split("\n"))
     columns = max(int(14 * figure.get_figwidth()) // (longest + 7), 1)
     figure.set_figheight(figure.get_figheight() + 0.18 * (math.ceil(len(texts) / columns) - 1))
-    figure.legend(
-        list(handles.values())[:16], texts, loc="outside lower center", ncols=min(columns, len(texts))
-    )
+    title = cut_short(len(texts), len(handles)).strip() or None
+    shown = list(handles.values())[:_MOST_NAMED]
+    figure.legend(shown, texts, loc="outside lower center", ncols=min(columns, len(texts)), title=title)
 
 
 def cut_short(shown: int, total: int) -> str:

@@ -7,7 +7,7 @@ from ...study.rows import grouped
 from ...study.study import Study
 from ..findings import contests
 from ..labels import Labels
-from .canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
+from .canvas import COLOURS, Plot, add_legend, looks, panels, plain
 
 _LEAST_GAP = 1e-16
 
@@ -77,28 +77,3 @@ def profile(study: Study, labels: Labels) -> Plot | None:
         "One that a solver cannot take counts as unsolved."
     )
     return Plot(figure, caption)
-
-
-def convergence(study: Study, labels: Labels) -> Plot | None:
-    traces = {
-        id(row): [
-            (seconds, max(gap, _LEAST_GAP)) for seconds, _, gap in outcome.get("trace", ()) if gap is not None
-        ]
-        for row, outcome in zip(study.rows, study._outcomes, strict=True)
-    }
-    problems = grouped((row for row in study.rows if traces[id(row)]), labels.problem)
-    if not problems:
-        return None
-    figure, grid = panels(min(len(problems), MOST_PANELS))
-    styles, handles = looks(map(labels.solver, study.rows)), {}
-    for axes, (title, rows) in zip(grid, problems.items(), strict=False):
-        for row in rows:
-            name = labels.solver(row)
-            (handles[name],) = axes.loglog(
-                *zip(*traces[id(row)], strict=True), markevery=[-1], **styles[name]
-            )
-        tol = axes.axhline(rows[0].tol, color="0.4", linestyle="--", linewidth=0.9)
-        axes.set(title=plain(title), xlabel="seconds", ylabel="relative gap")
-    add_legend(figure, handles | {"tol": tol})
-    caption = "The certified gap against each solver's own time, which leaves out the checks."
-    return Plot(figure, caption + cut_short(len(grid), len(problems)))

@@ -51,11 +51,13 @@ class Entry:
 
     def count(self) -> int:
         """The rows, without making them."""
+        params = math.prod(map(len, self["params"].values()))
         kernels = sum(math.prod(map(len, kernel.axes.values())) for kernel in self["kernel"] or []) or 1
 
         @cache
         def size(name: str) -> int:
             paths = len(self.l1_ratios(name)) * (kernels if takes(name, "kernel") else 1)
+            paths *= params if takes(name, "params") else 1
             losses = Counter(self.losses(name))
             return paths * sum(
                 times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items()

@@ -14,10 +14,9 @@ from scipy import sparse
 
 from ...data import DataOptions, Dataset, read_dataset
 from ...errors import InputError, suggestion
-from ...formulations import FACTORIES
 from ...plumbing.files import existing_file
 from ...problem.labels import find_label
-from ..tasks import Code
+from ..code import Code
 from .entries import Entry
 from .schema import ProblemFile
 from .source import Place, Source
@@ -43,8 +42,10 @@ class Inputs:
         except InputError as error:
             raise self.source.error(place if self.source.file else (), str(error)) from None
 
-    def code(self, name: str, place: Place) -> Code:
-        """Read a user's formulation, and look for its function without running anything."""
+    def code(self, name: str | Code, place: Place) -> Code:
+        """Read a user's file, and look for its function without running anything."""
+        if isinstance(name, Code):
+            return name
         written, _, function = name.rpartition(":")
         file = self._path(written, place)
         if not self.allow_code:
@@ -62,11 +63,7 @@ class Inputs:
             raise self.source.error(
                 place, f"{written} has no function '{function}'. {suggestion(function, functions)}"
             )
-        if function in FACTORIES:
-            raise self.source.error(
-                place, f"'{function}' is a built-in formulation's name. Give yours another."
-            )
-        return Code(text, function, file.resolve())
+        return Code.in_file(file.resolve(), text, function)
 
     def datasets(self, entry: Entry) -> Iterator[tuple[DataOptions, Dataset, str]]:
         if entry["data"] is None:

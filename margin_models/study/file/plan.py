@@ -2,15 +2,17 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from ...backends import BACKENDS, Settings
+from ...backends import BACKENDS, Settings, backend_of
 from ...data import Dataset
 from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
 from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear
+from ..code import Code
 from ..scoring.selection import Selection
 from ..tasks import ModelSpec, Reference, Task, takes
 from .entries import Entry, unused_keys
@@ -60,6 +62,11 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
         )
         raise source.error((), message)
     paths = [(entry, list(planner.paths(entry))) for entry in entries]
+    for entry in entries:
+        if strays := sorted(entry["params"].keys() - planner.used_params):
+            raise source.error(
+                entry.place("params", strays[0]), "no formulation of your own here has this argument."
+            )
     reference = planner.reference(paths)
     steps = [
         Step(
@@ -82,6 +89,7 @@ class _Planner:
     source: Source
     file: ProblemFile
     inputs: Inputs
+    used_params: set[str] = field(default_factory=set)
 
     def paths(self, entry: Entry) -> Iterator[Task]:
         for model in self._models(entry):
@@ -94,27 +102,28 @@ class _Planner:
             for (index, solver), tol, condition in itertools.product(
                 enumerate(entry["solver"]), entry["tol"], entry["condition"]
             ):
-                options = entry["options"] | solver.options
-                if options and not (solver.name in BACKENDS and BACKENDS[solver.name].takes_options):
-                    message = (
-                        f"{solver.name} has no options. Give them to one solver: "
-                        f"{{name: osqp, options: {{rho: 1}}}}."
-                    )
-                    raise self.source.error(entry.place("solver", index), message)
+                options, place = entry["options"] | solver.options, entry.place("solver", index)
+                own = isinstance(solver.name, Code) or ".py:" in solver.name
+                code = self.inputs.code(solver.name, place) if own else None
+                if options and not (own or backend_of(solver.name).takes_options):
+                    message = f"{solver.name} has no options. Give them to one solver: {{name: osqp, options: {{rho: 1}}}}."
+                    raise self.source.error(place, message)
                 shared = {
                     key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
                 }
                 settings = Settings(tol=tol, condition=condition, options=options, **shared)
+                name = self._label(solver.name) if own else solver.name
                 yield Task(
                     "",
                     None,
                     model,
-                    solver.name,
+                    name,
                     settings,
                     grid,
                     values,
                     entry["warm_start"],
                     entry["repeats"],
+                    solver_code=code,
                 )
 
     def _models(self, entry: Entry) -> Iterator[ModelSpec]:
@@ -124,9 +133,10 @@ class _Planner:
             if not entry.losses(name):
                 raise self.source.error(
                     entry.place("loss"),
-                    f"{name} takes the losses {listing(losses_of(name))}.{' Use hard_margin.' * ('hard' in entry['loss'])}",
+                    f"{name} takes the losses "
+                    f"{listing(losses_of(name))}.{' Use hard_margin.' * ('hard' in entry['loss'])}",
                 )
-            gives_probabilities = ModelSpec(name, code=code).gives_probabilities
+            gives_probabilities = ModelSpec(str(name), code=code).gives_probabilities
             if self.file.select and self.file.select.metric == "log_loss" and not gives_probabilities:
                 raise self.source.error(
                     ("select", "metric"), f"log_loss needs probabilities, and {name} gives none."
@@ -135,21 +145,52 @@ class _Planner:
             if takes(name, "kernel") and entry["kernel"]:
                 kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
             # An L2 model must not pass for the L1 one that was asked for.
-            kernel_form = takes(name, "kernel") and not takes(name, "l1_ratio")
+            kernel_form = code is None and takes(name, "kernel") and not takes(name, "l1_ratio")
             if any(entry["l1_ratio"] or ()) and (
-                kernel_form or any(kernel != Linear() for kernel in kernels)
+                kernel_form or (code is None and any(kernel != Linear() for kernel in kernels))
             ):
                 advice = " soft_margin and logistic take it."
                 raise self.source.error(entry.place("l1_ratio"), L1_NEEDS_LINEAR + advice)
             label = self._label(name) if code else name
-            for loss, ratio, kernel in itertools.product(entry.losses(name), entry.l1_ratios(name), kernels):
-                yield ModelSpec(label, loss, kernel, entry["intercept"], entry["class_weight"], code, ratio)
+            axes = entry.losses(name), entry.l1_ratios(name), self._params(entry, code), kernels
+            for loss, ratio, params, kernel in itertools.product(*axes):
+                yield ModelSpec(
+                    label, loss, kernel, entry["intercept"], entry["class_weight"], code, ratio, params
+                )
 
-    def _label(self, written: str) -> str:
-        """A function's name, with its file where another file has a function of that name."""
-        function = written.rpartition(":")[2]
-        names = {name for entry in (self.file, *(self.file.models or ())) for name in entry.formulation}
-        return written if sum(name.endswith(f":{function}") for name in names) > 1 else function
+    def _params(self, entry: Entry, code: Code | None) -> list[tuple[tuple[str, Any], ...]]:
+        """Each combination of the parameters that this function names."""
+        arguments = [] if code is None else code.arguments
+        axes = {
+            key: values
+            for key, values in entry["params"].items()
+            if arguments is None or key in arguments[2:]
+        }
+        self.used_params.update(axes)
+        return [tuple(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+    def _label(self, written: str | Code) -> str:
+        """A function's name, with its file or a number where something else has that name."""
+
+        def function(name: str | Code) -> str:
+            return name.function if isinstance(name, Code) else name.rpartition(":")[2]
+
+        entries = self.file, *(self.file.models or ())
+        names = [
+            name
+            for entry in entries
+            for name in (*entry.formulation, *(solver.name for solver in entry.solver))
+        ]
+        namesakes = [
+            name
+            for name in dict.fromkeys([*FACTORIES, *BACKENDS, *names])
+            if function(name) == function(written)
+        ]
+        if len(namesakes) == 1:
+            return function(written)
+        return (
+            f"{written.function} ({namesakes.index(written) + 1})" if isinstance(written, Code) else written
+        )
 
     def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
         wanted = self.file.compare_to
@@ -178,7 +219,7 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
     if reference is None or reference.model.kernel == model.kernel:
         return reference
     other = reference.model
-    if other.code is not None or other.l1_ratio:
+    if other.l1_ratio:
         return None
     if not takes(other.formulation, "kernel"):
         other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")

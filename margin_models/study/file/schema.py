@@ -9,18 +9,19 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainValidator,
     ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from ...backends import AUTO, BACKENDS
+from ...backends import AUTO, BACKENDS, backend_of
 from ...data import DataOptions
 from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
-from ...formulations.factories import PENALTY_ADVICE, losses_of
+from ...formulations.factories import PENALTY_ADVICE, build, losses_of
 from ...plumbing import limits
 from ...plumbing.schema import (
     Count,
@@ -38,6 +39,7 @@ from ...plumbing.schema import (
 from ...problem.kernels import KERNELS, Kernel, kernel_kind
 from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
+from ..code import Code
 from ..scoring.selection import Selection
 from .source import Source
 
@@ -45,13 +47,36 @@ from .source import Source
 GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
 
 
-def _formulation(name: Any) -> str:
-    if isinstance(name, str) and ".py" in name:
-        file, _, function = name.rpartition(":")
-        if not (file.strip().endswith(".py") and function.strip().isidentifier()):
-            raise ValueError(f"a formulation of your own is written file.py:function, not '{name}'.")
-        return f"{file.strip()}:{function.strip()}"
-    return look_up("formulation", name, {known: known for known in FACTORIES})
+def _own_code(name: Any, what: str) -> Any:
+    """A function from Python, or one in a file; None for a name."""
+    if callable(name) or isinstance(name, Code):
+        return name if isinstance(name, Code) else Code.of(name)
+    if not (isinstance(name, str) and ".py" in name):
+        return None
+    file, _, function = name.rpartition(":")
+    if not (file.strip().endswith(".py") and function.strip().isidentifier()):
+        raise ValueError(f"a {what} of your own is written file.py:function, not '{name}'.")
+    return f"{file.strip()}:{function.strip()}"
+
+
+def _formulation(name: Any) -> Any:
+    if callable(name) and getattr(name, "__module__", None) == build.__module__:
+        name = name.__name__
+    return _own_code(name, "formulation") or look_up(
+        "formulation", name, {known: known for known in FACTORIES}
+    )
+
+
+def _solver(name: Any) -> Any:
+    return _own_code(name, "solver") or backend_of(str(name)).name
+
+
+FormulationName = Annotated[
+    Any, PlainValidator(_formulation, json_schema_input_type=str), Field(examples=list(FACTORIES))
+]
+SolverName = Annotated[
+    Any, PlainValidator(_solver, json_schema_input_type=str), Field(examples=[AUTO, *BACKENDS])
+]
 
 
 def _gamma(gamma: Any) -> Any:
@@ -116,7 +141,8 @@ class KernelEntry(Section):
 class SolverEntry(Section):
     shorthand = "name"
 
-    name: Annotated[str, *one_of("solver", [AUTO, *BACKENDS])]
+    name: SolverName
+    """A backend, any installed cvxpy solver, or file.py:function."""
     options: dict[str, str | bool | int | float] = Field(default_factory=dict)
     """The solver's own options, passed through untouched."""
 
@@ -129,13 +155,13 @@ class ModelEntry(Section):
     name: Text | None = None
     """What tables and compare_to call these rows."""
     data: Several[DataOptions] | None = None
-    formulation: Several[Annotated[str, BeforeValidator(_formulation), Field(examples=list(FACTORIES))]] = [
-        "soft_margin"
-    ]
+    formulation: Several[FormulationName] = ["soft_margin"]
     """A built-in formulation, or file.py:function."""
     loss: Several[Annotated[str, *one_of("loss", losses_of("representer"))]] | None = None
     l1_ratio: Several[Annotated[Number, AfterValidator(checked_l1_ratio)]] | None = None
     """The L1 share of the penalty: 0 for L2, 1 for L1, and between them for the elastic net."""
+    params: dict[str, Several[Scalar]] = Field(default_factory=dict)
+    """Arguments of your own formulations. Each is an axis."""
     kernel: Several[KernelEntry] | None = None
     lam: Grid | None = Field(default=None, alias="lambda")
     C: Grid | None = None

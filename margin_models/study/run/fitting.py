@@ -17,13 +17,13 @@ from ...formulations import Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
 from ...numerics.arrays import Array, Matrix
 from ...problem.kernels import Precomputed
-from ...problem.regularisation import HARD, Regularisation, regularisation_of
+from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status, encode
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
 from ..scoring.metrics import METRICS, accuracy
-from ..tasks import Fold, ModelSpec, Outcome, Task
+from ..tasks import ModelSpec, Outcome, Task
 
 # What is kept of each row for the figures.
 _MOST_PLOTTED_FEATURES = 200
@@ -37,7 +37,8 @@ def unsolved(status: Status, message: str, solver_status: str = "not run") -> Ou
 
 def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     """Each outcome with its position in `task.values`, as soon as it exists. Trouble costs one row."""
-    _warm_up(task.solver)
+    if task.solver_code is None:
+        _warm_up(task.solver)
     waiting = dict(enumerate(task.values))
     while waiting:
         positions = list(waiting)[: None if task.warm_start else 1]
@@ -58,15 +59,21 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
                 yield position, unsolved(status, str(error) if ours else f"{type(error).__name__}: {error}")
 
 
-def _own_objective(solved: Solved) -> Outcome:
+def _thinned(points: list[Any]) -> list[Any]:
+    """Evenly, on a logarithmic axis."""
+    places = np.geomspace(1, max(len(points), 1), _MOST_TRACE_POINTS).round().astype(int) - 1
+    return [points[place] for place in np.unique(places)[: len(points)]]
+
+
+def _own_objective(model: Model, solved: Solved) -> Outcome:
     """What the solver's answer is worth in the problem that it solved, with all rounding in its favour."""
     best, objective, lower = solved.best, solved.result.objective, solved.result.lower_bound
-    if best is None or objective is None or not best.upper:
+    if best is None or objective is None or not best.upper or best.moved or solved.result.upper_bound is None:
         return {}
-    allowance = best.allowance * objective / best.upper
-    if best.candidate.dual:
-        return {} if lower is None else {"dual_at_most": lower + allowance}
-    return {"primal_at_least": objective - allowance}
+    allowance = best.allowance * abs(objective / best.upper)
+    if best.candidate.dual or model.sign < 0:
+        return {} if lower is None else {"at_most": lower + allowance}
+    return {"at_least": objective - allowance}
 
 
 @cache
@@ -100,7 +107,8 @@ class _Split:
     scaling: Scaling | None
 
     @classmethod
-    def of(cls, data: Dataset, model: ModelSpec, scale: str | None, fold: Fold | None) -> "_Split":
+    def of(cls, data: Dataset, task: Task) -> "_Split":
+        model, scale, fold = task.model, task.scale, task.fold
         X, y, X_test, y_test = data.X, data.y, data.X_test, data.y_test
         if fold is not None:
             draws = fold.number // fold.folds + 1
@@ -111,7 +119,12 @@ class _Split:
         if scale is None:
             return cls(X, y, X_test, y_test, None)
         scaling = fit_scaling(
-            scale, X, model.intercept and model.code is None and model.kernel.ignores_shifts
+            scale,
+            X,
+            model.intercept
+            and model.code is None
+            and model.kernel.ignores_shifts
+            and task.backend.ignores_shifts,
         )
         return cls(scaling.apply(X), y, None if X_test is None else scaling.apply(X_test), y_test, scaling)
 
@@ -119,7 +132,7 @@ class _Split:
 class _PathFit:
     def __init__(self, task: Task, data: Dataset) -> None:
         self.task, self.data = task, data
-        self.split = _Split.of(data, task.model, task.scale, task.fold)
+        self.split = _Split.of(data, task)
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
@@ -139,15 +152,15 @@ class _PathFit:
     def _solves(self) -> Iterator[tuple[Model, Regularisation, Solved]]:
         task = self.task
         model, regularisations = self._built(task.model, task.grid, task.values)
-        for solved in results_along(model, regularisations, task.solver, task.settings):
+        for solved in results_along(model, regularisations, task.backend, task.settings):
             yield model, regularisations[solved.place], solved
 
     def _built(
         self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]
     ) -> tuple[Model, list[Regularisation]]:
         model = spec.build(self.split.X, self.split.y)
-        if model.regularisation.is_hard:
-            return model, [HARD] * len(values)
+        if model.regularisation.absent:
+            return model, [NO_LAMBDA] * len(values)
         return model, [
             regularisation_of(model.regularisation.weighs_penalty, **{grid: value}) for value in values
         ]
@@ -163,7 +176,10 @@ class _PathFit:
             | kernel_fields(model.kernel)
             | {"loss": result.loss}
         )
-        outcome: Outcome = {"row": row} | _own_objective(solved)
+        outcome: Outcome = {"row": row} | _own_objective(model, solved)
+        if task.settings.trace:
+            points = [(*point, count) for point, count in zip(result.trace, solved.iterations, strict=True)]
+            outcome |= {"trace": _thinned(points), "optimum": solved.optimum}
         classifier = result._classifier
         if classifier is None:
             return outcome
@@ -183,11 +199,6 @@ class _PathFit:
         n, d = split.X.shape
         if result.w is not None and d <= _MOST_PLOTTED_FEATURES:
             outcome["w"] = result.w.tolist()
-        if result.trace:
-            outcome["trace"] = [
-                *result.trace[: -1 : len(result.trace) // _MOST_TRACE_POINTS + 1],
-                result.trace[-1],
-            ]
         if task.keep_model or (d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"):
             outcome["model"] = encode(replace(result, _classifier=replace(classifier, scaling=split.scaling)))
         return outcome

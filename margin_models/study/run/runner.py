@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -57,6 +58,12 @@ class Runner:
         ]
 
         planned, warnings = planned_rows(plan), plan.warnings
+        # Only its run can show that a function of X and y has no λ, and so needs but one row.
+        needed = [
+            value == step.task.values[0] or fit[0]["row"].get("log10_C", 0) is not None
+            for (step, value, _), fit in zip(planned, fits, strict=True)
+        ]
+        planned, fits = list(compress(planned, needed)), list(compress(fits, needed))
         rows = [Row(row | fit[0]["row"]) for (*_, row), fit in zip(planned, fits, strict=True)]
         add_excess(rows)
         warnings += [

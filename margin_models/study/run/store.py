@@ -18,7 +18,7 @@ from ..tasks import Outcome, Task
 
 _SOLVE = Format("solve", 2, "It will be solved again.")
 # The fields of a task that release 0.1.0 lacked, at the values that it had in effect.
-_ADDED_SINCE = r", l1_ratio=0\.0(?=[,)])"
+_ADDED_SINCE = r", (l1_ratio=0\.0|params=\(\)|imported=\(\)|solver_code=None)(?=[,)])"
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -44,9 +44,9 @@ def hardware() -> dict[str, object]:
 
 
 def _from_version_1(task: Task, outcome: Outcome) -> Outcome | None:
-    """None for the kinds of verdict that release 0.1.0 could get wrong, and for those that it fell short of."""
+    """None for the kinds of verdict that release 0.1.0 could get wrong, or fell short of."""
     row = outcome["row"]
-    if row["status"] != Status.OPTIMAL or not task.model.kernel.known_definite:
+    if row["status"] != Status.OPTIMAL or "trace" in outcome or not task.model.kernel.known_definite:
         return None
     if row.get("loss") == "logistic":  # With a negligible penalty, it took a small residual for zero.
         penalty = (row["lambda"] or 0) / (row["margin"] or math.inf) ** 2

@@ -66,7 +66,14 @@ def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
     best = choose(rows, select.model_copy(update={"rule": "best"}))
 
     def family(row: Row) -> tuple[object, ...]:
-        return row.name, row.formulation, row.loss, row.l1_ratio, row.kernel.partition("(")[0]
+        return (
+            row.name,
+            row.formulation,
+            row.loss,
+            row.l1_ratio,
+            str(row.params),
+            row.kernel.partition("(")[0],
+        )
 
     warnings = []
     for key, axis in (("log10_C", "C"), ("gamma", "gamma")):

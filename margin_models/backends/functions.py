@@ -1,0 +1,191 @@
+"""A user's function or generator as a solver."""
+
+import inspect
+import itertools
+import time
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..certificate.assessment import Candidate
+from ..errors import InputError, listing
+from ..formulations import Model
+from ..numerics.arrays import Array, dense
+from ..numerics.threads import blas_threads
+from ..plumbing.worker import RemoteObject, WorkerDied
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from .base import Backend, Claim, Settings, Solver
+from .monitor import Monitor, OutOfBudget
+
+ARGUMENTS = ("X", "y", "C", "lam", "weights", "K", "model")
+_DEFAULT_ITERATIONS = 100_000
+# Every iterate is checked up to this one. After it, one in each run that adds a hundredth to their number.
+_ALL_CHECKED = 1000
+
+
+@dataclass
+class UserSolver(Backend):
+    function: Callable[..., Any]
+
+    takes_options, gives_multipliers, ignores_shifts, keeps_its_b = True, False, False, True
+
+    def __post_init__(self) -> None:
+        self.name = getattr(
+            getattr(self.function, "func", self.function), "__name__", type(self.function).__name__
+        )
+
+    def objection(self, model: Model) -> str | None:
+        wanted = inspect.signature(self.function).parameters
+        needed = {name for name, own in wanted.items() if own.default is own.empty}
+        if model.regularisation.absent and needed & {"C", "lam"}:
+            return f"{self.name} needs λ or C, and {model.name} has none."
+        if not model.linear and "X" in wanted and not wanted.keys() & {"K", "model"}:
+            return f"{self.name} has no argument K or model, so it cannot know the kernel."
+        return None
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        signature = inspect.signature(self.function)
+        try:
+            signature.bind(
+                **{name: None for name in ARGUMENTS if name in signature.parameters} | dict(settings.options)
+            )
+        except TypeError as error:
+            raise InputError(
+                f"solver {self.name}: {error}. It can name {listing(ARGUMENTS)}, and its options."
+            ) from None
+        open_run = partial(_Run, self.function, model, settings.options)
+        # Only another process can be stopped when it hangs.
+        return partial(
+            self._solve, model, open_run() if settings.time_limit is None else RemoteObject(open_run)
+        )
+
+    def _solve(
+        self, model: Model, run: "_Run | RemoteObject", regularisation: Regularisation, monitor: Monitor
+    ) -> Claim:
+        budget = monitor.budget
+
+        def call(method: str, argument: object) -> Any:
+            if isinstance(run, _Run):
+                with blas_threads():
+                    return getattr(run, method)(argument)
+            return run.call(method, argument, timeout=1.1 * max(budget.seconds_left, 0) + 0.3)
+
+        try:
+            if isinstance(run, RemoteObject):
+                with budget.paused():
+                    run.start()
+            budget.build_seconds += call("begin", regularisation)
+            while True:
+                monitor.iterate(0)
+                left = budget.iterations_left or _DEFAULT_ITERATIONS - budget.iterations
+                if left <= 0:
+                    raise OutOfBudget(f"its default of {_DEFAULT_ITERATIONS:,} iterations (see max_iter)")
+                count = 1 if budget.iterations < _ALL_CHECKED else min(budget.iterations // 100, left)
+                start, steps = time.perf_counter(), call("advance", (count, budget.seconds_left))
+                budget.iterations += steps.taken
+                budget.check_seconds += (
+                    time.perf_counter() - start - steps.seconds
+                )  # The rest is our overhead.
+                if steps.fault:
+                    return Claim("error", self.name, fault=f"{self.name} {steps.fault}.")
+                done = steps.answer is not None and monitor.offer(_candidate(model, *steps.answer))
+                if done or steps.finished:
+                    return Claim("finished" if steps.finished else "stopped", self.name)
+        except OutOfBudget as limit:
+            return Claim("stopped", self.name, str(limit))
+        except TimeoutError:
+            return Claim("stopped", self.name, f"the time limit of {budget.time_limit:g} s")
+        except WorkerDied as error:
+            return Claim("crashed", self.name, fault=f"{self.name} crashed. {error}")
+
+
+def _candidate(model: Model, u: Array, b: float) -> Candidate:
+    return Candidate(u, model.centred_intercept(u, b))
+
+
+class _Steps(NamedTuple):
+    taken: int
+    seconds: float
+    answer: tuple[Array, float] | None
+    finished: bool
+    fault: str = ""
+
+
+@dataclass
+class _Run:
+    """The function at work. It may live in another process, so it deals in plain data."""
+
+    function: Callable[..., Any]
+    model: Model
+    options: Mapping[str, Any]
+
+    def begin(self, regularisation: Regularisation) -> float:
+        """It gets copies, so nothing that it changes is seen by the certificate. Returns the time taken."""
+        start, model, data = time.perf_counter(), self.model, self.model.data
+        makers: dict[str, Callable[[], object]] = {
+            "X": data.X.copy,
+            "y": data.y.copy,
+            "C": lambda: regularisation.C,
+            "lam": lambda: regularisation.lam,
+            "weights": data.weights.copy,
+            "K": lambda: dense(data.X @ data.X.T) if model.linear else model.kernel_matrix(),
+            "model": lambda: replace(deepcopy(model), regularisation=regularisation),
+        }
+        self.wanted = inspect.signature(self.function).parameters.keys() - (
+            {"C", "lam"} if regularisation.absent else set()
+        )
+        self.iterates = self._iterates({name: make() for name, make in makers.items() if name in self.wanted})
+        return time.perf_counter() - start
+
+    def _iterates(self, arguments: dict[str, object]) -> Iterator[tuple[object, bool]]:
+        """Each answer, and whether it is known to be the last."""
+        given = self.function(**arguments | dict(self.options))
+        yield from zip(given, itertools.repeat(False)) if isinstance(given, Iterator) else [(given, True)]
+
+    def advance(self, limits: tuple[int, float]) -> _Steps:
+        start, count, latest, finished = time.perf_counter(), 0, None, True
+        try:
+            for count, (latest, finished) in enumerate(self.iterates, start=1):  # noqa: B007
+                if finished or count >= limits[0] or time.perf_counter() - start >= limits[1]:
+                    break
+            else:
+                finished = True
+        except (Exception, SystemExit) as error:
+            return _Steps(
+                count, time.perf_counter() - start, None, True, f"raised {type(error).__name__}: {error}"
+            )
+        seconds = time.perf_counter() - start
+        try:
+            return _Steps(count, seconds, self._read(latest) if count else None, finished)
+        except (TypeError, ValueError) as error:
+            return _Steps(count, seconds, None, True, f"gave {error}")
+
+    def _read(self, answer: Any) -> tuple[Array, float]:
+        model, (n, d) = self.model, self.model.data.X.shape
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise TypeError(
+                f"{type(answer).__name__}, where a pair ({'w' if model.linear else 'coefficients'}, b) is "
+                "needed"
+            )
+        try:
+            u, b = np.array(dense(answer[0]), dtype=float), np.array(answer[1], dtype=float)
+        except (TypeError, ValueError):
+            raise TypeError("something other than numbers") from None
+        in_coefficients = not model.linear or (
+            "K" in self.wanted and u.size == n and (n != d or "X" not in self.wanted)
+        )
+        length = n if in_coefficients else d
+        if not u.size == max(u.shape, default=1) == length or b.size != 1:
+            raise ValueError(
+                f"the shapes {u.shape} and {b.shape}, where {length} weights and one intercept are needed"
+            )
+        if not (np.all(np.abs(u) < 1e150) and np.all(np.abs(b) < 1e150)):
+            raise ValueError("NaN or infinity")
+        if b.item() and not model.data.intercept:
+            raise ValueError(f"b = {b.item():g}, but the model has no intercept")
+        return model.data.X.T @ u.ravel() if in_coefficients and model.linear else u.ravel(), b.item()

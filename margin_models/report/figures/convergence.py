@@ -1,0 +1,55 @@
+"""How fast each solver nears the optimum."""
+
+from typing import Any
+
+from ...errors import listing
+from ...study.rows import grouped
+from ...study.study import Study
+from ..labels import Labels
+from .canvas import Plot, add_legend, cut_short, looks, panels, plain
+
+_LEAST = 1e-13
+_MOST_PROBLEMS = 12
+
+
+def convergence(study: Study, labels: Labels) -> Plot | None:
+    outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=True)}
+    problems = grouped((row for row in study.rows if "trace" in outcomes[id(row)]), labels.problem)
+    if not problems:
+        return None
+    shown = dict(list(problems.items())[:_MOST_PROBLEMS])
+    figure, grid = panels(2 * len(shown), height=2.7)
+    styles, handles = looks(map(labels.solver, study.rows)), dict[str, Any]()
+    missing = []
+    for (title, rows), by_time, by_steps in zip(shown.items(), grid[::2], grid[1::2], strict=True):
+        bounds = [
+            outcomes[id(row)]["optimum"] for row in rows if outcomes[id(row)].get("optimum") is not None
+        ]
+        for row in rows:
+            name, trace = (
+                labels.solver(row),
+                [point for point in outcomes[id(row)]["trace"] if point[1] is not None],
+            )
+            if not (trace and bounds):
+                missing.append(f"{name} on {title}")
+                continue
+            seconds, objectives, _, steps = zip(*trace, strict=True)
+            distances = [
+                max(min(abs(value - bound) / (abs(bound) or 1) for bound in bounds), _LEAST)
+                for value in objectives
+            ]
+            style: dict[str, Any] = styles[name] | {"markevery": [-1] if len(trace) > 20 else None}
+            (handles[name],) = by_time.plot(seconds, distances, **style)
+            by_steps.plot([max(count, 1) for count in steps], distances, **style)
+        for axes, unit in ((by_time, "seconds"), (by_steps, "iterations")):
+            tol = axes.axhline(rows[0].tol, color="0.4", linestyle="--", linewidth=0.9)
+            axes.set(title=plain(title), xlabel=unit, xscale="log", yscale="log")
+        by_time.set_ylabel("relative sub-optimality")
+    add_legend(figure, handles | {"tol": tol})
+    caption = (
+        "Distance from the proven optimum, against each solver's own time, which leaves out the checks, "
+        "and against "
+        "its iterations. A solver that cannot report its iterates was run again at growing limits."
+    )
+    absent = f" With no curve, for want of an objective or a bound: {listing(missing)}." * bool(missing)
+    return Plot(figure, caption + absent + cut_short(len(shown), len(problems)))

@@ -1,0 +1,108 @@
+"""The answer inside one of scikit-learn's fitted classifiers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..formulations import Model
+from ..numerics.arrays import dense
+from ..problem.kernels import RBF, Linear, Polynomial, Precomputed, as_kernel
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str  # w, coefficients or alpha
+    values: Any
+    b: float | None
+    source: str = "given"
+    note: str = ""
+
+
+def answer_of(fitted: Any, model: Model) -> Answer:
+    name, data = type(fitted).__name__, model.data
+    if not (hasattr(fitted, "classes_") and (hasattr(fitted, "dual_coef_") or hasattr(fitted, "coef_"))):
+        raise InputError(
+            f"this {name} is not a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression. Fit it, or "
+            "give w= and b=."
+        )
+    classes, labels = fitted.classes_.tolist(), data.labels.tolist()
+    if classes not in (labels, labels[::-1]):
+        raise InputError(
+            f"{name} was fitted to the classes {listing(classes)}, but the model's are {listing(labels)}."
+        )
+    if fitted.n_features_in_ != data.X.shape[1]:
+        raise InputError(
+            f"{name} was fitted to {fitted.n_features_in_} features, but the model has {data.X.shape[1]}."
+        )
+    names = tuple(getattr(fitted, "feature_names_in_", ()))
+    if names and data.feature_names and names != data.feature_names:
+        raise InputError(
+            f"{name} was fitted to the features {listing(names)}, but the model's are "
+            f"{listing(data.feature_names)}."
+        )
+    sign = 1 if classes == labels else -1
+    b, kernel = sign * float(np.ravel(fitted.intercept_)[0]), _kernel(fitted)
+    differences = listing(_differences(fitted, model, kernel))
+    note = f"{name} was fitted to another problem: {differences}." * bool(differences)
+    if isinstance(kernel, Linear) and (model.linear or not hasattr(fitted, "support_")):
+        return Answer("w", sign * dense(fitted.coef_), b, name, note)
+    # scikit-learn numbers the rows that are left without those of weight 0.
+    for numbering in (data.kept, np.arange(data.n_given)):
+        if fitted.shape_fit_[0] == data.n_given and fitted.support_.max() < len(numbering):
+            rows = np.minimum(np.searchsorted(data.kept, numbering[fitted.support_]), len(data.kept) - 1)
+            vectors = fitted.support_vectors_
+            if not vectors.shape[0] or np.array_equal(dense(vectors), dense(data.X[rows])):
+                coefficients = np.bincount(
+                    data.kept[rows], sign * dense(fitted.dual_coef_).ravel(), data.n_given
+                )
+                return Answer("coefficients", coefficients, b, name, note)
+    raise InputError(
+        f"the support vectors of this {name} are not the model's rows: it was fitted to other data. {note}".strip()
+    )
+
+
+def _kernel(fitted: Any) -> object:
+    kernel = getattr(fitted, "kernel", "linear")
+    if kernel in ("rbf", "poly"):
+        gamma = float(fitted._gamma)  # `gamma` itself may be a word.
+        return RBF(gamma) if kernel == "rbf" else Polynomial(gamma, fitted.degree, fitted.coef0)
+    return (
+        as_kernel(kernel)
+        if callable(kernel)
+        else {"linear": Linear(), "precomputed": Precomputed()}.get(kernel, kernel)
+    )
+
+
+def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
+    settings = fitted.get_params()
+    loss = settings.get(
+        "loss", "logistic" if "solver" in settings else "ν-SVM" if "nu" in settings else "hinge"
+    )
+    penalty, ratio = settings.get("penalty", "l2"), settings.get("l1_ratio") or 0
+    theirs = {
+        "loss": {"log_loss": "logistic"}.get(loss, loss),
+        "C": 1 / (fitted.alpha * model.data.n_given) if "alpha" in settings else settings.get("C"),
+        "l1_ratio": {"l1": 1, "l2": 0, None: 0}.get(penalty, ratio),
+        "intercept": settings.get("fit_intercept", True),
+    }
+    ours = {
+        "loss": model.loss and model.loss.name,
+        "C": model.regularisation.C,
+        "l1_ratio": model.l1_ratio,
+        "intercept": model.data.intercept,
+    }
+    compared = {key: (theirs[key], ours[key]) for key in theirs if model.loss and theirs[key] is not None}
+    if type(kernel) is type(model.kernel):
+        compared |= {
+            f"the kernel's {key}": (value, vars(model.kernel)[key]) for key, value in vars(kernel).items()
+        }
+    else:
+        compared["kernel"] = getattr(kernel, "name", kernel), model.kernel.name
+
+    def same(first: Any, second: Any) -> bool:
+        return math.isclose(first, second) if isinstance(first, float) else bool(first == second)
+
+    return [f"{key} = {own}, not {other}" for key, (own, other) in compared.items() if not same(own, other)]

@@ -1,0 +1,42 @@
+"""A lower bound from our own solver, for answers that come without multipliers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..certificate.assessment import Assessment, Candidate, Certifier
+from ..problem.features import Poll
+
+
+@dataclass(eq=False)
+class Referenced(Certifier):
+    """The gap is then the answer's true distance from the optimum."""
+
+    own: Certifier
+    solved: Callable[[], tuple[Certifier, Assessment | None]]
+    lam: float
+
+    def look_for_witness(self, hint: object, poll: Poll) -> None:
+        self.separation = self.solved()[0].separation
+
+    def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
+        self.own.look_for_direction(hint, poll)
+        self.direction = self.own.direction
+
+    def settled_by(self, best: Assessment | None, tol: float) -> bool:
+        return self.own.settled_by(best, tol) or super().settled_by(best, tol)
+
+    def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
+        assessment, reference = self.own.assess(candidate, 1.0, poll), self.solved()[1]
+        if reference is None or reference.lower is None:
+            return assessment
+        if reference.per_lambda == assessment.per_lambda:
+            allowance = assessment.allowance + reference.allowance
+            return replace(assessment, lower=reference.lower, alpha=reference.alpha, allowance=allowance)
+        if self.lam < 1e-300:  # The two scales are too far apart for doubles.
+            return assessment
+        unit = self.lam if assessment.per_lambda else 1.0
+        lower = reference.lower * (self.lam if reference.per_lambda else 1.0) * (1 - 1e-15)
+        upper, allowance = assessment.upper * unit * (1 + 1e-15 * (unit != 1)), assessment.allowance * unit
+        return replace(
+            assessment, upper=upper, lower=lower, alpha=reference.alpha, allowance=allowance, per_lambda=False
+        )
