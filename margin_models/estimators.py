@@ -1,139 +1,230 @@
-"""The formulations as scikit-learn classifiers."""
+"""The formulations as scikit-learn classifiers, in place of SVC and LogisticRegression."""
 
+import math
 import warnings
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .errors import InputError
+from .backends import Settings, SolverLike
+from .errors import InputError, look_up
 from .formulations import Model
 from .formulations.factories import kernel_dual, logistic, soft_margin
+from .formulations.parts import InParts
+from .formulations.rows import PENALTY_ADVICE
 from .numerics.arrays import Array, conversion_error
-from .problem.kernels import KernelLike, Linear, Precomputed, as_kernel, kernel_kind
+from .problem.kernels import Function, Kernel, KernelLike, Linear, Precomputed, as_kernel, kernel_kind
+from .problem.labels import in_order
 from .problem.training import ClassWeight
-from .results.result import Status
-from .solving.solve import solve
+from .results.result import Result, Status
+from .solving.solve import results_along
+
+
+def _read_only(values: Array) -> Array:
+    """A change to it would be lost, so it is refused."""
+    values = np.array(values, ndmin=1)
+    values.setflags(write=False)
+    return values
 
 
 @dataclass(eq=False, repr=False)
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """scikit-learn reads the parameters from the `__init__` that the dataclass writes."""
+    """scikit-learn reads the parameters from the `__init__` that the dataclass writes.
+
+    An estimator that was pickled before a parameter existed finds its default on the class.
+    """
 
     C: float | None = None
     _: KW_ONLY
     lam: float | None = None
+    l1_ratio: float | None = 0.0
     kernel: KernelLike = "linear"
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
     fit_intercept: bool = True
     class_weight: ClassWeight = None
-    solver: str = "auto"
+    multiclass: str | None = None
+    solver: SolverLike = "auto"
     tol: float = 1e-6
     time_limit: float | None = None
     max_iter: int | None = None
-    l1_ratio: float = 0.0  # An estimator pickled without a parameter finds its default on the class.
+    cache_size: float = 1000.0
+    warm_start: bool = False
+    # These two are taken so that calls written for scikit-learn run. No fit is random.
+    penalty: str = "l2"
+    random_state: Any = None
 
-    def _model(self, X: Any, y: Array, **options: Any) -> Model:
+    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
         raise NotImplementedError
 
-    def _kernel(self) -> Any:
+    def _keep(self, model: Model, result: Result, X: Any) -> None:
+        self.support_ = result.support
+
+    def _kernel(self) -> Kernel:
         if not isinstance(self.kernel, str):
             return as_kernel(self.kernel)
         kind: Any = kernel_kind(self.kernel)
         return kind(**{own.name: getattr(self, own.name) for own in fields(kind)})
 
+    def _takes_objects(self, X: Any) -> bool:
+        return isinstance(kernel := self._kernel(), Function) and kernel.objects_in(X) is not None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        given, (X, y) = X, validate_data(self, X, y, accept_sparse="csr", dtype=float)
-        if conversion_error(given, X).any():  # The model must see what the doubles leave out.
-            X = given
+        if self.penalty != "l2":
+            raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
+        if self._takes_objects(X):
+            y = column_or_1d(y)
+        else:
+            given, (X, y) = X, validate_data(self, X, y, accept_sparse="csr", dtype=float)
+            X = given if conversion_error(given, X).any() else X  # The model must see what doubles leave out.
         check_classification_targets(y)
-        if (count := len(np.unique(y))) > 2:
-            raise InputError(
-                f"Only binary classification is supported, and y has {count} classes. "
-                "Use OneVsRestClassifier."
-            )
+        classes = np.unique(y)
         model = self._model(
             X,
             y,
-            C=1.0 if self.C is None and self.lam is None else self.C,
+            1.0 if self.C is None and self.lam is None else self.C,
             lam=self.lam,
             kernel=self._kernel(),
             sample_weight=sample_weight,
             class_weight=self.class_weight,
             intercept=self.fit_intercept,
-            positive=np.unique(y)[-1],  # scikit-learn's order, in which "10" comes before "9"
+            multiclass=self.multiclass,
+            # scikit-learn's order, in which "10" comes before "9"
+            positive=classes[-1] if len(classes) == 2 else None,
         )
-        result = solve(model, self.solver, tol=self.tol, time_limit=self.time_limit, max_iter=self.max_iter)
+        if len(classes) > 2 and in_order(classes.tolist()) != classes.tolist():
+            model = model.with_labels(classes)
+        start = getattr(self, "result_", None) if self.warm_start else None
+        most = None if self.max_iter == -1 else self.max_iter
+        settings = Settings(self.tol, self.time_limit, most, memory_mb=self.cache_size, start=start)
+        result = next(results_along(model, [model.regularisation], self.solver, settings)).result
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
         if result.status != Status.OPTIMAL:
             text = f"This fit is not certified as optimal: its status is {result.status}. {result.message}"
             warnings.warn(text, ConvergenceWarning, stacklevel=2)
-        self.result_, self.classes_, self.n_iter_ = result, np.unique(y), max(result.iterations, 1)
-        self.intercept_, self.support_ = np.array([result.b]), result.support
+        self.result_, self.classes_, self.n_iter_ = result, classes, max(result.iterations, 1)
+        self._keep(model, result, X)
         return self
 
     @property
+    def _orientation(self) -> int:
+        """In each pair of many classes, SVC scores the first above zero."""
+        check_is_fitted(self)
+        return -1 if self.result_._fitted.multiclass == "ovo" else 1
+
+    @property
     def coef_(self) -> Array:
-        if self.result_.w is None:
+        if self._orientation and self.result_.w is None:
             raise AttributeError("coef_ exists only for the linear kernel.")
-        return self.result_.w[None].copy()
+        return _read_only(self._orientation * np.atleast_2d(np.asarray(self.result_.w)))
+
+    @property
+    def intercept_(self) -> Array:
+        return _read_only(self._orientation * np.asarray(self.result_.b))
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
+        return (
+            X
+            if self._takes_objects(X)
+            else validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
+        )
 
     def decision_function(self, X: Any) -> Array:
         rows = self._rows(X)
         return self.result_.decision_function(rows)
 
     def predict(self, X: Any) -> Array:
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
+        rows = self._rows(X)
+        return self.classes_[self.result_._fitted.classes_of(self.result_.decision_function(rows))]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class, tags.input_tags.sparse = False, True
+        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel in (Precomputed.name, Precomputed())
         return tags
 
 
 @dataclass(eq=False, repr=False)
 class SVMClassifier(_Classifier):
-    """A support vector machine for two classes. `result_` holds the certified Result.
+    """A support vector machine, with SVC's attributes. `result_` holds the certified Result.
 
-    Give C (1 by default) or lam = 2C. `loss` is "hinge", "squared_hinge", or "hard", which has no C.
+    Give C (1 by default) or lam = 2C. `loss` is "hinge", "squared_hinge", or "hard", which C=inf means too.
     `kernel` is a name (then gamma, degree and coef0 apply), a kernel such as RBF(0.5), or a function.
     """
 
-    loss: str = field(default="hinge", kw_only=True)
+    _: KW_ONLY
+    loss: str = "hinge"
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
 
-    def _model(self, X: Any, y: Array, **options: Any) -> Model:
-        if self.loss == "hard":
-            options["C"] = self.C
-        elif isinstance(options["kernel"], Linear):
+    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
+        look_up("decision_function_shape", self.decision_function_shape, {"ovr": None, "ovo": None})
+        hard = self.loss == "hard" or math.inf == C
+        if not hard and isinstance(options["kernel"], Linear):
             del options["kernel"]
-            return soft_margin(X, y, loss=self.loss, l1_ratio=self.l1_ratio, **options)
+            return soft_margin(X, y, C=C, loss=self.loss, l1_ratio=self.l1_ratio or 0.0, **options)
         if self.l1_ratio:
             raise InputError("l1_ratio needs the linear kernel and a soft margin.")
-        return kernel_dual(X, y, loss=self.loss, **options)
+        C = None if math.inf == C else self.C if hard else C
+        return kernel_dual(X, y, C=C, loss="hard" if hard else self.loss, **options)
+
+    def _keep(self, model: Model, result: Result, X: Any) -> None:
+        """As LIBSVM lays them out: by class, and with a row of coefficients for each other class."""
+        data, count = model.data, len(model.data.labels)
+        classes = data.spread(data.y > 0 if count == 2 else data.y).astype(int)
+        support = np.zeros(0, int) if result.support is None else result.support
+        self.support_ = support[np.argsort(classes[support], kind="stable")].astype(np.int32)
+        self.n_support_ = np.bincount(classes[support], minlength=count).astype(np.int32)
+        vectors = data.X[np.searchsorted(data.kept, self.support_)]
+        self.support_vectors_ = np.empty((0, 0)) if isinstance(model.kernel, Precomputed) else vectors
+        coefficients = np.zeros((count if model.multiclass == "ovr" else count - 1, data.n_given))
+        if not isinstance(model, InParts):
+            coefficients[0] = 0 if result.coefficients is None or count > 2 else result.coefficients
+        for number, part in enumerate(result.parts):
+            assert isinstance(model, InParts)
+            (first, second), rows = model.sides[number], model.given_rows(number)
+            places = second if first is None else np.where(classes[rows] == first, second - 1, first)
+            coefficients[places, rows] = (
+                0 if part.coefficients is None else self._orientation * part.coefficients
+            )
+        self.dual_coef_ = _read_only(coefficients[:, self.support_])
+
+    def decision_function(self, X: Any) -> Array:
+        if self._orientation < 0 and self.decision_function_shape == "ovo":
+            return -self.result_._fitted.scores(self._rows(X))
+        return super().decision_function(X)
+
+    def predict(self, X: Any) -> Array:
+        if (
+            self._orientation < 0 and not self.break_ties
+        ):  # The votes alone decide, and a tie goes to the first class.
+            return self.classes_[np.rint(self.result_.decision_function(self._rows(X))).argmax(axis=1)]
+        return super().predict(X)
 
 
 class LogisticClassifier(_Classifier):
-    """Logistic regression for two classes. `result_` holds the certified Result.
+    """Logistic regression, multinomial for many classes. `result_` holds the certified Result.
 
-    Give C (1 by default) or lam = 1/(2C). The other parameters are those of SVMClassifier.
+    Give C (1 by default; inf for no penalty) or lam = 1/(2C). The other parameters are those of
+    SVMClassifier.
     """
 
-    def _model(self, X: Any, y: Array, **options: Any) -> Model:
-        return logistic(X, y, l1_ratio=self.l1_ratio, **options)
+    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
+        strength: Any = {"lam": 0} if math.inf == C and self.lam is None else {"C": C}
+        return logistic(X, y, l1_ratio=self.l1_ratio or 0.0, **options | strength)
 
     def predict_proba(self, X: Any) -> Array:
         rows = self._rows(X)
         return self.result_.predict_proba(rows)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        rows = self._rows(X)
+        return self.result_._fitted.log_probabilities(self.result_.decision_function(rows))

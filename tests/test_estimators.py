@@ -1,8 +1,14 @@
+import threading
+import warnings
+
 import numpy as np
 import pytest
 from samples import overlapping
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -40,3 +46,87 @@ def test_the_certificate_is_exposed_and_an_uncertified_fit_warns():
     assert mm.LogisticClassifier(lam=2).fit(X, np.where(y > 0, "10", "9")).result_.status == "optimal"
     with pytest.warns(ConvergenceWarning, match="not certified"):
         mm.SVMClassifier(max_iter=1).fit(X, y)
+
+
+FLOWERS, KINDS = load_iris(return_X_y=True)
+FLOWERS = FLOWERS + np.random.default_rng(0).normal(0, 0.05, FLOWERS.shape)
+
+
+@pytest.mark.parametrize("y", [KINDS == 1, np.array(["10", "9", "8"])[KINDS]], ids=["two", "three"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "linear"},
+        {"kernel": "rbf", "gamma": "auto", "max_iter": -1, "decision_function_shape": "ovo"},
+    ],
+)
+def test_it_has_svcs_attributes_in_svcs_layout(y, options):
+    ours, theirs = mm.SVMClassifier(**options).fit(FLOWERS, y), SVC(tol=1e-10, **options).fit(FLOWERS, y)
+    for name in ("support_", "support_vectors_", "n_support_", "dual_coef_", "intercept_", "coef_"):
+        assert getattr(ours, name, 0) == pytest.approx(getattr(theirs, name, 0), abs=5e-3), name
+    assert ours.decision_function(FLOWERS) == pytest.approx(theirs.decision_function(FLOWERS), abs=5e-3)
+    assert ours.predict(FLOWERS).tolist() == theirs.predict(FLOWERS).tolist()
+
+
+@pytest.mark.parametrize(("C", "rows"), [(2, slice(None)), (np.inf, slice(50, None))])
+def test_it_has_logistic_regressions_attributes(C, rows):
+    X, y = FLOWERS[rows, :2], KINDS[rows]
+    ours, theirs = (
+        mm.LogisticClassifier(C, tol=1e-10),
+        LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12),
+    )
+    for name in ("coef_", "intercept_"):
+        assert getattr(ours.fit(X, y), name) == pytest.approx(getattr(theirs.fit(X, y), name), abs=1e-4)
+    assert ours.predict_log_proba(X) == pytest.approx(theirs.predict_log_proba(X), abs=1e-4)
+
+
+def test_an_infinite_c_is_the_hard_margin():
+    assert mm.SVMClassifier(np.inf).fit(FLOWERS[:100], KINDS[:100]).result_.loss == "hard"
+
+
+@pytest.mark.parametrize(
+    "estimator", [mm.SVMClassifier(0.1, l1_ratio=1), mm.LogisticClassifier(0.1, l1_ratio=1)]
+)
+def test_it_works_inside_scikit_learns_wrappers(estimator):
+    assert RFE(estimator, n_features_to_select=1).fit(FLOWERS, KINDS).support_[2]
+    assert SelectFromModel(estimator).fit(FLOWERS, KINDS).get_support().sum() < 4
+    assert CalibratedClassifierCV(estimator, cv=3).fit(FLOWERS, KINDS).score(FLOWERS, KINDS) > 0.85
+
+
+@pytest.mark.parametrize("kind", [mm.SVMClassifier, mm.LogisticClassifier])
+@pytest.mark.parametrize("y", [KINDS == 2, KINDS], ids=["two", "three"])
+def test_a_warm_start_saves_iterations(kind, y):
+    warm, cold = kind(1.0, warm_start=True).fit(FLOWERS, y), kind(1.05).fit(FLOWERS, y)
+    assert warm.set_params(C=1.05).fit(FLOWERS, y).n_iter_ < cold.n_iter_
+    assert warm.result_.objective == pytest.approx(cold.result_.objective, rel=2e-6)
+    assert warm.fit(FLOWERS[::2, :3], y[::2]).result_.status == "optimal"
+
+
+def test_a_change_to_the_intercept_is_refused():
+    fitted = mm.SVMClassifier().fit(*overlapping())
+    with pytest.raises(AttributeError):
+        fitted.intercept_ = np.zeros(1)
+    with pytest.raises(ValueError, match="read-only"):
+        fitted.intercept_[0] = 0
+
+
+def test_a_kernel_function_takes_strings():
+    def shared_letters(first, second):
+        return np.array([[sum(map(b.count, a)) for b in second] for a in first])
+
+    words, kinds = ["aab", "aaa", "bbc", "bbb", "cca", "ccc"], [0, 0, 1, 1, 2, 2]
+    assert mm.SVMClassifier(kernel=shared_letters).fit(words, kinds).predict(["aaaa", "cc"]).tolist() == [
+        0,
+        2,
+    ]
+
+
+def test_solves_in_threads_leave_the_warning_filters_alone():
+    before = list(warnings.filters)
+    threads = [
+        threading.Thread(target=mm.solve, args=(mm.logistic(*overlapping()), name))
+        for name in 3 * ("scs", "sklearn")
+    ]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, threads))
+    assert warnings.filters == before

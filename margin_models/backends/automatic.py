@@ -55,7 +55,7 @@ class Automatic(Backend):
     name = AUTO
 
     def order(self, model: Model, settings: Settings) -> Iterator[Backend]:
-        if isinstance(model, BuiltIn):
+        if not model.is_conic:
             yield BACKENDS["native"]
             if (stored(model.data.X).size if model.linear else len(model.data.y) ** 2) > _FALLBACK_ENTRIES:
                 return
@@ -69,7 +69,7 @@ class Automatic(Backend):
         yield from itertools.islice(able, _MOST_FALLBACKS)
 
     def objection(self, model: Model) -> str | None:
-        return None if isinstance(model, BuiltIn) else BACKENDS["clarabel"].objection(model)
+        return None if not model.is_conic else BACKENDS["clarabel"].objection(model)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         prepared: dict[str, Solver] = {}

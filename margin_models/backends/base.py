@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 from ..errors import InputError, counting_number, positive_number
 from ..formulations import BuiltIn, Model
+from ..formulations.joint import Joint
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from ..results.result import Result
 from .monitor import Monitor
 
 
@@ -23,6 +25,9 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     memory_mb: float = 1000.0
     trace: bool = False
+    start: Result | None = field(
+        default=None, repr=False
+    )  # an earlier answer, which may be worth starting from
 
     def __post_init__(self) -> None:
         if positive_number("tol", self.tol) >= 1:
@@ -88,9 +93,13 @@ class Specialised(Backend):
 
     def objection(self, model: Model) -> str | None:
         if not isinstance(model, BuiltIn):
-            return f"{self.title} solves only the built-in formulations, without added constraints."
+            what = (
+                "this joint model of many classes"
+                if isinstance(model, Joint)
+                else "a formulation of your own, or added constraints"
+            )
+            return f"{self.title} does not take {what}."
         return (reason := self.refusal(model)) and f"{self.title} {reason}"
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
-        assert isinstance(model, BuiltIn)
-        return self.solver(model, features, settings)
+        return self.solver(cast(BuiltIn, model), features, settings)

@@ -7,6 +7,7 @@ spread, and the objective by its expected size. The formulation's own text is th
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -43,9 +44,10 @@ class SolverInput:
         set_lambda(self.formulation.problem, regularisation.lam if self.at is None else power_of_ten(moved))
 
 
-def _classifier(written: Formulation) -> tuple[Array | None, float]:
-    w = None if written.w is None or written.w.value is None else np.ravel(written.w.value)
-    return w, 0.0 if written.b is None or written.b.value is None else float(np.ravel(written.b.value)[0])
+def _classifier(written: Formulation) -> tuple[Array | None, Any]:
+    w = None if written.w is None or written.w.value is None else np.ravel(written.w.value, order="F")
+    b = np.ravel(0.0 if written.b is None or written.b.value is None else written.b.value)
+    return w, b if len(b) > 1 else float(b[0])
 
 
 def _readings(
@@ -67,24 +69,21 @@ def _readings(
 
 def as_written(model: Model, solver: str) -> SolverInput:
     # The conic certificate compiles the problem for Clarabel, and once is enough.
-    written = (
-        model.reduction.written if solver == "clarabel" and not isinstance(model, BuiltIn) else model.write()
-    )
+    written = model.reduction.written if solver == "clarabel" and model.is_conic else model.write()
 
     def candidates(regularisation: Regularisation) -> list[Candidate]:
         w, b = _classifier(written)
-        u = None if w is None else model.reading.weights(w)
+        u = None if w is None else model.reading.classifier(np.r_[w, b])[0]
         if isinstance(model, BuiltIn):
             return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), 1.0)
         if w is None or u is None:
             return []
         if written.primal and written.lower_bound:
             upper, lower = written.primal(w, b, regularisation.lam), written.lower_bound(regularisation.lam)
-            return [Candidate(u, b, upper=float(upper), lower=float(lower))]
+            return [Candidate(u, model.centred_intercept(u, b), upper=float(upper), lower=float(lower))]
         objective = written.problem.objective
-        return [
-            Candidate(u, b, upper=float(objective.value) * (-1 if isinstance(objective, cp.Maximize) else 1))
-        ]
+        upper = float(objective.value) * (-1 if isinstance(objective, cp.Maximize) else 1)
+        return [Candidate(u, model.centred_intercept(u, b), upper=upper)]
 
     return SolverInput(written, candidates)
 

@@ -1,6 +1,7 @@
 """Driving a solver that is not ours: passes at ever tighter settings, under a time limit that holds."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,8 @@ _FINEST_ACCURACY = 1e-13
 _GROWTH = 1.5
 # A problem with fewer entries is over before another process could start.
 _TINY = 25_000
+# The parts of many classes run in threads, and cvxpy keeps state of its own while it compiles.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Limit(Enum):
@@ -151,7 +154,7 @@ class Passes:
             except TimeoutError:
                 attempt = Attempt("stopped", limit=Limit.TIME)
         else:
-            with blas_threads():
+            with _ONE_AT_A_TIME, blas_threads():
                 attempt = self.session.run(request)
         budget.iterations += attempt.iterations
         budget.build_seconds += attempt.build_seconds

@@ -44,6 +44,8 @@ class UserSolver(Backend):
         needed = {name for name, own in wanted.items() if own.default is own.empty}
         if model.regularisation.absent and needed & {"C", "lam"}:
             return f"{self.name} needs λ or C, and {model.name} has none."
+        if model.multiclass:
+            return f"{self.name} gives one (w, b), so it takes many classes only with multiclass ovo or ovr."
         if not model.linear and "X" in wanted and not wanted.keys() & {"K", "model"}:
             return f"{self.name} has no argument K or model, so it cannot know the kernel."
         return None

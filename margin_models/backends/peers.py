@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from ..certificate.assessment import Candidate
-from ..formulations import BuiltIn
+from ..formulations import BuiltIn, Model
+from ..formulations.joint import MultinomialModel
 from ..numerics.arrays import Matrix, dense
 from ..plumbing.limits import dense_excess
 from ..plumbing.warnings import overheard
@@ -41,6 +42,8 @@ class Peer(Specialised):
         return sparse.csr_matrix((X.data, *sparse.safely_cast_index_arrays(X, np.int32)), shape=X.shape)
 
     def candidate(self, model: BuiltIn, fitted: Any) -> Candidate:
+        if model.multiclass:
+            return Candidate(fitted.coef_.T, model.centred_intercept(fitted.coef_.T, fitted.intercept_))
         w = dense(fitted.coef_).ravel()
         return Candidate(w, model.centred_intercept(w, float(np.ravel(fitted.intercept_)[0])))
 
@@ -162,6 +165,9 @@ class Sklearn(Peer):
     name, title = "sklearn", "LogisticRegression"
     summary = "scikit-learn's LogisticRegression; linear logistic"
 
+    def objection(self, model: Model) -> str | None:
+        return None if isinstance(model, MultinomialModel) and model.linear else super().objection(model)
+
     def refusal(self, model: BuiltIn) -> str | None:
         return (
             None
@@ -170,7 +176,7 @@ class Sklearn(Peer):
         )
 
     def _method(self, model: BuiltIn, settings: Settings) -> str:
-        narrow = model.data.X.shape[1] <= LARGEST_FACTOR
+        narrow = model.data.X.shape[1] * (len(model.data.labels) if model.multiclass else 1) <= LARGEST_FACTOR
         return settings.options.get(
             "solver", "saga" if model.l1_ratio else "newton-cholesky" if narrow else "newton-cg"
         )

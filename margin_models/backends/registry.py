@@ -2,6 +2,7 @@
 
 from ..errors import InputError, UnsupportedError, canonical, suggestion
 from ..formulations import Model
+from ..formulations.parts import InParts
 from .base import Backend
 from .cvxpy_solvers import SOLVERS, other_solvers
 from .native import Native
@@ -23,6 +24,7 @@ def backend_named(name: object) -> Backend:
 
 
 def able_backends(model: Model) -> list[str]:
+    model = model.part(0) if isinstance(model, InParts) else model
     return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(model)]
 
 

@@ -53,8 +53,7 @@ class _TightenedSession(Session):
             )
         except TimeoutError:
             return Attempt("user_limit", limit=Limit.TIME, build_seconds=built - start)
-        classifier, width = (proposal.x * form.units)[form.classifier], self.model.written.w.size  # type: ignore[union-attr]
-        u, b = self.model.reading.weights(classifier[:width]), float(classifier[width:].sum())
+        u, b = self.model.reading.classifier((proposal.x * form.units)[form.classifier])
         candidates = (
             [Candidate(u, b, upper=form.value(proposal.x), point=proposal)] if proposal.usable else []
         )

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from .interior import Proposal
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """In a joint model of many classes, u has a column for each, and b an entry."""
+
     u: Array  # w, or a kernel's coefficients
-    b: float = 0.0  # for the centred rows of the model's features
+    b: Any = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
     dual: bool = False  # the solver found α, and we made the classifier from it
     # For a user's formulation: its objective by cvxpy's arithmetic, or both of its author's own bounds.
@@ -32,7 +35,7 @@ class Candidate:
 class Assessment:
     candidate: Candidate
     u: Array
-    b: float  # in the caller's units
+    b: Any  # in the caller's units
     norm: float
     upper: float  # infinite where the classifier is not feasible
     lower: float | None = None

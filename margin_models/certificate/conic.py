@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -22,14 +22,17 @@ _SUPPLIED_ROUNDING = 1e-12
 class Reading(Protocol):
     """How a formulation's w stands for a classifier's weights."""
 
-    def weights(self, w: Array) -> Array: ...
+    def classifier(self, entries: Array) -> tuple[Array, Any]:
+        """u and b, from the entries of the formulation's w, column by column, and then of its b if it has
+        one.
+        """
 
-    def variable(self, u: Array) -> Array: ...
+    def entries(self, u: Array, b: Any) -> Array: ...
 
     def norm(self, u: Array) -> float: ...
 
     def doubt(self, u: Array) -> float:
-        """The most by which the classifier's scores may differ from the formulation's, as a fraction of them."""
+        """The largest fraction by which the classifier's scores may differ from the formulation's."""
 
 
 @dataclass(eq=False)
@@ -101,10 +104,7 @@ class Conic(Certifier):
 
     def _completed(self, form: StandardForm, plain: Assessment, tol: float, poll: Poll) -> Assessment:
         """The objective of a classifier, with the best values of the formulation's other variables."""
-        given = (
-            np.r_[self.reading.variable(plain.u), plain.b][: len(form.classifier)]
-            / form.units[form.classifier]
-        )
+        given = self.reading.entries(plain.u, plain.b)[: len(form.classifier)] / form.units[form.classifier]
         room = self.tries[-1].room or tol / 1000
 
         def bounded(classifier: Array, room: float) -> tuple[Array, float]:
@@ -130,8 +130,7 @@ class Conic(Certifier):
 
     def _at(self, form: StandardForm, plain: Assessment, x: Array, upper: float) -> Assessment:
         self.feasible |= upper < math.inf
-        classifier, width = (x * form.units)[form.classifier], len(self.reading.variable(plain.u))
-        u, b = self.reading.weights(classifier[:width]), float(classifier[width:].sum())
+        u, b = self.reading.classifier((x * form.units)[form.classifier])
         # The room is ours, and so is not held against the solver.
         allowance = 2 * self.tries[-1].room * abs(float(form.cones.centre @ self.tries[-1].z))
         allowance = self.reported(upper + allowance) - self.reported(upper)

@@ -147,17 +147,58 @@ def dual(data: Data, loss: str, r: float, C: arb, alpha: Numbers) -> arb:
         totals = [a[data.y == side].sum() + arb(0) for side in (-1, 1)]
         require(abs(totals[0] - totals[1]) <= 1e-12 * totals[0], "The multipliers do not have Σ αy = 0.")
         a = a * np.where(data.y > 0, *(totals[0].min(totals[1]) / total for total in reversed(totals)))
-    c = a * ball(data.y)
+    return 2 * (C_per_row @ np.frompyfunc(gain, 1, 1)(a / C_per_row)) - _conjugate(data, r, a * ball(data.y))
+
+
+def _conjugate(data: Data, r: float, c: Numbers) -> arb:
+    """The last term of D, where v = Σ c x."""
     v = data.times(c, transposed=True)
     if data.kernel != "linear":
-        conjugate = c @ v
-    elif r == 1:
-        require(np.all(np.abs(v) <= 1), "The multipliers do not have ‖Σ α y x‖∞ ≤ 1.")
-        conjugate = arb(0)
-    else:
-        excess = positive_part(np.abs(v) - r)
-        conjugate = excess @ excess / (1 - arb(r))
-    return 2 * (C_per_row @ np.frompyfunc(gain, 1, 1)(a / C_per_row)) - conjugate
+        return c @ v
+    require(r < 1 or np.all(np.abs(v) <= 1), "The multipliers do not have ‖Σ α y x‖∞ ≤ 1.")
+    excess = positive_part(np.abs(v) - r)
+    return excess @ excess / (1 - arb(r)) if r < 1 else arb(0)
+
+
+def multinomial_bounds(
+    data: Data, r: float, C: arb, W: Numbers, b: Numbers, flows: Numbers
+) -> tuple[arb, arb]:
+    """P and D where y is 0, 1, 2 …, and the loss is −log softmax. flows[k, i] is Cᵢ × row i's probability of
+    class k.
+
+    D is 2 Σ Cᵢ entropy − the same last term. In place of Σ αy = 0, as much must flow into each class as out
+    of it.
+    """
+    own, C_per_row = np.arange(len(W))[:, None] == data.y, C * ball(data.weights)
+    require(
+        flows.min() >= 0 and not flows[own].any() and (data.intercept or not b.any()),
+        "A flow or b is out of place.",
+    )
+    U, a = ball(W), ball(flows)
+    products = np.array([data.times(u) for u in U])
+    scores = products + ball(b)[:, None]
+    losses = np.log(np.exp(scores - (scores * own).sum(axis=0)).sum(axis=0))
+    square = (U * (U if data.kernel == "linear" else products)).sum()
+    if (
+        data.intercept and flows.any()
+    ):  # Each class's rows are scaled, the first by 1, so that the flows balance.
+        between = np.array([a[:, rows].sum(axis=1) for rows in own]).T
+        laplacian = np.diag(between.sum(axis=0)) - between
+        scales = [
+            arb(1),
+            *arb_mat(laplacian[1:, 1:].tolist()).solve(arb_mat((-laplacian[1:, :1]).tolist())).entries(),
+        ]
+        require(
+            all(abs(scale - 1) < 1e-7 for scale in scales), "The flows between the classes do not balance."
+        )
+        a = a * np.array(scales)[data.y] / max(scale.upper() for scale in scales)
+    p = (a + own * (C_per_row - a.sum(axis=0))) / C_per_row
+    require(np.all(p >= 0), "A row's flows exceed its C.")
+    entropies = np.frompyfunc(lambda q: -q * q.log() if q > 0 else arb(0), 1, 1)(p).sum(axis=0)
+    conjugate = sum(_conjugate(data, r, c) for c in own * a.sum(axis=0) - a)
+    return (1 - arb(r)) * square + 2 * arb(r) * np.abs(
+        U
+    ).sum() + 2 * C_per_row @ losses, 2 * C_per_row @ entropies - conjugate
 
 
 def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_row: bool) -> arb:

@@ -5,7 +5,7 @@ zero, has Vᵀp = 0. Where neither is proven, the question stays open.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -53,16 +53,18 @@ class SignedRows:
     ) -> "SignedRows":
         error = np.r_[np.broadcast_to(error, X.shape[1]), [0.0] * data.intercept]
         X = with_column(X, np.ones(len(data.y))) if data.intercept else X
-        units = power_of_two_above(np.abs(column_range(X)).max(axis=0))
 
         def exact_rows(rows: Array) -> Array:
             assert exact is not None
             signs = data.y[rows, None].astype(int).astype(object)
             return np.hstack([signs * exact(rows), *[signs] * data.intercept])
 
-        return cls(
-            scale_rows(data.y, scale_columns(X, 1 / units)), units, error / units, exact and exact_rows
-        )
+        return replace(cls.scaled(scale_rows(data.y, X), error), exact=exact and exact_rows)
+
+    @classmethod
+    def scaled(cls, V: Matrix, error: Array) -> "SignedRows":
+        units = power_of_two_above(np.abs(column_range(V)).max(axis=0))
+        return cls(scale_columns(V, 1 / units), units, error / units)
 
     def balanced(self, rows: Array, p: Array, room: Array, poll: Poll) -> tuple[Array, Array] | None:
         """Weights on these rows near p, and their distance from some that give Σ p v = 0 exactly."""
@@ -78,7 +80,7 @@ class SignedRows:
 def decide_separation(problem: Problem, kernel: Kernel, hint: Array | None, poll: Poll) -> Separation:
     """`hint` is large on the rows that a solver found hardest."""
     data = problem.data
-    if not data.uncertainty.any():
+    if not data.uncertainty.any() and data.X.dtype != object:
         if (pair := _row_with_both_labels(data.X, data.y)) is not None:
             return Separation(
                 False, np.bincount(pair, minlength=len(data.y)) * (1.0 if data.intercept else 0.5)
@@ -160,12 +162,16 @@ def receding_direction(
     """
     data, features = problem.data, problem.features
     assert isinstance(features, LinearFeatures)
-    signed = SignedRows.of(features.X, data, data.uncertainty)
-    start = None if hint is None else np.r_[hint[0], [hint[1]] * data.intercept] * signed.units
-    for guess, lying in _near_directions(signed.V, start, poll):
+    start = None if hint is None else np.r_[hint[0], [hint[1]] * data.intercept]
+    if (u := direction_among(SignedRows.of(features.X, data, data.uncertainty), start, poll)) is None:
+        return None
+    return (u[:-1], float(u[-1])) if data.intercept else (u, 0.0)
+
+
+def direction_among(signed: SignedRows, start: Array | None, poll: Poll) -> Array | None:
+    for guess, lying in _near_directions(signed.V, None if start is None else start * signed.units, poll):
         if (u := _through_its_rows(signed, guess, lying, poll)) is not None:
-            u = u / signed.units
-            return (u[:-1], float(u[-1])) if data.intercept else (u, 0.0)
+            return u / signed.units
     return None
 
 

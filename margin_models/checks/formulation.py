@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backends import able_backends
 from ..data.generators import Recipe
-from ..errors import listing
+from ..errors import InputError, listing
 from ..formulations.design import set_lambda
 from ..formulations.user import Custom, UserFunction, user_model
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
@@ -31,6 +31,8 @@ def check_formulation(
     if X is None:
         X, y = Recipe(name="overlapping", rows=60, features=4).draw()
     model = user_model(function, X, y, params, None, {})
+    if model.multiclass:
+        raise InputError("check_formulation takes two classes: a formulation never sees more.")
     lam = [1.0] if model.regularisation.absent else lam
     rules = [_is_dcp(model), _is_dpp(model)]
     if rules[0].verdict != HOLDS:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..data import DataOptions, Dataset, read_dataset
 from ..data.dataset import reread_dataset
 from ..errors import InputError
@@ -29,11 +31,16 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
         return Check(
             CLAIM, DOES_NOT_APPLY, "The file does not record a built-in model without added constraints."
         )
-    rows: Any = {"class_weight": class_weight, "intercept": result.b != 0, "positive": data.positive}
+    rows: Any = {"class_weight": class_weight, "intercept": np.any(result.b), "positive": data.positive}
     if record is not None:
-        rows |= {"class_weight": None, "intercept": record["intercept"], "sample_weight": record["weights"]}
+        rows |= {
+            "multiclass": record["multiclass"],
+            "class_weight": None,
+            "intercept": record["intercept"],
+            "sample_weight": record["weights"],
+        }
     sizes = [
-        len(values)
+        np.shape(values)[-1]
         for values in (result.alpha, result.witness, rows.get("sample_weight"))
         if values is not None
     ]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from flint import arb, ctx
@@ -9,11 +10,13 @@ from flint import arb, ctx
 from ..certificate import exact
 from ..certificate.exact import require
 from ..errors import InputError
-from ..formulations import BuiltIn, Model
+from ..formulations import Model
+from ..formulations.parts import InParts
 from ..numerics.arrays import dense
 from ..problem.kernels import RBF, Linear, Polynomial
 from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
+from ..solving.combining import combined
 
 CLAIM = "The certificate is right"
 # A kernel given as a matrix or a function is evaluated whole.
@@ -28,14 +31,17 @@ def verify(model: Model, result: Result) -> Finding:
     """
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")
-    if not isinstance(model, BuiltIn) or model.loss.name not in exact.LOSSES:
-        raise DoesNotApply("The verifier knows only the built-in formulations, without added constraints.")
+    if model.is_conic or model.loss is None or model.loss.name not in exact.LOSSES:
+        raise DoesNotApply(
+            "The verifier knows the built-in formulations, without added constraints, but not Crammer "
+            "and Singer's."
+        )
     if model.data.uncertainty.any():
         raise DoesNotApply("X held numbers that doubles round, and the model keeps only the doubles.")
     try:
         with ctx.workprec(exact.PRECISION):
-            _require_the_same_problem(model, result)
-            explanation, measured = _verified(model, result)
+            verified: Any = _parts_verified if isinstance(model, InParts) else _verified
+            explanation, measured = verified(model, result)
     except exact.Refuted as reason:
         return False, str(reason), {}
     except exact.OutOfReach as reason:
@@ -47,7 +53,7 @@ def verify(model: Model, result: Result) -> Finding:
     )
 
 
-def _require_the_same_problem(model: BuiltIn, result: Result) -> None:
+def _require_the_same_problem(model: Any, result: Result) -> None:
     data, regularisation, classifier = model.data, model.regularisation, result._classifier
     require(
         result.loss == model.loss.name, f"The result is for the loss {result.loss}, not {model.loss.name}."
@@ -61,13 +67,16 @@ def _require_the_same_problem(model: BuiltIn, result: Result) -> None:
             math.isclose(own, regularisation.log10_lam, abs_tol=1e-14, rel_tol=1e-14),
             f"The result is for another λ, {result.lam}.",
         )
+    theirs = result._problem["multiclass"] if result._problem else None
+    require(theirs == model.multiclass, "The result is for other classes, or takes them in another way.")
     for values in (result.alpha, result.coefficients, result.witness):
         if values is not None:
             require(
-                len(values) == data.n_given, f"The result is for {len(values):,} rows, not {data.n_given:,}."
+                values.shape[-1] == data.n_given,
+                f"The result is for {values.shape[-1]:,} rows, not {data.n_given:,}.",
             )
             require(
-                np.isfinite(values).all() and not np.delete(values, data.kept).any(),
+                np.isfinite(values).all() and not np.delete(values, data.kept, axis=-1).any(),
                 "It uses a row of weight 0, or NaN.",
             )
     if classifier is None:
@@ -82,17 +91,46 @@ def _require_the_same_problem(model: BuiltIn, result: Result) -> None:
     )
     weights, same = result.w, True
     if result.coefficients is not None and not model.linear:
-        used = np.flatnonzero(result.coefficients[data.kept])
-        weights = result.coefficients[data.kept][used]
-        same = np.array_equal(dense(classifier.support_points), dense(model.support_points[used]))
+        weights = result.coefficients[..., data.kept]
+        used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
+        weights, held = weights[..., used], np.flatnonzero(np.atleast_2d(classifier.weights).any(axis=0))
+        # A part shares the support points of the whole.
+        classifier = replace(classifier, weights=classifier.weights[..., held])
+        points: Any = classifier.support_points
+        same = np.array_equal(dense(points[held]), dense(model.support_points[used]))
     require(same, "The classifier's support points are not these rows.")
     require(
-        weights is not None and np.array_equal(classifier.weights, weights) and classifier.b == result.b,
+        weights is not None
+        and np.array_equal(classifier.weights, weights)
+        and np.array_equal(classifier.b, result.b),
         "The classifier that predicts is not the one that is reported.",
     )
 
 
-def _plain_data(model: BuiltIn) -> exact.Data:
+def _parts_verified(model: InParts, result: Result) -> tuple[str, dict[str, float]]:
+    require(
+        len(result.parts) == len(model.sides),
+        f"The result has {len(result.parts)} parts, not {len(model.sides)}.",
+    )
+    for number, part in enumerate(result.parts):
+        try:
+            _verified(model.part(number), replace(part, _classifier=None))
+        except exact.Refuted as reason:
+            raise exact.Refuted(f"Part {number + 1} of {len(result.parts)}: {reason}") from None
+    again = combined(model, result.parts, 1.0, 1.0)
+    names = ("status", "objective", "lower_bound", "gap", "w", "b")
+    same = all(np.array_equal(getattr(result, name), getattr(again, name)) for name in names)
+    if same and result._classifier is not None:
+        own, other = (vars(each._fitted) for each in (result, again))
+        same = all(
+            np.array_equal(dense(own[name]), dense(other[name]))
+            for name in ("weights", "b", "support_points")
+        )
+    require(same, "The whole is not what its parts make.")
+    return f"All {len(result.parts)} parts hold, and make the whole.", {}
+
+
+def _plain_data(model: Any) -> exact.Data:
     data = exact.Data(model.data.X, model.data.y, model.data.weights, model.data.intercept)
     if isinstance(model.kernel, Linear | RBF | Polynomial):
         return replace(data, kernel=model.kernel.name, **model.kernel.parameters())
@@ -103,9 +141,10 @@ def _plain_data(model: BuiltIn) -> exact.Data:
     return replace(data, X=model.kernel_matrix(), kernel="matrix")
 
 
-def _verified(model: BuiltIn, result: Result) -> tuple[str, dict[str, float]]:
+def _verified(model: Any, result: Result) -> tuple[str, dict[str, float]]:
+    _require_the_same_problem(model, result)
     data, kept = _plain_data(model), model.data.kept
-    u = result.w if model.linear or result.coefficients is None else result.coefficients[kept]
+    u = result.w if model.linear or result.coefficients is None else result.coefficients[..., kept]
     if result.status == Status.NOT_SEPARABLE:
         require(model.loss.is_constraint and result.witness is not None, "There is no witness.")
         exact.check_witness(data, np.asarray(result.witness)[kept])
@@ -113,6 +152,8 @@ def _verified(model: BuiltIn, result: Result) -> tuple[str, dict[str, float]]:
     if u is None or result.b is None:
         require(not result.certified, f"The status is {result.status}, but there is no classifier.")
         raise DoesNotApply(f"A result with the status {result.status} claims nothing.")
+    if model.multiclass and model.regularisation.unpenalised:
+        raise DoesNotApply("The verifier takes the multinomial model only with λ > 0.")
     if result.status == Status.NO_MINIMIZER:
         require(model.regularisation.unpenalised, "With a penalty, a minimiser always exists.")
         exact.check_direction(data, u, result.b)
@@ -124,7 +165,7 @@ def _verified(model: BuiltIn, result: Result) -> tuple[str, dict[str, float]]:
 
 
 def _bounds_verified(
-    model: BuiltIn, result: Result, data: exact.Data, u: np.ndarray
+    model: Any, result: Result, data: exact.Data, u: np.ndarray
 ) -> tuple[str, dict[str, float]]:
     if result.log10_objective is None or result.gap is None or result.b is None:
         require(not result.certified, f"The status is {result.status}, but there are no bounds.")
@@ -139,19 +180,25 @@ def _bounds_verified(
     )
     # The reported objective is P, or for logistic regression λP, with C = 1/(2λ).
     unit, C = (lam, arb(0.5)) if regularisation.weighs_penalty else (arb(1), lam / 2)
-    penalty, risk = exact.primal(data, loss, r, C, u, result.b)
-    objective = unit * penalty + risk
+    bound = arb(0)
+    if model.multiclass:
+        require(result.alpha is not None, "There are no multipliers.")
+        flows = np.asarray(result.alpha)[:, model.data.kept]
+        objective, bound = (
+            unit * side for side in exact.multinomial_bounds(data, r, C / unit, u, result.b, flows)
+        )
+    else:
+        penalty, risk = exact.primal(data, loss, r, C, u, result.b)
+        objective = unit * penalty + risk
     require(
         objective <= upper,
         f"The classifier's objective is {objective.str(10, radius=False)}, above the one reported.",
     )
-    if result.alpha is not None:
+    if result.alpha is not None and not model.multiclass:
         scale = math.sqrt(result.objective or 1) if result.formulation == "max_margin" else 1
         bound = unit * exact.dual(data, loss, r, C / unit, scale * result.alpha[model.data.kept])
-    elif regularisation.weighs_penalty and model.linear and lower > 0:
+    elif result.alpha is None and regularisation.weighs_penalty and model.linear and lower > 0:
         bound = exact.least_logistic_loss(data, u, result.b, lower, every_row=regularisation.unpenalised)
-    else:
-        bound = arb(0)
     require(
         bound >= lower or lower <= 0,
         f"The multipliers prove only {bound.str(10, radius=False)}, below the reported lower bound.",

@@ -15,7 +15,7 @@ from ..errors import InputError
 DATA_HELP = "A data file, or the name of a bundled set (iris, wine, breast_cancer, digits) or generator."
 _FLAGS = {
     "label": ("COLUMN", "The label column: first, last, a name, or a number from 1."),
-    "classes": ("A,B", "Two labels to keep, as a,b; or two groups, as a+b,c."),
+    "classes": ("A,B", "The labels to keep, as a,b; or groups, as a+b,c."),
     "positive": ("LABEL", "The label that counts as +1."),
     "ignore": ("COLUMNS", "Columns to leave out, as id,date."),
     "missing": ("drop", "Leave out the rows that have a missing cell."),

@@ -46,6 +46,9 @@ def solve(
     gamma: Annotated[str | None, _option("--gamma", "G", "The kernel's γ, or scale.")] = None,
     degree: Annotated[int | None, _option("--degree", "N", "The polynomial kernel's degree.")] = None,
     coef0: Annotated[float | None, _option("--coef0", "X", "The polynomial kernel's constant.")] = None,
+    multiclass: Annotated[
+        str | None, _option("--multiclass", "ovo|ovr|joint", "How to take many classes.")
+    ] = None,
     intercept: Annotated[bool, typer.Option(help="Whether b is free, or fixed at 0.")] = True,
     class_weight: Annotated[
         str | None, _option("--class-weight", "balanced", "Weigh both classes equally.")
@@ -77,7 +80,7 @@ def solve(
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
         "l1_ratio": l1_ratio, "penalty": penalty, "params": dict(map(_param, params or ())),
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
-        "intercept": intercept, "class_weight": class_weight,
+        "multiclass": multiclass, "intercept": intercept, "class_weight": class_weight,
         "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
     }  # fmt: skip
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
@@ -137,7 +140,7 @@ def predict(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A data file, with or without labels.")],
     scores: Annotated[bool, typer.Option("--scores", help="Add each row's score f(x), after a tab.")] = False,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add the probability of the +1 label.")
+        bool, typer.Option("--probabilities", help="Add the probability of the +1 label, or of each of many.")
     ] = False,
     *,
     flags: dict[str, Any],

@@ -12,8 +12,9 @@ from ..errors import InputError
 from ..numerics.arrays import Array, Matrix, dense, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
+from ..problem.labels import places_of
 from .formats.files import COMPRESSIONS, read_rows, source_rows
-from .layout import Layout
+from .layout import Layout, described_classes
 from .new_rows import read_new_rows
 from .options import DataOptions, data_options
 from .scaling import fit_scaling
@@ -35,6 +36,7 @@ class Dataset:
     X_test: Matrix | None = None
     y_test: Array | None = None
     notes: tuple[str, ...] = ()
+    weights: Array | None = field(default=None, kw_only=True)  # of each row of X
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
 
@@ -44,17 +46,23 @@ class Dataset:
 
     @property
     def positive(self) -> Any:
-        """The label that counts as +1."""
-        return self._layout.sides[1].label
+        """The label that counts as +1; None where there are more than two."""
+        return self._labels[1] if len(self._labels) == 2 else None
+
+    @property
+    def _labels(self) -> list[Any]:
+        return [side.label for side in self._layout.sides]
+
+    def _places(self, y: Array) -> Array:
+        """Of each label among the classes. Of two, 1 is the positive."""
+        return places_of(y, self._labels)
 
     def __repr__(self) -> str:
-        (n, d), positives = self.X.shape, int(np.sum(self.y == self.positive))
-        test = "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
-        return (
-            f"{self.name}: {n:,} rows, {d:,} features; label: {self._label_column}; "
-            f"+1 is {self.positive!r} ({positives:,}), "
-            f"−1 is {self._layout.sides[0].label!r} ({n - positives:,}){test}"
+        (n, d), test = self.X.shape, "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
+        classes = described_classes(
+            self._labels, np.bincount(self._places(self.y), minlength=len(self._labels))
         )
+        return f"{self.name}: {n:,} rows, {d:,} features; label: {self._label_column}; {classes}{test}"
 
 
 def load(path: PathLike | None = None, **options: Any) -> Dataset:
@@ -89,10 +97,8 @@ def read_dataset(options: DataOptions) -> Dataset:
     kept = complete_rows(X) & (sides >= 0)
     if dropped := int(np.sum(~complete_rows(X) | pd.isna(labels))):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
-    if len(set(sides[kept])) < 2:
-        raise rows.error(
-            "only one class or none is left without the rows that have a missing cell. Try `ignore`."
-        )
+    if len(set(sides[kept])) < len(layout.sides):
+        raise rows.error("a class has no row left without the rows that have a missing cell. Try `ignore`.")
     X, y = X if kept.all() else X[kept], classes.as_labels(sides[kept], layout)
     if options.dense:
         require_dense_fits(
@@ -131,7 +137,7 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     assert test.sides is not None
     kept, width = test.sides >= 0, test.X.shape[1]
     if not kept.any():
-        raise InputError(f"{path}: no row of this test file is of the two classes, and complete.")
+        raise InputError(f"{path}: no row of this test file is of these classes, and complete.")
     if width > data.X.shape[1] and data._layout.features:
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
     X_test, y_test = test.X[kept], classes.as_labels(test.sides[kept], data._layout)
@@ -150,6 +156,6 @@ def _split(data: Dataset, options: DataOptions) -> Dataset:
     except ValueError:
         parts = [np.arange(0)] * 2
     train, test = map(np.sort, parts)
-    if len(set(data.y[train].tolist())) < 2:
+    if len(set(data.y[train].tolist())) < len(data._labels):
         raise InputError(f"{data.name}: a class has too few rows to hold out the fraction {options.test}.")
     return replace(data, X=data.X[train], y=data.y[train], X_test=data.X[test], y_test=data.y[test])

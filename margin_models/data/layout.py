@@ -1,11 +1,25 @@
-"""How a training file's columns became features and its labels two classes.
+"""How a training file's columns became features and its labels classes.
 
 A test file is read by the same layout, and a saved model keeps it for the files that it will meet.
 """
 
+from collections.abc import Iterable, Sequence
+
 from pydantic import BaseModel, ConfigDict
 
+from ..errors import listing
+
 Label = bool | int | float | str
+
+
+def described_classes(labels: Sequence[object], counts: Iterable[int] | None) -> str:
+    sizes = [""] * len(labels) if counts is None else [f" ({count:,})" for count in counts]
+    named = [f"{label!r}{size}" for label, size in zip(labels, sizes, strict=True)]
+    return (
+        f"+1 is {named[1]}, −1 is {named[0]}"
+        if len(named) == 2
+        else f"{len(named)} classes: {listing(named, 10)}"
+    )
 
 
 class Feature(BaseModel):
@@ -28,7 +42,7 @@ class Side(BaseModel):
 class Layout(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    sides: tuple[Side, Side]  # negative, positive
+    sides: tuple[Side, ...]  # negative and positive, or more in sorted order
     other_labels: tuple[Label, ...] = ()  # those that `classes` left out
     n_features: int
 

@@ -46,7 +46,7 @@ class DataOptions(Section):
     label: Scalar | None = None
     """The label column: first, last (the default), a name, or a number from 1."""
     classes: Annotated[list[Scalars], BeforeValidator(listed)] | None = None
-    """Two labels to keep, or two lists of labels."""
+    """The labels to keep, or a list of labels for each class."""
     positive: Scalar | None = None
     """The label that counts as +1."""
     ignore: Scalars = Field(default_factory=list)
@@ -83,8 +83,8 @@ class DataOptions(Section):
     @field_validator("classes")
     @classmethod
     def _two_sides(cls, classes: list[list[Any]] | None) -> Any:
-        if classes is not None and (len(classes) != 2 or not all(classes)):
-            raise ValueError("should be two labels, as in [a, b], or two groups, as in [[a, b], [c]].")
+        if classes is not None and (len(classes) < 2 or not all(classes)):
+            raise ValueError("should be two or more labels, as in [a, b], or groups, as in [[a, b], [c]].")
         return classes
 
     @field_validator("categorical", mode="before")

@@ -1,34 +1,34 @@
 """One factory for each formulation.
 
-All take X (an array, a sparse matrix or a data frame), y (any two labels), and these keywords:
+All take X (an array, a sparse matrix or a data frame), y (any labels), and these keywords. A Dataset
+stands for both, and brings its positive label:
 
 sample_weight: multiplies each row's loss. A row of weight 0 is left out.
 class_weight: "balanced", or a mapping from label to weight.
 intercept: False fixes b = 0.
 positive: the label that counts as +1. By default it is the later one in sorted order.
+multiclass: for more than two classes, "ovo", "ovr" or "joint". The default is "joint" for logistic, else
+"ovo".
 """
 
 import time
 from typing import Any, Unpack
 
-from ..errors import InputError, UnknownArgument, look_up
-from ..problem.kernel_features import fitted_kernel
+from ..errors import InputError, look_up
 from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
 from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
-from ..problem.training import RowOptions, training_set
+from ..problem.training import RowOptions
 from . import text
 from .design import Variables
+from .joint import Joint, MultinomialModel
 from .model import BuiltIn, Factory, Model
+from .parts import InParts
+from .rows import prepared
 
 L1_NEEDS_LINEAR = "l1_ratio above 0 needs the linear kernel: with another, w has no entries to set to zero."
-PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
-_ADVICE = {
-    "kernel": "The kernel forms are kernel_dual and representer.",
-    "l1_ratio": "soft_margin and logistic take it, with the linear kernel.",
-    "penalty": PENALTY_ADVICE,
-}
+_WITH_JOINT = ("ovo", "ovr", "joint")
 
 
 def _any_svm(loss: Loss) -> bool:
@@ -47,32 +47,39 @@ FACTORIES = {
     "separability": Factory(text.separability, Variables.W, "hard", any_separator=True),
     "max_margin": Factory(text.max_margin, Variables.W, "hard", unit_norm=True),
     "hard_margin": Factory(text.svm, Variables.W, "hard"),
-    "soft_margin": Factory(text.svm, Variables.W, "hinge", ("lam", "l1_ratio"), _soft),
+    "soft_margin": Factory(
+        text.svm, Variables.W, "hinge", ("lam", "l1_ratio"), _soft, multiclass=_WITH_JOINT
+    ),
     "kernel_dual": Factory(text.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
     "representer": Factory(text.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
     "logistic": Factory(
-        text.likelihood, Variables.W, "logistic", ("lam", "kernel", "l1_ratio"), weighs_penalty=True
+        text.likelihood,
+        Variables.W,
+        "logistic",
+        ("lam", "kernel", "l1_ratio"),
+        weighs_penalty=True,
+        multiclass=_WITH_JOINT[::-1],
     ),
 }
 
 
-def separability(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
+def separability(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
     """Is there a hyperplane with y(w·x + b) ≥ 1 on every row? A linear program."""
     return build("separability", X, y, rows)
 
 
-def max_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
+def max_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
     """maximise t  subject to  y(w·x + b) ≥ t, ‖w‖ ≤ 1. Its reported objective is 1/t²."""
     return build("max_margin", X, y, rows)
 
 
-def hard_margin(X: Any, y: Any, **rows: Unpack[RowOptions]) -> Model:
+def hard_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
     """minimise ‖w‖²  subject to  y(w·x + b) ≥ 1."""
     return build("hard_margin", X, y, rows)
 
 
 def soft_margin(
-    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     loss: str = "hinge", l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
@@ -84,7 +91,7 @@ def soft_margin(
 
 
 def kernel_dual(
-    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """maximise 2 Σ α − (αy)ᵀK(αy)  subject to  Σ αy = 0, 0 ≤ α ≤ C = λ/2.
@@ -96,7 +103,7 @@ def kernel_dual(
 
 
 def representer(
-    X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise cᵀKc (+ λ Σ loss), where f = Kc + b: the hard or soft margin, in coefficients.
@@ -107,7 +114,8 @@ def representer(
 
 
 def logistic(
-    X: Any, y: Any, lam: float | None = None, *, C: float | None = None, log10_lam: float | None = None,
+    X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
+    log10_lam: float | None = None,
     kernel: KernelLike = None, l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise Σ log(1 + exp(−y f(x))) + λ‖w‖², linear or with a kernel.
@@ -127,12 +135,8 @@ def losses_of(name: str) -> dict[str, Loss]:
 def build(
     name: str, X: Any, y: Any, rows: RowOptions, loss: str | None = None, kernel: KernelLike = None,
     l1_ratio: float = 0.0, **lam_or_C: float | None,
-) -> BuiltIn:  # fmt: skip
+) -> Model:  # fmt: skip
     start, factory, choices = time.perf_counter(), FACTORIES[name], losses_of(name)
-    if unexpected := sorted(set(rows) - set(RowOptions.__annotations__)):
-        raise UnknownArgument(
-            f"{name}() takes no argument '{unexpected[0]}'. {_ADVICE.get(unexpected[0], '')}".strip()
-        )
     given = any(value is not None for value in lam_or_C.values())
     hard_by_default = "hard" in choices and not (loss or given)
     default = LOSSES["hard" if hard_by_default else factory.default_loss]
@@ -144,9 +148,11 @@ def build(
     )
     if (l1_ratio := checked_l1_ratio(l1_ratio)) and not isinstance(as_kernel(kernel), Linear):
         raise InputError(L1_NEEDS_LINEAR)
-    data = training_set(X, y, **rows)
-    fitted, defect = fitted_kernel(kernel, data)
-    return BuiltIn(
-        name, data, regularisation, factory, hard_by_default,
-        kernel=fitted, defect=defect, loss=chosen, l1_ratio=l1_ratio, build_seconds=time.perf_counter() - start,
-    )  # fmt: skip
+    data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, factory.multiclass)
+    shared: Any = {"kernel": fitted, "defect": defect, "loss": chosen, "l1_ratio": l1_ratio}
+    shared["build_seconds"] = time.perf_counter() - start
+    if multiclass == "joint":
+        kind = MultinomialModel if chosen.is_likelihood else Joint
+        return kind(name, data, regularisation, multiclass=multiclass, **shared)
+    model = BuiltIn(name, data, regularisation, factory, hard_by_default, **shared)
+    return model if multiclass is None else InParts.of(model, data, multiclass)

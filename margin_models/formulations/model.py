@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import cvxpy as cp
 
@@ -19,6 +19,7 @@ from ..problem.features import Features, LinearFeatures
 from ..problem.gram import Defect, factor_of
 from ..problem.kernel_features import KernelFeatures
 from ..problem.kernels import Kernel, Linear
+from ..problem.labels import places_of
 from ..problem.losses import LOSSES, Loss
 from ..problem.penalties import ElasticNet, Penalty, Ridge
 from ..problem.problem import Problem
@@ -48,6 +49,7 @@ class Model(ABC):
     defect: Defect = field(default_factory=Defect, kw_only=True)
     loss: Loss | None = field(default=None, kw_only=True)
     l1_ratio: float | None = field(default=None, kw_only=True)  # None where the penalty is not ours
+    multiclass: str | None = field(default=None, kw_only=True)  # None for two classes
     build_seconds: float = field(default=0.0, kw_only=True)
 
     @property
@@ -67,8 +69,10 @@ class Model(ABC):
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
-        shared = {"kernel": self.kernel, "defect": self.defect, "loss": self.loss, "l1_ratio": self.l1_ratio}
-        model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)  # type: ignore[arg-type]
+        shared = {
+            name: getattr(self, name) for name in ("kernel", "defect", "loss", "l1_ratio", "multiclass")
+        }
+        model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)
         if not model.problem.is_dcp():
             raise InputError("the new constraints do not follow cvxpy's rules for convex problems (DCP).")
         return model
@@ -76,6 +80,28 @@ class Model(ABC):
     @property
     def linear(self) -> bool:
         return isinstance(self.kernel, Linear)
+
+    @property
+    def penalty(self) -> Penalty:
+        return ElasticNet(self.l1_ratio) if self.l1_ratio else Ridge()
+
+    @property
+    def is_conic(self) -> bool:
+        """Whether it is certified from its cvxpy text, having no dual of ours."""
+        return True
+
+    def on(self, data: TrainingSet, defect: Defect, regularisation: Regularisation) -> Self:
+        """The same formulation on other rows."""
+        return replace(self, data=data, defect=defect, regularisation=regularisation, build_seconds=0.0)
+
+    def with_labels(self, labels: Array) -> Self:
+        """With its many classes in another order."""
+        return replace(
+            self,
+            data=replace(
+                self.data, y=places_of(self.data.labels, labels.tolist())[self.data.y], labels=labels
+            ),
+        )
 
     @abstractmethod
     def write(self) -> Formulation:
@@ -89,7 +115,7 @@ class Model(ABC):
         """−1 where the reported objective is maximised. A user's own `primal` is always minimised."""
         return -1 if isinstance(self.problem.objective, cp.Maximize) and not self.written.lower_bound else 1
 
-    def centred_intercept(self, u: Array, b: float) -> float:
+    def centred_intercept(self, u: Array, b: Any) -> Any:
         """The caller's b, as a candidate must give it."""
         return b
 
@@ -136,13 +162,15 @@ class Model(ABC):
     def kernel_matrix(self) -> Matrix:
         return self.kernel_features().held().K
 
+    def holds_its_kernel(self, memory: float) -> bool:
+        """Whether the whole matrix is worth keeping, and fits well within `memory` bytes."""
+        has_support = self.loss and self.loss.dual_curvature is not None
+        return 8 * len(self.data.y) ** 2 <= (min(memory / 4, _HELD_FOR_AN_SVM) if has_support else memory / 2)
+
     def features(self, memory: float) -> Features:
-        """A kernel's whole matrix is held if it fits well within `memory` bytes."""
         if self.linear:
             return self.linear_features
-        features, has_support = self.kernel_features(), self.loss and self.loss.dual_curvature is not None
-        room = min(memory / 4, _HELD_FOR_AN_SVM) if has_support else memory / 2
-        return features.held() if 8 * features.n**2 <= room else features
+        return self.kernel_features().held() if self.holds_its_kernel(memory) else self.kernel_features()
 
     @cached_property
     def written(self) -> Formulation:
@@ -171,6 +199,7 @@ class Factory:
     weighs_penalty: bool = False  # λ multiplies the penalty, and not the loss
     unit_norm: bool = False
     any_separator: bool = False
+    multiclass: tuple[str, ...] = ("ovo", "ovr")  # the ways that it takes many classes, the default first
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -180,8 +209,8 @@ class BuiltIn(Model):
     loss: Loss = field(kw_only=True)
 
     @property
-    def penalty(self) -> Penalty:
-        return ElasticNet(self.l1_ratio) if self.l1_ratio else Ridge()
+    def is_conic(self) -> bool:
+        return False
 
     @property
     def solves_for(self) -> Variables:
@@ -258,6 +287,11 @@ class Constrained(Model):
     def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
         reported = _inverse_square if self.unit_norm else float
         return Conic(partial(self.reduction.at, regularisation.lam), self.reading, reported)
+
+    def on(self, data: TrainingSet, defect: Defect, regularisation: Regularisation) -> Self:
+        return replace(
+            super().on(data, defect, regularisation), base=self.base.on(data, defect, regularisation)
+        )
 
     def _reading(self) -> AsWeights:
         return self.base.reading

@@ -1,7 +1,8 @@
 """How a formulation's w stands for a classifier's weights."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -9,7 +10,18 @@ from scipy import linalg
 from ..numerics.arrays import Array, Matrix, dense
 
 
+@dataclass(frozen=True, eq=False)
 class AsWeights:
+    classes: int = field(default=0, kw_only=True)  # in a joint model, where w has a row for each
+
+    def classifier(self, entries: Array) -> tuple[Array, Any]:
+        if not self.classes:
+            return self.weights(entries[:-1]), float(entries[-1])
+        return self.weights(entries[: -self.classes].reshape(-1, self.classes)), entries[-self.classes :]
+
+    def entries(self, u: Array, b: Any) -> Array:
+        return np.r_[self.variable(u).ravel(), b]
+
     def weights(self, w: Array) -> Array:
         return w
 
@@ -44,11 +56,11 @@ class AsKernelCoefficients(AsWeights):
     F: Array
 
     def norm(self, u: Array) -> float:
-        return math.sqrt(max(u @ self.K @ u, 0))
+        return math.sqrt(max(np.vdot(u, self.K @ u), 0))
 
     def doubt(self, u: Array) -> float:
         scores = self.K @ u
-        return float(np.abs(self.F @ (u @ self.F) - scores).max() / (np.abs(scores).max() or 1))
+        return float(np.abs(self.F @ (self.F.T @ u) - scores).max() / (np.abs(scores).max() or 1))
 
 
 class OnTheFactor(AsKernelCoefficients):
@@ -58,4 +70,4 @@ class OnTheFactor(AsKernelCoefficients):
         return linalg.solve_triangular(self.F, w, trans="T", lower=True, check_finite=False)
 
     def variable(self, u: Array) -> Array:
-        return u @ self.F
+        return self.F.T @ u

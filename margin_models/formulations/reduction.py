@@ -22,13 +22,12 @@ class Reduction:
         self.affine = all(part is None or part.is_affine() for part in (written.w, written.b))
         self.variables, links = [], []
         for part in (written.w, written.b) if self.affine else ():
-            if part is None or (part.is_constant() and not np.any(part.value)):
-                continue
+            part = cp.Constant(0.0) if part is None else part
             # cvxpy replaces a variable that has attributes, and may never have met one that nothing uses.
             plain = isinstance(part, cp.Variable) and not any(map(_is_set, part.attributes.values()))
             plain = plain and any(part is used for used in written.problem.variables())
             self.variables.append(part if plain else cp.Variable(part.size))
-            links += [] if plain else [self.variables[-1] == cp.vec(part, order="C")]
+            links += [] if plain else [self.variables[-1] == cp.vec(part, order="F")]
         self.problem = cp.Problem(written.problem.objective, [*written.problem.constraints, *links])
         self.written = replace(written, problem=self.problem)
         self.latest: tuple[float, StandardForm] | None = None

@@ -8,14 +8,15 @@ from typing import Any, Unpack
 import cvxpy as cp
 
 from ..errors import InputError, listing, suggestion
-from ..problem.kernel_features import fitted_kernel
 from ..problem.kernels import KernelLike
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
-from ..problem.training import RowOptions, training_set
+from ..problem.training import RowOptions
 from .design import Formulation
 from .intercept import intercepts_of
 from .model import Model
+from .parts import InParts
 from .reading import AsWeights, OnTheFactor
+from .rows import prepared
 
 UserFunction = Callable[..., Formulation | cp.Problem]
 
@@ -42,9 +43,8 @@ class Custom(Model):
         names = [name for name, own in self._arguments.items() if own.kind is not own.VAR_KEYWORD]
         starred = any(own.kind is own.VAR_POSITIONAL for own in self._arguments.values())
         name = "*" if starred else lambda_argument(names, self.params)
-        keyword_only = (
-            name in self._arguments and self._arguments[name].kind is inspect.Parameter.KEYWORD_ONLY
-        )
+        argument = self._arguments.get(name or "")
+        keyword_only = argument is not None and argument.kind is argument.KEYWORD_ONLY
         return None if keyword_only and name != "lam" else name
 
     def along_a_path(self) -> "Custom":
@@ -125,10 +125,18 @@ def user_model(
         raise InputError(
             "a formulation is a function of (X, y), and `params` maps its further arguments to values."
         )
-    data = training_set(X, y, **rows)
-    fitted, defect = fitted_kernel(kernel, data)
     name = getattr(function, "__name__", "custom")
-    model = Custom(name, data, NO_LAMBDA, function, dict(params or {}), kernel=fitted, defect=defect)
+    data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, ("ovo", "ovr"))
+    model = Custom(
+        name,
+        data,
+        NO_LAMBDA,
+        function,
+        dict(params or {}),
+        kernel=fitted,
+        defect=defect,
+        multiclass=multiclass,
+    )
     argument = model._arguments.get(model.lambda_argument or "")
     has_own_default = (
         argument is not None and argument.name != "lam" and argument.default is not argument.empty
@@ -137,7 +145,7 @@ def user_model(
 
 
 def custom(
-    function: UserFunction, X: Any, y: Any, lam: float | None = None, *, C: float | None = None,
+    function: UserFunction, X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     params: Mapping[str, Any] | None = None, kernel: KernelLike = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """A model of your own formulation.
@@ -149,6 +157,7 @@ def custom(
     model = user_model(function, X, y, params, kernel, rows)
     if lam is not None or C is not None:
         model = replace(model.along_a_path(), regularisation=regularisation_of(False, lam, C))
-    if not model.problem.is_dcp():
+    whole = model.multiclass and InParts.of(replace(model, multiclass=None), model.data, model.multiclass)
+    if not (whole.part(0) if whole else model).problem.is_dcp():
         raise InputError(f"{model.name} does not follow cvxpy's rules for convex problems (DCP).")
-    return model
+    return whole or model

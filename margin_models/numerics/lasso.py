@@ -1,4 +1,4 @@
-"""The quadratic model of a proximal Newton step: minimise ½ dᵀHd − gᵀd + r‖w + d‖₁.
+"""The quadratic model of a proximal Newton step: minimise ½ dᵀHd − gᵀd + Σ r|w + d|.
 
 Coordinate descent finds which entries are zero, as in newGLMNET (Yuan, Ho and Lin, 2012). A Newton step on
 the others then removes the ill-conditioning that it crawls through.
@@ -23,19 +23,19 @@ class Hessian(Protocol):
 
     def __matmul__(self, d: Array) -> Array: ...
 
-    def sweep(self, w: Array, slope: Array, r: float) -> Array:
+    def sweep(self, w: Array, slope: Array, r: Array) -> Array:
         """The w after a few sweeps of coordinate descent. `slope` is minus the quadratic's gradient."""
 
     def solve(self, face: Array, slope: Array) -> Array:
         """The Newton step of some entries, with the others held."""
 
 
-def violations(w: Array, slope: Array, r: float) -> Array:
+def violations(w: Array, slope: Array, r: Array) -> Array:
     return np.where(w == 0, np.maximum(np.abs(slope) - r, 0), np.abs(slope - r * np.sign(w)))
 
 
 def minimise(
-    H: Hessian, w: Array, slope: Array, r: float, accuracy: float, poll: Callable[[], object]
+    H: Hessian, w: Array, slope: Array, r: Array, accuracy: float, poll: Callable[[], object]
 ) -> Array:
     """The new w, once the worst KKT violation has fallen by the factor `accuracy`."""
     enough, signs = accuracy * violations(w, slope, r).max(), None
@@ -56,13 +56,13 @@ def minimise(
     return w
 
 
-def _step_on_the_face(H: Hessian, w: Array, slope: Array, r: float) -> tuple[Array, Array, bool]:
+def _step_on_the_face(H: Hessian, w: Array, slope: Array, r: Array) -> tuple[Array, Array, bool]:
     """The step holds until an entry changes sign. Beyond that, such entries are kept at zero."""
-    face, residual = np.flatnonzero(w), slope - r * np.sign(w)
+    face, residual = np.flatnonzero((w != 0) | (r == 0)), slope - r * np.sign(w)
     if len(face) == 0:
         return w, slope, True
     step = np.bincount(face, H.solve(face, residual[face]), len(w))
-    ends = np.divide(-w, step, out=np.full(len(w), np.inf), where=w * step < 0)
+    ends = np.divide(-w, step, out=np.full(len(w), np.inf), where=r * w * step < 0)
     first, lowest = min(float(ends.min()), 1.0), (0.0, w, slope)
     for length in (first, *(length for length in (1, 0.25, 0.05) if length > first)):
         trial = np.where(ends <= length, 0, w + length * step)
@@ -81,7 +81,7 @@ class DenseHessian:
     def __matmul__(self, d: Array) -> Array:
         return self.H @ d
 
-    def sweep(self, w: Array, slope: Array, r: float) -> Array:
+    def sweep(self, w: Array, slope: Array, r: Array) -> Array:
         return _dense_sweeps(self.H, w.copy(), slope.copy(), r, 10 + len(w) // 20)
 
     def solve(self, face: Array, slope: Array) -> Array:
@@ -102,7 +102,7 @@ class SparseHessian:
     def __matmul__(self, d: Array) -> Array:
         return self.transposed @ (self.A @ d) - self.m * (self.m @ d) + self.ridge * d
 
-    def sweep(self, w: Array, slope: Array, r: float) -> Array:
+    def sweep(self, w: Array, slope: Array, r: Array) -> Array:
         A, terms = self.A, (self.m, self.ridge, self.diagonal)
         return _sparse_sweeps(
             A.indptr, A.indices, A.data, A.shape[0], *terms, w, slope, r, 10, np.random.default_rng(0)
@@ -122,16 +122,16 @@ class SparseHessian:
 
 
 @compiled
-def _shrunk(w: float, slope: float, curvature: float, r: float) -> float:
+def shrunk(w: float, slope: float, curvature: float, r: float) -> float:
     target = w * curvature + slope
     return np.sign(target) * max(abs(target) - r, 0.0) / curvature if curvature > 0 else w
 
 
 @compiled
-def _dense_sweeps(H: Array, w: Array, slope: Array, r: float, sweeps: int) -> Array:
+def _dense_sweeps(H: Array, w: Array, slope: Array, r: Array, sweeps: int) -> Array:
     for _ in range(sweeps):
         for j in range(len(w)):
-            new = _shrunk(w[j], slope[j], H[j, j], r)
+            new = shrunk(w[j], slope[j], H[j, j], r[j])
             if new != w[j]:
                 step, w[j], row = new - w[j], new, H[j]
                 for k in range(len(w)):
@@ -142,7 +142,7 @@ def _dense_sweeps(H: Array, w: Array, slope: Array, r: float, sweeps: int) -> Ar
 @compiled
 def _sparse_sweeps(
     starts: Array, rows: Array, values: Array, n: int, m: Array, ridge: Array, diagonal: Array,
-    start: Array, slope: Array, r: float, sweeps: int, random: np.random.Generator,
+    start: Array, slope: Array, r: Array, sweeps: int, random: np.random.Generator,
 ) -> Array:  # fmt: skip
     w, image, along_m, order = start.copy(), np.zeros(n), 0.0, np.arange(len(start))
     for _ in range(sweeps):
@@ -153,7 +153,7 @@ def _sparse_sweeps(
             here = slope[j] + m[j] * along_m - ridge[j] * (w[j] - start[j])
             for p in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
                 here -= values[p] * image[np.uint64(rows[p])]
-            new = _shrunk(w[j], here, diagonal[j], r)
+            new = shrunk(w[j], here, diagonal[j], r[j])
             if new != w[j]:
                 step, w[j] = new - w[j], new
                 along_m += step * m[j]

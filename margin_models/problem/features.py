@@ -15,6 +15,7 @@ from ..numerics import newton_systems as systems
 from ..numerics.arrays import (
     Array,
     Matrix,
+    blocks,
     column_range,
     dense,
     exact_centre,
@@ -24,6 +25,7 @@ from ..numerics.arrays import (
 )
 from ..numerics.newton_systems import System
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, exact_dot
+from ..numerics.threads import in_parallel, thread_count
 
 # The largest matrix that a Newton step factors; beyond it, conjugate gradients are cheaper.
 LARGEST_FACTOR = 3000
@@ -41,6 +43,15 @@ class Features(ABC):
     @abstractmethod
     def scores(self, u: Array) -> Array:
         """w·φ(x) for every row."""
+
+    @abstractmethod
+    def score_columns(self, U: Array) -> Array:
+        """The scores of each column of U."""
+
+    @property
+    @abstractmethod
+    def longest(self) -> Array | float:
+        """A bound on `entries` of any one row."""
 
     @abstractmethod
     def combine(self, coefficients: Array) -> Array:
@@ -99,8 +110,23 @@ class LinearFeatures(Features):
     def scores(self, u: Array) -> Array:
         return self.X @ u
 
+    def score_columns(self, U: Array) -> Array:
+        if sparse.issparse(self.X):
+            return self.X @ U
+        return np.vstack(list(in_parallel(lambda rows: self.X[rows] @ U, self._shares)))
+
+    @property
+    def _shares(self) -> list[slice]:
+        return blocks(self.n, max(-(-self.n // thread_count()), 2**19 // self.size))
+
+    @property
+    def longest(self) -> Array:
+        return self.reach + self.uncertainty
+
     def combine(self, coefficients: Array) -> Array:
-        return self.transposed @ coefficients
+        if coefficients.ndim == 1 or sparse.issparse(self.X):
+            return self.transposed @ coefficients
+        return sum(in_parallel(lambda rows: coefficients[rows].T @ self.X[rows], self._shares), np.zeros(1)).T
 
     def inner(self, u: Array, v: Array, v_scores: Array) -> float:
         return float(u @ v)

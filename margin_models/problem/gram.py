@@ -43,8 +43,8 @@ def kernel_block(
 
 
 def kernel_product(operator: KernelOperator, left: Matrix, right: Matrix, vector: Array) -> Array:
-    """That matrix times a vector."""
-    product = np.zeros(left.shape[0])
+    """That matrix times a vector, or times several."""
+    product = np.zeros((left.shape[0], *vector.shape[1:]))
     strips, columns = tiles(len(product), len(vector))
     vector = vector.astype(np.float32) if operator.is_rough else vector
     parts = [(vector[part], right[part]) for part in columns]

@@ -57,6 +57,13 @@ class KernelFeatures(Features):
         self._last = u.copy(), known
         return known.copy()
 
+    def score_columns(self, U: Array) -> Array:
+        return kernel_product(self.operator, self.operator.left, self.operator.right, U)
+
+    @property
+    def longest(self) -> float:
+        return float(self.lengths.max())
+
     def combine(self, coefficients: Array) -> Array:
         return coefficients
 
@@ -164,6 +171,9 @@ class HeldKernel(KernelFeatures):
         # By rows, which is the transpose's product. The bounds cover either.
         used = np.flatnonzero(u)
         return u[used] @ self.K[used] if 3 * len(used) < self.n else self.K @ u
+
+    def score_columns(self, U: Array) -> Array:
+        return self.K @ U
 
     def _sums(self, u: Array) -> list[tuple[int, Array]]:
         return [(int(np.count_nonzero(u)), self._masses(u))]

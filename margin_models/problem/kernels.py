@@ -4,6 +4,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -15,6 +16,7 @@ from ..numerics.arrays import (
     EPS,
     Array,
     Matrix,
+    as_matrix,
     column_moments,
     column_range,
     dense,
@@ -50,6 +52,12 @@ class KernelOperator:
     @property
     def is_rough(self) -> bool:
         return self.works_in_single and self.left.dtype == np.float32
+
+    def take(self, rows: Array) -> "KernelOperator":
+        """For some of the rows, on both sides."""
+        lengths = None if self.lengths is None else self.lengths[rows]
+        rounding = self.rounding if np.isscalar(self.rounding) else np.asarray(self.rounding)[rows]
+        return replace(self, left=self.left[rows], right=self.right[rows], lengths=lengths, rounding=rounding)  # type: ignore[arg-type]
 
     def rough(self) -> "KernelOperator":
         """The same in single precision, which is twice as fast, where the kernel allows it."""
@@ -136,14 +144,21 @@ class _WithGamma(Kernel):
     gamma: Any = "scale"
 
     def __post_init__(self) -> None:
-        scale = self.gamma is None or (isinstance(self.gamma, str) and canonical(self.gamma) == "scale")
-        gamma = "scale" if scale else positive_number("gamma (a number, or 'scale')", self.gamma)
+        word = "scale" if self.gamma is None else canonical(self.gamma)
+        gamma = (
+            word
+            if word in ("scale", "auto")
+            else positive_number("gamma (a number, 'scale' or 'auto')", self.gamma)
+        )
         object.__setattr__(self, "gamma", gamma)
 
     def fitted(self, X: Matrix) -> Self:
-        """γ = "scale" is 1 / (features × the variance of all entries of X), as in scikit-learn."""
+        """γ = "scale" is 1 / (features × the variance of all entries of X) and "auto" is 1 / features.
+
+        As in scikit-learn, the rows' weights play no part.
+        """
         if self.gamma != "scale":
-            return self
+            return replace(self, gamma=1 / X.shape[1]) if self.gamma == "auto" else self
         means, variances = column_moments(X)
         variance = variances.mean() + means.var()
         return replace(self, gamma=1 / (X.shape[1] * variance) if variance else 1.0)
@@ -284,6 +299,7 @@ class Function(Kernel):
     """A user's function, which maps two matrices of rows to the matrix of their kernel values."""
 
     function: Callable[[Matrix, Matrix], Any]
+    flat: bool = False  # each row is one object, such as a string
 
     name = "callable"
 
@@ -297,8 +313,21 @@ class Function(Kernel):
     def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
         return KernelOperator(A, B, self._evaluate)
 
+    def objects_in(self, X: Any) -> Array | None:
+        """Rows that are not numbers, as a table of objects; None if they are numbers."""
+        with suppress(InputError):
+            as_matrix(X)
+            return None
+        if getattr(X, "ndim", 1) == 2:
+            return np.asarray(X, dtype=object)
+        return np.fromiter(X, dtype=object)[:, None]
+
+    def taking(self, X: Any) -> Self:
+        return replace(self, flat=self.objects_in(X) is not None and getattr(X, "ndim", 1) != 2)
+
     def _evaluate(self, A: Matrix, B: Matrix) -> Array:
-        values, expected = np.array(dense(self.function(A, B)), dtype=float), (A.shape[0], B.shape[0])
+        rows = (A[:, 0], B[:, 0]) if self.flat else (A, B)
+        values, expected = np.array(dense(self.function(*rows)), dtype=float), (A.shape[0], B.shape[0])
         if values.shape != expected:
             raise InputError(f"kernel(A, B) must return a matrix of shape {expected}, not {values.shape}.")
         if not np.isfinite(values).all():

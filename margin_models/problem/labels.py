@@ -1,4 +1,4 @@
-"""Two labels of any kind, and their signs."""
+"""Labels of any kind, and their signs or places."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..numerics.arrays import Array
+
+_FEW_CLASSES = 10
 
 
 def as_number(label: object) -> float | None:
@@ -57,7 +59,10 @@ def with_positive(y: Array, positive: object) -> Array:
 
 
 def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
-    """Each row's sign, and the two labels as [negative, positive]."""
+    """For two labels, each row's sign and [negative, positive].
+
+    For more, each row's place among the sorted labels.
+    """
     if positive is None and y.dtype.metadata:
         positive = y.dtype.metadata.get("positive")
     distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
@@ -68,11 +73,28 @@ def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
     distinct = in_order(distinct)
     if len(distinct) == 1:
         raise InputError(f"y has only one class, {distinct[0]!r}. A classifier needs two classes.")
-    if len(distinct) != 2:
+    if len(distinct) == 2:
+        if positive is not None and find_label(positive, distinct, "positive") == distinct[0]:
+            distinct.reverse()
+        return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype.str)
+    if likeness := no_classes(distinct, len(y)):
         raise InputError(
-            f"y has {len(distinct)} classes ({listing(distinct)}), and these models take two classes. "
-            "Keep two of them, or merge them into two groups."
+            f"y has {len(distinct):,} classes ({listing(distinct, 4)}), and looks like {likeness}, not like "
+            "labels."
         )
-    if positive is not None and find_label(positive, distinct, "positive") == distinct[0]:
-        distinct.reverse()
-    return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype.str)
+    if positive is not None:
+        raise InputError(f"positive is for two classes, and y has {len(distinct)}.")
+    return places_of(y, distinct), np.array(distinct, dtype=y.dtype.str)
+
+
+def places_of(y: Array, labels: Iterable[Any]) -> Array:
+    places = {label: place for place, label in enumerate(labels)}
+    return np.fromiter(map(places.__getitem__, y.tolist()), int, len(y))
+
+
+def no_classes(distinct: list[Any], rows: int) -> str | None:
+    """What more than two values are, if they cannot well be labels."""
+    fractions = any(isinstance(label, float) and not label.is_integer() for label in distinct)
+    if fractions and len(distinct) > min(rows / 10, _FEW_CLASSES):
+        return "a measurement"
+    return "an id or a measurement" if len(distinct) > max(rows / 2, _FEW_CLASSES) else None

@@ -39,8 +39,8 @@ def proximal_step(
     X = features.X if whole else features.by_column[:, columns]
     rows = np.flatnonzero(curvature > 1e-18 * curvature.max())
     # This much curvature keeps a weight from more than doubling, or moving a margin by more than the stride.
-    start, reach = w[columns], features.reach[columns]
-    restraint = lasso.violations(start, slope[columns], l1_ratio) * reach / (_STRIDE + reach * np.abs(start))
+    start, reach, ratios = w[columns], features.reach[columns], np.full(len(columns), l1_ratio)
+    restraint = lasso.violations(start, slope[columns], ratios) * reach / (_STRIDE + reach * np.abs(start))
     ridge = 1 - l1_ratio + damping * features.column_squares[columns] + restraint
     # Eliminating the intercept centres the rows on their weighted mean.
     H: lasso.Hessian
@@ -52,6 +52,6 @@ def proximal_step(
         mean = X.T @ curvature * (intercept / total)
         H = lasso.SparseHessian(scale_rows(np.sqrt(curvature[rows]), X[rows]), mean * np.sqrt(total), ridge)
         accuracy = max(100 * accuracy, 1e-4)
-    step = lasso.minimise(H, start, slope[columns] - mean * residual[1], l1_ratio, accuracy, poll) - start
+    step = lasso.minimise(H, start, slope[columns] - mean * residual[1], ratios, accuracy, poll) - start
     change[columns] = step
     return change, (residual[1] / total - float(mean @ step)) * intercept

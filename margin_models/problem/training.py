@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..numerics.arrays import Array, Matrix, as_matrix, column_names, conversion_error, require_finite
+from .kernels import Function, Kernel
 from .labels import as_vector, encode, find_label
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
@@ -20,11 +21,12 @@ class RowOptions(TypedDict, total=False):
     class_weight: ClassWeight
     intercept: bool
     positive: Any
+    multiclass: str | None
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """The rows of positive weight, with labels y = ±1."""
+    """The rows of positive weight, with y = ±1 for two classes, and y = 0, 1, 2 … for more."""
 
     X: Matrix
     y: Array
@@ -49,36 +51,35 @@ class TrainingSet:
 
     def spread(self, values: Array) -> Array:
         """One entry for each of the caller's rows: zero where the weight was zero."""
-        entries = np.zeros(self.n_given)
+        entries = np.zeros((self.n_given, *values.shape[1:]))
         entries[self.kept] = values
         return entries
 
 
 def training_set(
-    X: Any,
-    y: Any,
-    *,
-    sample_weight: Any = None,
+    X: Any, y: Any, kernel: Kernel | None = None, *, sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    intercept: bool = True,
-    positive: Any = None,
-) -> TrainingSet:
-    matrix = as_matrix(X)
+    intercept: bool = True, positive: Any = None,
+) -> TrainingSet:  # fmt: skip
+    objects = kernel.objects_in(X) if isinstance(kernel, Function) else None
+    matrix = as_matrix(X) if objects is None else objects
     n, d = matrix.shape
     if n == 0 or d == 0:
         raise InputError(f"X is empty: it has {n} rows and {d} features.")
-    require_finite(matrix)
-    uncertainty = conversion_error(X, matrix)
-    signs, labels = encode(as_vector(y, "y", n), positive)
+    if objects is None:
+        require_finite(matrix)
+    uncertainty = conversion_error(X, matrix) if objects is None else np.zeros(d)
+    codes, labels = encode(as_vector(y, "y", n), positive)
+    places = np.maximum(codes, 0).astype(int)
     weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
-    _require_both_classes(weights, signs, labels)
+    _require_every_class(weights, places, labels)
     if class_weight is not None:
-        weights = weights * _class_factors(class_weight, weights, signs, labels)[(signs > 0).astype(int)]
-        _require_both_classes(weights, signs, labels)
+        weights = weights * _class_factors(class_weight, weights, places, labels)[places]
+        _require_every_class(weights, places, labels)
     kept = np.flatnonzero(weights)
     if len(kept) < n:
-        matrix, signs, weights = matrix[kept], signs[kept], weights[kept]
-    return TrainingSet(matrix, signs, weights, bool(intercept), kept, n, labels, column_names(X), uncertainty)
+        matrix, codes, weights = matrix[kept], codes[kept], weights[kept]
+    return TrainingSet(matrix, codes, weights, bool(intercept), kept, n, labels, column_names(X), uncertainty)
 
 
 def _weights(values: Any, name: str, count: int) -> Array:
@@ -96,15 +97,16 @@ def _weights(values: Any, name: str, count: int) -> Array:
 
 def _class_factors(class_weight: ClassWeight, weights: Array, y: Array, labels: Array) -> Array:
     if class_weight == "balanced":
-        return weights.sum() / (2 * np.bincount(y > 0, weights))
+        return weights.sum() / (len(labels) * np.bincount(y, weights))
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or map labels to weights, not {class_weight!r}.")
     known = labels.tolist()
     given = {find_label(label, known, "class_weight"): factor for label, factor in class_weight.items()}
-    return _weights([given.get(label, 1.0) for label in known], "class_weight", 2)
+    return _weights([given.get(label, 1.0) for label in known], "class_weight", len(known))
 
 
-def _require_both_classes(weights: Array, y: Array, labels: Array) -> None:
-    for label, total in zip(labels.tolist(), np.bincount(y > 0, weights), strict=True):
+def _require_every_class(weights: Array, y: Array, labels: Array) -> None:
+    for label, total in zip(labels.tolist(), np.bincount(y, weights), strict=True):
         if total == 0:
-            raise InputError(f"every row of class {label!r} has zero weight, which leaves only one class.")
+            left = "only one class" if len(labels) == 2 else "nothing to learn that class from"
+            raise InputError(f"every row of class {label!r} has zero weight, which leaves {left}.")

@@ -7,7 +7,7 @@ from ..errors import listing
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
 from ..study.rows import Row, grouped, problem_of
-from ..study.scoring.metrics import METRICS
+from ..study.scoring.metrics import metric_named
 from ..study.study import Study
 from .columns import error, number
 from .labels import Labels
@@ -110,7 +110,7 @@ def _selected(study: Study, labels: Labels) -> list[str]:
     for row in study.rows:
         if row.selected:
             select = study.about["select"]
-            metric = METRICS[select["metric"]].title
+            metric = metric_named(select["metric"]).title
             C = "" if row.C is None else f" (C = {number(row.C, 4)})"
             rule = ", by the one-standard-error rule" * (select["rule"] == "one_se")
             test = "" if row.test_score is None else f" On the test set it is {row.test_score:.4f}."

@@ -22,6 +22,7 @@ class Labels:
             row.l1_ratio and f"l1_ratio={row.l1_ratio:g}",
             row.params and as_pairs(row.params),
             kernel != "linear" and kernel,
+            row.multiclass,
             not row.intercept and "no intercept",
             row.class_weight and f"weights {row.class_weight}",
         ]

@@ -1,10 +1,11 @@
 """A fitted decision function, as plain data."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import log_expit, log_softmax
 
 from ..data.layout import Layout
 from ..data.scaling import Scaling
@@ -13,7 +14,8 @@ from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_fi
 from ..numerics.threads import own_threads
 from ..plumbing.documents import Floats
 from ..problem.gram import kernel_product
-from .stored import Labels, Points, StoredKernel
+from ..problem.kernels import Function
+from .stored import Intercepts, Labels, Points, StoredKernel
 
 
 def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
@@ -22,18 +24,22 @@ def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(anchorsᵢ, x) + b."""
+    """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(anchorsᵢ, x) + b.
+
+    With many classes, `weights` and `b` have a row for each class, or for each pair with "ovo".
+    """
 
     weights: Floats
-    b: float
+    b: Intercepts
     kernel: StoredKernel
     support_points: Points | None
-    labels: Labels  # [negative, positive]
+    labels: Labels  # for two classes, [negative, positive]
     n_features: int
     feature_names: tuple[str, ...] | None
     gives_probabilities: bool
     scaling: Scaling | None = None
     layout: Layout | None = None  # how its training file was read
+    multiclass: str | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(from_version_1(state))
@@ -46,29 +52,66 @@ class Classifier:
         )
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
         if self.support_points is None:
-            return replace(wider, weights=np.pad(self.weights, more))
+            return replace(wider, weights=np.pad(self.weights, [(0, 0)] * (self.weights.ndim - 1) + [more]))
         return replace(wider, support_points=widened(self.support_points, width))
 
-    def decision_function(self, X: Any) -> Array:
-        rows = self._rows(X)
+    def part(self, number: int) -> "Classifier":
+        """One of those of two classes. It shares this one's arrays."""
+        labels = self.labels.tolist()
+        if self.multiclass == "ovo":
+            pair = self.labels[
+                list(next(itertools.islice(itertools.combinations(range(len(labels)), 2), number, None)))
+            ]
+        else:
+            pair = np.array([f"not {labels[number]}", labels[number]], dtype=object)
+        own: Any = {"weights": self.weights[number], "b": float(self.b[number]), "labels": pair}
+        return replace(self, **own, layout=None, multiclass=None)
+
+    def scores(self, X: Any) -> Array:
+        """f(x), with a column for each row of `weights`."""
+        rows, weights = self._rows(X), self.weights.T
         if self.support_points is None:
-            return rows @ self.weights + self.b
-        if len(self.weights) == 0 or rows.shape[0] == 0:
-            return np.full(rows.shape[0], self.b)
+            return rows @ weights + self.b
+        if len(weights) == 0 or rows.shape[0] == 0:
+            return np.zeros((rows.shape[0], *weights.shape[1:])) + self.b
         operator = self.kernel.operator(rows, self.support_points)
         with own_threads():
-            return kernel_product(operator, operator.left, operator.right, self.weights) + self.b
+            return kernel_product(operator, operator.left, operator.right, weights) + self.b
+
+    def decision_function(self, X: Any) -> Array:
+        scores = self.scores(X)
+        if self.multiclass != "ovo":
+            return scores
+        # Each class has its votes, and less than half a vote more by its summed scores, as in scikit-learn.
+        sides = np.eye(len(self.labels))
+        first, second = (sides[places] for places in np.triu_indices(len(self.labels), 1))
+        summed = scores @ (second - first)
+        return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
+
+    @staticmethod
+    def classes_of(decisions: Array) -> Array:
+        """The place of each row's label."""
+        return (decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
+
+    def log_probabilities(self, decisions: Array) -> Array:
+        if not self.gives_probabilities:
+            cause = "pairs of classes give votes" if self.multiclass == "ovo" else "an SVM gives scores"
+            raise InputError(
+                f"only logistic regression gives probabilities, and not one against one: {cause}."
+            )
+        if decisions.ndim == 1:
+            return np.c_[log_expit(-decisions), log_expit(decisions)]
+        return log_softmax(decisions if self.multiclass == "joint" else log_expit(decisions), axis=1)
 
     def predict(self, X: Any) -> Array:
-        return self.labels[(self.decision_function(X) > 0).astype(int)]
+        return self.labels[self.classes_of(self.decision_function(X))]
 
     def predict_proba(self, X: Any) -> Array:
-        if not self.gives_probabilities:
-            raise InputError("only logistic regression gives probabilities. An SVM gives scores.")
-        scores = self.decision_function(X)
-        return np.c_[expit(-scores), expit(scores)]
+        return np.exp(self.log_probabilities(self.decision_function(X)))
 
     def _rows(self, X: Any) -> Matrix:
+        if isinstance(self.kernel, Function) and (objects := self.kernel.objects_in(X)) is not None:
+            return objects
         if self.feature_names and (names := column_names(X)):
             if missing := sorted(set(self.feature_names) - set(names)):
                 raise InputError(f"X lacks columns that the model was trained on: {listing(missing)}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data import DataOptions, Layout
 from ..data.formats.files import read_rows
-from ..data.layout import Feature, Side
+from ..data.layout import Feature, Side, described_classes
 from ..data.new_rows import read_new_rows
 from ..errors import InputError
 from ..problem.kernels import Precomputed
@@ -37,30 +37,27 @@ def predict_file(
             )
         notes = [*notes, f"{d - classifier.n_features:,} features of this file were zero throughout training"]
         classifier = classifier.widened(d)
-    values = classifier.decision_function(rows.X)
-    sides, labels = (values > 0).astype(int), classifier.labels.tolist()
-    columns = [[str(labels[side]) for side in sides]]
-    columns += [list(map(repr, values.tolist()))] * scores
+    values, labels = classifier.decision_function(rows.X), classifier.labels.tolist()
+    sides = classifier.classes_of(values)
+    numbers = [values] * scores
     if probabilities:
-        columns.append(list(map(repr, classifier.predict_proba(rows.X)[:, 1].tolist())))
+        numbers.append(np.exp(classifier.log_probabilities(values))[:, int(len(labels) == 2) :])
+    columns = [[str(labels[side]) for side in sides]]
+    columns += [list(map(repr, column)) for block in numbers for column in block.reshape(n, -1).T.tolist()]
     answers = zip(*columns, strict=True)
     lines = [next(answers) if complete else ("?",) * len(columns) for complete in rows.complete]
     known = np.full(n, -1) if rows.sides is None else rows.sides
-    counts = f" ({np.sum(known == 1):,}), −1 is {labels[0]!r} ({np.sum(known == 0):,})" * (
-        rows.sides is not None
+    classes = described_classes(
+        labels, None if rows.sides is None else np.bincount(known + 1, minlength=len(labels) + 1)[1:]
     )
-    summary = (
-        f"{path.name}: {n:,} rows, {d:,} features; label: {rows.label_column}; +1 is {labels[1]!r}{counts}"
-    )
+    summary = f"{path.name}: {n:,} rows, {d:,} features; label: {rows.label_column}; {classes}"
     return Prediction(lines, int(np.sum(sides == known)), int(np.sum(known >= 0)), summary, notes)
 
 
 def layout_of(classifier: Classifier) -> Layout:
     """A model that was trained on arrays knows no file, and gets a plain one."""
-    negative, positive = (Side(label=label, members=(label,)) for label in classifier.labels.tolist())
+    sides = tuple(Side(label=label, members=(label,)) for label in classifier.labels.tolist())
     features = tuple(
         Feature(place=place, name=name) for place, name in enumerate(classifier.feature_names or ())
     )
-    return classifier.layout or Layout(
-        sides=(negative, positive), n_features=classifier.n_features, features=features
-    )
+    return classifier.layout or Layout(sides=sides, n_features=classifier.n_features, features=features)

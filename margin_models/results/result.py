@@ -1,6 +1,6 @@
 """What a solve returns. docs/api.md describes its saved form."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from functools import cache
 from html import escape
@@ -16,7 +16,7 @@ from ..numerics.arrays import Array
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from .classifier import Classifier, from_version_1
-from .stored import StoredKernel
+from .stored import Intercepts, StoredKernel
 
 MODEL = Format("model", 2, "Restore it, or save the model again.")
 
@@ -48,6 +48,7 @@ class ProblemRecord(TypedDict):
 
     kernel: StoredKernel
     built_in: bool
+    multiclass: str | None
     intercept: bool
     weights: Floats | None  # None where all are 1
     tol: float
@@ -76,7 +77,7 @@ class Result:
     gap: float | None = None
 
     w: Floats | None = None
-    b: float | None = None
+    b: Intercepts = None
     b_interval: tuple[float, float] | None = None
     alpha: Floats | None = None
     coefficients: Floats | None = None
@@ -89,6 +90,7 @@ class Result:
     solve_seconds: float = 0.0
     check_seconds: float = 0.0
     trace: tuple[TracePoint, ...] = ()
+    parts: tuple["Result", ...] = ()  # with many classes, those of two
     _problem: ProblemRecord | None = None
     _classifier: Classifier | None = field(default=None)
 
@@ -116,11 +118,11 @@ class Result:
 
     @property
     def labels(self) -> Array:
-        """The caller's two labels: the one scored below zero, then the one scored above."""
+        """The caller's labels. Of two, the one scored below zero comes first; more are in sorted order."""
         return self._fitted.labels
 
     def decision_function(self, X: Any) -> Array:
-        """The score f(x) of each row."""
+        """The score f(x) of each row; with many classes, a column for each."""
         return self._fitted.decision_function(X)
 
     def predict(self, X: Any) -> Array:
@@ -139,6 +141,21 @@ class Result:
         if self._classifier is None:
             raise InputError(f"this result has no classifier: its status is {self.status}. {self.message}")
         return self._classifier
+
+    def _sharing(self) -> "Result":
+        """With each part given its row of the whole classifier, which is held and saved only once."""
+        whole = self._classifier
+        if whole is None or not self.parts:
+            return self
+        rows = [whole.part(number) for number in range(len(self.parts))]
+        parts = (
+            replace(part, _classifier=row, w=None if self.w is None else row.weights)
+            for part, row in zip(self.parts, rows, strict=True)
+        )
+        return replace(self, parts=tuple(parts))
+
+    def _with_classifier(self, **changes: Any) -> "Result":
+        return replace(self, _classifier=replace(self._fitted, **changes))._sharing()
 
     def _summary(self) -> dict[str, str]:
         shown = {"status", "solver_status", "formulation", "solver", "lam", "objective", "gap", "margin"}
@@ -164,6 +181,10 @@ def _adapter() -> TypeAdapter[Result]:
 
 
 def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str, Any]:
+    if result._classifier is not None and result.parts:
+        result = replace(
+            result, parts=tuple(replace(part, _classifier=None, w=None) for part in result.parts)
+        )
     try:
         values = _adapter().dump_python(result, mode=mode, warnings=False)
     except PydanticSerializationError as error:
@@ -173,8 +194,10 @@ def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str
 
 def decode(content: dict[str, Any]) -> Result:
     classifier = content["classifier"] and from_version_1(content["classifier"])
-    return _adapter().validate_python(
-        content["result"] | {"_classifier": classifier, "_problem": content.get("problem")}
+    return (
+        _adapter()
+        .validate_python(content["result"] | {"_classifier": classifier, "_problem": content.get("problem")})
+        ._sharing()
     )
 
 

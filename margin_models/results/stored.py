@@ -62,3 +62,9 @@ Points = Annotated[
     Matrix, PlainValidator(_matrix_from), PlainSerializer(_matrix_as_json, when_used="json-unless-none")
 ]
 StoredKernel = Annotated[Kernel, PlainValidator(_kernel_from), PlainSerializer(_kernel_stored)]
+# A number, or for many classes a vector.
+Intercepts = Annotated[
+    Any,
+    PlainValidator(lambda b: b if b is None or np.ndim(b) == 0 else np.asarray(b, float)),
+    PlainSerializer(lambda b: np.asarray(b).tolist(), when_used="json"),
+]

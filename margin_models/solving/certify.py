@@ -1,6 +1,7 @@
 """Judging an answer that was made elsewhere."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,19 @@ from ..backends.base import Backend, Solver
 from ..backends.monitor import Monitor
 from ..certificate.assessment import Candidate
 from ..errors import InputError, finite_number
-from ..formulations import Model
+from ..formulations import BuiltIn, Model
+from ..formulations.parts import InParts
 from ..numerics.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
+from .combining import combined
 from .fitted import Answer, answer_of
 from .solve import checked_model, results_along
 
 
 def certify(
-    model: Model, fitted: Any = None, *, w: Any = None, b: float | None = None, alpha: Any = None,
+    model: Model, fitted: Any = None, *, w: Any = None, b: Any = None, alpha: Any = None,
     coefficients: Any = None, tol: float = 1e-6,
 ) -> Result:  # fmt: skip
     """A Result for someone else's answer, judged as it is given. Its gap is its true distance from the
@@ -28,22 +31,51 @@ def certify(
 
     Give one of: a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression; w; `coefficients`, one for each
     row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b; or `alpha`, which stands for the coefficients αy. Without
-    b, an answer gets the best one.
+    b, an answer gets the best one. With many classes, each has a row for each class or part.
     """
     model = checked_model(model)
     given = {"fitted": fitted, "w": w, "alpha": alpha, "coefficients": coefficients}
     names = [name for name, value in given.items() if value is not None]
     if len(names) != 1 or (fitted is not None and b is not None):
         raise InputError("certify takes one of: a fitted model; w and b; coefficients and b; alpha and b.")
-    b = None if b is None else finite_number("b", np.asarray(b).item() if np.size(b) == 1 else b)
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
-    if answer.b and not model.data.intercept:
-        raise InputError(f"b is {answer.b:g}, but the model has no intercept. {answer.note}".strip())
-    u = _weights(model, answer)
-    if answer.b is None and model.data.intercept and model.loss is None:
+    if not isinstance(model, InParts):
+        return _judged(model, answer, tol)
+    count, start = len(model.sides), time.perf_counter()
+    intercepts = [None] * count if answer.b is None else np.ravel(answer.b)
+    if not hasattr(answer.values, "__len__") or not len(answer.values) == len(intercepts) == count:
+        raise InputError(
+            f"{answer.kind} and b must have a row and an entry for each of the model's {count} parts."
+        )
+    parts = []
+    for number, (values, own_b) in enumerate(zip(answer.values, intercepts, strict=True)):
+        for_all_rows = answer.kind != "w" and np.size(values) == model.data.n_given
+        own = replace(
+            answer, values=np.asarray(values)[model.given_rows(number)] if for_all_rows else values, b=own_b
+        )
+        parts.append(replace(_judged(model.part(number), own, tol), _classifier=None))
+    return combined(model, parts, tol, time.perf_counter() - start)
+
+
+def _judged(model: Model, answer: Answer, tol: float) -> Result:
+    if answer.b is None and model.data.intercept and not isinstance(model, BuiltIn):
         raise InputError(f"give b too: the best one is not known for {model.name}.")
-    backend = _Given(answer, Candidate(u, model.centred_intercept(u, answer.b or 0.0)))
-    return next(results_along(model, [model.regularisation], backend, Settings(tol))).result
+    count = len(model.data.labels) if model.multiclass else 1
+    b = (
+        np.zeros(count)
+        if answer.b is None
+        else np.array([finite_number("b", own) for own in np.ravel(answer.b).tolist()])
+    )
+    if len(b) != count or (model.multiclass and np.shape(answer.values)[:1] != (count,)):
+        raise InputError(f"b must have {count} entries, and {answer.kind} as many rows.")
+    if b.any() and not model.data.intercept:
+        raise InputError(f"b is not 0, but the model has no intercept. {answer.note}".strip())
+    if model.multiclass:  # What all of b share changes nothing, and the formulation has it at 0.
+        u = np.array([_weights(model, replace(answer, values=row)) for row in answer.values]).T
+        candidate = Candidate(u, model.centred_intercept(u, b - b.mean()))
+    else:
+        candidate = Candidate(u := _weights(model, answer), model.centred_intercept(u, float(b[0])))
+    return next(results_along(model, [model.regularisation], _Given(answer, candidate), Settings(tol))).result
 
 
 def _weights(model: Model, answer: Answer) -> Array:
@@ -62,10 +94,10 @@ def _weights(model: Model, answer: Answer) -> Array:
     if kind == "w":
         if not model.linear:
             raise InputError(
-                f"with the kernel {model.kernel} there is no w: give coefficients or alpha. {answer.note}".strip()
+                f"with the kernel {model.kernel} there is no w: give coefficients. {answer.note}".strip()
             )
         return values
-    if kind == "alpha" and (model.l1_ratio or model.loss is None):
+    if kind == "alpha" and (model.l1_ratio or not isinstance(model, BuiltIn)):
         raise InputError(
             "alpha gives w = Σ α y x only in a built-in model with the L2 penalty. Give w or coefficients."
         )
@@ -89,7 +121,7 @@ class _Given(Backend):
     def __post_init__(self) -> None:
         self.name, self.keeps_its_b = (
             self.answer.source,
-            self.answer.b is not None or not self.candidate.u.size,
+            self.answer.b is not None,
         )
 
     def objection(self, model: Model) -> str | None:

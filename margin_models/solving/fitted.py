@@ -1,5 +1,6 @@
 """The answer inside one of scikit-learn's fitted classifiers."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..formulations import Model
-from ..numerics.arrays import dense
+from ..numerics.arrays import Array, dense
 from ..problem.kernels import RBF, Linear, Polynomial, Precomputed, as_kernel
 
 
@@ -16,7 +17,7 @@ from ..problem.kernels import RBF, Linear, Polynomial, Precomputed, as_kernel
 class Answer:
     kind: str  # w, coefficients or alpha
     values: Any
-    b: float | None
+    b: Any
     source: str = "given"
     note: str = ""
 
@@ -29,7 +30,7 @@ def answer_of(fitted: Any, model: Model) -> Answer:
             "give w= and b=."
         )
     classes, labels = fitted.classes_.tolist(), data.labels.tolist()
-    if classes not in (labels, labels[::-1]):
+    if classes != labels and (len(labels) > 2 or classes != labels[::-1]):
         raise InputError(
             f"{name} was fitted to the classes {listing(classes)}, but the model's are {listing(labels)}."
         )
@@ -43,24 +44,41 @@ def answer_of(fitted: Any, model: Model) -> Answer:
             f"{name} was fitted to the features {listing(names)}, but the model's are "
             f"{listing(data.feature_names)}."
         )
-    sign = 1 if classes == labels else -1
-    b, kernel = sign * float(np.ravel(fitted.intercept_)[0]), _kernel(fitted)
+    pairwise = len(labels) > 2 and hasattr(fitted, "support_")
+    if len(labels) > 2 and pairwise != (model.multiclass == "ovo"):
+        theirs = "each pair of classes" if pairwise else "each class"
+        raise InputError(
+            f"{name} has a classifier for {theirs}, and the model has multiclass='{model.multiclass}'."
+        )
+    # In each pair of many classes, SVC scores the first above zero.
+    sign, kernel = -1 if pairwise or classes != labels else 1, _kernel(fitted)
     differences = listing(_differences(fitted, model, kernel))
     note = f"{name} was fitted to another problem: {differences}." * bool(differences)
     if isinstance(kernel, Linear) and (model.linear or not hasattr(fitted, "support_")):
-        return Answer("w", sign * dense(fitted.coef_), b, name, note)
-    # scikit-learn numbers the rows that are left without those of weight 0.
+        values, kind = sign * dense(fitted.coef_), "w"
+    else:
+        values, kind = sign * _coefficients(fitted, model, note), "coefficients"
+    return Answer(kind, values, sign * np.broadcast_to(fitted.intercept_, len(values)), name, note)
+
+
+def _coefficients(fitted: Any, model: Model, note: str) -> Array:
+    """A row for each pair of classes, from LIBSVM's row for each other class."""
+    data, vectors, duals = model.data, fitted.support_vectors_, dense(fitted.dual_coef_)
+    owners = np.repeat(np.arange(len(data.labels)), fitted.n_support_)
+    # scikit-learn may number only the rows that are left without those of weight 0.
     for numbering in (data.kept, np.arange(data.n_given)):
         if fitted.shape_fit_[0] == data.n_given and fitted.support_.max() < len(numbering):
             rows = np.minimum(np.searchsorted(data.kept, numbering[fitted.support_]), len(data.kept) - 1)
-            vectors = fitted.support_vectors_
             if not vectors.shape[0] or np.array_equal(dense(vectors), dense(data.X[rows])):
-                coefficients = np.bincount(
-                    data.kept[rows], sign * dense(fitted.dual_coef_).ravel(), data.n_given
+                pairs = itertools.combinations(range(len(data.labels)), 2)
+                own = (
+                    (owners == first) * duals[second - 1] + (owners == second) * duals[first]
+                    for first, second in pairs
                 )
-                return Answer("coefficients", coefficients, b, name, note)
+                return np.array([np.bincount(data.kept[rows], values, data.n_given) for values in own])
     raise InputError(
-        f"the support vectors of this {name} are not the model's rows: it was fitted to other data. {note}".strip()
+        f"the support vectors of this {type(fitted).__name__} are not the model's rows: "
+        f"it was fitted to other data. {note}".strip()
     )
 
 
@@ -95,6 +113,11 @@ def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
         "intercept": model.data.intercept,
     }
     compared = {key: (theirs[key], ours[key]) for key in theirs if model.loss and theirs[key] is not None}
+    if model.multiclass in ("ovr", "joint"):
+        joint = "solver" in settings or settings.get("multi_class") == "crammer_singer"
+        compared["multiclass"] = "joint" if joint else "ovr", model.multiclass
+        if settings.get("multi_class") == "crammer_singer":
+            compared["loss"] = "hinge", ours["loss"]
     if type(kernel) is type(model.kernel):
         compared |= {
             f"the kernel's {key}": (value, vars(model.kernel)[key]) for key, value in vars(kernel).items()

@@ -1,7 +1,8 @@
 """Choosing a backend, running it under a monitor, and following a path."""
 
+import math
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -11,15 +12,20 @@ from ..backends.base import Solver
 from ..backends.monitor import Budget, Monitor, OutOfBudget
 from ..certificate.assessment import Assessment, Certifier
 from ..errors import InputError
-from ..formulations import BuiltIn, Model
-from ..numerics.threads import own_threads
+from ..formulations import Model
+from ..formulations.parts import InParts, SharedFeatures
+from ..numerics.arrays import stored
+from ..numerics.threads import in_parallel, own_threads, thread_count
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
+from .combining import combined
 from .reference import Referenced
 from .verdict import reported_bounds, result_of
 
 Values = float | Iterable[float] | None
+# A part with no more entries is over soon enough for Ctrl-C to wait for it.
+_SMALL_PART = 2e6
 
 
 def solve(
@@ -106,18 +112,72 @@ class Solved(NamedTuple):
 
 
 def results_along(
-    model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings
+    model: Model,
+    regularisations: Sequence[Regularisation],
+    solver: SolverLike,
+    settings: Settings,
+    features: Callable[[], Features] | None = None,
 ) -> Iterator[Solved]:
     """Each result with its place in `regularisations`.
 
     The most regularised comes first, to start the next.
     """
-    started = time.perf_counter() - model.build_seconds
     if not model.linear and any(regularisation.unpenalised for regularisation in regularisations):
         raise InputError("logistic regression with a kernel needs λ > 0.")
-    backend = choose(model, solver, settings)
+    if model.multiclass == "joint" and any(-math.inf < own.log10_lam < -100 for own in regularisations):
+        raise InputError(
+            "a joint model of many classes takes λ = 0, or λ from 1e-100. Below that, use multiclass='ovr'."
+        )
+    if isinstance(model, InParts):
+        return _in_parts(model, regularisations, solver, settings)
+    return _along(
+        model, regularisations, solver, settings, features or partial(model.features, settings.memory)
+    )
+
+
+def _in_parts(
+    model: InParts, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings
+) -> Iterator[Solved]:
+    """Each part follows the whole path. Small ones run side by side, and a large one has all the cores."""
+    started, count = time.perf_counter() - model.build_seconds, len(model.sides)
+    first, earlier = model.part(0), settings.start.parts if settings.start else ()
+    ours = choose(first, solver, settings).name in ("auto", "native") and not first.is_conic
+    small = (
+        stored(first.data.X).size <= _SMALL_PART
+        if model.linear
+        else len(first.data.y) ** 2 <= 5 * _SMALL_PART
+    )
     with own_threads():
-        features = model.features(settings.memory)
+        shared, threads = SharedFeatures(model, settings.memory), thread_count() if ours and small else 1
+
+        def path(number: int) -> list[Result]:
+            part, limit = model.part(number), settings.time_limit
+            if limit is not None:  # A part may have thrice its share of the time that is left.
+                left = limit - (time.perf_counter() - started) / len(regularisations)
+                limit = max(left * min(3 * threads / (count - number), 1), 1e-9)
+            start = earlier[number] if len(earlier) == count else None
+            own = replace(settings, time_limit=limit, memory_mb=settings.memory_mb / 2 / threads, start=start)
+            solved = _along(part, regularisations, solver, own, partial(shared.of, number, part, own.memory))
+            return [
+                replace(result, _classifier=None)
+                for _, result, *_ in sorted(solved, key=lambda each: each.place)
+            ]
+
+        paths = list((in_parallel if threads > 1 else map)(path, range(count)))
+    spent, whole = sum(result.seconds for own in paths for result in own), time.perf_counter() - started
+    for place in range(len(regularisations)):
+        parts = [own[place] for own in paths]
+        seconds = whole * sum(part.seconds for part in parts) / spent
+        yield Solved(place, combined(model, parts, settings.tol, seconds), None, [], None)
+
+
+def _along(
+    model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings,
+    make_features: Callable[[], Features],
+) -> Iterator[Solved]:  # fmt: skip
+    started, backend = time.perf_counter() - model.build_seconds, choose(model, solver, settings)
+    with own_threads():
+        features = make_features()
     prepared = backend.prepare(model, features, settings)
     for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
         budget = Budget(
@@ -126,13 +186,13 @@ def results_along(
         reference = cache(partial(_reference, model, features, regularisation, settings, budget))
         certifier = model.certifier(features, regularisation)
         certifier.improve = not backend.keeps_its_b
-        if isinstance(model, BuiltIn) and not backend.gives_multipliers:
+        if not model.is_conic and not backend.gives_multipliers:
             certifier = Referenced(certifier, reference, regularisation.lam)
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
             result, optimum = result_of(model, regularisation, backend.name, monitor, claim), None
-            if monitor.trace and (sharpest := reference()[1] if isinstance(model, BuiltIn) else monitor.best):
+            if monitor.trace and (sharpest := monitor.best if model.is_conic else reference()[1]):
                 optimum = reported_bounds(model, sharpest, regularisation)[
                     "upper_bound" if model.sign < 0 else "lower_bound"
                 ]

@@ -13,7 +13,7 @@ from ..formulations.model import Constrained
 from ..numerics.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
-from ..results.result import Result, Status, TracePoint
+from ..results.result import ProblemRecord, Result, Status, TracePoint
 
 _ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
 _DIAGNOSES = {
@@ -25,7 +25,7 @@ _DIAGNOSES = {
 def result_of(
     model: Model, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim
 ) -> Result:
-    best, budget, certifier, data = monitor.best, monitor.budget, monitor.certifier, model.data
+    best, budget, certifier = monitor.best, monitor.budget, monitor.certifier
     status, message = _verdict(model, regularisation, monitor, claim)
     answer: dict[str, Any] = {}
     if certifier.direction is not None:
@@ -59,23 +59,27 @@ def result_of(
         solve_seconds=budget.solve_seconds,
         check_seconds=budget.check_seconds,
         trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
-        _problem={
-            "kernel": model.kernel,
-            "built_in": isinstance(model, BuiltIn),
-            "intercept": data.intercept,
-            "weights": None
-            if np.array_equal(data.weights, np.ones(data.n_given))
-            else data.spread(data.weights),
-            "tol": monitor.tol,
-        },
+        _problem=problem_record(model, monitor.tol),
         **answer,
     )
+
+
+def problem_record(model: Model, tol: float) -> ProblemRecord:
+    data = model.data
+    return {
+        "kernel": model.kernel,
+        "built_in": not model.is_conic,
+        "multiclass": model.multiclass,
+        "intercept": data.intercept,
+        "weights": None if np.array_equal(data.weights, np.ones(data.n_given)) else data.spread(data.weights),
+        "tol": tol,
+    }
 
 
 def _verdict(
     model: Model, regularisation: Regularisation, monitor: Monitor, claim: Claim
 ) -> tuple[Status, str]:
-    best, separation, built_in = monitor.best, monitor.certifier.separation, isinstance(model, BuiltIn)
+    best, separation, built_in = monitor.best, monitor.certifier.separation, not model.is_conic
     if monitor.certifier.direction is not None:
         return Status.NO_MINIMIZER, (
             "The loss falls for ever along the direction (w, b), which has no row on its wrong side, "
@@ -156,7 +160,7 @@ def reported_bounds(
         None if value is None or unit <= 1e-307 else _finite(model.sign * unit * value)
         for value in (upper, lower)
     )
-    proven = objective if bound is not None or isinstance(model, BuiltIn) else None
+    proven = objective if bound is not None or not model.is_conic else None
     return {
         "objective": objective,
         "log10_objective": _finite(log10_unit + math.log10(abs(upper))) if model.sign * upper > 0 else None,
@@ -168,9 +172,9 @@ def reported_bounds(
 
 def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     data, linear = model.data, model.linear
-    used = np.flatnonzero(best.u)
+    used = np.flatnonzero(best.u.reshape(len(best.u), -1).any(axis=1))
     classifier = Classifier(
-        weights=best.u.copy() if linear else best.u[used],
+        weights=(best.u if linear else best.u[used]).T.copy(),
         b=best.b,
         kernel=model.kernel,
         support_points=None if linear else model.support_points[used],
@@ -178,8 +182,9 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
         n_features=data.X.shape[1],
         feature_names=data.feature_names,
         gives_probabilities=bool(model.loss and model.loss.is_likelihood),
+        multiclass=model.multiclass,
     )
-    margin = 1 / best.norm if best.norm else None
+    margin = 1 / best.norm if best.norm and not model.multiclass else None
     if isinstance(model, Constrained) and model.unit_norm:
         margin = 1 / math.sqrt(best.upper) if math.isfinite(best.upper) else None
     elif model.regularisation.absent and best.margins is not None:
@@ -187,7 +192,7 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     return {
         "_classifier": classifier,
         "w": classifier.weights if linear else None,
-        "coefficients": None if linear else data.spread(best.u),
+        "coefficients": None if linear else data.spread(best.u).T,
         "b": best.b,
         "b_interval": best.b_interval,
         "margin": margin,
@@ -198,6 +203,8 @@ def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     if best.alpha is None:
         return {}
     data = model.data
+    if model.multiclass:
+        return {"alpha": data.spread(best.alpha).T}
     fields = {"alpha": data.spread(best.alpha), "support": data.kept[_supporting(model, best)]}
     if model.linear:
         fields["coefficients"] = data.spread(best.alpha * data.y)

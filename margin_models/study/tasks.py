@@ -37,6 +37,7 @@ class ModelSpec:
     code: Code | None = None
     l1_ratio: float = 0.0
     params: tuple[tuple[str, Any], ...] = ()
+    multiclass: str | None = None  # None for two classes
 
     @property
     def has_lambda(self) -> bool:
@@ -51,7 +52,9 @@ class ModelSpec:
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.loss_name is not None and LOSSES[self.loss_name].is_likelihood
+        return (
+            self.loss_name is not None and LOSSES[self.loss_name].is_likelihood and self.multiclass != "ovo"
+        )
 
     def regularisation(self, grid: str, value: float | None) -> Regularisation:
         if value is None:
@@ -60,9 +63,11 @@ class ModelSpec:
             self.code is None and FACTORIES[self.formulation].weighs_penalty, **{grid: value}
         )
 
-    def build(self, X: Matrix, y: Array) -> Model:
+    def build(self, X: Matrix, y: Array, weights: Array | None = None) -> Model:
         rows: Any = {} if self.intercept else {"intercept": False}
         rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
+        rows |= {} if self.multiclass is None else {"multiclass": self.multiclass}
+        rows |= {} if weights is None else {"sample_weight": weights}
         if self.code is None:
             return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
         function, params = self.code.load(), dict(self.params)
@@ -70,13 +75,14 @@ class ModelSpec:
             return custom(function, X, y, 1.0, params=params, kernel=self.kernel, **rows)
         # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
         signature = inspect.signature(function).parameters
-        as_factory = rows.keys() <= signature.keys() or any(
+        given = {key: value for key, value in rows.items() if key != "multiclass" or key in signature}
+        as_factory = given.keys() <= signature.keys() or any(
             own.kind is own.VAR_KEYWORD for own in signature.values()
         )
         with suppress(
             Exception
         ):  # A formulation may choke on labels that are not ±1. Any true fault recurs below.
-            if as_factory and isinstance(model := function(X.copy(), y.copy(), **rows, **params), Model):
+            if as_factory and isinstance(model := function(X.copy(), y.copy(), **given, **params), Model):
                 return model
         return custom(function, X, y, params=params, kernel=self.kernel, **rows)
 

@@ -63,7 +63,8 @@ def test_its_own_b_is_judged():
 
 @pytest.mark.parametrize(
     "model",
-    [mm.kernel_dual(X, y, C=1, kernel="rbf"), mm.logistic(X + 1e6, y, l1_ratio=1), mm.hard_margin(*separable()),
+    [mm.kernel_dual(X, y, C=1, kernel="rbf"), mm.logistic(X + 1e6, y, l1_ratio=1),
+     mm.hard_margin(*separable()),
      mm.custom(FORMULATIONS["signs"], X, y), mm.custom(FORMULATIONS["huber"], X, y, kernel="rbf")],
     ids=repr,
 )  # fmt: skip
@@ -115,7 +116,8 @@ def lasso(X, y):
     return cp.Problem(cp.Minimize(helper.penalty(w) + cp.sum_squares(X @ w - y)))
 """,
     )
-    models = "[{solver: 'mine.py:pegasos', max_iter: 20}, {formulation: 'mine.py:lasso', solver: [auto, clarabel]}]"
+    models = "[{solver: 'mine.py:pegasos', max_iter: 20}, "
+    models += "{formulation: 'mine.py:lasso', solver: [auto, clarabel]}]"
     file = write("p.yaml", f"data: {{generate: moons}}\ntime_limit: 30\nC: [1, 2]\nmodels: {models}")
     assert "--allow-code" in cli("run", file).err
     rows = [(row.solver, row.status, row.C) for row in mm.run(file).rows]

@@ -31,7 +31,7 @@ def spoiled(value):
         (lambda: mm.soft_margin(spoiled(np.nan), y), r"X\[3, 1\] is NaN"),
         (lambda: mm.soft_margin(spoiled(np.inf), y), "infinity"),
         (lambda: mm.soft_margin(X, np.ones(60)), "one class"),
-        (lambda: mm.soft_margin(X, np.arange(60) % 3), "3 classes"),
+        (lambda: mm.soft_margin(X, X[:, 0]), "a measurement"),
         (lambda: mm.soft_margin(X, y[1:]), "differ in length"),
         (lambda: mm.soft_margin(X, y, lam=-1), "negative"),
         (lambda: mm.soft_margin(X, y, lam=1, C=1), "not both"),

@@ -8,15 +8,18 @@ from scipy import sparse
 
 from ...certificate.assessment import Candidate
 from ...certificate.bounds import feasible
-from ...formulations import BuiltIn
+from ...formulations import BuiltIn, Model
+from ...formulations.joint import MultinomialModel
 from ...problem.features import Features, LinearFeatures
 from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.problem import Problem
-from ...problem.regularisation import Regularisation
-from ..base import Claim, Settings, Specialised
+from ...problem.regularisation import Regularisation, regularisation_of
+from ...results.result import Result, Status
+from ..base import Claim, Settings, Solver, Specialised
 from ..monitor import Monitor, OutOfBudget
 from .interior_point import solve_in_the_interior
 from .margin import cold_start, solve_by_rounds, warm_start
+from .multinomial import MultinomialSolver
 from .newton import Subproblem
 from .smooth import solve_smooth
 
@@ -59,8 +62,35 @@ class Native(Specialised):
     name, title = "native", "The native backend"
     summary = "Newton methods and SMO that stop on the certificate; every built-in formulation"
 
+    def objection(self, model: Model) -> str | None:
+        return None if isinstance(model, MultinomialModel) else super().objection(model)
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        if isinstance(model, MultinomialModel):
+            return MultinomialSolver(model, features, _start(model, features, settings.start))
+        return super().prepare(model, features, settings)
+
     def solver(self, model: BuiltIn, features: Features, settings: Settings) -> "NativeSolver":
-        return NativeSolver(model, features, settings.memory)
+        start, result = _start(model, features, settings.start), settings.start
+        earlier = model.regularisation
+        if result is not None and result.log10_lam is not None and not earlier.absent:
+            earlier = regularisation_of(earlier.weighs_penalty, log10_lam=result.log10_lam)
+        return NativeSolver(model, features, settings.memory, (start, earlier) if start else None)
+
+
+def _start(model: Model, features: Features, result: Result | None) -> Candidate | None:
+    """An earlier answer, if it has the shape of one to this model."""
+    data = model.data
+    if result is None or result.status != Status.OPTIMAL or result.loss != (model.loss and model.loss.name):
+        return None
+    u = result.w if model.linear else result.coefficients
+    shape = (len(data.labels),) * bool(model.multiclass) + (features.size if model.linear else data.n_given,)
+    if u is None or u.shape != shape or (result.b is not None and np.any(result.b) and not data.intercept):
+        return None
+    u = (u if model.linear else u[..., data.kept]).T
+    same_rows = result.alpha is not None and result.alpha.shape == (data.n_given,)
+    alpha = result.alpha[data.kept] if same_rows and result.alpha is not None else None
+    return Candidate(u, model.centred_intercept(u, result.b), alpha)
 
 
 @dataclass(eq=False)

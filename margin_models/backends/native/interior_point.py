@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...numerics.arrays import Array, largest, scale_columns
+from ...numerics.arrays import Array, scale_columns
 from ...numerics.newton_systems import on_columns
 from ...problem.features import LinearFeatures
 from ...problem.problem import Risk
@@ -32,7 +32,10 @@ _REFINEMENTS = 4
 def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Returns a state for the augmented Lagrangian method, in case no offer was good enough."""
     *_, state = start, *itertools.islice(rounds(problem, risk, start, monitor), 2)
-    if monitor.offer(state.candidate) or not _FEWEST_COLUMNS <= np.count_nonzero(state.point.u) <= _MOST_COLUMNS:
+    if (
+        monitor.offer(state.candidate)
+        or not _FEWEST_COLUMNS <= np.count_nonzero(state.point.u) <= _MOST_COLUMNS
+    ):
         return state
     for w, b, alpha, gap in _iterates(problem, risk, np.flatnonzero(state.point.u), monitor):
         if gap <= 100 * monitor.tol:
@@ -64,7 +67,10 @@ def _iterates(
         monitor.iterate()
         features, k = whole.take_columns(columns), len(columns)
         cuts = [k, 2 * k, 2 * k + n]
-        cost, curvature = np.r_[np.full(2 * k, r), C, np.zeros(n)], np.r_[np.full(2 * k, 1 - r), np.zeros(2 * n)]
+        cost, curvature = (
+            np.r_[np.full(2 * k, r), C, np.zeros(n)],
+            np.r_[np.full(2 * k, 1 - r), np.zeros(2 * n)],
+        )
         D = 1 / (curvature + z / x + _PROXIMAL)
         Dp, Dq, D_slack, D_surplus = np.split(D, cuts)
         root, h = np.sqrt(Dp + Dq), 1 / (D_slack + D_surplus + _PROXIMAL / C)

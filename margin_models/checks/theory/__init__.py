@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...errors import InputError
 from ...problem.training import ClassWeight, training_set
 from ...results.check import Check
 from .evidence import Evidence
@@ -24,5 +25,10 @@ def check_theory(
 ) -> list[Check]:
     """Seven checks, one for each claim, each with its verdict and what was measured."""
     data = training_set(X, y, sample_weight=sample_weight, class_weight=class_weight, positive=positive)
+    if len(data.labels) > 2:
+        raise InputError(
+            f"these claims are about two classes, and there are {len(data.labels)}. Choose two with "
+            "`classes: [a, b]`."
+        )
     evidence = Evidence(data.X, data.y, data.weights)
     return [check(evidence) for check in CLAIMS]

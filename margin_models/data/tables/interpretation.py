@@ -1,5 +1,6 @@
 """Deciding what a training file holds."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -37,7 +38,12 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     columns.remove(label)
     labels, where = cells.labels(table, label), table.describe(label)
     sides = classes.choose_sides(
-        table, labels, options, where, lambda: classes.likely_label_column(table, columns)
+        table,
+        labels,
+        options,
+        where,
+        partial(classes.likely_label_column, table, columns, options),
+        options.label is not None,
     )
     refuse_missing_labels(table, labels, options, where)
     layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
@@ -72,7 +78,7 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
             f"LIBSVM's format has no names, so `ignore` takes feature indices, not '{strays[0]}'."
         )
     labels = cells.numeric_labels(rows.labels)
-    sides = classes.choose_sides(rows, labels, options, "the file", str)
+    sides = classes.choose_sides(rows, labels, options, "the file", lambda sure: "", named=True)
     refuse_missing_labels(rows, labels, options, None)
     first = int(rows.X.indices.min(initial=1) > 0)
     layout = Layout(
@@ -87,6 +93,6 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
     return Interpretation(X, labels, layout, "first on each line", [])
 
 
-def _others(labels: Array, sides: tuple[Any, Any]) -> tuple[Any, ...]:
-    chosen = {*sides[0].members, *sides[1].members}
+def _others(labels: Array, sides: tuple[Any, ...]) -> tuple[Any, ...]:
+    chosen = {label for side in sides for label in side.members}
     return tuple(label for label in classes.distinct(labels) if label not in chosen)

@@ -10,7 +10,7 @@ from ...numerics.arrays import dense
 from ...results.result import TRUSTED, Result, decode
 from ...study.study import Study
 from ..labels import Labels
-from .canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
+from .canvas import MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
 
 _GRID_POINTS = 200
 
@@ -34,7 +34,7 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
         handles |= _draw(axes, study._datasets[row.data], decode(outcome["model"]))
         axes.set_title(plain(title, 30 if count in (3, 5, 6) else 44), fontsize=7.5)
     add_legend(figure, handles)
-    caption = "The boundary f = 0 and, dashed, the margins f = ±1."
+    caption = "The boundaries and, for two classes, the dashed margins f = ±1."
     return Plot(figure, caption + cut_short(count, len(problems)))
 
 
@@ -42,17 +42,30 @@ def _draw(axes: Axes, data: Dataset, result: Result) -> dict[str, Any]:
     X = dense(data.X)
     border = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     x, y = np.meshgrid(*np.linspace(X.min(axis=0) - border, X.max(axis=0) + border, _GRID_POINTS).T)
-    scores = result.decision_function(np.c_[x.ravel(), y.ravel()]).reshape(x.shape)
-    if result.formulation == "max_margin" and result.margin:
-        scores = scores / result.margin
-    axes.contourf(x, y, scores, [-np.inf, 0, np.inf], colors=COLOURS[:2], alpha=0.08)
-    axes.contour(
-        x, y, scores, [-1, 0, 1], colors="0.2", linestyles=["--", "-", "--"], linewidths=[0.7, 1.3, 0.7]
-    )
-    handles = {}
-    for label, colour, marker in zip(result.labels.tolist(), COLOURS, "o^", strict=False):
-        across, up = X[data.y == label].T
-        handles[f"class {label}"] = axes.scatter(across, up, s=9, color=colour, marker=marker, linewidths=0)
+    scores, labels = result.decision_function(np.c_[x.ravel(), y.ravel()]), result.labels.tolist()
+    styles = list(looks(map(str, labels)).values())
+    # Each class has its lead over the best of the others.
+    scores = np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores
+    for place, style in enumerate(styles):
+        lead = (scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)).reshape(x.shape)
+        lead = lead / (result.margin if result.formulation == "max_margin" and result.margin else 1)
+        axes.contourf(x, y, lead, [0, np.inf], colors=[style["color"]], alpha=0.08)
+        levels = slice(2 if len(labels) == 2 else 1)
+        axes.contour(
+            x,
+            y,
+            lead,
+            [0, 1][levels],
+            colors="0.2",
+            linestyles=["-", "--"][levels],
+            linewidths=[1.3, 0.7][levels],
+        )
+    handles = {
+        f"class {label}": axes.scatter(
+            X[data.y == label, 0], X[data.y == label, 1], s=9, linewidths=0, **style
+        )
+        for label, style in zip(labels, styles, strict=True)
+    }
     if result.support is not None and result.loss != "logistic":
         across, up = X[result.support].T
         handles["support vector"] = axes.scatter(

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...results.result import TRUSTED
 from ...study.rows import Row, grouped
-from ...study.scoring.metrics import METRICS
+from ...study.scoring.metrics import metric_named
 from ...study.study import Study
 from ..columns import number
 from ..labels import Labels
@@ -125,7 +125,7 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     families = grouped(scored, lambda row: (row.data, labels.model(row, gamma=False)))
     if not families:
         return None
-    metric = METRICS[study.about["select"]["metric"]]
+    metric = metric_named(study.about["select"]["metric"])
     figure, grid = panels(min(len(families), MOST_PANELS))
     chosen_first = sorted(families.items(), key=lambda item: not any(row.selected for row in item[1]))
     for axes, ((data, model), rows) in zip(grid, chosen_first, strict=False):

@@ -63,7 +63,9 @@ class Entry:
                 times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items()
             )
 
-        axes = math.prod(len(self[key] or [0]) for key in ("data", "solver", "tol", "condition"))
+        axes = math.prod(
+            len(self[key] or [0]) for key in ("data", "multiclass", "solver", "tol", "condition")
+        )
         return axes * sum(map(size, self["formulation"]))
 
 

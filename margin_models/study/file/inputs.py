@@ -85,11 +85,13 @@ class Inputs:
         taken = {known.name for _, known, _ in self.loaded.values()}
         names = itertools.chain([data.name], (f"{data.name} ({count})" for count in itertools.count(2)))
         data = replace(data, name=next(name for name in names if name not in taken))
-        fewest = int(np.unique(data.y, return_counts=True)[1].min())
+        labels, counts = np.unique(data.y, return_counts=True)
+        fewest, rarest = int(counts.min()), labels.tolist()[counts.argmin()]
         if self.file.select and fewest < self.file.select.folds:
             message = (
-                f"a class of {data.name} has {fewest} rows, too few for {self.file.select.folds} folds. "
-                "Use fewer."
+                f"the class {rarest!r} of {data.name} has {fewest} rows, too few for "
+                f"{self.file.select.folds} folds. "
+                "Use fewer, or leave it out with `classes`."
             )
             raise self.source.error(("select", "folds"), message)
         return options, data, _content_hash(data)

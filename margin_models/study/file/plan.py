@@ -13,6 +13,7 @@ from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear
 from ..code import Code
+from ..scoring.metrics import metric_named
 from ..scoring.selection import Selection
 from ..tasks import ModelSpec, Reference, Task, takes
 from .entries import Entry, unused_keys
@@ -70,18 +71,29 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
     reference = planner.reference(paths)
     steps = [
         Step(
-            replace(task, data=content, scale=options.scale, reference=_beside(reference, task.model)),
+            replace(
+                task, data=content, scale=options.scale, model=model, reference=_beside(reference, model)
+            ),
             data,
             entry["name"],
         )
         for entry, tasks in paths
         for options, data, content in inputs.datasets(entry)
         for task in tasks
+        for model in planner.for_classes(entry, task.model, data)
     ]
     order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
-    return Plan(title, steps, file.select, file.compare_to, unused_keys(entries))
+    return Plan(
+        title,
+        steps,
+        file.select,
+        file.compare_to,
+        unused_keys(entries)
+        + ["`compare_to` compares only models of two classes."]
+        * bool(reference and any(step.task.model.multiclass for step in steps)),
+    )
 
 
 @dataclass
@@ -106,7 +118,8 @@ class _Planner:
                 own = isinstance(solver.name, Code) or ".py:" in solver.name
                 code = self.inputs.code(solver.name, place) if own else None
                 if options and not (own or backend_of(solver.name).takes_options):
-                    message = f"{solver.name} has no options. Give them to one solver: {{name: osqp, options: {{rho: 1}}}}."
+                    example = "{name: osqp, options: {rho: 1}}"
+                    message = f"{solver.name} has no options. Give them to one solver: {example}."
                     raise self.source.error(place, message)
                 shared = {
                     key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
@@ -136,11 +149,6 @@ class _Planner:
                     f"{name} takes the losses "
                     f"{listing(losses_of(name))}.{' Use hard_margin.' * ('hard' in entry['loss'])}",
                 )
-            gives_probabilities = ModelSpec(str(name), code=code).gives_probabilities
-            if self.file.select and self.file.select.metric == "log_loss" and not gives_probabilities:
-                raise self.source.error(
-                    ("select", "metric"), f"log_loss needs probabilities, and {name} gives none."
-                )
             kernels: list[Kernel] = [Linear()]
             if takes(name, "kernel") and entry["kernel"]:
                 kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
@@ -157,6 +165,28 @@ class _Planner:
                 yield ModelSpec(
                     label, loss, kernel, entry["intercept"], entry["class_weight"], code, ratio, params
                 )
+
+    def for_classes(self, entry: Entry, model: ModelSpec, data: Dataset) -> Iterator[ModelSpec]:
+        """The model in each way that it is asked to take this data's classes."""
+        many, ways = (
+            data.positive is None,
+            ("ovo", "ovr") if model.code else FACTORIES[model.formulation].multiclass,
+        )
+        for way in (entry["multiclass"] or ways[:1]) if many else [None]:
+            if many and way not in ways:
+                raise self.source.error(
+                    entry.place("multiclass"), f"{model.formulation} takes only {listing(ways)}."
+                )
+            own = replace(model, multiclass=way)
+            for place, name in self.file.metrics:
+                if metric_named(name).needs_probabilities and not own.gives_probabilities:
+                    described = f"{model.formulation}{' with ovo' * (way == 'ovo')}"
+                    raise self.source.error(place, f"{name} needs probabilities, and {described} gives none.")
+                if many and metric_named(name).two_classes_only:
+                    raise self.source.error(
+                        place, f"{name} is for two classes, and {data.name} has more. Try f1_macro."
+                    )
+            yield own
 
     def _params(self, entry: Entry, code: Code | None) -> list[tuple[tuple[str, Any], ...]]:
         """Each combination of the parameters that this function names."""
@@ -216,6 +246,8 @@ class _Planner:
 
 def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
     """The reference in the feature space of this model's kernel, if it can be put there."""
+    if model.multiclass:  # Many hyperplanes have no one angle.
+        return None
     if reference is None or reference.model.kernel == model.kernel:
         return reference
     other = reference.model

@@ -21,7 +21,8 @@ from ...data import DataOptions
 from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
-from ...formulations.factories import PENALTY_ADVICE, build, losses_of
+from ...formulations.factories import build, losses_of
+from ...formulations.rows import PENALTY_ADVICE
 from ...plumbing import limits
 from ...plumbing.schema import (
     Count,
@@ -41,7 +42,7 @@ from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
 from ..code import Code
 from ..scoring.selection import Selection
-from .source import Source
+from .source import Place, Source
 
 # Each key of the λ grid, and the name that `regularisation_of` has for it.
 GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
@@ -80,9 +81,9 @@ SolverName = Annotated[
 
 
 def _gamma(gamma: Any) -> Any:
-    if canonical(gamma) != "scale" and not (as_number(str(gamma)) or 0) > 0:
-        raise ValueError(f"should be a positive number, or scale, but it is {gamma!r}.")
-    return as_number(gamma) or "scale"
+    if canonical(gamma) not in ("scale", "auto") and not (as_number(str(gamma)) or 0) > 0:
+        raise ValueError(f"should be a positive number, scale or auto, but it is {gamma!r}.")
+    return as_number(gamma) or canonical(gamma)
 
 
 class Range(Section):
@@ -111,7 +112,7 @@ def _expanded(grid: Any, info: ValidationInfo) -> Any:
 
 _RANGE = OrOne(Range.model_json_schema())
 Grid = Annotated[list[Number], Field(min_length=1), BeforeValidator(_expanded), _RANGE]
-Gamma = Annotated[float | Literal["scale"], BeforeValidator(_gamma)]
+Gamma = Annotated[float | Literal["scale", "auto"], BeforeValidator(_gamma)]
 
 
 class KernelEntry(Section):
@@ -166,6 +167,10 @@ class ModelEntry(Section):
     lam: Grid | None = Field(default=None, alias="lambda")
     C: Grid | None = None
     log10_lam: Grid | None = Field(default=None, alias="log10_lambda")
+    multiclass: (
+        Several[Annotated[str, *one_of("way to take many classes", ["ovo", "ovr", "joint"])]] | None
+    ) = None
+    """For more than two classes. The default is joint for logistic, and otherwise ovo."""
     intercept: bool = True
     class_weight: Literal["balanced"] | dict[Scalar, Annotated[Number, Field(ge=0)]] | None = None
     solver: Several[SolverEntry] = [SolverEntry(name=AUTO)]
@@ -223,6 +228,10 @@ class ProblemFile(ModelEntry):
     """Choose one row for each data set, by cross-validation."""
     compare_to: Text | None = None
     """A formulation, or the name of an entry under models."""
+
+    @property
+    def metrics(self) -> list[tuple[Place, str]]:
+        return [(("select", "metric"), self.select.metric)] if self.select else []
 
 
 def validate(source: Source) -> ProblemFile:

@@ -22,7 +22,7 @@ from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status, encode
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
-from ..scoring.metrics import METRICS, accuracy
+from ..scoring.metrics import accuracy, metric_named
 from ..tasks import ModelSpec, Outcome, Task
 
 # What is kept of each row for the figures.
@@ -89,7 +89,7 @@ def _warm_up(solver: str) -> None:
 def _held_out(labels: bytes, folds: int, seed: int, draws: int) -> list[Array]:
     from sklearn.model_selection import RepeatedStratifiedKFold
 
-    y = np.frombuffer(labels, dtype=bool)
+    y = np.frombuffer(labels, dtype=int)
     return [
         test
         for _, test in RepeatedStratifiedKFold(n_splits=folds, n_repeats=draws, random_state=seed).split(y, y)
@@ -112,7 +112,7 @@ class _Split:
         X, y, X_test, y_test = data.X, data.y, data.X_test, data.y_test
         if fold is not None:
             draws = fold.number // fold.folds + 1
-            test = _held_out((y == data.positive).tobytes(), fold.folds, fold.seed, draws)[fold.number]
+            test = _held_out(data._places(y).tobytes(), fold.folds, fold.seed, draws)[fold.number]
             train = np.setdiff1d(np.arange(len(y)), test)
             X = X[:, train] if isinstance(model.kernel, Precomputed) else X
             X, y, X_test, y_test = X[train], y[train], X[test], y[test]
@@ -184,23 +184,25 @@ class _PathFit:
         if classifier is None:
             return outcome
         if split.y_test is not None:
-            y_test, scores = self._signs(split.y_test), result.decision_function(split.X_test)
+            y_test, scores = self.data._places(split.y_test), result.decision_function(split.X_test)
             if task.fold is not None:
                 return {
                     "row": {
                         "status": result.status,
-                        "cv_score": METRICS[task.fold.metric].measure(y_test, scores),
+                        "cv_score": metric_named(task.fold.metric)(classifier, scores, y_test),
                     }
                 }
-            row["test_accuracy"] = accuracy(y_test, scores)
-        row["train_accuracy"] = accuracy(self._signs(split.y), result.decision_function(split.X))
+            row["test_accuracy"] = accuracy(classifier, scores, y_test)
+        row["train_accuracy"] = accuracy(
+            classifier, result.decision_function(split.X), self.data._places(split.y)
+        )
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         n, d = split.X.shape
-        if result.w is not None and d <= _MOST_PLOTTED_FEATURES:
+        if result.w is not None and not model.multiclass and d <= _MOST_PLOTTED_FEATURES:
             outcome["w"] = result.w.tolist()
         if task.keep_model or (d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"):
-            outcome["model"] = encode(replace(result, _classifier=replace(classifier, scaling=split.scaling)))
+            outcome["model"] = encode(result._with_classifier(scaling=split.scaling))
         return outcome
 
     def _compared(self, row: dict[str, Any], regularisation: Regularisation, result: Result) -> Outcome:

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
-
-import numpy as np
 
 from ...data import Dataset
 from ...results.result import Result, decode
 from ..file.plan import Plan, Step
 from ..rows import Row, add_excess, planned_fields
-from ..scoring.metrics import METRICS
+from ..scoring.metrics import Undefined, metric_named
 from ..scoring.selection import add_scores, choose, edge_warnings, fold_tasks
 from ..study import Study
 from ..tasks import Outcome
@@ -31,10 +30,7 @@ def planned_rows(plan: Plan) -> list[tuple[Step, float | None, Row]]:
 
 def trained_model(outcome: Outcome, data: Dataset) -> Result:
     """The model that an outcome kept, with what it must know to read files like its training file."""
-    result = decode(outcome["model"])
-    return replace(
-        result, _classifier=replace(result._fitted, layout=data._layout, feature_names=data.feature_names)
-    )
+    return decode(outcome["model"])._with_classifier(layout=data._layout, feature_names=data.feature_names)
 
 
 @dataclass
@@ -111,10 +107,9 @@ class Runner:
         model, data = trained_model(outcome, step.data), step.data
         chosen["selected"] = True
         if data.y_test is not None:
-            signs = np.where(data.y_test == data.positive, 1, -1)
-            chosen["test_score"] = METRICS[plan.select.metric].measure(
-                signs, model.decision_function(data.X_test)
-            )
+            with suppress(Undefined):  # The data's own warning says that the test set has one class.
+                scores, truth = model.decision_function(data.X_test), data._places(data.y_test)
+                chosen["test_score"] = metric_named(plan.select.metric)(model._fitted, scores, truth)
         return model, remarks
 
     def _solve(self, jobs: list[Job]) -> list[list[Outcome]]:

@@ -5,13 +5,15 @@ import statistics
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ...plumbing.schema import Count, Section, Seed, one_of
 from ...results.result import TRUSTED
 from ..rows import Row
 from ..tasks import Fold, Outcome, Task
-from .metrics import METRICS
+from .metrics import METRICS, checked_metric, metric_named
+
+MetricName = Annotated[str, BeforeValidator(checked_metric), Field(examples=[*METRICS, "f1"])]
 
 
 class Selection(Section):
@@ -19,7 +21,7 @@ class Selection(Section):
     repeats: Annotated[Count, Field(le=1000)] = 1
     """How many times the folds are drawn afresh."""
     seed: Seed = 0
-    metric: Annotated[str, *one_of("metric", METRICS)] = "accuracy"
+    metric: MetricName = "accuracy"
     rule: Annotated[str, *one_of("rule", ["best", "one_se"])] = "best"
     """one_se takes the most regularised model within one standard error of the best."""
 
@@ -45,7 +47,7 @@ def add_scores(row: Row, folds: list[Outcome], select: Selection) -> bool:
 
 def choose(rows: list[Row], select: Selection) -> Row:
     """Of rows that tie, or that are within one standard error under that rule, the most regularised."""
-    sign = METRICS[select.metric].sign
+    sign = metric_named(select.metric).sign
 
     def simplicity(row: Row) -> tuple[float, ...]:
         return (
@@ -71,6 +73,7 @@ def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
             row.formulation,
             row.loss,
             row.l1_ratio,
+            row.multiclass,
             str(row.params),
             row.kernel.partition("(")[0],
         )

@@ -1,0 +1,148 @@
+"""Many classes as several problems of two: one against one, or one against the rest."""
+
+import itertools
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from ..numerics.arrays import Array
+from ..problem.features import Features
+from ..problem.kernel_features import HeldKernel, KernelFeatures
+from ..problem.kernels import Precomputed
+from ..problem.training import TrainingSet
+from .design import Formulation
+from .model import Constraints, Model
+from .reading import AsWeights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InParts(Model):
+    """Each part is `template` on its own rows. They are made one at a time, so that X is held only once."""
+
+    template: Model
+
+    @classmethod
+    def of(cls, template: Model, data: TrainingSet, multiclass: str) -> "InParts":
+        shared = {
+            name: getattr(template, name)
+            for name in ("kernel", "defect", "loss", "l1_ratio", "build_seconds")
+        }
+        return cls(template.name, data, template.regularisation, template, multiclass=multiclass, **shared)
+
+    @cached_property
+    def sides(self) -> list[tuple[int | None, int]]:
+        """Each part's negative class (None for the rest) and positive class, in scikit-learn's order."""
+        classes = range(len(self.data.labels))
+        return (
+            list(itertools.combinations(classes, 2))
+            if self.multiclass == "ovo"
+            else [(None, k) for k in classes]
+        )
+
+    def rows(self, number: int) -> Array:
+        """Those of a part, among the rows of positive weight."""
+        negative, positive = self.sides[number]
+        return np.flatnonzero((negative is None) | (self.data.y == negative) | (self.data.y == positive))
+
+    def given_rows(self, number: int) -> Array:
+        """The caller's numbers for the rows that a part's own numbers count."""
+        return np.arange(self.data.n_given) if self.multiclass == "ovr" else self.data.kept[self.rows(number)]
+
+    def part(self, number: int) -> Model:
+        (negative, positive), data, defect = self.sides[number], self.data, self.defect
+        if negative is None:
+            labels = np.array([f"not {data.labels[positive]}", data.labels.tolist()[positive]], dtype=object)
+            own = replace(data, y=np.where(data.y == positive, 1.0, -1.0), labels=labels)
+        else:
+            rows = self.rows(number)
+            X = data.X[rows][:, data.kept[rows]] if isinstance(self.kernel, Precomputed) else data.X[rows]
+            y, labels = np.where(data.y[rows] == positive, 1.0, -1.0), data.labels[[negative, positive]]
+            own = replace(
+                data,
+                X=X,
+                y=y,
+                weights=data.weights[rows],
+                kept=np.arange(len(y)),
+                n_given=len(y),
+                labels=labels,
+            )
+            defect = replace(defect, shift=np.broadcast_to(defect.shift, len(data.y))[rows])
+        return self.template.on(own, defect, self.regularisation)
+
+    @property
+    def is_conic(self) -> bool:
+        return self.template.is_conic
+
+    def along_a_path(self) -> "InParts":
+        return InParts.of(self.template.along_a_path(), self.data, str(self.multiclass))
+
+    def subject_to(self, constraints: Constraints) -> "InParts":
+        return replace(self, template=self.part(0).subject_to(constraints))
+
+    def write(self) -> Formulation:
+        """The sum of the parts, whose variables have the same names."""
+        problems = [self.part(number).write().problem for number in range(len(self.sides))]
+        objective = type(problems[0].objective)(sum(problem.objective.expr for problem in problems))
+        return Formulation(
+            cp.Problem(objective, [each for problem in problems for each in problem.constraints])
+        )
+
+    def _reading(self) -> AsWeights:
+        raise NotImplementedError("Each part is read on its own.")
+
+
+@dataclass(eq=False)
+class SharedFeatures:
+    """The parts' features, with no entry of the kernel matrix that is held computed twice."""
+
+    model: InParts
+    memory: float
+    within: dict[int, Array] = field(default_factory=dict)  # each class's block
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        model = self.model
+        self.whole = model.linear_features if model.linear and model.multiclass == "ovr" else None
+        self.kernel = None if model.linear else model.kernel_features()
+        if self.kernel and model.multiclass == "ovr" and 8 * self.kernel.n**2 <= self.memory / 2:
+            self.kernel = self.kernel.held()
+
+    def of(self, number: int, part: Model, memory: float) -> Features:
+        model, kernel = self.model, self.kernel
+        if kernel is None:
+            return self.whole or part.linear_features
+        if isinstance(kernel, HeldKernel):
+            return kernel
+        rows = model.rows(number)
+        operator = kernel.operator.take(rows)
+        if model.multiclass == "ovr" or not part.holds_its_kernel(memory):
+            return KernelFeatures(operator, part.defect)
+        K, (negative, positive) = (
+            np.empty((len(rows), len(rows))),
+            (np.flatnonzero(part.data.y * sign > 0) for sign in (-1, 1)),
+        )
+        for places in (negative, positive):
+            _put(K, places, places, self._within(kernel, rows[places]))
+        between = kernel.block(rows[negative], rows[positive])
+        _put(K, negative, positive, between)
+        _put(K, positive, negative, between.T)
+        return HeldKernel(K, operator, part.defect)
+
+    def _within(self, kernel: KernelFeatures, rows: Array) -> Array:
+        with self.lock:
+            block = self.within.get(rows[0])
+            block = kernel.block(rows, rows) if block is None else block
+            if sum(own.nbytes for own in self.within.values()) + block.nbytes <= self.memory / 2:
+                self.within[rows[0]] = block
+            return block
+
+
+def _put(K: Array, rows: Array, columns: Array, block: Array) -> None:
+    """Files are often sorted by class, and a slice is many times faster than two lists."""
+    in_runs = all(places[-1] - places[0] == len(places) - 1 for places in (rows, columns))
+    K[np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if in_runs else np.ix_(rows, columns)] = (
+        block
+    )

@@ -1,0 +1,44 @@
+"""What every factory does with its X, y, kernel and keywords."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..data import Dataset
+from ..errors import InputError, UnknownArgument, look_up
+from ..problem.gram import Defect
+from ..problem.kernel_features import fitted_kernel
+from ..problem.kernels import Function, Kernel, KernelLike, as_kernel
+from ..problem.training import RowOptions, TrainingSet, training_set
+
+PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
+_ADVICE = {
+    "kernel": "The kernel forms are kernel_dual and representer.",
+    "l1_ratio": "soft_margin and logistic take it, with the linear kernel.",
+    "penalty": PENALTY_ADVICE,
+}
+
+
+def prepared(
+    name: str, X: Any, y: Any, given: KernelLike, options: RowOptions, ways: tuple[str, ...]
+) -> tuple[TrainingSet, Kernel, Defect, str | None]:
+    """The rows, their kernel, and which of the `ways` to take many classes is meant; None for two classes."""
+    if unexpected := sorted(set(options) - set(RowOptions.__annotations__)):
+        raise UnknownArgument(
+            f"{name}() takes no argument '{unexpected[0]}'. {_ADVICE.get(unexpected[0], '')}".strip()
+        )
+    rows: dict[str, Any] = dict(options)
+    way = look_up(
+        f"multiclass for {name}", rows.pop("multiclass", None) or ways[0], {way: way for way in ways}
+    )
+    if isinstance(X, Dataset) == (y is not None):
+        raise InputError(f"{name} takes X and y, or a Dataset alone. After a Dataset, name lam or C.")
+    kernel = as_kernel(given)
+    if isinstance(X, Dataset):
+        rows["positive"] = X.positive if rows.get("positive") is None else rows["positive"]
+        if rows.get("sample_weight") is None:
+            rows["sample_weight"] = X.weights
+        data = replace(training_set(X.X, X.y, kernel, **rows), feature_names=X.feature_names)
+    else:
+        kernel = kernel.taking(X) if isinstance(kernel, Function) else kernel
+        data = training_set(X, y, kernel, **rows)
+    return data, *fitted_kernel(kernel, data), way if len(data.labels) > 2 else None
