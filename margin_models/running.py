@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from .plumbing.files import PathLike, writable_folder
 from .study.file.plan import Plan, make_plan
 from .study.file.source import Source, read_source
 from .study.run.executors import executor_for
-from .study.run.runner import Progress, Runner
+from .study.run.runner import carry_out
+from .study.run.solves import Progress, Solves
 from .study.run.store import Store
 from .study.study import Study, load_study
 
@@ -44,12 +46,19 @@ def run_plan(
     folder = None if out is None else _usable_folder(out)
     with closing(executor_for(jobs, scheduler)) as executor:
         store = Store(folder and writable_folder(folder / "solves"))
-        study = Runner(executor, store, progress or (lambda done, total: None)).run(plan)
+        study = carry_out(plan, Solves(executor, store, progress or (lambda done, total: None), plan.solves))
+    study = replace(study, _draw=_figures)
     if folder is not None:
         from .report.folder import write_report
 
         write_report(study, folder)
     return study
+
+
+def _figures(study: Study) -> dict[str, Any]:
+    from .report.figures import plots_of
+
+    return {name: plot.figure for name, plot in plots_of(study).items()}
 
 
 def _usable_folder(out: PathLike) -> Path:

@@ -56,7 +56,7 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert re.search(
-                rf"^#+ {anchor.replace('-', ' ')}$", PAGES[target], re.IGNORECASE | re.MULTILINE
+                rf"^#+ `?{anchor.replace('-', ' ')}`?$", PAGES[target], re.IGNORECASE | re.MULTILINE
             ), anchor
 
 

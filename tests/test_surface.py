@@ -97,7 +97,7 @@ def test_an_editor_accepts_the_shipped_files(file):
     ("code", "unloaded"),
     [
         ("import margin_models.cli", "numpy"),
-        ("import margin_models as mm; mm.run('problems/selection.yaml')", "numba"),
+        ("import margin_models as mm; mm.run('problems/solvers.yaml')", "numba"),
     ],
     ids=["help needs no NumPy", "small problems need no compiler"],
 )

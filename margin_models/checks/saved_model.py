@@ -19,7 +19,7 @@ from .verification import CLAIM, verify
 def training_data(result: Result, options: DataOptions) -> Dataset:
     if result._classifier is None:  # A witness keeps no layout.
         return read_dataset(options)
-    return reread_dataset(options, layout_of(result._classifier))
+    return reread_dataset(options, layout_of(result._classifier), result._classifier.fill)
 
 
 def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:

@@ -18,7 +18,9 @@ _FLAGS = {
     "classes": ("A,B", "The labels to keep, as a,b; or groups, as a+b,c."),
     "positive": ("LABEL", "The label that counts as +1."),
     "ignore": ("COLUMNS", "Columns to leave out, as id,date."),
-    "missing": ("drop", "Leave out the rows that have a missing cell."),
+    "groups": ("COLUMN", "A column whose rows stay together when some are held out."),
+    "weights": ("COLUMN", "A column of the rows' weights."),
+    "missing": ("drop|median|mean", "Leave out the rows that have a missing cell, or fill it in."),
     "categorical": ("onehot", "Encode the text columns. Naming columns, as a,b, encodes those too."),
     "test": ("FILE|FRACTION", "A test file, or the fraction of the rows to hold out."),
     "seed": ("N", "Seeds the choice of held-out rows."),
@@ -30,7 +32,7 @@ _FLAGS = {
     "decimal": (".|,", "The decimal mark, where that is not evident."),
     "sheet": ("NAME", "The sheet of a workbook."),
 }
-OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale", "dense")
+OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale", "dense", "groups", "weights")
 
 
 def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -83,7 +85,7 @@ def _value(name: str, texts: list[str]) -> Any:
         name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
     ):
         return list(map(_column, items))
-    return _column(texts[-1]) if name == "label" else texts[-1]
+    return _column(texts[-1]) if name in ("label", "groups", "weights") else texts[-1]
 
 
 def _column(text: str) -> int | str:

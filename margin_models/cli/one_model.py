@@ -74,7 +74,7 @@ def solve(
     from ..running import run_plan
     from ..study.file.plan import make_plan
     from ..study.file.source import Source
-    from ..study.run.runner import trained_model
+    from ..study.run.fitting import trained_model
 
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
@@ -110,7 +110,7 @@ def solve(
     if json:
         print_json(row)
     else:
-        show_rows([row], console())
+        show_rows([row], console(), study.about["axis"] == "C")
         console().print(printable(f"By {row.algorithm}. {row.message}".strip()))
     warn(study.warnings)
     if save is not None:
@@ -142,6 +142,7 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add the probability of the +1 label, or of each of many.")
     ] = False,
+    id: Annotated[str | None, _option("--id", "COLUMN", "Start each line with this column's cell.")] = None,
     *,
     flags: dict[str, Any],
 ) -> None:
@@ -153,7 +154,7 @@ def predict(
     result = load_result(model)
     if not result.certified:
         warn([f"this model's status is {result.status}. {result.message}"])
-    prediction = predict_file(result, data, data_options({"path": data, **flags}), scores, probabilities)
+    prediction = predict_file(result, data, data_options({"path": data, **flags}), scores, probabilities, id)
     say(prediction.summary, "dim")
     warn(prediction.notes)
     print("\n".join("\t".join(map(printable, cells)) for cells in prediction.lines))
@@ -195,7 +196,7 @@ def verify(
     raise typer.Exit(int(check.verdict != HOLDS))
 
 
-@with_data_flags("test", "seed")
+@with_data_flags("test", "seed", "groups", "weights")
 def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
     """Check the classical claims about margins on your data."""
     from rich.padding import Padding

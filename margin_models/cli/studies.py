@@ -60,7 +60,8 @@ def run(
     if out is not None:
         from ..report.folder import model_files
 
-        say(f"Wrote {', '.join(str(out / name) for name in ('report.html', *model_files(study).values()))}")
+        selected = [name for name in model_files(study) if name.startswith("selected")]
+        say(f"Wrote {', '.join(str(out / name) for name in ('report.html', *selected))}")
     if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
         raise typer.Exit(1)
 
@@ -70,13 +71,17 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     from ..report.terminal import show_rows
     from ..study.file.plan import make_plan
     from ..study.file.source import read_source
-    from ..study.run.runner import planned_rows
+    from ..study.run.runner import planned_row
 
     plan = make_plan(read_source(file), allow_code=True)
     say_what_was_read(plan.datasets.values())
-    rows = [row for *_, row in planned_rows(plan)]
-    show_rows(rows, console())
-    folds = f", each also on {plan.select.folds * plan.select.repeats} folds" if plan.select else ""
+    rows = [planned_row(step, value) for step in plan.steps for value in step.task.values]
+    show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
+    inner, outer = (
+        loop and max(map(loop.count, plan.datasets.values())) for loop in (plan.select, plan.evaluate)
+    )
+    folds = f", each also on {inner} folds" * bool(inner) + f", and within {outer} outer folds" * bool(outer)
+    folds += f": {plan.solves:,} solves" * bool(folds)
     needs_code = " Running it needs --allow-code." * any(
         step.task.model.code or step.task.solver_code for step in plan.steps
     )

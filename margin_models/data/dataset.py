@@ -14,15 +14,23 @@ from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
 from ..problem.labels import places_of
 from .formats.files import COMPRESSIONS, read_rows, source_rows
+from .formats.in_memory import rows_in_memory
+from .imputation import filled, fit_fill
 from .layout import Layout, described_classes
 from .new_rows import read_new_rows
-from .options import DataOptions, data_options
+from .options import IMPUTATIONS, DataOptions, data_options
 from .scaling import fit_scaling
 from .tables import classes
 from .tables.features import complete_rows
-from .tables.interpretation import interpret_sparse, interpret_table
-from .tables.rows import Table
+from .tables.interpretation import interpret_arrays, interpret_sparse, interpret_table
+from .tables.per_row import KEYS, per_row
+from .tables.rows import ArrayRows, FileRows, SparseRows, Table
 
+_INTERPRETERS: dict[type, Any] = {
+    Table: interpret_table,
+    SparseRows: interpret_sparse,
+    ArrayRows: interpret_arrays,
+}
 _PLAIN_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".arff", ".npz", ".parquet", ".xlsx", *COMPRESSIONS}
 
 
@@ -37,8 +45,11 @@ class Dataset:
     y_test: Array | None = None
     notes: tuple[str, ...] = ()
     weights: Array | None = field(default=None, kw_only=True)  # of each row of X
+    groups: Array | None = field(default=None, kw_only=True)  # a number for each row of X
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
+    _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
+    _test_weights: Array | None = field(default=None, kw_only=True)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -57,6 +68,16 @@ class Dataset:
         """Of each label among the classes. Of two, 1 is the positive."""
         return places_of(y, self._labels)
 
+    def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
+        """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
+        X, weights = self.X[:, train] if square else self.X, self.weights
+        return replace(
+            self, X=X[train], y=self.y[train], X_test=X[test], y_test=self.y[test],
+            groups=None if self.groups is None else self.groups[train],
+            weights=None if weights is None else weights[train],
+            _test_weights=None if weights is None else weights[test],
+        )  # fmt: skip
+
     def __repr__(self) -> str:
         (n, d), test = self.X.shape, "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
         classes = described_classes(
@@ -68,10 +89,14 @@ class Dataset:
 def load(path: PathLike | None = None, **options: Any) -> Dataset:
     """Read labelled data. The options are the keys under `data:` in a problem file.
 
-    With `scale`, X and X_test come back scaled, by factors fitted on X alone.
+    With `scale`, or with `missing` as median or mean, X and X_test come back changed, as fitted on X alone.
     """
     settings = data_options({"path": path, **options})
     data = read_dataset(settings)
+    if data._imputation:
+        fill = fit_fill(data._imputation, data.X, data._layout)
+        X_test = None if data.X_test is None else filled(data.X_test, fill)
+        data = replace(data, X=filled(data.X, fill), X_test=X_test, _imputation=None)
     if settings.scale is None:
         return data
     scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
@@ -81,7 +106,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
 
 def default_name(options: DataOptions) -> str:
     if options.path is None:
-        return options.generate.name if options.generate else str(options.builtin)
+        return options.generate.name if options.generate else options.builtin or "data"
     path = Path(options.path.name)
     while path.suffix.lower() in _PLAIN_SUFFIXES:
         path = path.with_suffix("")
@@ -90,12 +115,14 @@ def default_name(options: DataOptions) -> str:
 
 def read_dataset(options: DataOptions) -> Dataset:
     """The data unscaled, since scaling must be fitted inside each fold."""
-    rows = source_rows(options)
-    read = interpret_table(rows, options) if isinstance(rows, Table) else interpret_sparse(rows, options)
-    X, labels, layout, where, notes = read
-    sides = classes.sides_of(labels, layout)
-    kept = complete_rows(X) & (sides >= 0)
-    if dropped := int(np.sum(~complete_rows(X) | pd.isna(labels))):
+    if isinstance(options.X, Dataset):
+        return _as_given(options.X, options)
+    rows = source_rows(options) if options.X is None else rows_in_memory(options)
+    X, labels, layout, where, notes, per_row = _INTERPRETERS[type(rows)](rows, options)
+    sides, imputation = classes.sides_of(labels, layout), _imputation(options)
+    usable = complete_rows(X) | bool(imputation)
+    kept = usable & (sides >= 0)
+    if dropped := int(np.sum(~usable | pd.isna(labels))):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
     if len(set(sides[kept])) < len(layout.sides):
         raise rows.error("a class has no row left without the rows that have a missing cell. Try `ignore`.")
@@ -106,7 +133,25 @@ def read_dataset(options: DataOptions) -> Dataset:
         )
         X = dense(X)
     name = options.name or default_name(options)
-    data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where)
+    besides: Any = {key: values[kept] for key, values in per_row.items()} | {"_imputation": imputation}
+    data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
+    return _with_test_rows(data, options)
+
+
+def _imputation(options: DataOptions) -> str | None:
+    return options.missing if options.missing in IMPUTATIONS else None
+
+
+def _as_given(data: Dataset, options: DataOptions) -> Dataset:
+    if strays := sorted(options.model_fields_set - {"X", "name", "scale", "test", "seed", *KEYS}):
+        raise InputError(f"a Dataset has been read already, so `{strays[0]}` belongs in `load`.")
+    if options.test is not None and data.y_test is not None:
+        raise InputError("this Dataset has its test rows already. Drop `test`.")
+    besides: Any = per_row(FileRows(data.name, np.arange(1, len(data.y) + 1), unit="row"), options)
+    return _with_test_rows(replace(data, name=options.name or data.name, **besides), options)
+
+
+def _with_test_rows(data: Dataset, options: DataOptions) -> Dataset:
     if options.test is None:
         return data
     data = (
@@ -121,14 +166,14 @@ def read_dataset(options: DataOptions) -> Dataset:
     return data
 
 
-def reread_dataset(options: DataOptions, layout: Layout) -> Dataset:
-    """The rows that a model was trained on, encoded as they were then."""
-    rows = read_new_rows(
-        source_rows(options), layout, options.model_copy(update={"missing": "drop"}), needs_label=True
-    )
+def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> Dataset:
+    """The rows that a model was trained on, encoded and filled in as they were then."""
+    source, lenient = source_rows(options), {"missing": "drop" if fill is None else "median"}
+    rows = read_new_rows(source, layout, options.model_copy(update=lenient), needs_label=True)
     assert rows.sides is not None
-    X, y = rows.X[rows.sides >= 0], classes.as_labels(rows.sides[rows.sides >= 0], layout)
-    data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column)
+    X, y = filled(rows.X[rows.sides >= 0], fill), classes.as_labels(rows.sides[rows.sides >= 0], layout)
+    besides: Any = {key: own[rows.complete][rows.sides >= 0] for key, own in per_row(source, options).items()}
+    data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column, **besides)
     return _split(data, options) if isinstance(options.test, float) else data
 
 
@@ -147,15 +192,17 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
 
 
 def _split(data: Dataset, options: DataOptions) -> Dataset:
-    from sklearn.model_selection import train_test_split
+    from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
     try:
-        parts = train_test_split(
-            np.arange(len(data.y)), test_size=options.test, stratify=data.y, random_state=options.seed
-        )
+        rows, draw = np.arange(len(data.y)), {"test_size": options.test, "random_state": options.seed}
+        if data.groups is None:
+            parts = train_test_split(rows, stratify=data.y, **draw)
+        else:
+            parts = next(GroupShuffleSplit(1, **draw).split(rows, groups=data.groups))
     except ValueError:
         parts = [np.arange(0)] * 2
     train, test = map(np.sort, parts)
     if len(set(data.y[train].tolist())) < len(data._labels):
         raise InputError(f"{data.name}: a class has too few rows to hold out the fraction {options.test}.")
-    return replace(data, X=data.X[train], y=data.y[train], X_test=data.X[test], y_test=data.y[test])
+    return data._divided(train, test)

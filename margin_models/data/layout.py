@@ -3,6 +3,7 @@
 A test file is read by the same layout, and a saved model keeps it for the files that it will meet.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict
@@ -56,6 +57,16 @@ class Layout(BaseModel):
     first_index: int = 1
     used_features: int | None = None  # those after these are zero in every training row
     ignored_indices: tuple[int, ...] = ()
+
+    @property
+    def encoded_columns(self) -> list[slice]:
+        """Those of X that each text column became."""
+        stops = itertools.accumulate(len(feature.categories or [0]) for feature in self.features)
+        return [
+            slice(stop - len(feature.categories), stop)
+            for feature, stop in zip(self.features, stops, strict=True)
+            if feature.categories
+        ]
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numerics.arrays import Array, Matrix, widened
 from .layout import Layout
-from .options import DataOptions
+from .options import IMPUTATIONS, DataOptions
 from .tables import cells, classes
 from .tables.features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
 from .tables.matching import features_for, match_columns
@@ -18,7 +18,7 @@ from .tables.rows import SparseRows, Table
 class NewRows:
     """A file's rows, as a trained model takes them."""
 
-    X: Matrix  # the complete rows only
+    X: Matrix  # the complete rows only, unless gaps are to be filled in
     complete: Array  # which of the file's rows those are
     sides: Array | None  # for each row of X: 0 or 1, or −1 where it has neither label
     label_column: str
@@ -29,7 +29,7 @@ def read_new_rows(
     rows: Table | SparseRows, layout: Layout, options: DataOptions, needs_label: bool = False
 ) -> NewRows:
     """X is at least as wide as the training rows, and wider where a LIBSVM file has further features."""
-    refuse_gaps = options.missing != "drop"
+    refuse_gaps = options.missing == "error"
     labels, where, notes = None, "none", list(rows.notes)
     if isinstance(rows, Table):
         columns, label = match_columns(rows, layout, options, needs_label)
@@ -50,7 +50,7 @@ def read_new_rows(
         if labels is None:
             raise rows.error("a test file needs a column of labels, and this has none.")
         refuse_missing_labels(rows, labels, options, None)
-    complete = complete_rows(X)
+    complete = complete_rows(X) | (options.missing in IMPUTATIONS)
     if not complete.all():
         notes.append(
             f"{Path(rows.source).name} has {np.sum(~complete):,} rows with a missing cell, which are left out"

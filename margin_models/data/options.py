@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ..errors import InputError, canonical
 from ..plumbing.schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
@@ -12,6 +14,7 @@ from ..problem.labels import as_number
 from .generators import Recipe
 
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")
+IMPUTATIONS = ("median", "mean")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -26,6 +29,13 @@ Scalar = Annotated[str | bool | int | float, BeforeValidator(_scalar)]
 Scalars = Annotated[list[Scalar], BeforeValidator(listed), OrOne()]
 
 
+def _column_or_values(value: Any) -> Any:
+    return value if np.ndim(value) == 1 else _scalar(value)
+
+
+PerRow = Annotated[Any, PlainValidator(_column_or_values, json_schema_input_type=str | int)]
+
+
 class DataOptions(Section):
     shorthand = "path"
 
@@ -35,6 +45,9 @@ class DataOptions(Section):
     """A data set that comes with scikit-learn."""
     generate: Recipe | None = None
     """Seeded synthetic data."""
+    X: SkipJsonSchema[Any] = None
+    """From Python: an array, a sparse matrix, a data frame or a Dataset."""
+    y: SkipJsonSchema[Any] = None
     name: Text | None = None
     """What tables call this data."""
     test: Path | float | None = None
@@ -51,8 +64,12 @@ class DataOptions(Section):
     """The label that counts as +1."""
     ignore: Scalars = Field(default_factory=list)
     """Columns to leave out, by name or number."""
-    missing: Annotated[str, *one_of("way to treat missing cells", ["error", "drop"])] = "error"
-    """drop leaves out the rows that have a missing cell."""
+    groups: PerRow | None = None
+    """A column, such as the patient, whose rows stay together in a fold."""
+    weights: PerRow | None = None
+    """A column of the rows' weights."""
+    missing: Annotated[str, *one_of("way to treat missing cells", ["error", "drop", *IMPUTATIONS])] = "error"
+    """drop leaves out the rows that have a missing cell. median and mean fill it in from training rows."""
     categorical: Literal["error", "onehot"] | list[Scalar] = "error"
     """onehot encodes every text column. A list of columns encodes those too, whatever they hold."""
     dense: bool = False
@@ -64,6 +81,11 @@ class DataOptions(Section):
     decimal: Literal[".", ","] | None = None
     sheet: Text | None = None
     """The sheet of a workbook, by name. The default is the first."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rows_alone(cls, given: Any) -> Any:
+        return {"X": given} if hasattr(given, "shape") or hasattr(given, "X_test") else given
 
     @field_validator("test", mode="before")
     @classmethod
@@ -115,7 +137,9 @@ class DataOptions(Section):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        given = [key for key in ("path", "builtin", "generate") if getattr(self, key) is not None]
+        given = [key for key in ("path", "builtin", "generate", "X") if getattr(self, key) is not None]
+        if self.y is not None and self.X is None:
+            raise key_error("y", "y goes with X. In a file, `label` names the column of labels.")
         if not given:
             raise ValueError("say where the data comes from, with path, builtin or generate.")
         if len(given) > 1:

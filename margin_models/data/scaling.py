@@ -36,6 +36,20 @@ class Scaling:
             X = dense(X) if 2 * filled > X.shape[1] else X
         return scale_columns(shift_columns(X, self.centre), self.factor)
 
+    def seems_applied(self, X: Matrix) -> bool:
+        """Whether these rows are much more like scaled ones now than they would be after scaling."""
+        varying = np.flatnonzero(self.factor)[:500]
+        rows = dense(X[:: max(X.shape[0] // 500, 1)][:, varying])
+        if not rows.size:
+            return False
+
+        def misfit(Z: Matrix) -> float:
+            spread = Z.std(axis=0)[np.ptp(Z, axis=0) > 0] if len(Z) >= 10 else np.ones(0)
+            return np.abs(Z.mean(axis=0)).mean() + (np.abs(np.log(spread)).mean() if spread.size else 0)
+
+        now = misfit(rows)
+        return now < 2.5 and misfit((rows - self.centre[varying]) * self.factor[varying]) > 2 * now + 1.5
+
 
 def fit_scaling(method: str, X: Matrix, model_ignores_shifts: bool) -> Scaling:
     """ "minmax" maps each column to [−1, 1], and "standard" to mean 0 and variance 1.

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import cvxpy as cp
+import numpy as np
 
 from ..certificate.assessment import Certifier
 from ..certificate.conic import Conic
@@ -26,6 +27,7 @@ from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
 from .design import DesignMatrix, Formulation, Variables, Writer, set_lambda
+from .notation import latex
 from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights
 from .reduction import Reduction
 
@@ -185,6 +187,21 @@ class Model(ABC):
         n, d = self.data.X.shape
         lam = "" if self.regularisation.absent else f", λ = {self.regularisation.lam:g}"
         return f"<{self.name} on {n} × {d}, {self.kernel}{lam}>"
+
+    def _repr_latex_(self) -> str | None:
+        """None leaves a model that is not built in, or has added constraints, to `__repr__`."""
+        joint, data = self.multiclass == "joint", self.data
+        if self.loss is None or isinstance(getattr(self, "template", self), Constrained):
+            return None
+        text = latex(
+            self.name, self.loss.name, self.l1_ratio or 0, self.linear, joint, bool(np.any(data.weights != 1))
+        )
+        remarks: list[Any] = [
+            not self.regularisation.absent and rf"\lambda = {self.regularisation.lam:g}",
+            not data.intercept and "b = 0",
+            self.multiclass and not joint and rf"\text{{for each part of {self.multiclass}}}",
+        ]
+        return "$$" + r", \quad ".join(filter(None, [text, *remarks])) + "$$"
 
 
 @dataclass(frozen=True)

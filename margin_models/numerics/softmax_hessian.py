@@ -60,7 +60,8 @@ def _softmax_product(
 @compiled
 def _softmax_sweeps(
     starts: Array, rows: Array, values: Array, columns: Array, classes: Array, p: Array, C: Array,
-    ridge: Array, diagonal: Array, start: Array, slope: Array, r: Array, sweeps: int, random: np.random.Generator,
+    ridge: Array, diagonal: Array, start: Array, slope: Array, r: Array, sweeps: int,
+    random: np.random.Generator,
 ) -> Array:  # fmt: skip
     w, moved, mean = start.copy(), np.zeros(p.shape), np.zeros(len(C))
     for _ in range(sweeps):

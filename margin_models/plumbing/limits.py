@@ -5,6 +5,7 @@ import os
 from ..errors import InputError
 
 STUDY_ROWS = 100_000
+STUDY_SOLVES = 1_000_000  # with `evaluate` or leave-one-out
 PROBLEM_FILE_BYTES = 1_000_000
 PROBLEM_FILE_DEPTH = 20
 PROBLEM_FILE_VALUES = 200_000  # after aliases are expanded

@@ -84,7 +84,7 @@ def _not_a_truth_value(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's grids
+    value = value.tolist() if hasattr(value, "tolist") and value.ndim < 2 else value  # NumPy's grids
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

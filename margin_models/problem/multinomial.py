@@ -8,13 +8,12 @@ sums to 0.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..numerics.arrays import Array, dense, largest, with_column
-from ..numerics.softmax_hessian import SoftmaxHessian
+from ..numerics.newton_systems import System, centred
 from .features import LARGEST_FACTOR, Features, LinearFeatures, Poll
 from .penalties import Penalty
 from .regularisation import Regularisation
@@ -101,9 +100,7 @@ class Multinomial:
         ridge = self.penalty_weight or 1e-12 * float(curvature.max()) * features.spread()
         side, rows = min(features.size, features.n), np.arange(features.n)
         if side > LARGEST_FACTOR:
-            systems: list[Any] = [
-                lambda g, g_b, total=total: (g, ridge * g_b / total) for total in curvature.sum(axis=0)
-            ]
+            systems = [self._by_diagonal(curvature.mean(axis=1) / ridge)] * p.shape[1]
         elif features.n * side**2 * p.shape[1] <= _CHEAP_FACTORS:
             systems = [features.newton_system(rows, own / ridge, intercept, poll) for own in curvature.T]
         else:
@@ -125,22 +122,38 @@ class Multinomial:
 
         step, direction = np.zeros_like(residual), preconditioned(residual)
         first = size = inner(residual, direction)
-        for _ in range(_MOST_CG_STEPS):
+        gained = 0.0
+        for count in range(1, _MOST_CG_STEPS):
             poll()
             bend = self.bend(p, features.score_columns(direction[:-1]) + direction[-1])
             image = np.vstack([ridge * direction[:-1] + features.combine(bend), bend.sum(axis=0) * intercept])
             if not (size > accuracy**2 * first and (along := inner(direction, image)) > 0):
                 break
             step, residual = step + size / along * direction, residual - size / along * image
+            # Nash and Sofer's rule: stop when a step gains little beside the mean of those before it.
+            gained += (gain := size**2 / along)
+            if count > 2 and count * gain <= 4 * accuracy * gained:
+                break
             earlier, size = size, inner(residual, downhill := preconditioned(residual))
             direction = downhill + size / earlier * direction
         return step[:-1], step[-1]
+
+    def _by_diagonal(self, h: Array) -> System:
+        """A preconditioner for data too large to factor. As in `iterative`, it goes only part of the way."""
+        features, intercept = self.features, self.data.intercept
+        if not isinstance(features, LinearFeatures):
+            return lambda g, g_b: (g, g_b / h.sum())
+        X, mean = features.X, features.combine(h) * (intercept / h.sum())
+        squares = X.power(2).T @ h if sparse.issparse(X) else np.einsum("ij,ij,i->j", X, X, h)
+        diagonal = 1 + 0.1 * np.maximum(squares - h.sum() * mean**2, 0)
+        return centred(lambda v: v / diagonal, mean, float(h.sum()), intercept)
 
     def _proximal_step(
         self, U: Array, p: Array, slope: Array, balance: Array, accuracy: float, damping: float, poll: Poll
     ) -> tuple[Array, Array]:
         """As in `proximal`, on a working set of entries of W. Each b is one more entry, with no penalty."""
         from ..numerics import lasso
+        from ..numerics.softmax_hessian import SoftmaxHessian
 
         features, r, classes = self.features, self.penalty.l1_ratio, p.shape[1]
         assert isinstance(features, LinearFeatures)

@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from ..results.result import CERTIFIED, Status
 from ..study.rows import Row
+from ..study.scoring.metrics import metric_named
+from ..study.study import Study
 from .labels import Labels
 
 _SHORT_CLAIMS = {
@@ -59,23 +60,18 @@ def _time(row: Row) -> str:
     return duration(row.seconds) + "p" * ("parallel" in timing) + "*" * ("stored" in timing)
 
 
-class Part(Enum):
-    """What a column tells of."""
-
-    NAME = auto()
-    SOLVE = auto()
-    CLASSIFIER = auto()
-
-
 @dataclass(frozen=True)
 class Column:
     heading: str
     cell: Callable[[Row], str]
-    part: Part = Part.CLASSIFIER
     numeric: bool = True
 
 
-def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
+def metric_title(study: Study) -> str:
+    return metric_named(study.about["select"]["metric"]).title if study.about["select"] else "score"
+
+
+def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
     """Those that have something to show."""
 
     has_l1 = any(row.l1_ratio for row in rows)
@@ -87,23 +83,25 @@ def columns_for(rows: list[Row], labels: Labels) -> list[Column]:
         return _SHORT_CLAIMS.get(row.solver_status, row.solver_status or "")
 
     columns = [
-        Column("solver", labels.solver, Part.NAME, numeric=False),
-        Column("γ", lambda row: number(row.gamma, 4) * labels.gamma_is_an_axis, Part.NAME),
-        Column("λ", lambda row: number(row["lambda"], 3, row.log10_lambda), Part.NAME),
-        Column("C", lambda row: number(row.C, 3, row.log10_C), Part.SOLVE),
-        Column("status", lambda row: row.status or "", Part.SOLVE, numeric=False),
-        Column("claim", claim, Part.SOLVE, numeric=False),
-        Column("objective", lambda row: number(row.objective, 7, row.log10_objective), Part.SOLVE),
-        Column("gap", lambda row: error(row.gap), Part.SOLVE),
-        Column("excess", excess, Part.SOLVE),
+        Column("solver", labels.solver, numeric=False),
+        Column("γ", lambda row: number(row.gamma, 4) * labels.gamma_is_an_axis),
+        Column("λ", lambda row: number(row["lambda"], 3, row.log10_lambda)),
+        Column("C", lambda row: number(row.C, 3, row.log10_C)),
+        Column("status", lambda row: row.status or "", numeric=False),
+        Column("claim", claim, numeric=False),
+        Column("objective", lambda row: number(row.objective, 7, row.log10_objective)),
+        Column("gap", lambda row: error(row.gap)),
+        Column("excess", excess),
         Column("margin", lambda row: number(row.margin, 3)),
         Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
         Column("non-zero", lambda row: str(row.n_nonzero) * (has_l1 and row.n_nonzero is not None)),
-        Column("train", lambda row: _percent(row.train_accuracy)),
-        Column("time", _time, Part.SOLVE),
-        Column("test", lambda row: _percent(row.test_accuracy)),
-        Column("CV score", _score),
-        Column("chosen", lambda row: "yes" * bool(row.selected), numeric=False),
+        Column("train acc", lambda row: _percent(row.train_accuracy)),
+        Column("time", _time),
+        Column("test acc", lambda row: _percent(row.test_accuracy)),
+        Column(f"CV {metric}", _score),
+        Column(
+            "chosen", lambda row: "yes" if row.selected else "best" * bool(row.get("best")), numeric=False
+        ),
         Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, 3)}°"),
         Column("distance", lambda row: number(row.distance, 4)),
         Column("m ratio", lambda row: number(row.margin_ratio, 6)),
@@ -121,6 +119,7 @@ def legend(rows: list[Row]) -> list[str]:
         "m ratio: the distance to the nearest row, over the reference's.": any(
             row.margin_ratio for row in rows
         ),
+        "best: its model's own best setting.": any(row.get("best") and not row.selected for row in rows),
         "raw: without conditioning.": any(not row.condition for row in rows),
         "p: timed while other solves ran in parallel.": "parallel" in timings,
         "*: stored by an earlier run, and timed then.": "stored" in timings,

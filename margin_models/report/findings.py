@@ -10,6 +10,7 @@ from ..study.rows import Row, grouped, problem_of
 from ..study.scoring.metrics import metric_named
 from ..study.study import Study
 from .columns import error, number
+from .comparison import verdicts
 from .labels import Labels
 
 _CLAIMS_OF_SUCCESS = ("optimal", "converged")
@@ -20,7 +21,8 @@ def findings(study: Study) -> list[str]:
     labels = Labels(study.rows)
     return [
         _tally(study.rows),
-        *_selected(study, labels),
+        # A selection's own score is optimistic, so the comparison speaks in its place.
+        *(verdicts(study) or _selected(study, labels)),
         *_fastest(study.rows, labels),
         *_claims(study, labels),
     ]
@@ -112,10 +114,11 @@ def _selected(study: Study, labels: Labels) -> list[str]:
             select = study.about["select"]
             metric = metric_named(select["metric"]).title
             C = "" if row.C is None else f" (C = {number(row.C, 4)})"
+            folds = "leave-one-out" if select["folds"] == "loo" else f"{select['folds']}-fold"
             rule = ", by the one-standard-error rule" * (select["rule"] == "one_se")
-            test = "" if row.test_score is None else f" On the test set it is {row.test_score:.4f}."
+            test = "" if row.test_score is None else f" Its test {metric} is {row.test_score:.4f}."
             sentences.append(
-                f"Selected{rule}: {labels.problem(row)}{C}. Its {select['folds']}-fold {metric} is "
+                f"Selected{rule}: {labels.problem(row)}{C}. Its {folds} {metric} is "
                 f"{row.cv_score:.4f} ± {row.cv_se:.4f}.{test}"
             )
     return sentences

@@ -1,14 +1,19 @@
 """A fitted decision function, as plain data."""
 
 import itertools
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
+from ..data.imputation import filled
 from ..data.layout import Layout
 from ..data.scaling import Scaling
+from ..data.tables.features import dense_matrix
+from ..data.tables.matching import columns_by_name
+from ..data.tables.rows import Table
 from ..errors import InputError, listing
 from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from ..numerics.threads import own_threads
@@ -24,7 +29,7 @@ def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(anchorsᵢ, x) + b.
+    """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(pointᵢ, x) + b.
 
     With many classes, `weights` and `b` have a row for each class, or for each pair with "ovo".
     """
@@ -40,6 +45,9 @@ class Classifier:
     scaling: Scaling | None = None
     layout: Layout | None = None  # how its training file was read
     multiclass: str | None = None
+    fill: Floats | None = None  # for each column's missing cells
+    platt: Floats | None = None  # the slopes and the intercepts that take scores to log-odds
+    covariance: Floats | None = None  # of (w, b), for unpenalised logistic regression
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(from_version_1(state))
@@ -51,6 +59,7 @@ class Classifier:
             np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more)
         )
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
+        wider = wider if self.fill is None else replace(wider, fill=np.pad(self.fill, more))
         if self.support_points is None:
             return replace(wider, weights=np.pad(self.weights, [(0, 0)] * (self.weights.ndim - 1) + [more]))
         return replace(wider, support_points=widened(self.support_points, width))
@@ -65,7 +74,7 @@ class Classifier:
         else:
             pair = np.array([f"not {labels[number]}", labels[number]], dtype=object)
         own: Any = {"weights": self.weights[number], "b": float(self.b[number]), "labels": pair}
-        return replace(self, **own, layout=None, multiclass=None)
+        return replace(self, **own, layout=None, multiclass=None, platt=None)
 
     def scores(self, X: Any) -> Array:
         """f(x), with a column for each row of `weights`."""
@@ -94,14 +103,18 @@ class Classifier:
         return (decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
 
     def log_probabilities(self, decisions: Array) -> Array:
-        if not self.gives_probabilities:
+        if self.platt is not None:
+            decisions = decisions * self.platt[0] + self.platt[1]
+        elif not self.gives_probabilities:
             cause = "pairs of classes give votes" if self.multiclass == "ovo" else "an SVM gives scores"
             raise InputError(
-                f"only logistic regression gives probabilities, and not one against one: {cause}."
+                f"only logistic regression gives probabilities, and not one against one: {cause}. "
+                "A model that a study selects gets them by Platt's scaling."
             )
         if decisions.ndim == 1:
             return np.c_[log_expit(-decisions), log_expit(decisions)]
-        return log_softmax(decisions if self.multiclass == "joint" else log_expit(decisions), axis=1)
+        joint = self.multiclass == "joint" and self.platt is None
+        return log_softmax(decisions if joint else log_expit(decisions), axis=1)
 
     def predict(self, X: Any) -> Array:
         return self.labels[self.classes_of(self.decision_function(X))]
@@ -113,13 +126,32 @@ class Classifier:
         if isinstance(self.kernel, Function) and (objects := self.kernel.objects_in(X)) is not None:
             return objects
         if self.feature_names and (names := column_names(X)):
-            if missing := sorted(set(self.feature_names) - set(names)):
+            missing = sorted(set(self.feature_names) - set(names))
+            if missing and not (self.layout and self.layout.encoded_columns):
                 raise InputError(f"X lacks columns that the model was trained on: {listing(missing)}.")
-            X = X[list(self.feature_names)]
+            X = self._encoded(X) if missing else X[list(self.feature_names)]
         rows = as_matrix(X)
         if rows.shape[1] != self.n_features:
             raise InputError(
                 f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}."
             )
+        rows = filled(rows, self.fill)
         require_finite(rows)
-        return self.scaling.apply(rows) if self.scaling else rows
+        if self.scaling is None:
+            return rows
+        if self.scaling.seems_applied(rows):
+            message = (
+                "These rows seem to be scaled already. This model does its own scaling: give it raw rows."
+            )
+            warnings.warn(message, stacklevel=5)
+        return self.scaling.apply(rows)
+
+    def _encoded(self, frame: Any) -> Matrix:
+        """A data frame that has the training table's own text columns."""
+        assert self.layout is not None
+        table = Table.of_frame("X", frame)
+        columns = columns_by_name(table, self.layout)
+        X, notes = dense_matrix(table, columns, self.layout.features, refuse_gaps=self.fill is None)
+        for note in notes:
+            warnings.warn(note, stacklevel=6)
+        return X

@@ -9,6 +9,8 @@ from ..data import DataOptions, Layout
 from ..data.formats.files import read_rows
 from ..data.layout import Feature, Side, described_classes
 from ..data.new_rows import read_new_rows
+from ..data.options import IMPUTATIONS
+from ..data.tables.rows import Table
 from ..errors import InputError
 from ..problem.kernels import Precomputed
 from .classifier import Classifier
@@ -25,10 +27,22 @@ class Prediction:
 
 
 def predict_file(
-    result: Result, path: Path, options: DataOptions, scores: bool, probabilities: bool
+    result: Result, path: Path, options: DataOptions, scores: bool, probabilities: bool, id: str | None
 ) -> Prediction:
     classifier = result._fitted
-    rows = read_new_rows(read_rows(path, options), layout_of(classifier), options)
+    if classifier.fill is None and options.missing in IMPUTATIONS:
+        raise InputError("this model was trained without imputation, so it has no values to fill in.")
+    if classifier.fill is not None and options.missing == "error":
+        options = options.model_copy(update={"missing": "median"})
+    table, layout, ids = read_rows(path, options), layout_of(classifier), None
+    if id is not None:
+        if not isinstance(table, Table):
+            raise table.error("--id names a column of a table, and this file is none.")
+        column = table.find(id, "--id")[0]
+        ids = table.written(column)
+        if not layout.features:
+            options = options.model_copy(update={"ignore": [*options.ignore, column + 1]})
+    rows = read_new_rows(table, layout, options)
     (n, d), notes = rows.X.shape, rows.notes
     if d > classifier.n_features:
         if (classifier.layout and classifier.layout.features) or isinstance(classifier.kernel, Precomputed):
@@ -46,6 +60,7 @@ def predict_file(
     columns += [list(map(repr, column)) for block in numbers for column in block.reshape(n, -1).T.tolist()]
     answers = zip(*columns, strict=True)
     lines = [next(answers) if complete else ("?",) * len(columns) for complete in rows.complete]
+    lines = lines if ids is None else [(cell, *line) for cell, line in zip(ids, lines, strict=True)]
     known = np.full(n, -1) if rows.sides is None else rows.sides
     classes = described_classes(
         labels, None if rows.sides is None else np.bincount(known + 1, minlength=len(labels) + 1)[1:]

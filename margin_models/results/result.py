@@ -7,16 +7,20 @@ from html import escape
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
 from typing_extensions import TypedDict
 
+from ..data import Dataset
+from ..data.imputation import filled
 from ..errors import InputError
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, as_matrix, dense
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from .classifier import Classifier, from_version_1
 from .stored import Intercepts, StoredKernel
+from .summary import summary
 
 MODEL = Format("model", 2, "Restore it, or save the model again.")
 
@@ -129,8 +133,42 @@ class Result:
         return self._fitted.predict(X)
 
     def predict_proba(self, X: Any) -> Array:
-        """For logistic regression, each row's probability of each of `labels`."""
+        """Each row's probability of each of `labels`: for logistic regression, or a model that was selected."""
         return self._fitted.predict_proba(X)
+
+    def summary(self) -> pd.DataFrame:
+        """By feature: w in the data's units, a logistic model's `odds_ratio`, and at λ = 0 `se` and `p`.
+
+        `attrs["note"]` says what the last two are, or why they are absent.
+        """
+        return summary(self._fitted, self.loss == "logistic", penalised=self.lam != 0)
+
+    def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
+        """The largest weights, or a kernel's coefficients. With training rows of two features, the boundary.
+
+        X may be a Dataset. Returns the Matplotlib axes.
+        """
+        from matplotlib import pyplot
+
+        from ..plumbing.canvas import plain
+        from .drawing import draw_coefficients, draw_weights
+
+        classifier, (X, y) = self._fitted, (X.X, X.y) if isinstance(X, Dataset) else (X, y)
+        axes = ax or pyplot.subplots(layout="constrained")[1]
+        if X is not None and classifier.n_features == 2:
+            handles = self._draw_boundary(axes, X, self.predict(X) if y is None else np.asarray(y))
+            axes.legend(handles.values(), map(plain, handles))
+        else:
+            (draw_weights if classifier.support_points is None else draw_coefficients)(axes, classifier)
+        return axes
+
+    def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
+        from .drawing import draw_boundary
+
+        X = dense(filled(as_matrix(X), self._fitted.fill))
+        own_rows = self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
+        unit = self.margin if self.formulation == "max_margin" and self.margin else 1
+        return draw_boundary(axes, self._fitted, X, y, self.support if own_rows else None, unit)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier and its certificate to a file that `load_result` reads."""

@@ -26,6 +26,8 @@ from .verdict import reported_bounds, result_of
 Values = float | Iterable[float] | None
 # A part with no more entries is over soon enough for Ctrl-C to wait for it.
 _SMALL_PART = 2e6
+# With no more than this its time goes on Python, where threads only get in each other's way.
+_TINY_PART = 3e4
 
 
 def solve(
@@ -116,7 +118,6 @@ def results_along(
     regularisations: Sequence[Regularisation],
     solver: SolverLike,
     settings: Settings,
-    features: Callable[[], Features] | None = None,
 ) -> Iterator[Solved]:
     """Each result with its place in `regularisations`.
 
@@ -130,9 +131,7 @@ def results_along(
         )
     if isinstance(model, InParts):
         return _in_parts(model, regularisations, solver, settings)
-    return _along(
-        model, regularisations, solver, settings, features or partial(model.features, settings.memory)
-    )
+    return _along(model, regularisations, solver, settings, partial(model.features, settings.memory))
 
 
 def _in_parts(
@@ -142,11 +141,8 @@ def _in_parts(
     started, count = time.perf_counter() - model.build_seconds, len(model.sides)
     first, earlier = model.part(0), settings.start.parts if settings.start else ()
     ours = choose(first, solver, settings).name in ("auto", "native") and not first.is_conic
-    small = (
-        stored(first.data.X).size <= _SMALL_PART
-        if model.linear
-        else len(first.data.y) ** 2 <= 5 * _SMALL_PART
-    )
+    entries = stored(first.data.X).size if model.linear else len(first.data.y) ** 2 / 5
+    small = _TINY_PART < entries <= _SMALL_PART
     with own_threads():
         shared, threads = SharedFeatures(model, settings.memory), thread_count() if ours and small else 1
 

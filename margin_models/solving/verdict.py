@@ -1,6 +1,7 @@
 """From what the monitor holds at the end of a solve to a Result."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..numerics.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
 from ..results.result import ProblemRecord, Result, Status, TracePoint
+from ..results.summary import covariance
 
 _ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
 _DIAGNOSES = {
@@ -36,6 +38,10 @@ def result_of(
         answer = _classifier_fields(model, best)
         if not (isinstance(model, BuiltIn) and model.factory.any_separator):
             answer |= reported_bounds(model, best, regularisation) | _multiplier_fields(model, best)
+    if status is Status.OPTIMAL and regularisation.unpenalised and not (model.is_conic or model.multiclass):
+        data = model.data
+        spread = covariance(data.X, data.weights, answer["w"], answer["b"], data.intercept)
+        answer["_classifier"] = replace(answer["_classifier"], covariance=spread)
     if not regularisation.absent:
         answer |= {
             "lam": regularisation.representable_lam,

@@ -15,6 +15,7 @@ from ..results.result import Result
 from .tasks import Task
 
 K = TypeVar("K", bound=Hashable)
+R = TypeVar("R")
 
 FIELDS = (
     "data", "name", "formulation", "loss", "l1_ratio", "params", "kernel", "gamma",
@@ -23,7 +24,7 @@ FIELDS = (
     "status", "solver_status", "message",
     "objective", "log10_objective", "lower_bound", "upper_bound", "gap", "excess",
     "margin", "n_support", "n_nonzero",
-    "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "test_score",
+    "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "best", "test_score",
     "angle", "distance", "margin_ratio",
     "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
 )  # fmt: skip
@@ -34,18 +35,22 @@ _FROM_RESULT = (
 )  # fmt: skip
 
 
-class Row(dict[str, Any]):
-    """A dictionary with the keys of FIELDS, which can also be read as attributes. What is absent is None."""
-
-    def __init__(self, values: dict[str, Any]) -> None:
-        super().__init__(dict.fromkeys(FIELDS))
-        for key, value in values.items():
-            self[key] = None if isinstance(value, float) and not math.isfinite(value) else value
+class Record(dict[str, Any]):
+    """A dictionary whose keys can also be read as attributes."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(name)
         return self[name]
+
+
+class Row(Record):
+    """It has the keys of FIELDS. What is absent is None."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(dict.fromkeys(FIELDS))
+        for key, value in values.items():
+            self[key] = None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def as_pairs(values: dict[Any, Any]) -> str:
@@ -124,7 +129,7 @@ def problem_of(row: Row) -> Hashable:
     )
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+def grouped(rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)

@@ -1,16 +1,19 @@
 """A finished study, and the file that keeps it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..data import Dataset
+from ..numerics.arrays import Array
 from ..plumbing.documents import Format
 from ..plumbing.files import PathLike
 from ..results.result import Result
-from .rows import FIELDS, Row
+from .rows import FIELDS, Record, Row
 from .tasks import Outcome
 
 RESULTS = Format("results", 1, "Move it away; a new run writes it again from the finished solves.", indent=1)
@@ -27,9 +30,30 @@ _NEVER_SHOWN = (
 )
 
 
+class HeldOut(NamedTuple):
+    """For each training row, from a model that did not see it."""
+
+    scores: Array
+    probabilities: Array | None
+
+
+def mean_and_sd(record: Record) -> str:
+    return "undefined" if record.mean is None else f"{record.mean:.3f} ± {record.sd:.3f}"
+
+
+def is_best(record: Record, comparison: list[Record]) -> bool:
+    rivals = [
+        own.rank for own in comparison if (own.data, own.metric) == (record.data, record.metric) and own.rank
+    ]
+    return len(rivals) > 1 and record.rank == min(rivals)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """`rows` are in the plan's order. `selected` maps a data set's name to the model chosen for it."""
+    """`rows` are in the plan's order. `selected` maps a data set's name to the model chosen for it.
+
+    `best[data][model]` is each model at its own best setting. `comparison` and `tests` come from `evaluate`.
+    """
 
     rows: list[Row]
     warnings: list[str]
@@ -37,20 +61,53 @@ class Study:
     selected: dict[str, Result] = field(default_factory=dict)
     _datasets: dict[str, Dataset] = field(default_factory=dict)
     _outcomes: list[Outcome] = field(default_factory=list)
+    best: dict[str, dict[str, Result]] = field(default_factory=dict)
+    comparison: list[Record] = field(default_factory=list)
+    tests: list[dict[str, Any]] = field(default_factory=list)
+    _held_out: dict[str, dict[str, HeldOut]] = field(default_factory=dict)  # by data set and model
+    _recall: Callable[[], list[Result | None]] | None = None
+    _draw: Callable[["Study"], dict[str, Any]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "figures"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle lacks the later fields."""
+        vars(self).update(vars(Study([], [], {})) | state)
+
+    @cached_property
+    def results(self) -> list[Result | None]:
+        """One for each row, solved again on first use. None for a row that did not run, or a loaded study."""
+        return self._recall() if self._recall else [None] * len(self.rows)
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """The report's Matplotlib figures, by name. A loaded study has none."""
+        return self._draw(self) if self._draw else {}
+
+    def _compared(self) -> pd.DataFrame:
+        cells = {
+            (own.metric, own.data, own.name): mean_and_sd(own) + " *" * is_best(own, self.comparison)
+            for own in self.comparison
+        }
+        return pd.Series(cells).unstack(sort=False).fillna("")
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows, columns=list(FIELDS))
 
     def __repr__(self) -> str:
         return (
-            f"{self.about['title']}: {len(self.rows)} rows\n{self._brief().to_string(max_rows=60, na_rep='')}"
+            f"{self.about['title']}: {len(self.rows)} rows\n{self._shown().to_string(max_rows=60, na_rep='')}"
         )
 
     def _repr_html_(self) -> str:
         warnings = "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
         return (
-            f"<h4>{escape(self.about['title'])}</h4>{warnings}{self._brief().to_html(max_rows=60, na_rep='')}"
+            f"<h4>{escape(self.about['title'])}</h4>{warnings}{self._shown().to_html(max_rows=60, na_rep='')}"
         )
+
+    def _shown(self) -> pd.DataFrame:
+        return self._compared() if self.comparison else self._brief()
 
     def _brief(self) -> pd.DataFrame:
         """The columns that tell the rows apart."""
@@ -66,10 +123,16 @@ class Study:
 
 
 def save_study(study: Study, path: PathLike) -> None:
-    RESULTS.write(path, {**study.about, "warnings": study.warnings, "rows": study.rows})
+    compared = {"comparison": study.comparison, "tests": study.tests}
+    RESULTS.write(path, {**study.about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
 def load_study(path: PathLike) -> Study:
     """Read the results.json of an earlier run. Its selected models are files of their own."""
     with RESULTS.read(path) as content:
-        return Study([Row(row) for row in content.pop("rows")], content.pop("warnings"), content)
+        rows, comparison = (
+            list(map(Row, content.pop("rows"))),
+            list(map(Record, content.pop("comparison", []))),
+        )
+        tests = content.pop("tests", [])
+        return Study(rows, content.pop("warnings"), content, comparison=comparison, tests=tests)

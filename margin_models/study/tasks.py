@@ -99,10 +99,10 @@ class Reference:
 
 @dataclass(frozen=True)
 class Fold:
-    folds: int
+    folds: int | str  # or "loo"
     seed: int
     number: int  # counts on through the repeats
-    metric: str
+    metric: str  # several, with commas between
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,8 @@ class Task:
     fold: Fold | None = None
     keep_model: bool = False
     solver_code: Code | None = None
+    outer: Fold | None = None  # `fold` then divides this one's training rows
+    keep_scores: bool = False  # of the held-out rows
 
     @property
     def backend(self) -> Backend:
@@ -129,5 +131,5 @@ class Task:
 
 
 # What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
-# and "optimum", and "at_least" (for a minimum) or "at_most".
+# "scores", "held_out" and "optimum", and "at_least" (for a minimum) or "at_most".
 Outcome = dict[str, Any]

@@ -30,7 +30,8 @@ def optimum_of(name):
 
 
 def judged(model, candidate, complete=True):
-    certifier = replace(model.certifier(model.features(1e9), model.regularisation), improve=complete)
+    certifier = model.certifier(model.features(1e9), model.regularisation)
+    certifier.improve = complete
     return certifier.assess(candidate, 1e-6, lambda: None)
 
 

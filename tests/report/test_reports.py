@@ -49,6 +49,9 @@ def test_every_figure_that_applies_is_a_file_and_in_the_page(report):
         "boundaries",
         "margins",
         "coefficients",
+        "roc",
+        "confusion",
+        "calibration",
     }
     assert {file.name for file in (folder / "figures").iterdir()} == {
         f"{n}.{kind}" for n in names for kind in ("svg", "pdf")
@@ -137,6 +140,6 @@ def test_other_problems_are_no_evidence_against_a_solver(write):
 
 
 def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, write, monkeypatch):
-    monkeypatch.setattr("margin_models.running.Runner", None)
+    monkeypatch.setattr("margin_models.running.carry_out", None)
     run = cli("run", write("p.yaml", "data: {generate: moons}"), "--out", write("file", "") / "out")
     assert (run.status, "cannot write" in run.err) == (2, True)

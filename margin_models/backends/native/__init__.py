@@ -23,7 +23,7 @@ from .multinomial import MultinomialSolver
 from .newton import Subproblem
 from .smooth import solve_smooth
 
-# Up to this many rows a kernel machine is solved in NumPy alone, which is sooner than Numba can load.
+# Up to this many rows one kernel machine is solved in NumPy alone, which is sooner than Numba can load.
 _SMALL_KERNEL = 600
 # With more rows and more columns than this, a sweep over sparse rows is far cheaper than a Newton step.
 _LARGE_SPARSE = 1500
@@ -39,7 +39,7 @@ class Method(Enum):
     DECOMPOSITION = "SMO in working sets"
 
 
-def method_for(problem: Problem) -> Method:
+def method_for(problem: Problem, warm: bool) -> Method:
     features = problem.features
     large = (
         isinstance(features, LinearFeatures)
@@ -54,8 +54,12 @@ def method_for(problem: Problem) -> Method:
         return Method.NEWTON
     if isinstance(features, LinearFeatures):
         return Method.SWEEPS if large else Method.ROUNDS
-    small = isinstance(features, HeldKernel) and features.n <= _SMALL_KERNEL
-    return Method.ROUNDS if small else Method.DECOMPOSITION
+    # From another C, a steep parabola lets rows onto the margin one Newton step at a time. SMO does not mind.
+    return Method.ROUNDS if _is_small(features) and not warm else Method.DECOMPOSITION
+
+
+def _is_small(features: Features) -> bool:
+    return isinstance(features, HeldKernel) and features.n <= _SMALL_KERNEL
 
 
 class Native(Specialised):
@@ -103,7 +107,7 @@ class NativeSolver:
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         problem = self.model.core(self.features, regularisation)
-        method = method_for(problem)
+        method = method_for(problem, warm=self.earlier is not None)
         try:
             with np.errstate(all="ignore"):  # The certificate discards what overflows.
                 self._run(method, problem, monitor)
@@ -144,7 +148,9 @@ class NativeSolver:
             Decomposition(features, whole.y, whole.intercept, risk, memory, monitor).solve(
                 feasible(problem, start.alpha)
             )
-            return
+            if monitor.done or not _is_small(features):
+                return
+            start = cold_start(whole, risk)
         if method is Method.SWEEPS:
             from .sweeps import solve_by_sweeps
 

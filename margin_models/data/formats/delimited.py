@@ -116,7 +116,12 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     cells, notes = _without_padding(cells, names)
     names = names and {column: names[column] for column in cells.columns}
     numbers = np.array([record.line for record in body])
-    return Table(source, numbers, cells, names, decimal, options.decimal is not None, unit=unit, notes=notes)
+
+    def spelling(column: int) -> list[str]:
+        return [_cells(record.text, delimiter)[column] for record in body]
+
+    grouped = options.decimal is not None
+    return Table(source, numbers, cells, names, decimal, grouped, spelling, unit=unit, notes=notes)
 
 
 def _delimiter(lines: list[str]) -> str:

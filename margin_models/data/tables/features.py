@@ -75,7 +75,7 @@ def dense_matrix(
         values = cells.categories(table, column)
         codes, gaps = pd.Index(feature.categories).get_indexer(values), pd.isna(values)
         X[:, start:stop] = codes[:, None] == np.arange(stop - start)
-        X[gaps, start] = np.nan
+        X[gaps, start:stop] = np.nan
         if unseen := list(dict.fromkeys(values[(codes < 0) & ~gaps])):
             notes.append(
                 f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}"
@@ -89,7 +89,10 @@ def dense_matrix(
 
 def missing_advice(what: str, rows: int) -> str:
     others = f", as in {rows - 1:,} more rows" * (rows > 1)
-    return f"the {what} is missing{others}. Fill it in, or set `missing: drop` to leave such rows out."
+    imputing = ", or `missing: median` to impute" * (what != "label")
+    return (
+        f"the {what} is missing{others}. Fill it in, or set `missing: drop` to leave such rows out{imputing}."
+    )
 
 
 def _numbers(table: Table, column: int) -> Array:
@@ -144,7 +147,7 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
 
 
 def refuse_missing_labels(rows: FileRows, labels: Array, options: DataOptions, column: str | None) -> None:
-    if options.missing != "drop" and (gaps := pd.isna(labels)).any():
+    if options.missing == "error" and (gaps := pd.isna(labels)).any():
         raise rows.error(missing_advice("label", int(gaps.sum())), np.argmax(gaps), column)
 
 

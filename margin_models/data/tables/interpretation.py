@@ -3,15 +3,24 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...errors import canonical
-from ...numerics.arrays import Array, Matrix
+from ...numerics.arrays import Array, Matrix, stored
 from ..layout import Layout
 from ..options import DataOptions
 from . import cells, classes
-from .features import dense_matrix, describe_features, refuse_missing_labels, sparse_matrix
-from .rows import SparseRows, Table
+from .features import (
+    complete_rows,
+    dense_matrix,
+    describe_features,
+    missing_advice,
+    refuse_missing_labels,
+    sparse_matrix,
+)
+from .per_row import columns_of, per_row
+from .rows import ArrayRows, SparseRows, Table
 
 
 class Interpretation(NamedTuple):
@@ -20,10 +29,12 @@ class Interpretation(NamedTuple):
     layout: Layout
     label_column: str
     notes: list[str]
+    per_row: dict[str, Array]
 
 
 def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
+    ignored |= columns_of(table, options)
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(
@@ -33,7 +44,11 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
     )
     if namesakes or label in ignored:
-        cause = "several columns have that name. Give its number" if namesakes else "it is ignored too"
+        cause = (
+            "several columns have that name. Give its number"
+            if namesakes
+            else "it is ignored too, or holds the groups or the weights"
+        )
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns.remove(label)
     labels, where = cells.labels(table, label), table.describe(label)
@@ -48,13 +63,14 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     refuse_missing_labels(table, labels, options, where)
     layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
     wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
+    besides = {key: values[wanted] for key, values in per_row(table, options).items()}
     table, labels = table.take(wanted), labels[wanted]
     features = describe_features(table, columns, options)
-    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing != "drop")
+    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
     shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
     naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
     layout = layout.model_copy(update=shape | naming)
-    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns))
+    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns), besides)
 
 
 def _suspected_ids(table: Table, columns: list[int]) -> list[str]:
@@ -89,8 +105,22 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
         used_features=int(rows.X.indices[rows.X.data != 0].max(initial=1)) + 1 - first,
         ignored_indices=tuple(map(int, options.ignore)),
     )
-    X = sparse_matrix(rows, layout, options.missing != "drop")
-    return Interpretation(X, labels, layout, "first on each line", [])
+    X = sparse_matrix(rows, layout, options.missing == "error")
+    return Interpretation(X, labels, layout, "first on each line", [], per_row(rows, options))
+
+
+def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:
+    if options.ignore or options.label is not None or options.categorical != "error":
+        raise rows.error("`label`, `ignore` and `categorical` need a data frame, not an array.")
+    labels = cells.labels(Table.of_frame(rows.source, pd.DataFrame({"y": rows.labels})), 0)
+    sides = classes.choose_sides(rows, labels, options, "y", lambda sure: "", named=True)
+    refuse_missing_labels(rows, labels, options, "y")
+    if np.isinf(stored(rows.X)).any():
+        raise rows.error("X contains infinity.")
+    if options.missing == "error" and (gaps := ~complete_rows(rows.X)).any():
+        raise rows.error(missing_advice("value", int(gaps.sum())), np.argmax(gaps))
+    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=rows.X.shape[1])
+    return Interpretation(rows.X, labels, layout, "y", [], per_row(rows, options))
 
 
 def _others(labels: Array, sides: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -38,24 +38,29 @@ def _holds_labels(table: Table, column: int, layout: Layout) -> bool:
     return bool((sides_of(cells.labels(table, column), layout) > -2).all())
 
 
-def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[int], int | None]:
+def _found(table: Table, names: list[str | None]) -> list[int | None]:
     exact = {name: column for column, name in table.unique_names.items()}
     loose = {label_key(name): column for name, column in exact.items()}
+    return [None if name is None else exact.get(name, loose.get(label_key(name))) for name in names]
 
-    def find(name: str | None) -> int | None:
-        return None if name is None else exact.get(name, loose.get(label_key(name)))
 
-    found = [find(feature.name) for feature in layout.features]
+def columns_by_name(table: Table, layout: Layout) -> list[int]:
+    found = _found(table, [feature.name for feature in layout.features])
     columns = [column for column in found if column is not None]
     if len(set(columns)) < len(found):
         lacking = [f.name for f, column in zip(layout.features, found, strict=True) if column is None]
         raise table.error(
             "it lacks columns that the model was trained on: "
             f"{listing(lacking) or 'some differ only in case'}. "
-            f"Its columns are {listing(exact)}."
+            f"Its columns are {listing(table.unique_names.values())}."
         )
+    return columns
+
+
+def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[int], int | None]:
+    columns = columns_by_name(table, layout)
     spare = sorted(set(table.columns) - set(columns))
-    label = find(layout.label_name)
+    (label,) = _found(table, [layout.label_name])
     if label is None and spare and options.label is not None:
         label = table.find(options.label, "label", spare)[0]
     if label is None:

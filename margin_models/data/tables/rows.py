@@ -1,5 +1,6 @@
 """What the readers return: a file's rows, which know where they came from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,6 +19,7 @@ class FileRows:
     lines: Array  # each row's number in its file, from 1
     unit: str = field(default="line", kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
+    weights: Array | None = field(default=None, kw_only=True)  # where the format itself has them
 
     def error(self, message: str, row: Any = None, column: str | None = None) -> InputError:
         line = None if row is None else f"{self.unit} {self.lines[row]}"
@@ -33,6 +35,14 @@ class SparseRows(FileRows):
 
 
 @dataclass(frozen=True, eq=False)
+class ArrayRows(FileRows):
+    """From Python."""
+
+    X: Matrix
+    labels: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Table(FileRows):
     """`cells` has the file's column positions, from 0, for its column labels."""
 
@@ -40,6 +50,7 @@ class Table(FileRows):
     names: dict[int, str] | None
     decimal: str = "."
     grouped: bool = False  # the user stated the decimal mark, so the other mark groups thousands
+    spelling: Callable[[int], list[str]] | None = None  # a column as the file has it, where 007 is not 7
 
     @classmethod
     def of_frame(cls, source: str, frame: pd.DataFrame, named: bool = True) -> "Table":
@@ -66,6 +77,11 @@ class Table(FileRows):
 
     def take(self, rows: Array) -> Self:
         return self if rows.all() else replace(self, lines=self.lines[rows], cells=self.cells[rows])
+
+    def written(self, column: int) -> list[str]:
+        if self.spelling:
+            return self.spelling(column)
+        return ["" if pd.isna(cell) else str(cell) for cell in self.cells[column]]
 
     def describe(self, column: int) -> str:
         name = (self.names or {}).get(column)

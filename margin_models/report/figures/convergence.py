@@ -3,10 +3,10 @@
 from typing import Any
 
 from ...errors import listing
+from ...plumbing.canvas import Plot, add_legend, cut_short, looks, panels, plain
 from ...study.rows import grouped
 from ...study.study import Study
 from ..labels import Labels
-from .canvas import Plot, add_legend, cut_short, looks, panels, plain
 
 _LEAST = 1e-13
 _MOST_PROBLEMS = 12

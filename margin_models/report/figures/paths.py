@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ...plumbing.canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
 from ...results.result import TRUSTED
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import metric_named
 from ...study.study import Study
+from ...study.tasks import Outcome
 from ..columns import number
 from ..labels import Labels
-from .canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
 
 # Past this many decades, the exponent of λ needs a logarithmic axis itself.
 _DEEP = 40
@@ -24,28 +25,38 @@ def _paths(rows: list[Row], key: Any, field: str, least: int = 3) -> dict[Any, l
     return {name: [path[at] for at in sorted(path)] for name, path in distinct.items() if len(path) >= least}
 
 
-def _lambda_axis(axes: Axes, rows: list[Row]) -> None:
-    """The data's x is log10 λ."""
-    exponents = [row.log10_lambda for row in rows]
-    if min(exponents) < -_DEEP:
+def _x(study: Study, row: Row) -> float:
+    return row.log10_C if study.about["axis"] == "C" else row.log10_lambda
+
+
+def _axis_name(study: Study) -> str:
+    return "C" if study.about["axis"] == "C" else "λ"
+
+
+def _lambda_axis(axes: Axes, study: Study, rows: list[Row]) -> None:
+    """The data's x is log10 λ, or log10 C."""
+    name = "C" if study.about["axis"] == "C" else r"\lambda"
+    if max(abs(_x(study, row)) for row in rows) > _DEEP:
         axes.set_xscale("symlog", linthresh=1)
-        axes.set_xlabel(r"$\log_{10} \lambda$")
+        axes.set_xlabel(rf"$\log_{{10}} {name}$")
         return
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=3))
     axes.xaxis.set_major_formatter(lambda x, _: f"$10^{{{x:.3g}}}$")
-    axes.set_xlabel(r"$\lambda$")
+    axes.set_xlabel(name if name == "C" else f"${name}$")
 
 
-def _along(axes: Axes, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]) -> dict[str, Any]:
+def _along(
+    axes: Axes, study: Study, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]
+) -> dict[str, Any]:
     handles = {}
     for name, path in paths.items():
-        x, y = np.array([(row.log10_lambda, row[field]) for row in path]).T
+        x, y = np.array([(_x(study, row), row[field]) for row in path]).T
         y, doubtful = np.maximum(y, 1e-16), np.array([row.status not in TRUSTED for row in path])
         (handles[name],) = axes.plot(x, y, markevery=list(~doubtful), **styles[name])
         if doubtful.any():
             axes.plot(x[doubtful], y[doubtful], "x", color=styles[name]["color"], markersize=6)
             (handles["not certified"],) = axes.plot([], [], "x", color="0.3", markersize=6)
-    _lambda_axis(axes, [row for path in paths.values() for row in path])
+    _lambda_axis(axes, study, [row for path in paths.values() for row in path])
     return handles
 
 
@@ -63,7 +74,7 @@ def _by_data(
     styles = looks(name for paths in found.values() for name in paths)
     handles: dict[str, Any] = {}
     for axes, (data, field) in zip(grid, ((data, field) for data in found for field in fields), strict=False):
-        handles |= _along(axes, found[data], field, styles)
+        handles |= _along(axes, study, found[data], field, styles)
         values = [row[field] for path in found[data].values() for row in path]
         axes.set(
             title=plain(data),
@@ -76,7 +87,9 @@ def _by_data(
 
 def margins(study: Study, labels: Labels) -> Plot | None:
     rows = [row for row in study.rows if row.status in TRUSTED]
-    return _by_data(study, rows, labels.model, {"margin": "margin, 1/‖w‖"}, "The margin along λ.")
+    return _by_data(
+        study, rows, labels.model, {"margin": "margin, 1/‖w‖"}, f"The margin along {_axis_name(study)}."
+    )
 
 
 def distances(study: Study, labels: Labels) -> Plot | None:
@@ -88,24 +101,41 @@ def distances(study: Study, labels: Labels) -> Plot | None:
 
     fields = {"distance": "distance between the (w, b)/‖w‖", "angle": "angle, in degrees"}
     return _by_data(
-        study, study.rows, name_of, fields, f"Distance and angle to {study.about['compare_to']} along λ."
+        study,
+        study.rows,
+        name_of,
+        fields,
+        f"Distance and angle to {study.about['compare_to']} along {_axis_name(study)}.",
     )
 
 
+def _weights(outcome: Outcome) -> dict[int, float]:
+    return dict(enumerate(outcome["w"]) if "w" in outcome else zip(*outcome.get("leading", ()), strict=True))
+
+
 def coefficients(study: Study, labels: Labels) -> Plot | None:
-    w = {id(row): outcome.get("w") for row, outcome in zip(study.rows, study._outcomes, strict=True)}
+    w = {id(row): _weights(outcome) for row, outcome in zip(study.rows, study._outcomes, strict=True)}
     rows = [row for row in study.rows if w[id(row)] and row.status in TRUSTED]
-    paths = _paths(rows, lambda row: (row.data, labels.model(row)), "margin")
+    paths = _paths(rows, lambda row: (row.data, labels.model(row)), "train_accuracy")
     if not paths:
         return None
     figure, grid = panels(min(len(paths), MOST_PANELS))
     for axes, ((data, model), path) in zip(grid, paths.items(), strict=False):
-        x, values = [row.log10_lambda for row in path], np.array([w[id(row)] for row in path])
-        sizes = np.linalg.norm(values, axis=1)
-        grows_without_end = sizes.max() > 1000 * sizes.min() and path[0].loss == "logistic"
+        x, features = [_x(study, row) for row in path], sorted({j for row in path for j in w[id(row)]})
+        # Of wide data only the leading weights are kept. Where those are all that are not 0, the rest is
+        # known.
+        others = [0 if (row.n_nonzero or 0) <= len(w[id(row)]) else np.nan for row in path]
+        values = np.array(
+            [[w[id(row)].get(j, other) for j in features] for row, other in zip(path, others, strict=True)]
+        )
+        sizes = np.sqrt(np.nansum(values**2, axis=1))
+        grows_without_end = (
+            sizes.max() > 1000 * sizes.min() > 0 and path[0].loss == "logistic" and not path[0].l1_ratio
+        )
         values = values / sizes[:, None] if grows_without_end else values
-        names = study._datasets[data].feature_names or [f"feature {j + 1}" for j in range(values.shape[1])]
-        leading = np.argsort(-np.abs(values).max(axis=0))[:5]
+        known = study._datasets[data].feature_names
+        names = [known[j] if known else f"feature {j + 1}" for j in features]
+        leading = np.argsort(-np.nanmax(np.abs(values), axis=0))[:5]
         axes.plot(x, values, color="0.78", linewidth=0.8)
         lines = [
             axes.plot(x, values[:, j], color=colour)[0] for j, colour in zip(leading, COLOURS, strict=False)
@@ -113,10 +143,12 @@ def coefficients(study: Study, labels: Labels) -> Plot | None:
         texts = [plain(names[j], 22) for j in leading]
         axes.legend(lines, texts, loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=2, fontsize=7)
         axes.set(title=plain(f"{data}: {model}"), ylabel="w / ‖w‖" if grows_without_end else "w")
-        _lambda_axis(axes, path)
+        _lambda_axis(axes, study, path)
     figure.set_figheight(1.2 * figure.get_figheight())
     return Plot(
-        figure, "The coefficients along λ, with the five largest named." + cut_short(len(grid), len(paths))
+        figure,
+        f"The coefficients along {_axis_name(study)}, with the five largest named."
+        + cut_short(len(grid), len(paths)),
     )
 
 
@@ -133,7 +165,7 @@ def selection(study: Study, labels: Labels) -> Plot | None:
         if len({gamma for gamma, _ in points}) > 1:
             _heat_map(axes, points, metric.sign)
         else:
-            _curve(axes, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
+            _curve(axes, study, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
         axes.set_title(plain(f"{data}: {model}"))
     caption = (
         f"Cross-validated {metric.title}. A curve has bars of one standard error; "
@@ -142,15 +174,15 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption + cut_short(len(grid), len(families)))
 
 
-def _curve(axes: Axes, rows: list[Row], title: str) -> None:
-    x, scores = [row.log10_lambda for row in rows], [row.cv_score for row in rows]
+def _curve(axes: Axes, study: Study, rows: list[Row], title: str) -> None:
+    x, scores = [_x(study, row) for row in rows], [row.cv_score for row in rows]
     axes.errorbar(
         x, scores, [row.cv_se for row in rows], color=COLOURS[0], marker="o", capsize=2, elinewidth=0.8
     )
     for row in rows:
         if row.selected:
             axes.plot(
-                row.log10_lambda,
+                _x(study, row),
                 row.cv_score,
                 "o",
                 color=COLOURS[1],
@@ -158,8 +190,8 @@ def _curve(axes: Axes, rows: list[Row], title: str) -> None:
                 fillstyle="none",
                 mew=1.6,
             )
-    axes.set_ylabel(title)
-    _lambda_axis(axes, rows)
+    axes.set_ylabel(f"CV {title}")
+    _lambda_axis(axes, study, rows)
 
 
 def _heat_map(axes: Axes, points: dict[tuple[Any, float], Row], sign: int) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...plumbing.canvas import COLOURS, Plot, add_legend, looks, panels, plain
 from ...results.result import CERTIFIED
 from ...study.rows import grouped
 from ...study.study import Study
 from ..findings import contests
 from ..labels import Labels
-from .canvas import COLOURS, Plot, add_legend, looks, panels, plain
 
 _LEAST_GAP = 1e-16
 

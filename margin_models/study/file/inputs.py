@@ -18,6 +18,7 @@ from ...plumbing.files import existing_file
 from ...problem.labels import find_label
 from ..code import Code
 from .entries import Entry
+from .folding import require_foldable
 from .schema import ProblemFile
 from .source import Place, Source
 
@@ -69,15 +70,16 @@ class Inputs:
         if entry["data"] is None:
             raise self.source.error(("data",), "this key is missing. Name a file, as in `data: train.csv`.")
         for index, options in enumerate(entry["data"]):
-            if repr(options) not in self.loaded:
-                self.loaded[repr(options)] = self._load(options, entry.place("data", index))
-            data = self.loaded[repr(options)][1]
+            key = _key(options)
+            if key not in self.loaded:
+                self.loaded[key] = self._load(options, entry.place("data", index))
+            data = self.loaded[key][1]
             for label in entry["class_weight"] if isinstance(entry["class_weight"], dict) else ():
                 try:
                     find_label(label, [side.label for side in data._layout.sides], "class_weight")
                 except InputError as error:
                     raise self.source.error(entry.place("class_weight"), str(error)) from None
-            yield self.loaded[repr(options)]
+            yield self.loaded[key]
 
     def _load(self, options: DataOptions, place: Place) -> tuple[DataOptions, Dataset, str]:
         files = {key: self._path(path, (*place, key)) for key, path in options if isinstance(path, Path)}
@@ -85,16 +87,18 @@ class Inputs:
         taken = {known.name for _, known, _ in self.loaded.values()}
         names = itertools.chain([data.name], (f"{data.name} ({count})" for count in itertools.count(2)))
         data = replace(data, name=next(name for name in names if name not in taken))
-        labels, counts = np.unique(data.y, return_counts=True)
-        fewest, rarest = int(counts.min()), labels.tolist()[counts.argmin()]
-        if self.file.select and fewest < self.file.select.folds:
-            message = (
-                f"the class {rarest!r} of {data.name} has {fewest} rows, too few for "
-                f"{self.file.select.folds} folds. "
-                "Use fewer, or leave it out with `classes`."
-            )
-            raise self.source.error(("select", "folds"), message)
+        require_foldable(self.source, self.file, data)
         return options, data, _content_hash(data)
+
+
+def _key(options: DataOptions) -> str:
+    """Rows in memory go by their identity, since the repr of an array leaves out its middle."""
+    return repr(
+        [
+            id(value) if hasattr(value, "shape") or isinstance(value, Dataset) else value
+            for _, value in options
+        ]
+    )
 
 
 def _content_hash(data: Dataset) -> str:
@@ -109,4 +113,9 @@ def _content_hash(data: Dataset) -> str:
             )
             for part in (*parts, y):
                 content.update(np.ascontiguousarray(part).view(np.uint8).data)
+    extras = {"weights": data.weights, "groups": data.groups, "test weights": data._test_weights}
+    for name, values in extras.items():
+        content.update(b"" if values is None else name.encode() + values.tobytes())
+    if data._imputation:
+        content.update(repr((data._imputation, data._layout.encoded_columns)).encode())
     return content.hexdigest()

@@ -13,6 +13,8 @@ from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear
 from ..code import Code
+from ..rows import grouped
+from ..scoring.comparison import Evaluation
 from ..scoring.metrics import metric_named
 from ..scoring.selection import Selection
 from ..tasks import ModelSpec, Reference, Task, takes
@@ -29,6 +31,7 @@ class Step:
     task: Task
     data: Dataset
     name: str | None
+    model: str  # its entry of `models`, or its formulation
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,21 @@ class Plan:
     select: Selection | None
     compare_to: str | None
     notes: list[str]
+    evaluate: Evaluation | None
+    metrics: list[str]  # those of `evaluate`
+
+    @property
+    def solves(self) -> int:
+        """With loo inside `evaluate`, slightly more than there will be."""
+        total = 0
+        for steps in grouped(self.steps, lambda step: step.data.name).values():
+            data, models = steps[0].data, len({step.model for step in steps})
+            rows, inner = sum(len(step.task.values) for step in steps), 0
+            if self.select:
+                inner = rows * self.select.count(data)
+                total += inner + models * (1 + self.select.per_draw(data))
+            total += rows + (self.evaluate.count(data) * (inner + models) if self.evaluate else 0)
+        return total
 
     @property
     def datasets(self) -> dict[str, Dataset]:
@@ -69,6 +87,7 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
                 entry.place("params", strays[0]), "no formulation of your own here has this argument."
             )
     reference = planner.reference(paths)
+    names = _model_names(paths)
     steps = [
         Step(
             replace(
@@ -76,6 +95,7 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
             ),
             data,
             entry["name"],
+            names[entry.index] if file.models else model.formulation,
         )
         for entry, tasks in paths
         for options, data, content in inputs.datasets(entry)
@@ -85,15 +105,27 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
     order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
-    return Plan(
-        title,
-        steps,
-        file.select,
-        file.compare_to,
-        unused_keys(entries)
-        + ["`compare_to` compares only models of two classes."]
-        * bool(reference and any(step.task.model.multiclass for step in steps)),
-    )
+    many = bool(reference and any(step.task.model.multiclass for step in steps))
+    notes = unused_keys(entries) + ["`compare_to` compares only models of two classes."] * many
+    plan = Plan(title, steps, file.select, file.compare_to, notes, file.evaluate, file.outer_metrics)
+    for (_, model), own in grouped(steps, lambda step: (step.data.name, step.model)).items():
+        if file.evaluate and not file.select and (count := sum(len(step.task.values) for step in own)) > 1:
+            raise source.error(("evaluate",), f"{model} has {count} settings. Add `select` to choose one.")
+    if (file.evaluate or (file.select and file.select.folds == "loo")) and plan.solves > limits.STUDY_SOLVES:
+        raise source.error(
+            ("evaluate" if file.evaluate else "select",),
+            f"the study has {plan.solves:,} solves, past the limit of {limits.STUDY_SOLVES:,}. "
+            "Thin a grid, or use fewer folds or repeats.",
+        )
+    return plan
+
+
+def _model_names(paths: list[tuple[Entry, list[Task]]]) -> list[str]:
+    names = [
+        entry["name"] or ", ".join(dict.fromkeys(task.model.formulation for task in tasks))
+        for entry, tasks in paths
+    ]
+    return [f"{name} ({place})" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
 
 
 @dataclass

@@ -41,6 +41,7 @@ from ...problem.kernels import KERNELS, Kernel, kernel_kind
 from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
 from ..code import Code
+from ..scoring.comparison import Evaluation
 from ..scoring.selection import Selection
 from .source import Place, Source
 
@@ -226,12 +227,23 @@ class ProblemFile(ModelEntry):
     """Entries that override the top level, for comparisons that are no full product."""
     select: Selection | None = None
     """Choose one row for each data set, by cross-validation."""
+    evaluate: Evaluation | None = None
+    """Score each model, with its selection, by an outer cross-validation."""
     compare_to: Text | None = None
     """A formulation, or the name of an entry under models."""
 
     @property
     def metrics(self) -> list[tuple[Place, str]]:
-        return [(("select", "metric"), self.select.metric)] if self.select else []
+        inner = [(("select", "metric"), self.select.metric)] if self.select else []
+        return [*inner, *((("evaluate", "metrics"), name) for name in self.outer_metrics)]
+
+    @property
+    def outer_metrics(self) -> list[str]:
+        if self.evaluate is None:
+            return []
+        return list(
+            dict.fromkeys(self.evaluate.metrics or [self.select.metric if self.select else "accuracy"])
+        )
 
 
 def validate(source: Source) -> ProblemFile:

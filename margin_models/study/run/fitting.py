@@ -3,30 +3,30 @@
 import statistics
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ...backends import Settings
 from ...data import Dataset
-from ...data.scaling import Scaling, fit_scaling
 from ...errors import InputError, UnsupportedError
 from ...formulations import Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
-from ...numerics.arrays import Array, Matrix
-from ...problem.kernels import Precomputed
+from ...numerics.arrays import Array
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
-from ...results.result import TRUSTED, Result, Status, encode
+from ...results.result import TRUSTED, Result, Status, decode, encode
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
-from ..scoring.metrics import accuracy, metric_named
+from ..scoring.metrics import Undefined, accuracy, metric_named
 from ..tasks import ModelSpec, Outcome, Task
+from .split import prepared_rows
 
 # What is kept of each row for the figures.
 _MOST_PLOTTED_FEATURES = 200
+_MOST_LEADING_WEIGHTS = 60  # of wider data
 _MOST_PLOTTED_ROWS = 5000
 _MOST_TRACE_POINTS = 400
 
@@ -85,54 +85,26 @@ def _warm_up(solver: str) -> None:
             solve(factory(X, y), solver, max_iter=5)
 
 
-@lru_cache(maxsize=4)
-def _held_out(labels: bytes, folds: int, seed: int, draws: int) -> list[Array]:
-    from sklearn.model_selection import RepeatedStratifiedKFold
-
-    y = np.frombuffer(labels, dtype=int)
-    return [
-        test
-        for _, test in RepeatedStratifiedKFold(n_splits=folds, n_repeats=draws, random_state=seed).split(y, y)
-    ]
+def trained_model(outcome: Outcome, data: Dataset) -> Result:
+    """The model that an outcome kept, with what it must know to read files like its training file."""
+    result = decode(outcome["model"])
+    if result._classifier is None:
+        return result
+    return result._with_classifier(layout=data._layout, feature_names=data.feature_names)
 
 
-@dataclass(frozen=True, eq=False)
-class _Split:
-    """Scaled rows to train on, and to test on."""
-
-    X: Matrix
-    y: Array
-    X_test: Matrix | None
-    y_test: Array | None
-    scaling: Scaling | None
-
-    @classmethod
-    def of(cls, data: Dataset, task: Task) -> "_Split":
-        model, scale, fold = task.model, task.scale, task.fold
-        X, y, X_test, y_test = data.X, data.y, data.X_test, data.y_test
-        if fold is not None:
-            draws = fold.number // fold.folds + 1
-            test = _held_out(data._places(y).tobytes(), fold.folds, fold.seed, draws)[fold.number]
-            train = np.setdiff1d(np.arange(len(y)), test)
-            X = X[:, train] if isinstance(model.kernel, Precomputed) else X
-            X, y, X_test, y_test = X[train], y[train], X[test], y[test]
-        if scale is None:
-            return cls(X, y, X_test, y_test, None)
-        scaling = fit_scaling(
-            scale,
-            X,
-            model.intercept
-            and model.code is None
-            and model.kernel.ignores_shifts
-            and task.backend.ignores_shifts,
-        )
-        return cls(scaling.apply(X), y, None if X_test is None else scaling.apply(X_test), y_test, scaling)
+def results_of(task: Task, data: Dataset) -> list[Result]:
+    """The task solved here, with each Result whole."""
+    fit = _PathFit(task, data)
+    known = fit.carried | {"layout": data._layout, "feature_names": data.feature_names}
+    results = (solved.result for *_, solved in sorted(fit._solves(), key=lambda each: each[2].place))
+    return [result._with_classifier(**known) if result._classifier else result for result in results]
 
 
 class _PathFit:
     def __init__(self, task: Task, data: Dataset) -> None:
         self.task, self.data = task, data
-        self.split = _Split.of(data, task)
+        self.split, self.carried = prepared_rows(data, task)
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
@@ -158,7 +130,7 @@ class _PathFit:
     def _built(
         self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]
     ) -> tuple[Model, list[Regularisation]]:
-        model = spec.build(self.split.X, self.split.y)
+        model = spec.build(self.split.X, self.split.y, self.split.weights)
         if model.regularisation.absent:
             return model, [NO_LAMBDA] * len(values)
         return model, [
@@ -170,6 +142,8 @@ class _PathFit:
 
     def _outcome(self, model: Model, regularisation: Regularisation, solved: Solved) -> Outcome:
         task, split, result = self.task, self.split, solved.result
+        if task.fold or task.outer:
+            return self._held_out(result)
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
@@ -183,26 +157,42 @@ class _PathFit:
         classifier = result._classifier
         if classifier is None:
             return outcome
-        if split.y_test is not None:
-            y_test, scores = self.data._places(split.y_test), result.decision_function(split.X_test)
-            if task.fold is not None:
-                return {
-                    "row": {
-                        "status": result.status,
-                        "cv_score": metric_named(task.fold.metric)(classifier, scores, y_test),
-                    }
-                }
-            row["test_accuracy"] = accuracy(classifier, scores, y_test)
-        row["train_accuracy"] = accuracy(
-            classifier, result.decision_function(split.X), self.data._places(split.y)
-        )
+        parts = {
+            "train": (split.X, split.y, split.weights),
+            "test": (split.X_test, split.y_test, split._test_weights),
+        }
+        for name, (X, y, weights) in parts.items():
+            if y is not None:
+                scores = result.decision_function(X)
+                row[f"{name}_accuracy"] = accuracy(classifier, scores, split._places(y), weights)
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         n, d = split.X.shape
-        if result.w is not None and not model.multiclass and d <= _MOST_PLOTTED_FEATURES:
-            outcome["w"] = result.w.tolist()
+        if result.w is not None and not model.multiclass:
+            if d <= _MOST_PLOTTED_FEATURES:
+                outcome["w"] = result.w.tolist()
+            else:
+                leading = np.argpartition(-np.abs(result.w), _MOST_LEADING_WEIGHTS)[:_MOST_LEADING_WEIGHTS]
+                outcome["leading"] = [leading.tolist(), result.w[leading].tolist()]
         if task.keep_model or (d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"):
-            outcome["model"] = encode(result._with_classifier(scaling=split.scaling))
+            outcome["model"] = encode(result._with_classifier(**self.carried))
+        return outcome
+
+    def _held_out(self, result: Result) -> Outcome:
+        fold, split, row = self.task.fold or self.task.outer, self.split, {"status": result.status}
+        assert fold is not None and split.y_test is not None  # noqa: PT018
+        if result._classifier is None:
+            return {"row": row | {"message": result.message}}
+        scores, y = result.decision_function(split.X_test), split._places(split.y_test)
+        outcome: Outcome = {"row": row, "scores": {}} | (
+            {"held_out": scores.tolist()} if self.task.keep_scores else {}
+        )
+        for name in fold.metric.split(","):
+            try:
+                value = metric_named(name)(result._fitted, scores, y, split._test_weights)
+                outcome["scores"][name] = outcome["row"]["cv_score"] = value
+            except Undefined as reason:
+                outcome["row"]["message"] = str(reason)
         return outcome
 
     def _compared(self, row: dict[str, Any], regularisation: Regularisation, result: Result) -> Outcome:

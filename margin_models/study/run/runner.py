@@ -1,162 +1,118 @@
-"""Carrying out a plan: solve what is not stored, then gather rows and select."""
+"""Carrying out a plan: solve every row, then select and evaluate."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from ...data import Dataset
-from ...results.result import Result, decode
+from ...formulations import FACTORIES
+from ...results.result import TRUSTED, Result, Status
 from ..file.plan import Plan, Step
-from ..rows import Row, add_excess, planned_fields
-from ..scoring.metrics import Undefined, metric_named
-from ..scoring.selection import add_scores, choose, edge_warnings, fold_tasks
+from ..rows import Row, add_excess, grouped, planned_fields
+from ..scoring.comparison import add_ranks, significance
+from ..scoring.selection import Setting, held_out_task, scored
 from ..study import Study
 from ..tasks import Outcome
-from .executors import CRASHED, Executor, Job
-from .store import Store, hardware, versions
+from .evaluating import evaluate_on, fold_trouble
+from .fitting import results_of
+from .selecting import select_among
+from .solves import Solves
+from .store import hardware, versions
 
-Progress = Callable[[int, int], None]  # solves done, and in all
+
+def planned_row(step: Step, value: float | None) -> Row:
+    return Row({"data": step.data.name, "name": step.name, **planned_fields(step.task, value)})
 
 
-def planned_rows(plan: Plan) -> list[tuple[Step, float | None, Row]]:
-    return [
-        (step, value, Row({"data": step.data.name, "name": step.name, **planned_fields(step.task, value)}))
+def carry_out(plan: Plan, solves: Solves) -> Study:
+    select, warnings = plan.select, plan.warnings
+    # Each step's folds follow it, so that a worker changes data sets as seldom as it can.
+    groups = [
+        [(step.task, step.data)]
+        + [
+            (held_out_task(step.task, fold=fold), step.data)
+            for fold in (select.each(step.data, select.metric) if select else ())
+        ]
         for step in plan.steps
-        for value in step.task.values
     ]
+    rows: list[Row] = []
+    outcomes: list[Outcome] = []
+    origins: list[tuple[int, float | None]] = []
+    settings: list[Setting] = []
+    for number, (step, solved) in enumerate(zip(plan.steps, solves.of_groups(groups), strict=True)):
+        for value, (outcome, *folds) in zip(step.task.values, zip(*solved, strict=True), strict=True):
+            # Only its run can show that a function of X and y has no λ, and so needs but one row.
+            if value != step.task.values[0] and outcome["row"].get("log10_C", 0) is None:
+                continue
+            row = Row(planned_row(step, value) | outcome["row"])
+            rows.append(row)
+            outcomes.append(outcome)
+            origins.append((number, value))
+            remarks = [outcome["remark"]] if "remark" in outcome else []
+            if select:
+                row["selected"] = row["best"] = False
+                if row.train_accuracy is not None:
+                    task = replace(step.task, values=(value,))
+                    setting = scored(row, task, step.model, folds, select.per_draw(step.data))
+                    settings.append(replace(setting, trusted=setting.trusted and row.status in TRUSTED))
+                    remarks += fold_trouble(step.model, folds)
+            warnings += [f"{row.data}: {remark}" for remark in remarks]
+    add_excess(rows)
+    statuses = [row.status for row in rows]
+    study = Study(
+        rows, warnings, _about(plan), _datasets=plan.datasets, _outcomes=outcomes,
+        _recall=partial(_results, plan.steps, origins, statuses),
+    )  # fmt: skip
+    _select(study, settings, plan, solves)
+    _evaluate(study, plan, solves)
+    warnings[:] = dict.fromkeys(warnings)
+    return study
 
 
-def trained_model(outcome: Outcome, data: Dataset) -> Result:
-    """The model that an outcome kept, with what it must know to read files like its training file."""
-    return decode(outcome["model"])._with_classifier(layout=data._layout, feature_names=data.feature_names)
-
-
-@dataclass
-class Runner:
-    executor: Executor
-    store: Store
-    progress: Progress = lambda done, total: None
-
-    def run(self, plan: Plan) -> Study:
-        jobs = [(step.task, step.data) for step in plan.steps]
-        folds = [
-            [(task, step.data) for task in fold_tasks(step.task, plan.select)] if plan.select else []
-            for step in plan.steps
-        ]
-        # Each step's folds follow it, so that a worker changes data sets as seldom as it can.
-        solved = iter(
-            self._solve([job for full, own in zip(jobs, folds, strict=True) for job in (full, *own)])
-        )
-        fits = [
-            fit for own in folds for fit in zip(*(next(solved) for _ in range(1 + len(own))), strict=True)
-        ]
-
-        planned, warnings = planned_rows(plan), plan.warnings
-        # Only its run can show that a function of X and y has no λ, and so needs but one row.
-        needed = [
-            value == step.task.values[0] or fit[0]["row"].get("log10_C", 0) is not None
-            for (step, value, _), fit in zip(planned, fits, strict=True)
-        ]
-        planned, fits = list(compress(planned, needed)), list(compress(fits, needed))
-        rows = [Row(row | fit[0]["row"]) for (*_, row), fit in zip(planned, fits, strict=True)]
-        add_excess(rows)
-        warnings += [
-            f"{row.data}: {fit[0]['remark']}"
-            for row, fit in zip(rows, fits, strict=True)
-            if "remark" in fit[0]
-        ]
-
-        selected: dict[str, Result] = {}
-        if plan.select is not None:
-            candidates = defaultdict(list)
-            for (step, value, _), row, (_, *held_out) in zip(planned, rows, fits, strict=True):
-                row["selected"] = False
-                candidates[row.data].append((add_scores(row, held_out, plan.select), row, step, value))
-            for name, entries in candidates.items():
-                model, remarks = self._select(plan, entries)
-                selected |= {} if model is None else {name: model}
-                warnings += [f"{name}: {remark}" for remark in remarks]
-        about = _about(plan)
-        return Study(
-            rows, list(dict.fromkeys(warnings)), about, selected, plan.datasets, [fit[0] for fit in fits]
-        )
-
-    def _select(
-        self, plan: Plan, entries: list[tuple[bool, Row, Step, float | None]]
-    ) -> tuple[Result | None, list[str]]:
+def _select(study: Study, settings: list[Setting], plan: Plan, solves: Solves) -> None:
+    for name, data in plan.datasets.items() if plan.select else ():
         assert plan.select is not None
-        scored = [row for _, row, *_ in entries if row.cv_score is not None]
-        if not scored:
-            return None, ["no model is selected, since none gave a classifier on every fold"]
-        trusted = [row for sound, row, *_ in entries if sound]
-        remarks = edge_warnings(trusted or scored, plan.select)
-        if not trusted:
-            remarks.append("the selection rests on fits that are not certified")
-        elif len(trusted) < len(scored):
-            remarks.append(
-                f"{len(scored) - len(trusted)} rows with a fit that is not certified could not be selected"
-            )
-        chosen = choose(trusted or scored, plan.select)
-        step, value = next((step, value) for _, row, step, value in entries if row is chosen)
-        refit = replace(step.task, values=(value,), repeats=None, reference=None, keep_model=True)
-        [[outcome]] = self._solve([(refit, step.data)])
-        if "model" not in outcome:
-            return None, [*remarks, f"the refit gave no model. {outcome['row']['message']}"]
-        model, data = trained_model(outcome, step.data), step.data
-        chosen["selected"] = True
-        if data.y_test is not None:
-            with suppress(Undefined):  # The data's own warning says that the test set has one class.
-                scores, truth = model.decision_function(data.X_test), data._places(data.y_test)
-                chosen["test_score"] = metric_named(plan.select.metric)(model._fitted, scores, truth)
-        return model, remarks
-
-    def _solve(self, jobs: list[Job]) -> list[list[Outcome]]:
-        found: list[dict[int, Outcome]] = [{} for _ in jobs]
-        pending: list[tuple[int, list[int]]] = []
-        for number, (task, _) in enumerate(jobs):
-            for position, value in enumerate(task.values):
-                if (outcome := self.store.get(task, value)) is not None:
-                    found[number][position] = _marked(outcome, "stored")
-            if missing := [position for position in range(len(task.values)) if position not in found[number]]:
-                pending.append((number, missing))
-        done, total = sum(map(len, found)), sum(len(task.values) for task, _ in jobs)
-        self.progress(done, total)
-
-        def deliver(job: int, index: int, outcome: Outcome) -> None:
-            nonlocal done
-            number, position = pending[job][0], pending[job][1][index]
-            task = jobs[number][0]
-            timing = [f"median of {task.repeats}" if task.repeats else "single"] + [
-                "parallel"
-            ] * self.executor.parallel
-            found[number][position] = outcome = _marked(outcome, ", ".join(timing))
-            if outcome["row"].get("solver_status") != CRASHED:  # A crash may be the machine's fault.
-                self.store.put(task, task.values[position], outcome)
-            done += 1
-            self.progress(done, total)
-
-        remaining = [
-            (
-                replace(jobs[number][0], values=tuple(jobs[number][0].values[at] for at in missing)),
-                jobs[number][1],
-            )
-            for number, missing in pending
-        ]
-        self.executor.run(remaining, deliver)
-        return [[outcomes[position] for position in range(len(outcomes))] for outcomes in found]
+        found = select_among([own for own in settings if own.row.data == name], data, plan.select, solves)
+        study.selected.update({} if found.model is None else {name: found.model})
+        study.best[name], study._held_out[name] = found.best, found.held_out
+        study.warnings.extend(f"{name}: {warning}" for warning in found.warnings)
 
 
-def _marked(outcome: Outcome, mark: str) -> Outcome:
-    row = outcome["row"]
-    if "seconds" not in row:
-        return outcome
-    return outcome | {"row": row | {"timing": ", ".join(filter(None, (row.get("timing"), mark)))}}
+def _evaluate(study: Study, plan: Plan, solves: Solves) -> None:
+    if plan.evaluate is None:
+        return
+    for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
+        found = evaluate_on(steps[0].data, steps, plan, solves)
+        study.comparison.extend(found.records)
+        study._held_out[name] = found.held_out
+        study.warnings.extend(f"{name}: {warning}" for warning in found.warnings)
+    add_ranks(study.comparison)
+    folds = {name: plan.evaluate.per_draw(data) for name, data in plan.datasets.items()}
+    study.tests.extend(significance(study.comparison, folds))
 
 
-def _about(plan: Plan) -> dict[str, object]:
+def _results(
+    steps: list[Step], origins: list[tuple[int, float | None]], statuses: list[str]
+) -> list[Result | None]:
+    """Rows keep no classifier, since a kernel's may be as large as its data. So these are solved again."""
+    ran = [
+        origin
+        for origin, status in zip(origins, statuses, strict=True)
+        if status not in (Status.FAILED, Status.UNSUPPORTED)
+    ]
+    found: dict[Any, Result] = {}
+    for number, own in grouped(ran, lambda origin: origin[0]).items():
+        step = steps[number]
+        for path in [own] if step.task.warm_start else [[origin] for origin in own]:
+            task = replace(step.task, values=tuple(value for _, value in path))
+            found |= dict(zip(path, results_of(task, step.data), strict=True))
+    return [found.get(origin) for origin in origins]
+
+
+def _about(plan: Plan) -> dict[str, Any]:
     steps = {step.data.name: step for step in plan.steps}
+    tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
+    # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
+    directions = {not task.model.code and FACTORIES[task.model.formulation].weighs_penalty for task in tasks}
     return {
         "title": plan.title,
         "data": [
@@ -164,7 +120,9 @@ def _about(plan: Plan) -> dict[str, object]:
             for name, step in steps.items()
         ],
         "select": plan.select and plan.select.model_dump(),
+        "evaluate": plan.evaluate and plan.evaluate.model_dump() | {"metrics": plan.metrics},
         "compare_to": plan.compare_to,
+        "axis": "C" if len(directions) > 1 or any(task.grid == "C" for task in tasks) else "lambda",
         "versions": versions(),
         "hardware": hardware(),
     }

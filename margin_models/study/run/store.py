@@ -18,7 +18,10 @@ from ..tasks import Outcome, Task
 
 _SOLVE = Format("solve", 2, "It will be solved again.")
 # The fields of a task that release 0.1.0 lacked, at the values that it had in effect.
-_ADDED_SINCE = r", (l1_ratio=0\.0|params=\(\)|imported=\(\)|solver_code=None|multiclass=None)(?=[,)])"
+_ADDED_SINCE = (
+    r", (l1_ratio=0\.0|params=\(\)|imported=\(\)|solver_code=None|"
+    r"multiclass=None|outer=None|keep_scores=False)(?=[,)])"
+)
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 

@@ -51,6 +51,11 @@ class Metric:
     two_classes_only: bool = False
     needs_every_class: bool = False
 
+    @property
+    def by_row(self) -> bool:
+        """Whether it is a mean over rows, so that one row defines it."""
+        return self.title in ("accuracy", "log loss", "neg log loss", "neg brier score")
+
     def __call__(
         self, classifier: Classifier, scores: Array, y: Array, weights: Array | None = None
     ) -> float:
@@ -87,9 +92,15 @@ def _estimator_of_scores() -> Any:
 
         def __init__(self, classifier: Classifier) -> None:
             self.classifier, self.classes_ = classifier, np.arange(len(classifier.labels))
-            self.predict, self.decision_function = classifier.classes_of, lambda scores: scores
-            if classifier.gives_probabilities:
-                self.predict_proba = lambda scores: np.exp(classifier.log_probabilities(scores))
+
+        def decision_function(self, scores: Array) -> Array:
+            return scores
+
+        def predict(self, scores: Array) -> Array:
+            return self.classifier.classes_of(scores)
+
+        def predict_proba(self, scores: Array) -> Array:
+            return np.exp(self.classifier.log_probabilities(scores))
 
     return OfScores
 
@@ -99,6 +110,7 @@ METRICS = {
     "balanced_accuracy": Metric("balanced accuracy", _by_scikit_learn("balanced_accuracy")),
     "roc_auc": Metric("ROC AUC", _roc_auc, needs_every_class=True),
     "log_loss": Metric("log loss", _log_loss, sign=-1, needs_probabilities=True),
+    "neg_log_loss": Metric("neg log loss", lambda *given: -_log_loss(*given), needs_probabilities=True),
 }
 # Scorers of regressions and of clusterings go by these words.
 _NOT_FOR_CLASSES = (

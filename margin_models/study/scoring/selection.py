@@ -2,47 +2,69 @@
 
 import math
 import statistics
-from dataclasses import replace
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
-from ...plumbing.schema import Count, Section, Seed, one_of
+from ...plumbing.schema import one_of
 from ...results.result import TRUSTED
 from ..rows import Row
-from ..tasks import Fold, Outcome, Task
+from ..tasks import Outcome, Task
+from .folds import CrossValidation
 from .metrics import METRICS, checked_metric, metric_named
 
 MetricName = Annotated[str, BeforeValidator(checked_metric), Field(examples=[*METRICS, "f1"])]
 
 
-class Selection(Section):
-    folds: Annotated[int, Field(ge=2)] = 5
-    repeats: Annotated[Count, Field(le=1000)] = 1
-    """How many times the folds are drawn afresh."""
-    seed: Seed = 0
+class Selection(CrossValidation):
     metric: MetricName = "accuracy"
     rule: Annotated[str, *one_of("rule", ["best", "one_se"])] = "best"
     """one_se takes the most regularised model within one standard error of the best."""
 
 
-def fold_tasks(task: Task, select: Selection) -> list[Task]:
-    plain = replace(task, repeats=None, reference=None, settings=replace(task.settings, trace=False))
-    folds = range(select.folds * select.repeats)
-    return [replace(plain, fold=Fold(select.folds, select.seed, number, select.metric)) for number in folds]
-
-
-def add_scores(row: Row, folds: list[Outcome], select: Selection) -> bool:
-    """Put the mean score and its standard error into the row. True if every fit can be trusted."""
-    scores = [fold["row"].get("cv_score") for fold in folds]
-    if None in scores or row.train_accuracy is None:
-        return False
-    # Drawing the folds again reuses the same rows, so it does not shrink the error.
-    row["cv_score"], row["cv_se"] = (
-        statistics.fmean(scores),
-        statistics.stdev(scores) / math.sqrt(select.folds),
+def held_out_task(task: Task, **changes: Any) -> Task:
+    """Without what only a row of the table needs."""
+    return replace(
+        task, repeats=None, reference=None, settings=replace(task.settings, trace=False), **changes
     )
-    return all(fit["status"] in TRUSTED for fit in (row, *(fold["row"] for fold in folds)))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One row, and how it did on the folds."""
+
+    row: Row
+    task: Task  # for this row alone
+    model: str
+    trusted: bool  # every fit is
+
+
+def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw: int) -> Setting:
+    """Put the mean score and its standard error into the row."""
+    scores = [fold["row"].get("cv_score") for fold in folds]
+    if None not in scores:
+        # Drawing the folds again reuses the same rows, so it does not shrink the error.
+        row["cv_score"], row["cv_se"] = (
+            statistics.fmean(scores),
+            float(np.std(scores, ddof=1)) / math.sqrt(per_draw),
+        )
+    return Setting(row, task, model, all(fold["row"]["status"] in TRUSTED for fold in folds))
+
+
+def eligible(settings: Sequence[Setting]) -> list[Setting]:
+    """One with a fit that fell short is passed over, unless all have one."""
+    complete = [setting for setting in settings if setting.row.cv_score is not None]
+    return [setting for setting in complete if setting.trusted] or complete
+
+
+def best_of(settings: Sequence[Setting], select: Selection) -> Setting | None:
+    if not (candidates := eligible(settings)):
+        return None
+    chosen = choose([setting.row for setting in candidates], select)
+    return next(setting for setting in candidates if setting.row is chosen)
 
 
 def choose(rows: list[Row], select: Selection) -> Row:

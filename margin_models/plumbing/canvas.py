@@ -4,7 +4,6 @@ import io
 import itertools
 import math
 import textwrap
-import warnings
 from collections.abc import Iterable, Iterator
 from colorsys import hsv_to_rgb
 from contextlib import contextmanager
@@ -16,7 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from ...errors import printable
+from ..errors import printable
+from .warnings import overheard
 
 MOST_PANELS = 6
 _MOST_NAMED = 30
@@ -57,9 +57,8 @@ class Plot:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        # SVG keeps such text as text, and a browser finds a font for it.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    # Matplotlib warns of missing glyphs, but SVG keeps text as text, and a browser finds a font for it.
+    with mpl.rc_context(_STYLE), overheard():
         yield
 
 

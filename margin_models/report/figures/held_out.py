@@ -1,0 +1,99 @@
+"""ROC, confusion and calibration, from the scores of rows that were held out."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn import calibration as calibrating
+from sklearn import metrics
+
+from ...data import Dataset
+from ...numerics.arrays import Array
+from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
+from ...results.classifier import Classifier
+from ...study.study import HeldOut, Study
+from ..labels import Labels
+
+Curve = Callable[[Array, HeldOut, Array | None], tuple[Array, Array] | None]
+
+
+def _source(study: Study) -> str:
+    if study.comparison:
+        return " From the outer folds of the first draw."
+    return " From the folds that chose the setting, which flatters it a little."
+
+
+def _pooled(truth: Array, values: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
+    """With many classes, each row counts once for each class against the rest."""
+    if truth.shape[1] == 2:
+        return truth[:, 1], values if values.ndim == 1 else values[:, 1], weights
+    return truth.ravel(), values.ravel(), None if weights is None else np.repeat(weights, truth.shape[1])
+
+
+def _curves(study: Study, curve: Curve, names: tuple[str, str], caption: str, **style: Any) -> Plot | None:
+    found: dict[str, dict[str, Any]] = {}
+    for name, models in study._held_out.items():
+        data = study._datasets[name]
+        truth = data._places(data.y)[:, None] == np.arange(len(data._labels))
+        for model, held_out in models.items():
+            if (points := curve(truth, held_out, data.weights)) is not None:
+                found.setdefault(name, {})[model] = points
+    if not found:
+        return None
+    figure, grid = panels(min(len(found), MOST_PANELS), per_row=2 if len(found) in (2, 4) else 3)
+    styles, handles = looks(model for curves in found.values() for model in curves), {}
+    for axes, (name, curves) in zip(grid, found.items(), strict=False):
+        axes.plot([0, 1], [0, 1], color="0.7", linewidth=0.8, linestyle="--")
+        for model, points in curves.items():
+            (handles[model],) = axes.plot(*points, **styles[model] | style)
+        axes.set(title=plain(name), xlabel=names[0], ylabel=names[1], aspect="equal")
+    add_legend(figure, handles)
+    return Plot(figure, caption + _source(study) + cut_short(len(grid), len(found)))
+
+
+def roc(study: Study, labels: Labels) -> Plot | None:
+    def curve(truth: Array, held_out: HeldOut, weights: Array | None) -> tuple[Array, Array]:
+        positive, scores, weights = _pooled(truth, held_out.scores, weights)
+        return metrics.roc_curve(positive, scores, sample_weight=weights)[:2]
+
+    names = "false positive rate", "true positive rate"
+    return _curves(
+        study, curve, names, "ROC curves; many classes are pooled, each against the rest.", marker=""
+    )
+
+
+def calibration(study: Study, labels: Labels) -> Plot | None:
+    def curve(truth: Array, held_out: HeldOut, weights: Array | None) -> tuple[Array, Array] | None:
+        if held_out.probabilities is None:
+            return None
+        positive, predicted, _ = _pooled(truth, held_out.probabilities, None)
+        return calibrating.calibration_curve(positive, predicted.clip(0, 1), n_bins=10, strategy="quantile")[
+            ::-1
+        ]
+
+    caption = "Calibration of the models that give probabilities, in ten bins of equally many rows."
+    return _curves(study, curve, ("predicted probability", "observed frequency"), caption)
+
+
+def confusion(study: Study, labels: Labels) -> Plot | None:
+    cases = [(name, *model) for name, models in study._held_out.items() for model in models.items()]
+    if not cases:
+        return None
+    figure, grid = panels(min(len(cases), MOST_PANELS), 2.5, per_row=2 if len(cases) in (2, 4) else 3)
+    for axes, (name, model, held_out) in zip(grid, cases, strict=False):
+        _matrix(axes, study._datasets[name], Classifier.classes_of(held_out.scores))
+        axes.set_title(plain(f"{name}: {model}", 30))
+    return Plot(figure, "Confusion matrices." + _source(study) + cut_short(len(grid), len(cases)))
+
+
+def _matrix(axes: Any, data: Dataset, predicted: Array) -> None:
+    counts = metrics.confusion_matrix(data._places(data.y), predicted, sample_weight=data.weights)
+    axes.imshow(counts, cmap="Blues", vmin=0)
+    if len(counts) <= 10:
+        for (true, said), count in np.ndenumerate(counts):
+            colour, size = "white" if count > 0.6 * counts.max() else "black", 8 if len(counts) < 6 else 5
+            axes.text(said, true, f"{count:.5g}", ha="center", va="center", color=colour, fontsize=size)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(range(len(counts)), [plain(label, 10) for label in data._labels], fontsize=7)
+    axes.set(xlabel="predicted", ylabel="true")
+    axes.grid(False)

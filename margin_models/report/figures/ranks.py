@@ -1,0 +1,56 @@
+"""The critical-difference diagram."""
+
+from typing import Any
+
+from ...plumbing.canvas import COLOURS, Plot, panels, plain
+from ...study.scoring.metrics import metric_named
+from ...study.study import Study
+from ..labels import Labels
+
+
+def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
+    """The longest runs of models, in order of rank, of which no two are shown to differ."""
+    order = sorted(test["ranks"], key=test["ranks"].get)
+    apart = [set(pair["names"]) for pair in test["pairs"] if pair["differ"]]
+    runs: list[tuple[int, int]] = []
+    for first in range(len(order)):
+        last = max(
+            k for k in range(first, len(order)) if not any(pair <= {*order[first : k + 1]} for pair in apart)
+        )
+        if last > first and (not runs or last > runs[-1][1]):
+            runs.append((first, last))
+    return runs
+
+
+def critical_difference(study: Study, labels: Labels) -> Plot | None:
+    tests = [test for test in study.tests if test["test"] == "wilcoxon"]
+    if not tests:
+        return None
+    figure, grid = panels(len(tests), 0.9 + 0.25 * max(len(test["ranks"]) for test in tests), per_row=1)
+    for axes, test in zip(grid, tests, strict=True):
+        names, ranks = zip(*sorted(test["ranks"].items(), key=lambda item: item[1]), strict=True)
+        runs, count = alike(test), len(names)
+        for place, (name, rank) in enumerate(zip(names, ranks, strict=True)):
+            left = place < count / 2
+            depth, edge = (
+                0.5 * len(runs) + 1 + (place if left else count - 1 - place),
+                0.9 if left else count + 0.1,
+            )
+            axes.plot([rank, rank, edge], [0, depth, depth], color="0.3", linewidth=0.8, clip_on=False)
+            axes.text(
+                edge, depth, f" {plain(name, 22)} ({rank:.2f}) ", ha="right" if left else "left", va="center"
+            )
+        for place, run in enumerate(runs, 1):
+            ends = [ranks[run[0]] - 0.03, ranks[run[1]] + 0.03]
+            axes.plot(ends, [0.5 * place] * 2, color=COLOURS[1], linewidth=3, clip_on=False)
+        axes.set(
+            xlim=(1, count), ylim=(0.5 * len(runs) + 1 + count / 2, 0), xticks=range(1, count + 1), yticks=[]
+        )
+        axes.set_title(f"mean rank by {metric_named(test['metric']).title}")
+        axes.xaxis.tick_top()
+        axes.spines[["left", "bottom"]].set_visible(False)
+        axes.spines["top"].set_visible(True)
+        axes.grid(False)
+    return Plot(
+        figure, "A bar joins models that Wilcoxon's tests, with Holm's correction, do not tell apart."
+    )

@@ -1,0 +1,73 @@
+"""Pictures of one classifier."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..numerics.arrays import Array
+from ..plumbing.canvas import COLOURS, looks, plain
+from .classifier import Classifier
+from .summary import feature_names, row_names
+
+_GRID_POINTS = 200
+_MOST_BARS = 20
+
+
+def draw_boundary(
+    axes: Axes, classifier: Classifier, X: Array, labels_of_rows: Array, support: Array | None, unit: float
+) -> dict[str, Any]:
+    """The margins are where the score is ±`unit`. Returns the legend's handles."""
+    border = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    x, y = np.meshgrid(*np.linspace(X.min(axis=0) - border, X.max(axis=0) + border, _GRID_POINTS).T)
+    scores, labels = classifier.decision_function(np.c_[x.ravel(), y.ravel()]), classifier.labels.tolist()
+    styles = list(looks(map(str, labels)).values())
+    # Each class has its lead over the best of the others.
+    scores = np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores
+    for place, style in enumerate(styles):
+        lead = (scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)).reshape(x.shape)
+        lead = lead / unit
+        axes.contourf(x, y, lead, [0, np.inf], colors=[style["color"]], alpha=0.08)
+        levels = slice(2 if len(labels) == 2 else 1)
+        axes.contour(
+            x,
+            y,
+            lead,
+            [0, 1][levels],
+            colors="0.2",
+            linestyles=["-", "--"][levels],
+            linewidths=[1.3, 0.7][levels],
+        )
+    handles = {
+        f"class {label}": axes.scatter(
+            X[labels_of_rows == label, 0], X[labels_of_rows == label, 1], s=9, linewidths=0, **style
+        )
+        for label, style in zip(labels, styles, strict=True)
+    }
+    if support is not None:
+        across, up = X[support].T
+        handles["support vector"] = axes.scatter(
+            across, up, s=38, facecolors="none", edgecolors="0.25", linewidths=0.5
+        )
+    names = feature_names(classifier)
+    axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]))
+    axes.grid(False)
+    return handles
+
+
+def draw_weights(axes: Axes, classifier: Classifier) -> None:
+    weights, names = np.atleast_2d(classifier.weights), feature_names(classifier)
+    largest = np.argsort(np.abs(weights).max(axis=0), kind="stable")[-_MOST_BARS:]
+    rows = [plain(name) for name in row_names(classifier)] if classifier.multiclass else ["w"]
+    for place, (name, row) in enumerate(zip(rows, weights, strict=True)):
+        heights = np.arange(len(largest)) + 0.8 * ((place + 0.5) / len(rows) - 0.5)
+        axes.barh(heights, row[largest], 0.8 / len(rows), color=looks(rows)[name]["color"], label=name)
+    axes.set_yticks(range(len(largest)), [plain(names[j], 28) for j in largest])
+    axes.set_xlabel("w" + ", of the scaled features" * bool(classifier.scaling))
+    if classifier.multiclass:
+        axes.legend()
+
+
+def draw_coefficients(axes: Axes, classifier: Classifier) -> None:
+    axes.plot(np.sort(classifier.weights[classifier.weights != 0]), ".", color=COLOURS[0])
+    axes.set(xlabel="support vectors, in order", ylabel="coefficient")
