@@ -26,6 +26,8 @@ from .results.result import Result as Result
 from .results.result import load_result as load_result
 from .running import run as run
 from .solving.certify import certify as certify
+from .solving.exact_path import ExactPath as ExactPath
+from .solving.exact_path import exact_path as exact_path
 from .solving.solve import solve as solve
 from .solving.solve import solve_path as solve_path
 from .study.study import Study as Study

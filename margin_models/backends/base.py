@@ -25,9 +25,9 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     memory_mb: float = 1000.0
     trace: bool = False
-    start: Result | None = field(
-        default=None, repr=False
-    )  # an earlier answer, which may be worth starting from
+    start: Result | None = field(default=None, repr=False)  # an earlier answer, perhaps worth starting from
+    # One of many solves of which only the predictions are read, so the exact support is not worth finding.
+    only_predicts: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if positive_number("tol", self.tol) >= 1:

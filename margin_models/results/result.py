@@ -133,11 +133,11 @@ class Result:
         return self._fitted.predict(X)
 
     def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each of `labels`: for logistic regression, or a model that was selected."""
+        """Each row's probability of each of `labels`: for logistic regression, or a selected model."""
         return self._fitted.predict_proba(X)
 
     def summary(self) -> pd.DataFrame:
-        """By feature: w in the data's units, a logistic model's `odds_ratio`, and at λ = 0 `se` and `p`.
+        """By feature: w in the data's units, a logistic model's `odds_ratio`, and at λ = 0 `se`, `p`.
 
         `attrs["note"]` says what the last two are, or why they are absent.
         """

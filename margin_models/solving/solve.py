@@ -118,6 +118,7 @@ def results_along(
     regularisations: Sequence[Regularisation],
     solver: SolverLike,
     settings: Settings,
+    features: Features | None = None,
 ) -> Iterator[Solved]:
     """Each result with its place in `regularisations`.
 
@@ -131,7 +132,9 @@ def results_along(
         )
     if isinstance(model, InParts):
         return _in_parts(model, regularisations, solver, settings)
-    return _along(model, regularisations, solver, settings, partial(model.features, settings.memory))
+    return _along(
+        model, regularisations, solver, settings, lambda: features or model.features(settings.memory)
+    )
 
 
 def _in_parts(

@@ -1,9 +1,9 @@
 """Run the benchmark's problem files, and print each one's ratios to the peers.
 
-    MARGIN_MODELS_DATA=folder python problems/benchmarks/summary.py [hinge logistic rbf rows path search]
+    MARGIN_MODELS_DATA=folder python problems/benchmarks/summary.py [hinge logistic rbf rows path]
 
 It adds what a problem file cannot hold: Intel's SVC (where scikit-learn-intelex is installed),
-GridSearchCV, and peak memory. Our time includes the certificate, and a peer's does not.
+and peak memory. Our time includes the certificate, and a peer's does not.
 """
 
 import os
@@ -16,10 +16,6 @@ from statistics import geometric_mean, median
 
 import pandas as pd
 from ruamel.yaml import YAML
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
-from sklearn.svm import SVC
 
 import margin_models as mm
 
@@ -100,19 +96,8 @@ def path():
     print(both.assign(ratio=both.path / both["slowest cold"]).round(3))
 
 
-def search():
-    file = settings("search")
-    data = mm.load(file["data"]["path"], dense=True)
-    grid = {"svc__C": file["C"], "svc__gamma": file["kernel"]["gamma"]}
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    peer = GridSearchCV(make_pipeline(MinMaxScaler((-1, 1)), SVC()), grid, cv=folds, n_jobs=-1)
-    theirs = timed(lambda: peer.fit(data.X, data.y), 3)
-    ours = timed(lambda: mm.run(HERE / "search.yaml", jobs=-1), 3)
-    print(f"On every core: ours {ours:.2f} s, GridSearchCV {theirs:.2f} s, ratio {ours / theirs:.2f}")
-
-
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (hinge, logistic, rbf, rows, path, search)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (hinge, logistic, rbf, rows, path)}
     for name in sys.argv[1:] or benchmarks:
         print(f"\n{settings(name)['title']}")
         benchmarks[name]()

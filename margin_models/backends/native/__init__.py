@@ -39,7 +39,7 @@ class Method(Enum):
     DECOMPOSITION = "SMO in working sets"
 
 
-def method_for(problem: Problem, warm: bool) -> Method:
+def method_for(problem: Problem, one_of_many: bool) -> Method:
     features = problem.features
     large = (
         isinstance(features, LinearFeatures)
@@ -55,7 +55,7 @@ def method_for(problem: Problem, warm: bool) -> Method:
     if isinstance(features, LinearFeatures):
         return Method.SWEEPS if large else Method.ROUNDS
     # From another C, a steep parabola lets rows onto the margin one Newton step at a time. SMO does not mind.
-    return Method.ROUNDS if _is_small(features) and not warm else Method.DECOMPOSITION
+    return Method.ROUNDS if _is_small(features) and not one_of_many else Method.DECOMPOSITION
 
 
 def _is_small(features: Features) -> bool:
@@ -79,7 +79,7 @@ class Native(Specialised):
         earlier = model.regularisation
         if result is not None and result.log10_lam is not None and not earlier.absent:
             earlier = regularisation_of(earlier.weighs_penalty, log10_lam=result.log10_lam)
-        return NativeSolver(model, features, settings.memory, (start, earlier) if start else None)
+        return NativeSolver(model, features, settings, (start, earlier) if start else None)
 
 
 def _start(model: Model, features: Features, result: Result | None) -> Candidate | None:
@@ -101,13 +101,13 @@ def _start(model: Model, features: Features, result: Result | None) -> Candidate
 class NativeSolver:
     model: BuiltIn
     features: Features
-    memory: float
+    settings: Settings
     earlier: tuple[Candidate, Regularisation] | None = None
     drift: Candidate | None = None  # how the classifier changed between the last two solves
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         problem = self.model.core(self.features, regularisation)
-        method = method_for(problem, warm=self.earlier is not None)
+        method = method_for(problem, one_of_many=self.earlier is not None or self.settings.only_predicts)
         try:
             with np.errstate(all="ignore"):  # The certificate discards what overflows.
                 self._run(method, problem, monitor)
@@ -144,9 +144,9 @@ class NativeSolver:
             from .decomposition import Decomposition
 
             assert isinstance(features, KernelFeatures)
-            memory = self.memory - (features.K.nbytes if isinstance(features, HeldKernel) else 0)
+            memory = self.settings.memory - (features.K.nbytes if isinstance(features, HeldKernel) else 0)
             Decomposition(features, whole.y, whole.intercept, risk, memory, monitor).solve(
-                feasible(problem, start.alpha)
+                feasible(problem, start.alpha), exactly=not self.settings.only_predicts
             )
             if monitor.done or not _is_small(features):
                 return

@@ -27,6 +27,7 @@ from .smo import smo
 
 _SMALLEST_SET = 512
 _FEW_ROWS = 250
+_AT_ONE_GO_ROWS = 1200
 # Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.
 _BURST_ENTRIES = 10**8
 _MOST_STAGES = 40
@@ -87,12 +88,14 @@ class Decomposition:
         self.seconds_per_entry = 0.0
         self.random = np.random.default_rng(0)
 
-    def solve(self, alpha: Array) -> None:
-        """`alpha` must be feasible."""
+    def solve(self, alpha: Array, exactly: bool) -> None:
+        """`alpha` must be feasible. `exactly` goes on past the certificate, to the exact support vectors."""
         monitor, self.c = self.monitor, alpha * self.y
         enough, best_gap, stalls = _FIRST_VIOLATION, math.inf, 0
         with offering_at_last(monitor, self._candidate):
             dual = self._all_rows()
+            if not exactly and self._at_one_go(dual):
+                return
             # The first stage finds the support vectors. Single precision does for that, unless C is large.
             operator = (
                 self.features.operator.rough()
@@ -112,8 +115,23 @@ class Decomposition:
                 if monitor.done or stalls > 5:
                     break
                 enough = max(enough * min(max(monitor.tol / max(gap, 1e-300) / 10, 1e-6), 0.2), 1e-13)
-            if not (is_exact(monitor) or (monitor.done and dual.violation() < 1e-9)):
+            if not (is_exact(monitor) or (monitor.done and (not exactly or dual.violation() < 1e-9))):
                 self._finish(dual)
+
+    def _at_one_go(self, dual: _Dual) -> bool:
+        """SMO on all of a held matrix. An easy problem is done before working sets could be chosen."""
+        features, monitor = self.features, self.monitor
+        if not isinstance(features, HeldKernel) or features.n > _AT_ONE_GO_ROWS:
+            return False
+        monitor.iterate()
+        terms = features.K, self.risk.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired
+        # The gap is about the violation × Σ C over the free rows, and the objective about Σ α.
+        for enough, steps in ((monitor.tol, 4 * features.n), (monitor.tol / 100, features.n)):
+            converged = smo(*terms, enough, steps + 1000)
+            self.c[:] = dual.c
+            if not converged or monitor.offer(self._candidate()):
+                break
+        return monitor.done
 
     def _candidate(self) -> Candidate:
         return Candidate(self.c.copy(), 0.0, self.c * self.y, dual=True)

@@ -53,7 +53,7 @@ class Plan:
             rows, inner = sum(len(step.task.values) for step in steps), 0
             if self.select:
                 inner = rows * self.select.count(data)
-                total += inner + models * (1 + self.select.per_draw(data))
+                total += inner + models * (1 + (0 if self.select.folds == "loo" else self.select.folds))
             total += rows + (self.evaluate.count(data) * (inner + models) if self.evaluate else 0)
         return total
 

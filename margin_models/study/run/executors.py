@@ -6,6 +6,7 @@ Each executor calls `deliver(job, position, outcome)` once for every value of ev
 import json
 import queue
 import threading
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,8 @@ Job = tuple[Task, Dataset]
 Deliver = Callable[[int, int, Outcome], None]
 CRASHED = "crashed"
 _CONNECT_SECONDS = 10
+# A message costs as much as a small solve, so a fold's outcomes of this long go together.
+_BATCH_SECONDS = 0.1
 _LOST = "the Dask scheduler was lost. With --out, the same command resumes."
 
 
@@ -50,18 +53,26 @@ class _TaskInHand:
 
     held: tuple[str, Dataset] | None = None
 
-    def holds(self, content: str) -> bool:
-        return self.held is not None and self.held[0] == content
-
     def take(self, held: tuple[str, Dataset]) -> None:
         self.held = held
 
-    def begin(self, task: Task) -> None:
-        assert self.held is not None
+    def begin(self, task: Task) -> list[tuple[int, Outcome]] | None:
+        """The first outcomes, or None if it lacks the data."""
+        if self.held is None or self.held[0] != task.data:
+            return None
         self.running = outcomes(task, self.held[1])
+        self.patience = (
+            _BATCH_SECONDS if (task.fold or task.outer) and not (task.model.code or task.solver_code) else 0
+        )
+        return self.step(None)
 
-    def step(self, _: None) -> tuple[int, Outcome]:
-        return next(self.running)
+    def step(self, _: None) -> list[tuple[int, Outcome]]:
+        finished, deadline = [], time.perf_counter() + self.patience
+        for outcome in self.running:
+            finished.append(outcome)
+            if time.perf_counter() >= deadline:
+                break
+        return finished
 
 
 def _in_worker(worker: RemoteObject, task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
@@ -70,13 +81,14 @@ def _in_worker(worker: RemoteObject, task: Task, data: Dataset) -> Iterator[tupl
     while waiting:
         positions = list(waiting)[: None if task.warm_start else 1]
         try:
-            if not worker.call("holds", task.data):
+            own = replace(task, values=tuple(map(waiting.get, positions)))
+            while (finished := worker.call("begin", own)) is None:
                 worker.call("take", (task.data, data))
-            worker.call("begin", replace(task, values=tuple(map(waiting.get, positions))))
-            for _ in positions:
-                index, outcome = worker.call("step")
-                del waiting[positions[index]]
-                yield positions[index], outcome
+            while finished:
+                for index, outcome in finished:
+                    del waiting[positions[index]]
+                    yield positions[index], outcome
+                finished = worker.call("step") if waiting.keys() & positions else []
         except WorkerDied as death:
             if len(positions) > 1:
                 task = replace(task, warm_start=False)

@@ -20,8 +20,10 @@ from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status, decode, encode
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
+from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, accuracy, metric_named
 from ..tasks import ModelSpec, Outcome, Task
+from .leaving_out import AllRows, shares_one_problem
 from .split import prepared_rows
 
 # What is kept of each row for the figures.
@@ -37,7 +39,7 @@ def unsolved(status: Status, message: str, solver_status: str = "not run") -> Ou
 
 def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     """Each outcome with its position in `task.values`, as soon as it exists. Trouble costs one row."""
-    if task.solver_code is None:
+    if task.solver_code is None and not (task.fold or task.outer):
         _warm_up(task.solver)
     waiting = dict(enumerate(task.values))
     while waiting:
@@ -108,6 +110,11 @@ class _PathFit:
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
+        if self.task.fold and shares_one_problem(self.task, self.data):
+            yield from enumerate(
+                map(self._held_out, AllRows.of(self.task, self.data).without(self.task.fold.number))
+            )
+            return
         if self.task.repeats is None:
             for model, regularisation, solved in self._solves():
                 yield solved.place, self._outcome(model, regularisation, solved)
@@ -185,7 +192,7 @@ class _PathFit:
             return {"row": row | {"message": result.message}}
         scores, y = result.decision_function(split.X_test), split._places(split.y_test)
         outcome: Outcome = {"row": row, "scores": {}} | (
-            {"held_out": scores.tolist()} if self.task.keep_scores else {}
+            {"held_out": scores.tolist()} if self.task.keep_scores or fold.folds == LOO else {}
         )
         for name in fold.metric.split(","):
             try:

@@ -10,7 +10,7 @@ from ...data import Dataset
 from ...numerics.arrays import Array
 from ...results.result import Result
 from ..rows import grouped
-from ..scoring.folds import held_out
+from ..scoring.folds import LOO, held_out
 from ..scoring.metrics import Undefined, metric_named
 from ..scoring.platt import fit_platt
 from ..scoring.selection import Selection, Setting, best_of, edge_warnings, eligible, held_out_task
@@ -41,10 +41,12 @@ def select_among(settings: list[Setting], data: Dataset, select: Selection, solv
     bests = {name: best_of(own, select) for name, own in grouped(settings, lambda own: own.model).items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
     folds = select.each(data, select.metric)[: select.per_draw(data)]
+    # Leave-one-out has kept its scores, of which a fold has so few.
+    again = [] if select.folds == LOO else folds
     groups = [
         [
             (replace(best.task, repeats=None, reference=None, keep_model=True), data),
-            *((held_out_task(best.task, fold=fold, keep_scores=True), data) for fold in folds),
+            *((held_out_task(best.task, fold=fold, keep_scores=True), data) for fold in again),
         ]
         for best in kept
     ]
@@ -60,7 +62,9 @@ def select_among(settings: list[Setting], data: Dataset, select: Selection, solv
                 best.row["test_score"] = metric_named(select.metric)(
                     model._fitted, scores, y, data._test_weights
                 )
-        if (out_of_fold := gathered(data, folds, (outcome for [outcome] in on_folds))) is not None:
+        if (
+            out_of_fold := gathered(data, folds, [outcome for [outcome] in on_folds] or best.folds)
+        ) is not None:
             if not model._fitted.gives_probabilities:
                 model = model._with_classifier(
                     platt=fit_platt(out_of_fold, data._places(data.y), data.weights)

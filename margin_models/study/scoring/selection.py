@@ -28,7 +28,11 @@ class Selection(CrossValidation):
 def held_out_task(task: Task, **changes: Any) -> Task:
     """Without what only a row of the table needs."""
     return replace(
-        task, repeats=None, reference=None, settings=replace(task.settings, trace=False), **changes
+        task,
+        repeats=None,
+        reference=None,
+        settings=replace(task.settings, trace=False, only_predicts=True),
+        **changes,
     )
 
 
@@ -40,6 +44,7 @@ class Setting:
     task: Task  # for this row alone
     model: str
     trusted: bool  # every fit is
+    folds: Sequence[Outcome] = ()
 
 
 def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw: int) -> Setting:
@@ -51,7 +56,7 @@ def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw:
             statistics.fmean(scores),
             float(np.std(scores, ddof=1)) / math.sqrt(per_draw),
         )
-    return Setting(row, task, model, all(fold["row"]["status"] in TRUSTED for fold in folds))
+    return Setting(row, task, model, all(fold["row"]["status"] in TRUSTED for fold in folds), folds)
 
 
 def eligible(settings: Sequence[Setting]) -> list[Setting]:

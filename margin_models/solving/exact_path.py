@@ -1,0 +1,124 @@
+"""`exact_path`: the hinge's answer at every C."""
+
+import bisect
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..backends import Claim, Settings, choose
+from ..backends.base import Backend, Solver
+from ..backends.monitor import Monitor
+from ..backends.native.homotopy import Homotopy, Piece
+from ..certificate.assessment import Candidate
+from ..errors import InputError
+from ..formulations import BuiltIn, Model
+from ..numerics.arrays import Array, dense
+from ..numerics.threads import own_threads
+from ..plumbing.limits import require_dense_fits
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation, regularisation_of
+from ..results.result import Result
+from .solve import checked_model, results_along
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactPath:
+    """`breakpoints` are the values of C at which a row enters or leaves the margin, ascending."""
+
+    breakpoints: Array
+    _model: BuiltIn = field(kw_only=True)
+    _features: Features = field(kw_only=True)
+    _pieces: list[Piece] = field(kw_only=True)
+
+    def at(self, lam: float | None = None, *, C: float | None = None, tol: float = 1e-6) -> Result:
+        """The interpolated answer, certified. If rounding has spoilt it, the native solver finishes it."""
+        if (lam is None) == (C is None):
+            raise InputError("give one of lam and C.")
+        regularisation = regularisation_of(False, lam=lam, C=C)
+        backend = _Interpolated(self._alpha(regularisation.C))
+        return next(
+            results_along(self._model, [regularisation], backend, Settings(tol), self._features)
+        ).result
+
+    def _alpha(self, C: float) -> Array:
+        piece = self._pieces[bisect.bisect(self._pieces, C, key=lambda own: own.C) - 1]
+        return np.maximum(piece.alpha + (C - piece.C) * piece.slope, 0)
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Each row's α / C, with a tick at each breakpoint. Returns the Matplotlib axes."""
+        from matplotlib import pyplot
+
+        from ..plumbing.canvas import COLOURS
+
+        axes, knots = ax or pyplot.subplots(layout="constrained")[1], self.breakpoints
+        ends = (knots[0] / 2, 2 * knots[-1]) if len(knots) else (0.1, 10)
+        grid = np.union1d(knots, np.geomspace(ends[0], ends[1], 200))
+        shares = np.array([self._alpha(C) / C for C in grid])
+        for sign, colour, label in zip((-1, 1), COLOURS, self._model.data.labels, strict=False):
+            lines = axes.plot(
+                grid, shares[:, self._model.data.y == sign], color=colour, linewidth=0.6, alpha=0.7
+            )
+            lines[0].set_label(f"class {label}")
+        axes.plot(knots, np.full(len(knots), -0.03), "|", color="0.3", markersize=5, label="breakpoints")
+        axes.set(xscale="log", xlabel="C", ylabel=r"$\alpha_i / C$")
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+        return axes
+
+    def __repr__(self) -> str:
+        return f"<the exact path of {self._model!r}, with {len(self.breakpoints):,} breakpoints>"
+
+
+@dataclass
+class _Interpolated(Backend):
+    alpha: Array
+
+    name = "exact_path"
+
+    def objection(self, model: Model) -> None:
+        return None
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
+            if monitor.offer(Candidate(features.combine(self.alpha * model.data.y), 0.0, self.alpha)):
+                return Claim("converged", "interpolation on the exact path")
+            claim = choose(model, "auto", settings).prepare(model, features, settings)(
+                regularisation, monitor
+            )
+            return replace(claim, algorithm=f"interpolation, then {claim.algorithm}")
+
+        return solve
+
+
+def exact_path(model: Model) -> ExactPath:
+    """The whole path in C of a built-in model with the hinge and the L2 penalty, for two classes."""
+    model = checked_model(model).along_a_path()
+    if not isinstance(model, BuiltIn) or model.loss.name != "hinge" or model.l1_ratio:
+        raise InputError(
+            "exact_path takes a built-in model of two classes with the hinge and the L2 penalty, "
+            "such as soft_margin(X, y) or kernel_dual(X, y, kernel='rbf')."
+        )
+    data, n = model.data, len(model.data.y)
+    require_dense_fits("the exact path of these rows", n, n, "Use solve_path on a grid.", copies=10)
+    features: Any = model.linear_features if model.linear else model.kernel_features().held()
+    K = dense(features.X @ features.X.T) if model.linear else features.K
+
+    def restart(C: float) -> tuple[Array, float]:
+        grid = [regularisation_of(False, C=C)]
+        best = next(results_along(model, grid, "native", Settings(1e-12), features)).best
+        assert best is not None and best.alpha is not None  # noqa: PT018
+        return best.alpha, features.offset(best.u, best.b, 1)
+
+    pieces: list[Piece] = []
+    with own_threads():
+        found = list(
+            Homotopy(K * np.outer(data.y, data.y), data.y, data.weights, data.intercept, restart).pieces()
+        )
+    for piece in found:
+        if pieces and piece.C <= pieces[-1].C * (1 + 1e-10):
+            pieces.pop()
+        # Where no multiplier is free, b wanders by itself, and its turns are no breakpoints.
+        if not pieces or np.abs(piece.slope - pieces[-1].slope).max() > 1e-9 * data.weights.max():
+            pieces.append(piece)
+    breakpoints = np.array([piece.C for piece in pieces[1:]])
+    return ExactPath(breakpoints, _model=model, _features=features, _pieces=pieces)
