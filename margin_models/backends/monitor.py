@@ -10,6 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..certificate.assessment import Assessment, Candidate, Certifier
+from ..plumbing.polling import poll_limits
+
+_LEAST_OVERTIME = 1.5  # seconds
 
 
 class OutOfBudget(Exception):
@@ -90,8 +93,15 @@ class Monitor:
 
     def poll(self, reserve: float = 0.0) -> None:
         """Raise unless more than `reserve` seconds are left."""
+        poll_limits()
         if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
             raise OutOfBudget(f"the time limit of {self.budget.time_limit:g} s")
+
+    def poll_overtime(self) -> None:
+        """The certificate of a solver's last answer may run past the limit, but not far."""
+        limit = self.budget.time_limit
+        if limit is not None and self.budget.seconds_left <= -max(limit / 4, _LEAST_OVERTIME):
+            raise OutOfBudget(f"the time limit of {limit:g} s")
 
     def iterate(self, count: int = 1) -> None:
         self.poll()

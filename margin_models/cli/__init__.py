@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help answers at once."""
 
+import errno
 import os
 import sys
 
@@ -50,13 +51,19 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # An old console's code page has no λ.
             stream.reconfigure(errors="backslashreplace")
+    os.environ["MPLBACKEND"] = "agg"  # A notebook's backend is inherited, and may not be installed here.
     try:
-        app(prog_name="margin-models")
+        try:
+            app(prog_name="margin-models")
+        finally:
+            sys.stdout.flush()
     except (InputError, UnsupportedError) as error:
         say(f"error: {error}", "red")
         sys.exit(2)
     except MemoryError:
         say("error: out of memory. Use fewer rows or features, or a smaller memory_mb for a kernel.", "red")
         sys.exit(2)
-    except BrokenPipeError:  # As after `| head`.
-        os._exit(1)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # A closed pipe, as after `| head`, or on Windows.
+            say(f"error: cannot use {error.filename or 'the output'} ({error.strerror or error}).", "red")
+        os._exit(1)  # At exit, Python would try the write again.

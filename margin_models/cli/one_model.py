@@ -12,7 +12,7 @@ import typer
 from ..errors import InputError, UnsupportedError, printable
 from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, OF_TRAINING, source_of, with_data_flags
-from .output import console, print_json, say, say_what_was_read, warn
+from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 from .studies import AllowCode
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
@@ -196,13 +196,21 @@ def verify(
     raise typer.Exit(int(check.verdict != HOLDS))
 
 
-@with_data_flags("test", "seed", "groups", "weights")
-def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
+@with_data_flags("test", "seed", "groups")
+def theory(
+    data: Data,
+    json: Json = False,
+    time_limit: Annotated[
+        float | None, _option("--time-limit", "SECONDS", "For all the claims together.")
+    ] = None,
+    *,
+    flags: dict[str, Any],
+) -> None:
     """Check the classical claims about margins on your data."""
     from rich.padding import Padding
     from rich.text import Text
 
-    from ..checks.theory import check_theory
+    from ..checks.theory import each_check
     from ..data import load
     from ..results.check import FAILS, HOLDS
 
@@ -210,8 +218,8 @@ def theory(data: Data, json: Json = False, *, flags: dict[str, Any]) -> None:
     say_what_was_read([dataset])
     warn(dataset.notes)
     # SCS prints its warnings on stdout.
-    with console(stderr=True).status("checking"), redirect_stdout(sys.stderr):
-        checks = check_theory(dataset.X, dataset.y)
+    with progress_bar("checking") as progress, redirect_stdout(sys.stderr):
+        checks = list(each_check(dataset.X, dataset.y, dataset.weights, None, None, time_limit, progress))
     if json:
         print_json([{"number": number, **asdict(check)} for number, check in enumerate(checks, 1)])
         return

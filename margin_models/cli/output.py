@@ -38,11 +38,11 @@ def print_json(content: object) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(doing: str = "solving") -> Iterator[Callable[[int, int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     errors = console(stderr=True)
-    columns = "solving", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = doing, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(
         *columns, console=errors, transient=True, disable=not errors.is_terminal, refresh_per_second=4
     ) as bar:

@@ -31,7 +31,18 @@ _INTERPRETERS: dict[type, Any] = {
     SparseRows: interpret_sparse,
     ArrayRows: interpret_arrays,
 }
-_PLAIN_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".arff", ".npz", ".parquet", ".xlsx", *COMPRESSIONS}
+_PLAIN_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".data",
+    ".arff",
+    ".npz",
+    ".parquet",
+    ".xlsx",
+    ".zip",
+    *COMPRESSIONS,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

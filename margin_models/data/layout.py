@@ -5,6 +5,7 @@ A test file is read by the same layout, and a saved model keeps it for the files
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -57,6 +58,11 @@ class Layout(BaseModel):
     first_index: int = 1
     used_features: int | None = None  # those after these are zero in every training row
     ignored_indices: tuple[int, ...] = ()
+    serials: tuple[int, ...] = ()  # in the precomputed format, the index that belongs to each training row
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An earlier release's pickle lacks the later fields."""
+        super().__setstate__(state | {"__dict__": {"serials": ()} | state["__dict__"]})
 
     @property
     def encoded_columns(self) -> list[slice]:

@@ -34,7 +34,10 @@ def read_new_rows(
     if isinstance(rows, Table):
         columns, label = match_columns(rows, layout, options, needs_label)
         if label is not None:
-            labels, where = cells.labels(rows, label), rows.describe(label)
+            labels, where = (
+                cells.labels(rows, label, (own for side in layout.sides for own in side.members)),
+                rows.describe(label),
+            )
             classes.known_sides(rows, labels, layout)  # A wrong label column explains any later error.
         X, more = dense_matrix(rows, columns, features_for(columns, layout), refuse_gaps)
         X, notes = widened(X, layout.n_features), notes + more

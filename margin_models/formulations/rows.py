@@ -3,11 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from scipy import sparse
+
 from ..data import Dataset
 from ..errors import InputError, UnknownArgument, look_up
-from ..problem.gram import Defect
+from ..numerics.arrays import as_matrix
+from ..problem.gram import Defect, without_rounding
 from ..problem.kernel_features import fitted_kernel
-from ..problem.kernels import Function, Kernel, KernelLike, as_kernel
+from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel
 from ..problem.training import RowOptions, TrainingSet, training_set
 
 PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
@@ -33,12 +36,17 @@ def prepared(
     if isinstance(X, Dataset) == (y is not None):
         raise InputError(f"{name} takes X and y, or a Dataset alone. After a Dataset, name lam or C.")
     kernel = as_kernel(given)
+    names, note = None, ""
     if isinstance(X, Dataset):
         rows["positive"] = X.positive if rows.get("positive") is None else rows["positive"]
         if rows.get("sample_weight") is None:
             rows["sample_weight"] = X.weights
-        data = replace(training_set(X.X, X.y, kernel, **rows), feature_names=X.feature_names)
-    else:
-        kernel = kernel.taking(X) if isinstance(kernel, Function) else kernel
-        data = training_set(X, y, kernel, **rows)
-    return data, *fitted_kernel(kernel, data), way if len(data.labels) > 2 else None
+        X, y, names = X.X, X.y, X.feature_names
+    if isinstance(kernel, Precomputed) and not sparse.issparse(X):
+        K, note = without_rounding(as_matrix(X))
+        X = K if note else X
+    kernel = kernel.taking(X) if isinstance(kernel, Function) else kernel
+    data = training_set(X, y, kernel, **rows)
+    data = replace(data, feature_names=names) if names else data
+    kernel, defect = fitted_kernel(kernel, data)
+    return data, kernel, replace(defect, note=note or defect.note), way if len(data.labels) > 2 else None

@@ -1,6 +1,7 @@
 """Loops that NumPy cannot express. Import this only where it is needed: Numba is slow to load."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -12,7 +13,18 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    """The cache on disk only saves time, so a disk that is full or read-only must not fail a solve."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError, AttributeError):
+        dispatcher.enable_caching()
+        save = dispatcher._cache.save_overload
+
+        def save_if_possible(*arguments: Any) -> None:
+            with suppress(OSError):
+                save(*arguments)
+
+        dispatcher._cache.save_overload = save_if_possible
+    return dispatcher
 
 
 @compiled

@@ -1,6 +1,7 @@
-"""FirstRows and replacing files, with errors that name them."""
+"""Finding and replacing files, with errors that name them."""
 
 import os
+import shutil
 import tempfile
 import uuid
 from pathlib import Path
@@ -36,13 +37,19 @@ def writable_folder(path: PathLike) -> Path:
 def replace_file(path: PathLike, content: str | bytes) -> None:
     """Write `content` so that a full disk or a kill leaves either the old file or the new one."""
     target = Path(path).expanduser()
-    draft = target.parent / f".{uuid.uuid4().hex}.part"
+    real = Path(os.path.realpath(target))  # A link stays a link.
+    draft = real.parent / f".{uuid.uuid4().hex}.part"
     try:
+        if real.exists() and not real.is_file():  # A device or a pipe must not be replaced.
+            real.write_bytes(content.encode() if isinstance(content, str) else content)
+            return
         with draft.open("wb") as stream:
+            if real.is_file():
+                shutil.copymode(real, draft)
             stream.write(content.encode() if isinstance(content, str) else content)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(target)
+        draft.replace(real)
     except OSError as error:
         raise InputError(
             f"{target}: cannot write this file ({error.strerror}). It is left as it was."

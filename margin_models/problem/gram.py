@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..numerics.arrays import EPS, Array, Matrix, blocks, squared_norms
 from ..numerics.rounding import UNDERFLOW
 from ..numerics.threads import in_parallel
+from ..plumbing.polling import poll_limits
 from .kernels import KernelOperator
 
 # A tile stays in the processor's cache between its matrix product and its exponential.
@@ -54,7 +55,8 @@ def kernel_product(operator: KernelOperator, left: Matrix, right: Matrix, vector
         for entries, others in parts:
             product[strip] += operator.evaluate(rows, others) @ entries
 
-    list(in_parallel(fill, strips))
+    for _ in in_parallel(fill, strips):
+        poll_limits()
     return product
 
 
@@ -122,3 +124,28 @@ def factor_of(K: Array, defect: Defect) -> Array:
             return np.linalg.cholesky((K + K.T) / 2 + np.diag(shift))
         shift *= 10
     raise InputError("the kernel matrix is too far from positive semidefinite to be factored.")
+
+
+def without_rounding(K: Array) -> tuple[Array, str]:
+    """For a matrix that is indefinite only by being written with few digits, the nearest semidefinite one.
+
+    The note says so. Any other matrix comes back as it is.
+    """
+    if K.shape != K.T.shape or not np.isfinite(K).all() or not K.any() or np.array_equal(K, K.round(1)):
+        return K, ""
+    sample = K[:: len(K) // 200 + 1]
+    magnitudes = 10.0 ** np.floor(np.log10(np.abs(sample), out=np.zeros_like(sample), where=sample != 0))
+    units = (*(10.0**-places for places in range(2, 9)), *(magnitudes / 10**more for more in range(2, 7)))
+    steps = [np.max(unit) for unit in units if np.abs(sample / unit - (sample / unit).round()).max() < 1e-5]
+    if not steps or np.abs(K - K.T).max() > 1.01 * steps[0]:
+        return K, ""
+    values, vectors = linalg.eigh((K + K.T) / 2)
+    # Independent roundings move an eigenvalue by about 0.6 √n steps, and those of repeated rows by more.
+    if not -2 * math.sqrt(len(K)) * steps[0] <= values[0] < -8 * len(K) * EPS * values[-1]:
+        return K, ""
+    factor = vectors * np.sqrt(np.maximum(values, 0))
+    return factor @ factor.T, (
+        f"The kernel matrix is rounded to steps of {steps[0]:g}, which left an eigenvalue of "
+        f"{values[0]:.1e}. "
+        "Its negative eigenvalues were set to 0, and the certificate is for that matrix."
+    )

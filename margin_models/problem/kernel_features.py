@@ -46,15 +46,16 @@ class KernelFeatures(Features):
         last, known = self._last
         # Start afresh when that is as cheap, or when the rounding of many updates could add up.
         summed = sum(masses[0] for _, masses in self._updates) + self._masses(u - last)[0]
+        updates = self._updates  # The product may be interrupted, so nothing is changed before its end.
         if np.count_nonzero(u - last) >= np.count_nonzero(u) or summed > 2 * self._masses(u)[0]:
-            last, known, self._updates = np.zeros(self.n), np.zeros(self.n), []
+            last, known, updates = np.zeros(self.n), np.zeros(self.n), []
         if len(changed := np.flatnonzero(u - last)):
             operator = self.operator
             known = known + kernel_product(
                 operator, operator.left, operator.right[changed], (u - last)[changed]
             )
-            self._updates.append((longest_sum(self.n, len(changed)), self._masses(u - last)))
-        self._last = u.copy(), known
+            updates = [*updates, (longest_sum(self.n, len(changed)), self._masses(u - last))]
+        self._last, self._updates = (u.copy(), known), updates
         return known.copy()
 
     def score_columns(self, U: Array) -> Array:

@@ -2,38 +2,75 @@
 
 import base64
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from ..errors import printable
-from ..plumbing.files import replace_file, writable_folder
+from ..errors import InputError, printable
+from ..plumbing.files import replace_file
 from ..results.result import Result
 from ..study.rows import FIELDS, grouped
 from ..study.scoring.comparison import COMPARISON_FIELDS
-from ..study.study import Study, save_study
+from ..study.study import Study, load_study, save_study
 from .columns import columns_for, legend, metric_title, tone
 from .comparison import comparison_grids, weight_grids
 from .findings import findings, remarks
 from .labels import Labels
+from .ledger import Ledger
 from .tables import as_csv, as_latex, grids_as_latex
 
 _MOST_PAGE_ROWS = 2000
+_KINDS = ("svg", "pdf")
 
 
 def write_report(study: Study, folder: Path) -> None:
     """The rows go first, before Matplotlib is even loaded, so that nothing which follows can lose them."""
+    ledger = Ledger(folder, _earlier_files(folder))
     save_study(study, folder / "results.json")
-    replace_file(folder / "results.csv", as_csv(study.rows, FIELDS))
-    replace_file(folder / "table.tex", as_latex(study.rows, metric_title(study)))
+
+    def write(name: str, content: str | bytes) -> None:
+        replace_file(folder / name, content)
+        ledger.enter(name)
+
+    texts = {
+        "results.csv": as_csv(study.rows, FIELDS),
+        "table.tex": as_latex(study.rows, metric_title(study)),
+    }
     if study.comparison:
-        replace_file(folder / "comparison.csv", as_csv(study.comparison, COMPARISON_FIELDS))
-        replace_file(folder / "comparison.tex", grids_as_latex(comparison_grids(study)))
-    for file, model in model_files(study).items():
-        model.save(folder / file)
-    replace_file(
-        folder / "report.html", _page(study, _write_figures(study, writable_folder(folder / "figures")))
-    )
+        texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
+        texts["comparison.tex"] = grids_as_latex(comparison_grids(study))
+    models, written = model_files(study), set(texts)
+    try:
+        for name, text in texts.items():
+            write(name, text)
+        for name, model in models.items():
+            model.save(folder / name)
+            ledger.enter(name)
+            written.add(name)
+        figures = []
+        for name, caption, files in _figures(study):
+            for kind, content in files.items():
+                write(f"figures/{name}.{kind}", content)
+                written.add(f"figures/{name}.{kind}")
+            figures.append({"name": name, "caption": caption, "svg": base64.b64encode(files["svg"]).decode()})
+        write("report.html", _page(study, figures))
+        written.add("report.html")
+    finally:  # What is left of the earlier study would pass for this one's.
+        ledger.clear(but=written)
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    """Those of a report without a ledger, by what its results and its page name."""
+    with suppress(InputError, OSError):
+        earlier = load_study(folder / "results.json")
+        chosen = {row.data: None for row in earlier.rows if row.selected}
+        figures = re.findall(r"\((figures/\w+)\.pdf\)", (folder / "report.html").read_text(encoding="utf-8"))
+        models = model_files(replace(earlier, selected=chosen))  # type: ignore[arg-type]
+        return ["report.html", *models, *(f"{name}.{kind}" for name in figures for kind in _KINDS)]
+    return []
 
 
 def model_files(study: Study) -> dict[str, Result]:
@@ -55,18 +92,24 @@ def model_files(study: Study) -> dict[str, Result]:
     return files
 
 
-def _write_figures(study: Study, folder: Path) -> list[dict[str, str]]:
-    from ..plumbing.canvas import house_style
-    from .figures import plots_of
-
-    written = []
-    with house_style():
-        for name, plot in plots_of(study).items():
-            svg = plot.rendered("svg")
-            replace_file(folder / f"{name}.svg", svg)
-            replace_file(folder / f"{name}.pdf", plot.rendered("pdf"))
-            written.append({"name": name, "caption": plot.caption, "svg": base64.b64encode(svg).decode()})
-    return written
+def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+    """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
+    try:
+        from ..plumbing.canvas import house_style
+        from .figures import FIGURES
+    except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
+        study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
+        return
+    labels = Labels(study.rows)
+    for draw in FIGURES:
+        try:
+            with house_style():
+                plot = draw(study, labels)
+                files = {kind: plot.rendered(kind) for kind in _KINDS} if plot else {}
+        except Exception as error:
+            study.warnings.append(f"the figure {draw.__name__} could not be drawn: {error!r:.200}")
+        else:
+            yield from [(draw.__name__, plot.caption, files)] if plot else []
 
 
 def _page(study: Study, figures: list[dict[str, str]]) -> str:

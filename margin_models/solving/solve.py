@@ -16,6 +16,7 @@ from ..formulations import Model
 from ..formulations.parts import InParts, SharedFeatures
 from ..numerics.arrays import stored
 from ..numerics.threads import in_parallel, own_threads, thread_count
+from ..plumbing.polling import polling
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
@@ -216,6 +217,11 @@ def _reference(
 
 
 def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
+    with polling("solve", monitor.poll_overtime):
+        return _searched(solver, regularisation, monitor)
+
+
+def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
     """No solver is sent after a minimiser that is known not to exist."""
     claim = Claim("not run", "search for a receding direction")
     try:

@@ -52,7 +52,7 @@ def test_a_new_pickle_names_only_the_versioned_form():
 def test_a_study_resumes_from_its_stored_solves(tmp_path, monkeypatch):
     versions = json.loads((STORED / "versions.json").read_text()) | {"margin-models": mm.__version__}
     monkeypatch.setattr("margin_models.study.run.store.versions", lambda: versions)
-    monkeypatch.setattr("margin_models.report.folder.FIGURES", ())
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
     shutil.copytree(STORED / "solves", tmp_path / "solves")
     study = mm.run(
         {"data": {"generate": {"name": "overlapping", "rows": 20, "features": 3}}, "C": [1, 10, 5]},

@@ -100,7 +100,7 @@ def test_a_crash_costs_its_own_rows_and_workers_share_the_cores(write):
 
 
 def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.folder.FIGURES", ())
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
 
     def stored(**changes):
         study = mm.run({"data": tmp_path / "rows.csv", "C": [1, 2]} | changes, out=tmp_path / "out")

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
+from ...plumbing.warnings import overheard
 from ..options import DataOptions
 from ..tables.rows import Table
 from .headers import FirstRows, is_number
+from .orange import declared
 
 # In order of preference. A semicolon or tab comes before the comma, which may be a decimal mark.
 _DELIMITERS = ";\t,| "
@@ -67,19 +68,20 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     length = max(Counter(record.length for record in records).items(), key=lambda item: item[::-1])[0]
     records = [record for record in records if record.length == length or not record.text.startswith("#")]
     size = _sample_size(len(record.text) for record in records)
-    first_rows = FirstRows([_cells(record.text, delimiter) for record in records[:size]], length)
-    named, start = first_rows.divide(options.header)
+    sample = [_cells(record.text, delimiter)[: max(length, record.filled)] for record in records[:size]]
+    first_rows, orange = FirstRows(sample, length), declared(sample)
+    named, start = (0, orange.rows) if orange else first_rows.divide(options.header)
     header, body = None if named is None else records[named], records[start:]
     if not body:
         raise InputError(f"{source}: the file has no rows of data.")
 
     width = max((row.filled for row in filter(None, (header, *body)) if row.length == length), default=length)
-    if header is not None and not header.filled <= width <= header.length:
-        raise error(
-            header,
-            f"the header has {header.filled} names, but the rows have {width} cells. "
-            "Name every column, or set `header: false` to pass over this line.",
-        )
+    headings = None if named is None else orange.names if orange else sample[named]
+    if header and headings and header.length == width - 1 and _has_row_names(body, delimiter):
+        headings = ["", *headings]
+    elif header is not None and not header.filled <= width <= header.length:
+        message = f"the header has {header.filled} names, but the rows have {width} cells. Name every column."
+        raise error(header, message)
     for record in body:
         if record.length < width or record.filled > width:
             count = record.length if record.length < width else record.filled
@@ -96,8 +98,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
             "Say which mark is the decimal one, with `decimal: ','` or `decimal: '.'`.",
         )
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `cells` deals with mixed columns.
+        with overheard():  # pandas warns of mixed columns, which `cells` deals with.
             cells = pd.read_csv(
                 io.BytesIO(content.encode()),
                 sep=delimiter,
@@ -112,7 +113,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
             )
     except pd.errors.ParserError:
         raise error(body[-1], "this row never ends. Is a quotation mark left open?") from None
-    names = None if named is None else dict(enumerate(first_rows.rows[named][:width]))
+    names = None if headings is None else dict(enumerate(headings[:width]))
     cells, notes = _without_padding(cells, names)
     names = names and {column: names[column] for column in cells.columns}
     numbers = np.array([record.line for record in body])
@@ -120,8 +121,28 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     def spelling(column: int) -> list[str]:
         return [_cells(record.text, delimiter)[column] for record in body]
 
+    if orange:
+        cells = cells.astype({column: "category" for column in orange.discrete if column in cells})
     grouped = options.decimal is not None
-    return Table(source, numbers, cells, names, decimal, grouped, spelling, unit=unit, notes=notes)
+    return Table(
+        source,
+        numbers,
+        cells,
+        names,
+        decimal,
+        grouped,
+        spelling,
+        unit=unit,
+        notes=notes,
+        roles=orange.roles if orange else {},
+    )
+
+
+def _has_row_names(body: list[_Record], delimiter: str) -> bool:
+    """R writes them as distinct text or in quotes, and by default they count from 1."""
+    first = [_cells(record.text, delimiter)[0] for record in body]
+    is_text = all(record.text.lstrip().startswith('"') for record in body) or not any(map(is_number, first))
+    return (is_text and len(set(first)) == len(first)) or first == [str(k + 1) for k in range(len(first))]
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -42,12 +42,23 @@ class FirstRows:
         if has_header is False or first == count:
             return None, first
         leading = (at for at in range(first, count) if not (self._is_names(at, first) or self._is_title(at)))
-        start = max(next(leading, count if count < _MOST_LEADING_ROWS else first), first + bool(has_header))
+        start = next(leading, count if count < _MOST_LEADING_ROWS else first)
+        if start == first > 0:
+            # The line above may be a header that does not match the rows, as where R's row names have no
+            # heading.
+            names = sum(map(bool, self.rows[first - 1]))
+            if names == self.length - 1 > 1 or (has_header and names > 1 and self._is_plainly_data(first)):
+                return first - 1, first
+        start = max(start, first + bool(has_header))
         if start > first:  # A title above the header, or a row of units below it, has fewer distinct cells.
             return max(range(start - 1, first - 1, -1), key=lambda at: len(set(self.rows[at]) - {""})), start
-        # As R writes it: the first cell of each row is its name, and has no heading.
-        lacks_a_name = first > 0 and sum(map(bool, self.rows[first - 1])) == self.length - 1 > 1
-        return first - 1 if lacks_a_name else None, first
+        return None, first
+
+    def _is_plainly_data(self, at: int) -> bool:
+        """A header may be all numbers, but its name for the labels is not one of them."""
+        row, later = self.rows[at], [other for other in self.rows[at + 1 :] if len(other) == self.length]
+        words = [column for column, cell in enumerate(row) if not is_number(cell)]
+        return all(any(other[column] == row[column] for other in later) for column in words)
 
     def _is_title(self, at: int) -> bool:
         row = self.rows[at]

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...plumbing import limits
 from ..tables.rows import SparseRows
 
-_ROW = re.compile(r"[-+\w.]+(\s+\w+:[^\s,;:]*)+(\s+\S*)?")
+_ROW = re.compile(r"[-+\w.]+(,\d+)*(\s+\w+:( [-+.\de]+(?![:\d])|[^\s,;:]*))+(\s+\S*)?")
 
 
 def _content(line: str) -> str:
@@ -40,6 +40,10 @@ def _fault(text: str) -> str | None:
     except (ValueError, IndexError) as error:
         if "sorted and unique" in str(error):
             return "the feature indices must rise along a line, with none repeated."
+        if re.search(r"^\s*\d+(,\d+)+\s", text, re.MULTILINE):
+            return "this row has several labels, and multilabel data is not read. Give each row one."
+        if re.search(r"\d:\s+[-+.\d]", text):
+            return "there is a space after a colon. Write each pair as index:value."
         return "expected a numeric label, then index:value pairs. Is the line cut short or mistyped?"
     return _INDEX_TOO_LARGE if X.shape[1] > limits.FEATURE_INDEX + 1 else None
 

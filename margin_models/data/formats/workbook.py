@@ -1,6 +1,8 @@
 """Spreadsheets."""
 
+import re
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +22,18 @@ def read_workbook(file: Path, options: DataOptions) -> Table:
         if sheet not in sheets:
             raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
         frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    text = frame.map(lambda cell: " ".join(str(cell).split())).to_csv(header=False, index=False)
+    commas = options.decimal == "," or frame.map(lambda cell: bool(re.search(r"\d,\d", str(cell)))).any(
+        axis=None
+    )
+
+    def spelled(cell: object) -> str:
+        """A number cell has no decimal mark, whichever the text cells use. As 1234e-3, it needs none."""
+        if commas and isinstance(cell, float) and not cell.is_integer():
+            number = Decimal(repr(cell))
+            return f"{number.scaleb(-(exponent := int(number.as_tuple().exponent))):f}e{exponent}"
+        return " ".join(str(cell).split())
+
+    text = frame.map(spelled).to_csv(header=False, index=False)
     table = read_delimited(str(file), text, options.model_copy(update={"delimiter": ","}), unit="row")
     chosen = len(sheets) > 1 and options.sheet is None
     note = f"read sheet '{sheet}', the first of {len(sheets)} (`sheet` picks another)"

@@ -1,6 +1,8 @@
 """What the cells of one column mean: numbers, categories or labels."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,9 @@ from .rows import Table
 
 MISSING_TEXT = frozenset({"", "?"})
 MISSING_NUMBER = MISSING_TEXT | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+# In text, only these spellings are gaps: "Na" is sodium, and "none" an answer.
+MISSING_WORDS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>"})
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u2060"))
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 
@@ -58,13 +63,23 @@ def _parsed(table: Table, texts: list[str]) -> Array:
     return np.array(list(map(parse, texts)))
 
 
-def categories(table: Table, column: int) -> Array:
-    """Each row's text, or None where it is missing."""
+def tidied(text: str) -> str:
+    """Spellings that look the same become the same."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def categories(table: Table, column: int, meant: Iterable[str] = ()) -> Array:
+    """Each row's text, or None where it is missing.
+
+    A word for a gap is text if it is `meant`, or declared.
+    """
     codes, texts = distinct_cells(table, column)
-    return np.array([None if text in MISSING_TEXT else text for text in texts], dtype=object)[codes]
+    declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
+    gaps = MISSING_TEXT if declared else MISSING_TEXT | MISSING_WORDS.difference(meant)
+    return np.array([None if text in gaps else text for text in map(tidied, texts)], dtype=object)[codes]
 
 
-def labels(table: Table, column: int) -> Array:
+def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
     """Each row's label, or None. Of the spellings of one label, the commonest stands for all."""
     if table.cells[column].dtype.kind == "b":
         return table.cells[column].to_numpy(object, na_value=None)
@@ -78,6 +93,7 @@ def labels(table: Table, column: int) -> Array:
     if others and not is_text.any() and not others & _TRUTH_VALUES.keys():
         return numeric_labels(values)
     gaps = {"na", "n/a", "#n/a", "nan", "null", *MISSING_TEXT} if len(others) > 1 else MISSING_TEXT
+    gaps = gaps - {str(label).casefold() for label in meant if label}
     spelling: dict[object, str] = {}
     for code in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
         spelling.setdefault(label_key(texts[code]), texts[code])

@@ -160,7 +160,12 @@ def sides_of(labels: Array, layout: Layout) -> Array:
     for index, side in enumerate(layout.sides):
         known |= dict.fromkeys(map(label_key, (side.label, *side.members)), index)
     codes, values = pd.factorize(labels)
-    return np.array([*(known.get(label_key(value), -2) for value in values), -1])[codes]
+    # Some test files end each line, and so its label, with a full stop.
+    places = (
+        known.get(label_key(value), known.get(label_key(str(value).removesuffix(".")), -2))
+        for value in values
+    )
+    return np.array([*places, -1])[codes]
 
 
 def known_sides(rows: FileRows, labels: Array, layout: Layout) -> Array:

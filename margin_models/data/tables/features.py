@@ -7,13 +7,15 @@ import pandas as pd
 from scipy import sparse
 
 from ...errors import listing
-from ...numerics.arrays import Array, Matrix
+from ...numerics.arrays import Array, Matrix, dense, widened
 from ...plumbing.limits import require_dense_fits
 from ...problem.labels import in_order
 from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells
 from .rows import FileRows, SparseRows, Table
+
+_LABEL_WORDS = " A word such as NA counts as missing unless `classes` lists it."
 
 
 def describe_features(table: Table, columns: list[int], options: DataOptions) -> tuple[Feature, ...]:
@@ -26,13 +28,15 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
     for column in columns:
         categories = None
         if column in forced or (column in textual and _holds_text(table, column)):
-            values = cells.categories(table, column)
+            as_written = column in forced and options.missing == "error"
+            values = cells.categories(table, column, cells.MISSING_WORDS if as_written else ())
             categories = tuple(in_order(pd.factorize(values)[1]))
             if options.categorical == "error":
+                leave = f"`ignore: [{table.option_for(column)}]` to leave it out."
+                advice = f"Set `categorical: onehot` to encode it, or {leave}"
                 raise table.error(
-                    f"this column holds text ({listing(categories, most=3)}). Set `categorical: "
-                    "onehot` to encode "
-                    f"it, or `ignore: [{table.option_for(column)}]` to leave it out.",
+                    f"this column holds text ({listing(categories, most=3)}). "
+                    + (f"It looks like an id: set {leave}" if is_id(categories, len(values)) else advice),
                     np.argmax(pd.notna(values)),
                     table.describe(column),
                 )
@@ -40,6 +44,20 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
             Feature(place=places[column], name=table.unique_names.get(column), categories=categories)
         )
     return tuple(features)
+
+
+def is_id(categories: tuple[str, ...] | None, rows: int) -> bool:
+    return categories is not None and rows >= 10 and len(categories) > 0.8 * rows
+
+
+def refuse_lists(table: Table, columns: list[int]) -> None:
+    for column in columns:
+        own = table.cells[column]
+        if own.dtype == object and any(
+            isinstance(cell, list | dict | np.ndarray) for cell in own.dropna().head(20)
+        ):
+            message = "this is a column of lists. Give each of their entries a column of its own."
+            raise table.error(message, None, table.describe(column))
 
 
 def _holds_text(table: Table, column: int) -> bool:
@@ -72,8 +90,9 @@ def dense_matrix(
             X[:, start] = _numbers(table, column)
             notes += _rounded_integers(table, column, X[:, start])
             continue
-        values = cells.categories(table, column)
-        codes, gaps = pd.Index(feature.categories).get_indexer(values), pd.isna(values)
+        values = cells.categories(table, column, feature.categories)
+        places = {cells.tidied(name): place for place, name in enumerate(feature.categories)}
+        codes, gaps = pd.Series(values).map(places).fillna(-1).to_numpy(), pd.isna(values)
         X[:, start:stop] = codes[:, None] == np.arange(stop - start)
         X[gaps, start:stop] = np.nan
         if unseen := list(dict.fromkeys(values[(codes < 0) & ~gaps])):
@@ -83,7 +102,13 @@ def dense_matrix(
     if refuse_gaps and (gaps := np.isnan(X)).any():
         row, place = divmod(int(np.argmax(gaps)), X.shape[1])
         column = columns[np.searchsorted(starts, place, side="right") - 1]
-        raise table.error(missing_advice("cell", int(gaps.any(axis=1).sum())), row, table.describe(column))
+        advice, cell = (
+            missing_advice("cell", int(gaps.any(axis=1).sum())),
+            str(table.cells[column].iloc[row]).strip(),
+        )
+        if features[columns.index(column)].categories and cell in cells.MISSING_WORDS:
+            advice += f" If '{cell}' is a category, set `categorical: [{table.option_for(column)}]`."
+        raise table.error(advice, row, table.describe(column))
     return X, notes
 
 
@@ -136,6 +161,8 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
             "the value is infinite. Correct it." if np.isinf(X.data[first]) else missing_advice("value", 1)
         )
         raise rows.error(message, row, f"index {X.indices[first]}")
+    if layout.serials:
+        return dense(widened(X, max(layout.serials) + 1)[:, list(layout.serials)])
     values = np.where(np.isin(X.indices, layout.ignored_indices), 0, X.data)
     width, columns = max(X.shape[1] - layout.first_index, layout.n_features), X.indices - layout.first_index
     if (below := columns < 0).any():
@@ -148,7 +175,7 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
 
 def refuse_missing_labels(rows: FileRows, labels: Array, options: DataOptions, column: str | None) -> None:
     if options.missing == "error" and (gaps := pd.isna(labels)).any():
-        raise rows.error(missing_advice("label", int(gaps.sum())), np.argmax(gaps), column)
+        raise rows.error(missing_advice("label", int(gaps.sum())) + _LABEL_WORDS, np.argmax(gaps), column)
 
 
 def complete_rows(X: Matrix) -> Array:

@@ -8,14 +8,16 @@ import pandas as pd
 
 from ...errors import canonical
 from ...numerics.arrays import Array, Matrix, stored
-from ..layout import Layout
+from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells, classes
 from .features import (
     complete_rows,
     dense_matrix,
     describe_features,
+    is_id,
     missing_advice,
+    refuse_lists,
     refuse_missing_labels,
     sparse_matrix,
 )
@@ -34,14 +36,17 @@ class Interpretation(NamedTuple):
 
 def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
-    ignored |= columns_of(table, options)
+    named = [] if options.label is None else table.find(options.label, "label")
+    ignored |= columns_of(table, options) | {*table.with_role("ignore")} - {*named}
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(
             "a label and at least one feature are needed. If there are more columns, set `delimiter`."
         )
     label, *namesakes = (
-        [columns[-1]] if options.label is None else table.find(options.label, "label", columns)
+        table.with_role("label")[:1] or [columns[-1]]
+        if options.label is None
+        else table.find(options.label, "label", columns)
     )
     if namesakes or label in ignored:
         cause = (
@@ -50,8 +55,10 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
             else "it is ignored too, or holds the groups or the weights"
         )
         raise table.error(f"label names '{options.label}', but {cause}.")
-    columns.remove(label)
-    labels, where = cells.labels(table, label), table.describe(label)
+    columns = [column for column in columns if column != label and table.roles.get(column) != "label"]
+    refuse_lists(table, [*columns, label])
+    meant = [options.positive, *(own for group in options.classes or () for own in group)]
+    labels, where = cells.labels(table, label, meant), table.describe(label)
     sides = classes.choose_sides(
         table,
         labels,
@@ -70,17 +77,19 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
     naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
     layout = layout.model_copy(update=shape | naming)
-    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns), besides)
+    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns, features), besides)
 
 
-def _suspected_ids(table: Table, columns: list[int]) -> list[str]:
-    first = table.cells[columns[0]]
+def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
+    first, n = table.cells[columns[0]], len(table.lines)
     named = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
-    counts = first.dtype.kind == "i" and len(first) >= 30 and first.nunique() > 0.9 * len(first)
-    if not (named or (counts and (first.min() > 1000 or first.is_monotonic_increasing))):
-        return []
+    whole = first.dtype.kind == "i" and first.nunique() > 0.9 * n
+    counts = whole and n >= 10 and (first.diff() == 1).sum() == n - 1
+    serial = whole and n >= 30 and (first.min() > 1000 or first.is_monotonic_increasing)
     return [
-        f"{table.describe(columns[0])} may be an id: `ignore: [{table.option_for(columns[0])}]` leaves it out"
+        f"{table.describe(column)} may be an id: `ignore: [{table.option_for(column)}]` leaves it out"
+        for column, feature in zip(columns, features, strict=True)
+        if is_id(feature.categories, n) or (column == columns[0] and (named or counts or serial))
     ]
 
 
@@ -105,8 +114,23 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
         used_features=int(rows.X.indices[rows.X.data != 0].max(initial=1)) + 1 - first,
         ignored_indices=tuple(map(int, options.ignore)),
     )
+    notes = []
+    if serials := _serials(rows):
+        layout = layout.model_copy(
+            update={"serials": serials, "n_features": len(serials), "used_features": None}
+        )
+        notes = ["this is LIBSVM's precomputed format, so X is the kernel matrix"]
     X = sparse_matrix(rows, layout, options.missing == "error")
-    return Interpretation(X, labels, layout, "first on each line", [], per_row(rows, options))
+    return Interpretation(X, labels, layout, "first on each line", notes, per_row(rows, options))
+
+
+def _serials(rows: SparseRows) -> tuple[int, ...]:
+    """For `svm-train -t 4`, index 0 gives the column that belongs to each row, and those are symmetric."""
+    serials, (n, width) = rows.X[:, [0]].toarray().ravel(), rows.X.shape
+    if not (np.all((serials >= 1) & (serials < width) & (serials % 1 == 0)) and len(set(serials)) == n > 2):
+        return ()
+    K = rows.X[:, serials.astype(int)]
+    return tuple(map(int, serials)) if abs(K - K.T).max() <= 1e-3 * abs(K).max() else ()
 
 
 def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:

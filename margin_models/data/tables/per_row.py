@@ -15,7 +15,10 @@ KEYS = ("groups", "weights")
 
 def columns_of(table: Table, options: DataOptions) -> set[int]:
     named = ((key, getattr(options, key)) for key in KEYS)
-    return {table.find(wanted, key)[0] for key, wanted in named if np.isscalar(wanted)}
+    return {
+        *table.with_role("weights"),
+        *(table.find(wanted, key)[0] for key, wanted in named if np.isscalar(wanted)),
+    }
 
 
 def per_row(rows: FileRows, options: DataOptions) -> dict[str, Array]:
@@ -23,13 +26,14 @@ def per_row(rows: FileRows, options: DataOptions) -> dict[str, Array]:
     found = {} if rows.weights is None else {"weights": rows.weights}
     for key in KEYS:
         wanted, where = getattr(options, key), None
-        if wanted is None:
+        declared = rows.with_role(key) if isinstance(rows, Table) and wanted is None else []
+        if wanted is None and not declared:
             continue
         values: Any = np.asarray(wanted)
-        if np.isscalar(wanted):
+        if declared or np.isscalar(wanted):
             if not isinstance(rows, Table):
                 raise rows.error(f"`{key}` names a column, and this data has no named columns.")
-            column = rows.find(wanted, key)[0]
+            column = (declared or rows.find(wanted, key))[0]
             (values, is_text), where = cells.numbers(rows, column), rows.describe(column)
             if key == "groups" and (is_text.any() or rows.cells[column].dtype.kind != "f"):
                 whole = cells.is_numeric(rows.cells[column])

@@ -51,6 +51,8 @@ class Table(FileRows):
     decimal: str = "."
     grouped: bool = False  # the user stated the decimal mark, so the other mark groups thousands
     spelling: Callable[[int], list[str]] | None = None  # a column as the file has it, where 007 is not 7
+    # What the file itself says of a column: "label", "weights" or "ignore".
+    roles: dict[int, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of_frame(cls, source: str, frame: pd.DataFrame, named: bool = True) -> "Table":
@@ -77,6 +79,9 @@ class Table(FileRows):
 
     def take(self, rows: Array) -> Self:
         return self if rows.all() else replace(self, lines=self.lines[rows], cells=self.cells[rows])
+
+    def with_role(self, role: str) -> list[int]:
+        return [column for column in self.columns if self.roles.get(column) == role]
 
     def written(self, column: int) -> list[str]:
         if self.spelling:

@@ -11,7 +11,7 @@ from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
 from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
-from ...problem.kernels import Kernel, Linear
+from ...problem.kernels import Kernel, Linear, Precomputed
 from ..code import Code
 from ..rows import grouped
 from ..scoring.comparison import Evaluation
@@ -200,6 +200,12 @@ class _Planner:
 
     def for_classes(self, entry: Entry, model: ModelSpec, data: Dataset) -> Iterator[ModelSpec]:
         """The model in each way that it is asked to take this data's classes."""
+        if data._layout.serials and not isinstance(model.kernel, Precomputed):
+            raise self.source.error(
+                entry.place("kernel"),
+                f"{data.name} is in LIBSVM's precomputed format. Give it to kernel_dual with `kernel: "
+                "precomputed`.",
+            )
         many, ways = (
             data.positive is None,
             ("ovo", "ovr") if model.code else FACTORIES[model.formulation].multiclass,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from ..tasks import Outcome
-from .executors import CRASHED, Executor, Job
+from .executors import Executor, Job
 from .store import Store
 
 Progress = Callable[[int, int], None]  # solves done, and in all
@@ -45,8 +45,7 @@ class Solves:
             found[number][position] = outcome = _marked(
                 outcome, timing + ", parallel" * self.executor.parallel
             )
-            if outcome["row"].get("solver_status") != CRASHED:  # A crash may be the machine's fault.
-                self.store.put(task, task.values[position], outcome)
+            self.store.put(task, task.values[position], outcome)
             self._count(1)
 
         remaining = [

@@ -13,6 +13,7 @@ from pathlib import Path
 from ...backends import BACKENDS
 from ...errors import InputError
 from ...plumbing.documents import Format, digest
+from ...plumbing.limits import DENSE_VARIABLE
 from ...results.result import Status
 from ..tasks import Outcome, Task
 
@@ -70,6 +71,8 @@ class Store:
         key, packages = repr(replace(task, values=(value,))), versions()
         if release is not None:
             key, packages = re.sub(_ADDED_SINCE, "", key), packages | {"margin-models": release}
+        elif limit := os.environ.get(DENSE_VARIABLE):  # It decides which solvers `auto` can fall back on.
+            key += limit
         return self.folder / f"{digest([key, packages])[:32]}.json"
 
     def get(self, task: Task, value: float | None) -> Outcome | None:
@@ -81,5 +84,6 @@ class Store:
         return None
 
     def put(self, task: Task, value: float | None, outcome: Outcome) -> None:
-        if self.folder is not None:
+        """A failure may be the machine's: its memory, its modules or its limits. So it is tried again."""
+        if self.folder is not None and outcome["row"]["status"] not in (Status.FAILED, Status.UNSUPPORTED):
             _SOLVE.write(self._file(task, value), outcome)

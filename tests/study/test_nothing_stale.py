@@ -1,0 +1,137 @@
+"""A folder describes one study, a store holds only what the problem decides, and the process is left as
+found.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from samples import overlapping
+
+import margin_models as mm
+from margin_models.backends.monitor import OutOfBudget
+from margin_models.plumbing.polling import polling
+from margin_models.report import figures
+
+MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
+MINE = """import cvxpy as cp
+import stale_helper
+
+def mine(X, y):
+    w = cp.Variable(X.shape[1], name="w")
+    return cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + stale_helper.OFFSET))
+"""
+
+
+def test_a_failure_of_the_environment_is_tried_again(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("margin_models.study.tasks.build", lambda *_: (_ for _ in ()).throw(MemoryError()))
+        assert mm.run(MOONS, out=tmp_path).rows[0].status == "failed"
+    assert mm.run(MOONS, out=tmp_path).rows[0].status == "optimal"
+
+
+@pytest.mark.parametrize("jobs", [None, 1])
+def test_editing_an_imported_module_redoes_the_rows(write, tmp_path, jobs):
+    write("mine.py", MINE)
+    problem = write("p.yaml", "data: {generate: {name: moons, features: 3}}\nformulation: mine.py:mine")
+    for offset in (1, 25):
+        write("stale_helper.py", f"OFFSET = {offset}")
+        assert mm.run(problem, out=tmp_path / "out", jobs=jobs).rows[0].objective == pytest.approx(offset)
+
+
+def test_the_earlier_studys_files_go_and_the_users_stay(tmp_path, monkeypatch):
+    mm.run(MOONS | {"select": {"folds": 2}}, out=tmp_path)
+    (tmp_path / "figures/roc.svg").write_text("retouched")
+    (tmp_path / "best-1-mine.model").write_text("mine")
+    monkeypatch.setattr(figures, "FIGURES", [lambda *_: 1 / 0])
+    study = mm.run(MOONS | {"title": "second"}, out=tmp_path)
+    assert [file.name for file in (*tmp_path.glob("*.model"), *tmp_path.glob("figures/*"))] == [
+        "best-1-mine.model",
+        "roc.svg",
+    ]
+    assert "second" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "could not be drawn" in study.warnings[0]
+
+
+def test_saving_keeps_a_link_and_its_permissions(write, tmp_path):
+    real = write("real", "")
+    real.chmod(0o600)
+    (tmp_path / "link").symlink_to(real)
+    mm.solve(mm.soft_margin(*overlapping())).save(tmp_path / "link")
+    assert mm.load_result(real).certified
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_threaded_solves_leave_the_warning_filters_alone():
+    mm.solve(mm.soft_margin(*overlapping()), "osqp")
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda k: mm.solve(mm.soft_margin(*overlapping(), C=k + 1), "osqp"), range(8)))
+    assert warnings.filters == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it writes to /dev/full")
+def test_a_notebooks_backend_and_a_full_stdout_give_no_traceback(write, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "margin_models",
+        "run",
+        write("p.yaml", "data: {generate: moons}"),
+        "--json",
+    ]
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run(
+            [*command, "--out", tmp_path], stdout=full, stderr=subprocess.PIPE, text=True, check=False,
+            env=os.environ | {"MPLBACKEND": "absent"},
+        )  # fmt: skip
+    assert (ended.returncode, "Traceback" in ended.stderr, "No space left" in ended.stderr) == (
+        1,
+        False,
+        True,
+    )
+    assert (tmp_path / "figures/boundaries.svg").exists()
+
+
+@pytest.mark.parametrize("solver", ["scs", "osqp"])
+def test_ctrl_c_stops_a_solver_that_catches_it(solver):
+    model = mm.soft_margin(mm.load(builtin="breast_cancer"))
+    options = {"eps_abs": 1e-300, "eps_rel": 1e-300, "max_iters" if solver == "scs" else "max_iter": 10**7}
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.7, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        mm.solve(model, solver, options=options, condition=False)
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_a_kernel_product_hears_the_time_limit_and_keeps_its_state():
+    def late():
+        raise OutOfBudget
+
+    model = mm.logistic(*overlapping(), kernel="rbf")
+    features, u = model.kernel_features(), model.data.y
+    scores, error = features.bounded_scores(u)
+    with polling("solve", late), pytest.raises(OutOfBudget):
+        features.scores(-u)
+    assert [own.tolist() for own in features.bounded_scores(u)] == [scores.tolist(), error.tolist()]
+
+
+def test_the_theory_is_undecided_past_its_time_limit():
+    checks = mm.check_theory(*overlapping(), time_limit=1e-9)
+    assert {check.verdict for check in checks} == {"does not apply"}
+    assert "time limit" in checks[0].explanation
+
+
+def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
+    from margin_models.numerics.compiled import compiled
+
+    def refuse(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.Cache.save_overload", refuse)
+    assert compiled(lambda x: x + 1)(1) == 2
