@@ -60,6 +60,7 @@ class Dataset:
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
+    _scaled: bool = field(default=False, kw_only=True)  # by `load`
     _test_weights: Array | None = field(default=None, kw_only=True)
 
     @cached_property
@@ -112,7 +113,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
         return data
     scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
     X_test = None if data.X_test is None else scaling.apply(data.X_test)
-    return replace(data, X=scaling.apply(data.X), X_test=X_test)
+    return replace(data, X=scaling.apply(data.X), X_test=X_test, _scaled=True)
 
 
 def default_name(options: DataOptions) -> str:
@@ -158,6 +159,9 @@ def _as_given(data: Dataset, options: DataOptions) -> Dataset:
         raise InputError(f"a Dataset has been read already, so `{strays[0]}` belongs in `load`.")
     if options.test is not None and data.y_test is not None:
         raise InputError("this Dataset has its test rows already. Drop `test`.")
+    if data._scaled:
+        note = "`load` scaled this data, outside the folds, so its models need scaled rows"
+        data = replace(data, notes=(*data.notes, note))
     besides: Any = per_row(FileRows(data.name, np.arange(1, len(data.y) + 1), unit="row"), options)
     return _with_test_rows(replace(data, name=options.name or data.name, **besides), options)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def as_number(label: object) -> float | None:
 def label_key(label: object) -> float | str:
     """What two spellings of one label share: +1 and 1.000, or ' Yes' and 'yes'."""
     number = None if isinstance(label, bool | np.bool_) else as_number(label)
-    return " ".join(str(label).split()).casefold() if number is None else number
+    return " ".join(normalize("NFC", str(label)).split()).casefold() if number is None else number
 
 
 def in_order(labels: Iterable[Any]) -> list[Any]:

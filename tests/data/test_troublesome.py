@@ -124,3 +124,16 @@ def test_what_is_not_read_is_named(write, tmp_path):
     for name, cause in (("d.mat", "MATLAB"), ("d.parquet", "'v'.*column of lists")):
         with pytest.raises(mm.InputError, match=cause):
             mm.load(tmp_path / name, label="last")
+
+
+def test_categories_that_may_be_one_draw_a_warning(write):
+    (note,) = mm.load(write("d", "soil,a,y\nclay,1,p\nClay,2,q\nsand,3,p\n"), categorical="onehot").notes
+    assert "may be one: Clay, clay" in note
+
+
+def test_no_advice_keeps_a_slip_or_a_measurement(write):
+    with pytest.raises(mm.InputError, match=r"`classes: \[dry, wet\]`"):
+        mm.load(write("d", rows("{a},{b},{y}") + "1,2,wte\n"))
+    with pytest.raises(mm.InputError, match="measurement") as refusal:
+        mm.load(write("d", rows("{a},{b}")))
+    assert "`classes" not in str(refusal.value)

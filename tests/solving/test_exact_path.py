@@ -49,6 +49,14 @@ def test_on_separable_data_it_ends_at_the_hard_margin():
     assert path.plot().get_xscale() == "log"
 
 
+def test_a_kernel_path_has_no_breakpoint_past_its_hard_margin():
+    X, y, kernel = *overlapping(), mm.RBF(0.5)
+    hard = mm.solve(mm.kernel_dual(X, y, kernel=kernel))
+    assert mm.exact_path(mm.kernel_dual(X, y, kernel=kernel)).breakpoints[-1] == pytest.approx(
+        hard.alpha.max(), rel=1e-4
+    )
+
+
 def test_other_losses_are_refused():
     with pytest.raises(mm.InputError, match="hinge"):
         mm.exact_path(mm.logistic(*overlapping()))

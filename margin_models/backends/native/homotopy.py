@@ -58,10 +58,10 @@ class Homotopy:
                 yield Piece(C, alpha, (found - alpha) / (ahead - C))
                 C, alpha, idle, self.restarts = ahead, found, 0, self.restarts + 1
                 continue
-            if not full.any():  # This is the hard margin, which no larger C changes.
+            tied = (np.abs(excess) <= _TIED + noise + drift) | ~(empty | full)
+            if C and not np.any(full & ~tied):  # This is the hard margin, which no larger C changes.
                 yield Piece(C, alpha, np.zeros_like(alpha))
                 return
-            tied = (np.abs(excess) <= _TIED + noise + drift) | ~(empty | full)
             # The multipliers themselves, over C, are a direction that is always feasible.
             slope = np.where(full, weights, alpha / C) if C else slope
             slope, slope_b = self._slope(slope, np.flatnonzero(tied), empty, full)

@@ -31,7 +31,7 @@ def _suspicion(
     lone = [label for label in present if counts[label] == 1]
     row = int(np.argmax(labels == lone[0])) if len(lone) == 1 else None
     if row is not None and (row == 0 or len(present) == 3):
-        header = " If that is a header, set `header: true`." * (row == 0)
+        header = " If that is a header, set `header: true`." * (row == 0 and not getattr(rows, "names", None))
         return f"but '{lone[0]}' occurs only in {rows.unit} {rows.lines[row]}.{header} {hint(True)}"
     numeric = all(isinstance(label, int | float) for label in present)
     kind = no_classes(present, len(labels))
@@ -80,9 +80,11 @@ def choose_sides(
         and (cause := _suspicion(rows, labels, present, named, hint))
     ):
         few = len(present) <= _MOST_CLASSES
-        keep = (
-            f"If they are the labels, list those to keep: `classes: [{', '.join(map(str, present))}]`." * few
-        )
+        # Advice to keep a slip, or the values of a measurement, would lead to a misread.
+        counts = pd.Series(labels).value_counts()
+        recur = [str(label) for label in present if counts[label] > 1]
+        likely = few and len(recur) >= max(2, 0.6 * len(present))
+        keep = f"If they are the labels, list those to keep: `classes: [{', '.join(recur)}]`." * likely
         raise rows.error(
             f"{where} has {len(present):,} classes ({listing(present, 30 if few else 4)}), "
             f"{cause}{keep}".strip()

@@ -1,12 +1,14 @@
 """Deciding what a training file holds."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from ...errors import canonical
+from ...errors import canonical, listing
 from ...numerics.arrays import Array, Matrix, stored
 from ..layout import Feature, Layout
 from ..options import DataOptions
@@ -77,7 +79,14 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
     naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
     layout = layout.model_copy(update=shape | naming)
-    return Interpretation(X, labels, layout, where, notes + _suspected_ids(table, columns, features), besides)
+    return Interpretation(
+        X,
+        labels,
+        layout,
+        where,
+        notes + _suspected_ids(table, columns, features) + _near_twins(table, columns, features),
+        besides,
+    )
 
 
 def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
@@ -91,6 +100,18 @@ def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ..
         for column, feature in zip(columns, features, strict=True)
         if is_id(feature.categories, n) or (column == columns[0] and (named or counts or serial))
     ]
+
+
+def _near_twins(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
+    """Codes such as a and A may well differ, so they are kept apart."""
+    notes = []
+    for column, feature in zip(columns, features, strict=True):
+        spellings = defaultdict(list)
+        for category in feature.categories or ():
+            spellings[normalize("NFKC", category).casefold().rstrip(".")].append(category)
+        if twins := next((own for own in spellings.values() if len(own) > 1), None):
+            notes.append(f"{table.describe(column)} has categories that may be one: {listing(twins)}")
+    return notes
 
 
 def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:

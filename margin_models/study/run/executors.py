@@ -21,6 +21,7 @@ from ...plumbing.worker import RemoteObject, WorkerDied
 from ...results.result import Status
 from ..tasks import Outcome, Task
 from .fitting import outcomes, unsolved
+from .leaving_out import forget
 
 Job = tuple[Task, Dataset]
 Deliver = Callable[[int, int, Outcome], None]
@@ -46,6 +47,9 @@ class InProcess(Executor):
         for number, job in enumerate(jobs):
             for position, outcome in outcomes(*job):
                 deliver(number, position, outcome)
+
+    def close(self) -> None:
+        forget()
 
 
 class _TaskInHand:

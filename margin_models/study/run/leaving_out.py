@@ -33,6 +33,11 @@ def shares_one_problem(task: Task, data: Dataset) -> bool:
     return bool(leaves_a_row and ours and not (prepared or fitted or unusual))
 
 
+def forget() -> None:
+    global _latest
+    _latest = None
+
+
 class AllRows:
     def __init__(self, task: Task, data: Dataset) -> None:
         self.task, self.model = task, task.model.build(data.X, data.y)
