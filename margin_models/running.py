@@ -10,7 +10,8 @@ from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
 from .study.file.plan import Plan, make_plan
 from .study.file.source import Source, read_source
-from .study.run.executors import executor_for
+from .study.run.cluster import Cluster
+from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
@@ -44,7 +45,7 @@ def run_plan(
     progress: Progress | None = None,
 ) -> Study:
     folder = None if out is None else _usable_folder(out)
-    with closing(executor_for(jobs, scheduler)) as executor:
+    with closing(_executor_for(jobs, scheduler)) as executor:
         store = Store(folder and writable_folder(folder / "solves"))
         study = carry_out(plan, Solves(executor, store, progress or (lambda done, total: None), plan.solves))
     study = replace(study, _draw=_figures)
@@ -53,6 +54,18 @@ def run_plan(
 
         write_report(study, folder)
     return study
+
+
+def _executor_for(jobs: int | None, scheduler: str | None) -> Executor:
+    if scheduler is not None:
+        if jobs not in (None, 1):
+            raise InputError(
+                "give jobs or a scheduler, not both: a cluster's workers set how much runs at once."
+            )
+        return Cluster(scheduler)
+    if jobs is not None and (not isinstance(jobs, int) or jobs == 0 or jobs < -1):
+        raise InputError(f"jobs must be a number of processes, or -1 for one on each core, not {jobs!r}.")
+    return InProcess() if jobs is None else LocalWorkers(jobs)
 
 
 def _figures(study: Study) -> dict[str, Any]:

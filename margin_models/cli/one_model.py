@@ -66,7 +66,7 @@ def solve(
     flags: dict[str, Any],
 ) -> None:
     """Solve one model on a data file."""
-    start_ahead("margin_models.study.run.executors")
+    start_ahead("margin_models.study.run.remote")
 
     from ..plumbing.files import writable_folder
     from ..report.terminal import show_rows

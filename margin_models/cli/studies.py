@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Solve every row of a problem file, and compare them."""
     if jobs == 1 and scheduler is None:
-        start_ahead("margin_models.study.run.executors")
+        start_ahead("margin_models.study.run.remote")
 
     from ..report.terminal import show_study
     from ..results.result import CERTIFIED, Status
@@ -71,11 +71,10 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     from ..report.terminal import show_rows
     from ..study.file.plan import make_plan
     from ..study.file.source import read_source
-    from ..study.run.runner import planned_row
 
     plan = make_plan(read_source(file), allow_code=True)
     say_what_was_read(plan.datasets.values())
-    rows = [planned_row(step, value) for step in plan.steps for value in step.task.values]
+    rows = [step.row(value) for step in plan.steps for value in step.task.values]
     show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
     inner, outer = (
         loop and max(map(loop.count, plan.datasets.values())) for loop in (plan.select, plan.evaluate)

@@ -131,16 +131,38 @@ def test_a_study_that_is_stopped_resumes_with_nothing_lost_or_repeated(
     ]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends signals")
-def test_a_cluster_finishes_though_a_worker_is_killed_and_the_data_file_is_gone(start, stalling, tmp_path):
+@pytest.fixture
+def cluster(start, tmp_path):
     pytest.importorskip("distributed")
     contact, local = (
         tmp_path / "scheduler.json",
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
     )
-    start("dask", "scheduler", "--port", "0", "--scheduler-file", contact, *local)
+    scheduler = start("dask", "scheduler", "--port", "0", "--scheduler-file", contact, *local)
     address = json.loads(awaited(contact))["address"]
-    workers = [start("dask", "worker", address, "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
+    return (
+        scheduler,
+        address,
+        lambda: start("dask", "worker", address, "--nthreads", "1", "--no-nanny", *local),
+    )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_a_lost_scheduler_is_an_error(start, stalling, cluster, tmp_path):
+    scheduler, address, start_worker = cluster
+    start_worker()
+    process = start("margin_models", "run", stalling, "--scheduler", address, "--allow-code")
+    awaited(tmp_path / "stalled")
+    scheduler.kill()
+    assert process.wait(timeout=60) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_a_cluster_finishes_though_a_worker_is_killed_and_the_data_file_is_gone(
+    start, stalling, cluster, tmp_path
+):
+    _, address, start_worker = cluster
+    workers = [start_worker() for _ in range(2)]
     process = start("margin_models", "run", stalling, "--scheduler", address, "--allow-code", "--json")
     worker = int(awaited(tmp_path / "stalled").split()[1])
     for name in ("rows.csv", "mine.py"):

@@ -13,7 +13,7 @@ from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear, Precomputed
 from ..code import Code
-from ..rows import grouped
+from ..rows import Row, grouped, planned_fields
 from ..scoring.comparison import Evaluation
 from ..scoring.metrics import metric_named
 from ..scoring.selection import Selection
@@ -32,6 +32,10 @@ class Step:
     data: Dataset
     name: str | None
     model: str  # its entry of `models`, or its formulation
+
+    def row(self, value: float | None) -> Row:
+        """As far as it is known before the solve."""
+        return Row({"data": self.data.name, "name": self.name, **planned_fields(self.task, value)})
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...data import Dataset
 from ...numerics.arrays import Array
 from ...results.result import TRUSTED
 from ..file.plan import Plan, Step
-from ..rows import Record, Row, grouped, planned_fields
+from ..rows import Record, grouped
 from ..scoring.comparison import record
 from ..scoring.folds import divided
 from ..scoring.selection import Setting, best_of, held_out_task, scored
@@ -77,7 +77,7 @@ def _tuned(
     select = plan.select
     if select is None:
         return [
-            Setting(_row(step, step.task.values[0]), step.task, step.model, True) for (step, *_), _ in cases
+            Setting(step.row(step.task.values[0]), step.task, step.model, True) for (step, *_), _ in cases
         ]
     inner = {}
     for outer in dict.fromkeys(outer for _, outer in cases):
@@ -99,14 +99,10 @@ def _tuned(
         for step in steps:
             for value, fits in zip(step.task.values, zip(*next(solved), strict=True), strict=True):
                 task = replace(step.task, values=(value,))
-                settings.append(scored(_row(step, value), task, step.model, fits, inner[outer][1]))
+                settings.append(scored(step.row(value), task, step.model, fits, inner[outer][1]))
                 found.warnings += fold_trouble(step.model, fits)
         choices.append(best_of(settings, select))
     return choices
-
-
-def _row(step: Step, value: float | None) -> Row:
-    return Row(planned_fields(step.task, value))
 
 
 def fold_trouble(name: str, fits: Sequence[Outcome]) -> list[str]:

@@ -12,7 +12,6 @@ import numpy as np
 from ...data import Dataset
 from ...numerics.arrays import Array
 from ...problem.kernel_features import HeldKernel
-from ...problem.kernels import Precomputed
 from ...problem.regularisation import regularisation_of
 from ...results.result import Result, Status
 from ...solving.solve import results_along
@@ -28,7 +27,7 @@ def shares_one_problem(task: Task, data: Dataset) -> bool:
     leaves_a_row = task.fold is not None and task.fold.folds == LOO and data.groups is None and not task.outer
     prepared = task.scale or data._imputation or data._layout.encoded_columns or data.weights is not None
     fitted = model.class_weight or isinstance(model.kernel.parameters().get("gamma"), str)
-    unusual = model.code or model.multiclass or not model.has_lambda or isinstance(model.kernel, Precomputed)
+    unusual = model.code or model.multiclass or not (model.has_lambda and model.kernel.known_definite)
     ours = task.solver in ("auto", "native") and task.warm_start and not task.solver_code
     return bool(leaves_a_row and ours and not (prepared or fitted or unusual))
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...formulations import FACTORIES
 from ...results.result import TRUSTED, Result, Status
 from ..file.plan import Plan, Step
-from ..rows import Row, add_excess, grouped, planned_fields
+from ..rows import Row, add_excess, grouped
 from ..scoring.comparison import add_ranks, significance
 from ..scoring.selection import Setting, held_out_task, scored
 from ..study import Study
@@ -17,10 +17,6 @@ from .fitting import results_of
 from .selecting import select_among
 from .solves import Solves
 from .store import hardware, versions
-
-
-def planned_row(step: Step, value: float | None) -> Row:
-    return Row({"data": step.data.name, "name": step.name, **planned_fields(step.task, value)})
 
 
 def carry_out(plan: Plan, solves: Solves) -> Study:
@@ -43,7 +39,7 @@ def carry_out(plan: Plan, solves: Solves) -> Study:
             # Only its run can show that a function of X and y has no λ, and so needs but one row.
             if value != step.task.values[0] and outcome["row"].get("log10_C", 0) is None:
                 continue
-            row = Row(planned_row(step, value) | outcome["row"])
+            row = Row(step.row(value) | outcome["row"])
             rows.append(row)
             outcomes.append(outcome)
             origins.append((number, value))
