@@ -17,11 +17,13 @@ def keys(study, *names):
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "problems").glob("*.yaml")), ids=lambda file: file.stem)
-def test_every_shipped_file_runs_and_reports(cli, tmp_path, file):
+def test_every_shipped_file_runs_and_reports(cli, tmp_path, monkeypatch, file):
+    monkeypatch.setattr("margin_models.report.folder._KINDS", ("svg",))  # The report's own tests have PDFs.
     run = cli("run", file, "--allow-code", "--out", tmp_path)
     assert (run.status, "optimal" in run.out) == (0, True), run.err
     assert max(map(len, run.out.splitlines())) <= 80
-    assert list((tmp_path / "figures").glob("*.pdf"))
+    assert list((tmp_path / "figures").glob("*.svg"))
+    assert "could not be drawn" not in run.err
 
 
 def test_lists_are_axes_and_a_model_without_lambda_gets_one_row(write):

@@ -147,8 +147,8 @@ def coefficients(study: Study, labels: Labels) -> Plot | None:
     figure.set_figheight(1.2 * figure.get_figheight())
     return Plot(
         figure,
-        f"The coefficients along {_axis_name(study)}, with the five largest named."
-        + cut_short(len(grid), len(paths)),
+        f"The coefficients along {_axis_name(study)}, with the five largest named. Of wide data, only the "
+        "largest are drawn." + cut_short(len(grid), len(paths)),
     )
 
 
