@@ -9,6 +9,7 @@ import itertools
 import math
 import time
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -127,11 +128,19 @@ class Decomposition:
         terms = features.K, self.risk.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired
         # The gap is about the violation × Σ C over the free rows, and the objective about Σ α.
         for enough, steps in ((monitor.tol, 4 * features.n), (monitor.tol / 100, features.n)):
-            converged = smo(*terms, enough, steps + 1000)
+            converged = self._smo(*terms, enough, steps + 1000)
             self.c[:] = dual.c
             if not converged or monitor.offer(self._candidate()):
                 break
         return monitor.done
+
+    def _smo(self, *arguments: Any) -> bool:
+        """Compiling it takes seconds, once, which are no part of a solve's time or of its limit."""
+        routine: Any = smo
+        if not routine.signatures:
+            with self.monitor.budget.paused():
+                routine(*arguments[:-1], 0)
+        return routine(*arguments)
 
     def _candidate(self) -> Candidate:
         return Candidate(self.c.copy(), 0.0, self.c * self.y, dual=True)
@@ -220,7 +229,7 @@ class Decomposition:
             (block.low, block.high, block.paired),
         )
         for burst in blocks(steps, _BURST_ENTRIES // len(K)):
-            if converged := smo(*quadratic, *box, enough, burst.stop - burst.start):
+            if converged := self._smo(*quadratic, *box, enough, burst.stop - burst.start):
                 break
             self.monitor.poll()
         if converged or np.count_nonzero(block.free) > LARGEST_FACTOR:
