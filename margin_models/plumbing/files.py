@@ -36,17 +36,18 @@ def writable_folder(path: PathLike) -> Path:
 
 def replace_file(path: PathLike, content: str | bytes) -> None:
     """Write `content` so that a full disk or a kill leaves either the old file or the new one."""
+    content = content.encode() if isinstance(content, str) else content
     target = Path(path).expanduser()
     real = Path(os.path.realpath(target))  # A link stays a link.
     draft = real.parent / f".{uuid.uuid4().hex}.part"
     try:
         if real.exists() and not real.is_file():  # A device or a pipe must not be replaced.
-            real.write_bytes(content.encode() if isinstance(content, str) else content)
+            real.write_bytes(content)
             return
         with draft.open("wb") as stream:
             if real.is_file():
                 shutil.copymode(real, draft)
-            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(real)

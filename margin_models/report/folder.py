@@ -42,24 +42,20 @@ def write_report(study: Study, folder: Path) -> None:
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
         texts["comparison.tex"] = grids_as_latex(comparison_grids(study))
-    models, written = model_files(study), set(texts)
     try:
         for name, text in texts.items():
             write(name, text)
-        for name, model in models.items():
+        for name, model in model_files(study).items():
             model.save(folder / name)
             ledger.enter(name)
-            written.add(name)
         figures = []
         for name, caption, files in _figures(study):
             for kind, content in files.items():
                 write(f"figures/{name}.{kind}", content)
-                written.add(f"figures/{name}.{kind}")
             figures.append({"name": name, "caption": caption, "svg": base64.b64encode(files["svg"]).decode()})
         write("report.html", _page(study, figures))
-        written.add("report.html")
     finally:  # What is left of the earlier study would pass for this one's.
-        ledger.clear(but=written)
+        ledger.clear_earlier()
 
 
 def _earlier_files(folder: Path) -> list[str]:

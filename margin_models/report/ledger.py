@@ -19,13 +19,14 @@ class Ledger:
     def __init__(self, folder: Path, presumed: list[str]) -> None:
         """`presumed` are the files of a report from release 0.1.0, which kept no ledger."""
         self.folder = folder
+        self.entered: set[str] = set()
         self.files = {name: _fingerprint(folder / name) for name in presumed if (folder / name).is_file()}
         with suppress(InputError), _LEDGER.read(folder / _NAME) as content:
             self.files = content["files"]
 
-    def clear(self, but: set[str]) -> None:
+    def clear_earlier(self) -> None:
         """A file that the user has changed since, or made a link, is theirs."""
-        for name in self.files.keys() - but:
+        for name in self.files.keys() - self.entered:
             file = self.folder / name
             with suppress(OSError):
                 inside = file.resolve().is_relative_to(self.folder.resolve()) and not file.is_symlink()
@@ -34,5 +35,6 @@ class Ledger:
             del self.files[name]
 
     def enter(self, name: str) -> None:
+        self.entered.add(name)
         self.files[name] = _fingerprint(self.folder / name)
         _LEDGER.write(self.folder / _NAME, {"files": self.files})

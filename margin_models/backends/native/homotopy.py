@@ -38,7 +38,6 @@ class Homotopy:
     weights: Array
     intercept: bool
     restart: Restart
-    restarts: int = 0
 
     def pieces(self) -> Iterator[Piece]:
         Q, y, weights = self.Q, self.y, self.weights
@@ -56,7 +55,7 @@ class Homotopy:
                 found, b = self.restart(ahead)
                 found = self._snapped(found, ahead, 1e-7)
                 yield Piece(C, alpha, (found - alpha) / (ahead - C))
-                C, alpha, idle, self.restarts = ahead, found, 0, self.restarts + 1
+                C, alpha, idle = ahead, found, 0
                 continue
             tied = (np.abs(excess) <= _TIED + noise + drift) | ~(empty | full)
             if C and not np.any(full & ~tied):  # This is the hard margin, which no larger C changes.
