@@ -129,15 +129,17 @@ def other_solvers() -> dict[str, CvxpySolver]:
     return {name.lower(): CvxpySolver(name, **_OTHERS.get(name, {})) for name in names if name not in ours}  # type: ignore[arg-type]
 
 
+_ECOS_INTERRUPTED = -4  # Its own words for this flag are "unknown problem".
+
+
 def _pass_on_an_interrupt(raw: Any) -> None:
     """SCS, OSQP and ECOS catch Ctrl-C themselves, and report it as a status."""
     info = raw.get("info", {}) if isinstance(raw, dict) else getattr(raw, "info", None)
-    words = (
-        (info.get("status"), info.get("infostring"))
-        if isinstance(info, dict)
-        else (getattr(info, "status", ""),)
-    )
-    if "interrupt" in str(words).lower():
+    if isinstance(info, dict):
+        status, flag = info.get("status"), info.get("exitFlag")
+    else:
+        status, flag = getattr(info, "status", ""), None
+    if "interrupt" in str(status).lower() or flag == _ECOS_INTERRUPTED:
         raise KeyboardInterrupt
 
 

@@ -109,6 +109,22 @@ def test_ctrl_c_stops_a_solver_that_catches_it(solver):
     signal.signal(signal.SIGINT, earlier)
 
 
+def test_ctrl_c_stops_ecos(monkeypatch):
+    ecos = pytest.importorskip("ecos")
+    solve = ecos.solve
+
+    def interrupted(*given, **options):
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        return solve(*given, **options)
+
+    monkeypatch.setattr(ecos, "solve", interrupted)
+    data = mm.load(generate={"name": "overlapping", "rows": 10_000, "features": 50})
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        mm.solve(mm.soft_margin(data), "ecos", condition=False)
+    signal.signal(signal.SIGINT, earlier)
+
+
 def test_a_kernel_product_hears_the_time_limit_and_keeps_its_state():
     def late():
         raise OutOfBudget
