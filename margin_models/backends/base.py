@@ -26,7 +26,9 @@ class Settings:
     memory_mb: float = 1000.0
     trace: bool = False
     start: Result | None = field(default=None, repr=False)  # an earlier answer, perhaps worth starting from
-    # One of many solves of which only the predictions are read, so the exact support is not worth finding.
+    # The solve is one of several on the same rows, which repays a compiler and a whole kernel matrix.
+    one_of_many: bool = field(default=False, repr=False)
+    # Only the predictions are read, so the exact support is not worth finding.
     only_predicts: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -36,8 +36,8 @@ Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Co
 CVXPY_COPIES = 12
 # Sparse data this small is solved as dense, which needs no compiled code.
 _SMALL_ENTRIES = 1e6
-# Past this many bytes, an SVM does better to compute only the rows of its support vectors.
-_HELD_FOR_AN_SVM = 8 * 2000**2
+# Past this many rows (in one solve, on a path) an SVM does better to compute only its support vectors' rows.
+_HELD_FOR_AN_SVM = (2000, 4000)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,15 +164,21 @@ class Model(ABC):
     def kernel_matrix(self) -> Matrix:
         return self.kernel_features().held().K
 
-    def holds_its_kernel(self, memory: float) -> bool:
+    def holds_its_kernel(self, memory: float, for_a_path: bool = False) -> bool:
         """Whether the whole matrix is worth keeping, and fits well within `memory` bytes."""
         has_support = self.loss and self.loss.dual_curvature is not None
-        return 8 * len(self.data.y) ** 2 <= (min(memory / 4, _HELD_FOR_AN_SVM) if has_support else memory / 2)
+        return 8 * len(self.data.y) ** 2 <= (
+            min(memory / 4, 8 * _HELD_FOR_AN_SVM[for_a_path] ** 2) if has_support else memory / 2
+        )
 
-    def features(self, memory: float) -> Features:
+    def features(self, memory: float, for_a_path: bool = False) -> Features:
         if self.linear:
             return self.linear_features
-        return self.kernel_features().held() if self.holds_its_kernel(memory) else self.kernel_features()
+        return (
+            self.kernel_features().held()
+            if self.holds_its_kernel(memory, for_a_path)
+            else self.kernel_features()
+        )
 
     @cached_property
     def written(self) -> Formulation:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -12,9 +13,9 @@ from .arrays import Array
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: Any) -> F:
     """The cache on disk only saves time, so a disk that is full or read-only must not fail a solve."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError, OSError, AttributeError):
         dispatcher.enable_caching()
         save = dispatcher._cache.save_overload
@@ -47,8 +48,14 @@ def sparse_scatter(
 @compiled
 def add_rows(total: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
     """total += weights @ matrix[rows] on a range of columns, without the copy that indexing makes."""
-    part = total[start:stop]
-    for k in range(len(rows)):
+    part, whole = total[start:stop], len(rows) // 4 * 4
+    for k in range(0, whole, 4):  # Four terms at once save memory traffic.
+        r, s = matrix[rows[k], start:stop], matrix[rows[k + 1], start:stop]
+        t, u = matrix[rows[k + 2], start:stop], matrix[rows[k + 3], start:stop]
+        a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for j in range(len(part)):
+            part[j] += (a * r[j] + b * s[j]) + (c * t[j] + d * u[j])
+    for k in range(whole, len(rows)):
         row, weight = matrix[rows[k], start:stop], weights[k]
         for j in range(len(part)):
             part[j] += weight * row[j]
@@ -73,3 +80,26 @@ def sparse_products(starts: Array, columns: Array, values: Array, B: Array) -> A
                 for j in range(len(row)):
                     row[j] += a * r[j]
     return products
+
+
+@partial(compiled, fastmath={"reassoc", "contract"})
+def dot(x: Array, y: Array) -> float:
+    """In whichever order is fastest. On short vectors a call to BLAS would cost more than the sum."""
+    total = 0.0
+    for k in range(len(x)):
+        total += x[k] * y[k]
+    return total
+
+
+@compiled
+def first_largest(values: Array) -> int:
+    """argmax. The bits of doubles are mapped to integers of the same order, whose maximum vectorises."""
+    bits = values.view(np.int64)
+    top = -(2**63) + 1
+    for k in range(len(bits)):
+        top = max(top, bits[k] ^ ((bits[k] >> 63) & (2**63 - 1)))
+    top ^= (top >> 63) & (2**63 - 1)
+    for k in range(len(bits)):
+        if bits[k] == top:
+            return k
+    return 0

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from ..errors import InputError
 from ..numerics import newton_systems as systems
@@ -20,6 +21,8 @@ from .training import TrainingSet
 _PRECONDITIONER_RANK = 500
 # A user's kernel function is tested for definiteness on this many rows; all would cost n³.
 _TESTED_ROWS = 3000
+# Up to this many entries, copying some rows costs less than setting up a sparse product.
+_COPIED_ENTRIES = 1e5
 
 
 class KernelFeatures(Features):
@@ -169,9 +172,21 @@ class HeldKernel(KernelFeatures):
         return self.K.take(rows[:, None] * self.n + columns)
 
     def scores(self, u: Array) -> Array:
-        # By rows, which is the transpose's product. The bounds cover either.
+        # A solver, the two sides of the certificate and the next solve all ask for the same product.
+        last, known = self._last
+        if not np.array_equal(u, last):
+            known = self._product(u)
+            self._last = u.copy(), known
+        return known.copy()
+
+    def _product(self, u: Array) -> Array:
+        """A sparse vector takes only its own rows: the transpose's product. The bounds cover either."""
         used = np.flatnonzero(u)
-        return u[used] @ self.K[used] if 3 * len(used) < self.n else self.K @ u
+        if 2 * len(used) > self.n:
+            return self.K @ u
+        if len(used) * self.n < _COPIED_ENTRIES:
+            return u[used] @ self.K[used]
+        return (sparse.csr_array((u[used], used, [0, len(used)]), (1, self.n)) @ self.K)[0]
 
     def score_columns(self, U: Array) -> Array:
         return self.K @ U

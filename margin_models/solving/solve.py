@@ -131,10 +131,12 @@ def results_along(
         raise InputError(
             "a joint model of many classes takes λ = 0, or λ from 1e-100. Below that, use multiclass='ovr'."
         )
+    path = len(regularisations) > 1
+    settings = replace(settings, one_of_many=True) if path else settings
     if isinstance(model, InParts):
         return _in_parts(model, regularisations, solver, settings)
     return _along(
-        model, regularisations, solver, settings, lambda: features or model.features(settings.memory)
+        model, regularisations, solver, settings, lambda: features or model.features(settings.memory, path)
     )
 
 

@@ -54,7 +54,6 @@ def method_for(problem: Problem, one_of_many: bool) -> Method:
         return Method.NEWTON
     if isinstance(features, LinearFeatures):
         return Method.SWEEPS if large else Method.ROUNDS
-    # From another C, a steep parabola lets rows onto the margin one Newton step at a time. SMO does not mind.
     return Method.ROUNDS if _is_small(features) and not one_of_many else Method.DECOMPOSITION
 
 
@@ -107,7 +106,7 @@ class NativeSolver:
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         problem = self.model.core(self.features, regularisation)
-        method = method_for(problem, one_of_many=self.earlier is not None or self.settings.only_predicts)
+        method = method_for(problem, one_of_many=self.earlier is not None or self.settings.one_of_many)
         try:
             with np.errstate(all="ignore"):  # The certificate discards what overflows.
                 self._run(method, problem, monitor)

@@ -137,13 +137,13 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
             return
 
 
-def estimated_gap(problem: Subproblem, risk: Risk, state: State) -> float:
+def estimated_gap(risk: Risk, alpha: Array, margins: Array) -> float:
     """The part of the gap that comes from α and the margins disagreeing; it costs no product with X."""
-    alpha, shortfall = state.alpha, 1 - state.point.margins
+    shortfall = 1 - margins
     if risk.loss.is_constraint:
         return float(max(shortfall.max(), 0) + np.abs(shortfall) @ alpha / max(alpha.sum(), 1e-300))
     dual = -float(risk.conjugates(alpha).sum())
-    primal = float(risk.values(state.point.margins).sum() + alpha @ state.point.margins)
+    primal = float(risk.values(margins).sum() + alpha @ margins)
     return primal / dual - 1 if dual > 0 else 1.0
 
 

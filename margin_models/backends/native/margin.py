@@ -58,7 +58,7 @@ def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Moni
         for count, state in enumerate(rounds(problem, risk, start, monitor), start=1):
             if monitor.budget.spent:
                 continue
-            gap = estimated_gap(problem, risk, state)
+            gap = estimated_gap(risk, state.alpha, state.point.margins)
             separates = state.point.margins.min() > 0
             if state.settled or gap <= monitor.tol:
                 monitor.offer(finish(problem, risk, state, monitor).candidate)

@@ -6,7 +6,7 @@ Pairs are chosen by second-order information, as in LIBSVM (Fan, Chen and Lin, 2
 import numpy as np
 
 from ...numerics.arrays import Array
-from ...numerics.compiled import compiled
+from ...numerics.compiled import compiled, first_largest
 
 
 @compiled
@@ -27,10 +27,11 @@ def smo(
     `paired` keeps Σ c fixed. A pair is the steepest rising entry, and the falling one that then gains most.
     """
     n = len(c)
-    diagonal = np.diag(Q) + diagonal_shift
-    # Adding these to the gradient hides the entries that cannot move that way, without a branch.
-    no_rise, no_fall = np.where(c < high, 0.0, -np.inf), np.where(c > low, 0.0, -np.inf)
-    merit = np.empty(n)
+    # Adding `no_rise` or `no_fall` hides the entries that cannot move that way, without a branch.
+    diagonal, no_rise, no_fall, merit = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    for k in range(n):  # Each array expression would take Numba a second to compile.
+        diagonal[k] = Q[k, k] + diagonal_shift[k]
+        no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
     for _ in range(most_steps):
         for k in range(n):
             merit[k] = (
@@ -38,7 +39,7 @@ def smo(
                 if paired
                 else max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
             )
-        i = j = _first_largest(merit)
+        i = j = first_largest(merit)
         steepest = merit[i]
         if paired:
             row = Q[i]
@@ -47,11 +48,14 @@ def smo(
                 merit[k] = (
                     slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
                 )
-            j = _first_largest(merit)
-            if merit[j] <= 0 or (
-                steepest - gradient[j] <= enough and steepest + (no_fall - gradient).max() <= enough
-            ):
+            j = first_largest(merit)
+            if merit[j] <= 0:
                 return True
+            if steepest - gradient[j] <= enough:
+                for k in range(n):
+                    merit[k] = no_fall[k] - gradient[k]
+                if steepest + merit[first_largest(merit)] <= enough:
+                    return True
             curvature = max(diagonal[i] + diagonal[j] - 2 * row[j], 1e-14 * diagonal[i] + 1e-290)
             rise, fall = high[i] - c[i], c[j] - low[j]
             step = min((steepest - gradient[j]) / curvature, rise, fall)
@@ -73,17 +77,3 @@ def smo(
         for k in (i, j):
             no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
     return False
-
-
-@compiled
-def _first_largest(values: Array) -> int:
-    """argmax. The bits of doubles are mapped to integers of the same order, whose maximum vectorises."""
-    bits = values.view(np.int64)
-    top = -(2**63) + 1
-    for k in range(len(bits)):
-        top = max(top, bits[k] ^ ((bits[k] >> 63) & (2**63 - 1)))
-    top ^= (top >> 63) & (2**63 - 1)
-    for k in range(len(bits)):
-        if bits[k] == top:
-            return k
-    return 0

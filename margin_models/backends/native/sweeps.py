@@ -35,7 +35,7 @@ def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Moni
         for count in range(_MOST_ROUNDS):
             w = features.combine(alpha * y)
             state = State.resuming(problem.point(w.copy(), b), alpha.copy(), risk)
-            gap = estimated_gap(problem, risk, state)
+            gap = estimated_gap(risk, state.alpha, state.point.margins)
             if gap <= monitor.tol or monitor.tracing or (count == 4 and risk.loss.is_constraint):
                 monitor.offer(state.candidate)
             best_gap, stalls = (gap, 0) if gap < best_gap / 2 else (best_gap, stalls + 1)

@@ -31,7 +31,7 @@ def held_out_task(task: Task, **changes: Any) -> Task:
         task,
         repeats=None,
         reference=None,
-        settings=replace(task.settings, trace=False, only_predicts=True),
+        settings=replace(task.settings, trace=False, one_of_many=True, only_predicts=True),
         **changes,
     )
 

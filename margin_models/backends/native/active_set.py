@@ -1,0 +1,142 @@
+"""The active-set method on one block of a kernel matrix (Scheinberg, 2006).
+
+Each step solves exactly for the free entries, as far as the first bound. The Cholesky factor is updated as
+entries come and go, so a step costs the square of their number, however ill-conditioned they are.
+"""
+
+import numpy as np
+
+from ...numerics.arrays import Array
+from ...numerics.compiled import add_rows, compiled, dot, first_largest
+from ...numerics.triangular import append_column, back_substitute, drop_column, forward_substitute
+
+# Repeated rows make the free block singular. This fraction more on its diagonal turns a flat direction into a
+# long step, which a bound ends. The gradient is always the true one, so it does not move the answer.
+RIDGE = 1e-12
+CONVERGED, UNFINISHED, CROWDED, STALLED = range(4)
+_MOST_SETBACKS = 4
+
+
+@compiled
+def pivot(
+    Q: Array,
+    diagonal_shift: Array,
+    c: Array,
+    gradient: Array,
+    low: Array,
+    high: Array,
+    paired: bool,
+    enough: float,
+    R: Array,
+    free: Array,
+    count: int,
+    lift: float,
+    most_work: float,
+) -> tuple[int, int]:
+    """The problem is that of `smo`. Returns how it ended, and the new `count`. Work is counted in products.
+
+    RᵀR is the block of the first `count` entries of `free`, plus `lift` everywhere. With Σ c fixed that
+    changes no step, and it spares R a singularity.
+    """
+    n, room = len(c), len(R)
+    sides, spare, violations = np.empty((2, room)), np.empty(room), np.empty(n)
+    moved, changes, before = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    for i in range(n):
+        before[i] = c[i]
+    work, level, setbacks = 0.0, 0.0, 0
+    while True:
+        for entry in range(count):
+            sides[0, entry], sides[1, entry] = gradient[free[entry]] - level, 1.0
+        start, count = count, _descend(R, sides, spare, free, count, c, low, high, paired)
+        changed = 0
+        for i in range(n):
+            if c[i] != before[i]:
+                moved[changed], changes[changed], before[i] = i, before[i] - c[i], c[i]
+                gradient[i] += diagonal_shift[i] * changes[changed]
+                changed += 1
+        add_rows(gradient, Q, moved[:changed], changes, 0, n)
+        work += (2 + start - count) * start**2 + (changed + 20) * n
+
+        rise = fall = -np.inf
+        for i in range(n):
+            rise = max(rise, gradient[i] if c[i] < high[i] else -np.inf)
+            fall = max(fall, -gradient[i] if c[i] > low[i] else -np.inf)
+        violation = rise + fall if paired else max(rise, fall)
+        if violation <= enough:
+            return CONVERGED, count
+        if work > most_work:
+            return UNFINISHED, count
+
+        if paired:
+            level = gradient[free[0]] if count else (rise - fall) / 2
+        for i in range(n):
+            excess = gradient[i] - level
+            violations[i] = max(excess if c[i] < high[i] else 0.0, -excess if c[i] > low[i] else 0.0)
+        # What an exact step leaves on the free entries is rounding, and no violation below that is real.
+        noise, settled = 0.0, count
+        for entry in range(count):
+            noise, violations[free[entry]] = max(noise, abs(gradient[free[entry]] - level)), 0.0
+        for _ in range(min(4 + count // 6, room - count)):
+            i = first_largest(violations)
+            if not violations[i] > max(2 * noise, enough / 8):
+                break
+            for entry in range(count):
+                spare[entry] = Q[i, free[entry]] + lift
+            diagonal = Q[i, i] + diagonal_shift[i] + lift + 1e-270
+            append_column(R, count, spare, diagonal * (1 + RIDGE), diagonal * RIDGE)
+            violations[i], free[count] = 0.0, i
+            count += 1
+            work += count**2 / 2
+        if count == room and room < n:
+            return CROWDED, count
+        setbacks = 0 if count > settled and changed else setbacks + 1
+        if setbacks > _MOST_SETBACKS:
+            return STALLED, count
+
+
+@compiled
+def _descend(
+    R: Array,
+    sides: Array,
+    step: Array,
+    free: Array,
+    count: int,
+    c: Array,
+    low: Array,
+    high: Array,
+    paired: bool,
+) -> int:
+    """To the optimum over the free entries, fixing each that meets a bound. Returns how many stay free.
+
+    The `sides` of the Newton system are the gradient and the ones of the constraint.
+    """
+    forward_substitute(R, sides[0], count)
+    forward_substitute(R, sides[1], count)
+    while count > paired:
+        slopes, ones = sides[0, :count], sides[1, :count]
+        level = dot(ones, slopes) / dot(ones, ones) if paired else 0.0
+        for entry in range(count):
+            step[entry] = slopes[entry] = slopes[entry] - level * ones[entry]
+        back_substitute(R, step, count)
+        drift, length, blocking = 0.0, 1.0, count
+        for entry in range(count * paired):
+            drift += step[entry] / count
+        for entry in range(count):
+            i, step[entry] = free[entry], step[entry] - drift
+            room = high[i] - c[i] if step[entry] > 0 else c[i] - low[i]
+            # Of those that cannot move at all, the last is the cheapest to drop.
+            if step[entry] != 0 and room <= length * abs(step[entry]):
+                length, blocking = room / abs(step[entry]), entry
+        for entry in range(count):
+            i = free[entry]
+            c[i] = min(max(c[i] + length * step[entry], low[i]), high[i])
+            slopes[entry] *= 1 - length
+        if blocking == count:
+            break
+        i = free[blocking]
+        c[i] = high[i] if step[blocking] > 0 else low[i]
+        drop_column(R, count, blocking, sides, step)
+        count -= 1
+        for entry in range(blocking, count):
+            free[entry] = free[entry + 1]
+    return count

@@ -1,0 +1,150 @@
+"""A kernel machine's dual on rows whose matrix is at hand.
+
+With c = αy it reads: maximise y·c − ½ cᵀ(K + diag(diagonal_shift))c, with Σ c = 0 and c in a box.
+SMO suits many free rows that are far apart, and the active-set method few or crowded ones. Neither is known
+beforehand, so SMO runs first, for a fraction of what the other would cost.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from ...numerics.arrays import Array, blocks
+from ...numerics.rounding import ROUNDOFF
+from ...problem.features import LARGEST_FACTOR
+from ..monitor import Monitor
+from .active_set import CONVERGED, CROWDED, RIDGE, UNFINISHED, pivot
+from .smo import smo
+
+MOST_NOISE = 0.01  # in the margins
+# Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.
+_BURST_ENTRIES, _BURST_PRODUCTS = 10**8, 5e8
+_MOST_TURNS = 30
+
+
+@dataclass(eq=False)
+class Dual:
+    """The rows in play. `gradient` is y − (K + diag(diagonal_shift))c."""
+
+    rows: Array
+    c: Array
+    gradient: Array
+    low: Array
+    high: Array
+    diagonal_shift: Array
+    paired: bool
+
+    def take(self, kept: Array) -> "Dual":
+        parts = self.rows, self.c, self.gradient, self.low, self.high, self.diagonal_shift
+        return Dual(*(part[kept] for part in parts), self.paired)  # type: ignore[call-arg, arg-type]
+
+    @property
+    def free(self) -> Array:
+        return (self.c > self.low) & (self.c < self.high)
+
+    def violations(self) -> tuple[Array, Array, float]:
+        """Each entry's KKT violation upwards and downwards, and the intercept that they are measured from."""
+        rise, fall = (
+            np.where(self.c < self.high, self.gradient, -np.inf),
+            np.where(self.c > self.low, -self.gradient, -np.inf),
+        )
+        ends = [end for end in (rise.max(), -fall.max()) if math.isfinite(end)]
+        level = self.gradient[self.free] if self.free.any() else ends
+        b = float(np.median(level)) if self.paired and len(level) else 0.0
+        return rise - b, fall + b, b
+
+    def violation(self) -> float:
+        rise = float(np.where(self.c < self.high, self.gradient, -np.inf).max())
+        fall = -float(np.where(self.c > self.low, self.gradient, np.inf).min())
+        return rise + fall if self.paired else max(rise, fall)
+
+
+@dataclass(eq=False)
+class Block:
+    """Both methods change `dual` in place."""
+
+    dual: Dual
+    K: Array
+    monitor: Monitor
+
+    def solve(self, enough: float) -> bool:
+        """Whether the violation came down to `enough`, or as near as rounding lets it."""
+        n, steps = len(self.K), 0 if self.dual.c.any() else len(self.K)
+        for _ in range(_MOST_TURNS):
+            before = self._free_count()
+            if self.by_smo(enough, steps + min(before**3 // (30 * n), 30 * n + before**2 // 4) + 2):
+                return True
+            free = self._free_count()
+            if free > 1.25 * before + 20:  # The free rows are still being found.
+                steps = 0
+            elif free > LARGEST_FACTOR:
+                return True
+            elif (ending := self.by_pivots(enough)) != CROWDED:
+                return ending == CONVERGED or self.by_smo(enough, 20 * n)
+        return False
+
+    def by_smo(self, enough: float, steps: int) -> bool:
+        for burst in blocks(steps, _BURST_ENTRIES // len(self.K)):
+            if self._run(smo, enough, burst.stop - burst.start):
+                return True
+            self.monitor.poll()
+        return False
+
+    def by_pivots(self, enough: float) -> int:
+        """How the active-set method ended. Its answer is dropped if rounding has swamped it."""
+        dual, n = self.dual, len(self.K)
+        if (start := self._factor()) is None:
+            return UNFINISHED
+        (R, free, count, lift), c, gradient = start, dual.c.copy(), dual.gradient.copy()
+        # An exact answer costs it hardly more. Some pivots for each row are enough, unless it is cycling.
+        work = 20.0 * n * (len(R) ** 2 + 20 * n)
+        while True:
+            ending, count = self._run(pivot, enough / 1000, R, free, count, lift, min(work, _BURST_PRODUCTS))
+            work -= _BURST_PRODUCTS
+            if ending != UNFINISHED or work <= 0:
+                break
+            self.monitor.poll()
+        lengths, change = np.sqrt(np.abs(np.diagonal(self.K))), dual.c - c
+        noise = 8 * ROUNDOFF * float(lengths.max() * (lengths @ np.abs(dual.c)))
+        if not (
+            noise < MOST_NOISE and (dual.gradient + gradient) @ change >= -2 * noise * np.abs(change).sum()
+        ):
+            dual.c[:], dual.gradient[:] = c, gradient
+            return UNFINISHED
+        return CONVERGED if ending == CONVERGED or dual.violation() <= max(enough, noise) else ending
+
+    def _factor(self) -> tuple[Array, Array, int, float] | None:
+        """The last arguments of `pivot`. Rows near a bound go last, from where they are cheapest to drop."""
+        dual, n = self.dual, len(self.K)
+        slack = np.minimum(dual.c - dual.low, dual.high - dual.c)
+        free = np.flatnonzero(slack > 0)
+        free, count = free[np.argsort(-slack[free])], len(free)
+        room, diagonal = min(count + min(count, 300) + 100, n), np.diagonal(self.K)
+        R, lift = (
+            np.empty((room, room)),
+            dual.paired * float(np.median(diagonal[free]) if count else diagonal[0]),
+        )
+        if count:
+            matrix = self.K.take(free[:, None] * n + free)
+            matrix += lift
+            np.fill_diagonal(matrix, (diagonal[free] + dual.diagonal_shift[free] + lift) * (1 + RIDGE))
+            factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
+            if failed:
+                return None
+            R[:count, :count] = factor.T
+        return R, np.resize(free, room), count, lift
+
+    def _free_count(self) -> int:
+        return int(np.count_nonzero(self.dual.free))
+
+    def _run(self, routine: Any, *own: Any) -> Any:
+        """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
+        dual = self.dual
+        arguments = self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired, *own
+        if not routine.signatures:
+            with self.monitor.budget.paused():
+                routine.compile(tuple(map(routine.typeof_pyval, arguments)))
+        return routine(*arguments)
