@@ -116,7 +116,7 @@ class Polished(Backend):
             claim, budget = solver(regularisation, monitor), monitor.budget
             if monitor.feasible is None or budget.seconds_left <= 0:
                 return claim
-            native = NativeSolver(model, features, settings)
+            native = NativeSolver(model, features, settings, polishing=True)
             native.remember(regularisation, monitor)
             own_limit, own_count = budget.max_iter, budget.iterations
             budget.max_iter = own_count + _POLISH_ITERATIONS

@@ -22,11 +22,14 @@ from .margin import cold_start, solve_by_rounds, warm_start
 from .multinomial import MultinomialSolver
 from .newton import Subproblem
 from .smooth import solve_smooth
+from .subspace import Subspace, suits_a_subspace
 
 # Up to this many rows one kernel machine is solved in NumPy alone, which is sooner than Numba can load.
 _SMALL_KERNEL = 600
 # With more rows and more columns than this, a sweep over sparse rows is far cheaper than a Newton step.
 _LARGE_SPARSE = 1500
+# An answer with this gap is a better start for another method than its own.
+_NEAR = 0.1
 
 
 class Method(Enum):
@@ -36,7 +39,8 @@ class Method(Enum):
     PROXIMAL_ROUNDS = "proximal semismooth Newton"
     INTERIOR_POINT = "interior point in working sets"
     SWEEPS = "coordinate descent"
-    DECOMPOSITION = "SMO in working sets"
+    DECOMPOSITION = "SMO and active sets"
+    SUBSPACE = "Newton in a growing subspace"
 
 
 def method_for(problem: Problem, one_of_many: bool) -> Method:
@@ -103,13 +107,22 @@ class NativeSolver:
     settings: Settings
     earlier: tuple[Candidate, Regularisation] | None = None
     drift: Candidate | None = None  # how the classifier changed between the last two solves
+    polishing: bool = False  # `earlier` is nearly the answer
+
+    def __post_init__(self) -> None:
+        features = self.features
+        held = features.K.nbytes if isinstance(features, HeldKernel) else 0
+        self.spare_memory = spare = self.settings.memory - held
+        self.subspace = Subspace(features, spare) if isinstance(features, KernelFeatures) else None
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         problem = self.model.core(self.features, regularisation)
-        method = method_for(problem, one_of_many=self.earlier is not None or self.settings.one_of_many)
+        method = Method.SUBSPACE
         try:
             with np.errstate(all="ignore"):  # The certificate discards what overflows.
-                self._run(method, problem, monitor)
+                if not self._solved_in_a_subspace(problem, monitor):
+                    method = method_for(problem, self.earlier is not None or self.settings.one_of_many)
+                    self._run(method, problem, monitor)
         except OutOfBudget as limit:
             return Claim("stopped", f"native {method.value}", str(limit))
         self.remember(regularisation, monitor)
@@ -125,6 +138,16 @@ class NativeSolver:
             if self.earlier is not None:
                 self.drift = Candidate(start.u - self.earlier[0].u, start.b - self.earlier[0].b)
             self.earlier = start, regularisation
+
+    def _solved_in_a_subspace(self, problem: Problem, monitor: Monitor) -> bool:
+        if self.subspace is None or self.polishing or not suits_a_subspace(problem):
+            return False
+        self.subspace.solve(problem, monitor)
+        if not monitor.done:
+            self.subspace = None  # A path goes on to larger C, which suits it still less.
+            if monitor.best is not None and monitor.best.within(_NEAR):
+                self.remember(problem.regularisation, monitor)
+        return monitor.done
 
     def _run(self, method: Method, problem: Problem, monitor: Monitor) -> None:
         if method in (Method.NEWTON, Method.PROXIMAL_NEWTON):
@@ -143,8 +166,7 @@ class NativeSolver:
             from .decomposition import Decomposition
 
             assert isinstance(features, KernelFeatures)
-            memory = self.settings.memory - (features.K.nbytes if isinstance(features, HeldKernel) else 0)
-            Decomposition(features, whole.y, whole.intercept, risk, memory, monitor).solve(
+            Decomposition(features, whole.y, whole.intercept, risk, self.spare_memory, monitor).solve(
                 feasible(problem, start.alpha), exactly=not self.settings.only_predicts
             )
             if monitor.done or not _is_small(features):

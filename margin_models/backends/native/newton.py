@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from ...numerics.arrays import EPS, Array
+from ...numerics.newton_systems import System
 from ...numerics.roots import increasing_root
 from ...problem.features import Features
 from ...problem.problem import Problem
@@ -76,8 +77,11 @@ class Descent:
     def step(self, monitor: Monitor, fallback_curvature: float = 1.0) -> float:
         """One step, with a line search. Returns twice the decrease that it foresaw, roughly."""
         monitor.iterate()
-        problem = self.problem
-        residual = problem.residual(self.point, self.alpha)
+        residual = self.problem.residual(self.point, self.alpha)
+        system = self.newton_system(monitor, fallback_curvature)
+        return self.search(self.problem.point(*system(*residual)), residual)
+
+    def newton_system(self, monitor: Monitor, fallback_curvature: float = 1.0) -> System:
         rows = np.flatnonzero(self.curvature > 1e-18 * self.curvature.max())
         curvature = self.curvature[rows]
         if len(rows) == 0:  # The risk is linear here, and b needs some curvature to get a finite step.
@@ -85,8 +89,7 @@ class Descent:
                 np.argmin(np.abs(self.point.margins - 1), keepdims=True),
                 np.array([fallback_curvature]),
             )
-        system = problem.features.newton_system(rows, curvature, problem.intercept, monitor.poll)
-        return self.search(problem.point(*system(*residual)), residual)
+        return self.problem.features.newton_system(rows, curvature, self.problem.intercept, monitor.poll)
 
     def search(self, change: Point, residual: tuple[Array, float]) -> float:
         """Move along `change` to near the lowest point."""
