@@ -28,7 +28,7 @@ class Candidate:
     @property
     def finite(self) -> bool:
         parts = (self.u, self.b, 0.0 if self.alpha is None else self.alpha)
-        return all(np.all(np.abs(part) < 1e150) for part in parts)
+        return all(np.abs(part).max(initial=0) < 1e150 for part in parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,8 @@ _BLOCK_ENTRIES = 2**18
 
 def total(terms: Array) -> tuple[float, float]:
     """A sum, and a bound on its error that does not grow with the number of terms."""
+    if len(terms) == 1:
+        return (only := float(terms[0])), _RUN * ROUNDOFF * abs(only)
     size = float(np.abs(terms).sum())
     if not 0 < size < 1e308:
         return float(terms.sum()), size

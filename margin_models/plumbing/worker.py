@@ -21,6 +21,9 @@ from typing import Any
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 # Starting Python and cvxpy takes seconds, so a worker that is done waits a while for more work.
 _IDLE_SECONDS = 120
+_FIXED_FOLDERS = tuple(
+    f"{Path(own)}{os.sep}" for own in (Path(__file__).parents[1], sysconfig.get_path("stdlib"))
+)
 _idle: dict[Any, tuple[dict[str, str], threading.Timer]] = {}
 _lock = threading.RLock()
 _held: object = None  # in a worker, its object
@@ -135,10 +138,9 @@ def _settle_in(parent: int, preload: str) -> None:
 
 
 def is_users_file(file: str) -> bool:
-    """Whether a module is of the kind that is edited, and not installed."""
-    path = Path(file)
-    fixed = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
-    return not ({"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, fixed)))
+    """Whether a module is of the kind that is edited, and not installed. Thousands are asked about."""
+    installed = any(f"{os.sep}{folder}{os.sep}" in file for folder in ("site-packages", "dist-packages"))
+    return not (installed or file.startswith(_FIXED_FOLDERS))
 
 
 def _catch_up(path: list[str]) -> None:

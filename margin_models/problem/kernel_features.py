@@ -191,6 +191,13 @@ class HeldKernel(KernelFeatures):
     def score_columns(self, U: Array) -> Array:
         return self.K @ U
 
+    def less(self, row: int) -> "HeldKernel":
+        """A copy without one row. Four slices are many times faster than lists of rows and columns."""
+        K = np.empty((self.n - 1, self.n - 1))
+        for into, source in ((K[:row], self.K[:row]), (K[row:], self.K[row + 1 :])):
+            into[:, :row], into[:, row:] = source[:, :row], source[:, row + 1 :]
+        return HeldKernel(K, self.operator.take(np.delete(np.arange(self.n), row)), self.defect)
+
     def _sums(self, u: Array) -> list[tuple[int, Array]]:
         return [(int(np.count_nonzero(u)), self._masses(u))]
 
@@ -198,6 +205,26 @@ class HeldKernel(KernelFeatures):
         if len(rows) > LARGEST_FACTOR:
             return super()._row_inverse(rows, h, multiply)
         return systems.cholesky(self.block(rows, rows), 1 / h)
+
+
+class LessARow(KernelFeatures):
+    """What the certificate needs of some rows of a held matrix, without a copy of it."""
+
+    def __init__(self, whole: HeldKernel, kept: Array) -> None:
+        super().__init__(whole.operator.take(kept))
+        self.whole, self.kept = whole, kept
+
+    def _spread(self, u: Array) -> Array:
+        entries = np.zeros(self.whole.n)
+        entries[self.kept] = u
+        return entries
+
+    def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array]:
+        scores, error = self.whole.bounded_scores(self._spread(u), accurately)
+        return scores[self.kept], error[self.kept]
+
+    def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, float]:
+        return self.whole.combined_entries(self._spread(c), slip, accurately)
 
 
 def fitted_kernel(given: KernelLike, data: TrainingSet) -> tuple[Kernel, Defect]:

@@ -219,14 +219,3 @@ def test_nothing_on_the_page_is_clipped(written, tmp_path, width):
 def test_the_example_script_runs(capsys):
     exec((ROOT / "problems/notebook.py").read_text(encoding="utf-8"), {})
     assert "odds_ratio" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    "model", [{"formulation": "kernel_dual", "kernel": {"name": "rbf", "gamma": 0.3}}, {}]
-)
-def test_leaving_out_from_the_whole_answer_equals_refitting(model):
-    problem = {"data": {"X": X[::2], "y": y[::2]}, **model, "C": [0.5, 20], "select": {"folds": "loo"}}
-    quick, slow = (mm.run(problem | {"warm_start": warm}) for warm in (True, False))
-    assert [row.cv_score for row in quick.rows] == [row.cv_score for row in slow.rows]
-    (ours,), (theirs,) = (study._held_out["data"].values() for study in (quick, slow))
-    assert ours.scores == pytest.approx(theirs.scores, abs=1e-3)

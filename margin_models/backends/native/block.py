@@ -14,7 +14,8 @@ from scipy.linalg.lapack import dpotrf
 
 from ...numerics.arrays import Array, blocks
 from ...numerics.rounding import ROUNDOFF
-from ...problem.features import LARGEST_FACTOR
+from ...problem.features import LARGEST_FACTOR, Features
+from ...problem.problem import Risk
 from ..monitor import Monitor
 from .active_set import CONVERGED, CROWDED, RIDGE, UNFINISHED, pivot
 from .smo import smo
@@ -36,6 +37,14 @@ class Dual:
     high: Array
     diagonal_shift: Array
     paired: bool
+
+    @classmethod
+    def at(cls, c: Array, features: Features, y: Array, risk: Risk, paired: bool) -> "Dual":
+        """On all rows."""
+        gradient = y - features.scores(c) - risk.diagonal_shift * c
+        reach = y * risk.upper_bound
+        low, high = np.minimum(reach, 0.0), np.maximum(reach, 0.0)
+        return cls(np.arange(len(y)), c.copy(), gradient, low, high, risk.diagonal_shift, paired)
 
     def take(self, kept: Array) -> "Dual":
         parts = self.rows, self.c, self.gradient, self.low, self.high, self.diagonal_shift
@@ -125,7 +134,7 @@ class Block:
         room, diagonal = min(count + min(count, 300) + 100, n), np.diagonal(self.K)
         R, lift = (
             np.empty((room, room)),
-            dual.paired * float(np.median(diagonal[free]) if count else diagonal[0]),
+            dual.paired * float(np.sort(diagonal[free])[count // 2] if count else diagonal[0]),
         )
         if count:
             matrix = self.K.take(free[:, None] * n + free)
@@ -144,7 +153,7 @@ class Block:
         """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
         dual = self.dual
         arguments = self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired, *own
-        if not routine.signatures:
+        if not routine.overloads:
             with self.monitor.budget.paused():
                 routine.compile(tuple(map(routine.typeof_pyval, arguments)))
         return routine(*arguments)

@@ -6,6 +6,7 @@ This is the decomposition method of Osuna, Freund and Girosi (1997), with Joachi
 
 import math
 import time
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,10 @@ class Decomposition:
         self.cache_memory = max(memory - 32 * self.largest_set**2, 0)
         self.c = np.zeros(features.n)
         self.seconds_per_entry = 0.0
-        self.random = np.random.default_rng(0)
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def solve(self, alpha: Array, exactly: bool) -> None:
         """`alpha` must be feasible. `exactly` goes on past the certificate, to the exact support vectors."""
@@ -97,20 +101,7 @@ class Decomposition:
         return Candidate(self.c.copy(), 0.0, self.c * self.y, dual=True)
 
     def _all_rows(self) -> Dual:
-        gradient = self.y - self.features.scores(self.c) - self.risk.diagonal_shift * self.c
-        low, high = (
-            np.where(self.y > 0, 0, -self.risk.upper_bound),
-            np.where(self.y > 0, self.risk.upper_bound, 0),
-        )
-        return Dual(
-            np.arange(self.features.n),
-            self.c.copy(),
-            gradient,
-            low,
-            high,
-            self.risk.diagonal_shift,
-            self.intercept,
-        )
+        return Dual.at(self.c, self.features, self.y, self.risk, self.intercept)
 
     def _stage(self, dual: Dual, enough: float, operator: KernelOperator) -> None:
         cache: HeldRows | RowCache | None = None

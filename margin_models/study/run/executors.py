@@ -74,9 +74,9 @@ class LocalWorkers(Executor):
             with self.lock:
                 if self.closed:
                     return
-                worker = self.workers.setdefault(
-                    threading.get_ident(), RemoteObject(TasksInHand, self.threads)
-                )
+                if (thread := threading.get_ident()) not in self.workers:
+                    self.workers[thread] = RemoteObject(TasksInHand, self.threads)
+                worker = self.workers[thread]
             for place, position, outcome in in_worker(
                 worker, [jobs[number][0] for number in batch], jobs[batch[0]][1]
             ):

@@ -12,9 +12,10 @@ import numpy as np
 from ...backends import Settings
 from ...data import Dataset
 from ...errors import InputError, UnsupportedError
-from ...formulations import Model
+from ...formulations import BuiltIn, Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, Matrix
+from ...problem.gram import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status, decode, encode
@@ -23,7 +24,7 @@ from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
 from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, accuracy, metric_named
 from ..tasks import ModelSpec, Outcome, Task
-from .leaving_out import AllRows, shares_one_problem
+from .leaving_out import all_rows, shares_one_problem
 from .split import prepared_rows
 
 # What is kept of each row for the figures.
@@ -45,9 +46,7 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     while waiting:
         positions = list(waiting)[: None if task.warm_start else 1]
         try:
-            for index, outcome in _PathFit(
-                replace(task, values=tuple(map(waiting.get, positions))), data
-            ).run():
+            for index, outcome in _fitted(replace(task, values=tuple(map(waiting.get, positions))), data):
                 del waiting[positions[index]]
                 yield positions[index], outcome
         except Exception as error:  # A user's formulation may raise anything.
@@ -59,6 +58,31 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
             for position in waiting.keys() & positions:
                 del waiting[position]
                 yield position, unsolved(status, str(error) if ours else f"{type(error).__name__}: {error}")
+
+
+def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
+    if not (task.fold and shares_one_problem(task, data)):
+        return _PathFit(task, data).run()
+    row = task.fold.number
+    y = data._places(data.y[[row]])
+    return enumerate(_held_out(task, *fold, y, None) for fold in all_rows(task, data).without(row))
+
+
+def _held_out(task: Task, result: Result, scores: Array | None, y: Array, weights: Array | None) -> Outcome:
+    fold, row = task.fold or task.outer, {"status": result.status}
+    assert fold is not None
+    if scores is None:
+        return {"row": row | {"message": result.message}}
+    outcome: Outcome = {"row": row, "scores": {}}
+    if task.keep_scores or fold.folds == LOO:
+        outcome["held_out"] = scores.tolist()
+    for name in fold.metric.split(","):
+        try:
+            value = metric_named(name)(result._fitted, scores, y, weights)
+            outcome["scores"][name] = outcome["row"]["cv_score"] = value
+        except Undefined as reason:
+            outcome["row"]["message"] = str(reason)
+    return outcome
 
 
 def _thinned(points: list[Any]) -> list[Any]:
@@ -76,6 +100,18 @@ def _own_objective(model: Model, solved: Solved) -> Outcome:
     if best.candidate.dual or model.sign < 0:
         return {} if lower is None else {"at_most": lower + allowance}
     return {"at_least": objective - allowance}
+
+
+def _is_a_kernel_machine(model: Model) -> bool:
+    return isinstance(model, BuiltIn) and not model.linear and model.kernel.known_definite
+
+
+def _training_scores(model: Model, solved: Solved, X: Matrix) -> Array:
+    """The certificate has computed them, unless some rows have no weight."""
+    margins = solved.best.margins if solved.best else None
+    if margins is None or len(margins) < X.shape[0] or not _is_a_kernel_machine(model):
+        return solved.result.decision_function(X)
+    return model.data.y * margins
 
 
 @cache
@@ -108,13 +144,9 @@ class _PathFit:
         self.task, self.data = task, data
         self.split, self.carried = prepared_rows(data, task)
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
+        self.test_kernel: Array | None = None  # against the training rows
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
-        if self.task.fold and shares_one_problem(self.task, self.data):
-            yield from enumerate(
-                map(self._held_out, AllRows.of(self.task, self.data).without(self.task.fold.number))
-            )
-            return
         if self.task.repeats is None:
             for model, regularisation, solved in self._solves():
                 yield solved.place, self._outcome(model, regularisation, solved)
@@ -150,7 +182,9 @@ class _PathFit:
     def _outcome(self, model: Model, regularisation: Regularisation, solved: Solved) -> Outcome:
         task, split, result = self.task, self.split, solved.result
         if task.fold or task.outer:
-            return self._held_out(result)
+            assert split.y_test is not None
+            scores = self._test_scores(model, result) if result._classifier else None
+            return _held_out(task, result, scores, split._places(split.y_test), split._test_weights)
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
@@ -164,14 +198,11 @@ class _PathFit:
         classifier = result._classifier
         if classifier is None:
             return outcome
-        parts = {
-            "train": (split.X, split.y, split.weights),
-            "test": (split.X_test, split.y_test, split._test_weights),
-        }
-        for name, (X, y, weights) in parts.items():
-            if y is not None:
-                scores = result.decision_function(X)
-                row[f"{name}_accuracy"] = accuracy(classifier, scores, split._places(y), weights)
+        scores = _training_scores(model, solved, split.X)
+        row["train_accuracy"] = accuracy(classifier, scores, split._places(split.y), split.weights)
+        if split.y_test is not None:
+            scores, y = self._test_scores(model, result), split._places(split.y_test)
+            row["test_accuracy"] = accuracy(classifier, scores, y, split._test_weights)
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         n, d = split.X.shape
@@ -185,22 +216,19 @@ class _PathFit:
             outcome["model"] = encode(result._with_classifier(**self.carried))
         return outcome
 
-    def _held_out(self, result: Result) -> Outcome:
-        fold, split, row = self.task.fold or self.task.outer, self.split, {"status": result.status}
-        assert fold is not None and split.y_test is not None  # noqa: PT018
-        if result._classifier is None:
-            return {"row": row | {"message": result.message}}
-        scores, y = result.decision_function(split.X_test), split._places(split.y_test)
-        outcome: Outcome = {"row": row, "scores": {}} | (
-            {"held_out": scores.tolist()} if self.task.keep_scores or fold.folds == LOO else {}
-        )
-        for name in fold.metric.split(","):
-            try:
-                value = metric_named(name)(result._fitted, scores, y, split._test_weights)
-                outcome["scores"][name] = outcome["row"]["cv_score"] = value
-            except Undefined as reason:
-                outcome["row"]["message"] = str(reason)
-        return outcome
+    def _test_scores(self, model: Model, result: Result) -> Array:
+        """A path's classifiers share their kernel values, where there is room for those."""
+        X, memory = self.split.X_test, self.task.settings.memory
+        assert X is not None
+        size = 8 * X.shape[0] * len(model.data.y)
+        fits = model.holds_its_kernel(memory, for_a_path=True) and size <= memory / 10
+        if not (_is_a_kernel_machine(model) and len(self.task.values) > 2 and fits):
+            return result.decision_function(X)
+        if self.test_kernel is None:
+            operator = model.kernel.operator(X, model.support_points)
+            self.test_kernel = kernel_block(operator, operator.left, operator.right)
+        assert result.coefficients is not None
+        return self.test_kernel @ result.coefficients[model.data.kept] + result.b
 
     def _compared(self, row: dict[str, Any], regularisation: Regularisation, result: Result) -> Outcome:
         reference, X, y = self.task.reference, self.split.X, self._signs(self.split.y)

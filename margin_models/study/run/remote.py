@@ -17,8 +17,9 @@ _BATCH_SECONDS = 0.1
 
 
 def may_batch(task: Task) -> bool:
-    """A message costs as much as a small solve. So the folds of our own models travel several at a time."""
-    return bool((task.fold or task.outer) and not (task.model.code or task.solver_code))
+    """A message costs as much as a small solve. So the solves of our own models travel several at a time."""
+    ours = task.fold or task.outer or task.solver in ("auto", "native")
+    return bool(ours and not (task.model.code or task.solver_code))
 
 
 class TasksInHand:
