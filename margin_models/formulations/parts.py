@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cvxpy as cp
@@ -10,8 +10,9 @@ import numpy as np
 
 from ..numerics.arrays import Array
 from ..problem.features import Features
+from ..problem.gram import kernel_block
 from ..problem.kernel_features import HeldKernel, KernelFeatures
-from ..problem.kernels import Precomputed
+from ..problem.kernels import KernelOperator, Precomputed
 from ..problem.training import TrainingSet
 from .design import Formulation
 from .model import Constraints, Model
@@ -100,8 +101,6 @@ class SharedFeatures:
 
     model: InParts
     memory: float
-    within: dict[int, Array] = field(default_factory=dict)  # each class's block
-    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         model = self.model
@@ -109,6 +108,14 @@ class SharedFeatures:
         self.kernel = None if model.linear else model.kernel_features()
         if self.kernel and model.multiclass == "ovr" and 8 * self.kernel.n**2 <= self.memory / 2:
             self.kernel = self.kernel.held()
+        self.within: dict[int, Array] = {}  # each class's block
+        self.locks = [threading.Lock() for _ in model.data.labels]
+
+    @cached_property
+    def classes(self) -> list[KernelOperator]:
+        assert self.kernel is not None
+        operator, y = self.kernel.operator, self.model.data.y
+        return [operator.take(np.flatnonzero(y == k)) for k in range(len(self.model.data.labels))]
 
     def of(self, number: int, part: Model, memory: float) -> Features:
         model, kernel = self.model, self.kernel
@@ -116,27 +123,26 @@ class SharedFeatures:
             return self.whole or part.linear_features
         if isinstance(kernel, HeldKernel):
             return kernel
-        rows = model.rows(number)
-        operator = kernel.operator.take(rows)
-        if model.multiclass == "ovr" or not part.holds_its_kernel(memory):
-            return KernelFeatures(operator, part.defect)
-        K, (negative, positive) = (
-            np.empty((len(rows), len(rows))),
-            (np.flatnonzero(part.data.y * sign > 0) for sign in (-1, 1)),
-        )
-        for places in (negative, positive):
-            _put(K, places, places, self._within(kernel, rows[places]))
-        between = kernel.block(rows[negative], rows[positive])
+        rows, (first, second) = model.rows(number), model.sides[number]
+        if first is None or not part.holds_its_kernel(memory):
+            return KernelFeatures(kernel.operator.take(rows), part.defect)
+        K = np.empty((len(rows), len(rows)))
+        negative, positive = (np.flatnonzero(part.data.y * sign > 0) for sign in (-1, 1))
+        between = self._block(first, second)
         _put(K, negative, positive, between)
         _put(K, positive, negative, between.T)
-        return HeldKernel(K, operator, part.defect)
+        _put(K, positive, positive, self._within(second))
+        _put(K, negative, negative, self._within(first))
+        return HeldKernel(K, kernel.operator.numbered().take(rows), part.defect)
 
-    def _within(self, kernel: KernelFeatures, rows: Array) -> Array:
-        with self.lock:
-            block = self.within.get(rows[0])
-            block = kernel.block(rows, rows) if block is None else block
-            if sum(own.nbytes for own in self.within.values()) + block.nbytes <= self.memory / 2:
-                self.within[rows[0]] = block
+    def _block(self, first: int, second: int) -> Array:
+        return kernel_block(self.classes[first], self.classes[first].left, self.classes[second].right)
+
+    def _within(self, place: int) -> Array:
+        with self.locks[place]:
+            block = self.within[place] if place in self.within else self._block(place, place)
+            if sum(own.nbytes for own in list(self.within.values())) + block.nbytes <= self.memory / 2:
+                self.within[place] = block
             return block
 
 

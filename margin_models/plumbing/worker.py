@@ -21,9 +21,7 @@ from typing import Any
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 # Starting Python and cvxpy takes seconds, so a worker that is done waits a while for more work.
 _IDLE_SECONDS = 120
-_FIXED_FOLDERS = tuple(
-    f"{Path(own)}{os.sep}" for own in (Path(__file__).parents[1], sysconfig.get_path("stdlib"))
-)
+_FIXED_FOLDERS = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(sysconfig.get_path('stdlib'))}{os.sep}")
 _idle: dict[Any, tuple[dict[str, str], threading.Timer]] = {}
 _lock = threading.RLock()
 _held: object = None  # in a worker, its object

@@ -59,6 +59,11 @@ class KernelOperator:
         rounding = self.rounding if np.isscalar(self.rounding) else np.asarray(self.rounding)[rows]
         return replace(self, left=self.left[rows], right=self.right[rows], lengths=lengths, rounding=rounding)  # type: ignore[arg-type]
 
+    def numbered(self) -> "KernelOperator":
+        """With the rows' numbers in place of the rows, for where the entries are known already."""
+        numbers = np.arange(self.left.shape[0])[:, None]
+        return replace(self, left=numbers, right=numbers)
+
     def rough(self) -> "KernelOperator":
         """The same in single precision, which is twice as fast, where the kernel allows it."""
         if not self.works_in_single:
@@ -77,7 +82,16 @@ def _inner_products(A: Matrix, B: Matrix) -> Array:
 def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
     """Whether skipping the zeros of a dense A beats BLAS, on a matrix large enough to be worth a compiler."""
     large = not sparse.issparse(B) and A.shape[0] * B.shape[0] > _DENSE_ENTRIES
-    return large and np.count_nonzero(A) < A.size / 7
+    return large and np.count_nonzero(A) < A.size / 4
+
+
+def _joined(X: Matrix, *columns: Array) -> Matrix:
+    more = np.column_stack(columns)
+    return (
+        sparse.hstack([X, sparse.csr_array(more)], format="csr")
+        if sparse.issparse(X)
+        else np.hstack([X, more])
+    )
 
 
 def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
@@ -188,12 +202,11 @@ class RBF(_WithGamma):
             # An exponent z is off by (terms + 3) u z, and z exp(−z) is at most 1/e.
             return KernelOperator(A, B, self._by_differences, ones, (terms / 5 + 3) * ROUNDOFF)
         if not sparse.issparse(B) and not (varies := right.any(axis=0)).all():  # Images have blank borders.
-            left, right = left[:, varies], right[:, varies]
+            right = right.compress(varies, axis=1)
+            left = right if A is B else left[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
-        join = (lambda parts: sparse.hstack(parts, format="csr")) if sparse.issparse(B) else np.hstack
-        left = join([2 * self.gamma * left, np.c_[-near, np.ones(len(near))]])
-        right = join([right, np.c_[ones, -far]])
-        left, single = sparse.csr_array(left) if thin else left, far.max() <= _CANCELLATION
+        left = _joined(2 * self.gamma * (sparse.csr_array(left) if thin else left), -near, np.ones(len(near)))
+        right, single = _joined(right, ones, -far), far.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
         rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
         return KernelOperator(left, right, self._by_product, ones, rounding, works_in_single=single)
