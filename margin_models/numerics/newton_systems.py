@@ -6,6 +6,7 @@ factor on the columns' side, one on the rows' side, and conjugate gradients wher
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,8 @@ from .arrays import EPS, Array, Matrix, blocks
 from .threads import blas_threads, in_parallel, thread_count
 
 Apply = Callable[[Array], Array]
-System = Callable[[Array, float], tuple[Array, float]]  # (g, g_b) ↦ (d, d_b)
+# (g, g_b) ↦ (d, d_b). One that is factored from linear features also takes many g, as columns.
+System = Callable[[Array, Any], tuple[Array, Any]]
 
 _BLOCK_ENTRIES = 2**15
 _WORTH_A_THREAD = 1e5  # entries
@@ -105,9 +107,9 @@ def iterative(X: Matrix, h: Array, intercept: bool, poll: Callable[[], object]) 
 
 
 def centred(inverse: Apply, mean: Array, total: float, intercept: bool) -> System:
-    def solve(g: Array, g_b: float) -> tuple[Array, float]:
-        d = inverse(g - mean * g_b)
-        return d, g_b / total - float(mean @ d) if intercept else 0.0
+    def solve(g: Array, g_b: Any) -> tuple[Array, Any]:
+        d = inverse(g - np.multiply.outer(mean, g_b))
+        return d, g_b / total - mean @ d if intercept else 0 * g_b
 
     return solve
 
@@ -116,9 +118,9 @@ def on_rows(inverse: Apply, scores: Apply, combine: Apply, count: int, intercept
     """By Woodbury's identity, given the inverse of H⁻¹ + ΦΦᵀ, with scores(u) = Φu and combine(c) = Φᵀc."""
     border = inverse(np.ones(count)) if intercept else np.zeros(count)
 
-    def solve(g: Array, g_b: float) -> tuple[Array, float]:
+    def solve(g: Array, g_b: Any) -> tuple[Array, Any]:
         c = inverse(scores(g))
-        d_b = float((g_b - c.sum()) / border.sum()) if intercept else 0.0
-        return g - combine(c + d_b * border), d_b
+        d_b = (g_b - c.sum(axis=0)) / border.sum() if intercept else 0 * g_b
+        return g - combine(c + np.multiply.outer(border, d_b)), d_b
 
     return solve

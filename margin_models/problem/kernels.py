@@ -87,11 +87,9 @@ def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
 
 def _joined(X: Matrix, *columns: Array) -> Matrix:
     more = np.column_stack(columns)
-    return (
-        sparse.hstack([X, sparse.csr_array(more)], format="csr")
-        if sparse.issparse(X)
-        else np.hstack([X, more])
-    )
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_array(more)], format="csr")
+    return np.hstack([X, more])
 
 
 def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:

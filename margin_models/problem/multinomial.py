@@ -6,8 +6,9 @@ Its multipliers αᵢₖ = Cᵢ pᵢₖ flow from a row's own class to each othe
 sums to 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,7 @@ from .training import TrainingSet
 _MOST_CG_STEPS = 300
 # Up to this many operations, each class gets a preconditioner of its own.
 _CHEAP_FACTORS = 1e9
+_STALE = 0.5
 _FEWEST_ENTERING, _LARGEST_DENSE_HESSIAN = 100, 1200
 
 
@@ -31,6 +33,7 @@ class Multinomial:
     penalty: Penalty
     data: TrainingSet
     regularisation: Regularisation
+    _factored: list[Any] = field(default_factory=list, init=False)  # a curvature, and its Newton system
 
     @cached_property
     def C_per_row(self) -> Array:
@@ -90,29 +93,15 @@ class Multinomial:
         self, p: Array, residual: Array, accuracy: float, poll: Poll
     ) -> tuple[Array, Array]:
         """In the inner product of the feature space. The last row of each vector is for b."""
-        features, intercept, linear = (
-            self.features,
-            self.data.intercept,
-            isinstance(self.features, LinearFeatures),
-        )
+        features, intercept = self.features, self.data.intercept
+        linear = isinstance(features, LinearFeatures)
         curvature = self.C_per_row[:, None] * p * (1 - p)
         curvature += 1e-12 * curvature.max() + 1e-200
         ridge = self.penalty_weight or 1e-12 * float(curvature.max()) * features.spread()
-        side, rows = min(features.size, features.n), np.arange(features.n)
-        if side > LARGEST_FACTOR:
-            systems = [self._by_diagonal(curvature.mean(axis=1) / ridge)] * p.shape[1]
-        elif features.n * side**2 * p.shape[1] <= _CHEAP_FACTORS:
-            systems = [features.newton_system(rows, own / ridge, intercept, poll) for own in curvature.T]
-        else:
-            shared = curvature.mean(axis=1)
-            rows = np.flatnonzero(shared > 1e-3 * shared.mean())
-            systems = [features.newton_system(rows, shared[rows] / ridge, intercept, poll)] * p.shape[1]
+        system = self._preconditioner(curvature / ridge, poll)
 
         def preconditioned(v: Array) -> Array:
-            v = (
-                np.array([np.r_[system(g[:-1], g[-1])] for system, g in zip(systems, v.T, strict=True)]).T
-                / ridge
-            )
+            v = np.vstack(system(v[:-1], v[-1])) / ridge
             return v - v.mean(axis=1, keepdims=True)  # What all classes share changes no probability.
 
         def inner(u: Array, v: Array) -> float:
@@ -137,6 +126,33 @@ class Multinomial:
             earlier, size = size, inner(residual, downhill := preconditioned(residual))
             direction = downhill + size / earlier * direction
         return step[:-1], step[-1]
+
+    def _preconditioner(self, curvature: Array, poll: Poll) -> System:
+        """For all classes at once, as if they did not act on one another."""
+        features, intercept, classes = self.features, self.data.intercept, curvature.shape[1]
+        side, shared = min(features.size, features.n), curvature.mean(axis=1)
+        if side > LARGEST_FACTOR:
+            systems = [self._by_diagonal(shared)] * classes
+        elif features.n * side**2 * classes <= _CHEAP_FACTORS:
+            rows = np.arange(features.n)
+            systems = [features.newton_system(rows, own, intercept, poll) for own in curvature.T]
+        else:
+            systems = [self._shared_system(shared, poll)] * classes
+            if isinstance(features, LinearFeatures):
+                return systems[0]
+
+        def by_class(g: Array, g_b: Array) -> tuple[Array, Array]:
+            steps = [system(*own) for system, *own in zip(systems, g.T, g_b, strict=True)]
+            return np.array([d for d, _ in steps]).T, np.array([d_b for _, d_b in steps])
+
+        return by_class
+
+    def _shared_system(self, h: Array, poll: Poll) -> System:
+        """A factor costs as much as ten steps of conjugate gradients, so it serves until h has moved."""
+        if not self._factored or np.abs(h - self._factored[0]).sum() > _STALE * h.sum():
+            rows = np.flatnonzero(h > 0.03 * h.mean())
+            self._factored[:] = h, self.features.newton_system(rows, h[rows], self.data.intercept, poll)
+        return self._factored[1]
 
     def _by_diagonal(self, h: Array) -> System:
         """A preconditioner for data too large to factor. As in `iterative`, it goes only part of the way."""
