@@ -1,22 +1,31 @@
 """Time whole jobs beside the tools that people use for them, on the same cores.
 
-    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [search loo nested l1 classes smooth exact]
+    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [JOB ...]
 
-`l1` needs skglm. Every one of our fits is certified, or the script stops.
+The jobs are search, loo, nested, l1, classes, smooth, exact, warm, growth and memory. `l1` needs skglm.
+Every one of our fits is certified, or the script stops.
 """
 
 import os
 import sys
 import time
+import tracemalloc
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, LeaveOneOut, StratifiedKFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
@@ -24,6 +33,7 @@ from summary import settings, timed
 
 import margin_models as mm
 
+GUIDE_C, GUIDE_GAMMA = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
@@ -34,6 +44,12 @@ def load(name, **options):
 def once(work):
     start = time.perf_counter()
     return work(), time.perf_counter() - start
+
+
+def thrice(work):
+    """The last answer, and the median time."""
+    answers, times = zip(*(once(work) for _ in range(3)), strict=True)
+    return answers[-1], median(times)
 
 
 def show(name, ours, **peers):
@@ -49,8 +65,8 @@ def solve(factory, *given, **options):
         sys.exit(f"not certified: {result}")
 
 
-def run(problem):
-    study = mm.run(problem, jobs=-1)
+def run(problem, jobs=-1):
+    study = mm.run(problem, jobs=jobs)
     if any("not certified" in warning for warning in study.warnings):
         sys.exit(f"not certified: {study.warnings}")
     return study
@@ -73,40 +89,44 @@ def grid_search(C, gamma, **options):
 
 def search():
     problem, ratios = settings("search"), []
-    peer = grid_search(2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2), n_jobs=-1)
+    peer = grid_search(GUIDE_C, GUIDE_GAMMA, n_jobs=-1)
     for options in problem["data"]:
         warm_up()
         data = mm.load(options["path"], dense=True)
         ours, theirs = (
-            once(partial(run, problem | {"data": options})),
-            once(partial(peer.fit, data.X, data.y)),
+            thrice(partial(run, problem | {"data": options})),
+            thrice(partial(peer.fit, data.X, data.y)),
         )
         ratios.append(show(data.name, ours[1], GridSearchCV=theirs[1]))
     print(f"geometric mean {geometric_mean(ratios):.2f}×")
 
 
+def left_out(data, **changes):
+    model = {"formulation": "kernel_dual", "kernel": {"name": "rbf", "gamma": 0.01}, "C": 1}
+    return {"data": data, **model, "select": {"folds": "loo"}} | changes
+
+
 def loo():
     warm_up()
-    data, kernel = load("libsvm/splice", dense=True), {"name": "rbf", "gamma": 0.01}
-    study, ours = once(
-        lambda: run(
-            {"data": data, "formulation": "kernel_dual", "kernel": kernel, "C": 1, "select": {"folds": "loo"}}
-        )
-    )
-    scores, theirs = once(
-        lambda: cross_val_score(SVC(gamma=0.01), data.X, data.y, cv=LeaveOneOut(), n_jobs=-1)
-    )
-    show(f"splice, accuracy {study.rows[0].cv_score} and {scores.mean()}", ours, SVC=theirs)
+    data = load("libsvm/splice", dense=True)
+    study, ours = thrice(partial(run, left_out(data)))
+    peer = partial(cross_val_predict, SVC(gamma=0.01), data.X, data.y, cv=LeaveOneOut(), n_jobs=-1)
+    predictions, theirs = thrice(peer)
+    (held_out,) = study._held_out[data.name].values()
+    same = np.count_nonzero((held_out.scores > 0) == (predictions == data.positive))
+    show(f"splice, the same prediction for {same} of {len(data.y)} rows", ours, SVC=theirs)
 
 
 def nested():
     warm_up()
     data, C, gamma = load("libsvm/heart_scale", dense=True), [0.1, 1, 10, 100], [0.01, 0.1, 1]
     model = {"formulation": "kernel_dual", "kernel": {"name": "rbf", "gamma": gamma}, "C": C}
-    study, ours = once(
+    study, ours = thrice(
         lambda: run({"data": {"X": data, "scale": "minmax"}, **model, "select": {}, "evaluate": {}})
     )
-    scores, theirs = once(lambda: cross_val_score(grid_search(C, gamma), data.X, data.y, cv=FOLDS, n_jobs=-1))
+    scores, theirs = thrice(
+        lambda: cross_val_score(grid_search(C, gamma), data.X, data.y, cv=FOLDS, n_jobs=-1)
+    )
     show(
         f"heart_scale, accuracy {study.comparison[0].mean:.4f} and {scores.mean():.4f}", ours, sklearn=theirs
     )
@@ -139,24 +159,24 @@ def classes():
     data = load("wide/mnist_5k.csv.gz")
     X, y = data.X / 255, data.y
     ours = timed(lambda: solve(mm.kernel_dual, X, y, C=10, kernel=mm.RBF(0.02)), 3)
-    show("RBF, one against one", ours, SVC=timed(lambda: SVC(C=10, gamma=0.02).fit(X, y), 1))
+    show("RBF, one against one", ours, SVC=timed(lambda: SVC(C=10, gamma=0.02).fit(X, y), 3))
     peer = LogisticRegression(solver="newton-cg", tol=1e-7)
     show(
         "multinomial",
-        timed(lambda: solve(mm.logistic, X, y, C=1), 1),
-        sklearn=timed(lambda: peer.fit(X, y), 1),
+        timed(lambda: solve(mm.logistic, X, y, C=1), 3),
+        sklearn=timed(lambda: peer.fit(X, y), 3),
     )
 
 
 def smooth():
     data, model = load("uci/magic04.data", scale="standard"), {"C": 1, "kernel": mm.RBF(0.1)}
-    theirs = once(lambda: SVC(gamma=0.1, cache_size=1000).fit(data.X, data.y))[1]
+    theirs = thrice(lambda: SVC(gamma=0.1, cache_size=1000).fit(data.X, data.y))[1]
     show(
         "squared hinge",
-        once(lambda: solve(mm.kernel_dual, data, loss="squared_hinge", **model))[1],
+        thrice(lambda: solve(mm.kernel_dual, data, loss="squared_hinge", **model))[1],
         SVC=theirs,
     )
-    show("logistic", once(lambda: solve(mm.logistic, data, **model))[1], SVC=theirs)
+    show("logistic", thrice(lambda: solve(mm.logistic, data, **model))[1], SVC=theirs)
 
 
 def exact():
@@ -167,8 +187,65 @@ def exact():
         print(f"{mm.exact_path(model)}: {whole:.3g} s, or {whole / cold:.0f} cold solves at C = 1")
 
 
+def warm():
+    """Each value on the guide's paths, in every fold, beside a solve from nothing."""
+    for options in settings("search")["data"]:
+        data, pairs = mm.load(options["path"], dense=True), []
+        for (train, _), gamma in product(FOLDS.split(data.X, data.y), GUIDE_GAMMA):
+            rows = MinMaxScaler((-1, 1)).fit_transform(data.X[train]), data.y[train]
+            along = partial(mm.solve_path, mm.kernel_dual(*rows, C=1, kernel=mm.RBF(gamma)))
+            # The first solve on a path is a cold one by the same method.
+            path, cold = along(C=GUIDE_C), [along(C=[C, C])[0] for C in GUIDE_C]
+            pairs += [(own.solve_seconds, other.solve_seconds) for own, other in zip(path, cold, strict=True)]
+        started, fresh = np.array(pairs).T
+        print(
+            f"{data.name}: warm over cold {started.sum() / fresh.sum():.2f} in all, and at worst "
+            f"{(started / fresh).max():.1f}; the slowest warm solve {started.max():.3f} s"
+        )
+
+
+def growth():
+    warm_up()
+    problem = settings("search")
+    problem["data"] = problem["data"][2]
+
+    def seconds(**changes):
+        return thrice(partial(run, problem | changes))[1]
+
+    usual, gamma = seconds(), problem["kernel"]["gamma"] | {"points": 100}
+    print(f"ten times the folds: {seconds(select={'folds': 50}) / usual:.1f}×")
+    print(f"ten times the values of C: {seconds(C=problem['C'] | {'points': 110}) / usual:.1f}×")
+    print(f"ten times the values of γ: {seconds(kernel={'name': 'rbf', 'gamma': gamma}) / usual:.1f}×")
+
+
+def memory():
+    """The peak in one process, with a `memory_mb` that each job would otherwise pass."""
+    magic, digits = load("uci/magic04.data", scale="standard"), load("wide/mnist_5k.csv.gz")
+    guide, pixels = settings("search"), digits.X / 255
+    squared = mm.kernel_dual(magic, C=1, kernel=mm.RBF(0.1), loss="squared_hinge")
+    pairs = mm.kernel_dual(pixels, digits.y, C=10, kernel=mm.RBF(0.02))
+    search = guide | {"data": guide["data"][3], "memory_mb": 200}
+    splice = left_out(load("libsvm/splice", dense=True), C=[0.3, 1, 3, 10, 30], memory_mb=100)
+    for name, limit, work in (
+        ("search, svmguide1", 200, partial(run, search, None)),
+        ("leave-one-out at five C, splice", 100, partial(run, splice, None)),
+        ("squared hinge, magic04", 100, partial(mm.solve, squared, memory_mb=100)),
+        (
+            f"one against one, mnist_5k of {pixels.nbytes / 1e6:.0f} MB",
+            100,
+            partial(mm.solve, pairs, memory_mb=100),
+        ),
+    ):
+        work()
+        tracemalloc.start()
+        work()
+        print(f"{name}: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of {limit}")
+        tracemalloc.stop()
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or ("search", "loo", "nested", "l1", "classes", "smooth", "exact"):
+    jobs = (search, loo, nested, l1, classes, smooth, exact, warm, growth, memory)
+    for name in sys.argv[1:] or [job.__name__ for job in jobs]:
         print(f"\n{name}", flush=True)
         globals()[name]()
