@@ -6,6 +6,7 @@ This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (20
 """
 
 from collections.abc import Iterator
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from .proximal import descent_on
 
 _MOST_ROUNDS = 60
 _MOST_STEPS = 300
+_NOISE = 1e-18
 # α is σ × a margin's shortfall, so past this σ/α the margins' rounding would swamp it.
 _STEEPEST = 1e8
 # With fewer rows, choosing a working set costs more than it saves.
@@ -130,11 +132,16 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
     # Without strong convexity, steps along flat directions are noise long before they are small.
     floor = 1e-15 if descent.problem.l1_ratio else 1e-28
+    previous = math.inf
     for _ in range(_MOST_STEPS):
         decrease = descent.step(monitor, float(envelope.slope[0]))
         change = descent.alpha - state.alpha
         if decrease <= max(0.01 * float(change @ (change / envelope.slope)), floor * descent.alpha.sum()):
             return
+        # Rounding grows with the parabola's steepness, so it may lie above the floor. It does not fall.
+        if previous / 2 < decrease < _NOISE * descent.alpha.sum():
+            return
+        previous = decrease
 
 
 def estimated_gap(risk: Risk, alpha: Array, margins: Array) -> float:

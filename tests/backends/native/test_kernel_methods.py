@@ -83,3 +83,10 @@ def test_a_subspace_that_runs_out_of_iterations_still_gives_true_bounds():
     stopped = mm.solve(model, "native", max_iter=3)
     assert (stopped.status, stopped.iterations) == ("limit", 3)
     assert stopped.lower_bound < solved(model, "native").objective < stopped.upper_bound
+
+
+@pytest.mark.parametrize("gamma", [0.5, 2, 8])
+def test_newtons_method_does_not_go_on_stepping_in_its_own_rounding(gamma):
+    X, y = overlapping(120, 13)
+    for C in (8, 512, 32768):
+        assert solved(mm.kernel_dual(X / 2, y, C=C, kernel=mm.RBF(gamma)), "native").iterations < 100
