@@ -5,8 +5,8 @@ and minimises that by Newton's method. Only the rows on the parabola enter the N
 This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (2018).
 """
 
-from collections.abc import Iterator
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
