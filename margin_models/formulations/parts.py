@@ -10,7 +10,6 @@ import numpy as np
 
 from ..numerics.arrays import Array
 from ..problem.features import Features
-from ..problem.gram import kernel_block
 from ..problem.kernel_features import HeldKernel, KernelFeatures
 from ..problem.kernels import KernelOperator, Precomputed
 from ..problem.training import TrainingSet
@@ -136,7 +135,7 @@ class SharedFeatures:
         return HeldKernel(K, kernel.operator.numbered().take(rows), part.defect)
 
     def _block(self, first: int, second: int) -> Array:
-        return kernel_block(self.classes[first], self.classes[first].left, self.classes[second].right)
+        return self.classes[first].evaluate(self.classes[first].left, self.classes[second].right)
 
     def _within(self, place: int) -> Array:
         with self.locks[place]:

@@ -19,6 +19,7 @@ from ..numerics.arrays import (
     as_matrix,
     column_moments,
     column_range,
+    compressed,
     dense,
     dense_if_small,
     exact_centre,
@@ -203,7 +204,7 @@ class RBF(_WithGamma):
             right = right.compress(varies, axis=1)
             left = right if A is B else left[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
-        left = _joined(2 * self.gamma * (sparse.csr_array(left) if thin else left), -near, np.ones(len(near)))
+        left = _joined(2 * self.gamma * (compressed(left) if thin else left), -near, np.ones(len(near)))
         right, single = _joined(right, ones, -far), far.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
         rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
@@ -252,7 +253,7 @@ class Polynomial(_WithGamma):
         if diagonal.max() > 1e150:
             raise InputError(f"{self} overflows on these rows. Scale X, or lower gamma or the degree.")
         A, B = _same_kind(A, B)
-        left = sparse.csr_array(A) if _mostly_zeros(A, B) else A
+        left = compressed(A) if _mostly_zeros(A, B) else A
         rounding = self.degree * (longest_row(B) + 5) * ROUNDOFF / 2
         return KernelOperator(left, B, self._evaluate, np.sqrt(diagonal), rounding)
 

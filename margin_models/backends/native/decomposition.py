@@ -29,6 +29,7 @@ _MOST_STAGES = 40
 _ROUGH_UP_TO_C = 100
 _MOST_SETS = 2000  # in one stage
 _FIRST_VIOLATION = 1e-2
+_SETTLED = 3e-3  # a violation at which few rows have yet to change sides
 _EXACT = 1e-9  # a violation that shows the support vectors to be the right ones
 # Working sets in one stage that could not be solved, before the stage is given up.
 _MOST_FAILURES = 3
@@ -86,6 +87,8 @@ class Decomposition:
             return False
         monitor.iterate()
         block, self.c = Block(dual, features.K, monitor), dual.c
+        if exactly and block.solve(_SETTLED):  # The exact answer then spares SMO half its steps.
+            self._make_exact(block)
         if not block.solve(monitor.tol):
             return False
         # The gap is about the violation × Σ C over the free rows, and the objective about Σ α.
@@ -93,9 +96,13 @@ class Decomposition:
         enough = monitor.tol * max(float(np.abs(dual.c).sum()) / (exposure or 1), 0.02)
         if dual.violation() > enough:
             block.solve(enough)
-        if exactly and dual.violation() > _EXACT and self._worth_finishing(dual):
-            block.by_pivots(_EXACT)
+        if exactly:
+            self._make_exact(block)
         return monitor.offer(self._candidate())
+
+    def _make_exact(self, block: Block) -> None:
+        if block.dual.violation() > _EXACT and self._worth_finishing(block.dual):
+            block.by_pivots(_EXACT)
 
     def _candidate(self) -> Candidate:
         return Candidate(self.c.copy(), 0.0, self.c * self.y, dual=True)
