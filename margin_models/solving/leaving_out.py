@@ -66,14 +66,17 @@ class AllRows:
         return model.on(rows, model.defect, model.regularisation)
 
     def _decremental(self, whole: Solved) -> "Decremental | None":
+        features, best, data = self.features, whole.best, self.model.data
+        if not isinstance(features, HeldKernel) or self.model.loss.dual_curvature is None:
+            return None
+        if whole.result.status != Status.OPTIMAL or whole.place >= self.most_tableaux:
+            return None
+        if best is None or best.candidate.alpha is None:  # A general solver need not give multipliers.
+            return None
+        # These load Numba, which other models never need.
         from ..backends.native.block import Dual
         from ..backends.native.decremental import Decremental
 
-        features, best, data = self.features, whole.best, self.model.data
-        suits = isinstance(features, HeldKernel) and self.model.loss.dual_curvature is not None
-        if not (suits and whole.result.status == Status.OPTIMAL and whole.place < self.most_tableaux):
-            return None
-        assert isinstance(features, HeldKernel) and best is not None and best.candidate.alpha is not None  # noqa: PT018
         risk = self.model.core(features, self.grid[whole.place]).risk
         with suppress(np.linalg.LinAlgError):
             dual = Dual.at(best.candidate.alpha * data.y, features, data.y, risk, data.intercept)

@@ -36,13 +36,12 @@ class Decremental:
         tableau[np.ix_(free, free)] = -inverse[: len(free), : len(free)].T
         self.dual, self.free = dual, np.isin(dual.rows, free)
         self.gradient = dual.gradient - dual.violations()[2]
-        self.pivots = np.empty((_MOST_PIVOTS, len(K)))
 
     def without(self, row: int) -> Array | None:
         """The coefficients, or None where the free rows become too few or too many of them change."""
         dual, c = self.dual, self.dual.c.copy()
         arguments = c, self.gradient.copy(), self.free.copy(), dual.low, dual.high
-        return c if _take_out(row, self.tableau, self.pivots, *arguments) else None
+        return c if _take_out(row, self.tableau, np.empty((_MOST_PIVOTS, len(c))), *arguments) else None
 
 
 def _independent(K: Array, dual: Dual) -> Array:

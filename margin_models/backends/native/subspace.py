@@ -61,9 +61,9 @@ class Subspace:
 
     def solve(self, problem: Problem, monitor: Monitor) -> None:
         """It leaves the problem unsolved as soon as another method looks better."""
-        span, y, rank = self.span, problem.data.y, self._rank_worth(1)
         if self.most_rank < _FIRST_RANK:
             return
+        span, y, rank = self.span, problem.data.y, self._rank_worth(1)
         curvature, gaps = problem.data.weights, [1.0]
         span.reserve(rank)
         try:
