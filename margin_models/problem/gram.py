@@ -60,10 +60,37 @@ def kernel_product(operator: KernelOperator, left: Matrix, right: Matrix, vector
     return product
 
 
-def longest_sum(rows: int, columns: int) -> int:
-    """The most roundings that an entry of `kernel_product` goes through."""
-    parts = tiles(rows, columns)[1]
-    return parts[0].stop + len(parts)
+def training_product(operator: KernelOperator, used: Array, vector: Array) -> tuple[Array, int]:
+    """The `used` columns of a square matrix times a vector, and the most roundings in an entry of that."""
+    n = operator.left.shape[0]
+    if operator.symmetric and len(used) > 2 * _TILE_WIDTH:
+        return _mirrored_product(operator, used, vector), _TILE_WIDTH + len(used) // _TILE_WIDTH + 2
+    parts = tiles(n, len(used))[1]
+    return kernel_product(operator, operator.left, operator.right[used], vector), parts[0].stop + len(parts)
+
+
+def _mirrored_product(operator: KernelOperator, used: Array, vector: Array) -> Array:
+    """Among the `used` rows, each tile below the diagonal also serves as its mirror image."""
+    product, parts = np.zeros(operator.left.shape[0]), blocks(len(used), _TILE_WIDTH)
+    rest = np.delete(np.arange(len(product)), used)
+    strips = [rows[part] for rows in (used, rest) for part in blocks(len(rows), _TILE_WIDTH)]
+    columns = [(part, operator.right[used[part]]) for part in parts]
+
+    def share(number: int) -> tuple[Array, Array]:
+        rows, own = operator.left[strips[number]], np.zeros(len(strips[number]))
+        mirrored = np.zeros(parts[number].start if number < len(parts) else 0)
+        for part, others in columns[: number + 1]:
+            tile = operator.evaluate(rows, others)
+            own += tile @ vector[part]
+            if part.start < len(mirrored):
+                mirrored[part] = vector[parts[number]] @ tile
+        return own, mirrored
+
+    for strip, (own, mirrored) in zip(strips, in_parallel(share, range(len(strips))), strict=True):
+        poll_limits()
+        product[strip] += own
+        product[used[: len(mirrored)]] += mirrored
+    return product
 
 
 @dataclass(frozen=True, eq=False)

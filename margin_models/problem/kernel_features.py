@@ -14,7 +14,7 @@ from ..numerics.newton_systems import System
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
 from ..numerics.threads import in_parallel
 from .features import LARGEST_FACTOR, SPARE_ROUNDINGS, Features, Poll
-from .gram import Defect, defect_of, kernel_block, kernel_product, longest_sum
+from .gram import Defect, defect_of, kernel_block, kernel_product, training_product
 from .kernels import Kernel, KernelLike, KernelOperator, Precomputed, as_kernel
 from .training import TrainingSet
 
@@ -53,11 +53,8 @@ class KernelFeatures(Features):
         if np.count_nonzero(u - last) >= np.count_nonzero(u) or summed > 2 * self._masses(u)[0]:
             last, known, updates = np.zeros(self.n), np.zeros(self.n), []
         if len(changed := np.flatnonzero(u - last)):
-            operator = self.operator
-            known = known + kernel_product(
-                operator, operator.left, operator.right[changed], (u - last)[changed]
-            )
-            updates = [*updates, (longest_sum(self.n, len(changed)), self._masses(u - last))]
+            change, roundings = training_product(self.operator, changed, (u - last)[changed])
+            known, updates = known + change, [*updates, (roundings, self._masses(u - last))]
         self._last, self._updates = (u.copy(), known), updates
         return known.copy()
 

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,6 +35,8 @@ _DENSE_ENTRIES = 2e7
 # Past this γ‖x‖², distances by matrix product would lose more than three digits.
 _CANCELLATION = 1e3
 _MOST_MONOMIAL_ENTRIES = 6e7
+# Training on more rows than this loads the compiler in any case.
+_COMPILED_ROWS = 700
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class KernelOperator:
     lengths: Array | None = None  # ‖φ(x)‖ or more. By default, the root of the diagonal
     rounding: Array | float = EPS  # a user's function is trusted to this
     works_in_single: bool = False
+    symmetric: bool = False  # by theory, so that on the training rows an entry may stand for its mirror image
 
     @property
     def is_rough(self) -> bool:
@@ -84,6 +88,16 @@ def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
     """Whether skipping the zeros of a dense A beats BLAS, on a matrix large enough to be worth a compiler."""
     large = not sparse.issparse(B) and A.shape[0] * B.shape[0] > _DENSE_ENTRIES
     return large and np.count_nonzero(A) < A.size / 4
+
+
+def _exp(exponents: Array, compiled: bool) -> Array:
+    """In place. Subnormal numbers would slow every later step, and nothing so small can change a sum."""
+    floor = -60 if exponents.dtype == np.float32 else -300
+    if compiled:
+        from ..numerics.exponential import exp_in_place
+
+        return exp_in_place(exponents, floor)
+    return np.exp(np.clip(exponents, floor, 0, out=exponents), out=exponents)
 
 
 def _joined(X: Matrix, *columns: Array) -> Matrix:
@@ -190,6 +204,7 @@ class RBF(_WithGamma):
 
     def operator(self, A: Matrix, B: Matrix) -> KernelOperator:
         A, B = _same_kind(A, B)
+        large = A.shape[0] * B.shape[0] > (_COMPILED_ROWS**2 if A is B else _DENSE_ENTRIES)
         # Centring fills in the zeros, and rows near the origin do not need it.
         thin = _mostly_zeros(A, B) and self.gamma * squared_norms(B).max() < 10
         centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
@@ -199,7 +214,8 @@ class RBF(_WithGamma):
         ones, terms = np.ones(len(far)), longest_row(right)
         if far.max() > _CANCELLATION and not sparse.issparse(B):
             # An exponent z is off by (terms + 3) u z, and z exp(−z) is at most 1/e.
-            return KernelOperator(A, B, self._by_differences, ones, (terms / 5 + 3) * ROUNDOFF)
+            evaluate = partial(self._by_differences, large)
+            return KernelOperator(A, B, evaluate, ones, (terms / 5 + 3) * ROUNDOFF, symmetric=True)
         if not sparse.issparse(B) and not (varies := right.any(axis=0)).all():  # Images have blank borders.
             right = right.compress(varies, axis=1)
             left = right if A is B else left[:, varies]
@@ -208,25 +224,22 @@ class RBF(_WithGamma):
         right, single = _joined(right, ones, -far), far.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
         rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
-        return KernelOperator(left, right, self._by_product, ones, rounding, works_in_single=single)
+        evaluate = partial(self._by_product, large)
+        return KernelOperator(left, right, evaluate, ones, rounding, works_in_single=single, symmetric=True)
 
     def sensitivity(self, uncertainty: Array) -> float:
         return math.sqrt(self.gamma) * float(np.linalg.norm(uncertainty))
 
     @staticmethod
-    def _by_product(A: Matrix, B: Matrix) -> Array:
-        exponents = _inner_products(A, B)
-        if exponents.dtype == np.float32:  # Subnormal numbers would slow every later step.
-            np.maximum(exponents, -60, out=exponents)
-        return np.exp(exponents, out=exponents)
+    def _by_product(compiled: bool, A: Matrix, B: Matrix) -> Array:
+        return _exp(_inner_products(A, B), compiled)
 
-    def _by_differences(self, A: Array, B: Array) -> Array:
+    def _by_differences(self, compiled: bool, A: Array, B: Array) -> Array:
         from scipy.spatial.distance import cdist
 
         exponents = cdist(A, B, "sqeuclidean")
         exponents *= -self.gamma
-        # exp is slow where it underflows, and nothing so small can change a sum.
-        return np.exp(np.maximum(exponents, -300, out=exponents), out=exponents)
+        return _exp(exponents, compiled)
 
 
 @dataclass(frozen=True)
@@ -255,7 +268,7 @@ class Polynomial(_WithGamma):
         A, B = _same_kind(A, B)
         left = compressed(A) if _mostly_zeros(A, B) else A
         rounding = self.degree * (longest_row(B) + 5) * ROUNDOFF / 2
-        return KernelOperator(left, B, self._evaluate, np.sqrt(diagonal), rounding)
+        return KernelOperator(left, B, self._evaluate, np.sqrt(diagonal), rounding, symmetric=True)
 
     def _evaluate(self, A: Matrix, B: Matrix) -> Array:
         base = _inner_products(A, B)
