@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 _MOST_STEPS = 200
+_LEAST_SHARE = 1 / 64  # of the bracket
 
 
 def increasing_root(
@@ -11,7 +12,7 @@ def increasing_root(
     x: float,
     step: float,
     resolution: float,
-    low: float = -math.inf,
+    known: tuple[float, float] | None = None,
     enough: float = 0.0,
 ) -> float:
     """Where a non-decreasing function, which returns (value, slope), crosses zero.
@@ -19,8 +20,9 @@ def increasing_root(
     Newton's method inside a bracket. It bisects where Newton leaves the bracket or crawls, as it does
     on an exponential, and strides outward from `step` while there is no bracket yet. It stops at
     |value| ≤ `enough`, or when x is known to `resolution` × max(|x|, the first step).
+    `known` is a point below the root, with its value.
     """
-    high, last_move, scale = math.inf, math.inf, step
+    low, high, last_move, scale = known[0] if known else -math.inf, math.inf, math.inf, step
     for _ in range(_MOST_STEPS):
         value, slope = function(x)
         if abs(value) <= enough:
@@ -31,7 +33,10 @@ def increasing_root(
             return target
         converging = low < target < high and abs(target - x) < last_move / 2
         if math.isfinite(high - low):
-            target = target if converging else (low + high) / 2
+            # A root very near the known point would take many halvings, so the chord is followed instead.
+            chord = known[1] / (known[1] - value) if known and low == known[0] else 0.5
+            share = min(chord, 0.5) if chord > _LEAST_SHARE else _LEAST_SHARE
+            target = target if converging else low + share * (high - low)
         elif not (converging and abs(target - x) <= step):
             target, step = x - math.copysign(step, value), step * 4
         last_move, x = abs(target - x), target

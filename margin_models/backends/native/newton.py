@@ -3,6 +3,7 @@
 It is the finite Newton method of Keerthi and DeCoste (2005), which needs no second derivative at a kink.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -109,7 +110,9 @@ class Descent:
             value = step * length - descent + float((alpha - self.alpha) @ change.margins)
             return value, length + float(self.curvature @ squares)
 
-        increasing_root(slope, 1.0, step=1.0, resolution=EPS, low=0.0, enough=_FLAT * descent)
+        # Steps that move no margin by more than its rounding cannot be told apart.
+        resolution = EPS / min(max(math.sqrt(squares.max()), 1e-13), 1.0)
+        increasing_root(slope, 1.0, 1.0, resolution, known=(0.0, -descent), enough=_FLAT * descent)
         self.point = start.moved(tried, change)
         # A kink may cut the step short while much is still left to gain.
         return max(tried, 0.1) * descent

@@ -50,7 +50,9 @@ class ProximalDescent(Descent):
         # The slope is raised by a tenth of the first, so where this is negative the objective has surely
         # fallen. The whole step, which alone makes zeros, is taken if that holds on average.
         if not slope(0.5)[0] + slope(1.0)[0] <= 0:
-            increasing_root(slope, 0.5, step=1.0, resolution=EPS, low=0.0, enough=0.1 * descent)
+            increasing_root(
+                slope, 0.5, step=1.0, resolution=EPS, known=(0.0, -0.9 * descent), enough=0.1 * descent
+            )
         self.damping = (
             max(self.damping / 10, EPS / 100) if tried == 1 else min(self.damping / max(tried, 0.01), 1.0)
         )
