@@ -5,6 +5,7 @@ and minimises that by Newton's method. Only the rows on the parabola enter the N
 This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (2018).
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -27,6 +28,9 @@ _NOISE = 1e-18
 _STEEPEST = 1e8
 # With fewer rows, choosing a working set costs more than it saves.
 _WORKING_SET_FROM = 2000
+# A narrower parabola throws off many rows that belong on it, and kinks would bring them back a few in each
+# step. So the last round's free rows keep these shares of its curvature for the first steps.
+_LINGERING = (0.5, 0.05, 0.005)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,7 @@ def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> I
         )
         yield state
         steps = monitor.budget.iterations - before
-        growth = 30 if steps <= 1 else 10 if steps <= 2 else 4
+        growth = 30 if steps <= 1 else 10 if steps <= 4 else 4
         ceiling = _STEEPEST * float((state.alpha / risk.weights).max())
         state = replace(state, sigma=min(state.sigma * growth, ceiling or state.sigma))
 
@@ -132,8 +136,9 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
     # Without strong convexity, steps along flat directions are noise long before they are small.
     floor = 1e-15 if descent.problem.l1_ratio else 1e-28
-    previous = math.inf
-    for _ in range(_MOST_STEPS):
+    previous, was_free = math.inf, (state.alpha > 0) & (state.alpha < envelope.upper_bound)
+    for share in itertools.chain(_LINGERING, itertools.repeat(0.0, _MOST_STEPS)):
+        descent.least_curvature = share and share * envelope.slope * was_free
         decrease = descent.step(monitor, float(envelope.slope[0]))
         change = descent.alpha - state.alpha
         if decrease <= max(0.01 * float(change @ (change / envelope.slope)), floor * descent.alpha.sum()):

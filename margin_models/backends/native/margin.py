@@ -14,6 +14,7 @@ from .newton import Subproblem
 
 # A gap that shows the active set to be the right one.
 EXACT = 1e-11
+_LOOKS_EXACT = 1e-8
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
 # The first parabola's steepness × the rows' squared spread stays below these, with and without an upper bound
@@ -61,7 +62,11 @@ def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Moni
             gap = estimated_gap(risk, state.alpha, state.point.margins)
             separates = state.point.margins.min() > 0
             if state.settled or gap <= monitor.tol:
-                monitor.offer(finish(problem, risk, state, monitor).candidate)
+                last = finish(problem, risk, state, monitor)
+                last_gap = abs(estimated_gap(risk, last.alpha, last.point.margins))
+                # Once there is a certificate, only an answer that looks exact is worth another.
+                if not monitor.done or last_gap <= _LOOKS_EXACT:
+                    monitor.offer(last.candidate)
             # An offer that fails to separate sets off the search for a witness.
             worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
             if monitor.tracing or (worth_offering and not monitor.done):

@@ -74,6 +74,7 @@ class Descent:
 
     def __post_init__(self) -> None:
         self.alpha, self.curvature = self.risk.multipliers(self.point.margins)
+        self.least_curvature: Array | float = 0.0  # what a step takes each row to have, at the least
 
     def step(self, monitor: Monitor, fallback_curvature: float = 1.0) -> float:
         """One step, with a line search. Returns twice the decrease that it foresaw, roughly."""
@@ -83,8 +84,9 @@ class Descent:
         return self.search(self.problem.point(*system(*residual)), residual)
 
     def newton_system(self, monitor: Monitor, fallback_curvature: float = 1.0) -> System:
-        rows = np.flatnonzero(self.curvature > 1e-18 * self.curvature.max())
-        curvature = self.curvature[rows]
+        curvature = np.maximum(self.curvature, self.least_curvature)
+        rows = np.flatnonzero(curvature > 1e-18 * curvature.max())
+        curvature = curvature[rows]
         if len(rows) == 0:  # The risk is linear here, and b needs some curvature to get a finite step.
             rows, curvature = (
                 np.argmin(np.abs(self.point.margins - 1), keepdims=True),
