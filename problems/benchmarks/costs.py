@@ -26,6 +26,7 @@ def warm():
         for (train, _), gamma in product(FOLDS.split(data.X, data.y), GUIDE_GAMMA):
             rows = MinMaxScaler((-1, 1)).fit_transform(data.X[train]), data.y[train]
             along = partial(mm.solve_path, mm.kernel_dual(*rows, C=1, kernel=mm.RBF(gamma)))
+            along(C=GUIDE_C)  # A first call loads compiled code, which is no cost of the start.
             # The first solve on a path is a cold one by the same method.
             path, cold = along(C=GUIDE_C), [along(C=[C, C])[0] for C in GUIDE_C]
             pairs += [(own.solve_seconds, other.solve_seconds) for own, other in zip(path, cold, strict=True)]
