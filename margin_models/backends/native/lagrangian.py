@@ -71,6 +71,10 @@ class State:
     def candidate(self) -> Candidate:
         return Candidate(self.point.u, self.point.b, self.alpha)
 
+    def free(self, upper_bound: Array) -> Array:
+        """Which multipliers lie strictly between their bounds."""
+        return (self.alpha > 0) & (self.alpha < upper_bound)
+
     @classmethod
     def resuming(cls, point: Point, alpha: Array, risk: Risk) -> "State":
         """Near a solution the parabola can start narrow: a thirtieth of the margin."""
@@ -136,7 +140,7 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
     """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
     # Without strong convexity, steps along flat directions are noise long before they are small.
     floor = 1e-15 if descent.problem.l1_ratio else 1e-28
-    previous, was_free = math.inf, (state.alpha > 0) & (state.alpha < envelope.upper_bound)
+    previous, was_free = math.inf, state.free(envelope.upper_bound)
     for share in itertools.chain(_LINGERING, itertools.repeat(0.0, _MOST_STEPS)):
         descent.least_curvature = share and share * envelope.slope * was_free
         decrease = descent.step(monitor, float(envelope.slope[0]))
@@ -165,7 +169,7 @@ def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> S
     With an L1 part, the weights keep their signs too. The free rows may outnumber the features, so this
     refines the regularised system to convergence, which makes the least change to the multipliers.
     """
-    rows = np.flatnonzero((state.alpha > 0) & (state.alpha < risk.upper_bound))
+    rows = np.flatnonzero(state.free(risk.upper_bound))
     point, alpha, r = state.point, state.alpha.copy(), problem.l1_ratio
     features, (residual, residual_b) = problem.features, problem.residual(point, alpha)
     columns: Any = slice(None)

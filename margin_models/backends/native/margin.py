@@ -14,6 +14,7 @@ from .newton import Subproblem
 
 # A gap that shows the active set to be the right one.
 EXACT = 1e-11
+# An estimated gap is not a certified one, so it gets more room.
 _LOOKS_EXACT = 1e-8
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
@@ -25,6 +26,10 @@ _FIRST_STEEPNESS_BOUNDED, _FIRST_STEEPNESS = 1e6, 1e3
 def is_exact(monitor: Monitor) -> bool:
     best = monitor.best
     return monitor.done and (best is None or best.gap is None or best.within_but_for_rounding(EXACT))
+
+
+def _looks_exact(risk: Risk, state: State) -> bool:
+    return abs(estimated_gap(risk, state.alpha, state.point.margins)) <= _LOOKS_EXACT
 
 
 def cold_start(problem: Subproblem, risk: Risk) -> State:
@@ -63,9 +68,8 @@ def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Moni
             separates = state.point.margins.min() > 0
             if state.settled or gap <= monitor.tol:
                 last = finish(problem, risk, state, monitor)
-                last_gap = abs(estimated_gap(risk, last.alpha, last.point.margins))
                 # Once there is a certificate, only an answer that looks exact is worth another.
-                if not monitor.done or last_gap <= _LOOKS_EXACT:
+                if not monitor.done or _looks_exact(risk, last):
                     monitor.offer(last.candidate)
             # An offer that fails to separate sets off the search for a witness.
             worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
