@@ -21,8 +21,9 @@ from ..plumbing.files import PathLike
 from .classifier import Classifier, from_version_1
 from .stored import Intercepts, StoredKernel
 from .summary import summary
+from .values import Listed, Named, frozen, numeric
 
-MODEL = Format("model", 2, "Restore it, or save the model again.")
+MODEL = Format("model", 3, "Restore it, or save the model again.")
 
 
 class Status(StrEnum):
@@ -89,6 +90,10 @@ class Result:
     margin: float | None = None
     witness: Floats | None = None
 
+    variables: Named = None  # the value of each variable that has a name
+    duals: Listed = None  # a value for each of the problem's constraints, in order
+    params: Named = None  # the formulation's own arguments
+
     iterations: int = 0
     build_seconds: float = 0.0
     solve_seconds: float = 0.0
@@ -103,6 +108,13 @@ class Result:
             for value in vars(holder).values() if holder else ():
                 if isinstance(value, np.ndarray):
                     value.setflags(write=False)
+        # These are copied, since cvxpy and the caller go on using their arrays.
+        if self.variables is not None:
+            vars(self)["variables"] = {name: numeric(value) for name, value in self.variables.items()}
+        if self.duals is not None:
+            vars(self)["duals"] = tuple(map(numeric, self.duals))
+        if self.params is not None:
+            vars(self)["params"] = frozen(dict(self.params))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (MODEL.version, encode(self, "python"))
@@ -181,15 +193,16 @@ class Result:
         return self._classifier
 
     def _sharing(self) -> "Result":
-        """With each part given its row of the whole classifier, which is held and saved only once."""
-        whole = self._classifier
-        if whole is None or not self.parts:
+        """With each part given `params` and its row of the classifier, which are held and saved once."""
+        if not self.parts:
             return self
-        rows = [whole.part(number) for number in range(len(self.parts))]
-        parts = (
-            replace(part, _classifier=row, w=None if self.w is None else row.weights)
-            for part, row in zip(self.parts, rows, strict=True)
-        )
+        parts = []
+        for number, part in enumerate(self.parts):
+            shared: dict[str, Any] = {} if self.params is None else {"params": self.params}
+            if self._classifier is not None:
+                row = self._classifier.part(number)
+                shared |= {"_classifier": row, "w": None if self.w is None else row.weights}
+            parts.append(replace(part, **shared))
         return replace(self, parts=tuple(parts))
 
     def _with_classifier(self, **changes: Any) -> "Result":
@@ -219,10 +232,11 @@ def _adapter() -> TypeAdapter[Result]:
 
 
 def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str, Any]:
-    if result._classifier is not None and result.parts:
-        result = replace(
-            result, parts=tuple(replace(part, _classifier=None, w=None) for part in result.parts)
-        )
+    shared: dict[str, Any] = {} if result.params is None else {"params": None}
+    if result._classifier is not None:
+        shared |= {"_classifier": None, "w": None}
+    if result.parts:
+        result = replace(result, parts=tuple(replace(part, **shared) for part in result.parts))
     try:
         values = _adapter().dump_python(result, mode=mode, warnings=False)
     except PydanticSerializationError as error:

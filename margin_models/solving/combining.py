@@ -45,7 +45,7 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
         algorithm=f"{model.multiclass}: {listing(dict.fromkeys(part.algorithm for part in parts), most=3)}",
         **{
             name: getattr(weakest, name)
-            for name in ("formulation", "loss", "solver", "lam", "C", "log10_lam", "l1_ratio")
+            for name in ("formulation", "loss", "solver", "lam", "C", "log10_lam", "l1_ratio", "params")
         },
         **_bounds(parts),
         w=classifier.weights if classifier and model.linear else None,
