@@ -13,6 +13,7 @@ from ..numerics.arrays import Array, Matrix, dense, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
 from ..problem.labels import places_of
+from ..problem.training import columns_at
 from .formats.files import COMPRESSIONS, read_rows, source_rows
 from .formats.in_memory import rows_in_memory
 from .imputation import filled, fit_fill
@@ -57,11 +58,16 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: Array | None = field(default=None, kw_only=True)  # of each row of X
     groups: Array | None = field(default=None, kw_only=True)  # a number for each row of X
+    columns: dict[str, Array] = field(default_factory=dict, kw_only=True)  # for a user's formulation
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
     _scaled: bool = field(default=False, kw_only=True)  # by `load`
     _test_weights: Array | None = field(default=None, kw_only=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle has no columns."""
+        vars(self).update({"columns": {}} | state)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -88,6 +94,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[train],
             weights=None if weights is None else weights[train],
             _test_weights=None if weights is None else weights[test],
+            columns=columns_at(self.columns, train),
         )  # fmt: skip
 
     def __repr__(self) -> str:

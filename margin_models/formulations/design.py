@@ -1,5 +1,6 @@
 """What a formulation is written from, and what it gives back."""
 
+import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
@@ -65,9 +66,40 @@ class Formulation:
 Writer = Callable[[DesignMatrix, Loss, Penalty], Formulation]
 
 
-def set_lambda(problem: cp.Problem, lam: float) -> None:
+_FORMS_OF_LAMBDA: dict[str, Callable[[float], float]] = {
+    "lam": lambda lam: lam,
+    "inverse_lam": lambda lam: 1 / lam,
+    "C": lambda lam: lam / 2,  # only a user's function has it, and there λ = 2C
+}
+# Marks on a Parameter, since a name does not say whose it is. They travel with it to a worker.
+_OURS = "_margin_models_follows_lambda"
+_LENT = "_margin_models_last_value"
+
+
+def lambda_parameter(name: str) -> cp.Parameter:
+    """A parameter that `set_lambda` always sets: "lam", "inverse_lam" or "C"."""
+    parameter = cp.Parameter(nonneg=True, name=name)
+    setattr(parameter, _OURS, True)
+    return parameter
+
+
+def claim_parameters(problem: cp.Problem) -> None:
+    """For a problem that we wrote: its parameters follow λ, whatever values they are given in between."""
     for parameter in problem.parameters():
-        if parameter.name() == "lam":
-            parameter.value = lam
-        elif parameter.name() == "inverse_lam":
-            parameter.value = 1 / lam
+        setattr(parameter, _OURS, True)
+
+
+def set_lambda(problem: cp.Problem, lam: float) -> None:
+    """Set our parameters. A user's named lam or inverse_lam gets λ too, until the user gives it a value."""
+    for parameter in problem.parameters():
+        if getattr(parameter, _OURS, False):
+            parameter.value = _FORMS_OF_LAMBDA[parameter.name()](lam)
+        elif lam < math.inf and _waits_for_lambda(parameter):
+            parameter.value = _FORMS_OF_LAMBDA[parameter.name()](lam)
+            setattr(parameter, _LENT, parameter.value)
+
+
+def _waits_for_lambda(parameter: cp.Parameter) -> bool:
+    if parameter.name() not in ("lam", "inverse_lam") or parameter.shape != ():
+        return False
+    return parameter.value is None or bool(parameter.value == getattr(parameter, _LENT, None))

@@ -26,7 +26,7 @@ from ..problem.penalties import ElasticNet, Penalty, Ridge
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
-from .design import DesignMatrix, Formulation, Variables, Writer, set_lambda
+from .design import DesignMatrix, Formulation, Variables, Writer, claim_parameters, set_lambda
 from .notation import latex
 from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights
 from .reduction import Reduction
@@ -183,6 +183,8 @@ class Model(ABC):
     @cached_property
     def written(self) -> Formulation:
         formulation = self.write()
+        if not self.is_conic:
+            claim_parameters(formulation.problem)
         set_lambda(formulation.problem, self.regularisation.lam)
         return formulation
 
@@ -327,6 +329,8 @@ class Constrained(Model):
         written = self.base.write()
         if written.w is None:
             raise InputError("a constrained dual defines no classifier. Constrain `representer` instead.")
+        if not self.base.is_conic:
+            claim_parameters(written.problem)
         variables = dict(written.problem.var_dict)
         try:
             extra = self.constraints(variables)

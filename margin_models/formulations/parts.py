@@ -12,7 +12,7 @@ from ..numerics.arrays import Array
 from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel, KernelFeatures
 from ..problem.kernels import KernelOperator, Precomputed
-from ..problem.training import TrainingSet
+from ..problem.training import TrainingSet, columns_at
 from .design import Formulation
 from .model import Constraints, Model
 from .reading import AsWeights
@@ -55,12 +55,12 @@ class InParts(Model):
         (negative, positive), data, defect = self.sides[number], self.data, self.defect
         if negative is None:
             labels = np.array([f"not {data.labels[positive]}", data.labels.tolist()[positive]], dtype=object)
-            own = replace(data, y=np.where(data.y == positive, 1.0, -1.0), labels=labels)
+            two_classes = replace(data, y=np.where(data.y == positive, 1.0, -1.0), labels=labels)
         else:
             rows = self.rows(number)
             X = data.X[rows][:, data.kept[rows]] if isinstance(self.kernel, Precomputed) else data.X[rows]
             y, labels = np.where(data.y[rows] == positive, 1.0, -1.0), data.labels[[negative, positive]]
-            own = replace(
+            two_classes = replace(
                 data,
                 X=X,
                 y=y,
@@ -68,9 +68,10 @@ class InParts(Model):
                 kept=np.arange(len(y)),
                 n_given=len(y),
                 labels=labels,
+                columns=columns_at(data.columns, rows),
             )
             defect = replace(defect, shift=np.broadcast_to(defect.shift, len(data.y))[rows])
-        return self.template.on(own, defect, self.regularisation)
+        return self.template.on(two_classes, defect, self.regularisation)
 
     @property
     def is_conic(self) -> bool:

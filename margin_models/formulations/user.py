@@ -1,16 +1,20 @@
 """A user's own formulation."""
 
-import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 import cvxpy as cp
+import numpy as np
+import pandas as pd
 
-from ..errors import InputError, listing, suggestion
+from ..data import Dataset
+from ..errors import InputError
+from ..numerics.arrays import Array, Matrix, dense
 from ..problem.kernels import KernelLike
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
-from ..problem.training import RowOptions
+from ..problem.training import RowOptions, TrainingSet, as_column, check_column_name
+from .arguments import Arguments
 from .design import Formulation
 from .intercept import intercepts_of
 from .model import Model
@@ -21,44 +25,28 @@ from .rows import prepared
 UserFunction = Callable[..., Formulation | cp.Problem]
 
 
-def lambda_argument(arguments: Sequence[str], params: Collection[str]) -> str | None:
-    """Which of a function's arguments is for λ: the one named lam, or else the third if nothing else fills
-    it.
-    """
-    name = "lam" if "lam" in arguments[2:] else next(iter(arguments[2:]), None)
-    return None if name in (*params, "weights", "intercept") else name
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Custom(Model):
     function: UserFunction
     params: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def _arguments(self) -> Mapping[str, inspect.Parameter]:
-        return inspect.signature(self.function).parameters
-
-    @property
-    def lambda_argument(self) -> str | None:
-        names = [name for name, own in self._arguments.items() if own.kind is not own.VAR_KEYWORD]
-        starred = any(own.kind is own.VAR_POSITIONAL for own in self._arguments.values())
-        name = "*" if starred else lambda_argument(names, self.params)
-        argument = self._arguments.get(name or "")
-        keyword_only = argument is not None and argument.kind is argument.KEYWORD_ONLY
-        return None if keyword_only and name != "lam" else name
+    def arguments(self) -> Arguments:
+        return Arguments.of(self.function, [*self.params, *self.data.columns])
 
     def along_a_path(self) -> "Custom":
-        if self.lambda_argument is None:
-            raise InputError(f"{self.name} has no argument lam, so it has no λ, no C and no path.")
+        if not self.arguments.for_lambda:
+            filled = [name for name in ("lam", "C") if name in self.params]
+            cause = f"gets its {filled[0]} from `params`" if filled else "has no argument lam or C"
+            raise InputError(f"{self.name} {cause}, so it has no λ, no C and no path.")
         return replace(self, regularisation=regularisation_of(False))
 
     def _reading(self) -> AsWeights:
         return AsWeights() if self.linear else OnTheFactor(*self.kernel_and_factor)
 
     def write(self) -> Formulation:
-        # Copies, so that a function which changes its arguments changes nothing else.
-        X, y = (self.data.X if self.linear else self.kernel_and_factor[1]).copy(), self.data.y.copy()
-        written = self._call(X, y)
+        X = self.data.X if self.linear else self.kernel_and_factor[1]
+        written = self._call(X)
         written = Formulation(written) if isinstance(written, cp.Problem) else written
         if not isinstance(written, Formulation):
             raise InputError(f"{self.name} must return a cvxpy.Problem or a Formulation, not {written!r}.")
@@ -81,35 +69,20 @@ class Custom(Model):
             raise InputError(f"{self.name} gives a lower_bound without a primal; a certified gap needs both.")
         return replace(written, w=w, b=next(iter(found), None))
 
-    def _call(self, X: Any, y: Any) -> object:
-        data, accepted = self.data, self._arguments
-        given: dict[str, Any] = {}
-        for name, value, needed in (
-            ("weights", data.weights.copy(), (data.weights != 1).any()),
-            ("intercept", data.intercept, not data.intercept),
-        ):
-            if needed and name not in accepted:
-                raise InputError(f"{self.name} has no argument '{name}', so it would ignore that setting.")
-            given |= {name: value} if name in accepted else {}
-        takes_any = any(own.kind is own.VAR_KEYWORD for own in accepted.values())
-        if strays := [name for name in self.params if name not in list(accepted)[2:] and not takes_any]:
-            raise InputError(
-                f"{self.name} has no argument '{strays[0]}'. {suggestion(strays[0], list(accepted)[2:])}"
-            )
-        lam = [] if self.regularisation.absent else [cp.Parameter(nonneg=True, name="lam")]
-        if (
-            lam
-            and self.lambda_argument == "lam"
-            and accepted["lam"].kind is not inspect.Parameter.POSITIONAL_ONLY
-        ):
-            given["lam"] = lam.pop()
-        try:
-            bound = inspect.signature(self.function).bind(X, y, *lam, **given | dict(self.params))
-        except TypeError as error:
-            raise InputError(
-                f"{self.name}({listing(accepted)}): {error}. Give its own arguments in `params`."
-            ) from None
+    def _call(self, X: Matrix) -> object:
+        bound = self.arguments.bind(
+            self.name,
+            X,
+            self.data,
+            self.params,
+            with_lambda=not self.regularisation.absent,
+            kernel_matrix=self._kernel_argument,
+        )
         return self.function(*bound.args, **bound.kwargs)
+
+    def _kernel_argument(self) -> Array:
+        """What an argument named K gets."""
+        return np.array(dense(self.kernel_and_factor[0]))
 
 
 def user_model(
@@ -119,42 +92,79 @@ def user_model(
     params: Mapping[str, Any] | None,
     kernel: KernelLike,
     rows: RowOptions,
+    columns: Mapping[str, Any] | None = None,
 ) -> Custom:
-    """With λ = 1 if the function needs one. Nothing is checked that needs the function to run."""
+    """At the function's own λ, or at 1 if it needs one. Nothing is checked that needs the function to run."""
     if not callable(function) or not isinstance(params or {}, Mapping):
         raise InputError(
             "a formulation is a function of (X, y), and `params` maps its further arguments to values."
         )
     name = getattr(function, "__name__", "custom")
+    params = dict(params or {})
     data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, ("ovo", "ovr"))
+    if isinstance(X, Dataset):
+        arguments = Arguments.of(function, params)
+        brought = {key: values for key, values in X.columns.items() if arguments.is_ours_to_fill(key)}
+        data = _with_columns(data, brought)
+    if columns is not None:
+        data = _with_columns(data, columns)
     model = Custom(
-        name,
-        data,
-        NO_LAMBDA,
-        function,
-        dict(params or {}),
-        kernel=fitted,
-        defect=defect,
-        multiclass=multiclass,
+        name, data, NO_LAMBDA, function, params, kernel=fitted, defect=defect, multiclass=multiclass
     )
-    argument = model._arguments.get(model.lambda_argument or "")
-    has_own_default = (
-        argument is not None and argument.name != "lam" and argument.default is not argument.empty
-    )
-    return model if model.lambda_argument is None or has_own_default else model.along_a_path()
+    return replace(model, regularisation=model.arguments.default)
+
+
+def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
+    if not isinstance(columns, Mapping | pd.DataFrame):
+        raise InputError("`columns` maps names of arguments to their values, as in columns={'z': values}.")
+    kept = dict(data.columns)
+    for name, values in columns.items():
+        check_column_name(name)
+        kept[name] = as_column(values, name, data.n_given)[data.kept]
+    return replace(data, columns=kept)
 
 
 def custom(
     function: UserFunction, X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
-    params: Mapping[str, Any] | None = None, kernel: KernelLike = None, **rows: Unpack[RowOptions],
+    params: Mapping[str, Any] | None = None, columns: Mapping[str, Any] | None = None,
+    kernel: KernelLike = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """A model of your own formulation.
 
-    `function(X, y)` gets y as ±1, and returns a `Formulation`, or a cvxpy problem with variables named w and
-    b. If it has arguments `lam` (a cvxpy Parameter), `weights` or `intercept`, it gets those too, and
-    `params` gives its others. C is another way to give λ = 2C. With a kernel, its X is a factor F of K = FFᵀ.
+    Parameters
+    ----------
+    function : callable
+        `function(X, y, ...)` gets y as ±1, and returns a `Formulation`, or a cvxpy problem with variables
+        named w and b. It also gets those that it names of `lam` and `C` (cvxpy Parameters), `K` (the kernel
+        matrix), `weights` and `intercept`.
+    X, y : array-like
+        The rows and their labels. A `Dataset` stands for both, and brings the columns that `function` names.
+    lam, C : float, optional
+        One of the two, where λ = 2C. The default is the function's own, or else λ = 1.
+    params : mapping, optional
+        Values for the function's other arguments. A name that is given here gets just that value.
+    columns : mapping, optional
+        Values for arguments that have an entry for each row. They follow the rows into class pairs, and
+        lose those of weight 0.
+    kernel : str, Kernel or callable, optional
+        With a kernel, the function's X is a factor F of K = FFᵀ.
+    **rows
+        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+
+    Returns
+    -------
+    Model
+        For `solve` or `solve_path`.
+
+    Examples
+    --------
+    >>> def costly(X, y, C, cost):
+    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    ...     losses = cp.pos(1 - cp.multiply(y, X @ w + b))
+    ...     return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * (cost @ losses)))
+    >>> model = custom(costly, [[0], [1], [3]], [0, 0, 1], C=1, columns={"cost": [1, 1, 5]})
     """
-    model = user_model(function, X, y, params, kernel, rows)
+    model = user_model(function, X, y, params, kernel, rows, columns)
     if lam is not None or C is not None:
         model = replace(model.along_a_path(), regularisation=regularisation_of(False, lam, C))
     whole = model.multiclass and InParts.of(replace(model, multiclass=None), model.data, model.multiclass)

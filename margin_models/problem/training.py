@@ -1,7 +1,7 @@
 """The one door through which data enters a model: it is checked here, once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -12,6 +12,8 @@ from .kernels import Function, Kernel
 from .labels import as_vector, encode, find_label
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
+# The arguments of a user's function that we fill, so that no column may take their names.
+RESERVED_NAMES = ("X", "y", "lam", "C", "K", "weights", "intercept")
 
 
 class RowOptions(TypedDict, total=False):
@@ -37,6 +39,11 @@ class TrainingSet:
     labels: Array  # [negative, positive], as the caller wrote them
     feature_names: tuple[str, ...] | None
     uncertainty: Array  # for each column, the most that making doubles of it has changed an entry
+    columns: Mapping[str, Array] = field(default_factory=dict)  # for a user's function: an entry for each row
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle has no columns."""
+        vars(self).update({"columns": {}} | state)
 
     @property
     def note(self) -> str:
@@ -80,6 +87,39 @@ def training_set(
     if len(kept) < n:
         matrix, codes, weights = matrix[kept], codes[kept], weights[kept]
     return TrainingSet(matrix, codes, weights, bool(intercept), kept, n, labels, column_names(X), uncertainty)
+
+
+def columns_at(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def check_column_name(name: object) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"each key of `columns` is the name of an argument, and {name!r} is none.")
+    if name in RESERVED_NAMES:
+        raise InputError(
+            f"'{name}' has a meaning of its own for a formulation. Give the column another name."
+        )
+
+
+def as_column(values: Any, name: str, count: int) -> Array:
+    """A copy with one entry for each of `count` rows, by position, and of the type that it was given in."""
+    try:
+        column = np.array(values)
+    except ValueError:  # Its entries are sequences of several lengths.
+        column = np.fromiter(values, object)
+    if column.ndim == 0:
+        raise InputError(
+            f"the column '{name}' must have an entry for each row, but it is {values!r:.60}. "
+            "A single value belongs in `params`."
+        )
+    if len(column) != count:
+        raise InputError(f"the column '{name}' has {len(column):,} entries, for {count:,} rows.")
+    if column.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        entries = np.array(values, dtype=object)
+        if not all(isinstance(entry, str) for entry in entries.flat):  # NumPy has made text of numbers.
+            return entries
+    return column
 
 
 def _weights(values: Any, name: str, count: int) -> Array:

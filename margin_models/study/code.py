@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import PathFinder
+from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
@@ -52,23 +53,50 @@ class Code:
         return self.given or _executed(self)
 
     @property
-    def arguments(self) -> list[str] | None:
-        """Their names, found without running anything;
-
-        None where that cannot be done, or any name will do.
-        """
+    def signature(self) -> inspect.Signature | None:
+        """Found without running anything, so None for a function that is decorated or made by a call."""
         if self.given is not None:
-            own = inspect.signature(self.given).parameters.values()
-            return (
-                None
-                if any(p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL) for p in own)
-                else [p.name for p in own]
-            )
+            return inspect.signature(self.given)
         for node in reversed(ast.parse(self.text).body):
-            if isinstance(node, ast.FunctionDef) and node.name == self.function and not node.decorator_list:
-                named = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
-                return None if node.args.kwarg or node.args.vararg else [argument.arg for argument in named]
+            if isinstance(node, ast.FunctionDef) and node.name == self.function:
+                return None if node.decorator_list else _signature_of(node.args)
         return None
+
+    @property
+    def arguments(self) -> list[str] | None:
+        """Their names; None where those cannot be told, or any name will do."""
+        if (signature := self.signature) is None:
+            return None
+        kinds = {argument.kind for argument in signature.parameters.values()}
+        return (
+            None if kinds & {Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL} else list(signature.parameters)
+        )
+
+
+def _signature_of(written: ast.arguments) -> inspect.Signature:
+    """A default that is no literal stays a node of the syntax tree."""
+
+    def argument(node: ast.arg, kind: Any, default: ast.expr | None = None) -> Parameter:
+        value: object = Parameter.empty if default is None else default
+        if default is not None:
+            with suppress(ValueError, TypeError):
+                value = ast.literal_eval(default)
+        return Parameter(node.arg, kind, default=value)
+
+    positional = [(node, Parameter.POSITIONAL_ONLY) for node in written.posonlyargs] + [
+        (node, Parameter.POSITIONAL_OR_KEYWORD) for node in written.args
+    ]
+    defaults = [None] * (len(positional) - len(written.defaults)) + written.defaults
+    arguments = [
+        argument(node, kind, default) for (node, kind), default in zip(positional, defaults, strict=True)
+    ]
+    if written.vararg:
+        arguments.append(argument(written.vararg, Parameter.VAR_POSITIONAL))
+    for node, default in zip(written.kwonlyargs, written.kw_defaults, strict=True):
+        arguments.append(argument(node, Parameter.KEYWORD_ONLY, default))
+    if written.kwarg:
+        arguments.append(argument(written.kwarg, Parameter.VAR_KEYWORD))
+    return inspect.Signature(arguments)
 
 
 def _own_modules(text: str, path: list[str], found: dict[str, str]) -> dict[str, str]:

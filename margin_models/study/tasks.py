@@ -8,12 +8,14 @@ from typing import Any
 from ..backends import Settings, backend_of
 from ..backends.base import Backend
 from ..formulations import FACTORIES, Model, custom
+from ..formulations.arguments import Arguments
 from ..formulations.factories import build, losses_of
-from ..formulations.user import lambda_argument, user_model
+from ..formulations.user import user_model
 from ..numerics.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear
 from ..problem.losses import LOSSES
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
+from ..problem.training import RESERVED_NAMES
 from .code import Code
 
 
@@ -40,10 +42,19 @@ class ModelSpec:
     multiclass: str | None = None  # None for two classes
 
     @property
+    def _arguments(self) -> Arguments | None:
+        """None for a built-in model, or where they cannot be told without running the user's code."""
+        if self.code is None or (signature := self.code.signature) is None:
+            return None
+        return Arguments(signature, frozenset(dict(self.params)))
+
+    @property
     def has_lambda(self) -> bool:
-        arguments = self.code and self.code.arguments
-        if arguments and len(arguments) > 2:  # With only X and y, it may return a model that has one.
-            return lambda_argument(arguments, dict(self.params)) is not None
+        arguments = self._arguments
+        # With only X and y, or with a factory's keywords, it may return a model that has one.
+        if arguments and arguments.named and not arguments.takes_any_keyword:
+            third = next(iter(arguments.named))
+            return bool(arguments.for_lambda) or third not in (*arguments.filled, *RESERVED_NAMES)
         return takes(self.formulation, "lam") and self.loss != "hard"
 
     @property
@@ -71,7 +82,7 @@ class ModelSpec:
         if self.code is None:
             return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
         function, params = self.code.load(), dict(self.params)
-        if user_model(function, X, y, params, self.kernel, rows).lambda_argument is not None:
+        if user_model(function, X, y, params, self.kernel, rows).arguments.for_lambda:
             return custom(function, X, y, 1.0, params=params, kernel=self.kernel, **rows)
         # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
         signature = inspect.signature(function).parameters
