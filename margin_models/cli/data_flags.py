@@ -20,6 +20,7 @@ _FLAGS = {
     "ignore": ("COLUMNS", "Columns to leave out, as id,date."),
     "groups": ("COLUMN", "A column whose rows stay together when some are held out."),
     "weights": ("COLUMN", "A column of the rows' weights."),
+    "columns": ("NAME=COLUMN", "Columns that are arguments of your formulation, and no features: z=sex."),
     "missing": ("drop|median|mean", "Leave out the rows that have a missing cell, or fill it in."),
     "categorical": ("onehot", "Encode the text columns. Naming columns, as a,b, encodes those too."),
     "test": ("FILE|FRACTION", "A test file, or the fraction of the rows to hold out."),
@@ -32,7 +33,18 @@ _FLAGS = {
     "decimal": (".|,", "The decimal mark, where that is not evident."),
     "sheet": ("NAME", "The sheet of a workbook."),
 }
-OF_TRAINING = ("classes", "positive", "categorical", "test", "seed", "scale", "dense", "groups", "weights")
+OF_TRAINING = (
+    "classes",
+    "positive",
+    "categorical",
+    "test",
+    "seed",
+    "scale",
+    "dense",
+    "groups",
+    "weights",
+    "columns",
+)
 
 
 def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -81,11 +93,20 @@ def _value(name: str, texts: list[str]) -> Any:
     items = [item.strip() for text in texts for item in text.strip("[]").split(",")]
     if name == "classes":  # A + between two labels joins them; a leading one is a sign.
         return [[item[:1] + head, *rest] for item in items for head, *rest in [item[1:].split("+")]]
+    if name == "columns":
+        return dict(map(_argument_and_column, items))
     if name == "ignore" or (
         name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
     ):
         return list(map(_column, items))
     return _column(texts[-1]) if name in ("label", "groups", "weights") else texts[-1]
+
+
+def _argument_and_column(text: str) -> tuple[str, int | str]:
+    argument, equals, column = text.partition("=")
+    if not equals:
+        raise InputError(f"--columns takes NAME=COLUMN, as in z=sex, not '{text}'.")
+    return argument.strip(), _column(column.strip())
 
 
 def _column(text: str) -> int | str:

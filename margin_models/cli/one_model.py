@@ -196,7 +196,7 @@ def verify(
     raise typer.Exit(int(check.verdict != HOLDS))
 
 
-@with_data_flags("test", "seed", "groups")
+@with_data_flags("test", "seed", "groups", "columns")
 def theory(
     data: Data,
     json: Json = False,

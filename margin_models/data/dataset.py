@@ -24,6 +24,7 @@ from .scaling import fit_scaling
 from .tables import classes
 from .tables.features import complete_rows
 from .tables.interpretation import interpret_arrays, interpret_sparse, interpret_table
+from .tables.passed import read_columns, read_test_columns, rows_with_gaps
 from .tables.per_row import KEYS, per_row
 from .tables.rows import ArrayRows, FileRows, SparseRows, Table
 
@@ -48,7 +49,11 @@ _PLAIN_SUFFIXES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Rows X with their labels y, as the file spells them."""
+    """Rows X with their labels y, as the file spells them.
+
+    `columns` has what the option of that name set aside, with an entry for each row of X. `columns_test` has
+    the same for X_test.
+    """
 
     name: str
     X: Matrix
@@ -58,7 +63,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: Array | None = field(default=None, kw_only=True)  # of each row of X
     groups: Array | None = field(default=None, kw_only=True)  # a number for each row of X
-    columns: dict[str, Array] = field(default_factory=dict, kw_only=True)  # for a user's formulation
+    columns: dict[str, Array] = field(default_factory=dict, kw_only=True)
+    columns_test: dict[str, Array] = field(default_factory=dict, kw_only=True)
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
@@ -67,7 +73,7 @@ class Dataset:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle has no columns."""
-        vars(self).update({"columns": {}} | state)
+        vars(self).update({"columns": {}, "columns_test": {}} | state)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -94,7 +100,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[train],
             weights=None if weights is None else weights[train],
             _test_weights=None if weights is None else weights[test],
-            columns=columns_at(self.columns, train),
+            columns=columns_at(self.columns, train), columns_test=columns_at(self.columns, test),
         )  # fmt: skip
 
     def __repr__(self) -> str:
@@ -137,9 +143,12 @@ def read_dataset(options: DataOptions) -> Dataset:
     if isinstance(options.X, Dataset):
         return _as_given(options.X, options)
     rows = source_rows(options) if options.X is None else rows_in_memory(options)
-    X, labels, layout, where, notes, per_row = _INTERPRETERS[type(rows)](rows, options)
+    X, labels, layout, where, notes, per_row, taken = _INTERPRETERS[type(rows)](rows, options)
     sides, imputation = classes.sides_of(labels, layout), _imputation(options)
-    usable = complete_rows(X) | bool(imputation)
+    columns = read_columns(rows, options)
+    numbers = np.flatnonzero(taken)
+    gaps = rows_with_gaps(rows, columns, numbers[sides >= 0], may_drop=options.missing == "drop")
+    usable = (complete_rows(X) | bool(imputation)) & ~gaps[numbers]
     kept = usable & (sides >= 0)
     if dropped := int(np.sum(~usable | pd.isna(labels))):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
@@ -153,6 +162,8 @@ def read_dataset(options: DataOptions) -> Dataset:
         X = dense(X)
     name = options.name or default_name(options)
     besides: Any = {key: values[kept] for key, values in per_row.items()} | {"_imputation": imputation}
+    besides["columns"] = {key: column.at(numbers[kept]) for key, column in columns.items()}
+    notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
     return _with_test_rows(data, options)
 
@@ -162,14 +173,20 @@ def _imputation(options: DataOptions) -> str | None:
 
 
 def _as_given(data: Dataset, options: DataOptions) -> Dataset:
-    if strays := sorted(options.model_fields_set - {"X", "name", "scale", "test", "seed", *KEYS}):
+    if strays := sorted(options.model_fields_set - {"X", "name", "scale", "test", "seed", "columns", *KEYS}):
         raise InputError(f"a Dataset has been read already, so `{strays[0]}` belongs in `load`.")
     if options.test is not None and data.y_test is not None:
         raise InputError("this Dataset has its test rows already. Drop `test`.")
     if data._scaled:
         note = "`load` scaled this data, outside the folds, so its models need scaled rows"
         data = replace(data, notes=(*data.notes, note))
-    besides: Any = per_row(FileRows(data.name, np.arange(1, len(data.y) + 1), unit="row"), options)
+    numbers = np.arange(len(data.y))
+    rows = FileRows(data.name, numbers + 1, unit="row")
+    columns = read_columns(rows, options)
+    rows_with_gaps(rows, columns, numbers, may_drop=False)
+    besides: Any = per_row(rows, options)
+    besides["columns"] = data.columns | {key: column.values for key, column in columns.items()}
+    besides["columns_test"] = {key: values for key, values in data.columns_test.items() if key not in columns}
     return _with_test_rows(replace(data, name=options.name or data.name, **besides), options)
 
 
@@ -193,14 +210,18 @@ def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> 
     source, lenient = source_rows(options), {"missing": "drop" if fill is None else "median"}
     rows = read_new_rows(source, layout, options.model_copy(update=lenient), needs_label=True)
     assert rows.sides is not None
-    X, y = filled(rows.X[rows.sides >= 0], fill), classes.as_labels(rows.sides[rows.sides >= 0], layout)
-    besides: Any = {key: own[rows.complete][rows.sides >= 0] for key, own in per_row(source, options).items()}
+    numbers = np.flatnonzero(rows.complete)
+    gaps = rows_with_gaps(source, read_columns(source, options), numbers, may_drop=True)
+    kept = (rows.sides >= 0) & ~gaps[numbers]
+    X, y = filled(rows.X[kept], fill), classes.as_labels(rows.sides[kept], layout)
+    besides: Any = {key: values[numbers[kept]] for key, values in per_row(source, options).items()}
     data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column, **besides)
     return _split(data, options) if isinstance(options.test, float) else data
 
 
 def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
-    test = read_new_rows(read_rows(path, options), data._layout, options, needs_label=True)
+    rows = read_rows(path, options)
+    test = read_new_rows(rows, data._layout, options, needs_label=True)
     assert test.sides is not None
     kept, width = test.sides >= 0, test.X.shape[1]
     if not kept.any():
@@ -208,8 +229,17 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     if width > data.X.shape[1] and data._layout.features:
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
     X_test, y_test = test.X[kept], classes.as_labels(test.sides[kept], data._layout)
+    numbers = np.flatnonzero(test.complete)[kept]
+    columns = {
+        key: column.at(numbers) for key, column in read_test_columns(rows, data._layout, options).items()
+    }
     return replace(
-        data, X=widened(data.X, width), X_test=X_test, y_test=y_test, notes=(*data.notes, *test.notes)
+        data,
+        X=widened(data.X, width),
+        X_test=X_test,
+        y_test=y_test,
+        notes=(*data.notes, *test.notes),
+        columns_test=columns,
     )
 
 

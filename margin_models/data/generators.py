@@ -29,6 +29,16 @@ def _overlapping(y: Array, random: Random, recipe: "Recipe") -> Array:
     return y[:, None] / np.sqrt(recipe.features) + random.normal(0, spread, (len(y), recipe.features))
 
 
+def _biased(y: Array, random: Random, recipe: "Recipe") -> Array:
+    """A group of 0 or 1 that matches 3 labels in 4, a clue to the label, and then clues to the group."""
+    group = (y > 0) == (random.uniform(size=len(y)) < 0.75)
+    X = random.normal(0, 1.0 if recipe.noise is None else recipe.noise, (len(y), recipe.features))
+    X[:, 0] = group
+    X[:, 1] += y
+    X[:, 2:] += np.where(group, 1, -1)[:, None]
+    return X
+
+
 def _moons(y: Array, random: Random, recipe: "Recipe") -> Array:
     angle = random.uniform(0, np.pi, len(y))
     return _blurred(y[:, None] * np.c_[np.cos(angle) - 0.5, np.sin(angle) - 0.25], random, recipe)
@@ -52,7 +62,8 @@ def _blurred(plane: Array, random: Random, recipe: "Recipe") -> Array:
 
 
 GENERATORS: dict[str, Callable[[Array, Random, "Recipe"], Array]] = {
-    generator.__name__[1:]: generator for generator in (_separable, _overlapping, _moons, _circles, _xor)
+    generator.__name__[1:]: generator
+    for generator in (_separable, _overlapping, _moons, _circles, _xor, _biased)
 }
 
 
@@ -66,7 +77,7 @@ class Recipe(Section):
     margin: Positive = 0.5
     """For separable: the widest margin."""
     noise: Annotated[Number, Field(ge=0)] | None = None
-    """For the others: the standard deviation. It is 1 for overlapping, and otherwise 0.1."""
+    """For the others: the standard deviation. It is 1 for overlapping and biased, and otherwise 0.1."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -53,6 +53,7 @@ class Layout(BaseModel):
     features: tuple[Feature, ...] = ()
     label_place: int | None = None
     label_name: str | None = None
+    passed: tuple[tuple[str, Feature], ...] = ()  # each argument of `columns`, with the column that it got
 
     # For LIBSVM's format:
     first_index: int = 1
@@ -62,7 +63,7 @@ class Layout(BaseModel):
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
-        super().__setstate__(state | {"__dict__": {"serials": ()} | state["__dict__"]})
+        super().__setstate__(state | {"__dict__": {"serials": (), "passed": ()} | state["__dict__"]})
 
     @property
     def encoded_columns(self) -> list[slice]:

@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from ..errors import InputError, canonical
 from ..plumbing.schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from ..problem.labels import as_number
+from ..problem.training import check_column_name
 from .generators import Recipe
 
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")
@@ -34,6 +35,14 @@ def _column_or_values(value: Any) -> Any:
 
 
 PerRow = Annotated[Any, PlainValidator(_column_or_values, json_schema_input_type=str | int)]
+
+
+def _column_or_entries(value: Any) -> Any:
+    """An entry may be a vector, as the values of `groups` and `weights` may not."""
+    return value if isinstance(value, list | tuple) or np.ndim(value) > 0 else _scalar(value)
+
+
+Passed = Annotated[Any, PlainValidator(_column_or_entries, json_schema_input_type=str | int)]
 
 
 class DataOptions(Section):
@@ -68,6 +77,8 @@ class DataOptions(Section):
     """A column, such as the patient, whose rows stay together in a fold."""
     weights: PerRow | None = None
     """A column of the rows' weights."""
+    columns: dict[str, Passed] = Field(default_factory=dict)
+    """As in {z: sex}: the column sex is no feature, and your own formulation gets it as its argument z."""
     missing: Annotated[str, *one_of("way to treat missing cells", ["error", "drop", *IMPUTATIONS])] = "error"
     """drop leaves out the rows that have a missing cell. median and mean fill it in from training rows."""
     categorical: Literal["error", "onehot"] | list[Scalar] = "error"
@@ -96,6 +107,15 @@ class DataOptions(Section):
         if fraction is not None and not 0 < fraction < 1:
             raise ValueError(f"should be a file, or a fraction between 0 and 1 such as 0.25, not {test}.")
         return fraction or Path(test)
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _arguments_with_columns(cls, columns: Any) -> Any:
+        if not hasattr(columns, "items") or getattr(columns, "ndim", 2) != 2:
+            raise ValueError(f"should give each argument its column, as in {{z: sex}}, not {columns!r:.60}.")
+        for name in columns:
+            check_column_name(name)
+        return dict(columns.items())
 
     @field_validator("scale")
     @classmethod

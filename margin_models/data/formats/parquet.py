@@ -14,7 +14,8 @@ def read_parquet(file: Path, options: DataOptions) -> Table:
     with reading(file, "Parquet", "parquet"):
         frame = pd.read_parquet(file)
     # pandas keeps some columns as an index. One that only tells the rows apart is no feature.
-    index, meant = frame.index.to_frame(index=False), (options.label, options.groups, options.weights)
+    index = frame.index.to_frame(index=False)
+    meant = (options.label, options.groups, options.weights, *options.columns.values())
     named = [name for name in frame.index.names if name is not None and name not in frame]
     wanted = {str(own) for own in meant if isinstance(own, str)}
     kept = [

@@ -1,6 +1,8 @@
 """From a file's columns to the matrix X. A gap becomes NaN, for the caller to refuse or drop."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,7 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
     features = []
     for column in columns:
         categories = None
-        if column in forced or (column in textual and _holds_text(table, column)):
+        if column in forced or (column in textual and holds_text(table, column)):
             as_written = column in forced and options.missing == "error"
             values = cells.categories(table, column, cells.MISSING_WORDS if as_written else ())
             categories = tuple(in_order(pd.factorize(values)[1]))
@@ -50,6 +52,15 @@ def is_id(categories: tuple[str, ...] | None, rows: int) -> bool:
     return categories is not None and rows >= 10 and len(categories) > 0.8 * rows
 
 
+def near_twins(description: str, categories: Iterable[str]) -> list[str]:
+    """A note, if any is due. Codes such as a and A may well differ, so they are kept apart."""
+    spellings = defaultdict(list)
+    for category in categories:
+        spellings[normalize("NFKC", category).casefold().rstrip(".")].append(category)
+    twins = next((alike for alike in spellings.values() if len(alike) > 1), None)
+    return [f"{description} has categories that may be one: {listing(twins)}"] if twins else []
+
+
 def refuse_lists(table: Table, columns: list[int]) -> None:
     for column in columns:
         own = table.cells[column]
@@ -60,7 +71,7 @@ def refuse_lists(table: Table, columns: list[int]) -> None:
             raise table.error(message, None, table.describe(column))
 
 
-def _holds_text(table: Table, column: int) -> bool:
+def holds_text(table: Table, column: int) -> bool:
     """A column that is mostly numbers has a typing slip, not categories."""
     values, is_text = cells.numbers(table, column)
     declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)

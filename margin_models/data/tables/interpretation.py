@@ -1,24 +1,23 @@
 """Deciding what a training file holds."""
 
-from collections import defaultdict
 from functools import partial
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from ...errors import canonical, listing
+from ...errors import canonical
 from ...numerics.arrays import Array, Matrix, stored
 from ..layout import Feature, Layout
 from ..options import DataOptions
-from . import cells, classes
+from . import cells, classes, passed
 from .features import (
     complete_rows,
     dense_matrix,
     describe_features,
     is_id,
     missing_advice,
+    near_twins,
     refuse_lists,
     refuse_missing_labels,
     sparse_matrix,
@@ -34,12 +33,14 @@ class Interpretation(NamedTuple):
     label_column: str
     notes: list[str]
     per_row: dict[str, Array]
+    taken: Array  # which of the file's rows X has
 
 
 def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
     named = [] if options.label is None else table.find(options.label, "label")
     ignored |= columns_of(table, options) | {*table.with_role("ignore")} - {*named}
+    ignored |= {*passed.places_in(table, options).values()}
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(
@@ -54,7 +55,7 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         cause = (
             "several columns have that name. Give its number"
             if namesakes
-            else "it is ignored too, or holds the groups or the weights"
+            else "it is ignored too, or holds the groups or the weights, or is among `columns`"
         )
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns = [column for column in columns if column != label and table.roles.get(column) != "label"]
@@ -78,7 +79,7 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
     shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
     naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
-    layout = layout.model_copy(update=shape | naming)
+    layout = layout.model_copy(update=shape | naming | {"passed": passed.described(table, options)})
     return Interpretation(
         X,
         labels,
@@ -86,6 +87,7 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         where,
         notes + _suspected_ids(table, columns, features) + _near_twins(table, columns, features),
         besides,
+        wanted,
     )
 
 
@@ -103,15 +105,11 @@ def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ..
 
 
 def _near_twins(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
-    """Codes such as a and A may well differ, so they are kept apart."""
-    notes = []
-    for column, feature in zip(columns, features, strict=True):
-        spellings = defaultdict(list)
-        for category in feature.categories or ():
-            spellings[normalize("NFKC", category).casefold().rstrip(".")].append(category)
-        if twins := next((own for own in spellings.values() if len(own) > 1), None):
-            notes.append(f"{table.describe(column)} has categories that may be one: {listing(twins)}")
-    return notes
+    return [
+        note
+        for column, feature in zip(columns, features, strict=True)
+        for note in near_twins(table.describe(column), feature.categories or ())
+    ]
 
 
 def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
@@ -142,7 +140,8 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
         )
         notes = ["this is LIBSVM's precomputed format, so X is the kernel matrix"]
     X = sparse_matrix(rows, layout, options.missing == "error")
-    return Interpretation(X, labels, layout, "first on each line", notes, per_row(rows, options))
+    every_row = np.ones(len(labels), dtype=bool)
+    return Interpretation(X, labels, layout, "first on each line", notes, per_row(rows, options), every_row)
 
 
 def _serials(rows: SparseRows) -> tuple[int, ...]:
@@ -165,7 +164,8 @@ def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:
     if options.missing == "error" and (gaps := ~complete_rows(rows.X)).any():
         raise rows.error(missing_advice("value", int(gaps.sum())), np.argmax(gaps))
     layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=rows.X.shape[1])
-    return Interpretation(rows.X, labels, layout, "y", [], per_row(rows, options))
+    every_row = np.ones(len(labels), dtype=bool)
+    return Interpretation(rows.X, labels, layout, "y", [], per_row(rows, options), every_row)
 
 
 def _others(labels: Array, sides: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -38,14 +38,14 @@ def _holds_labels(table: Table, column: int, layout: Layout) -> bool:
     return bool((sides_of(cells.labels(table, column), layout) > -2).all())
 
 
-def _found(table: Table, names: list[str | None]) -> list[int | None]:
+def columns_named(table: Table, names: list[str | None]) -> list[int | None]:
     exact = {name: column for column, name in table.unique_names.items()}
     loose = {label_key(name): column for name, column in exact.items()}
     return [None if name is None else exact.get(name, loose.get(label_key(name))) for name in names]
 
 
 def columns_by_name(table: Table, layout: Layout) -> list[int]:
-    found = _found(table, [feature.name for feature in layout.features])
+    found = columns_named(table, [feature.name for feature in layout.features])
     columns = [column for column in found if column is not None]
     if len(set(columns)) < len(found):
         lacking = [f.name for f, column in zip(layout.features, found, strict=True) if column is None]
@@ -60,11 +60,14 @@ def columns_by_name(table: Table, layout: Layout) -> list[int]:
 def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[int], int | None]:
     columns = columns_by_name(table, layout)
     spare = sorted(set(table.columns) - set(columns))
-    (label,) = _found(table, [layout.label_name])
+    (label,) = columns_named(table, [layout.label_name])
     if label is None and spare and options.label is not None:
         label = table.find(options.label, "label", spare)[0]
     if label is None:
-        label = next((column for column in reversed(spare) if _holds_labels(table, column, layout)), None)
+        # A protected attribute of 0 and 1 would pass for labels of 0 and 1.
+        passed = columns_named(table, [feature.name for _, feature in layout.passed])
+        candidates = [column for column in reversed(spare) if column not in passed]
+        label = next((column for column in candidates if _holds_labels(table, column, layout)), None)
     return columns, label
 
 
