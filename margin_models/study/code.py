@@ -43,7 +43,9 @@ class Code:
         """A function of a module pickles as its name, so its compiled code and its file count too."""
         inner = getattr(function, "func", function)
         module = getattr(inner, "__module__", "__main__")
-        imported = _own_modules(f"import {module}", sys.path, {}) if module != "__main__" else {}
+        # runpy calls its module <run_path>, which no statement can import.
+        importable = module != "__main__" and all(part.isidentifier() for part in str(module).split("."))
+        imported = _own_modules(f"import {module}", sys.path, {}) if importable else {}
         digest = hashlib.sha256(cloudpickle.dumps((function, getattr(inner, "__code__", None)))).hexdigest()
         return cls(
             digest, getattr(inner, "__name__", "custom"), Path(), tuple(sorted(imported.items())), function

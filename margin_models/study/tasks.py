@@ -1,6 +1,7 @@
 """The units of work. They are plain data, so that they can travel to another machine and key a store."""
 
 import inspect
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,6 @@ from ..backends.base import Backend
 from ..formulations import FACTORIES, Model, custom
 from ..formulations.arguments import Arguments
 from ..formulations.factories import build, losses_of
-from ..formulations.user import user_model
 from ..numerics.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear
 from ..problem.losses import LOSSES
@@ -41,21 +41,48 @@ class ModelSpec:
     params: tuple[tuple[str, Any], ...] = ()
     multiclass: str | None = None  # None for two classes
 
-    @property
-    def _arguments(self) -> Arguments | None:
+    def _written_arguments(self, columns: Collection[str]) -> Arguments | None:
         """None for a built-in model, or where they cannot be told without running the user's code."""
         if self.code is None or (signature := self.code.signature) is None:
             return None
-        return Arguments(signature, frozenset(dict(self.params)))
+        if self.code.given:
+            return self.arguments(columns)
+        return Arguments(signature, frozenset([*dict(self.params), *columns]))
+
+    def arguments(self, columns: Collection[str] = ()) -> Arguments:
+        """Those of the user's function, which this loads."""
+        assert self.code is not None
+        return Arguments.of(self.code.load(), [*dict(self.params), *columns])
+
+    def may_take_column(self, name: str) -> bool:
+        if self.code is None or name in dict(self.params):
+            return False
+        arguments = self._written_arguments(())
+        return arguments is None or name in arguments.named
 
     @property
     def has_lambda(self) -> bool:
-        arguments = self._arguments
+        return self.has_lambda_beside(())
+
+    def has_lambda_beside(self, columns: Collection[str]) -> bool:
+        """A third argument is for λ only if none of the data's `columns` has its name."""
+        arguments = self._written_arguments(columns)
         # With only X and y, or with a factory's keywords, it may return a model that has one.
         if arguments and arguments.named and not arguments.takes_any_keyword:
             third = next(iter(arguments.named))
             return bool(arguments.for_lambda) or third not in (*arguments.filled, *RESERVED_NAMES)
         return takes(self.formulation, "lam") and self.loss != "hard"
+
+    def default_lambda(self, columns: Collection[str]) -> float | None:
+        """For a study without a grid. None leaves it to the function, when that has been loaded."""
+        if self.code is None:
+            return 1.0
+        arguments = self._written_arguments(columns)
+        if arguments is None:
+            return None
+        if not arguments.for_lambda:
+            return 1.0
+        return None if arguments.default.absent else arguments.default.lam
 
     @property
     def loss_name(self) -> str | None:
@@ -74,7 +101,15 @@ class ModelSpec:
             self.code is None and FACTORIES[self.formulation].weighs_penalty, **{grid: value}
         )
 
-    def build(self, X: Matrix, y: Array, weights: Array | None = None) -> Model:
+    def build(
+        self,
+        X: Matrix,
+        y: Array,
+        weights: Array | None = None,
+        columns: Mapping[str, Array] | None = None,
+        lam: float | None = 1.0,
+    ) -> Model:
+        """A user's function gets the `columns` that it names, and `lam` if it has a λ. None is its own."""
         rows: Any = {} if self.intercept else {"intercept": False}
         rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
         rows |= {} if self.multiclass is None else {"multiclass": self.multiclass}
@@ -82,20 +117,24 @@ class ModelSpec:
         if self.code is None:
             return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
         function, params = self.code.load(), dict(self.params)
-        if user_model(function, X, y, params, self.kernel, rows).arguments.for_lambda:
-            return custom(function, X, y, 1.0, params=params, kernel=self.kernel, **rows)
+        named = self.arguments().is_ours_to_fill
+        columns = {name: values for name, values in (columns or {}).items() if named(name)}
+        settings = {"params": params, "columns": columns, "kernel": self.kernel} | rows
+        if self.arguments(columns).for_lambda:
+            return custom(function, X, y, lam, **settings)
         # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
         signature = inspect.signature(function).parameters
         given = {key: value for key, value in rows.items() if key != "multiclass" or key in signature}
         as_factory = given.keys() <= signature.keys() or any(
             own.kind is own.VAR_KEYWORD for own in signature.values()
         )
+        given |= {name: values.copy() for name, values in columns.items()}
         with suppress(
             Exception
         ):  # A formulation may choke on labels that are not ±1. Any true fault recurs below.
             if as_factory and isinstance(model := function(X.copy(), y.copy(), **given, **params), Model):
                 return model
-        return custom(function, X, y, params=params, kernel=self.kernel, **rows)
+        return custom(function, X, y, **settings)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -41,10 +42,10 @@ class Entry:
         default = "hard" if "hard" in choices and self.grid is None else FACTORIES[formulation].default_loss
         return [loss for loss in self["loss"] or [default] if loss in choices]
 
-    def values(self, model: ModelSpec) -> tuple[float | None, ...]:
-        if not model.has_lambda:
+    def values(self, model: ModelSpec, columns: Collection[str] = ()) -> tuple[float | None, ...]:
+        if not model.has_lambda_beside(columns):
             return (None,)
-        return (1.0,) if self.grid is None else tuple(self[self.grid])
+        return (model.default_lambda(columns),) if self.grid is None else tuple(self[self.grid])
 
     def l1_ratios(self, formulation: str) -> list[float]:
         return (takes(formulation, "l1_ratio") and self["l1_ratio"]) or [0.0]

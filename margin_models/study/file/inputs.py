@@ -93,12 +93,13 @@ class Inputs:
 
 def _key(options: DataOptions) -> str:
     """Rows in memory go by their identity, since the repr of an array leaves out its middle."""
-    return repr(
-        [
-            id(value) if hasattr(value, "shape") or isinstance(value, Dataset) else value
-            for _, value in options
-        ]
-    )
+
+    def identity(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: identity(entry) for key, entry in value.items()}
+        return id(value) if hasattr(value, "shape") or isinstance(value, Dataset) else value
+
+    return repr([identity(value) for _, value in options])
 
 
 def _content_hash(data: Dataset) -> str:
@@ -116,6 +117,10 @@ def _content_hash(data: Dataset) -> str:
     extras = {"weights": data.weights, "groups": data.groups, "test weights": data._test_weights}
     for name, values in extras.items():
         content.update(b"" if values is None else name.encode() + values.tobytes())
+    for name, column in sorted(data.columns.items()):
+        # The bytes of an array of objects are their addresses.
+        entries = repr(column.tolist()).encode() if column.dtype.hasobject else column.tobytes()
+        content.update(repr((name, column.dtype.str, column.shape)).encode() + entries)
     if data._imputation:
         content.update(repr((data._imputation, data._layout.encoded_columns)).encode())
     return content.hexdigest()

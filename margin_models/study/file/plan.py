@@ -69,6 +69,7 @@ class Plan:
     def warnings(self) -> list[str]:
         return [
             *self.notes,
+            *_unused_columns(self.steps),
             *(f"{name}: {note}" for name, data in self.datasets.items() for note in data.notes),
         ]
 
@@ -95,7 +96,12 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
     steps = [
         Step(
             replace(
-                task, data=content, scale=options.scale, model=model, reference=_beside(reference, model)
+                task,
+                data=content,
+                scale=options.scale,
+                model=model,
+                reference=_beside(reference, model),
+                values=entry.values(model, data.columns),
             ),
             data,
             entry["name"],
@@ -122,6 +128,16 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
             "Thin a grid, or use fewer folds or repeats.",
         )
     return plan
+
+
+def _unused_columns(steps: list[Step]) -> list[str]:
+    """A misspelt name would otherwise cost a feature, and gain nothing."""
+    return [
+        f"{data_name}: no formulation has an argument '{name}', so that entry of `columns` is not used."
+        for data_name, on_data in grouped(steps, lambda step: step.data.name).items()
+        for name in on_data[0].data.columns
+        if not any(step.task.model.may_take_column(name) for step in on_data)
+    ]
 
 
 def _model_names(paths: list[tuple[Entry, list[Task]]]) -> list[str]:

@@ -169,7 +169,11 @@ class _PathFit:
     def _built(
         self, spec: ModelSpec, grid: str, values: tuple[float | None, ...]
     ) -> tuple[Model, list[Regularisation]]:
-        model = spec.build(self.split.X, self.split.y, self.split.weights)
+        split = self.split
+        if values == (None,) and spec.code and spec.arguments(split.columns).for_lambda:
+            model = spec.build(split.X, split.y, split.weights, split.columns, lam=None)
+            return model, [model.regularisation]
+        model = spec.build(split.X, split.y, split.weights, split.columns)
         if model.regularisation.absent:
             return model, [NO_LAMBDA] * len(values)
         return model, [
