@@ -5,6 +5,7 @@ from .data import Dataset as Dataset
 from .data import load as load
 from .errors import InputError as InputError
 from .errors import UnsupportedError as UnsupportedError
+from .estimators import CustomClassifier as CustomClassifier
 from .estimators import LogisticClassifier as LogisticClassifier
 from .estimators import SVMClassifier as SVMClassifier
 from .formulations import Formulation as Formulation

@@ -2,10 +2,13 @@
 
 import math
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,6 +20,7 @@ from .formulations import Model
 from .formulations.factories import kernel_dual, logistic, soft_margin
 from .formulations.parts import InParts
 from .formulations.rows import PENALTY_ADVICE
+from .formulations.user import UserFunction, custom
 from .numerics.arrays import Array, conversion_error
 from .problem.kernels import Function, Kernel, KernelLike, Linear, Precomputed, as_kernel, kernel_kind
 from .problem.labels import in_order
@@ -32,52 +36,29 @@ def _read_only(values: Array) -> Array:
     return values
 
 
-@dataclass(eq=False, repr=False)
-class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """scikit-learn reads the parameters from the `__init__` that the dataclass writes.
+class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """What the classifiers share. scikit-learn reads their parameters from the `__init__` of a dataclass."""
 
-    An estimator that was pickled before a parameter existed finds its default on the class.
-    """
-
-    C: float | None = None
-    _: KW_ONLY
-    lam: float | None = None
-    l1_ratio: float | None = 0.0
-    kernel: KernelLike = "linear"
-    gamma: float | str = "scale"
-    degree: int = 3
-    coef0: float = 0.0
-    fit_intercept: bool = True
-    class_weight: ClassWeight = None
-    multiclass: str | None = None
-    solver: SolverLike = "auto"
-    tol: float = 1e-6
-    time_limit: float | None = None
-    max_iter: int | None = None
-    cache_size: float = 1000.0
-    warm_start: bool = False
-    # These two are taken so that calls written for scikit-learn run. No fit is random.
-    penalty: str = "l2"
-    random_state: Any = None
-
-    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
-        raise NotImplementedError
-
-    def _keep(self, model: Model, result: Result, X: Any) -> None:
-        self.support_ = result.support
+    kernel: KernelLike
+    fit_intercept: bool
+    class_weight: ClassWeight
+    multiclass: str | None
+    solver: SolverLike
+    tol: float
+    time_limit: float | None
+    max_iter: int | None
 
     def _kernel(self) -> Kernel:
         if not isinstance(self.kernel, str):
             return as_kernel(self.kernel)
         kind: Any = kernel_kind(self.kernel)
-        return kind(**{own.name: getattr(self, own.name) for own in fields(kind)})
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def _takes_objects(self, X: Any) -> bool:
         return isinstance(kernel := self._kernel(), Function) and kernel.objects_in(X) is not None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if self.penalty != "l2":
-            raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
+    def _fit(self, build: Callable[..., Model], X: Any, y: Any, sample_weight: Any, **settings: Any) -> Model:
+        """Solve the model that `build` makes of X, y and a factory's keywords."""
         if self._takes_objects(X):
             y = column_or_1d(y)
         else:
@@ -85,11 +66,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X = given if conversion_error(given, X).any() else X  # The model must see what doubles leave out.
         check_classification_targets(y)
         classes = np.unique(y)
-        model = self._model(
+        model = build(
             X,
             y,
-            1.0 if self.C is None and self.lam is None else self.C,
-            lam=self.lam,
             kernel=self._kernel(),
             sample_weight=sample_weight,
             class_weight=self.class_weight,
@@ -100,18 +79,16 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         if len(classes) > 2 and in_order(classes.tolist()) != classes.tolist():
             model = model.with_labels(classes)
-        start = getattr(self, "result_", None) if self.warm_start else None
         most = None if self.max_iter == -1 else self.max_iter
-        settings = Settings(self.tol, self.time_limit, most, memory_mb=self.cache_size, start=start)
-        result = next(results_along(model, [model.regularisation], self.solver, settings)).result
+        limits = Settings(self.tol, self.time_limit, most, **settings)
+        result = next(results_along(model, [model.regularisation], self.solver, limits)).result
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
         if result.status != Status.OPTIMAL:
             text = f"This fit is not certified as optimal: its status is {result.status}. {result.message}"
-            warnings.warn(text, ConvergenceWarning, stacklevel=2)
+            warnings.warn(text, ConvergenceWarning, stacklevel=3)
         self.result_, self.classes_, self.n_iter_ = result, classes, max(result.iterations, 1)
-        self._keep(model, result, X)
-        return self
+        return model
 
     @property
     def _orientation(self) -> int:
@@ -153,6 +130,50 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(eq=False, repr=False)
+class _Classifier(_Estimator):
+    """A built-in formulation.
+
+    An estimator that was pickled before a parameter existed finds its default on the class.
+    """
+
+    C: float | None = None
+    _: KW_ONLY
+    lam: float | None = None
+    l1_ratio: float | None = 0.0
+    kernel: KernelLike = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+    multiclass: str | None = None
+    solver: SolverLike = "auto"
+    tol: float = 1e-6
+    time_limit: float | None = None
+    max_iter: int | None = None
+    cache_size: float = 1000.0
+    warm_start: bool = False
+    # These two are taken so that calls written for scikit-learn run. No fit is random.
+    penalty: str = "l2"
+    random_state: Any = None
+
+    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
+        raise NotImplementedError
+
+    def _keep(self, model: Model, result: Result) -> None:
+        self.support_ = result.support
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.penalty != "l2":
+            raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
+        build = partial(self._model, C=1.0 if self.C is None and self.lam is None else self.C, lam=self.lam)
+        start = getattr(self, "result_", None) if self.warm_start else None
+        model = self._fit(build, X, y, sample_weight, memory_mb=self.cache_size, start=start)
+        self._keep(model, self.result_)
+        return self
+
+
+@dataclass(eq=False, repr=False)
 class SVMClassifier(_Classifier):
     """A support vector machine, with SVC's attributes. `result_` holds the certified Result.
 
@@ -176,7 +197,7 @@ class SVMClassifier(_Classifier):
         C = None if math.inf == C else self.C if hard else C
         return kernel_dual(X, y, C=C, loss="hard" if hard else self.loss, **options)
 
-    def _keep(self, model: Model, result: Result, X: Any) -> None:
+    def _keep(self, model: Model, result: Result) -> None:
         """As LIBSVM lays them out: by class, and with a row of coefficients for each other class."""
         data, count = model.data, len(model.data.labels)
         classes = data.spread(data.y > 0 if count == 2 else data.y).astype(int)
@@ -228,3 +249,114 @@ class LogisticClassifier(_Classifier):
     def predict_log_proba(self, X: Any) -> Array:
         rows = self._rows(X)
         return self.result_._fitted.log_probabilities(self.result_.decision_function(rows))
+
+
+@dataclass(eq=False, repr=False)
+class CustomClassifier(_Estimator):
+    """Your own formulation as a scikit-learn classifier.
+
+    Parameters
+    ----------
+    function : callable
+        A formulation, as `custom` takes it. To be pickled, it must be defined at the top of a module.
+    C, lam : float, optional
+        One of the two, where λ = 2C. The default is the function's own, or else λ = 1.
+    params : mapping, optional
+        The function's other arguments. A search may vary them together, or one as `params__NAME`.
+    kernel : str, Kernel or callable, default "linear"
+        With a name, `gamma`, `degree` and `coef0` apply as they do in SVC.
+    fit_intercept : bool, default True
+        False needs a function with the argument `intercept`.
+    class_weight : mapping or "balanced", optional
+        It needs a function with the argument `weights`.
+    multiclass : {"ovo", "ovr"}, optional
+        How to take many classes. The default is "ovo".
+    solver, tol, time_limit, max_iter
+        As for `solve`.
+
+    Attributes
+    ----------
+    result_ : Result
+        The certified answer.
+    classes_, coef_, intercept_, n_iter_
+        As in SVC. `coef_` exists only for the linear kernel.
+
+    Examples
+    --------
+    >>> classifier = CustomClassifier(nu_svm, kernel="rbf", gamma=0.1)
+    >>> search = GridSearchCV(classifier, {"params__nu": [0.1, 0.3]}).fit(X, y)
+    """
+
+    function: UserFunction
+    _: KW_ONLY
+    C: float | None = None
+    lam: float | None = None
+    params: Mapping[str, Any] | None = None
+    kernel: KernelLike = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+    multiclass: str | None = None
+    solver: SolverLike = "auto"
+    tol: float = 1e-6
+    time_limit: float | None = None
+    max_iter: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, columns: Any = None, **named: Any) -> Self:
+        """Solve the formulation on these rows.
+
+        Parameters
+        ----------
+        X, y : array-like
+            The rows and their labels.
+        sample_weight : array-like, optional
+            It needs a function with the argument `weights`.
+        columns : DataFrame or mapping, optional
+            The function's arguments that have an entry for each row. In cross-validation, scikit-learn
+            divides a data frame among the folds, but not a mapping.
+        **named : array-like
+            More such arguments, as in `fit(X, y, z=sex)`. scikit-learn divides these too.
+
+        Returns
+        -------
+        self
+        """
+        if not isinstance(columns, Mapping | pd.DataFrame | None):
+            raise InputError("`columns` is a data frame, or maps names of arguments to their values.")
+        passed = {} if columns is None else dict(columns.items())
+        if twice := sorted(passed.keys() & named.keys()):
+            raise InputError(f"'{twice[0]}' is given both in `columns` and as a keyword.")
+
+        def build(X: Any, y: Array, **options: Any) -> Model:
+            if isinstance(columns, Mapping):
+                _require_divided(columns, len(y))
+            arguments: Any = {"C": self.C, "params": self.params, "columns": passed | named}
+            return custom(self.function, X, y, self.lam, **arguments, **options)
+
+        self._fit(build, X, y, sample_weight)
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, each entry of `params` is there as `params__NAME` too."""
+        entries = self.params if deep and isinstance(self.params, Mapping) else {}
+        return super().get_params(deep) | {f"params__{name}": value for name, value in entries.items()}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """`params__NAME` sets one entry of `params`, and leaves the mapping that was given as it is."""
+        nested = [key for key in parameters if key.startswith("params__")]
+        entries = {key.removeprefix("params__"): parameters.pop(key) for key in nested}
+        super().set_params(**parameters)
+        if entries:
+            self.params = {**(self.params or {}), **entries}
+        return self
+
+
+def _require_divided(columns: Mapping[str, Any], rows: int) -> None:
+    for name, values in columns.items():
+        if hasattr(values, "__len__") and len(values) > rows:
+            raise InputError(
+                f"the column '{name}' has {len(values):,} entries, for {rows:,} rows. scikit-learn does not "
+                f"divide a mapping among folds: write fit(X, y, {name}=values), or give a data frame."
+            )
