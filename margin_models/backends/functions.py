@@ -16,6 +16,7 @@ from ..errors import InputError, listing
 from ..formulations import Model
 from ..numerics.arrays import Array, dense
 from ..numerics.threads import blas_threads
+from ..plumbing.panics import panics_as_errors
 from ..plumbing.worker import RemoteObject, WorkerDied
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -146,8 +147,9 @@ class _Run:
 
     def _iterates(self, arguments: dict[str, object]) -> Iterator[tuple[object, bool]]:
         """Each answer, and whether it is known to be the last."""
-        given = self.function(**arguments | dict(self.options))
-        yield from zip(given, itertools.repeat(False)) if isinstance(given, Iterator) else [(given, True)]
+        with panics_as_errors():
+            given = self.function(**arguments | dict(self.options))
+            yield from zip(given, itertools.repeat(False)) if isinstance(given, Iterator) else [(given, True)]
 
     def advance(self, limits: tuple[int, float]) -> _Steps:
         start, count, latest, finished = time.perf_counter(), 0, None, True

@@ -18,6 +18,8 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
+from .panics import Panic, panics_as_errors
+
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 # Starting Python and cvxpy takes seconds, so a worker that is done waits a while for more work.
 _IDLE_SECONDS = 120
@@ -99,6 +101,9 @@ class RemoteObject:
             self._stop()
             codes = str(error).partition("exit codes of the workers are {")[2].partition("}")[0]
             raise WorkerDied(f"Its process ended{f' with {codes}' * bool(codes)}.") from None
+        except Panic as panic:
+            self._stop()
+            raise WorkerDied(str(panic)) from None
         except BaseException:
             self._stop()
             raise
@@ -153,8 +158,10 @@ def _catch_up(path: list[str]) -> None:
 
 def _hold(make: Callable[[], object]) -> None:
     global _held
-    _held = make()
+    with panics_as_errors():
+        _held = make()
 
 
 def _call(method: str, argument: object) -> object:
-    return getattr(_held, method)(argument)
+    with panics_as_errors():
+        return getattr(_held, method)(argument)
