@@ -17,7 +17,7 @@ from ..numerics.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
-from .combining import combined
+from .combining import combined, sharpened
 from .fitted import Answer, answer_of
 from .solve import checked_model, results_along
 
@@ -47,17 +47,21 @@ def certify(
         raise InputError(
             f"{answer.kind} and b must have a row and an entry for each of the model's {count} parts."
         )
-    parts = []
-    for number, (values, own_b) in enumerate(zip(answer.values, intercepts, strict=True)):
-        for_all_rows = answer.kind != "w" and np.size(values) == model.data.n_given
-        own = replace(
-            answer, values=np.asarray(values)[model.given_rows(number)] if for_all_rows else values, b=own_b
-        )
-        parts.append(replace(_judged(model.part(number), own, tol), _classifier=None))
+    answers = []
+    for number, (values, intercept) in enumerate(zip(answer.values, intercepts, strict=True)):
+        if answer.kind != "w" and np.size(values) == model.data.n_given:
+            values = np.asarray(values)[model.given_rows(number)]
+        answers.append(replace(answer, values=values, b=intercept))
+
+    def judged(number: int, aim: float) -> Result:
+        return replace(_judged(model.part(number), answers[number], tol, aim), _classifier=None)
+
+    parts = [judged(number, tol) for number in range(count)]
+    parts = sharpened(parts, tol, lambda number, _, aim: judged(number, aim))
     return combined(model, parts, tol, time.perf_counter() - start)
 
 
-def _judged(model: Model, answer: Answer, tol: float) -> Result:
+def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) -> Result:
     if answer.b is None and model.data.intercept and not isinstance(model, BuiltIn):
         raise InputError(f"give b too: the best one is not known for {model.name}.")
     count = len(model.data.labels) if model.multiclass else 1
@@ -75,7 +79,8 @@ def _judged(model: Model, answer: Answer, tol: float) -> Result:
         candidate = Candidate(u, model.centred_intercept(u, b - b.mean()))
     else:
         candidate = Candidate(u := _weights(model, answer), model.centred_intercept(u, float(b[0])))
-    return next(results_along(model, [model.regularisation], _Given(answer, candidate), Settings(tol))).result
+    given = _Given(answer, candidate)
+    return next(results_along(model, [model.regularisation], given, Settings(tol), aim=aim)).result
 
 
 def _weights(model: Model, answer: Answer) -> Array:

@@ -1,7 +1,7 @@
 """The Result of many classes, from those of its parts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,51 @@ _WEAKEST_FIRST = (
     Status.FAILED, Status.LIMIT, Status.UNCERTIFIED, Status.INACCURATE,
     Status.NOT_SEPARABLE, Status.NO_MINIMIZER, Status.OPTIMAL,
 )  # fmt: skip
+_TIMES = ("build_seconds", "solve_seconds", "check_seconds")
+# Each round knows the sum better than the last, and so how small a gap the parts need.
+_MOST_ROUNDS = 3
+# Rounding leaves no part a gap much below this.
+_FINEST_AIM = 1e-13
+
+
+def sharpened(
+    parts: Sequence[Result], tol: float, solve_again: Callable[[int, Result, float], Result | None]
+) -> list[Result]:
+    """The parts, with smaller gaps where their objectives cancel and leave the whole a gap above `tol`.
+
+    `solve_again` gets a part's number, its result so far, and the gap to aim for.
+    """
+    parts, aim = list(parts), tol
+    for _ in range(_MOST_ROUNDS):
+        if not _falls_short(parts, tol) or aim <= _FINEST_AIM:
+            break
+        whole = _bounds(parts)
+        size = math.fsum(abs(part.objective or 0) for part in parts)
+        if not size or whole["lower_bound"] is None or whole["upper_bound"] is None:
+            break
+        least_sum = max(whole["lower_bound"], -whole["upper_bound"], 0)
+        # While the sum may be 0, nothing says how small a gap will do.
+        needed = tol * least_sum / size / 2 if least_sum else aim / 1000
+        aim = max(min(needed, aim / 10), _FINEST_AIM)
+        for number, part in enumerate(parts):
+            if (part.gap or 0) > aim and (again := solve_again(number, part, aim)) is not None:
+                parts[number] = _better(part, again)
+    return parts
+
+
+def _better(first: Result, second: Result) -> Result:
+    """The one with the smaller gap, charged with the work of both."""
+    improved = second.status == Status.OPTIMAL and (second.gap or 0) < (first.gap or 0)
+    work = {name: getattr(first, name) + getattr(second, name) for name in (*_TIMES, "iterations")}
+    return replace(second if improved else first, **work, _classifier=None)
+
+
+def _falls_short(parts: Sequence[Result], tol: float) -> bool:
+    """Whether each part is within `tol` and their sum is not. A mere separator has no gap."""
+    if any(part.status != Status.OPTIMAL or part.gap is None for part in parts):
+        return False
+    gap = _bounds(parts)["gap"]
+    return gap is None or gap > tol
 
 
 def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float) -> Result:
@@ -30,8 +75,12 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
         message = (
             f"{ranks.count(min(ranks))} of the {len(parts)} parts are {weakest.status}. For {pair}: {message}"
         )
+    status, bounds = weakest.status, _bounds(parts)
+    if _falls_short(parts, tol):
+        status = Status.INACCURATE.value
+        message = f"{_shortfall(bounds, tol)} {message}".strip()
     # The parts ran side by side, so their times are cut to the clock's.
-    times = {name: _sum(parts, name) or 0.0 for name in ("build_seconds", "solve_seconds", "check_seconds")}
+    times = {name: _sum(parts, name) or 0.0 for name in _TIMES}
     times = {name: own * min(seconds / (sum(times.values()) or 1), 1) for name, own in times.items()}
     supports = [
         model.given_rows(number)[part.support]
@@ -39,7 +88,7 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
         if part.support is not None
     ]
     whole = Result(
-        status=weakest.status,
+        status=status,
         solver_status=weakest.solver_status,
         message=message,
         algorithm=f"{model.multiclass}: {listing(dict.fromkeys(part.algorithm for part in parts), most=3)}",
@@ -47,7 +96,7 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
             name: getattr(weakest, name)
             for name in ("formulation", "loss", "solver", "lam", "C", "log10_lam", "l1_ratio", "params")
         },
-        **_bounds(parts),
+        **bounds,
         w=classifier.weights if classifier and model.linear else None,
         b=classifier.b if classifier else None,
         support=np.unique(np.concatenate(supports)) if len(supports) == len(parts) else None,
@@ -64,20 +113,33 @@ def _sum(parts: Sequence[Result], name: str) -> float | None:
     return None if None in values else math.fsum(values)
 
 
+def _shortfall(bounds: dict[str, Any], tol: float) -> str:
+    if bounds["gap"] is None or (bounds["lower_bound"] or 0) < 0 < (bounds["upper_bound"] or 0):
+        return "Each part is optimal, but the sum of their objectives may be 0, where no relative gap closes."
+    return (
+        f"Each part is optimal, but their objectives cancel, and the sum's gap is {bounds['gap']:.1e}, "
+        f"above tol = {tol:g}."
+    )
+
+
 def _bounds(parts: Sequence[Result]) -> dict[str, Any]:
     bounds = {name: _sum(parts, name) for name in ("objective", "lower_bound", "upper_bound")}
     objective, lower, upper = bounds.values()
-    logarithms, gaps = (
-        np.array([getattr(part, name) for part in parts], float) for name in ("log10_objective", "gap")
-    )
-    shares = 10 ** (logarithms - logarithms.max())
+    gap = log10_objective = math.nan
+    if all(part.log10_objective is not None for part in parts):
+        # All are positive, and may be too small for doubles.
+        logarithms = np.array([part.log10_objective for part in parts], float)
+        shares = 10 ** (logarithms - logarithms.max())
+        gap = float(shares @ np.array([part.gap for part in parts], float) / shares.sum())
+        log10_objective = float(logarithms.max() + np.log10(shares.sum()))
+    elif objective is not None and objective > 0:
+        log10_objective = math.log10(objective)
     if objective and lower is not None and upper is not None:
         gap = (upper - lower) / abs(objective)
-    else:  # The objectives may be too small for doubles.
-        gap = float(shares @ gaps / shares.sum())
-    log10_objective = float(logarithms.max() + np.log10(shares.sum()))
+    elif lower == upper == 0 and math.isnan(gap):
+        gap = 0.0
     return bounds | {
-        name: None if math.isnan(value) else value
+        name: value if math.isfinite(value) else None
         for name, value in (("gap", gap), ("log10_objective", log10_objective))
     }
 

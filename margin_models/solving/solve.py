@@ -16,11 +16,12 @@ from ..formulations import Model
 from ..formulations.parts import InParts, SharedFeatures
 from ..numerics.arrays import stored
 from ..numerics.threads import in_parallel, own_threads, thread_count
+from ..plumbing.panics import Panic, panics_as_errors
 from ..plumbing.polling import polling
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
-from .combining import combined
+from .combining import combined, sharpened
 from .reference import Referenced
 from .verdict import reported_bounds, result_of
 
@@ -120,10 +121,12 @@ def results_along(
     solver: SolverLike,
     settings: Settings,
     features: Features | None = None,
+    aim: float | None = None,
 ) -> Iterator[Solved]:
     """Each result with its place in `regularisations`.
 
-    The most regularised comes first, to start the next.
+    The most regularised comes first, to start the next. `aim` is a gap below `tol` for a model of two classes
+    to work towards; its verdict still goes by `tol`.
     """
     if not model.linear and any(regularisation.unpenalised for regularisation in regularisations):
         raise InputError("logistic regression with a kernel needs λ > 0.")
@@ -135,9 +138,11 @@ def results_along(
     settings = replace(settings, one_of_many=True) if path else settings
     if isinstance(model, InParts):
         return _in_parts(model, regularisations, solver, settings)
-    return _along(
-        model, regularisations, solver, settings, lambda: features or model.features(settings.memory, path)
-    )
+
+    def make_features() -> Features:
+        return features or model.features(settings.memory, path)
+
+    return _along(model, regularisations, solver, settings, make_features, aim)
 
 
 def _in_parts(
@@ -170,13 +175,33 @@ def _in_parts(
     for place in range(len(regularisations)):
         parts = [own[place] for own in paths]
         seconds = whole * sum(part.seconds for part in parts) / spent
-        yield Solved(place, combined(model, parts, settings.tol, seconds), None, [], None)
+        started = time.perf_counter() - seconds
+        again = partial(_part_again, model, regularisations[place], solver, settings, started)
+        parts = sharpened(parts, settings.tol, again)
+        yield Solved(
+            place, combined(model, parts, settings.tol, time.perf_counter() - started), None, [], None
+        )
+
+
+def _part_again(
+    model: InParts, regularisation: Regularisation, solver: SolverLike, settings: Settings, started: float,
+    number: int, earlier: Result, aim: float,
+) -> Result | None:  # fmt: skip
+    """A part solved to a smaller gap, with what is left of the limits. None if nothing is left."""
+    seconds = settings.time_limit and settings.time_limit - (time.perf_counter() - started)
+    iterations = settings.max_iter and settings.max_iter - earlier.iterations
+    if any(left is not None and left <= 0 for left in (seconds, iterations)):
+        return None
+    settings = replace(settings, time_limit=seconds, max_iter=iterations, start=None)
+    return next(results_along(model.part(number), [regularisation], solver, settings, aim=aim)).result
 
 
 def _along(
     model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings,
-    make_features: Callable[[], Features],
+    make_features: Callable[[], Features], aim: float | None = None,
 ) -> Iterator[Solved]:  # fmt: skip
+    tol = settings.tol
+    settings = replace(settings, tol=aim or tol)
     started, backend = time.perf_counter() - model.build_seconds, choose(model, solver, settings)
     with own_threads():
         features = make_features()
@@ -193,6 +218,7 @@ def _along(
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
+            monitor.tol = tol
             result, optimum = result_of(model, regularisation, backend.name, monitor, claim), None
             if monitor.trace and (sharpest := monitor.best if model.is_conic else reference()[1]):
                 optimum = reported_bounds(model, sharpest, regularisation)[
@@ -219,8 +245,11 @@ def _reference(
 
 
 def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
-    with polling("solve", monitor.poll_overtime):
-        return _searched(solver, regularisation, monitor)
+    try:
+        with polling("solve", monitor.poll_overtime), panics_as_errors():
+            return _searched(solver, regularisation, monitor)
+    except Panic as panic:
+        return Claim("crashed", "unknown", fault=str(panic))
 
 
 def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
