@@ -1,10 +1,12 @@
 """Leave-one-out from the answer on all rows.
 
-Without a row whose multiplier is 0, that answer and its certificate still hold. Any other fold starts from
-it, and gets a certificate of its own.
+Without a row whose multiplier is 0, that answer's w and its certificate still hold, and b is chosen again.
+Any other fold starts from it, and gets a certificate of its own. That answer has seen the row, so it must
+not settle what the fold leaves open: there the fold is solved from nothing.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -17,6 +19,7 @@ from ..backends.monitor import Budget, Monitor
 from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn
 from ..numerics.arrays import Array
+from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel, LessARow
 from ..problem.regularisation import Regularisation
 from ..results.result import Result, Status
@@ -48,16 +51,61 @@ class AllRows:
         """For each value of the grid, in order."""
         part = cache(partial(self._part, row))
         features = cache(lambda: self.features.less(row) if isinstance(self.features, HeldKernel) else None)
-        for regularisation, whole, decremental in zip(self.grid, self.solved, self.decrementals, strict=True):
-            if (score := _idle_score(row, whole, self.model.data.y)) is None and decremental is not None:
-                score = self._proven_score(row, decremental.without(row), part(), regularisation)
-            if score is not None:
-                yield LeftOut(whole.result, np.array([score]))
-                continue
-            settings = replace(self.settings, start=whole.result)
-            result = next(results_along(part(), [regularisation], self.solver, settings, features())).result
-            X = self.model.data.X[[row]]
-            yield LeftOut(result, result.decision_function(X) if result._classifier else None)
+        for place, regularisation in enumerate(self.grid):
+            fold = None
+            # Without a penalty, a fold may have many minimisers, or many directions that recede.
+            if not regularisation.unpenalised:
+                fold = self._from_the_whole(row, place, part, features)
+            if fold is None or self._is_a_tie(fold):
+                fold = self._solved(row, part(), regularisation, self.settings)
+            yield fold
+
+    def _from_the_whole(
+        self, row: int, place: int, part: Callable[[], BuiltIn], features: Callable[[], Features | None]
+    ) -> LeftOut:
+        whole, decremental = self.solved[place], self.decrementals[place]
+        score = self._idle_score(row, whole)
+        if score is None and decremental is not None:
+            score = self._proven_score(row, decremental.without(row), part(), self.grid[place])
+        if score is not None:
+            return LeftOut(whole.result, np.array([score]))
+        settings = replace(self.settings, start=whole.result)
+        return self._solved(row, part(), self.grid[place], settings, features())
+
+    def _solved(
+        self,
+        row: int,
+        part: BuiltIn,
+        at: Regularisation,
+        settings: Settings,
+        features: Features | None = None,
+    ) -> LeftOut:
+        result = next(results_along(part, [at], self.solver, settings, features)).result
+        X = self.model.data.X[[row]]
+        return LeftOut(result, result.decision_function(X) if result._classifier else None)
+
+    def _is_a_tie(self, fold: LeftOut) -> bool:
+        """Whether the row may lie on the boundary, where its side would be that of the start's error.
+
+        A gap of `tol` leaves an error of about its square root in a score.
+        """
+        if fold.score is None:
+            return False
+        return bool(abs(fold.score.item()) <= math.sqrt(self.settings.tol))
+
+    def _idle_score(self, row: int, whole: Solved) -> float | None:
+        """Even with α = 0, a row on the margin can be what ends the interval of the best b."""
+        result, best, y = whole.result, whole.best, self.model.data.y
+        if result.status != Status.OPTIMAL or result.alpha is None or result.alpha[row] != 0:
+            return None
+        assert best is not None and best.margins is not None  # noqa: PT018
+        scores = y * best.margins
+        if not self.model.data.intercept:
+            return float(scores[row])
+        others = np.delete(np.arange(len(y)), row)
+        risk = self.model.core(self.features, self.grid[whole.place]).risk.take(others)
+        low, high = risk.best_intercepts(scores[others], y[others], 0.0)
+        return float(scores[row] + (low + high) / 2)
 
     def _part(self, row: int) -> BuiltIn:
         model, data = self.model, self.model.data
@@ -93,13 +141,3 @@ class AllRows:
             return None
         assert monitor.best is not None
         return float(self.features.K[row, kept] @ monitor.best.u + monitor.best.b)
-
-
-def _idle_score(row: int, whole: Solved, y: Array) -> float | None:
-    """With a choice of b, the row might be what narrows it."""
-    result, best = whole.result, whole.best
-    if result.status != Status.OPTIMAL or result.alpha is None or result.b_interval is None:
-        return None
-    assert best is not None and best.margins is not None  # noqa: PT018
-    low, high = result.b_interval
-    return float(y[row] * best.margins[row]) if result.alpha[row] == 0 and high - low < 1e-6 else None

@@ -55,6 +55,32 @@ def test_a_wrong_shortcut_is_refused_by_the_certificate(monkeypatch):
     assert left_out(RBF | {"C": 20})[1] == pytest.approx(right[1], abs=1e-3)
 
 
+def test_a_row_left_out_does_not_set_the_intercept():
+    data = {"X": np.array([[-2.0], [1], [-3], [0], [3]]), "y": np.array([0, 1, 1, 1, 0])}
+    assert left_out({"data": data, "C": 0.25})[0] == [0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "model",
+    [
+        {},
+        {"l1_ratio": 0.5},
+        {"l1_ratio": 1},
+        {"intercept": False},
+        {"loss": "squared_hinge"},
+        RBF | {"kernel": {"name": "polynomial", "gamma": 1, "degree": 2, "coef0": 0}},
+    ],
+    ids=str,
+)
+def test_it_equals_refitting_where_rows_tie(model, seed):
+    random = np.random.default_rng(seed)
+    data = {"X": random.integers(-2, 3, (7, 1 + seed % 2)).astype(float), "y": np.arange(7) % 2}
+    quick, slow = (left_out(model | {"data": data, "C": 0.25, "warm_start": warm}) for warm in (True, False))
+    assert quick[0] == slow[0]
+    assert quick[1] == pytest.approx(slow[1], abs=1e-3)
+
+
 def test_a_class_of_one_row_cannot_be_left_out():
     with pytest.raises(mm.InputError, match="class"):
         left_out(RBF | {"data": {"X": X, "y": np.arange(40) == 7}, "C": 1})

@@ -14,14 +14,23 @@ _latest: tuple[Task, AllRows] | None = None  # the folds of one path follow one 
 
 
 def shares_one_problem(task: Task, data: Dataset) -> bool:
-    """Whether each fold's problem is the whole one less a row: nothing in it is fitted to the rows."""
+    """A pure L1 penalty may leave a fold many optima, and the row left out must not choose among them."""
+    return is_the_whole_less_a_row(task, data) and task.model.l1_ratio < 1
+
+
+def is_the_whole_less_a_row(task: Task, data: Dataset | None) -> bool:
+    """Whether we solve a fold in whose problem nothing is fitted to the rows. With no data, if we may."""
     model = task.model
-    leaves_a_row = task.fold is not None and task.fold.folds == LOO and data.groups is None and not task.outer
-    prepared = task.scale or data._imputation or data._layout.encoded_columns or data.weights is not None
-    fitted = model.class_weight or isinstance(model.kernel.parameters().get("gamma"), str)
+    leaves_a_row = task.fold is not None and task.fold.folds == LOO and not task.outer
+    fitted = task.scale or model.class_weight or isinstance(model.kernel.parameters().get("gamma"), str)
     unusual = model.code or model.multiclass or not (model.has_lambda and model.kernel.known_definite)
     ours = task.solver in ("auto", "native") and task.warm_start and not task.solver_code
-    return bool(leaves_a_row and ours and not (prepared or fitted or unusual))
+    if not (leaves_a_row and ours) or fitted or unusual:
+        return False
+    if data is None:
+        return True
+    prepared = data._imputation or data._layout.encoded_columns
+    return not prepared and data.groups is None and data.weights is None
 
 
 def forget() -> None:
