@@ -4,7 +4,8 @@ The problem is to minimise  P = (1 − r)‖w‖² + 2r‖w‖₁ + 2 Σ Cᵢ lo
 Any α in the domain of the loss's conjugate, with Σ αy = 0 and v = Σ α y x, gives a lower bound on P:
 D = 2 Σ Cᵢ gain(αᵢ/Cᵢ) − Σ (|vⱼ| − r)₊²/(1 − r),  where gain(a) is the least value of loss(m) + am.
 
-A comparison of two balls is true only if it holds for all their points, so every `require` is a proof.
+A comparison of two balls is true only if it holds for all their points, so it is a proof. A claim is refuted
+only where its opposite is proven. Where neither is, it is out of reach.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from scipy import sparse
 
 Numbers = Any  # a NumPy array of doubles, of balls or of fractions
-PRECISION = 300  # bits
+# In bits. The second is tried where the first leaves a comparison open, as a C near 1e300 can.
+PRECISIONS = (300, 2400)
+# An equation that is missed by a greater fraction than this is not missed by rounding alone.
+_BEYOND_ROUNDING = 1e-6
 _MOST_ENTRIES, _MOST_RANK = 4e6, 320
 
 ball: Any = np.frompyfunc(arb, 1, 1)
@@ -32,9 +36,24 @@ class OutOfReach(Exception):
     pass
 
 
+class Imprecise(OutOfReach):
+    pass
+
+
 def require(holds: object, otherwise: str) -> None:
+    """For what is decided exactly. Two balls may overlap, so they go to `require_at_most`."""
     if not holds:
         raise Refuted(otherwise)
+
+
+def require_at_most(small: arb, large: arb, otherwise: str) -> None:
+    require(not small > large, otherwise)
+    if not small <= large:
+        raise Imprecise("The numbers are too extreme for ball arithmetic to decide.")
+
+
+def least(balls: Numbers) -> arb:
+    return smaller.reduce(balls)
 
 
 def _affordable(entries: float, what: str) -> None:
@@ -54,7 +73,7 @@ LOSSES: dict[str, tuple[Any, Any, int | None]] = {
     "hard": (None, lambda a: a, None),
     "hinge": (lambda m: (1 - m).max(0), lambda a: a, 1),
     "squared_hinge": (lambda m: (1 - m).max(0) * (1 - m).max(0), lambda a: a - a * a / 4, None),
-    "logistic": (lambda m: (-m).exp().log1p(), _entropy, 1),
+    "logistic": (lambda m: (-m).max(0) + (-abs(m)).exp().log1p(), _entropy, 1),
 }
 
 
@@ -119,86 +138,113 @@ class Data:
         )
 
 
-def primal(data: Data, loss: str, r: float, C: arb, u: Numbers, b: float) -> tuple[arb, arb]:
-    """The penalty of a classifier, and its 2 Σ Cᵢ loss.
+def squared_norm(data: Data, u: Numbers, products: Numbers) -> arb:
+    """‖w‖², where `products` is `data.times(u)`. With many classes, both have a row for each."""
+    return (ball(u) * (ball(u) if data.kernel == "linear" else products)).sum()
 
-    For the hard margin, those of its multiple with margin 1.
-    """
-    require(data.intercept or b == 0, "b is not 0, though the model has no intercept.")
-    u, y = ball(u), ball(data.y)
-    margins = data.margins(u, b)
-    square = u @ u if data.kernel == "linear" else u @ (y * margins - b)
-    if loss == "hard":
-        least = min(margins, key=lambda margin: margin.lower()).lower()
-        require(least > 0, "The classifier does not separate the rows.")
-        return square / least**2, arb(0)
-    losses = np.frompyfunc(LOSSES[loss][0], 1, 1)(margins)
-    return (1 - arb(r)) * square + 2 * arb(r) * np.abs(u).sum(), 2 * C * (ball(data.weights) @ losses)
+
+def penalty(data: Data, r: float, u: Numbers, products: Numbers) -> arb:
+    return (1 - arb(r)) * squared_norm(data, u, products) + 2 * arb(r) * ball(np.abs(u)).sum()
+
+
+def risk(data: Data, loss: str, C: arb, margins: Numbers) -> arb:
+    """2 Σ Cᵢ loss(mᵢ)"""
+    return 2 * C * (ball(data.weights) @ np.frompyfunc(LOSSES[loss][0], 1, 1)(margins))
+
+
+def separating_margin(margins: Numbers) -> arb:
+    margin = least(margins)
+    require(not margin <= 0, "The classifier does not separate the rows.")
+    if not margin > 0:
+        raise Imprecise("A row is too near the boundary for ball arithmetic to tell its side.")
+    return margin
 
 
 def dual(data: Data, loss: str, r: float, C: arb, alpha: Numbers) -> arb:
     """D, after α has been moved onto its constraints. It may miss them only by rounding."""
     require(alpha.min() >= 0, "A multiplier is negative.")
     a, C_per_row, (_, gain, greatest) = ball(alpha), C * ball(data.weights), LOSSES[loss]
+    # The least doubles have few digits, so their rounding is no fraction of their size.
+    underflow = len(alpha) * arb(5e-324)
     if greatest is not None:
-        require(np.all(a <= C_per_row * (greatest + 1e-12)), "A multiplier is above its upper bound.")
-        a = smaller(a, C_per_row * greatest)
-    if data.intercept and alpha.any():
+        ceiling = C_per_row * greatest
+        require(not np.any(a > ceiling * (1 + 1e-12) + underflow), "A multiplier is above its upper bound.")
+        a = smaller(a, ceiling)
+    if data.intercept:
         totals = [a[data.y == side].sum() + arb(0) for side in (-1, 1)]
-        require(abs(totals[0] - totals[1]) <= 1e-12 * totals[0], "The multipliers do not have Σ αy = 0.")
-        a = a * np.where(data.y > 0, *(totals[0].min(totals[1]) / total for total in reversed(totals)))
-    return 2 * (C_per_row @ np.frompyfunc(gain, 1, 1)(a / C_per_row)) - _conjugate(data, r, a * ball(data.y))
+        imbalance = abs(totals[0] - totals[1])
+        require(not imbalance > 1e-12 * totals[0] + underflow, "The multipliers do not have Σ αy = 0.")
+        common = totals[0].min(totals[1])
+        if not common > 0:
+            return arb(0)
+        a = a * np.where(data.y > 0, common / totals[1], common / totals[0])
+    scale, conjugate = _conjugate(data, r, [a * ball(data.y)])
+    return 2 * (C_per_row @ np.frompyfunc(gain, 1, 1)(scale * a / C_per_row)) - conjugate
 
 
-def _conjugate(data: Data, r: float, c: Numbers) -> arb:
-    """The last term of D, where v = Σ c x."""
-    v = data.times(c, transposed=True)
-    if data.kernel != "linear":
-        return c @ v
-    require(r < 1 or np.all(np.abs(v) <= 1), "The multipliers do not have ‖Σ α y x‖∞ ≤ 1.")
-    excess = positive_part(np.abs(v) - r)
-    return excess @ excess / (1 - arb(r)) if r < 1 else arb(0)
+def _conjugate(data: Data, r: float, coefficients: Numbers) -> tuple[arb, arb]:
+    """A factor that takes the multipliers into their domain, and then the last term of D.
 
-
-def multinomial_bounds(
-    data: Data, r: float, C: arb, W: Numbers, b: Numbers, flows: Numbers
-) -> tuple[arb, arb]:
-    """P and D where y is 0, 1, 2 …, and the loss is −log softmax. flows[k, i] is Cᵢ × row i's probability of
-    class k.
-
-    D is 2 Σ Cᵢ entropy − the same last term. In place of Σ αy = 0, as much must flow into each class as out
-    of it.
+    `coefficients` has a row c for each class that has weights, and v = Σ c x.
     """
-    own, C_per_row = np.arange(len(W))[:, None] == data.y, C * ball(data.weights)
-    require(
-        flows.min() >= 0 and not flows[own].any() and (data.intercept or not b.any()),
-        "A flow or b is out of place.",
-    )
-    U, a = ball(W), ball(flows)
-    products = np.array([data.times(u) for u in U])
-    scores = products + ball(b)[:, None]
-    losses = np.log(np.exp(scores - (scores * own).sum(axis=0)).sum(axis=0))
-    square = (U * (U if data.kernel == "linear" else products)).sum()
-    if (
-        data.intercept and flows.any()
-    ):  # Each class's rows are scaled, the first by 1, so that the flows balance.
-        between = np.array([a[:, rows].sum(axis=1) for rows in own]).T
-        laplacian = np.diag(between.sum(axis=0)) - between
-        scales = [
-            arb(1),
-            *arb_mat(laplacian[1:, 1:].tolist()).solve(arb_mat((-laplacian[1:, :1]).tolist())).entries(),
-        ]
-        require(
-            all(abs(scale - 1) < 1e-7 for scale in scales), "The flows between the classes do not balance."
-        )
-        a = a * np.array(scales)[data.y] / max(scale.upper() for scale in scales)
-    p = (a + own * (C_per_row - a.sum(axis=0))) / C_per_row
-    require(np.all(p >= 0), "A row's flows exceed its C.")
+    v = np.concatenate([data.times(c, transposed=True) for c in coefficients])
+    if data.kernel != "linear":
+        return arb(1), np.concatenate(coefficients) @ v
+    if r < 1:
+        excess = positive_part(np.abs(v) - r)
+        return arb(1), excess @ excess / (1 - arb(r))
+    largest = -least(-np.abs(v))
+    require(not largest > 1 + _BEYOND_ROUNDING, "The multipliers do not have ‖Σ α y x‖∞ ≤ 1.")
+    return 1 / largest.max(1), arb(0)
+
+
+def multinomial_risk(data: Data, C: arb, scores: Numbers) -> arb:
+    """2 Σ Cᵢ loss where y is 0, 1, 2 …, the loss is −log softmax, and `scores` has a row for each class."""
+    is_rival = np.arange(len(scores))[:, None] != data.y
+    leads = scores[data.y, np.arange(len(data.y))] - scores
+    odds = (np.exp(-leads) * is_rival).sum(axis=0)
+    return 2 * C * (ball(data.weights) @ np.frompyfunc(arb.log1p, 1, 1)(odds))
+
+
+def multinomial_dual(data: Data, r: float, C: arb, flows: Numbers) -> arb:
+    """D = 2 Σ Cᵢ entropy − the same last term, where flows[k, i] is Cᵢ × row i's probability of class k.
+
+    In place of Σ αy = 0, as much must flow into each class as out of it.
+    """
+    is_member = np.arange(len(flows))[:, None] == data.y
+    C_per_row = C * ball(data.weights)
+    require(flows.min() >= 0 and not flows[is_member].any(), "A flow is negative, or to a row's own class.")
+    a = ball(flows)
+    require(np.all(a.sum(axis=0) < C_per_row), "A row's flows exceed its C.")
+    if data.intercept:
+        between = np.array([fraction(flows[:, rows]).sum(axis=1) for rows in is_member])
+        kept = _circulation(between) / np.where(between > 0, between, 1)
+        a = a * ball(kept)[data.y].T
+    scale, conjugate = _conjugate(data, r, is_member * a.sum(axis=0) - a)
+    p = scale * a / C_per_row
+    # A row's own probability is 1 − Σ p, whose logarithm needs log1p where the others are tiny.
+    rest = p.sum(axis=0)
     entropies = np.frompyfunc(lambda q: -q * q.log() if q > 0 else arb(0), 1, 1)(p).sum(axis=0)
-    conjugate = sum(_conjugate(data, r, c) for c in own * a.sum(axis=0) - a)
-    return (1 - arb(r)) * square + 2 * arb(r) * np.abs(
-        U
-    ).sum() + 2 * C_per_row @ losses, 2 * C_per_row @ entropies - conjugate
+    entropies -= (1 - rest) * np.frompyfunc(arb.log1p, 1, 1)(-rest)
+    return 2 * C_per_row @ entropies - conjugate
+
+
+def _circulation(flows: Numbers) -> Numbers:
+    """Flows between classes, as fractions, less some paths, so that as much enters each class as leaves it.
+
+    Scaling whole classes will not do: one that stands apart has flows too small to be balanced that way.
+    """
+    flows = flows.copy()
+    while np.any((excess := flows.sum(axis=1) - flows.sum(axis=0)) > 0):
+        source = int(np.argmax(excess > 0))
+        # What leaves the source in excess must arrive somewhere, so this search always ends at a deficit.
+        paths, reached = [[source]], {source}
+        while excess[(path := paths.pop(0))[-1]] >= 0:
+            onward = [k for k in range(len(flows)) if flows[path[-1], k] > 0 and k not in reached]
+            paths += [[*path, k] for k in onward]
+            reached.update(onward)
+        flows[path[:-1], path[1:]] -= min(excess[source], -excess[path[-1]], *flows[path[:-1], path[1:]])
+    return flows
 
 
 def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_row: bool) -> arb:
@@ -209,6 +255,8 @@ def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_ro
     """
     margins, bound = np.array(data.margins(ball(w), b), dtype=float), arb(0)
     rows = np.flatnonzero(every_row | (margins < 25))
+    if len(rows) == 0:
+        return bound
     V, weights, margins = data.signed(rows), fraction(data.weights[rows]), margins[rows]
     for _ in range(3):
         p = np.clip(np.exp(-np.logaddexp(0, margins)), 1e-30, 1 - 1e-15)
@@ -227,30 +275,30 @@ def check_witness(data: Data, witness: Numbers) -> None:
     require(witness.min() >= 0 and witness.any(), "The witness has a negative weight, or none at all.")
     rows = np.flatnonzero(witness)
     p = fraction(witness[rows])
-    exact = _projected(data.signed(rows), p, p * p)
-    require(
-        np.all(abs(exact - p) <= p / 2) and abs(exact - p).sum() <= p.sum() / 10**6,
-        "No exact witness lies near it.",
-    )
+    V = data.signed(rows)
+    exact = _projected(V, p, p * p)
+    if np.all(abs(exact - p) <= p / 2) and abs(exact - p).sum() <= p.sum() / 10**6:
+        return
+    is_small = np.all(abs(p @ V) <= p @ abs(V) * fraction(_BEYOND_ROUNDING))
+    require(is_small and np.any(exact != 0), "No exact witness lies near it.")
+    raise OutOfReach("The witness holds to rounding, but no exact one was found near it.")
 
 
 def check_direction(data: Data, w: Numbers, b: float) -> None:
     """The loss falls for ever along a hyperplane with no row on its wrong side, and some off it."""
-    require(data.intercept or b == 0, "b is not 0, though the model has no intercept.")
     u = fraction(np.r_[w, b])
     margins = data.margins(u[:-1], u[-1], fraction)
-    if not np.all(
-        margins >= 0
-    ):  # Doubles may be unable to hold it, so it is turned through the rows that it grazes.
-        grazed = np.abs(np.array(margins, dtype=float)) <= 1e-10 * (abs(data.X) @ np.abs(w) + abs(b))
-        require(grazed.any(), "Some rows lie on the wrong side of the direction.")
-        used = np.flatnonzero(np.r_[w, b])
-        u[used] = _projected(data.signed(np.flatnonzero(grazed))[:, used].T, u[used], u[used] ** 2)
-        margins = data.margins(u[:-1], u[-1], fraction)
-    require(
-        np.all(margins >= 0) and np.any(margins > 0),
-        "Some rows lie on the wrong side of the direction, or all on it.",
-    )
+    require(np.any(margins > 0), "No row lies on the right side of the direction.")
+    if np.all(margins >= 0):
+        return
+    rounded, sizes = np.array(margins, dtype=float), abs(data.X) @ np.abs(w) + abs(b)
+    require(np.all(rounded >= -_BEYOND_ROUNDING * sizes), "Some rows lie on the wrong side of the direction.")
+    # Doubles may be unable to hold it, so it is turned through the rows that it grazes.
+    grazed, used = np.flatnonzero(rounded <= 1e-10 * sizes), np.flatnonzero(np.r_[w, b])
+    u[used] = _projected(data.signed(grazed)[:, used].T, u[used], u[used] ** 2)
+    margins = data.margins(u[:-1], u[-1], fraction)
+    if not (np.all(margins >= 0) and np.any(margins > 0)):
+        raise OutOfReach("The direction holds to rounding, but no exact one was found near it.")
 
 
 def _projected(A: Numbers, x: Numbers, room: Numbers) -> Numbers:

@@ -53,6 +53,7 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
     X = data.X if classifier is None else widened(data.X, classifier.n_features)
     if classifier is not None and classifier.scaling and X.shape[1] == classifier.n_features:
         X = classifier.scaling.apply(X)
+        result = result._with_classifier(scaling=None)
     kernel = record["kernel"] if record else result._fitted.kernel
     lam = {"log10_lam": result.log10_lam} if result.lam is None else {"lam": result.lam}
     try:

@@ -1,6 +1,7 @@
 """`verify`: a model and a result, handed as plain numbers to the exact verifier."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,30 +9,38 @@ import numpy as np
 from flint import arb, ctx
 
 from ..certificate import exact
-from ..certificate.exact import require
+from ..certificate.exact import OutOfReach, Refuted, ball, require, require_at_most
 from ..errors import InputError
 from ..formulations import Model
 from ..formulations.parts import InParts
-from ..numerics.arrays import dense
+from ..numerics.arrays import Array
 from ..problem.kernels import RBF, Linear, Polynomial
 from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
-from ..solving.combining import combined
+from . import identity
+from .descriptions import Scored, check_interval, check_margin, check_support
 
 CLAIM = "The certificate is right"
 # A kernel given as a matrix or a function is evaluated whole.
 _MOST_KERNEL_ROWS = 5000
+_BOUNDS = ("objective", "log10_objective", "lower_bound", "upper_bound", "gap")
+# Below this a double has too few digits to be compared with its logarithm.
+_TINY = 1e-305
+
+Proof = tuple[str, dict[str, float]]  # in words, and what was measured
 
 
 @claim(CLAIM)
 def verify(model: Model, result: Result) -> Finding:
     """Check a result's bounds, witness or direction again, in exact or ball arithmetic.
 
-    The model is the built-in one that it claims to solve, at the same λ.
+    The model is the built-in one that it claims to solve, at the same λ. The verdict is "fails" only where a
+    claim is proven false, and "does not apply" where neither that nor its truth can be proven.
     """
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")
-    if model.is_conic or model.loss is None or model.loss.name not in exact.LOSSES:
+    is_conic = model.is_conic or (result._problem is not None and not result._problem["built_in"])
+    if is_conic or model.loss is None or model.loss.name not in exact.LOSSES:
         raise DoesNotApply(
             "The verifier knows the built-in formulations, without added constraints, but not Crammer "
             "and Singer's."
@@ -39,95 +48,52 @@ def verify(model: Model, result: Result) -> Finding:
     if model.data.uncertainty.any():
         raise DoesNotApply("X held numbers that doubles round, and the model keeps only the doubles.")
     try:
-        with ctx.workprec(exact.PRECISION):
-            verified: Any = _parts_verified if isinstance(model, InParts) else _verified
-            explanation, measured = verified(model, result)
-    except exact.Refuted as reason:
-        return False, str(reason), {}
-    except exact.OutOfReach as reason:
+        with np.errstate(all="ignore"):
+            explanation, measured = _at_enough_precision(identity.in_the_results_order(model, result), result)
+            identity.require_rows_that_are_scaled(model, result)
+    except Refuted as reason:
+        return False, _with_remarks(str(reason), model, result, holds=False), {}
+    except OutOfReach as reason:
         raise DoesNotApply(str(reason)) from None
-    return (
-        True,
-        explanation + " The kernel is taken to be positive semidefinite." * (not model.kernel.known_definite),
-        measured,
-    )
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DoesNotApply(f"The verifier cannot work with these numbers ({error!r}).") from None
+    return True, _with_remarks(explanation, model, result, holds=True), measured
 
 
-def _require_the_same_problem(model: Any, result: Result) -> None:
-    data, regularisation, classifier = model.data, model.regularisation, result._classifier
-    require(
-        result.loss == model.loss.name, f"The result is for the loss {result.loss}, not {model.loss.name}."
-    )
-    require(
-        (result.l1_ratio or 0) == model.l1_ratio, f"The result is for l1_ratio = {result.l1_ratio or 0:g}."
-    )
-    if not regularisation.absent:
-        own = -math.inf if result.log10_lam is None else result.log10_lam
-        require(
-            math.isclose(own, regularisation.log10_lam, abs_tol=1e-14, rel_tol=1e-14),
-            f"The result is for another λ, {result.lam}.",
-        )
-    theirs = result._problem["multiclass"] if result._problem else None
-    require(theirs == model.multiclass, "The result is for other classes, or takes them in another way.")
-    for values in (result.alpha, result.coefficients, result.witness):
-        if values is not None:
-            require(
-                values.shape[-1] == data.n_given,
-                f"The result is for {values.shape[-1]:,} rows, not {data.n_given:,}.",
-            )
-            require(
-                np.isfinite(values).all() and not np.delete(values, data.kept, axis=-1).any(),
-                "It uses a row of weight 0, or NaN.",
-            )
-    if classifier is None:
-        return
-    require(
-        classifier.n_features == data.X.shape[1],
-        f"The result is for {classifier.n_features:,} features, not {data.X.shape[1]:,}.",
-    )
-    require(
-        classifier.kernel == model.kernel,
-        f"The result is for the kernel {classifier.kernel}, not {model.kernel}.",
-    )
-    weights, same = result.w, True
-    if result.coefficients is not None and not model.linear:
-        weights = result.coefficients[..., data.kept]
-        used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
-        weights, held = weights[..., used], np.flatnonzero(np.atleast_2d(classifier.weights).any(axis=0))
-        # A part shares the support points of the whole.
-        classifier = replace(classifier, weights=classifier.weights[..., held])
-        points: Any = classifier.support_points
-        same = np.array_equal(dense(points[held]), dense(model.support_points[used]))
-    require(same, "The classifier's support points are not these rows.")
-    require(
-        weights is not None
-        and np.array_equal(classifier.weights, weights)
-        and np.array_equal(classifier.b, result.b),
-        "The classifier that predicts is not the one that is reported.",
-    )
+def _with_remarks(explanation: str, model: Model, result: Result, holds: bool) -> str:
+    if holds and not model.kernel.known_definite:
+        explanation += " The kernel is taken to be positive semidefinite."
+    if not holds and result._classifier is not None and result._classifier.scaling is not None:
+        explanation += " The result scales its rows, so the model must hold the scaled ones."
+    return explanation
 
 
-def _parts_verified(model: InParts, result: Result) -> tuple[str, dict[str, float]]:
-    require(
-        len(result.parts) == len(model.sides),
-        f"The result has {len(result.parts)} parts, not {len(model.sides)}.",
-    )
+def _at_enough_precision(model: Model, result: Result) -> Proof:
+    verified: Any = _parts_verified if isinstance(model, InParts) else _verified
+    usual, finest = exact.PRECISIONS
+    with suppress(exact.Imprecise), ctx.workprec(usual):
+        return verified(model, result)
+    with ctx.workprec(finest):
+        return verified(model, result)
+
+
+def _parts_verified(model: InParts, result: Result) -> Proof:
+    identity.require_the_same_problem(model, result)
+    count = len(model.sides)
+    require(len(result.parts) == count, f"The result has {len(result.parts)} parts, not {count}.")
+    undecided = []
     for number, part in enumerate(result.parts):
         try:
+            # Its classifier is a row of the whole one, and is checked with that.
             _verified(model.part(number), replace(part, _classifier=None))
-        except exact.Refuted as reason:
-            raise exact.Refuted(f"Part {number + 1} of {len(result.parts)}: {reason}") from None
-    again = combined(model, result.parts, 1.0, 1.0)
-    names = ("status", "objective", "lower_bound", "gap", "w", "b")
-    same = all(np.array_equal(getattr(result, name), getattr(again, name)) for name in names)
-    if same and result._classifier is not None:
-        own, other = (vars(each._fitted) for each in (result, again))
-        same = all(
-            np.array_equal(dense(own[name]), dense(other[name]))
-            for name in ("weights", "b", "support_points")
-        )
-    require(same, "The whole is not what its parts make.")
-    return f"All {len(result.parts)} parts hold, and make the whole.", {}
+        except Refuted as reason:
+            raise Refuted(f"Part {number + 1} of {count}: {reason}") from None
+        except OutOfReach as reason:  # Another part, or the whole, may still be false.
+            undecided.append(type(reason)(f"Part {number + 1} of {count}: {reason}"))
+    identity.require_the_sum_of_its_parts(model, result)
+    if undecided:
+        raise undecided[0]
+    return f"All {count} parts hold, and make the whole.", {}
 
 
 def _plain_data(model: Any) -> exact.Data:
@@ -135,90 +101,184 @@ def _plain_data(model: Any) -> exact.Data:
     if isinstance(model.kernel, Linear | RBF | Polynomial):
         return replace(data, kernel=model.kernel.name, **model.kernel.parameters())
     if len(data.y) > _MOST_KERNEL_ROWS:
-        raise exact.OutOfReach(
-            f"It would take too long: the kernel matrix has over {_MOST_KERNEL_ROWS:,} rows."
-        )
+        raise OutOfReach(f"It would take too long: the kernel matrix has over {_MOST_KERNEL_ROWS:,} rows.")
     return replace(data, X=model.kernel_matrix(), kernel="matrix")
 
 
-def _verified(model: Any, result: Result) -> tuple[str, dict[str, float]]:
-    _require_the_same_problem(model, result)
-    data, kept = _plain_data(model), model.data.kept
-    u = result.w if model.linear or result.coefficients is None else result.coefficients[..., kept]
+def _require_none(result: Result, *names: str) -> None:
+    for name in names:
+        require(getattr(result, name) is None, f"It reports {name}, which such an answer does not have.")
+
+
+def _verified(model: Any, result: Result) -> Proof:
+    identity.require_the_same_problem(model, result)
+    if result._classifier is not None:
+        identity.require_the_reported_classifier(model, result)
+    kept = model.data.kept
     if result.status == Status.NOT_SEPARABLE:
         require(model.loss.is_constraint and result.witness is not None, "There is no witness.")
-        exact.check_witness(data, np.asarray(result.witness)[kept])
+        _require_none(result, *_BOUNDS, "w", "b", "b_interval", "alpha", "coefficients", "support", "margin")
+        exact.check_witness(_plain_data(model), np.asarray(result.witness)[kept])
         return "An exact witness shows that no separator exists.", {}
+    _require_none(result, "witness")
+    u = result.w if model.linear or result.coefficients is None else result.coefficients[..., kept]
     if u is None or result.b is None:
         require(not result.certified, f"The status is {result.status}, but there is no classifier.")
-        raise DoesNotApply(f"A result with the status {result.status} claims nothing.")
-    if model.multiclass and model.regularisation.unpenalised:
-        raise DoesNotApply("The verifier takes the multinomial model only with λ > 0.")
+        raise OutOfReach(f"A result with the status {result.status} claims nothing.")
+    classes = (len(model.data.labels),) if model.multiclass else ()
+    width = model.data.X.shape[1] if model.linear else len(kept)
+    require(
+        u.shape == (*classes, width) and np.shape(result.b) == classes,
+        "The classifier's shape is not that of this model's.",
+    )
     if result.status == Status.NO_MINIMIZER:
         require(model.regularisation.unpenalised, "With a penalty, a minimiser always exists.")
-        exact.check_direction(data, u, result.b)
+        _require_none(result, *_BOUNDS, "b_interval", "alpha", "coefficients", "support", "margin")
+        if model.multiclass:
+            raise OutOfReach("The verifier takes the multinomial model only with λ > 0.")
+        exact.check_direction(_plain_data(model), u, result.b)
         return "The loss falls for ever along an exact direction.", {}
-    if result.formulation == "separability" and model.factory.any_separator and result.certified:
-        exact.primal(data, "hard", 0.0, arb(1), u, result.b)
-        return "Every row is on its own side of the separator.", {}
-    return _bounds_verified(model, result, data, u)
-
-
-def _bounds_verified(
-    model: Any, result: Result, data: exact.Data, u: np.ndarray
-) -> tuple[str, dict[str, float]]:
-    if result.log10_objective is None or result.gap is None or result.b is None:
-        require(not result.certified, f"The status is {result.status}, but there are no bounds.")
-        raise DoesNotApply(f"A result with the status {result.status} has no two bounds to check.")
-    upper, lower = _claimed_bounds(result, result.log10_objective, result.gap)
-    regularisation, loss, r = model.regularisation, model.loss.name, model.penalty.l1_ratio
-    deep = regularisation.representable_lam is None
-    lam = (
-        arb(10) ** regularisation.log10_lam
-        if deep
-        else arb(2 if regularisation.absent else regularisation.lam)
-    )
-    # The reported objective is P, or for logistic regression λP, with C = 1/(2λ).
-    unit, C = (lam, arb(0.5)) if regularisation.weighs_penalty else (arb(1), lam / 2)
-    bound = arb(0)
     if model.multiclass:
-        require(result.alpha is not None, "There are no multipliers.")
-        flows = np.asarray(result.alpha)[:, model.data.kept]
-        objective, bound = (
-            unit * side for side in exact.multinomial_bounds(data, r, C / unit, u, result.b, flows)
-        )
+        return _multinomial_verified(model, result, u)
+    scored = Scored(_plain_data(model), u, result.b)
+    if result.formulation == "separability" and model.factory.any_separator and result.certified:
+        _require_none(result, *_BOUNDS)
+        exact.separating_margin(scored.margins)
+        _check_descriptions(model, result, scored)
+        return "Every row is on its own side of the separator.", {}
+    return _bounds_verified(model, result, scored)
+
+
+def _units(model: Model) -> tuple[arb, arb]:
+    """The reported objective is `unit` × P, which for logistic regression is λP. The second is `unit` × C."""
+    regularisation = model.regularisation
+    if regularisation.absent:
+        return arb(1), arb(1)
+    deep = regularisation.representable_lam is None
+    lam = arb(10) ** regularisation.log10_lam if deep else arb(regularisation.lam)
+    return (lam, arb(0.5)) if regularisation.weighs_penalty else (arb(1), lam / 2)
+
+
+def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
+    upper, lower = _claimed_bounds(result)
+    data, loss, r = scored.data, model.loss.name, model.penalty.l1_ratio
+    unit, C = _units(model)
+    penalty = exact.penalty(data, r, scored.u, scored.products)
+    if loss == "hard":  # A separator stands for its multiple that has margin 1.
+        risk = arb(0)
+        objective = penalty / exact.separating_margin(scored.margins) ** 2
     else:
-        penalty, risk = exact.primal(data, loss, r, C, u, result.b)
+        risk = exact.risk(data, loss, C, scored.margins)
         objective = unit * penalty + risk
-    require(
-        objective <= upper,
-        f"The classifier's objective is {objective.str(10, radius=False)}, above the one reported.",
-    )
-    if result.alpha is not None and not model.multiclass:
+    _check_the_objective(objective, upper, lower)
+    _check_descriptions(model, result, scored)
+    if lower is None:
+        raise _no_two_bounds(result)
+    bound = arb(0)  # It needs no multipliers, and a solver that stops early may leave infeasible ones.
+    if result.alpha is not None and lower > 0:
+        require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
         scale = math.sqrt(result.objective or 1) if result.formulation == "max_margin" else 1
         bound = unit * exact.dual(data, loss, r, C / unit, scale * result.alpha[model.data.kept])
-    elif result.alpha is None and regularisation.weighs_penalty and model.linear and lower > 0:
-        bound = exact.least_logistic_loss(data, u, result.b, lower, every_row=regularisation.unpenalised)
-    require(
-        bound >= lower or lower <= 0,
-        f"The multipliers prove only {bound.str(10, radius=False)}, below the reported lower bound.",
+    elif model.regularisation.weighs_penalty and model.linear and lower > 0:
+        # Without multipliers, the bound can only be that of the problem with no penalty.
+        require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
+        bound = exact.least_logistic_loss(data, scored.u, scored.b, lower, model.regularisation.unpenalised)
+        if not bound >= lower:
+            raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
+    return _proven(objective, bound, lower)
+
+
+def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
+    upper, lower = _claimed_bounds(result)
+    _require_none(result, "b_interval", "support", "margin")
+    if model.linear:
+        _require_none(result, "coefficients")
+    data, r = _plain_data(model), model.penalty.l1_ratio
+    unit, C = _units(model)
+    products = np.array([data.times(u) for u in ball(W)])
+    risk = exact.multinomial_risk(data, C, products + ball(result.b)[:, None])
+    objective = unit * exact.penalty(data, r, W, products) + risk
+    _check_the_objective(objective, upper, lower)
+    if model.regularisation.unpenalised:
+        raise OutOfReach("The verifier takes the multinomial model only with λ > 0.")
+    if lower is None:
+        raise _no_two_bounds(result)
+    bound = arb(0)
+    if result.alpha is not None and lower > 0:
+        require(len(result.alpha) == len(W), "The multipliers are for other classes.")
+        bound = unit * exact.multinomial_dual(data, r, C / unit, result.alpha[:, model.data.kept])
+    return _proven(objective, bound, lower)
+
+
+def _check_the_objective(objective: arb, upper: arb, lower: arb | None) -> None:
+    said = f"The classifier's objective is {objective.str(10, radius=False)}"
+    require_at_most(objective, upper, f"{said}, above the one reported.")
+    if objective < 0:
+        raise OutOfReach("The kernel matrix is not positive semidefinite, as the verifier needs it to be.")
+    require(lower is None or not lower > objective, f"{said}, below the reported lower bound.")
+
+
+def _proven(objective: arb, bound: arb, lower: arb) -> Proof:
+    bound = bound.max(0)  # No objective is negative.
+    require_at_most(
+        lower, bound, f"The multipliers prove only {bound.str(10, radius=False)}, below the reported bound."
     )
-    gap = float((1 - bound.max(0) / objective).upper())
+    gap = float((1 - bound / objective).upper())
     return f"The objective and its lower bound are both right, and the gap is {gap:.1e}.", {"gap": gap}
 
 
-def _claimed_bounds(result: Result, log10_objective: float, gap: float) -> tuple[arb, arb]:
-    tol = result._problem["tol"] if result._problem else 1.0
-    require(
-        result.status != Status.OPTIMAL or 0 <= gap <= tol,
-        f"The gap, {gap:.1e}, is not within tol = {tol:g}.",
+def _check_descriptions(model: Any, result: Result, scored: Scored) -> None:
+    data, loss = model.data, model.loss.name
+    if result.margin is not None:
+        check_margin(scored, loss, result.margin)
+    if result.b_interval is not None:
+        check_interval(scored, loss, result.b_interval)
+    if result.alpha is None:
+        _require_none(result, "support", *(["coefficients"] if model.linear else []))
+        return
+    require(result.alpha.ndim == 1, "The multipliers are for other classes.")
+    alpha = result.alpha[data.kept]
+    if model.linear and result.coefficients is not None:
+        require(
+            np.array_equal(result.coefficients[data.kept], alpha * data.y), "The coefficients are not αy."
+        )
+    if result.support is not None:
+        is_support = np.isin(data.kept, result.support)
+        require(is_support.sum() == len(result.support), "These are not the support vectors.")
+        check_support(scored, loss, alpha, is_support)
+
+
+def _no_two_bounds(result: Result) -> OutOfReach:
+    return OutOfReach(f"A result with the status {result.status} has no two bounds to check.")
+
+
+def _claimed_bounds(result: Result) -> tuple[arb, arb | None]:
+    """The upper and the lower bound, once the five fields that state them are seen to agree."""
+    objective, logarithm, lower, gap = (
+        result.objective,
+        result.log10_objective,
+        result.lower_bound,
+        result.gap,
     )
+    disagreement = "The objective, its logarithm, the bounds and the gap do not agree."
+    require(result.upper_bound in (objective, None), disagreement)  # Release 0.1.0 had no such field.
+    if logarithm is None or gap is None:
+        require(not result.certified, f"The status is {result.status}, but there are no bounds.")
+    if logarithm is None:
+        require(objective is None and gap is None, disagreement)
+        raise _no_two_bounds(result)
+    tol = result._problem["tol"] if result._problem else 1.0
+    if gap is not None and result.status == Status.OPTIMAL:
+        require(0 <= gap <= tol, f"The gap, {gap:.1e}, is not within tol = {tol:g}.")
     # Below the smallest double only a logarithm is reported, which is known to its last digit.
-    from_logarithm = arb(10) ** arb(log10_objective, 4 * math.ulp(log10_objective) + 1e-15)
-    if result.objective is None or result.lower_bound is None:
-        require(result.objective is None and result.lower_bound is None, "One of the bounds is missing.")
-        return from_logarithm.upper(), (from_logarithm * (1 - gap - 1e-15)).lower()
-    agree = math.isclose(result.objective, float(from_logarithm), rel_tol=1e-12)
-    agree = agree and abs(1 - result.lower_bound / result.objective - gap) <= 1e-14
-    require(agree, "The objective, its logarithm, the lower bound and the gap do not agree.")
-    return arb(result.objective), arb(result.lower_bound)
+    from_logarithm = arb(10) ** arb(logarithm, 4 * math.ulp(logarithm) + 1e-15)
+    if objective is not None:
+        require(math.isclose(objective, float(from_logarithm), rel_tol=1e-12, abs_tol=1e-322), disagreement)
+    if gap is not None:
+        require((objective is None) == (lower is None), "One of the bounds is missing.")
+    if objective is not None and lower is not None and gap is not None:
+        slack = 1e-14 * objective * max(gap, 1) + 1e-322
+        require(abs(objective - lower - gap * objective) <= slack, disagreement)
+    if objective is None or objective < _TINY:
+        return from_logarithm.upper(), None if gap is None else (from_logarithm * (1 - gap - 1e-15)).lower()
+    return arb(objective), None if lower is None else arb(lower)

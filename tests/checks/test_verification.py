@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from samples import ROOT, as_csv, overlapping, separable
 from scipy import sparse
+from sklearn.datasets import load_iris
 
 import margin_models as mm
+from margin_models.data.scaling import Scaling
 
 WEIGHTS = np.resize([1, 0, 2.5, 1, 1], 60)
 MODELS = {
@@ -50,7 +52,12 @@ def with_weights(result, change):
 
 def with_bounds(result, factor):
     objective, lower = factor * result.objective, factor * result.lower_bound
-    return replace(result, objective=objective, lower_bound=lower, log10_objective=np.log10(objective))
+    bounds = {"lower_bound": lower, "upper_bound": objective}
+    return replace(result, objective=objective, log10_objective=np.log10(objective), **bounds)
+
+
+def with_scaling(result):
+    return result._with_classifier(scaling=Scaling(*np.full((2, result._fitted.n_features), 2.0)))
 
 
 TAMPERINGS = {
@@ -62,6 +69,26 @@ TAMPERINGS = {
     "more alpha": lambda result: replace(result, alpha=result.alpha * 1.05),
     "less alpha": lambda result: replace(result, alpha=result.alpha * 0.95),
     "no alpha": lambda result: replace(result, alpha=None),
+    "upper bound": lambda result: replace(result, upper_bound=result.upper_bound / 2),
+    "lower bound": lambda result: replace(result, lower_bound=result.lower_bound * 1.001),
+    "bounds of zero": lambda result: replace(result, objective=0.0, lower_bound=0.0, upper_bound=0.0),
+    "gap": lambda result: replace(result, gap=result.gap + 1e-9),
+    "no gap": lambda result: replace(result, gap=float("nan")),
+    "C": lambda result: replace(result, C=7.0),
+    "lam": lambda result: replace(result, lam=7.0),
+    "margin": lambda result: replace(result, margin=result.margin * 1.001),
+    "margin of zero": lambda result: replace(result, margin=0.0),
+    "interval": lambda result: replace(result, b_interval=(result.b - 1, result.b + 1)),
+    "support": lambda result: replace(
+        result, support=np.delete(result.support, result.alpha[result.support].argmax())
+    ),
+    "coefficients": lambda result: replace(result, coefficients=-result.coefficients),
+    "status": lambda result: replace(result, status="no_minimizer"),
+    "formulation": lambda result: replace(result, formulation="mine"),
+    "parts": lambda result: replace(result, parts=(result,)),
+    "witness": lambda result: replace(result, witness=result.alpha),
+    "swapped labels": lambda result: result._with_classifier(labels=result.labels[::-1]),
+    "other labels": lambda result: result._with_classifier(labels=np.array(["a", "b"])),
 }
 
 
@@ -70,6 +97,67 @@ TAMPERINGS = {
 def test_a_tampered_result_fails(name, tampering):
     model, result = solved_model(name)
     assert mm.verify(model, TAMPERINGS[tampering](result)).verdict == "fails"
+
+
+@pytest.mark.parametrize("factory", [mm.soft_margin, partial(mm.logistic, kernel="rbf")])
+def test_the_other_positive_label_is_right_if_it_predicts_the_same(factory):
+    X, y = overlapping()
+    model = factory(X, y)
+    assert mm.verify(model, mm.solve(factory(X, y, positive=-1))).verdict == "holds"
+    assert mm.verify(model, mm.solve(factory(X, -y, positive=-1))).verdict == "fails"
+
+
+def test_a_result_that_scales_its_rows_holds_only_on_scaled_rows():
+    X, y = overlapping()
+    (result,) = mm.run({"data": {"X": X, "y": y, "scale": "standard"}, "C": 1}).results
+    assert mm.verify(mm.soft_margin(result._fitted.scaling.apply(X), y, C=1), result).verdict == "holds"
+    model = mm.soft_margin(X, y, C=1)
+    assert "scales its rows" in mm.verify(model, result).explanation
+    assert mm.verify(model, with_scaling(mm.solve(model))).verdict == "fails"
+
+
+MANY_CLASSES = {
+    "nothing": lambda result: result,
+    "labels": lambda result: result._with_classifier(labels=np.roll(result.labels, 1)),
+    "way": lambda result: result._with_classifier(multiclass="ovr"),
+    "intercepts": lambda result: result._with_classifier(b=result.b[::-1]),
+    "upper bound": TAMPERINGS["upper bound"],
+    "both bounds up": TAMPERINGS["both bounds up"],
+    "both bounds down": TAMPERINGS["both bounds down"],
+    "logarithm": lambda result: replace(result, log10_objective=0.0),
+    "C": TAMPERINGS["C"],
+    "margin": lambda result: replace(result, margin=1.0),
+    "support": lambda result: replace(result, support=np.arange(2)),
+    "parts": lambda result: replace(result, parts=result.parts[::-1] or (result,)),
+    "scaling": with_scaling,
+}
+
+
+@pytest.mark.parametrize("factory", [mm.soft_margin, mm.logistic], ids=["parts", "multinomial"])
+def test_a_tampered_result_of_many_classes_fails(factory):
+    X, y = load_iris(return_X_y=True)
+    model = factory(X[::5], y[::5])
+    result = mm.solve(model)
+    verdicts = {name: mm.verify(model, change(result)).verdict for name, change in MANY_CLASSES.items()}
+    assert verdicts == dict.fromkeys(MANY_CLASSES, "fails") | {"nothing": "holds"}
+
+
+@pytest.mark.parametrize("lam", [1e-30, 1e-12, 1e-6, 1e12])
+@pytest.mark.parametrize("apart", [0, 1000])
+def test_a_true_multinomial_answer_holds_though_a_class_stands_apart(lam, apart):
+    X, y = load_iris(return_X_y=True)
+    model = mm.logistic(X + apart * (y == 0)[:, None], y, lam=lam)
+    assert mm.verify(model, mm.solve(model, max_iter=100)).verdict == "holds"
+
+
+def test_what_cannot_be_decided_does_not_apply(monkeypatch):
+    model, result = solved_model("no penalty")
+    monkeypatch.setattr("margin_models.certificate.exact.least_logistic_loss", lambda *_: 0)
+    assert mm.verify(model, result).verdict == "does not apply"
+    assert mm.verify(model, replace(result, margin="wide")).verdict == "does not apply"
+    model = mm.soft_margin(*overlapping())
+    constrained = mm.solve(model.subject_to(lambda v: v["b"] <= 100))
+    assert mm.verify(model, constrained).verdict == "does not apply"
 
 
 def test_a_tampered_witness_direction_or_status_fails():
