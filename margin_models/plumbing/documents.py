@@ -42,15 +42,21 @@ class Format:
     @contextmanager
     def read(self, path: PathLike) -> Iterator[dict[str, Any]]:
         """The content. If the caller cannot make sense of it, that is reported as damage too."""
+        with self.read_with_version(path) as (_, content):
+            yield content
+
+    @contextmanager
+    def read_with_version(self, path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:
         file = existing_file(path)
         try:
             content = json.loads(file.read_bytes())
             if content.pop("format") != f"margin_models {self.kind}":
                 raise ValueError("another kind of file")
-            self.require_readable(file, content.pop("format_version"))
+            version = content.pop("format_version")
+            self.require_readable(file, version)
             if content.pop("sha256") != digest(content):
                 raise ValueError("wrong checksum")
-            yield content
+            yield version, content
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
