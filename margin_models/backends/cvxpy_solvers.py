@@ -17,11 +17,13 @@ from ..formulations import BuiltIn, Model
 from ..formulations.cones import unmet_need
 from ..formulations.model import CVXPY_COPIES
 from ..plumbing.limits import dense_excess
+from ..plumbing.panics import panics_as_errors
 from ..plumbing.warnings import overheard
 from ..problem.features import Features
 from .base import Backend, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Limit, Passes, Request, Session
+from .inferred_bounds import BLAME, are_wrong
 
 
 @dataclass(frozen=True)
@@ -158,12 +160,14 @@ class CvxpySession(Session):
         solver, build_seconds = self.solver, 0.0
         with overheard():  # The certificate says all that cvxpy's warnings would.
             try:
-                data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
+                with panics_as_errors():
+                    data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
                 build_seconds = time.perf_counter() - start
                 seconds = request.seconds and max(request.seconds - build_seconds, 1e-3)
                 options = solver.translate(replace(request, seconds=seconds)) | dict(self.options)
                 verbose, warm = bool(options.pop("verbose", False)), solver.warm_starts and not request.cold
-                raw = chain.solve_via_data(problem, data, warm, verbose, dict(options))
+                with panics_as_errors():
+                    raw = chain.solve_via_data(problem, data, warm, verbose, dict(options))
                 _pass_on_an_interrupt(raw)
                 problem.unpack_results(raw, chain, inverse)
             except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
@@ -186,6 +190,10 @@ class CvxpySession(Session):
         )
         ignored = request.max_iter and not solver.iteration_options
         note = f"max_iter does not reach {solver.title}: set its own limit in `options`." if ignored else ""
+        # Our own formulations have explicit slack variables, and only some solvers are handed bounds.
+        takes_bounds = getattr(chain.solver, "BOUNDED_VARIABLES", False)
+        if takes_bounds and not isinstance(self.model, BuiltIn) and are_wrong(problem):
+            note = f"{note} {BLAME}".strip()
         return Attempt(problem.status, iterations, candidates, limit, note, build_seconds)
 
     def _input_for(self, request: Request) -> SolverInput:

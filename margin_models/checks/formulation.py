@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from ..backends import able_backends
+from ..backends.inferred_bounds import BLAME
 from ..data.generators import Recipe
 from ..errors import InputError, listing
+from ..formulations.convexity import dcp_faults
 from ..formulations.design import set_lambda
 from ..formulations.user import Custom, UserFunction, user_model
+from ..plumbing.panics import Panic, panics_as_errors
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
 from ..results.result import Result, Status
 from ..solving.solve import solve, solve_path
@@ -22,15 +26,15 @@ Runs = dict[str, list[Result]]
 
 def check_formulation(
     function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10), *,
-    params: Mapping[str, Any] | None = None,
+    params: Mapping[str, Any] | None = None, columns: Mapping[str, Any] | None = None,
 ) -> list[Check]:  # fmt: skip
     """Test a function as `custom` takes it: DCP, DPP, that solvers agree, and any bounds of its own.
 
-    Without X and y it uses a small generated set with overlapping classes.
+    Without X and y it uses a small generated set with overlapping classes, of 60 rows and 4 features.
     """
     if X is None:
         X, y = Recipe(name="overlapping", rows=60, features=4).draw()
-    model = user_model(function, X, y, params, None, {})
+    model = user_model(function, X, y, params, None, {}, columns)
     if model.multiclass:
         raise InputError("check_formulation takes two classes: a formulation never sees more.")
     lam = [1.0] if model.regularisation.absent else lam
@@ -42,7 +46,7 @@ def check_formulation(
         *rules,
         _solvers_agree(runs),
         _primal_is_the_objective(model, lam),
-        _weak_duality(model, lam, runs),
+        _weak_duality(model, lam, _without_cvxpys_bug(runs)),
     ]
 
 
@@ -54,13 +58,8 @@ def _solved(model: Custom, lam: Sequence[float], solver: str, max_iter: int | No
 
 @claim("The problem is convex by cvxpy's rules (DCP)")
 def _is_dcp(model: Custom) -> Finding:
-    parts = [model.problem.objective, *model.problem.constraints]
-    faults = [f"{part!s:.80}" for part in parts if not part.is_dcp()]
-    return (
-        not faults,
-        f"These are not: {listing(faults)}." if faults else "The objective and all constraints are.",
-        {},
-    )
+    faults = dcp_faults(model.problem)
+    return not faults, " ".join(faults) or "The objective and all constraints are.", {}
 
 
 @claim("A path can reuse one compiled problem (DPP)")
@@ -71,21 +70,31 @@ def _is_dpp(model: Custom) -> Finding:
     return holds, "λ enters as DPP allows." if holds else "Do not divide by λ, or multiply it by itself.", {}
 
 
+def _without_cvxpys_bug(runs: Runs) -> Runs:
+    """A solver to which cvxpy handed another problem is no witness against this one."""
+    return {
+        name: results for name, results in runs.items() if not any(BLAME in each.message for each in results)
+    }
+
+
 @claim("The solvers agree")
 def _solvers_agree(runs: Runs) -> Finding:
+    compared = _without_cvxpys_bug(runs)
+    misled = [name for name in runs if name not in compared]
+    excuse = f" Left out: {listing(misled)}. {BLAME}" if misled else ""
     values = [
         [r.objective for r in results if r.solver_status == "optimal" and r.objective is not None]
-        for results in zip(*runs.values(), strict=True)
+        for results in zip(*compared.values(), strict=True)
     ]
-    if min(map(len, values)) < 2:
+    if min(map(len, values), default=0) < 2:
         said = listing(
-            f"{name}: {listing({r.solver_status for r in results})}" for name, results in runs.items()
+            f"{name}: {listing({r.solver_status for r in results})}" for name, results in compared.items()
         )
-        return False, f"At some λ, fewer than two solvers found an optimum ({said}).", {}
-    spread = max(float(np.ptp(own) / (np.abs(own).max() + 1e-4)) for own in values)
+        return False, f"At some λ, fewer than two solvers found an optimum ({said}).{excuse}", {}
+    spread = max(float(np.ptp(at_one) / (np.abs(at_one).max() + 1e-4)) for at_one in values)
     return (
         spread <= _AGREEMENT,
-        f"The objectives of {listing(runs)} differ by at most {spread:.1e}.",
+        f"The objectives of {listing(compared)} differ by at most {spread:.1e}.{excuse}",
         {"spread": spread},
     )
 
@@ -97,7 +106,11 @@ def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
         raise DoesNotApply("The formulation gives no `primal`, and needs none.")
     for value in lam:
         set_lambda(written.problem, value)
-        optimum = written.problem.solve("CLARABEL")
+        try:
+            with panics_as_errors():
+                optimum = written.problem.solve("CLARABEL")
+        except (Panic, cp.SolverError):
+            raise DoesNotApply(f"Clarabel failed at λ = {value:g}.") from None
         if written.w.value is None:
             raise DoesNotApply(f"Clarabel found no optimum at λ = {value:g}.")
         b = 0.0 if written.b is None else float(np.ravel(written.b.value)[0])
