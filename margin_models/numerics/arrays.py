@@ -1,5 +1,6 @@
 """What dense and sparse matrices do differently, so that the rest of the package need not ask."""
 
+import copy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -183,6 +184,20 @@ def _with_values(X: Matrix, values: Array) -> Matrix:
     scaled = sparse.csr_array((values, X.indices.copy(), X.indptr.copy()), X.shape)
     scaled.eliminate_zeros()
     return scaled
+
+
+def with_entries(X: Matrix, entries: Array) -> Matrix:
+    """A CSR or CSC matrix with other stored entries. It shares X's indices."""
+    twin = copy.copy(X)
+    twin.data = entries
+    return twin
+
+
+def row_reduced(operation: np.ufunc, X: Matrix, entries: Array) -> Array:
+    """Of the entries of each row of a CSR matrix, or each column of a CSC one. An empty one gives 0."""
+    reduced, filled = np.zeros(len(X.indptr) - 1), np.diff(X.indptr) > 0
+    reduced[filled] = operation.reduceat(entries, X.indptr[:-1][filled])
+    return reduced
 
 
 def power_of_two_above(sizes: Array) -> Array:

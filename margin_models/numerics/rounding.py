@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from .arrays import EPS, Array, Matrix, blocks, stored
+from .arrays import EPS, Array, Matrix, blocks, stored, with_entries
 
 # A little above u, so that k of these cover k roundings that compound.
 ROUNDOFF = 0.51 * EPS
@@ -55,6 +55,41 @@ def _accurate_rows(A: Matrix, x: Array) -> tuple[Array, Array]:
     grid = np.ldexp(2.0, np.frexp(sizes)[1])[row]
     coarse = (terms + grid) - grid
     return row_sums(coarse) + row_sums(terms - coarse), sizes
+
+
+class BoundedMatrix:
+    """A CSR or CSC matrix whose residuals come with a bound on their error."""
+
+    def __init__(self, A: Matrix) -> None:
+        self.A = A
+        self.sizes = with_entries(A, np.abs(A.data))
+        self.counts = np.diff(A.indptr) if A.format == "csr" else np.bincount(A.indices, minlength=A.shape[0])
+
+    def residual(self, x: Array, rhs: Array, finely: bool = False) -> tuple[Array, Array]:
+        """rhs − A @ x. `finely` makes the error millions of times smaller, at ten times the cost."""
+        sizes = self.sizes @ np.abs(x)
+        residual, error = (
+            self._fine(x, rhs, sizes) if finely else (rhs - self.A @ x, (self.counts + 1) * sizes)
+        )
+        return residual, ROUNDOFF * (error + np.abs(residual)) + UNDERFLOW * (sizes > 0)
+
+    def _fine(self, x: Array, rhs: Array, sizes: Array) -> tuple[Array, Array]:
+        """The products of the leading halves are exact, and are summed as in `accurate_product`.
+
+        The others are so small that their rounding is of second order. The error is in units of ROUNDOFF.
+        """
+        A, ones = sparse.csr_array(self.A), np.ones(len(x))
+        high, low = _halves(A.data)
+        x_high, x_low = _halves(x)
+        terms = high * x_high[A.indices]
+        grid = np.repeat(np.ldexp(4.0, np.frexp(sizes)[1]), self.counts)
+        coarse = (terms + grid) - grid
+        nearly = rhs - with_entries(A, coarse) @ ones
+        rest = (
+            with_entries(A, terms - coarse) @ ones + with_entries(A, high) @ x_low + with_entries(A, low) @ x
+        )
+        of_the_rest = (self.counts + 3) * (2.0**-24 + 16 * self.counts * ROUNDOFF) * sizes
+        return nearly - rest, of_the_rest + np.abs(nearly)
 
 
 def exact_dot(x: Array, y: Array, start: float = 0.0) -> float:
