@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import margin_models as mm
 
@@ -39,7 +39,12 @@ def nu_svm(X, y, nu):
 
 
 # Two checks compare the scores of two solves to 1e-7, which the default gap of 1e-6 does not promise.
-@parametrize_with_checks([mm.CustomClassifier(svm, tol=1e-8)])
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    list(estimator_checks_generator(mm.CustomClassifier(svm, tol=1e-8))),
+    # scikit-learn's own ids hold the function's address, which differs between workers.
+    ids=lambda thing: getattr(getattr(thing, "func", thing), "__name__", "svm"),
+)
 def test_scikit_learns_own_checks_pass(estimator, check):
     check(estimator)
 

@@ -10,7 +10,9 @@ from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from .arrow import Arrow
 from .base import Backend, Claim, Settings, Solver
+from .cvxpy_solvers import objection_to_integers
 from .functions import UserSolver
 from .monitor import Monitor
 from .native import Native, NativeSolver
@@ -60,7 +62,7 @@ class Automatic(Backend):
             if (stored(model.data.X).size if model.linear else len(model.data.y) ** 2) > _FALLBACK_ENTRIES:
                 return
         elif settings.condition and not _TIGHTENED.objection(model):
-            yield _TIGHTENED
+            yield from (Arrow(), _TIGHTENED)
         able = (
             backend
             for name in _FALLBACKS
@@ -69,7 +71,7 @@ class Automatic(Backend):
         yield from itertools.islice(able, _MOST_FALLBACKS)
 
     def objection(self, model: Model) -> str | None:
-        return None if not model.is_conic else BACKENDS["clarabel"].objection(model)
+        return objection_to_integers(model)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         prepared: dict[str, Solver] = {}
@@ -79,16 +81,22 @@ class Automatic(Backend):
             for backend in self.order(model, settings):
                 if (name := backend.name) not in prepared:
                     prepared[name] = Polished(backend).prepare(model, features, settings)
-                claim = claims[name] = prepared[name](regularisation, monitor)
-                no_gap_to_close = (
-                    claim.status == "optimal" and monitor.feasible and monitor.feasible.gap is None
-                )
+                claim = prepared[name](regularisation, monitor)
+                if claim.status == "not run" and not claim.limit:
+                    continue
+                claims[name] = claim
+                # Clarabel's tightened cones may leave the room that the native method's point lacked.
+                is_last_word = not isinstance(backend, Arrow) or bool(monitor.certifier.obstacle)
+                has_no_gap = monitor.feasible is not None and monitor.feasible.gap is None
+                no_gap_to_close = claim.status == "optimal" and has_no_gap and is_last_word
                 hopeless = (
                     backend is _TIGHTENED and claim.status in ("infeasible", "unbounded") and not monitor.best
                 )
                 if monitor.done or no_gap_to_close or hopeless or monitor.budget.spent:
                     break
-            fell_back = f"{next(iter(claims))} fell short, so auto went on to {name}. " * (len(claims) > 1)
+            fell_back = (
+                f"{next(iter(claims))} fell short, so auto went on to {name}. " if len(claims) > 1 else ""
+            )
             algorithm = ", then ".join(claim.algorithm for claim in claims.values())
             return replace(claim, algorithm=algorithm, note=(fell_back + claim.note).strip())
 

@@ -5,7 +5,8 @@ spread, and the objective by its expected size. The formulation's own text is th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +14,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..certificate.assessment import Candidate
+from ..certificate.assessment import Candidate, Solution
 from ..formulations import BuiltIn, Formulation, Model
-from ..formulations.design import DesignMatrix, Variables, set_lambda
+from ..formulations.design import DesignMatrix, Variables, at_lambda
+from ..formulations.reduction import named_values
 from ..numerics.arrays import Array, Matrix, column_moments, scale_columns, scale_rows
 from ..problem.gram import spectrum
 from ..problem.regularisation import Regularisation, power_of_ten
@@ -39,9 +41,11 @@ class SolverInput:
             or abs(self.at.log10_lam - regularisation.log10_lam) <= _DECADES
         )
 
-    def set(self, regularisation: Regularisation) -> None:
+    def set_to(self, regularisation: Regularisation) -> AbstractContextManager[None]:
         moved = 0.0 if self.at in (None, regularisation) else regularisation.log10_lam - self.at.log10_lam
-        set_lambda(self.formulation.problem, regularisation.lam if self.at is None else power_of_ten(moved))
+        return at_lambda(
+            self.formulation.problem, regularisation.lam if self.at is None else power_of_ten(moved)
+        )
 
 
 def _classifier(written: Formulation) -> tuple[Array | None, Any]:
@@ -67,23 +71,43 @@ def _readings(
     return [Candidate(from_alpha, b, size * alpha, dual), *readings]
 
 
-def as_written(model: Model, solver: str) -> SolverInput:
-    # The conic certificate compiles the problem for Clarabel, and once is enough.
-    written = model.reduction.written if solver == "clarabel" and model.is_conic else model.write()
+def as_written(model: Model) -> SolverInput:
+    if isinstance(model, BuiltIn):
+        return _built_in_as_written(model)
+    written = model.written if model.is_conic else model.write()
+    # A problem of its own keeps the solver's cache and status away from the user's.
+    written = replace(written, problem=cp.Problem(written.problem.objective, written.problem.constraints))
+    problem = written.problem
 
     def candidates(regularisation: Regularisation) -> list[Candidate]:
         w, b = _classifier(written)
-        u = None if w is None else model.reading.classifier(np.r_[w, b])[0]
-        if isinstance(model, BuiltIn):
-            return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), 1.0)
-        if w is None or u is None:
+        if w is None:
             return []
+        u = model.reading.classifier(np.r_[w * model.dual.y if model.dual else w, b])[0]
+        values = {variable.id: variable.value for variable in problem.variables()}
+        duals = tuple(constraint.dual_value for constraint in problem.constraints)
+        candidate = Candidate(
+            u,
+            model.centred_intercept(u, b),
+            entries=np.r_[w, b],
+            solution=Solution(named_values(problem, values), duals),
+        )
         if written.primal and written.lower_bound:
             upper, lower = written.primal(w, b, regularisation.lam), written.lower_bound(regularisation.lam)
-            return [Candidate(u, model.centred_intercept(u, b), upper=float(upper), lower=float(lower))]
-        objective = written.problem.objective
-        upper = float(objective.value) * (-1 if isinstance(objective, cp.Maximize) else 1)
-        return [Candidate(u, model.centred_intercept(u, b), upper=upper)]
+            return [replace(candidate, upper=float(upper), lower=float(lower))]
+        sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
+        return [replace(candidate, upper=sign * float(problem.objective.value))]
+
+    return SolverInput(written, candidates)
+
+
+def _built_in_as_written(model: BuiltIn) -> SolverInput:
+    written = model.write()
+
+    def candidates(_: Regularisation) -> list[Candidate]:
+        w, b = _classifier(written)
+        u = None if w is None else model.reading.classifier(np.r_[w, b])[0]
+        return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), 1.0)
 
     return SolverInput(written, candidates)
 

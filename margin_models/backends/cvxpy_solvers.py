@@ -14,7 +14,7 @@ import cvxpy as cp
 from cvxpy.reductions.solvers import defines
 
 from ..formulations import BuiltIn, Model
-from ..formulations.cones import unmet_need
+from ..formulations.cones import is_discrete, unmet_need
 from ..formulations.model import CVXPY_COPIES
 from ..plumbing.limits import dense_excess
 from ..plumbing.panics import panics_as_errors
@@ -24,6 +24,12 @@ from .base import Backend, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Limit, Passes, Request, Session
 from .inferred_bounds import BLAME, are_wrong
+
+
+def objection_to_integers(model: Model) -> str | None:
+    if model.is_conic and is_discrete(model.problem):
+        return f"{model.name} has integer variables, so it is not convex and has no certificate."
+    return None
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,8 @@ class CvxpySolver(Backend):
         return super().installed if self.module else self.name.upper() in cp.installed_solvers()
 
     def objection(self, model: Model) -> str | None:
-        if not isinstance(model, BuiltIn) and model.problem.is_mixed_integer():
-            return f"{model.name} has integer variables, so it is not convex and has no certificate."
+        if reason := objection_to_integers(model):
+            return reason
         if self.installed and (need := unmet_need(model, self.name.upper())):
             return f"{model.name} needs {need}, which {self.title} cannot take."
         if isinstance(model, BuiltIn) and not model.linear:
@@ -155,7 +161,10 @@ class CvxpySession(Session):
     def run(self, request: Request) -> Attempt:
         start = time.perf_counter()
         given = self._input_for(request)
-        given.set(request.regularisation)
+        with given.set_to(request.regularisation):
+            return self._solved(given, request, start)
+
+    def _solved(self, given: SolverInput, request: Request, start: float) -> Attempt:
         problem, name = given.formulation.problem, self.solver.name.upper()
         solver, build_seconds = self.solver, 0.0
         with overheard():  # The certificate says all that cvxpy's warnings would.
@@ -198,7 +207,7 @@ class CvxpySession(Session):
 
     def _input_for(self, request: Request) -> SolverInput:
         if self.conditioner is None:
-            self.input = self.input or as_written(self.model, self.solver.name)
+            self.input = self.input or as_written(self.model)
             return self.input
         stale = self.input is None or not self.input.suits(request.regularisation)
         if request.size is None:

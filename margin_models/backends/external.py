@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ..certificate.assessment import Candidate
+from ..certificate.standard_form import StandardForm
 from ..formulations import BuiltIn, Model
 from ..numerics.arrays import stored
 from ..numerics.threads import blas_threads
@@ -44,6 +45,7 @@ class Request:
     max_iter: int | None = None
     seconds: float | None = None
     cold: bool = False  # no warm start may be used
+    form: StandardForm | None = None  # the problem, where it is we who have reduced it
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,8 @@ class Session(ABC):
 class Passes:
     def __init__(
         self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
-        tiny_is_quick: bool = True, until_a_gap: bool = False,
+        tiny_is_quick: bool = True,
     ) -> None:  # fmt: skip
-        self.until_a_gap = until_a_gap  # A pass that proves no bound is worth another.
         self.algorithm, n = algorithm, len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.factors = (
@@ -87,7 +88,8 @@ class Passes:
         attempt, request, tracing, monitor.tracing = Attempt("stopped"), None, monitor.tracing, False
         try:
             for number, factor in enumerate(self.factors):
-                request = Request(regularisation, max(monitor.tol * factor, _FINEST_ACCURACY), number, size)
+                accuracy = max(monitor.tol * factor, _FINEST_ACCURACY)
+                request = self.completed(Request(regularisation, accuracy, number, size))
                 earlier, before, attempt = monitor.best, claim, self._attempt(request, monitor)
                 algorithm = self.algorithm + attempt.fallback + f", {number + 1} passes" * bool(number)
                 claim = Claim(attempt.status, algorithm, note=attempt.note)
@@ -102,12 +104,8 @@ class Passes:
                 monitor.poll()
                 if attempt.limit and (most or number + 1 == len(self.factors)):
                     raise OutOfBudget(f"the limit of {most} iterations" if most else attempt.limit.value)
-                if (
-                    not (attempt.limit or self.until_a_gap)
-                    and monitor.feasible
-                    and monitor.feasible.gap is None
-                ):
-                    break  # There is no gap for another pass to close.
+                if not attempt.limit and self.is_as_good_as_it_gets(monitor):
+                    break
                 size = _next_size(regularisation, monitor, size)
         except OutOfBudget as limit:
             claim = replace(claim, limit=str(limit))
@@ -119,6 +117,13 @@ class Passes:
                 self._retrace(request, attempt.iterations, monitor)
             monitor.record()
         return claim
+
+    def completed(self, request: Request) -> Request:
+        return request
+
+    def is_as_good_as_it_gets(self, monitor: Monitor) -> bool:
+        """With no lower bound, there is no gap for another pass to close."""
+        return monitor.feasible is not None and monitor.feasible.gap is None
 
     def _retrace(self, request: Request, iterations: int, monitor: Monitor) -> None:
         """Run the last pass again from nothing, and stop it ever later.

@@ -60,6 +60,14 @@ class Budget:
             self.started += time.perf_counter() - start
 
     @contextmanager
+    def building(self) -> Iterator[None]:
+        start = self.elapsed
+        try:
+            yield
+        finally:
+            self.build_seconds += self.elapsed - start
+
+    @contextmanager
     def checking(self) -> Iterator[None]:
         start = self.elapsed
         try:
@@ -131,7 +139,9 @@ class Monitor:
         """Add the best bounds so far to a trace, in which time never runs backwards."""
         trace = (into or self).trace
         if best := self.best:
-            bounds = replace(best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None)
+            bounds = replace(
+                best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None, solution=None
+            )
             seconds = max(self.budget.solve_seconds, trace[-1].seconds if trace else 0)
             trace.append(Progress(seconds, self.budget.iterations, bounds))
 

@@ -1,61 +1,87 @@
-"""What `auto` uses for a user's formulation: Clarabel on its equilibrated standard form, with tightened
-cones.
+"""Where the native interior point falls short: Clarabel on the standard form, with tightened cones.
 
 Its answer is then feasible as it stands, and its multipliers give the lower bound, so one solve does for
 both.
 """
 
 import time
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from ..certificate import interior
 from ..certificate.assessment import Candidate
 from ..formulations import Model
 from ..problem.features import Features
-from .base import Backend, Settings, Solver
+from ..problem.regularisation import Regularisation
+from .base import Backend, Claim, Settings, Solver
 from .external import Attempt, Limit, Passes, Request, Session
+from .monitor import Monitor
+
+_ALGORITHM = "Clarabel interior point, in tightened cones"
+
+
+def objection_to_reducing(model: Model) -> str | None:
+    if model.written.lower_bound or not model.reduction.affine:
+        return "The user's own bounds read the multipliers of the problem as it is written."
+    return None
 
 
 class Tightened(Backend):
     name = "clarabel in tightened cones"
 
     def objection(self, model: Model) -> str | None:
-        if model.written.lower_bound or not model.reduction.affine:
-            return "The user's own bounds read the multipliers of the problem as it is written."
-        return None
+        return objection_to_reducing(model)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
-        session = partial(_TightenedSession, model, settings.tol)
-        return Passes(
-            model, settings, "Clarabel interior point, in tightened cones", session, until_a_gap=True
-        )
+        return _Tries(model, settings)
+
+
+class _Tries(Passes):
+    def __init__(self, model: Model, settings: Settings) -> None:
+        super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
+        self.reduction = model.reduction
+
+    def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
+        with monitor.budget.building():
+            reduced = self.reduction.at(regularisation.lam)
+        if reduced.prover is None:
+            return Claim("not run", _ALGORITHM)
+        return super().__call__(regularisation, monitor)
+
+    def completed(self, request: Request) -> Request:
+        prover = self.reduction.at(request.regularisation.lam).prover
+        assert prover is not None
+        # An earlier try tells nothing of a problem that has changed since.
+        changed = request.number > 0 and prover.look_for_faces()
+        return replace(request, form=prover.faces.inner, number=0 if changed else request.number)
+
+    def is_as_good_as_it_gets(self, monitor: Monitor) -> bool:
+        """A try that proves no bound is worth another, if any bound can be proven."""
+        return bool(monitor.certifier.obstacle) and monitor.feasible is not None
 
 
 class _TightenedSession(Session):
-    def __init__(self, model: Model, tol: float) -> None:
-        self.model, self.tol = model, tol
+    def __init__(self, tol: float) -> None:
+        self.tol = tol
         self.earlier: interior.Proposal | None = None
 
     def run(self, request: Request) -> Attempt:
+        assert request.form is not None
         start = time.perf_counter()
-        form = self.model.reduction.at(request.regularisation.lam)
-        assert form is not None
-        built = time.perf_counter()
 
         def poll() -> None:
             if request.seconds is not None and time.perf_counter() - start > request.seconds:
                 raise TimeoutError
 
+        earlier = self.earlier if request.number else None
         try:
-            earlier = self.earlier if request.number else None
-            proposal = self.earlier = interior.propose(
-                form, self.tol, request.number, earlier, poll, request.max_iter
+            proposal = interior.propose(
+                request.form, self.tol, request.number, earlier, poll, request.max_iter
             )
         except TimeoutError:
-            return Attempt("user_limit", limit=Limit.TIME, build_seconds=built - start)
-        u, b = self.model.reading.classifier((proposal.x * form.units)[form.classifier])
-        candidates = (
-            [Candidate(u, b, upper=form.value(proposal.x), point=proposal)] if proposal.usable else []
-        )
+            return Attempt("user_limit", limit=Limit.TIME)
+        self.earlier = proposal
         limit = Limit.ITERATIONS if proposal.status == "user_limit" and request.max_iter else None
-        return Attempt(proposal.status, proposal.iterations, candidates, limit, build_seconds=built - start)
+        return Attempt(proposal.status, proposal.iterations, [Candidate(np.zeros(0), point=proposal)], limit)

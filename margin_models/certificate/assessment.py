@@ -3,13 +3,21 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics.arrays import Array
 from ..problem.features import Poll
 from .interior import Proposal
+
+
+class Solution(NamedTuple):
+    """What a cvxpy problem's named variables and its constraints hold at an answer."""
+
+    variables: dict[str, Any]
+    duals: tuple[Any, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +32,8 @@ class Candidate:
     upper: float | None = None
     lower: float | None = None
     point: Proposal | None = None  # all its variables and multipliers, in the standard form
+    entries: Array | None = None  # the formulation's own w and b, or α, where u does not determine them
+    solution: Solution | None = None  # as its solver gave it
 
     @property
     def finite(self) -> bool:
@@ -45,6 +55,7 @@ class Assessment:
     b_interval: tuple[float, float] | None = None
     moved: float = 0.0  # the fraction by which the classifier was moved to make it feasible
     per_lambda: bool = False  # the bounds are those of objective / λ
+    solution: Solution | None = None
 
     @property
     def gap(self) -> float | None:
@@ -74,11 +85,23 @@ class Separation:
     witness: Array | None = None
 
 
+class Diagnosis(Enum):
+    """Why a solver had no answer."""
+
+    SOLVABLE = auto()
+    INFEASIBLE = auto()
+    UNBOUNDED = auto()
+    # Clarabel says so, and there is no proof.
+    SEEMS_INFEASIBLE = auto()
+    SEEMS_UNBOUNDED = auto()
+
+
 class Certifier(ABC):
     """The judge of one model at one λ."""
 
     separation = Separation()
-    diagnosis: str | None = None  # "infeasible", "unbounded" or "solvable"
+    diagnosis: Diagnosis | None = None
+    obstacle = ""  # what rules out any lower bound
     improve = True  # False judges a classifier as it is given
     direction: Assessment | None = None  # along which the objective falls for ever
 

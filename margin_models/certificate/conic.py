@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -11,109 +11,127 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..problem.features import Poll
 from . import interior
-from .assessment import Assessment, Candidate, Certifier
+from .assessment import Assessment, Candidate, Certifier, Solution
 from .interior import Proposal
-from .standard_form import StandardForm
+from .prover import Prover, diagnosis_of
 
 # A user's own `primal` and `lower_bound` have their rounding too.
 _SUPPLIED_ROUNDING = 1e-12
 
 
 class Reading(Protocol):
-    """How a formulation's w stands for a classifier's weights."""
-
-    def classifier(self, entries: Array) -> tuple[Array, Any]:
-        """u and b, from the entries of the formulation's w, column by column, and then of its b if it has
-        one.
-        """
+    """How a formulation's own variables stand for a classifier. `formulations/reading.py` has each way."""
 
     def entries(self, u: Array, b: Any) -> Array: ...
 
     def norm(self, u: Array) -> float: ...
 
-    def doubt(self, u: Array) -> float:
-        """The largest fraction by which the classifier's scores may differ from the formulation's."""
+    def with_true_scores(self, u: Array, b: Any) -> Array | None: ...
+
+    def norm_doubt(self, u: Array) -> float: ...
+
+    def stray(self, u: Array) -> float: ...
+
+
+class Reduced(Protocol):
+    """A formulation at one λ: its standard form, and the ways back to what was written."""
+
+    prover: Prover | None  # None where there is no standard form
+    obstacle: str
+
+    def classifier(self, x: Array, z: Array) -> tuple[Array, Any]: ...
+
+    def written_objective(self, x: Array) -> float: ...
+
+    def solution(self, x: Array, z: Array | None) -> Solution: ...
 
 
 @dataclass(eq=False)
 class Conic(Certifier):
-    """Bounds are those of a minimum.
+    """Bounds are those of a minimum. `reported` turns them into the ones that the model reports."""
 
-    `reported` turns them into the ones that the model reports, if they differ.
-    """
-
-    reduce: Callable[[], StandardForm | None]
+    reduce: Callable[[], Reduced]
     reading: Reading
     reported: Callable[[float], float] = float
-    tries: list[Proposal] = field(default_factory=list)
-    lower: float | None = None
+    b_is_a_multiplier: bool = False
     feasible: bool = False  # some point was proven to be
 
     @cached_property
-    def form(self) -> StandardForm | None:
-        return self.reduce()
+    def reduced(self) -> Reduced:
+        reduced = self.reduce()
+        self.obstacle = reduced.obstacle
+        return reduced
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
-        unproven = math.inf if candidate.upper is None else candidate.upper
-        plain = Assessment(candidate, candidate.u, candidate.b, self.reading.norm(candidate.u), unproven)
+        if candidate.point is not None:
+            return self._at_a_point(candidate, candidate.point, tol, poll)
+        plain = self._as_claimed(candidate)
         if candidate.lower is not None:
             return replace(plain, lower=candidate.lower - _SUPPLIED_ROUNDING * abs(candidate.lower))
-        if (tol >= 1 and candidate.point is None) or (form := self.form) is None:
-            return replace(plain, upper=self.reported(unproven))
-        if candidate.point is None:
-            self._bound_from_below(form, tol, poll)
-            best = self._completed(form, plain, tol, poll)
-        else:
-            best = self._at(form, plain, *form.upper_bound(self._consider(form, candidate.point).x))
-        if not math.isfinite(best.upper):
-            return replace(plain, upper=self.reported(unproven) if self.improve else math.inf)
-        trusted = self.lower is not None and self.reading.doubt(best.u) <= tol / 30
-        return replace(best, lower=self.reported(self.lower) if self.lower is not None and trusted else None)
+        prover = self.reduced.prover if tol < 1 else None
+        if prover is not None:
+            prover.bound_from_below(tol, poll)
+        if prover is None or prover.bounding is None:
+            # Without its multiplier a dual has no classifier, and an assessment with a NaN is not kept.
+            return replace(plain, upper=math.nan if self.b_is_a_multiplier else self.reported(plain.upper))
+        best = self._completed(prover, plain, tol, poll)
+        while best is None and prover.look_for_faces():
+            best = self._completed(prover, plain, tol, poll)
+        if best is not None:
+            return best
+        if self.b_is_a_multiplier:
+            plain = replace(plain, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
+        return replace(plain, upper=self.reported(plain.upper) if self.improve else math.inf)
 
     def diagnose(self, tol: float, poll: Poll) -> None:
-        if (form := self.form) is None:
-            return
-        self._bound_from_below(form, tol, poll)
-        if not self.feasible and self.tries[-1].usable:
-            self.feasible = math.isfinite(form.upper_bound(self.tries[-1].x)[1])
-        # Only a try that left the cones as they are can tell of a problem that has no inside.
-        plain = [proposal.status for proposal in self.tries if not proposal.room] or [""]
-        if self.feasible and self.lower is not None:
-            self.diagnosis = "solvable"
-        elif plain[-1].startswith("infeasible") and not self.feasible:
-            self.diagnosis = "infeasible"
-        elif plain[-1].startswith("unbounded") and self.lower is None:
-            self.diagnosis = "unbounded"
+        if self.reduced.prover is not None and not self.obstacle:
+            self.diagnosis = diagnosis_of(self.reduced.prover, self.feasible, tol, poll)
 
-    def _consider(self, form: StandardForm, proposal: Proposal) -> Proposal:
-        self.tries.append(proposal)
-        if proposal.usable and (lower := form.lower_bound(proposal.x, proposal.z)) is not None:
-            self.lower = lower if self.lower is None else max(self.lower, lower)
-        return proposal
+    def _as_claimed(self, candidate: Candidate) -> Assessment:
+        upper = math.inf if candidate.upper is None else candidate.upper
+        norm = self.reading.norm(candidate.u)
+        return Assessment(candidate, candidate.u, candidate.b, norm, upper, solution=candidate.solution)
 
-    def _bound_from_below(self, form: StandardForm, tol: float, poll: Poll) -> None:
-        while len(self.tries) < len(interior.TRIES):
-            last = self.tries[-1] if self.tries else None
-            if (
-                last
-                and self.lower is not None
-                and form.value(last.x) - self.lower <= tol / 2 * abs(self.lower)
-            ):
-                break
-            self._consider(form, interior.propose(form, tol, len(self.tries), last, poll))
+    def _at_a_point(self, candidate: Candidate, proposal: Proposal, tol: float, poll: Poll) -> Assessment:
+        prover = self.reduced.prover
+        assert prover is not None
+        point = prover.consider(proposal, poll)
+        if not point.usable:
+            return Assessment(candidate, candidate.u, candidate.b, 0.0, math.nan)
+        x, upper = prover.faces.restricted.upper_bound(point.x)
+        if (best := self._proven(prover, candidate, x, upper, point, tol, poll)) is not None:
+            return best
+        u, b = self.reduced.classifier(point.x, point.z)
+        # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
+        unproven = self.reduced.written_objective(point.x)
+        if not math.isfinite(unproven):
+            unproven = math.inf if point.status == "stopped" else prover.form.value(point.x)
+        solution = self.reduced.solution(point.x, point.z)
+        return Assessment(candidate, u, b, self.reading.norm(u), self.reported(unproven), solution=solution)
 
-    def _completed(self, form: StandardForm, plain: Assessment, tol: float, poll: Poll) -> Assessment:
+    def _completed(self, prover: Prover, plain: Assessment, tol: float, poll: Poll) -> Assessment | None:
         """The objective of a classifier, with the best values of the formulation's other variables."""
-        given = self.reading.entries(plain.u, plain.b)[: len(form.classifier)] / form.units[form.classifier]
-        room = self.tries[-1].room or tol / 1000
+        form, candidate, point = prover.faces.restricted, plain.candidate, prover.bounding
+        assert point is not None
+        entries, stray = candidate.entries, 0.0
+        if entries is None:
+            entries, stray = self.reading.entries(plain.u, plain.b), self.reading.stray(plain.u)
+        if stray > 10 * tol:
+            return None
+        given = entries[: len(form.classifier)] / form.units[form.classifier]
+        room = point.room or tol / 1000
 
-        def bounded(classifier: Array, room: float) -> tuple[Array, float]:
-            x = interior.completed(form, classifier, room, tol, poll)
-            return (classifier, math.inf) if x is None else form.upper_bound(x, keep_classifier=True)
+        def bounded(classifier: Array, room: float) -> Assessment | None:
+            if (x := interior.completed(form, classifier, room, tol, poll)) is None:
+                return None
+            return self._proven(
+                prover, candidate, *form.upper_bound(x, keep_classifier=True), point, tol, poll
+            )
 
-        x, upper = bounded(given, room)
-        if upper < math.inf:  # It stays as it was given, to the last bit.
-            return replace(self._at(form, plain, x, upper), u=plain.u, b=plain.b)
+        if (best := bounded(given, room)) is not None:
+            if stray or self.b_is_a_multiplier:
+                return replace(best, moved=stray)
+            return replace(best, u=plain.u, b=plain.b)  # It stays as it was given, to the last bit.
         # Far from the optimum the numbers are larger, and so are the residuals that the room must hold.
         for wider in (room, 100 * room, 1e4 * room):
             near = interior.nearest_feasible(form, given, 2 * wider, tol, poll)
@@ -123,17 +141,69 @@ class Conic(Certifier):
             moved = float(np.abs(near - given).max() / (np.abs(near).max() or 1))
             if not self.improve and moved > 10 * tol:
                 break
-            x, upper = bounded(near, wider)
-            if upper < math.inf:
-                return replace(self._at(form, plain, x, upper), moved=moved)
-        return replace(plain, upper=math.inf)
+            if (best := bounded(near, wider)) is not None:
+                return replace(best, moved=moved)
+        return None
 
-    def _at(self, form: StandardForm, plain: Assessment, x: Array, upper: float) -> Assessment:
-        self.feasible |= upper < math.inf
-        u, b = self.reading.classifier((x * form.units)[form.classifier])
+    def _proven(
+        self,
+        prover: Prover,
+        candidate: Candidate,
+        x: Array,
+        upper: float,
+        point: Proposal,
+        tol: float,
+        poll: Poll,
+    ) -> Assessment | None:
+        """From a bound in the standard form to bounds on what was written; None if x is infeasible there."""
+        if upper == math.inf:
+            return None
+        u, b = self.reduced.classifier(x, point.z)
+        if (entries := self.reading.with_true_scores(u, b)) is not None:
+            upper = max(upper, _objective_with(prover, x, entries, point.room or tol / 1000, tol, poll))
+        written = self.reduced.written_objective(x)
+        if not max(upper, written) < math.inf:
+            return None
+        self.feasible = True
+        charge = self.reading.norm_doubt(u)
+        charge = charge and charge * _weight_of_the_norm(prover, x, point.z)
+        upper = max(upper, written) + charge
         # The room is ours, and so is not held against the solver.
-        allowance = 2 * self.tries[-1].room * abs(float(form.cones.centre @ self.tries[-1].z))
-        allowance = self.reported(upper + allowance) - self.reported(upper)
-        return replace(
-            plain, u=u, b=b, norm=self.reading.norm(u), upper=self.reported(upper), allowance=allowance
+        allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
+        is_bounded = prover.lower is not None and not self.obstacle
+        return Assessment(
+            candidate,
+            u,
+            b,
+            self.reading.norm(u),
+            upper=self.reported(upper),
+            lower=self.reported(prover.lower - charge) if is_bounded and prover.lower is not None else None,
+            allowance=self.reported(upper + allowance) - self.reported(upper),
+            solution=self.reduced.solution(x, point.z),
         )
+
+
+def _objective_with(prover: Prover, x: Array, entries: Array, room: float, tol: float, poll: Poll) -> float:
+    """A bound for a classifier that is very near that of x. The other variables move only if they must."""
+    form, x = prover.faces.restricted, x.copy()
+    x[form.classifier] = entries[: len(form.classifier)] / form.units[form.classifier]
+    upper = form.upper_bound(x, keep_classifier=True)[1]
+    if (
+        upper == math.inf
+        and (best := interior.completed(form, x[form.classifier], room, tol, poll)) is not None
+    ):
+        return form.upper_bound(best, keep_classifier=True)[1]
+    return upper
+
+
+def _weight_of_the_norm(prover: Prover, x: Array, z: Array) -> float:
+    """To first order, the most that the optimum changes for each share by which ‖w‖² is misjudged.
+
+    At the optimum, the terms that pull the classifier towards 0 balance those that push it out. The norm is
+    in the objective or in cones of one kind, so its term is among those that are summed here.
+    """
+    form, classifier = prover.form, np.zeros(len(x))
+    classifier[form.classifier] = x[form.classifier]
+    first_rows = [starts[0] for starts in form.cones.starts_by_kind if len(starts)]
+    by_kind = np.add.reduceat(z * (form.A @ classifier), first_rows) if first_rows else 0
+    return float(abs(classifier @ (form.P @ x)) + np.abs(by_kind).sum()) / 2

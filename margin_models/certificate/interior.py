@@ -9,7 +9,8 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, Matrix
+from ..plumbing.panics import Panic, panics_as_errors
 from ..problem.features import Poll
 from .cones import Cones
 from .standard_form import StandardForm
@@ -45,11 +46,16 @@ class Proposal:
     z: Array
     iterations: int
     room: float  # by which the primal cones were tightened
+    is_clarabels: bool = True
 
     @property
     def usable(self) -> bool:
         ray = "infeasible" in self.status or "unbounded" in self.status
         return not ray and bool(np.isfinite(self.x).all() and np.isfinite(self.z).all())
+
+
+def objective_size(form: StandardForm) -> float:
+    return float(max(np.abs(form.c).max(), np.abs(form.P.data).max(initial=0))) or 1.0
 
 
 def propose(
@@ -65,13 +71,13 @@ def propose(
     An earlier one shows the problem's scale, and so how much room it can afford.
     """
     share, settings = TRIES[number % len(TRIES)]
-    centre, size = form.cones.centre, float(max(np.abs(form.c).max(), abs(form.P).max())) or 1.0
+    centre, size = form.cones.centre, objective_size(form)
     room = dual_room = min(share * tol, 1e-6) / 20
     if earlier is not None and not earlier.usable:  # One of the cones may have no inside at all.
         room, dual_room = room * (number == 1), 0.0
     elif earlier is not None and (optimum := abs(form.value(earlier.x))):
         weight, slack = abs(float(centre @ earlier.z)), abs(float(centre @ (form.b - form.A @ earlier.x)))
-        size = float(np.abs(earlier.z).max()) or size
+        size = float(np.abs(earlier.z).max(initial=0)) or size
         room, dual_room = (
             min(share * tol * optimum / (cost or optimum), 1e-5) for cost in (weight, slack * size)
         )
@@ -98,10 +104,23 @@ def completed(form: StandardForm, classifier: Array, room: float, tol: float, po
         form, P=form.P[free][:, free], c=(form.c + form.P @ x)[free], A=A[np.flatnonzero(rows)],
         b=slack[rows], cones=replace(cones, zero=zero, nonneg=linear - zero),
     )  # fmt: skip
-    size = float(max(np.abs(rest.c).max(), abs(rest.P).max())) or 1.0
-    proposal = _solved(rest, size, room, 0.0, {"max_iter": _COMPLETION_STEPS}, tol, poll)
+    proposal = _solved(rest, objective_size(rest), room, 0.0, {"max_iter": _COMPLETION_STEPS}, tol, poll)
     x[free] = proposal.x
     return x if proposal.usable else None
+
+
+def steps_inside(form: StandardForm, x: Array, directions: Matrix, poll: Poll) -> Array:
+    """x, moved along some directions by the shortest steps that bring it inside the cones."""
+    count = directions.shape[1]
+    steps = replace(
+        form,
+        P=sparse.eye_array(count, format="csr"),
+        c=np.zeros(count),
+        A=form.A @ directions,
+        b=form.b - form.A @ x,
+    )
+    proposal = _solved(steps, 1.0, 1e-6, 0.0, {"max_iter": _COMPLETION_STEPS}, 1e-6, poll)
+    return x + directions @ proposal.x if proposal.usable else x
 
 
 def nearest_feasible(
@@ -116,7 +135,7 @@ def nearest_feasible(
     A = sparse.block_array([[form.A, None], [pick, -eye], [-pick, -eye]], format="csr")
     order = np.r_[: cones.zero, m : m + 2 * k, cones.zero : m]
     # A trace of the objective keeps the other entries from running off.
-    trace = 1e-8 / float(max(np.abs(form.c).max(), abs(form.P).max()) or 1)
+    trace = 1e-8 / objective_size(form)
     distance = replace(
         form, P=sparse.block_diag([trace * form.P, 0 * eye], format="csr"),
         c=np.r_[trace * form.c, np.ones(k)],
@@ -147,9 +166,6 @@ def _solved(
     ).items():
         setattr(settings, name, value)
     P, c = sparse.triu(form.P / size, format="csc"), form.c / size + dual_room * (form.A.T @ centre)
-    solver = clarabel.DefaultSolver(
-        P, c, sparse.csc_array(form.A), form.b - room * centre, _cones(form.cones), settings
-    )
     interruptions: list[BaseException] = []
 
     def interrupted(_: object) -> bool:
@@ -159,8 +175,14 @@ def _solved(
             interruptions.append(interruption)
         return bool(interruptions)
 
-    solver.set_termination_callback(interrupted)
-    solution = solver.solve()
+    try:
+        with panics_as_errors():
+            A, b = sparse.csc_array(form.A), form.b - room * centre
+            solver = clarabel.DefaultSolver(P, c, A, b, _cones(form.cones), settings)
+            solver.set_termination_callback(interrupted)
+            solution = solver.solve()
+    except Panic:
+        return Proposal("solver_error", np.full(len(c), np.nan), np.full(len(centre), np.nan), 0, room)
     if interruptions:
         raise interruptions[0]
     status = _STATUSES.get(str(solution.status), "solver_error")

@@ -36,6 +36,10 @@ class Arguments:
         return cls(signature, frozenset(filled))
 
     @property
+    def first(self) -> str | None:
+        return next(iter(self.signature.parameters), None)
+
+    @property
     def named(self) -> dict[str, Parameter]:
         """Those after X and y, without *args and **kwargs."""
         arguments = self.signature.parameters.values()
@@ -52,6 +56,11 @@ class Arguments:
 
     def is_ours_to_fill(self, name: str) -> bool:
         return name in self.named and name not in self.filled
+
+    @property
+    def takes_the_kernel_matrix(self) -> bool:
+        """A default such as K=5 shows that the name means something else."""
+        return self.is_ours_to_fill("K") and not _has_a_value(self.named["K"])
 
     @property
     def for_lambda(self) -> list[Parameter]:
@@ -113,8 +122,7 @@ class Arguments:
         self.check(function_name, params, data.columns)
         values = self._settings(function_name, data) | dict(params)
         values |= {name: column.copy() for name, column in data.columns.items()}
-        # A default such as K=5 shows that the name means something else.
-        if self.is_ours_to_fill("K") and not _has_a_value(self.named["K"]):
+        if self.takes_the_kernel_matrix:
             values["K"] = kernel_matrix()
         positional = [X.copy(), data.y.copy()]
         for argument in self.for_lambda if with_lambda else ():

@@ -9,6 +9,7 @@ from ..plumbing.warnings import overheard
 from ..problem.losses import Loss
 from ..problem.penalties import Penalty
 from .design import DesignMatrix, Variables, Writer, set_lambda
+from .expressions import nodes_of
 from .model import BuiltIn, Model
 
 _CONES = {
@@ -17,6 +18,11 @@ _CONES = {
     "p3d": "power cones",
     "soc": "second-order cones",
 }
+
+
+def is_discrete(problem: cp.Problem) -> bool:
+    """cvxpy leaves out a `FiniteSet` for a solver that has no integers."""
+    return problem.is_mixed_integer() or any(isinstance(node, cp.FiniteSet) for node in nodes_of(problem))
 
 
 def unmet_need(model: Model, solver: str) -> str | None:

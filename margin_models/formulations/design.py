@@ -1,7 +1,8 @@
 """What a formulation is written from, and what it gives back."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 
@@ -97,6 +98,22 @@ def set_lambda(problem: cp.Problem, lam: float) -> None:
         elif lam < math.inf and _waits_for_lambda(parameter):
             parameter.value = _FORMS_OF_LAMBDA[parameter.name()](lam)
             setattr(parameter, _LENT, parameter.value)
+
+
+@contextmanager
+def at_lambda(problem: cp.Problem, lam: float) -> Iterator[None]:
+    """Borrow a problem that its user holds too. Its parameters, variables and duals are put back after."""
+    multipliers = [each for constraint in problem.constraints for each in constraint.dual_variables]
+    leaves = [*problem.parameters(), *problem.variables(), *multipliers]
+    before = [(leaf._value, getattr(leaf, _LENT, None)) for leaf in leaves]
+    set_lambda(problem, lam)
+    try:
+        yield
+    finally:
+        for leaf, (value, lent) in zip(leaves, before, strict=True):
+            leaf._value = value
+            if lent is not None:
+                setattr(leaf, _LENT, lent)
 
 
 def _waits_for_lambda(parameter: cp.Parameter) -> bool:

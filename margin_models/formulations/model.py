@@ -26,10 +26,14 @@ from ..problem.penalties import ElasticNet, Penalty, Ridge
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
+from .convexity import require_dcp
 from .design import DesignMatrix, Formulation, Variables, Writer, claim_parameters, set_lambda
+from .dual import Dual
 from .notation import latex
 from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights
 from .reduction import Reduction
+from .restating import admit_semidefinite_matrices
+from .rotation import kernel_remark, warn_of
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
@@ -38,6 +42,8 @@ CVXPY_COPIES = 12
 _SMALL_ENTRIES = 1e6
 # Past this many rows (in one solve, on a path) an SVM does better to compute only its support vectors' rows.
 _HELD_FOR_AN_SVM = (2000, 4000)
+# The cached properties that make up a model's cvxpy problem.
+_TEXT = ("written", "recognised", "remarks", "reading", "kernel_and_factor")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,12 +77,12 @@ class Model(ABC):
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
-        shared = {
-            name: getattr(self, name) for name in ("kernel", "defect", "loss", "l1_ratio", "multiclass")
-        }
+        names = ("kernel", "defect", "loss", "l1_ratio", "multiclass")
+        shared = {name: getattr(self, name) for name in names}
         model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)
-        if not model.problem.is_dcp():
-            raise InputError("the new constraints do not follow cvxpy's rules for convex problems (DCP).")
+        require_dcp(model.problem, self.name)
+        if model.remarks != self.remarks:
+            warn_of(model.remarks)
         return model
 
     @property
@@ -105,12 +111,43 @@ class Model(ABC):
             ),
         )
 
+    def with_the_same_text(self, **changes: Any) -> Self:
+        """A copy that shares the cvxpy problem, since a user's function need not write the same one twice.
+
+        It does not share the reduction, which holds for the values that the parameters had then.
+        """
+        twin = replace(self, **changes)
+        vars(twin).update({name: vars(self)[name] for name in _TEXT if name in vars(self)})
+        return twin
+
     @abstractmethod
     def write(self) -> Formulation:
-        """A fresh copy of the cvxpy problem, with λ not yet set."""
+        """A fresh copy of the cvxpy problem, with λ not yet set. Only `written` runs a user's function."""
+
+    @property
+    def dual(self) -> Dual | None:
+        """How to read it, if it is a user's dual."""
+        return None
+
+    @cached_property
+    def remarks(self) -> str:
+        """What its user should know of how it was read."""
+        return ""
+
+    @property
+    def given_params(self) -> dict[str, Any] | None:
+        return None
 
     def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
-        return Conic(partial(self.reduction.at, regularisation.lam), self.reading)
+        reduce = partial(self.reduction.at, regularisation.lam)
+        return Conic(reduce, self.reading, self._reported, b_is_a_multiplier=self.dual is not None)
+
+    def _reported(self, minimum: float) -> float:
+        return float(minimum)
+
+    def on_other_factor(self, F: Array) -> Formulation | None:
+        """The problem again, if a user's function writes it on a factor of the kernel matrix."""
+        return None
 
     @property
     def sign(self) -> int:
@@ -123,7 +160,7 @@ class Model(ABC):
 
     @cached_property
     def reduction(self) -> Reduction:
-        return Reduction(self.write())
+        return Reduction(self.written, self.reading, self.dual)
 
     @cached_property
     def reading(self) -> AsWeights:
@@ -166,6 +203,8 @@ class Model(ABC):
 
     def holds_its_kernel(self, memory: float, for_a_path: bool = False) -> bool:
         """Whether the whole matrix is worth keeping, and fits well within `memory` bytes."""
+        if self.is_conic:  # Its cvxpy problem has the factor, and nothing reads its features.
+            return False
         has_support = self.loss and self.loss.dual_curvature is not None
         return 8 * len(self.data.y) ** 2 <= (
             min(memory / 4, 8 * _HELD_FOR_AN_SVM[for_a_path] ** 2) if has_support else memory / 2
@@ -204,12 +243,12 @@ class Model(ABC):
         text = latex(
             self.name, self.loss.name, self.l1_ratio or 0, self.linear, joint, bool(np.any(data.weights != 1))
         )
-        remarks: list[Any] = [
+        conditions: list[Any] = [
             not self.regularisation.absent and rf"\lambda = {self.regularisation.lam:g}",
             not data.intercept and "b = 0",
             self.multiclass and not joint and rf"\text{{for each part of {self.multiclass}}}",
         ]
-        return "$$" + r", \quad ".join(filter(None, [text, *remarks])) + "$$"
+        return "$$" + r", \quad ".join(filter(None, [text, *conditions])) + "$$"
 
 
 @dataclass(frozen=True)
@@ -286,11 +325,6 @@ class BuiltIn(Model):
         return self.factory.text(design, self.loss, self.penalty)
 
 
-def _inverse_square(minus_t: float) -> float:
-    """What `max_margin` reports. The bounds on t have room enough for this rounding."""
-    return 1 / minus_t**2 if minus_t < -1e-150 else math.inf
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Constrained(Model):
     base: Model
@@ -298,39 +332,58 @@ class Constrained(Model):
 
     @property
     def unit_norm(self) -> bool:
-        base = self.base
-        return (
-            base.unit_norm
-            if isinstance(base, Constrained)
-            else isinstance(base, BuiltIn) and base.factory.unit_norm
-        )
+        if isinstance(self.base, Constrained):
+            return self.base.unit_norm
+        return isinstance(self.base, BuiltIn) and self.base.factory.unit_norm
 
     @property
     def sign(self) -> int:
         return 1 if self.unit_norm else super().sign
 
-    def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
-        reported = _inverse_square if self.unit_norm else float
-        return Conic(partial(self.reduction.at, regularisation.lam), self.reading, reported)
+    @property
+    def dual(self) -> Dual | None:
+        return self.base.dual
+
+    @property
+    def given_params(self) -> dict[str, Any] | None:
+        return self.base.given_params
+
+    @cached_property
+    def remarks(self) -> str:
+        return self.base.remarks or kernel_remark(self.written, self.reading, self.on_other_factor)
+
+    def _reported(self, minimum: float) -> float:
+        """`max_margin` reports 1/t². The bounds on t have room enough for this rounding."""
+        if not self.unit_norm:
+            return float(minimum)
+        return 1 / minimum**2 if minimum < -1e-150 else math.inf
 
     def on(self, data: TrainingSet, defect: Defect, regularisation: Regularisation) -> Self:
-        return replace(
-            super().on(data, defect, regularisation), base=self.base.on(data, defect, regularisation)
-        )
+        base = self.base.on(data, defect, regularisation)
+        return replace(super().on(data, defect, regularisation), base=base)
 
     def _reading(self) -> AsWeights:
         return self.base.reading
 
     def along_a_path(self) -> "Constrained":
         base = self.base.along_a_path()
-        return replace(self, base=base, regularisation=base.regularisation, loss=base.loss)
+        changes: Any = {"base": base, "regularisation": base.regularisation, "loss": base.loss}
+        return replace(self, **changes) if self.regularisation.absent else self.with_the_same_text(**changes)
 
     def write(self) -> Formulation:
+        if self.base.is_conic:
+            return self._added_to(self.base.written)
         written = self.base.write()
+        claim_parameters(written.problem)
+        return self._added_to(written)
+
+    def on_other_factor(self, F: Array) -> Formulation | None:
+        written = self.base.on_other_factor(F)
+        return written and self._added_to(written)
+
+    def _added_to(self, written: Formulation) -> Formulation:
         if written.w is None:
             raise InputError("a constrained dual defines no classifier. Constrain `representer` instead.")
-        if not self.base.is_conic:
-            claim_parameters(written.problem)
         variables = dict(written.problem.var_dict)
         try:
             extra = self.constraints(variables)
@@ -340,4 +393,5 @@ class Constrained(Model):
         if not all(isinstance(constraint, cp.Constraint) for constraint in extra):
             raise InputError("the function of subject_to must return cvxpy constraints.")
         problem = cp.Problem(written.problem.objective, [*written.problem.constraints, *extra])
+        admit_semidefinite_matrices(problem)
         return Formulation(problem, written.w, written.b)

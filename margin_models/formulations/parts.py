@@ -20,7 +20,11 @@ from .reading import AsWeights
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InParts(Model):
-    """Each part is `template` on its own rows. They are made one at a time, so that X is held only once."""
+    """Each part is `template` on its own rows.
+
+    Built-in ones are made one at a time, so that X is held only once. Those that a user's function writes are
+    kept, since it need not write the same one twice.
+    """
 
     template: Model
 
@@ -52,6 +56,18 @@ class InParts(Model):
         return np.arange(self.data.n_given) if self.multiclass == "ovr" else self.data.kept[self.rows(number)]
 
     def part(self, number: int) -> Model:
+        return self.written_parts[number] if self.is_conic else self._new_part(number)
+
+    @cached_property
+    def written_parts(self) -> list[Model]:
+        return [self._new_part(number) for number in range(len(self.sides))]
+
+    def _with_parts(self, parts: list[Model]) -> "InParts":
+        whole = InParts.of(parts[0], self.data, str(self.multiclass))
+        vars(whole)["written_parts"] = parts
+        return whole
+
+    def _new_part(self, number: int) -> Model:
         (negative, positive), data, defect = self.sides[number], self.data, self.defect
         if negative is None:
             labels = np.array([f"not {data.labels[positive]}", data.labels.tolist()[positive]], dtype=object)
@@ -78,14 +94,18 @@ class InParts(Model):
         return self.template.is_conic
 
     def along_a_path(self) -> "InParts":
+        if self.is_conic:
+            return self._with_parts([part.along_a_path() for part in self.written_parts])
         return InParts.of(self.template.along_a_path(), self.data, str(self.multiclass))
 
     def subject_to(self, constraints: Constraints) -> "InParts":
-        return replace(self, template=self.part(0).subject_to(constraints))
+        return self._with_parts(
+            [self.part(number).subject_to(constraints) for number in range(len(self.sides))]
+        )
 
     def write(self) -> Formulation:
         """The sum of the parts, whose variables have the same names."""
-        problems = [self.part(number).write().problem for number in range(len(self.sides))]
+        problems = [self.part(number).problem for number in range(len(self.sides))]
         objective = type(problems[0].objective)(sum(problem.objective.expr for problem in problems))
         return Formulation(
             cp.Problem(objective, [each for problem in problems for each in problem.constraints])

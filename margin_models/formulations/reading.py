@@ -1,4 +1,8 @@
-"""How a formulation's w stands for a classifier's weights."""
+"""How a formulation's own variables stand for a classifier.
+
+Its *entries* are those of its w, column by column, and then those of its b. The classifier is u and b,
+where u is the weights, or a kernel's coefficients.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -7,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..numerics.arrays import Array, Matrix, dense
+from ..numerics.arrays import EPS, Array, Matrix, dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,16 @@ class AsWeights:
     def norm(self, u: Array) -> float:
         return float(np.linalg.norm(u))
 
-    def doubt(self, u: Array) -> float:
+    def with_true_scores(self, u: Array, b: Any) -> Array | None:
+        """The entries at which the formulation has the classifier's scores, where its own do not quite."""
+        return None
+
+    def norm_doubt(self, u: Array) -> float:
+        """The largest share by which the formulation's ‖w‖² may differ from the classifier's."""
+        return 0.0
+
+    def stray(self, u: Array) -> float:
+        """The share of u that no value of the formulation's variables stands for."""
         return 0.0
 
 
@@ -47,10 +60,13 @@ class AsLinearCoefficients(AsWeights):
     def variable(self, u: Array) -> Array:
         return linalg.lstsq(dense(self.X.T), u)[0]
 
+    def stray(self, u: Array) -> float:
+        return float(np.abs(self.weights(self.variable(u)) - u).max() / (np.abs(u).max() or 1))
+
 
 @dataclass(frozen=True, eq=False)
 class AsKernelCoefficients(AsWeights):
-    """The formulation has FFᵀ in place of K, with a diagonal added that is as small as its rounding."""
+    """The formulation may have FFᵀ in place of K, with a diagonal added that is as small as its rounding."""
 
     K: Array
     F: Array
@@ -58,9 +74,10 @@ class AsKernelCoefficients(AsWeights):
     def norm(self, u: Array) -> float:
         return math.sqrt(max(np.vdot(u, self.K @ u), 0))
 
-    def doubt(self, u: Array) -> float:
-        scores = self.K @ u
-        return float(np.abs(self.F @ (self.F.T @ u) - scores).max() / (np.abs(scores).max() or 1))
+    def norm_doubt(self, u: Array) -> float:
+        true, factored = self.norm(u) ** 2, float(np.square(self.F.T @ u).sum())
+        rounding = 2 * EPS * np.vdot(np.abs(u), np.abs(self.K) @ np.abs(u))
+        return float((abs(factored - true) + rounding) / (factored or 1))
 
 
 class OnTheFactor(AsKernelCoefficients):
@@ -71,3 +88,7 @@ class OnTheFactor(AsKernelCoefficients):
 
     def variable(self, u: Array) -> Array:
         return self.F.T @ u
+
+    def with_true_scores(self, u: Array, b: Any) -> Array:
+        w = linalg.solve_triangular(self.F, self.K @ u, lower=True, check_finite=False)
+        return np.r_[w.ravel(), b]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Unpack
 
 import cvxpy as cp
@@ -14,12 +15,16 @@ from ..numerics.arrays import Array, Matrix, dense
 from ..problem.kernels import KernelLike
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training import RowOptions, TrainingSet, as_column, check_column_name
+from ..results.values import frozen
 from .arguments import Arguments
+from .convexity import require_dcp
 from .design import Formulation
-from .intercept import intercepts_of
+from .dual import Dual
 from .model import Model
 from .parts import InParts
-from .reading import AsWeights, OnTheFactor
+from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
+from .recognising import Recognised, recognised
+from .rotation import kernel_remark, warn_of
 from .rows import prepared
 
 UserFunction = Callable[..., Formulation | cp.Problem]
@@ -39,35 +44,47 @@ class Custom(Model):
             filled = [name for name in ("lam", "C") if name in self.params]
             cause = f"gets its {filled[0]} from `params`" if filled else "has no argument lam or C"
             raise InputError(f"{self.name} {cause}, so it has no λ, no C and no path.")
-        return replace(self, regularisation=regularisation_of(False))
+        changes: Any = {"regularisation": regularisation_of(False)}
+        return replace(self, **changes) if self.regularisation.absent else self.with_the_same_text(**changes)
 
-    def _reading(self) -> AsWeights:
-        return AsWeights() if self.linear else OnTheFactor(*self.kernel_and_factor)
+    @cached_property
+    def recognised(self) -> Recognised:
+        X = self.data.X if self.linear else self.kernel_and_factor[1]
+        # With no kernel, a square X may be a kernel matrix that its user wants as features.
+        K_for_X = self.arguments.first == "K" and not (self.linear and X.shape[0] == X.shape[1])
+        K = self._kernel_argument if K_for_X or self.arguments.takes_the_kernel_matrix else None
+        return recognised(self.name, self._call(self._kernel_argument() if K_for_X else X), X, self.data.y, K)
 
     def write(self) -> Formulation:
-        X = self.data.X if self.linear else self.kernel_and_factor[1]
-        written = self._call(X)
-        written = Formulation(written) if isinstance(written, cp.Problem) else written
-        if not isinstance(written, Formulation):
-            raise InputError(f"{self.name} must return a cvxpy.Problem or a Formulation, not {written!r}.")
-        named = written.problem.var_dict
-        w, b = (
-            named.get(name) if part is None else part for name, part in (("w", written.w), ("b", written.b))
-        )
-        if not isinstance(w, cp.Expression) or w.size != X.shape[1]:
-            raise InputError(
-                f"{self.name} must give w, with one entry for each of the {X.shape[1]} features: "
-                "return Formulation(problem, w, b), or name the variables 'w' and 'b'."
+        return self.recognised.formulation
+
+    def on_other_factor(self, F: Array) -> Formulation | None:
+        try:
+            return recognised(self.name, self._call(F), F, self.data.y, None).formulation
+        except Exception:  # This run is only for a warning, and the function may not bear a second one.
+            return None
+
+    @property
+    def dual(self) -> Dual | None:
+        return self.recognised.dual
+
+    @cached_property
+    def given_params(self) -> dict[str, Any]:
+        return frozen(dict(self.params))  # One copy serves all the results of a path.
+
+    @cached_property
+    def remarks(self) -> str:
+        of_the_kernel = kernel_remark(self.written, self.reading, self.on_other_factor)
+        return f"{self.recognised.note} {of_the_kernel}".strip()
+
+    def _reading(self) -> AsWeights:
+        if self.recognised.in_coefficients:
+            return (
+                AsLinearCoefficients(self.data.X)
+                if self.linear
+                else AsKernelCoefficients(*self.kernel_and_factor)
             )
-        found = [b] if b is not None else intercepts_of(written.problem, w, X)
-        found = [part if isinstance(part, cp.Expression) else cp.Constant(part) for part in found]
-        if len(found) > 1 or any(part.size != 1 for part in found):
-            raise InputError(
-                f"{self.name} must have one scalar intercept: return Formulation(problem, w, b)."
-            )
-        if written.lower_bound and not written.primal:
-            raise InputError(f"{self.name} gives a lower_bound without a primal; a certified gap needs both.")
-        return replace(written, w=w, b=next(iter(found), None))
+        return AsWeights() if self.linear else OnTheFactor(*self.kernel_and_factor)
 
     def _call(self, X: Matrix) -> object:
         bound = self.arguments.bind(
@@ -81,8 +98,12 @@ class Custom(Model):
         return self.function(*bound.args, **bound.kwargs)
 
     def _kernel_argument(self) -> Array:
-        """What an argument named K gets."""
-        return np.array(dense(self.kernel_and_factor[0]))
+        """What an argument named K gets. A slightly indefinite matrix gets the diagonal that mends it."""
+        K = dense(self.kernel_and_factor[0])
+        symmetric = (K + K.T) / 2
+        if self.defect.note:
+            symmetric[np.diag_indices_from(K)] += self.defect.shift
+        return symmetric
 
 
 def user_model(
@@ -167,7 +188,12 @@ def custom(
     model = user_model(function, X, y, params, kernel, rows, columns)
     if lam is not None or C is not None:
         model = replace(model.along_a_path(), regularisation=regularisation_of(False, lam, C))
-    whole = model.multiclass and InParts.of(replace(model, multiclass=None), model.data, model.multiclass)
-    if not (whole.part(0) if whole else model).problem.is_dcp():
-        raise InputError(f"{model.name} does not follow cvxpy's rules for convex problems (DCP).")
-    return whole or model
+    whole: Model = model
+    of_two_classes: list[Model] = [model]
+    if model.multiclass:
+        whole = InParts.of(replace(model, multiclass=None), model.data, model.multiclass)
+        of_two_classes = whole.written_parts
+    for each in of_two_classes:
+        require_dcp(each.problem, model.name)
+    warn_of(of_two_classes[0].remarks)
+    return whole

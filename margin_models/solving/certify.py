@@ -62,7 +62,9 @@ def certify(
 
 
 def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) -> Result:
-    if answer.b is None and model.data.intercept and not isinstance(model, BuiltIn):
+    if model.dual is not None and (answer.kind != "alpha" or answer.b is not None):
+        raise InputError(f"{model.name} is a dual, whose objective says nothing of w or b. Give alpha alone.")
+    if answer.b is None and model.data.intercept and not (isinstance(model, BuiltIn) or model.dual):
         raise InputError(f"give b too: the best one is not known for {model.name}.")
     count = len(model.data.labels) if model.multiclass else 1
     b = (
@@ -79,6 +81,8 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
         candidate = Candidate(u, model.centred_intercept(u, b - b.mean()))
     else:
         candidate = Candidate(u := _weights(model, answer), model.centred_intercept(u, float(b[0])))
+    if model.dual is not None:
+        candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], 0])
     given = _Given(answer, candidate)
     return next(results_along(model, [model.regularisation], given, Settings(tol), aim=aim)).result
 
@@ -102,9 +106,9 @@ def _weights(model: Model, answer: Answer) -> Array:
                 f"with the kernel {model.kernel} there is no w: give coefficients. {answer.note}".strip()
             )
         return values
-    if kind == "alpha" and (model.l1_ratio or not isinstance(model, BuiltIn)):
+    if kind == "alpha" and (model.l1_ratio or not (isinstance(model, BuiltIn) or model.dual)):
         raise InputError(
-            "alpha gives w = Σ α y x only in a built-in model with the L2 penalty. Give w or coefficients."
+            "alpha gives w = Σ α y x only in a dual, or with our L2 penalty. Give w or coefficients."
         )
     if kind == "alpha" and values.min() < -1e-3 * values.max():
         raise InputError(

@@ -205,6 +205,8 @@ def _along(
     started, backend = time.perf_counter() - model.build_seconds, choose(model, solver, settings)
     with own_threads():
         features = make_features()
+    if model.is_conic:  # A parameter may have changed since it was last reduced.
+        model = model.with_the_same_text()
     prepared = backend.prepare(model, features, settings)
     for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
         budget = Budget(

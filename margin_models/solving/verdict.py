@@ -8,7 +8,7 @@ import numpy as np
 
 from ..backends import Claim
 from ..backends.monitor import Monitor
-from ..certificate.assessment import Assessment
+from ..certificate.assessment import Assessment, Diagnosis
 from ..formulations import BuiltIn, Model
 from ..formulations.model import Constrained
 from ..numerics.arrays import Array
@@ -18,9 +18,12 @@ from ..results.result import ProblemRecord, Result, Status, TracePoint
 from ..results.summary import covariance
 
 _ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
-_DIAGNOSES = {
-    "infeasible": "The formulation is infeasible, by Clarabel's check: nothing satisfies its constraints.",
-    "unbounded": "The formulation is unbounded, by Clarabel's check: its objective improves without limit.",
+_UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale the features."
+_DIAGNOSES: dict[Diagnosis | None, str] = {
+    Diagnosis.INFEASIBLE: "The formulation is infeasible: nothing satisfies its constraints.",
+    Diagnosis.UNBOUNDED: "The formulation is unbounded: its objective improves without limit.",
+    Diagnosis.SEEMS_INFEASIBLE: f"No feasible point was found, and there may be none. {_UNPROVEN}",
+    Diagnosis.SEEMS_UNBOUNDED: f"No optimum was found. The objective may improve without limit. {_UNPROVEN}",
 }
 
 
@@ -35,7 +38,7 @@ def result_of(
     elif certifier.separation.witness is not None:
         answer = {"witness": model.data.spread(certifier.separation.witness)}
     elif best is not None:
-        answer = _classifier_fields(model, best)
+        answer = _classifier_fields(model, best) | _solution_fields(model, best)
         if not (isinstance(model, BuiltIn) and model.factory.any_separator):
             answer |= reported_bounds(model, best, regularisation) | _multiplier_fields(model, best)
     if status is Status.OPTIMAL and regularisation.unpenalised and not (model.is_conic or model.multiclass):
@@ -53,11 +56,14 @@ def result_of(
         status=status.value,
         solver_status=claim.status,
         message=" ".join(
-            filter(None, (message, _moved(best), claim.note, model.defect.note, model.data.note))
+            filter(
+                None, (message, model.remarks, _moved(best), claim.note, model.defect.note, model.data.note)
+            )
         ),
         formulation=model.name,
         loss=model.loss.name if model.loss else None,
         l1_ratio=model.l1_ratio,
+        params=model.given_params,
         solver=solver,
         algorithm=claim.algorithm,
         iterations=budget.iterations,
@@ -107,7 +113,7 @@ def _verdict(
         return Status.LIMIT, f"Stopped at {claim.limit}{reached if best else ', before it had an answer'}."
     advice = "Try solver 'auto'." if built_in else "Try another solver, or scale the features."
     said = _ANSWERS.get(claim.status, f"The solver says {claim.status}")
-    if cause := _DIAGNOSES.get(monitor.certifier.diagnosis or ""):
+    if cause := _DIAGNOSES.get(monitor.certifier.diagnosis):
         return Status.FAILED, f"{cause} {said}."
     if best is not None and monitor.feasible is None and claim.status in _ANSWERS:
         return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
@@ -121,8 +127,11 @@ def _verdict(
         cause = "the margin may be too thin for double precision"
         return Status.INACCURATE, f"{known} was found: {cause}. Try a soft margin."
     if best is None:
-        exists = " The formulation has one." * (monitor.certifier.diagnosis == "solvable")
+        exists = " The formulation has one." * (monitor.certifier.diagnosis is Diagnosis.SOLVABLE)
+        advice = monitor.certifier.obstacle or advice
         return Status.FAILED, f"The solver gave no answer ({claim.status}).{exists} {advice}"
+    if monitor.certifier.obstacle:
+        return Status.UNCERTIFIED, f"No bound on the optimum can be proven. {monitor.certifier.obstacle}"
     if gap is None and model.loss and monitor.feasible and regularisation.unpenalised:
         return Status.UNCERTIFIED, (
             "At λ = 0, neither a minimiser nor a receding direction could be proven: columns may be nearly "
@@ -203,6 +212,17 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
         "b_interval": best.b_interval,
         "margin": margin,
     }
+
+
+def _solution_fields(model: Model, best: Assessment) -> dict[str, Any]:
+    if best.solution is None or not model.is_conic:
+        return {}
+    fields = best.solution._asdict()
+    if model.dual is not None:
+        fields["alpha"] = model.data.spread(np.ravel(best.solution.variables["alpha"]))
+        if model.linear:
+            fields["coefficients"] = fields["alpha"] * model.data.spread(model.data.y)
+    return fields
 
 
 def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:

@@ -172,8 +172,8 @@ def test_a_cone_holds_a_point_only_with_its_whole_radius(cones, boundary, dual_b
 def test_the_distance_to_an_exact_solution_is_a_bound_or_infinite():
     for closeness in (1, 1e-4, 1e-9, 0):
         M = np.array([[1.0, 1, 0], [1, 1, closeness], [-2, -2, 0]])
-        distance = Equations(sparse.csr_array(M[:2]), np.array([2, 2 + 1e-12])).distance(
-            np.array([1.0, 1, 0])
-        )
-        assert distance >= (1e-12 / closeness if closeness else np.inf)
+        equations = Equations(sparse.csr_array(M[:2]), np.array([2, 2 + 1e-12]))
+        solution, radius = equations.solution_near(np.array([1.0, 1, 0]), finely=True)
+        distance = abs(solution[2]) + radius[2]
+        assert distance >= ((2 + 1e-12 - 2) / closeness if closeness else np.inf)
         assert distance < np.inf or closeness < 1e-7

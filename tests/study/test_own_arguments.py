@@ -153,4 +153,4 @@ def test_the_fair_classifier_keeps_each_limit_and_pays_for_it():
     assert covariances[:-2] == pytest.approx([row.params["limit"] for row in fair[:-1]], abs=1e-4)
     assert np.all(np.diff([row.objective for row in fair]) < 0)
     assert fair[-1].objective == pytest.approx(free.objective, 1e-5)
-    assert {row.status for row in fair[1:]} == {"optimal"}
+    assert {row.status for row in fair} == {"optimal"}

@@ -15,6 +15,7 @@ from ...errors import InputError, UnsupportedError
 from ...formulations import BuiltIn, Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
 from ...numerics.arrays import Array, Matrix
+from ...plumbing.panics import panics_as_errors
 from ...problem.gram import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
@@ -46,9 +47,10 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     while waiting:
         positions = list(waiting)[: None if task.warm_start else 1]
         try:
-            for index, outcome in _fitted(replace(task, values=tuple(map(waiting.get, positions))), data):
-                del waiting[positions[index]]
-                yield positions[index], outcome
+            with panics_as_errors():
+                for index, outcome in _fitted(replace(task, values=tuple(map(waiting.get, positions))), data):
+                    del waiting[positions[index]]
+                    yield positions[index], outcome
         except Exception as error:  # A user's formulation may raise anything.
             if len(positions) > 1 and not isinstance(error, UnsupportedError):
                 task = replace(task, warm_start=False)  # One at a time shows which rows are at fault.

@@ -30,9 +30,9 @@ class Solves:
     def of(self, jobs: list[Job]) -> list[list[Outcome]]:
         found: list[dict[int, Outcome]] = [{} for _ in jobs]
         pending: list[tuple[int, list[int]]] = []
-        for number, (task, _) in enumerate(jobs):
+        for number, (task, data) in enumerate(jobs):
             for position, value in enumerate(task.values):
-                if (outcome := self.store.get(task, value)) is not None:
+                if (outcome := self.store.get(task, value, data)) is not None:
                     found[number][position] = _marked(outcome, "stored")
             if missing := [position for position in range(len(task.values)) if position not in found[number]]:
                 pending.append((number, missing))

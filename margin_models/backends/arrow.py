@@ -1,0 +1,64 @@
+"""What `auto` tries first for a user's formulation: our interior-point method, on cvxpy's standard form."""
+
+import numpy as np
+
+from ..certificate import native
+from ..certificate.assessment import Candidate
+from ..certificate.prover import Prover
+from ..formulations import Model
+from ..numerics.interior_point.method import Method
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from .base import Backend, Claim, Settings, Solver
+from .monitor import Monitor, OutOfBudget
+from .tightened import objection_to_reducing
+
+_ALGORITHM = "native interior point"
+
+
+class Arrow(Backend):
+    name = "the native interior point"
+
+    def objection(self, model: Model) -> str | None:
+        return objection_to_reducing(model)
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        return _Path(model)
+
+
+class _Path:
+    """It keeps the latest method, whose layout and answer serve the next λ."""
+
+    def __init__(self, model: Model) -> None:
+        self.reduction = model.reduction
+        self.method: Method | None = None
+
+    def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
+        with monitor.budget.building():
+            prover = self.reduction.at(regularisation.lam).prover
+        if prover is None:
+            return Claim("not run", _ALGORITHM)
+        try:
+            status = self._run(prover, monitor)
+            while status != "not run" and not monitor.done and prover.look_for_faces():
+                status = self._run(prover, monitor)
+        except OutOfBudget as limit:
+            return Claim("stopped", _ALGORITHM, limit=str(limit))
+        return Claim(status, _ALGORITHM)
+
+    def _run(self, prover: Prover, monitor: Monitor) -> str:
+        """Returns its status."""
+        monitor.poll()
+        self.method = prover.native_method(self.method)
+        if self.method is None:
+            return "not run"
+        status, budget = "stalled", monitor.budget
+        monitor.iterate(0)
+        for step in native.steps(self.method, monitor.tol):
+            budget.iterations += 1
+            status = "optimal" if step.is_close else status
+            is_wanted = step.is_close or monitor.tracing or budget.spent
+            if is_wanted and monitor.offer(Candidate(np.zeros(0), point=step.proposal())):
+                return "optimal"
+            monitor.iterate(0)
+        return status

@@ -1,0 +1,151 @@
+"""The search for both bounds on one standard form, and for the proof that it has no solution."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ..numerics.interior_point.method import Method
+from ..problem.features import Poll
+from . import interior, native
+from .assessment import Diagnosis
+from .cones import Cones
+from .faces import Faces
+from .interior import Proposal
+from .standard_form import StandardForm
+
+
+class Prover:
+    """It keeps the best lower bound of the points that it has been shown."""
+
+    def __init__(self, form: StandardForm) -> None:
+        self.form = form
+        self.faces = Faces.evident_in(form)
+        self.lower: float | None = None
+        self.bounding: Proposal | None = None  # the point that gave that bound, or else the last usable one
+        self.latest: Proposal | None = None  # the last usable one
+        self.unaided = ""  # what Clarabel last said of the cones as they are, with none tightened
+        self.clarabel_tries = 0
+        self._has_searched = False
+        self._natively_tried: Faces | None = None
+
+    def look_for_faces(self) -> bool:
+        """Whether the inner problem has changed."""
+        faces = None if self._has_searched else self.faces.searched()
+        self._has_searched = faces is None
+        self.faces = faces or self.faces
+        return faces is not None
+
+    def native_method(self, earlier: Method | None = None) -> Method | None:
+        """For the inner problem; None if it is not for that method, or has had its turn."""
+        if self._natively_tried is self.faces:
+            return None
+        self._natively_tried = self.faces
+        return native.method_for(self.faces.inner, earlier)
+
+    def consider(self, proposal: Proposal, poll: Poll) -> Proposal:
+        """Take an answer to the inner problem, and return it as one to the whole."""
+        if proposal.is_clarabels:
+            self.clarabel_tries += 1
+            self.unaided = self.unaided if proposal.room else proposal.status
+        point = self.faces.lifted(proposal, poll)
+        if point.usable:
+            lower, self.latest = self.faces.lower_bound(point), point
+            if self.lower is None or (lower is not None and lower > self.lower):
+                self.lower, self.bounding = lower, point
+        return point
+
+    def bound_from_below(self, tol: float, poll: Poll) -> None:
+        self._natively(tol, poll)
+        earlier = None
+        for number in range(self.clarabel_tries, len(interior.TRIES)):
+            if self._is_sharp(tol):
+                return
+            if (number or self.latest) and self.look_for_faces():
+                self.bound_from_below(tol, poll)
+                return
+            earlier = interior.propose(self.faces.inner, tol, number, earlier, poll)
+            self.consider(earlier, poll)
+
+    def _natively(self, tol: float, poll: Poll) -> None:
+        if (method := self.native_method()) is None:
+            return
+        for step in native.steps(method, tol):
+            poll()
+            if step.is_close:
+                self.consider(step.proposal(), poll)
+                if self._is_sharp(tol):
+                    return
+
+    def _is_sharp(self, tol: float) -> bool:
+        if self.lower is None or self.bounding is None:
+            return False
+        return self.form.value(self.bounding.x) - self.lower <= tol / 2 * abs(self.lower)
+
+    def has_a_feasible_point(self) -> bool:
+        points = filter(None, (self.bounding, self.latest))
+        return any(self.faces.restricted.upper_bound(point.x)[1] < math.inf for point in points)
+
+
+def diagnosis_of(prover: Prover, feasible: bool, tol: float, poll: Poll) -> Diagnosis | None:
+    """`feasible`: a feasible point is known already."""
+    prover.bound_from_below(tol, poll)
+    feasible = feasible or prover.has_a_feasible_point()
+    if feasible and prover.lower is not None:
+        return Diagnosis.SOLVABLE
+    # Only a try that left the cones as they are can tell of a problem that has no inside.
+    said = prover.unaided
+    if said.startswith("infeasible") and not feasible:
+        shortfall = _searched(_least_shortfall(prover.form), poll).lower
+        return Diagnosis.INFEASIBLE if shortfall is not None and shortfall > 0 else Diagnosis.SEEMS_INFEASIBLE
+    if said.startswith("unbounded") and prover.lower is None:
+        problems = (_without_objective(prover.form), _descent_without_end(prover.form))
+        proven = all(_is_feasible(form, poll) for form in problems)
+        return Diagnosis.UNBOUNDED if proven else Diagnosis.SEEMS_UNBOUNDED
+    return None
+
+
+def _searched(form: StandardForm, poll: Poll) -> Prover:
+    prover = Prover(form)
+    prover.bound_from_below(1e-6, poll)
+    return prover
+
+
+def _is_feasible(form: StandardForm, poll: Poll) -> bool:
+    prover = Prover(form)
+    prover.look_for_faces()
+    restricted, size = prover.faces.restricted, len(form.c)
+    x = interior.steps_inside(restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
+    return restricted.upper_bound(x)[1] < math.inf
+
+
+def _without_objective(form: StandardForm) -> StandardForm:
+    return replace(form, P=sparse.csr_array(form.P.shape), c=np.zeros(len(form.c)), offset=0.0)
+
+
+def _least_shortfall(form: StandardForm) -> StandardForm:
+    """minimise t ≥ −1, where every cone is widened by t. If that is positive, nothing is feasible."""
+    zero, size = form.cones.zero, len(form.c) + 1
+    cones: Cones = replace(form.cones, zero=0, nonneg=form.cones.nonneg + 2 * zero + 1)
+    A = sparse.vstack([sparse.csr_array((1, size - 1)), -form.A[:zero], form.A])
+    return StandardForm(
+        P=sparse.csr_array((size, size)),
+        c=np.eye(1, size, size - 1)[0],
+        offset=0.0,
+        A=sparse.hstack([A, sparse.csr_array(-cones.centre[:, None])], format="csr"),
+        b=np.r_[1, -form.b[:zero], form.b],
+        cones=cones,
+        classifier=np.array([size - 1]),
+        units=np.ones(size),
+        row_units=np.ones(len(cones.centre)),
+    )
+
+
+def _descent_without_end(form: StandardForm) -> StandardForm:
+    """Find a direction that stays in the cones, has no curvature, and lowers the objective by 1."""
+    curved = form.P[np.flatnonzero(form.P.diagonal())]
+    A = sparse.vstack([sparse.csr_array(form.c[None]), curved, form.A], format="csr")
+    b = -np.eye(1, A.shape[0])[0]
+    cones = replace(form.cones, zero=form.cones.zero + 1 + curved.shape[0])
+    return replace(_without_objective(form), A=A, b=b, cones=cones, row_units=np.ones(len(b))).equilibrated()
