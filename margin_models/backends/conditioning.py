@@ -165,7 +165,7 @@ class Conditioner:
             factors = np.full(len(features.mean), np.sqrt(size))
         else:
             # A column must be scaled by what the penalty asks of it where that is more than its spread.
-            asked, r = penalty / (100 if hard else min(weights.sum(), 100)), model.penalty.l1_ratio
+            asked, r = penalty / (100 if hard else min(weights.sum(), 100)), model.penalty.term.kink
             spread = np.sqrt(self.mean_squares + (1 - r) * asked + (r * asked) ** 2)
             factors = 1 / np.where(spread > 0, spread, 1)
         signed, to_w = (

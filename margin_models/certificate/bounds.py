@@ -102,7 +102,7 @@ def lower_bound(problem: Problem, alpha: Array, accurately: bool) -> tuple[Array
     """Feasible multipliers, their dual objective, and its allowance for rounding. No optimum is below 0."""
     alpha = feasible(problem, alpha)
     mass, signed = float(alpha.sum()), alpha * problem.data.y
-    if not 0 < mass < math.inf:
+    if not 0 < mass < math.inf or len(problem.penalty.free):
         return alpha, 0.0, 0.0
     # The bound is that of multipliers with Σ αy = 0 exactly, which are smaller by at most the fraction
     # `slip`.
@@ -121,7 +121,7 @@ def lower_bound(problem: Problem, alpha: Array, accurately: bool) -> tuple[Array
         if problem.loss.is_constraint:
             return dual(entries, slip, mass / (float(entries @ entries) or mass))
         # With an L1 part, a small enough multiple makes the penalty's conjugate vanish.
-        within = problem.penalty.l1_ratio / float(entries.max() + UNDERFLOW) * (1 - 4 * EPS)
+        within = problem.penalty.absorbed_multiple(entries) * (1 - 4 * EPS)
         return max(dual(entries, slip, scale) for scale in (1.0, within) if 0 < scale <= 1)
 
     (lower, scale), (plain, _) = best_multiple(entries + entry_error, slip), best_multiple(entries, 0.0)

@@ -110,7 +110,7 @@ class MultinomialFenchel(Certifier):
             # A unit of flow is worth no more entropy than 1 − ln p, and p is a double.
             return max(2 * (_entropy_below(problem, scale * alpha) - 750 * stray - conjugate), 0.0), scale
 
-        within = problem.penalty.l1_ratio / float(entries.max() + UNDERFLOW) * (1 - 4 * EPS)
+        within = problem.penalty.term.kink / float(entries.max() + UNDERFLOW) * (1 - 4 * EPS)
         lower, scale = max(dual(scale) for scale in (1.0, within) if 0 < scale <= 1)
         return scale * alpha, lower
 

@@ -161,7 +161,7 @@ def _units(model: Model) -> tuple[arb, arb]:
 
 def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
     upper, lower = _claimed_bounds(result)
-    data, loss, r = scored.data, model.loss.name, model.penalty.l1_ratio
+    data, loss, r = scored.data, model.loss.name, model.penalty.term.kink
     unit, C = _units(model)
     penalty = exact.penalty(data, r, scored.u, scored.products)
     if loss == "hard":  # A separator stands for its multiple that has margin 1.
@@ -193,7 +193,7 @@ def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
     _require_none(result, "b_interval", "support", "margin")
     if model.linear:
         _require_none(result, "coefficients")
-    data, r = _plain_data(model), model.penalty.l1_ratio
+    data, r = _plain_data(model), model.penalty.term.kink
     unit, C = _units(model)
     products = np.array([data.times(u) for u in ball(W)])
     risk = exact.multinomial_risk(data, C, products + ball(result.b)[:, None])

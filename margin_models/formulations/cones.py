@@ -8,6 +8,7 @@ import numpy as np
 from ..plumbing.warnings import overheard
 from ..problem.losses import Loss
 from ..problem.penalties import Penalty
+from ..problem.penalty_sum import PenaltySum
 from .design import DesignMatrix, Variables, Writer, set_lambda
 from .expressions import nodes_of
 from .model import BuiltIn, Model
@@ -28,12 +29,15 @@ def is_discrete(problem: cp.Problem) -> bool:
 def unmet_need(model: Model, solver: str) -> str | None:
     """What the model needs and the solver lacks, in words."""
     if isinstance(model, BuiltIn):
-        return _in_miniature(model.factory.text, model.loss, model.penalty, solver)
+        return _in_miniature(
+            model.factory.text, model.loss, model.penalty.term, bool(model.penalty.groups), solver
+        )
     return _unmet(model.problem, solver)
 
 
 @cache
-def _in_miniature(text: Writer, loss: Loss, penalty: Penalty, solver: str) -> str | None:
+def _in_miniature(text: Writer, loss: Loss, term: Penalty, grouped: bool, solver: str) -> str | None:
+    penalty = PenaltySum(term, np.ones(2), ((0, 1),)) if grouped else PenaltySum(term)
     problem = text(DesignMatrix(np.eye(2), np.ones(2), np.ones(2), True, Variables.W), loss, penalty).problem
     set_lambda(problem, 1.0)
     return _unmet(problem, solver)

@@ -10,7 +10,7 @@ import cvxpy as cp
 
 from ..numerics.arrays import Array, Matrix
 from ..problem.losses import Loss
-from ..problem.penalties import Penalty
+from ..problem.penalty_sum import PenaltySum
 
 
 class Variables(Enum):
@@ -64,7 +64,7 @@ class Formulation:
     lower_bound: Callable[[float], float] | None = None
 
 
-Writer = Callable[[DesignMatrix, Loss, Penalty], Formulation]
+Writer = Callable[[DesignMatrix, Loss, PenaltySum], Formulation]
 
 
 _FORMS_OF_LAMBDA: dict[str, Callable[[float], float]] = {

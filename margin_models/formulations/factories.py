@@ -17,7 +17,8 @@ from typing import Any, Unpack
 from ..errors import InputError, look_up
 from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
-from ..problem.penalties import checked_l1_ratio
+from ..problem.penalties import checked_l1_ratio, penalty_of
+from ..problem.penalty_sum import PenaltySum
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training import RowOptions
 from . import text
@@ -149,7 +150,8 @@ def build(
     if (l1_ratio := checked_l1_ratio(l1_ratio)) and not isinstance(as_kernel(kernel), Linear):
         raise InputError(L1_NEEDS_LINEAR)
     data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, factory.multiclass)
-    shared: Any = {"kernel": fitted, "defect": defect, "loss": chosen, "l1_ratio": l1_ratio}
+    penalty = PenaltySum(penalty_of(l1_ratio))
+    shared: Any = {"kernel": fitted, "defect": defect, "loss": chosen, "penalty": penalty}
     shared["build_seconds"] = time.perf_counter() - start
     if multiclass == "joint":
         kind = MultinomialModel if chosen.is_likelihood else Joint

@@ -44,7 +44,7 @@ class Joint(Model):
             np.nonzero(y[:, None] != np.arange(w.shape[0])),
         )
         losses, constraints = self.loss.expression(lead)
-        objective = self.penalty.expression(cp.vec(w, order="F")) + _lam() * (self.data.weights @ losses)
+        objective = self.penalty.expression(w) + _lam() * (self.data.weights @ losses)
         constraints += [own[rows] - scores[rows, rivals] >= lead[rows], *pinned]
         return Formulation(cp.Problem(cp.Minimize(objective), constraints), w, b)
 
@@ -56,7 +56,7 @@ class MultinomialModel(Joint):
     def write(self) -> Formulation:
         w, b, scores, own, pinned = self._scores()
         losses = cp.log_sum_exp(scores, axis=1) - own
-        objective = self.data.weights @ losses + _lam() * self.penalty.expression(cp.vec(w, order="F"))
+        objective = self.data.weights @ losses + _lam() * self.penalty.expression(w)
         return Formulation(cp.Problem(cp.Minimize(objective), pinned), w, b)
 
     @property

@@ -22,7 +22,7 @@ from ..problem.kernel_features import KernelFeatures
 from ..problem.kernels import Kernel, Linear
 from ..problem.labels import places_of
 from ..problem.losses import LOSSES, Loss
-from ..problem.penalties import ElasticNet, Penalty, Ridge
+from ..problem.penalty_sum import PenaltySum
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..problem.training import TrainingSet
@@ -56,7 +56,9 @@ class Model(ABC):
     kernel: Kernel = field(default_factory=Linear, kw_only=True)
     defect: Defect = field(default_factory=Defect, kw_only=True)
     loss: Loss | None = field(default=None, kw_only=True)
-    l1_ratio: float | None = field(default=None, kw_only=True)  # None where the penalty is not ours
+    penalty: PenaltySum = field(
+        default_factory=PenaltySum, kw_only=True
+    )  # like `loss`, unused by a user's own
     multiclass: str | None = field(default=None, kw_only=True)  # None for two classes
     build_seconds: float = field(default=0.0, kw_only=True)
 
@@ -77,7 +79,7 @@ class Model(ABC):
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")
-        names = ("kernel", "defect", "loss", "l1_ratio", "multiclass")
+        names = ("kernel", "defect", "loss", "penalty", "multiclass")
         shared = {name: getattr(self, name) for name in names}
         model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)
         require_dcp(model.problem, self.name)
@@ -90,8 +92,9 @@ class Model(ABC):
         return isinstance(self.kernel, Linear)
 
     @property
-    def penalty(self) -> Penalty:
-        return ElasticNet(self.l1_ratio) if self.l1_ratio else Ridge()
+    def l1_ratio(self) -> float | None:
+        """As results report it. None where the penalty is not ours."""
+        return None if self.loss is None else self.penalty.term.kink
 
     @property
     def is_conic(self) -> bool:

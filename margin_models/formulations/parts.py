@@ -31,8 +31,7 @@ class InParts(Model):
     @classmethod
     def of(cls, template: Model, data: TrainingSet, multiclass: str) -> "InParts":
         shared = {
-            name: getattr(template, name)
-            for name in ("kernel", "defect", "loss", "l1_ratio", "build_seconds")
+            name: getattr(template, name) for name in ("kernel", "defect", "loss", "penalty", "build_seconds")
         }
         return cls(template.name, data, template.regularisation, template, multiclass=multiclass, **shared)
 

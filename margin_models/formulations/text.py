@@ -9,7 +9,7 @@ import math
 import cvxpy as cp
 
 from ..problem.losses import Loss
-from ..problem.penalties import Penalty
+from ..problem.penalty_sum import PenaltySum
 from .design import DesignMatrix, Formulation
 
 
@@ -17,20 +17,20 @@ def _parameter(name: str) -> cp.Parameter:
     return cp.Parameter(nonneg=True, name=name)
 
 
-def separability(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
+def separability(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """find w, b  subject to  m ≥ 1."""
     w, b = X.classifier()
     return Formulation(cp.Problem(cp.Minimize(0), [X.margins(w, b) >= 1]), w, b)
 
 
-def max_margin(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
+def max_margin(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """maximise t  subject to  m ≥ t, ‖w‖ ≤ 1."""
     (w, b), t = X.classifier(), cp.Variable(name="t")
     constraints = [X.margins(w, b) >= t, cp.norm(math.sqrt(X.penalty_weight) * X.normal(w)) <= 1]
     return Formulation(cp.Problem(cp.Maximize(t), constraints), w, b)
 
 
-def svm(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
+def svm(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """minimise ‖w‖² + λ Σ loss(m). For the hard margin, the loss is the constraint m ≥ 1."""
     w, b = X.classifier()
     losses, constraints = loss.expression(X.margins(w, b))
@@ -40,7 +40,7 @@ def svm(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
     return Formulation(cp.Problem(cp.Minimize(objective), constraints), w, b)
 
 
-def svm_dual(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
+def svm_dual(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """maximise 2 Σ α − (αy)ᵀK(αy)  subject to  Σ αy = 0, α ≥ 0, where K = FFᵀ.
 
     The hinge adds α ≤ λ/2, and the squared hinge subtracts Σ α²/λ.
@@ -56,7 +56,7 @@ def svm_dual(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
     return Formulation(cp.Problem(cp.Maximize(objective), constraints))
 
 
-def likelihood(X: DesignMatrix, loss: Loss, penalty: Penalty) -> Formulation:
+def likelihood(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """minimise Σ log(1 + exp(−m)) + λ‖w‖²."""
     w, b = X.classifier()
     losses, constraints = loss.expression(X.margins(w, b))

@@ -16,7 +16,7 @@ from scipy import sparse
 from ..numerics.arrays import Array, dense, largest, with_column
 from ..numerics.newton_systems import System, centred
 from .features import LARGEST_FACTOR, Features, LinearFeatures, Poll
-from .penalties import Penalty
+from .penalty_sum import PenaltySum
 from .regularisation import Regularisation
 from .training import TrainingSet
 
@@ -30,7 +30,7 @@ _FEWEST_ENTERING, _LARGEST_DENSE_HESSIAN = 100, 1200
 @dataclass(frozen=True, eq=False)
 class Multinomial:
     features: Features
-    penalty: Penalty
+    penalty: PenaltySum
     data: TrainingSet
     regularisation: Regularisation
     _factored: list[Any] = field(default_factory=list, init=False)  # a curvature, and its Newton system
@@ -83,7 +83,7 @@ class Multinomial:
     ) -> tuple[Array, Array]:
         A = self.coefficients(self.flows(p))
         slope, balance = self.features.combine(A), A.sum(axis=0) * self.data.intercept
-        if self.penalty.l1_ratio and self.penalty_weight:
+        if self.penalty.term.kink and self.penalty_weight:
             return self._proximal_step(U, p, slope, balance, accuracy, damping, poll)
         return self._conjugate_gradients(
             p, np.vstack([slope - self.penalty_weight * U, balance]), accuracy, poll
@@ -171,7 +171,7 @@ class Multinomial:
         from ..numerics import lasso
         from ..numerics.softmax_hessian import SoftmaxHessian
 
-        features, r, classes = self.features, self.penalty.l1_ratio, p.shape[1]
+        features, r, classes = self.features, self.penalty.term.kink, p.shape[1]
         assert isinstance(features, LinearFeatures)
         slope = (slope - (1 - r) * U).ravel()
         excess, support = np.where(U.ravel() == 0, np.abs(slope) - r, np.inf), int(np.count_nonzero(U))

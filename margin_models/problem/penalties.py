@@ -1,6 +1,5 @@
-"""The penalties. Each depends on the sizes of w's entries alone, and grows with them."""
+"""The penalties. A new one is a subclass of `Penalty`; `PenaltySum` gives it factors and groups."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -12,54 +11,80 @@ from ..numerics.arrays import Array
 
 
 class Penalty(ABC):
-    l1_ratio: float = 0.0  # the conjugate is zero where no entry of v is larger
+    """A convex function φ of a weight's size t ≥ 0, which is 0 at 0 and has no kink elsewhere.
+
+    It is the sum of kink × t, whose proximal map makes exact zeros, and a smooth part.
+    """
+
+    @property
+    def kink(self) -> float:
+        """φ′(0). The conjugate is 0 up to there."""
+        return 0.0
 
     @abstractmethod
-    def value(self, w: Array) -> Array:
-        """The penalty's terms, one for each entry."""
+    def value(self, t: Array) -> Array: ...
 
     @abstractmethod
     def conjugate(self, v: Array) -> Array:
-        """The terms of the greatest v·w − penalty(w)."""
+        """The greatest vt − φ(t), for v ≥ 0."""
 
     @abstractmethod
-    def expression(self, w: cp.Expression, weight: float = 1.0) -> cp.Expression:
-        """Twice the penalty, times `weight`.
+    def smooth_derivatives(self, t: Array) -> tuple[Array, Array]:
+        """The first and second derivatives of φ(t) − kink × t."""
 
-        That goes inside the norms, to keep cvxpy's own variables near 1.
-        """
+    @abstractmethod
+    def expression(self, t: cp.Expression, weights: Array | float) -> cp.Expression:
+        """2 Σ weight × φ(|t|) in cvxpy. Weights that go inside the norms keep cvxpy's variables near 1."""
+
+
+def _weighted(t: cp.Expression, weights: Array | float) -> cp.Expression:
+    return t if np.all(weights == 1) else cp.multiply(weights, t)
 
 
 @dataclass(frozen=True)
 class Ridge(Penalty):
-    """½‖w‖², which is its own conjugate."""
+    """t²/2, which is its own conjugate."""
 
-    def value(self, w: Array) -> Array:
-        return w**2 / 2
+    def value(self, t: Array) -> Array:
+        return t**2 / 2
 
     def conjugate(self, v: Array) -> Array:
         return v**2 / 2
 
-    def expression(self, w: cp.Expression, weight: float = 1.0) -> cp.Expression:
-        return cp.sum_squares(w if weight == 1 else math.sqrt(weight) * w)
+    def smooth_derivatives(self, t: Array) -> tuple[Array, Array]:
+        return t, np.ones_like(t)
+
+    def expression(self, t: cp.Expression, weights: Array | float) -> cp.Expression:
+        return cp.sum_squares(_weighted(t, np.sqrt(weights)))
 
 
 @dataclass(frozen=True)
 class ElasticNet(Penalty):
-    """(1 − r)/2 ‖w‖² + r ‖w‖₁, whose conjugate is (|v| − r)₊² / 2(1 − r). At r = 1 it is 0 for |v| ≤ 1."""
+    """(1 − r) t²/2 + rt, whose conjugate is (v − r)₊² / 2(1 − r). At r = 1 it is 0 for v ≤ 1."""
 
     l1_ratio: float
 
-    def value(self, w: Array) -> Array:
-        return (1 - self.l1_ratio) / 2 * w**2 + self.l1_ratio * np.abs(w)
+    @property
+    def kink(self) -> float:
+        return self.l1_ratio
+
+    def value(self, t: Array) -> Array:
+        return (1 - self.l1_ratio) / 2 * t**2 + self.l1_ratio * t
 
     def conjugate(self, v: Array) -> Array:
-        excess = np.maximum(np.abs(v) - self.l1_ratio, 0)
-        return excess**2 / (2 * (1 - self.l1_ratio)) if self.l1_ratio < 1 else np.where(excess > 0, np.inf, 0)
+        excess = np.maximum(v - self.l1_ratio, 0)
+        if self.l1_ratio == 1:
+            return np.where(excess > 0, np.inf, 0)
+        return excess**2 / (2 * (1 - self.l1_ratio))
 
-    def expression(self, w: cp.Expression, weight: float = 1.0) -> cp.Expression:
-        lasso = 2 * self.l1_ratio * cp.norm1(w if weight == 1 else weight * w)
-        return lasso if self.l1_ratio == 1 else (1 - self.l1_ratio) * Ridge().expression(w, weight) + lasso
+    def smooth_derivatives(self, t: Array) -> tuple[Array, Array]:
+        return (1 - self.l1_ratio) * t, np.full_like(t, 1 - self.l1_ratio)
+
+    def expression(self, t: cp.Expression, weights: Array | float) -> cp.Expression:
+        lasso = 2 * self.l1_ratio * cp.norm1(_weighted(t, weights))
+        if self.l1_ratio == 1:
+            return lasso
+        return (1 - self.l1_ratio) * Ridge().expression(t, weights) + lasso
 
 
 def checked_l1_ratio(value: object) -> float:
@@ -69,3 +94,7 @@ def checked_l1_ratio(value: object) -> float:
             f"l1_ratio must lie from 0 (the L2 penalty) to 1 (the L1 penalty), not at {ratio:g}."
         )
     return ratio
+
+
+def penalty_of(l1_ratio: float) -> Penalty:
+    return ElasticNet(l1_ratio) if l1_ratio else Ridge()

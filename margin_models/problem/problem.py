@@ -12,7 +12,7 @@ from ..numerics.arrays import EPS, Array
 from ..numerics.roots import increasing_root
 from .features import Features, LinearFeatures, Poll
 from .losses import Loss
-from .penalties import Penalty
+from .penalty_sum import PenaltySum
 from .proximal import proximal_step
 from .regularisation import Regularisation
 from .training import TrainingSet
@@ -70,7 +70,7 @@ class Risk:
 class Problem:
     features: Features
     loss: Loss
-    penalty: Penalty
+    penalty: PenaltySum
     data: TrainingSet
     regularisation: Regularisation
 
@@ -82,7 +82,7 @@ class Problem:
         """The change of (u, b) that minimises the penalty plus the risk's quadratic model."""
         features, y, intercept = self.features, self.data.y, self.data.intercept
         combined, imbalance = features.combine(alpha * y), float(alpha @ y) * intercept
-        if r := self.penalty.l1_ratio:
+        if r := self.penalty.term.kink:
             assert isinstance(features, LinearFeatures)
             damping = EPS * float(curvature.mean())
             return proximal_step(

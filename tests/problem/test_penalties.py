@@ -21,7 +21,7 @@ each_loss = pytest.mark.parametrize("loss", FACTORIES)
 
 @each_penalty
 def test_the_conjugate_is_the_supremum_that_defines_it(penalty):
-    v, grid = np.array([-2, -1, -0.5, 0, 0.2, 0.99, 1.5]), np.linspace(-100, 100, 400_001)
+    v, grid = np.array([0, 0.2, 0.5, 0.99, 1, 1.5, 2]), np.linspace(0, 100, 200_001)
     supremum = (v[:, None] * grid - penalty.value(grid)).max(axis=1)
     assert penalty.conjugate(v) == pytest.approx(np.where(supremum < 40, supremum, np.inf), abs=1e-6)
 
@@ -31,7 +31,7 @@ def test_the_conjugate_is_the_supremum_that_defines_it(penalty):
 def test_the_cvxpy_expression_is_twice_the_value(penalty, weight):
     w = np.array([-2, 0, 0.5])
     assert penalty.expression(cp.Constant(w), weight).value == pytest.approx(
-        2 * weight * penalty.value(w).sum()
+        2 * weight * penalty.value(abs(w)).sum()
     )
 
 

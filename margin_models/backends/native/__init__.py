@@ -50,7 +50,7 @@ def method_for(problem: Problem, one_of_many: bool) -> Method:
         and sparse.issparse(features.X)
         and min(features.X.shape) > _LARGE_SPARSE
     )
-    if problem.penalty.l1_ratio:
+    if problem.penalty.term.kink:
         if problem.loss.dual_curvature is None:
             return Method.PROXIMAL_NEWTON
         return Method.INTERIOR_POINT if large and not problem.loss.smooth else Method.PROXIMAL_ROUNDS

@@ -40,7 +40,7 @@ class MultinomialSolver:
         return Claim("converged" if monitor.done else "stalled", algorithm)
 
     def _descend(self, problem: Multinomial, monitor: Monitor) -> None:
-        features, r = self.features, problem.penalty.l1_ratio
+        features, r = self.features, problem.penalty.term.kink
 
         def objective(U: Array, b: Array, products: Array) -> float:
             penalty = (

@@ -51,7 +51,7 @@ class Subproblem:
     @classmethod
     def of(cls, problem: Problem) -> "Subproblem":
         return cls(
-            problem.features, problem.data.y, problem.data.intercept, l1_ratio=problem.penalty.l1_ratio
+            problem.features, problem.data.y, problem.data.intercept, l1_ratio=problem.penalty.term.kink
         )
 
     def point(self, u: Array, b: float) -> Point:
