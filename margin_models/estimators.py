@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +16,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from .backends import Settings, SolverLike
 from .errors import InputError, look_up
 from .formulations import Model
-from .formulations.factories import kernel_dual, logistic, soft_margin
+from .formulations.factories import NEEDS_LINEAR, kernel_dual, logistic, soft_margin
 from .formulations.parts import InParts
+from .formulations.penalty_options import Columns, PenaltyFactor, PenaltyGroups, by_position
 from .formulations.rows import PENALTY_ADVICE
 from .formulations.user import UserFunction, custom
 from .numerics.arrays import Array, conversion_error
@@ -156,6 +156,8 @@ class _Classifier(_Estimator):
     # These two are taken so that calls written for scikit-learn run. No fit is random.
     penalty: str = "l2"
     random_state: Any = None
+    penalty_factor: PenaltyFactor = None
+    penalty_groups: PenaltyGroups = None
 
     def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
         raise NotImplementedError
@@ -163,10 +165,26 @@ class _Classifier(_Estimator):
     def _keep(self, model: Model, result: Result) -> None:
         self.support_ = result.support
 
+    def _penalty_options(self, X: Any) -> dict[str, Any]:
+        """Those that are set, by position, since scikit-learn's validation drops a data frame's names."""
+        given = [name for name in ("penalty_factor", "penalty_groups") if getattr(self, name) is not None]
+        if not given:
+            return {}
+        if not isinstance(self._kernel(), Linear):
+            raise InputError(NEEDS_LINEAR.format(given[0]))
+        columns = Columns.of(X, self.n_features_in_)
+        factors, groups = by_position(self.penalty_factor, self.penalty_groups, columns)
+        options = {"penalty_factor": factors, "penalty_groups": groups}
+        return {name: options[name] for name in given}
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.penalty != "l2":
             raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
-        build = partial(self._model, C=1.0 if self.C is None and self.lam is None else self.C, lam=self.lam)
+        C = 1.0 if self.C is None and self.lam is None else self.C
+
+        def build(rows: Any, labels: Array, **options: Any) -> Model:
+            return self._model(rows, labels, C, lam=self.lam, **self._penalty_options(X), **options)
+
         start = getattr(self, "result_", None) if self.warm_start else None
         model = self._fit(build, X, y, sample_weight, memory_mb=self.cache_size, start=start)
         self._keep(model, self.result_)
@@ -179,6 +197,7 @@ class SVMClassifier(_Classifier):
 
     Give C (1 by default) or lam = 2C. `loss` is "hinge", "squared_hinge", or "hard", which C=inf means too.
     `kernel` is a name (then gamma, degree and coef0 apply), a kernel such as RBF(0.5), or a function.
+    `l1_ratio`, `penalty_factor` and `penalty_groups` are as in `soft_margin`, with a data frame's names.
     """
 
     _: KW_ONLY
@@ -194,7 +213,13 @@ class SVMClassifier(_Classifier):
             return soft_margin(X, y, C=C, loss=self.loss, l1_ratio=self.l1_ratio or 0.0, **options)
         if self.l1_ratio:
             raise InputError("l1_ratio needs the linear kernel and a soft margin.")
-        C = None if math.inf == C else self.C if hard else C
+        for name in ("penalty_factor", "penalty_groups"):
+            if name in options:
+                raise InputError(f"{name} needs a soft margin.")
+        if math.inf == C:
+            C = None
+        elif hard:
+            C = self.C  # Only a C that the user gave is a mistake, and not the default.
         return kernel_dual(X, y, C=C, loss="hard" if hard else self.loss, **options)
 
     def _keep(self, model: Model, result: Result) -> None:

@@ -7,8 +7,8 @@ sample_weight: multiplies each row's loss. A row of weight 0 is left out.
 class_weight: "balanced", or a mapping from label to weight.
 intercept: False fixes b = 0.
 positive: the label that counts as +1. By default it is the later one in sorted order.
-multiclass: for more than two classes, "ovo", "ovr" or "joint". The default is "joint" for logistic, else
-"ovo".
+multiclass: for more than two classes, "ovo", "ovr" or "joint". The default is "joint" for logistic
+    regression, and otherwise "ovo".
 """
 
 import time
@@ -17,8 +17,7 @@ from typing import Any, Unpack
 from ..errors import InputError, look_up
 from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
-from ..problem.penalties import checked_l1_ratio, penalty_of
-from ..problem.penalty_sum import PenaltySum
+from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training import RowOptions
 from . import text
@@ -26,9 +25,13 @@ from .design import Variables
 from .joint import Joint, MultinomialModel
 from .model import BuiltIn, Factory, Model
 from .parts import InParts
-from .rows import prepared
+from .penalty_options import Columns, PenaltyFactor, PenaltyGroups, penalty_from
+from .rows import prepared, unknown_argument
 
 L1_NEEDS_LINEAR = "l1_ratio above 0 needs the linear kernel: with another, w has no entries to set to zero."
+NEEDS_LINEAR = "{} needs the linear kernel: with another, w has no entry for each feature."
+AUTO_IS_A_GRID = "C='auto' is a grid, and one fit takes one number. Use solve_path(model, C='auto')."
+_PENALTY_ARGUMENTS = ("l1_ratio", "penalty_factor", "penalty_groups")
 _WITH_JOINT = ("ovo", "ovr", "joint")
 
 
@@ -49,7 +52,7 @@ FACTORIES = {
     "max_margin": Factory(text.max_margin, Variables.W, "hard", unit_norm=True),
     "hard_margin": Factory(text.svm, Variables.W, "hard"),
     "soft_margin": Factory(
-        text.svm, Variables.W, "hinge", ("lam", "l1_ratio"), _soft, multiclass=_WITH_JOINT
+        text.svm, Variables.W, "hinge", ("lam", *_PENALTY_ARGUMENTS), _soft, multiclass=_WITH_JOINT
     ),
     "kernel_dual": Factory(text.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
     "representer": Factory(text.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
@@ -57,7 +60,7 @@ FACTORIES = {
         text.likelihood,
         Variables.W,
         "logistic",
-        ("lam", "kernel", "l1_ratio"),
+        ("lam", "kernel", *_PENALTY_ARGUMENTS),
         weighs_penalty=True,
         multiclass=_WITH_JOINT[::-1],
     ),
@@ -81,14 +84,42 @@ def hard_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
 def soft_margin(
     X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
-    loss: str = "hinge", l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
+    loss: str = "hinge", l1_ratio: float = 0.0, penalty_factor: PenaltyFactor = None,
+    penalty_groups: PenaltyGroups = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
 
-    Give λ (1 by default) or C = λ/2. `loss` is "hinge" or "squared_hinge".
-    With `l1_ratio` = r, ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁.
+    Parameters
+    ----------
+    X, y : array-like
+        The rows and their labels. A `Dataset` stands for both.
+    lam, C : float, optional
+        One of the two, where C = λ/2. The default is λ = 1.
+    loss : {"hinge", "squared_hinge"}
+    l1_ratio : float, default 0
+        With `l1_ratio` = r, ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁.
+    penalty_factor : array-like or mapping, optional
+        What each feature's penalty is multiplied by: 1 by default, and 0 to leave it unpenalised. A mapping
+        or a Series goes by names or positions. A text column's name stands for all its levels.
+    penalty_groups : list of lists, or "categorical", optional
+        Features, by name or position, that the L1 part keeps or drops together: their share of ‖w‖₁ becomes
+        √size × their Euclidean norm. "categorical" ties the levels of each text column of a `Dataset`.
+    **rows
+        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+
+    Returns
+    -------
+    Model
+        For `solve` or `solve_path`.
+
+    Examples
+    --------
+    >>> model = soft_margin(X, y, C=1, l1_ratio=1, penalty_groups=[[0, 1, 2], [3, 4]])
     """
-    return build("soft_margin", X, y, rows, loss, None, l1_ratio, lam=lam, C=C)
+    return build(
+        "soft_margin", X, y, rows, loss, l1_ratio=l1_ratio, penalty_factor=penalty_factor,
+        penalty_groups=penalty_groups, lam=lam, C=C,
+    )  # fmt: skip
 
 
 def kernel_dual(
@@ -116,15 +147,37 @@ def representer(
 
 def logistic(
     X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
-    log10_lam: float | None = None,
-    kernel: KernelLike = None, l1_ratio: float = 0.0, **rows: Unpack[RowOptions],
+    log10_lam: float | None = None, kernel: KernelLike = None, l1_ratio: float = 0.0,
+    penalty_factor: PenaltyFactor = None, penalty_groups: PenaltyGroups = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
     """minimise Σ log(1 + exp(−y f(x))) + λ‖w‖², linear or with a kernel.
 
-    Give λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
-    `l1_ratio` is as in `soft_margin`.
+    Parameters
+    ----------
+    X, y : array-like
+        The rows and their labels. A `Dataset` stands for both.
+    lam, C, log10_lam : float, optional
+        One of: λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
+    kernel : str, Kernel or callable, optional
+        The default is linear.
+    l1_ratio, penalty_factor, penalty_groups : optional
+        As in `soft_margin`. They need the linear kernel.
+    **rows
+        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+
+    Returns
+    -------
+    Model
+        For `solve` or `solve_path`.
+
+    Examples
+    --------
+    >>> model = logistic(frame, y, C=0.1, l1_ratio=1, penalty_factor={"age": 0})
     """
-    return build("logistic", X, y, rows, None, kernel, l1_ratio, lam=lam, C=C, log10_lam=log10_lam)
+    return build(
+        "logistic", X, y, rows, kernel=kernel, l1_ratio=l1_ratio, penalty_factor=penalty_factor,
+        penalty_groups=penalty_groups, lam=lam, C=C, log10_lam=log10_lam,
+    )  # fmt: skip
 
 
 def losses_of(name: str) -> dict[str, Loss]:
@@ -135,22 +188,34 @@ def losses_of(name: str) -> dict[str, Loss]:
 
 def build(
     name: str, X: Any, y: Any, rows: RowOptions, loss: str | None = None, kernel: KernelLike = None,
-    l1_ratio: float = 0.0, **lam_or_C: float | None,
+    l1_ratio: float = 0.0, *, penalty_factor: PenaltyFactor = None, penalty_groups: PenaltyGroups = None,
+    **lam_or_C: float | None,
 ) -> Model:  # fmt: skip
-    start, factory, choices = time.perf_counter(), FACTORIES[name], losses_of(name)
-    given = any(value is not None for value in lam_or_C.values())
-    hard_by_default = "hard" in choices and not (loss or given)
+    start = time.perf_counter()
+    factory = FACTORIES[name]
+    choices = losses_of(name)
+    has_lambda = any(value is not None for value in lam_or_C.values())
+    hard_by_default = "hard" in choices and not (loss or has_lambda)
     default = LOSSES["hard" if hard_by_default else factory.default_loss]
     chosen = look_up(f"loss for {name}", loss, choices) if loss else default
-    if chosen.is_constraint and given:
+    if chosen.is_constraint and has_lambda:
         raise InputError("the hard margin has no λ or C. Drop it, or choose loss='hinge'.")
+    if isinstance(C := lam_or_C.get("C"), str) and C == "auto":
+        raise InputError(AUTO_IS_A_GRID)
     regularisation = (
         NO_LAMBDA if chosen.is_constraint else regularisation_of(factory.weighs_penalty, **lam_or_C)
     )
-    if (l1_ratio := checked_l1_ratio(l1_ratio)) and not isinstance(as_kernel(kernel), Linear):
+    l1_ratio = checked_l1_ratio(l1_ratio)
+    is_linear = isinstance(as_kernel(kernel), Linear)
+    if l1_ratio and not is_linear:
         raise InputError(L1_NEEDS_LINEAR)
+    for option, value in (("penalty_factor", penalty_factor), ("penalty_groups", penalty_groups)):
+        if value is not None and option not in factory.arguments:
+            raise unknown_argument(name, option)
+        if value is not None and not is_linear:
+            raise InputError(NEEDS_LINEAR.format(option))
     data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, factory.multiclass)
-    penalty = PenaltySum(penalty_of(l1_ratio))
+    penalty = penalty_from(l1_ratio, penalty_factor, penalty_groups, Columns.of(X, data.X.shape[1]))
     shared: Any = {"kernel": fitted, "defect": defect, "loss": chosen, "penalty": penalty}
     shared["build_seconds"] = time.perf_counter() - start
     if multiclass == "joint":

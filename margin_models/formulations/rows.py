@@ -14,11 +14,19 @@ from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kern
 from ..problem.training import RowOptions, TrainingSet, training_set
 
 PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
+_TAKEN_BY_TWO = "soft_margin and logistic take it, with the linear kernel."
 _ADVICE = {
     "kernel": "The kernel forms are kernel_dual and representer.",
-    "l1_ratio": "soft_margin and logistic take it, with the linear kernel.",
+    "l1_ratio": _TAKEN_BY_TWO,
+    "penalty_factor": _TAKEN_BY_TWO,
+    "penalty_groups": _TAKEN_BY_TWO,
     "penalty": PENALTY_ADVICE,
 }
+
+
+def unknown_argument(name: str, argument: str) -> UnknownArgument:
+    advice = _ADVICE.get(argument, "")
+    return UnknownArgument(f"{name}() takes no argument '{argument}'. {advice}".strip())
 
 
 def prepared(
@@ -26,9 +34,7 @@ def prepared(
 ) -> tuple[TrainingSet, Kernel, Defect, str | None]:
     """The rows, their kernel, and which of the `ways` to take many classes is meant; None for two classes."""
     if unexpected := sorted(set(options) - set(RowOptions.__annotations__)):
-        raise UnknownArgument(
-            f"{name}() takes no argument '{unexpected[0]}'. {_ADVICE.get(unexpected[0], '')}".strip()
-        )
+        raise unknown_argument(name, unexpected[0])
     rows: dict[str, Any] = dict(options)
     way = look_up(
         f"multiclass for {name}", rows.pop("multiclass", None) or ways[0], {way: way for way in ways}
