@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..backends import Claim, Settings, SolverLike, choose
 from ..backends.base import Solver
@@ -21,6 +21,7 @@ from ..plumbing.polling import polling
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
+from .auto_grid import AUTO, auto_grid
 from .combining import combined, sharpened
 from .reference import Referenced
 from .verdict import reported_bounds, result_of
@@ -66,12 +67,15 @@ def solve_path(
     model: Model,
     lam: Values = None,
     *,
-    C: Values = None,
+    C: Values | Literal["auto"] = None,
     log10_lam: Values = None,
     solver: SolverLike = "auto",
     **settings: Any,
 ) -> list[Result]:
     """One result for each value of λ, C or log10 λ, in the order given.
+
+    C="auto" is 20 ascending values that suit the data. With an L1 part and a smooth loss, the first is the
+    greatest C at which every penalised weight is zero.
 
     The solves share their compiled problem and warm-start one another. The other keywords are those of
     `solve`, and its limits apply to each value.
@@ -82,6 +86,10 @@ def solve_path(
     if len(grids) != 1:
         raise InputError("a path takes exactly one of lam, C and log10_lam, and never both λ and C.")
     ((name, grid),) = grids.items()
+    if isinstance(grid, str):
+        if (name, grid) != ("C", AUTO):
+            raise InputError(f"a path takes numbers, or C='{AUTO}', not {name}={grid!r}.")
+        grid = auto_grid(checked_model(model))
     values = list(grid) if isinstance(grid, Iterable) else [grid]
     if not values:
         raise InputError(f"the grid of {name} is empty.")
