@@ -29,7 +29,8 @@ def printable(text: str) -> str:
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     shown = [str(item) for item in items]
-    return ", ".join(shown[:most]) + (f", … ({len(shown)} in all)" if len(shown) > most else "")
+    text = ", ".join(shown[:most])
+    return f"{text}, … ({len(shown)} in all)" if len(shown) > most else text
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

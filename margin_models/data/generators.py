@@ -32,7 +32,8 @@ def _overlapping(y: Array, random: Random, recipe: "Recipe") -> Array:
 def _biased(y: Array, random: Random, recipe: "Recipe") -> Array:
     """A group of 0 or 1 that matches 3 labels in 4, a clue to the label, and then clues to the group."""
     group = (y > 0) == (random.uniform(size=len(y)) < 0.75)
-    X = random.normal(0, 1.0 if recipe.noise is None else recipe.noise, (len(y), recipe.features))
+    spread = 1.0 if recipe.noise is None else recipe.noise
+    X = random.normal(0, spread, (len(y), recipe.features))
     X[:, 0] = group
     X[:, 1] += y
     X[:, 2:] += np.where(group, 1, -1)[:, None]
@@ -56,14 +57,19 @@ def _xor(y: Array, random: Random, recipe: "Recipe") -> Array:
 
 def _blurred(plane: Array, random: Random, recipe: "Recipe") -> Array:
     """Features beyond the first two are noise alone."""
-    X = random.normal(0, 0.1 if recipe.noise is None else recipe.noise, (len(plane), recipe.features))
+    spread = 0.1 if recipe.noise is None else recipe.noise
+    X = random.normal(0, spread, (len(plane), recipe.features))
     X[:, :2] += plane
     return X
 
 
 GENERATORS: dict[str, Callable[[Array, Random, "Recipe"], Array]] = {
-    generator.__name__[1:]: generator
-    for generator in (_separable, _overlapping, _moons, _circles, _xor, _biased)
+    "separable": _separable,
+    "overlapping": _overlapping,
+    "moons": _moons,
+    "circles": _circles,
+    "xor": _xor,
+    "biased": _biased,
 }
 
 

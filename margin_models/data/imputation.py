@@ -19,7 +19,10 @@ def fit_fill(method: str, X: Matrix, layout: Layout) -> Array:
 
 
 def filled(X: Matrix, fill: Array | None) -> Matrix:
-    if fill is None or not (gaps := np.isnan(stored(X))).any():
+    if fill is None:
+        return X
+    gaps = np.isnan(stored(X))
+    if not gaps.any():
         return X
     if not sparse.issparse(X):
         return np.where(gaps, fill, X)

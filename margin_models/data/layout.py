@@ -17,11 +17,9 @@ Label = bool | int | float | str
 def described_classes(labels: Sequence[object], counts: Iterable[int] | None) -> str:
     sizes = [""] * len(labels) if counts is None else [f" ({count:,})" for count in counts]
     named = [f"{label!r}{size}" for label, size in zip(labels, sizes, strict=True)]
-    return (
-        f"+1 is {named[1]}, −1 is {named[0]}"
-        if len(named) == 2
-        else f"{len(named)} classes: {listing(named, 10)}"
-    )
+    if len(named) == 2:
+        return f"+1 is {named[1]}, −1 is {named[0]}"
+    return f"{len(named)} classes: {listing(named, most=10)}"
 
 
 class Feature(BaseModel):
@@ -63,12 +61,14 @@ class Layout(BaseModel):
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
-        super().__setstate__(state | {"__dict__": {"serials": (), "passed": ()} | state["__dict__"]})
+        fields = {"serials": (), "passed": ()} | state["__dict__"]
+        super().__setstate__(state | {"__dict__": fields})
 
     @property
     def encoded_columns(self) -> list[slice]:
         """Those of X that each text column became."""
-        stops = itertools.accumulate(len(feature.categories or [0]) for feature in self.features)
+        widths = (len(feature.categories) if feature.categories else 1 for feature in self.features)
+        stops = itertools.accumulate(widths)
         return [
             slice(stop - len(feature.categories), stop)
             for feature, stop in zip(self.features, stops, strict=True)
@@ -79,10 +79,10 @@ class Layout(BaseModel):
     def feature_names(self) -> tuple[str, ...] | None:
         if not self.features or self.features[0].name is None:
             return None
-        return tuple(
-            f"{feature.name}{suffix}"
-            for feature in self.features
-            for suffix in (
-                [f"={category}" for category in feature.categories] if feature.categories else [""]
-            )
-        )
+        names: list[str] = []
+        for feature in self.features:
+            if feature.categories:
+                names += [f"{feature.name}={category}" for category in feature.categories]
+            else:
+                names.append(str(feature.name))
+        return tuple(names)

@@ -30,25 +30,25 @@ def read_new_rows(
 ) -> NewRows:
     """X is at least as wide as the training rows, and wider where a LIBSVM file has further features."""
     refuse_gaps = options.missing == "error"
-    labels, where, notes = None, "none", list(rows.notes)
+    labels = None
+    where = "none"
+    notes = list(rows.notes)
     if isinstance(rows, Table):
         columns, label = match_columns(rows, layout, options, needs_label)
         if label is not None:
-            labels, where = (
-                cells.labels(rows, label, (own for side in layout.sides for own in side.members)),
-                rows.describe(label),
-            )
+            trained_labels = (member for side in layout.sides for member in side.members)
+            labels = cells.labels(rows, label, trained_labels)
+            where = rows.describe(label)
             classes.known_sides(rows, labels, layout)  # A wrong label column explains any later error.
-        X, more = dense_matrix(rows, columns, features_for(columns, layout), refuse_gaps)
-        X, notes = widened(X, layout.n_features), notes + more
+        X, feature_notes = dense_matrix(rows, columns, features_for(columns, layout), refuse_gaps)
+        X = widened(X, layout.n_features)
+        notes += feature_notes
     elif any(feature.categories for feature in layout.features):
         raise rows.error("the model encodes text columns, so it needs a table, not LIBSVM's format.")
     else:
-        X, labels, where = (
-            sparse_matrix(rows, layout, refuse_gaps),
-            cells.numeric_labels(rows.labels),
-            "first",
-        )
+        X = sparse_matrix(rows, layout, refuse_gaps)
+        labels = cells.numeric_labels(rows.labels)
+        where = "first"
     if needs_label:
         if labels is None:
             raise rows.error("a test file needs a column of labels, and this has none.")

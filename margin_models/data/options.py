@@ -104,9 +104,11 @@ class DataOptions(Section):
         if test is None or isinstance(test, os.PathLike):
             return test
         fraction = as_number(_scalar(test))
-        if fraction is not None and not 0 < fraction < 1:
+        if fraction is None:
+            return Path(test)
+        if not 0 < fraction < 1:
             raise ValueError(f"should be a file, or a fraction between 0 and 1 such as 0.25, not {test}.")
-        return fraction or Path(test)
+        return fraction
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -134,7 +136,8 @@ class DataOptions(Section):
     def _word_or_columns(cls, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return list(map(_scalar, value))
-        if (word := canonical(value).replace("_", "")) not in ("error", "onehot"):
+        word = canonical(value).replace("_", "")
+        if word not in ("error", "onehot"):
             raise ValueError(f"should be onehot, or a list of columns, but it is {value!r:.60}.")
         return word
 

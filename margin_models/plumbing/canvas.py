@@ -49,9 +49,9 @@ class Plot:
 
     def rendered(self, kind: str) -> bytes:
         content = io.BytesIO()
-        self.figure.savefig(
-            content, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None}
-        )
+        # Without a date, the same figure always makes the same file.
+        date_key = "Date" if kind == "svg" else "CreationDate"
+        self.figure.savefig(content, format=kind, metadata={date_key: None})
         return content.getvalue()
 
 
@@ -70,7 +70,8 @@ def plain(text: object, width: int = 44) -> str:
 def panels(count: int, height: float = 2.9, per_row: int = 2) -> tuple[Figure, list[Axes]]:
     columns = min(count, per_row)
     rows = math.ceil(count / columns)
-    figure = Figure((5.2 if columns == 1 else 7.4, rows * height + 0.4), layout="constrained")
+    width = 5.2 if columns == 1 else 7.4
+    figure = Figure(figsize=(width, rows * height + 0.4), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
@@ -85,14 +86,16 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
-    texts = [plain(name, 56) for name in handles][:_MOST_NAMED]
+    texts = [plain(name, width=56) for name in handles][:_MOST_NAMED]
     longest = max(len(line) for text in texts for line in text.split("\n"))
+    # About 14 characters fit in an inch, and an entry's marker and gap take the room of 7.
     columns = max(int(14 * figure.get_figwidth()) // (longest + 7), 1)
-    figure.set_figheight(figure.get_figheight() + 0.18 * (math.ceil(len(texts) / columns) - 1))
+    further_rows = math.ceil(len(texts) / columns) - 1
+    figure.set_figheight(figure.get_figheight() + 0.18 * further_rows)
     title = cut_short(len(texts), len(handles)).strip() or None
     shown = list(handles.values())[:_MOST_NAMED]
     figure.legend(shown, texts, loc="outside lower center", ncols=min(columns, len(texts)), title=title)
 
 
 def cut_short(shown: int, total: int) -> str:
-    return f" Shown: {shown} of {total}." * (total > shown)
+    return f" Shown: {shown} of {total}." if total > shown else ""

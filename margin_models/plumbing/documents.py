@@ -28,9 +28,8 @@ class Format:
 
     def write(self, path: PathLike, content: dict[str, Any]) -> None:
         head = {"format": f"margin_models {self.kind}", "format_version": self.version}
-        replace_file(
-            path, json.dumps(head | content | {"sha256": digest(content)}, indent=self.indent) + "\n"
-        )
+        document = head | content | {"sha256": digest(content)}
+        replace_file(path, json.dumps(document, indent=self.indent) + "\n")
 
     def require_readable(self, source: object, version: int) -> None:
         if version > self.version:

@@ -40,9 +40,8 @@ class Section(BaseModel):
         respelled = {}
         for key, value in given.items():
             if canonical(key) not in known:
-                raise key_error(
-                    key, f"unknown key. {cls.advice.get(canonical(key)) or suggestion(key, known.values())}"
-                )
+                advice = cls.advice.get(canonical(key)) or suggestion(key, known.values())
+                raise key_error(key, f"unknown key. {advice}")
             if known[canonical(key)] in respelled:
                 raise key_error(key, "this key is repeated. Keep one; a list gives several values.")
             respelled[known[canonical(key)]] = value
@@ -56,7 +55,9 @@ def key_error(key: object, message: str) -> PydanticCustomError:
 
 def explain(error: ErrorDetails) -> tuple[tuple[Any, ...], str]:
     """The keys that lead to an error, and what to tell the user."""
-    context, place, kind = error.get("ctx", {}), error["loc"], error["type"]
+    context = error.get("ctx", {})
+    place = error["loc"]
+    kind = error["type"]
     if kind == "key":
         return (*place, context["key"]), error["msg"]
     if kind == "value_error":
@@ -84,7 +85,8 @@ def _not_a_truth_value(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") and value.ndim < 2 else value  # NumPy's grids
+    if hasattr(value, "tolist") and value.ndim < 2:  # NumPy's grids
+        value = value.tolist()
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

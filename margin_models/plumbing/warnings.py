@@ -17,9 +17,10 @@ class _Listener:
         self.heard: list[str] = []
 
     def match(self, text: str) -> bool:
-        if mine := threading.get_ident() == self.thread:
-            self.heard.append(text)
-        return mine
+        if threading.get_ident() != self.thread:
+            return False
+        self.heard.append(text)
+        return True
 
 
 @contextmanager
@@ -27,13 +28,15 @@ def overheard() -> Iterator[list[str]]:
     """The texts of this thread's warnings, which are not shown."""
     listener = _Listener()
     module: Any = warnings
-    entry, filters = ("ignore", listener, Warning, None, 0), module.filters
+    entry = ("ignore", listener, Warning, None, 0)
+    filters = module.filters
     filters.insert(0, entry)
     module._filters_mutated()  # Otherwise a warning that was shown once is not raised again.
     try:
         yield listener.heard
     finally:
         listener.thread = None
-        for own in (filters, module.filters):
+        # A `catch_warnings` in another thread may have put a copy in the list's place.
+        for filter_list in (filters, module.filters):
             with suppress(ValueError):
-                own.remove(entry)
+                filter_list.remove(entry)

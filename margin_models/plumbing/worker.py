@@ -41,26 +41,31 @@ def _executor(variables: dict[str, str], preload: str = __name__) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
     with _lock:
-        for executor in [executor for executor, (own, _) in _idle.items() if own == variables]:
-            _idle.pop(executor)[1].cancel()
-            return executor
+        for executor, (its_variables, timer) in list(_idle.items()):
+            if its_variables == variables:
+                del _idle[executor]
+                timer.cancel()
+                return executor
         executor = ProcessPoolExecutor(
-            1, initializer=_settle_in, initargs=(os.getpid(), preload), env=variables
+            max_workers=1, initializer=_settle_in, initargs=(os.getpid(), preload), env=variables
         )
         # A Dask worker is a daemon, which may have no children lest they outlive it. Ours do not.
         process = multiprocessing.current_process()
-        was_daemon, process.daemon = process.daemon, False
+        was_daemon = process.daemon
+        process.daemon = False
         try:
-            executor.submit(int)
+            executor.submit(int)  # The first task starts the process.
         finally:
             process.daemon = was_daemon
         return executor
 
 
 def _rest(executor: Any, variables: dict[str, str]) -> None:
-    timer = threading.Timer(
-        _IDLE_SECONDS, lambda: _idle.pop(executor, None) and executor.shutdown(wait=False)
-    )
+    def retire() -> None:
+        if _idle.pop(executor, None) is not None:
+            executor.shutdown(wait=False)
+
+    timer = threading.Timer(_IDLE_SECONDS, retire)
     timer.daemon = True
     with _lock:
         _idle[executor] = variables, timer
@@ -77,10 +82,11 @@ class RemoteObject:
 
     def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
         self.executor: Any = None
-        self.make, self.abandoned = make, False
-        self.variables = _settings() | (
-            {} if threads is None else dict.fromkeys(_THREAD_VARIABLES, str(threads))
-        )
+        self.make = make
+        self.abandoned = False
+        self.variables = _settings()
+        if threads is not None:
+            self.variables |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
     def start(self) -> None:
         if self.abandoned:
@@ -92,7 +98,9 @@ class RemoteObject:
 
     def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
         self.start()
-        return self._ask(partial(_call, method), argument, timeout and min(timeout, threading.TIMEOUT_MAX))
+        if timeout is not None:
+            timeout = min(timeout, threading.TIMEOUT_MAX)
+        return self._ask(partial(_call, method), argument, timeout)
 
     def _ask(self, work: Callable[[Any], object], argument: object, timeout: float | None = None) -> Any:
         try:
@@ -100,7 +108,7 @@ class RemoteObject:
         except (BrokenExecutor, CancelledError) as error:
             self._stop()
             codes = str(error).partition("exit codes of the workers are {")[2].partition("}")[0]
-            raise WorkerDied(f"Its process ended{f' with {codes}' * bool(codes)}.") from None
+            raise WorkerDied(f"Its process ended with {codes}." if codes else "Its process ended.") from None
         except Panic as panic:
             self._stop()
             raise WorkerDied(str(panic)) from None
@@ -109,7 +117,8 @@ class RemoteObject:
             raise
 
     def _stop(self) -> None:
-        executor, self.executor = self.executor, None
+        executor = self.executor
+        self.executor = None
         if executor is not None:
             executor.shutdown(kill_workers=True)
 
@@ -129,7 +138,9 @@ def _settle_in(parent: int, preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     os.dup2(2, 1)  # A verbose solver must not print into the parent's results.
     # loky takes a worker that grows for one that leaks, and would replace it together with our object.
-    process_executor._USE_PSUTIL, process_executor._MEMORY_LEAK_CHECK_DELAY = False, float("inf")
+    # It has no public setting for that, so tests/plumbing/test_private_parts.py watches these two.
+    process_executor._USE_PSUTIL = False
+    process_executor._MEMORY_LEAK_CHECK_DELAY = float("inf")
 
     def end_with_the_parent() -> None:
         while os.getppid() == parent:
@@ -148,7 +159,8 @@ def is_users_file(file: str) -> bool:
 
 def _catch_up(path: list[str]) -> None:
     """A worker that has waited must not keep code which the caller has edited since."""
-    sys.path[:], sys.dont_write_bytecode = path, True
+    sys.path[:] = path
+    sys.dont_write_bytecode = True
     invalidate_caches()
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, type(sys)) else None

@@ -30,10 +30,15 @@ def tiles(rows: int, columns: int) -> tuple[list[slice], list[slice]]:
 def kernel_block(
     operator: KernelOperator, left: Matrix, right: Matrix, into: tuple[Array, Array] | None = None
 ) -> Array:
-    """The kernel matrix of some of a operator's rows. `into` is an array to fill, and which of its rows."""
-    K, slots = into or (np.empty((left.shape[0], right.shape[0])), None)
+    """The kernel matrix of some of an operator's rows. `into` is an array to fill, and which of its rows."""
+    if into is None:
+        K = np.empty((left.shape[0], right.shape[0]))
+        slots = None
+    else:
+        K, slots = into
     strips, columns = tiles(left.shape[0], right.shape[0])
-    lefts, rights = [(strip, left[strip]) for strip in strips], [(part, right[part]) for part in columns]
+    lefts = [(strip, left[strip]) for strip in strips]
+    rights = [(part, right[part]) for part in columns]
 
     def fill(tile: tuple[tuple[slice, Matrix], tuple[slice, Matrix]]) -> None:
         (strip, rows), (part, others) = tile
@@ -64,31 +69,35 @@ def training_product(operator: KernelOperator, used: Array, vector: Array) -> tu
     """The `used` columns of a square matrix times a vector, and the most roundings in an entry of that."""
     n = operator.left.shape[0]
     if operator.symmetric and len(used) > 2 * _TILE_WIDTH:
-        return _mirrored_product(operator, used, vector), _TILE_WIDTH + len(used) // _TILE_WIDTH + 2
-    parts = tiles(n, len(used))[1]
-    return kernel_product(operator, operator.left, operator.right[used], vector), parts[0].stop + len(parts)
+        roundings = _TILE_WIDTH + len(used) // _TILE_WIDTH + 2
+        return _mirrored_product(operator, used, vector), roundings
+    _, parts = tiles(n, len(used))
+    roundings = parts[0].stop + len(parts)
+    return kernel_product(operator, operator.left, operator.right[used], vector), roundings
 
 
 def _mirrored_product(operator: KernelOperator, used: Array, vector: Array) -> Array:
     """Among the `used` rows, each tile below the diagonal also serves as its mirror image."""
-    product, parts = np.zeros(operator.left.shape[0]), blocks(len(used), _TILE_WIDTH)
+    product = np.zeros(operator.left.shape[0])
+    parts = blocks(len(used), _TILE_WIDTH)
     rest = np.delete(np.arange(len(product)), used)
     strips = [rows[part] for rows in (used, rest) for part in blocks(len(rows), _TILE_WIDTH)]
     columns = [(part, operator.right[used[part]]) for part in parts]
 
     def share(number: int) -> tuple[Array, Array]:
-        rows, own = operator.left[strips[number]], np.zeros(len(strips[number]))
+        rows = operator.left[strips[number]]
+        direct = np.zeros(len(strips[number]))
         mirrored = np.zeros(parts[number].start if number < len(parts) else 0)
         for part, others in columns[: number + 1]:
             tile = operator.evaluate(rows, others)
-            own += tile @ vector[part]
+            direct += tile @ vector[part]
             if part.start < len(mirrored):
                 mirrored[part] = vector[parts[number]] @ tile
-        return own, mirrored
+        return direct, mirrored
 
-    for strip, (own, mirrored) in zip(strips, in_parallel(share, range(len(strips))), strict=True):
+    for strip, (direct, mirrored) in zip(strips, in_parallel(share, range(len(strips))), strict=True):
         poll_limits()
-        product[strip] += own
+        product[strip] += direct
         product[used[: len(mirrored)]] += mirrored
     return product
 
@@ -103,17 +112,23 @@ class Defect:
 
     def score_error(self, u: Array) -> Array:
         """The bounds are made to hold for both matrices."""
-        return self.shift * np.abs(u) + (self.asymmetry and self.asymmetry * float(np.linalg.norm(u)))
+        of_asymmetry = self.asymmetry * float(np.linalg.norm(u)) if self.asymmetry else 0.0
+        return self.shift * np.abs(u) + of_asymmetry
 
 
 def defect_of(K: Array, diagonal: Array) -> Defect:
     """K may be a sample of the matrix that has this diagonal. Raises if no rounding explains the defect."""
-    n, size, largest = len(diagonal), float(np.abs(K).max()), float(np.abs(K - K.T).max())
+    n = len(diagonal)
+    size = float(np.abs(K).max())
+    largest = float(np.abs(K - K.T).max())
     if largest > _SINGLE_PRECISION * size:
         raise InputError(f"the kernel matrix is not symmetric: K[i, j] and K[j, i] differ by {largest:.3g}.")
     asymmetry = math.sqrt(squared_norms(K - K.T).max() * n / len(K))
-    faults = [f"is not symmetric (by {largest:.1e})"] * (largest > 64 * EPS * size)
-    K, shift = (K + K.T) / 2, 8 * n * EPS * np.abs(diagonal)
+    faults = []
+    if largest > 64 * EPS * size:
+        faults.append(f"is not symmetric (by {largest:.1e})")
+    K = (K + K.T) / 2
+    shift = 8 * n * EPS * np.abs(diagonal)
     try:
         np.linalg.cholesky(K + np.diag(8 * n * EPS * np.diag(K) + UNDERFLOW))
     except np.linalg.LinAlgError:
@@ -127,8 +142,7 @@ def defect_of(K: Array, diagonal: Array) -> Defect:
         faults.append(f"has the eigenvalue {least:.1e}")
     note = (
         f"The kernel matrix {' and '.join(faults)}, so the bounds are widened to hold for a symmetric, "
-        "positive "
-        "semidefinite one beside it too. Computing it in double precision would narrow them."
+        "positive semidefinite one beside it too. Computing it in double precision would narrow them."
     )
     return Defect(shift, asymmetry, note if faults else "")
 
@@ -162,8 +176,13 @@ def without_rounding(K: Array) -> tuple[Array, str]:
         return K, ""
     sample = K[:: len(K) // 200 + 1]
     magnitudes = 10.0 ** np.floor(np.log10(np.abs(sample), out=np.zeros_like(sample), where=sample != 0))
-    units = (*(10.0**-places for places in range(2, 9)), *(magnitudes / 10**more for more in range(2, 7)))
-    steps = [np.max(unit) for unit in units if np.abs(sample / unit - (sample / unit).round()).max() < 1e-5]
+    units_by_decimals = [10.0**-places for places in range(2, 9)]
+    units_by_significant_digits = (magnitudes / 10**digits for digits in range(2, 7))
+    steps = [
+        np.max(unit)
+        for unit in itertools.chain(units_by_decimals, units_by_significant_digits)
+        if np.abs(sample / unit - (sample / unit).round()).max() < 1e-5
+    ]
     if not steps or np.abs(K - K.T).max() > 1.01 * steps[0]:
         return K, ""
     values, vectors = linalg.eigh((K + K.T) / 2)
@@ -171,8 +190,8 @@ def without_rounding(K: Array) -> tuple[Array, str]:
     if not -2 * math.sqrt(len(K)) * steps[0] <= values[0] < -8 * len(K) * EPS * values[-1]:
         return K, ""
     factor = vectors * np.sqrt(np.maximum(values, 0))
-    return factor @ factor.T, (
+    note = (
         f"The kernel matrix is rounded to steps of {steps[0]:g}, which left an eigenvalue of "
-        f"{values[0]:.1e}. "
-        "Its negative eigenvalues were set to 0, and the certificate is for that matrix."
+        f"{values[0]:.1e}. Its negative eigenvalues were set to 0, and the certificate is for that matrix."
     )
+    return factor @ factor.T, note

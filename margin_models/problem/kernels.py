@@ -172,20 +172,21 @@ class _WithGamma(Kernel):
 
     def __post_init__(self) -> None:
         word = "scale" if self.gamma is None else canonical(self.gamma)
-        gamma = (
-            word
-            if word in ("scale", "auto")
-            else positive_number("gamma (a number, 'scale' or 'auto')", self.gamma)
-        )
+        gamma: str | float = word
+        if word not in ("scale", "auto"):
+            gamma = positive_number("gamma (a number, 'scale' or 'auto')", self.gamma)
         object.__setattr__(self, "gamma", gamma)
 
     def fitted(self, X: Matrix) -> Self:
         """γ = "scale" is 1 / (features × the variance of all entries of X) and "auto" is 1 / features.
 
+
         As in scikit-learn, the rows' weights play no part.
         """
+        if self.gamma == "auto":
+            return replace(self, gamma=1 / X.shape[1])
         if self.gamma != "scale":
-            return replace(self, gamma=1 / X.shape[1]) if self.gamma == "auto" else self
+            return self
         means, variances = column_moments(X)
         variance = variances.mean() + means.var()
         return replace(self, gamma=1 / (X.shape[1] * variance) if variance else 1.0)
@@ -210,9 +211,10 @@ class RBF(_WithGamma):
         centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
         right = shift_columns(B, centre)
         left = right if A is B else shift_columns(A, centre)
-        near, far = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
-        ones, terms = np.ones(len(far)), longest_row(right)
-        if far.max() > _CANCELLATION and not sparse.issparse(B):
+        left_squares, right_squares = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
+        ones = np.ones(len(right_squares))
+        terms = longest_row(right)
+        if right_squares.max() > _CANCELLATION and not sparse.issparse(B):
             # An exponent z is off by (terms + 3) u z, and z exp(−z) is at most 1/e.
             evaluate = partial(self._by_differences, large)
             return KernelOperator(A, B, evaluate, ones, (terms / 5 + 3) * ROUNDOFF, symmetric=True)
@@ -220,10 +222,13 @@ class RBF(_WithGamma):
             right = right.compress(varies, axis=1)
             left = right if A is B else left[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
-        left = _joined(2 * self.gamma * (compressed(left) if thin else left), -near, np.ones(len(near)))
-        right, single = _joined(right, ones, -far), far.max() <= _CANCELLATION
+        left = _joined(
+            2 * self.gamma * (compressed(left) if thin else left), -left_squares, np.ones(len(left_squares))
+        )
+        right = _joined(right, ones, -right_squares)
+        single = right_squares.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
-        rounding = (2 + (3 * terms + 12) * far) * ROUNDOFF
+        rounding = (2 + (3 * terms + 12) * right_squares) * ROUNDOFF
         evaluate = partial(self._by_product, large)
         return KernelOperator(left, right, evaluate, ones, rounding, works_in_single=single, symmetric=True)
 
@@ -280,10 +285,8 @@ class Polynomial(_WithGamma):
         return power
 
     def has_few_monomials(self, X: Matrix) -> bool:
-        return (
-            X.shape[0] * math.comb(X.shape[1] + self.degree, self.degree) * self.degree
-            <= _MOST_MONOMIAL_ENTRIES
-        )
+        count = math.comb(X.shape[1] + self.degree, self.degree)
+        return X.shape[0] * count * self.degree <= _MOST_MONOMIAL_ENTRIES
 
     def _factors(self, width: int) -> Array:
         return np.array(list(itertools.combinations_with_replacement(range(width), self.degree)))
@@ -352,7 +355,8 @@ class Function(Kernel):
 
     def _evaluate(self, A: Matrix, B: Matrix) -> Array:
         rows = (A[:, 0], B[:, 0]) if self.flat else (A, B)
-        values, expected = np.array(dense(self.function(*rows)), dtype=float), (A.shape[0], B.shape[0])
+        values = np.array(dense(self.function(*rows)), dtype=float)
+        expected = (A.shape[0], B.shape[0])
         if values.shape != expected:
             raise InputError(f"kernel(A, B) must return a matrix of shape {expected}, not {values.shape}.")
         if not np.isfinite(values).all():
@@ -361,11 +365,12 @@ class Function(Kernel):
 
 
 KERNELS: dict[str, type[Kernel]] = {kind.name: kind for kind in (Linear, RBF, Polynomial, Precomputed)}
+_OTHER_NAMES = {"poly": "polynomial", "gaussian": "rbf"}
 KernelLike = Kernel | str | Callable[[Matrix, Matrix], Any] | None
 
 
 def kernel_kind(name: str) -> type[Kernel]:
-    return look_up("kernel", {"poly": "polynomial", "gaussian": "rbf"}.get(canonical(name), name), KERNELS)
+    return look_up("kernel", _OTHER_NAMES.get(canonical(name), name), KERNELS)
 
 
 def as_kernel(kernel: KernelLike) -> Kernel:

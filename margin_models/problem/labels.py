@@ -23,7 +23,9 @@ def as_number(label: object) -> float | None:
 def label_key(label: object) -> float | str:
     """What two spellings of one label share: +1 and 1.000, or ' Yes' and 'yes'."""
     number = None if isinstance(label, bool | np.bool_) else as_number(label)
-    return " ".join(normalize("NFC", str(label)).split()).casefold() if number is None else number
+    if number is not None:
+        return number
+    return " ".join(normalize("NFC", str(label)).split()).casefold()
 
 
 def in_order(labels: Iterable[Any]) -> list[Any]:
@@ -37,7 +39,8 @@ def in_order(labels: Iterable[Any]) -> list[Any]:
 def find_label(wanted: object, labels: list[Any], what: str) -> Any:
     """The one of `labels` that the user means."""
     matches = [label for label in labels if label == wanted]
-    matches = matches or [label for label in labels if label_key(label) == label_key(wanted)]
+    if not matches:
+        matches = [label for label in labels if label_key(label) == label_key(wanted)]
     if not matches:
         raise InputError(f"{what} names {wanted!r}, which is not a label. The labels are {listing(labels)}.")
     return matches[0]
@@ -79,9 +82,9 @@ def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
             distinct.reverse()
         return np.where(y == distinct[1], 1.0, -1.0), np.array(distinct, dtype=y.dtype.str)
     if likeness := no_classes(distinct, len(y)):
+        shown = listing(distinct, most=4)
         raise InputError(
-            f"y has {len(distinct):,} classes ({listing(distinct, 4)}), and looks like {likeness}, not like "
-            "labels."
+            f"y has {len(distinct):,} classes ({shown}), and looks like {likeness}, not like labels."
         )
     if positive is not None:
         raise InputError(f"positive is for two classes, and y has {len(distinct)}.")

@@ -55,12 +55,12 @@ class Regularisation:
 
     def with_log_C(self, log_C: float) -> "Regularisation":
         log10_lam = (log_C + math.log(2)) / LN10
-        return regularisation_of(
-            self.weighs_penalty, log10_lam=-log10_lam if self.weighs_penalty else log10_lam
-        )
+        if self.weighs_penalty:
+            log10_lam = -log10_lam
+        return regularisation_of(self.weighs_penalty, log10_lam=log10_lam)
 
 
-NO_LAMBDA = Regularisation(math.inf, math.inf, math.inf)
+NO_LAMBDA = Regularisation(lam=math.inf, C=math.inf, log10_lam=math.inf)
 
 
 def regularisation_of(
@@ -78,12 +78,17 @@ def regularisation_of(
             C = positive_number("C", C)
             lam = 1 / (2 * C) if weighs_penalty else 2 * C
         elif weighs_penalty and lam == 0:
-            return Regularisation(0.0, math.inf, -math.inf, True)
+            return Regularisation(lam=0.0, C=math.inf, log10_lam=-math.inf, weighs_penalty=True)
         lam = positive_number("λ (lam)", 1.0 if lam is None else lam)
         log10_lam = math.log10(lam)
     lowest = _DEEPEST if weighs_penalty else -_DOUBLE_DECADES
     if not lowest <= log10_lam <= _DOUBLE_DECADES:
         raise InputError(f"log10 λ must lie from {lowest:g} to {_DOUBLE_DECADES}, not at {log10_lam:g}.")
     if C is None:
-        C = (1 / (2 * lam) if lam else math.inf) if weighs_penalty else lam / 2
+        if not weighs_penalty:
+            C = lam / 2
+        elif lam:
+            C = 1 / (2 * lam)
+        else:  # λ has underflowed.
+            C = math.inf
     return Regularisation(lam, C, log10_lam, weighs_penalty)

@@ -18,7 +18,8 @@ class Span:
     """The basis is orthonormal, so the coordinates L have LLᵀ ≼ K, and a norm is the same in both spaces."""
 
     def __init__(self, kernel: KernelFeatures) -> None:
-        self.kernel, self.rank = kernel, 0
+        self.kernel = kernel
+        self.rank = 0
         self.outside = np.maximum(kernel.diagonal, 0)  # each row's squared distance from the subspace
         self._columns = np.empty((kernel.n, 0))
         self._random = np.random.default_rng(0)
@@ -59,15 +60,17 @@ class Span:
         return square
 
     def _take_in(self, pivots: Array) -> None:
-        kernel, known = self.kernel, self.coordinates
-        own = known[pivots]
-        values, vectors = np.linalg.eigh(kernel.block(pivots, pivots) - own @ own.T)
+        kernel = self.kernel
+        known = self.coordinates
+        of_pivots = known[pivots]
+        values, vectors = np.linalg.eigh(kernel.block(pivots, pivots) - of_pivots @ of_pivots.T)
         kept = values > _NEW * kernel.diagonal[pivots].max()
         whitening = vectors[:, kept] / np.sqrt(values[kept])
         new = self._columns[:, self.rank : self.rank + whitening.shape[1]]
 
         def fill(strip: slice) -> None:
-            new[strip] = part = (kernel.block(strip, pivots) - known[strip] @ own.T) @ whitening
+            part = (kernel.block(strip, pivots) - known[strip] @ of_pivots.T) @ whitening
+            new[strip] = part
             self.outside[strip] -= np.einsum("ij,ij->i", part, part)
 
         list(in_parallel(fill, blocks(kernel.n, _STRIP)))

@@ -52,8 +52,7 @@ class TrainingSet:
         column = int(np.argmax(self.uncertainty))
         return (
             f"X[:, {column}] holds numbers that doubles round, by up to {self.uncertainty[column]:.2g}. "
-            "The verdict "
-            "allows for that. To lose nothing, subtract the column's least value first."
+            "The verdict allows for that. To lose nothing, subtract the column's least value first."
         )
 
     def spread(self, values: Array) -> Array:
@@ -64,10 +63,15 @@ class TrainingSet:
 
 
 def training_set(
-    X: Any, y: Any, kernel: Kernel | None = None, *, sample_weight: Any = None,
+    X: Any,
+    y: Any,
+    kernel: Kernel | None = None,
+    *,
+    sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    intercept: bool = True, positive: Any = None,
-) -> TrainingSet:  # fmt: skip
+    intercept: bool = True,
+    positive: Any = None,
+) -> TrainingSet:
     objects = kernel.objects_in(X) if isinstance(kernel, Function) else None
     matrix = as_matrix(X) if objects is None else objects
     n, d = matrix.shape
@@ -75,7 +79,9 @@ def training_set(
         raise InputError(f"X is empty: it has {n} rows and {d} features.")
     if objects is None:
         require_finite(matrix)
-    uncertainty = conversion_error(X, matrix) if objects is None else np.zeros(d)
+        uncertainty = conversion_error(X, matrix)
+    else:
+        uncertainty = np.zeros(d)
     codes, labels = encode(as_vector(y, "y", n), positive)
     places = np.maximum(codes, 0).astype(int)
     weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
@@ -85,8 +91,20 @@ def training_set(
         _require_every_class(weights, places, labels)
     kept = np.flatnonzero(weights)
     if len(kept) < n:
-        matrix, codes, weights = matrix[kept], codes[kept], weights[kept]
-    return TrainingSet(matrix, codes, weights, bool(intercept), kept, n, labels, column_names(X), uncertainty)
+        matrix = matrix[kept]
+        codes = codes[kept]
+        weights = weights[kept]
+    return TrainingSet(
+        X=matrix,
+        y=codes,
+        weights=weights,
+        intercept=bool(intercept),
+        kept=kept,
+        n_given=n,
+        labels=labels,
+        feature_names=column_names(X),
+        uncertainty=uncertainty,
+    )
 
 
 def columns_at(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:

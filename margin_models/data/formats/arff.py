@@ -21,7 +21,7 @@ _TYPES = {"integer": "numeric", "real": "numeric", "numeric": "numeric", "date":
 def read_arff(source: str, text: str) -> Table:
     import arff
 
-    lines = [(_UP_TO_COMMENT.findall(line)[0] if "%" in line else line).strip() for line in text.split("\n")]
+    lines = [_without_comment(line).strip() for line in text.split("\n")]
     start = next((at + 1 for at, line in enumerate(lines) if line.lower() == "@data"), len(lines))
     outputs = [
         name
@@ -40,13 +40,16 @@ def read_arff(source: str, text: str) -> Table:
     names, kinds = zip(*content["attributes"], strict=True)
     frame = pd.DataFrame(content["data"], columns=list(names))
     nominal = {name: "category" for name, kind in zip(names, kinds, strict=True) if isinstance(kind, list)}
-    table = replace(
-        Table.of_frame(source, frame.astype(nominal)), lines=np.array(list(rows)) + 1, unit="line"
-    )
+    line_numbers = np.array(list(rows)) + 1
+    table = replace(Table.of_frame(source, frame.astype(nominal)), lines=line_numbers, unit="line")
     roles = {column: "label" for column, name in enumerate(names) if name in outputs}
     if np.all(weights == 1):
         return replace(table, roles=roles)
     return replace(table, roles=roles, weights=weights, notes=("its instance weights are the rows' weights",))
+
+
+def _without_comment(line: str) -> str:
+    return _UP_TO_COMMENT.findall(line)[0] if "%" in line else line
 
 
 def _declaration(line: str) -> str:
@@ -59,10 +62,13 @@ def _declaration(line: str) -> str:
 
 
 def _row(line: str) -> tuple[str, str]:
-    """With commas between its values; and its weight."""
+    """The line with commas between its values, and its weight."""
     weight = "1"
-    if line.endswith("}") and (match := _WEIGHT.fullmatch(line)) and line.count("{") > line.startswith("{"):
-        line, weight = match[1].rstrip(", \t"), match[2]
+    # A weight is in braces at the end. A sparse row has a pair of braces besides.
+    braces_of_the_row = 1 if line.startswith("{") else 0
+    if line.endswith("}") and (match := _WEIGHT.fullmatch(line)) and line.count("{") > braces_of_the_row:
+        line = match[1].rstrip(", \t")
+        weight = match[2]
     if not line.startswith("{") and ("\t" in line or "," not in line):
         line = ",".join(_VALUE.findall(line))
     return line.replace("<null>", "?"), weight

@@ -21,9 +21,8 @@ from .orange import declared
 # In order of preference. A semicolon or tab comes before the comma, which may be a decimal mark.
 _DELIMITERS = ";\t,| "
 # Before 3.1, pandas gets the last bit of a number right only on request.
-_EXACT_NUMBERS = (
-    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
-)
+_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_NUMBERS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 
@@ -65,18 +64,23 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
         raise InputError(f"{source}: not a table ({reason}). Is a quotation mark left open?") from None
     if not records:
         raise InputError(f"{source}: the file is empty.")
-    length = max(Counter(record.length for record in records).items(), key=lambda item: item[::-1])[0]
+    length = _commonest_length(records)
     records = [record for record in records if record.length == length or not record.text.startswith("#")]
     size = _sample_size(len(record.text) for record in records)
     sample = [_cells(record.text, delimiter)[: max(length, record.filled)] for record in records[:size]]
-    first_rows, orange = FirstRows(sample, length), declared(sample)
-    named, start = (0, orange.rows) if orange else first_rows.divide(options.header)
-    header, body = None if named is None else records[named], records[start:]
+    first_rows = FirstRows(sample, length)
+    orange = declared(sample)
+    header_at, start = (0, orange.rows) if orange else first_rows.divide(options.header)
+    header = None if header_at is None else records[header_at]
+    body = records[start:]
     if not body:
         raise InputError(f"{source}: the file has no rows of data.")
 
-    width = max((row.filled for row in filter(None, (header, *body)) if row.length == length), default=length)
-    headings = None if named is None else orange.names if orange else sample[named]
+    headed_body = body if header is None else [header, *body]
+    width = max((record.filled for record in headed_body if record.length == length), default=length)
+    headings = None
+    if header_at is not None:
+        headings = orange.names if orange else sample[header_at]
     if header and headings and header.length == width - 1 and _has_row_names(body, delimiter):
         headings = ["", *headings]
     elif header is not None and not header.filled <= width <= header.length:
@@ -84,10 +88,7 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
         raise error(header, message)
     for record in body:
         if record.length < width or record.filled > width:
-            count = record.length if record.length < width else record.filled
-            cause = "Is it cut short?" if count < width else f"Is there a stray {delimiter!r} in a cell?"
-            cause = "Is a quotation mark left open?" if "\n" in record.text else cause
-            raise error(record, f"this row has {count} cells, but the others have {width}. {cause}")
+            raise error(record, _wrong_width(record, width, delimiter))
 
     content = "\n".join(record.text for record in body)
     decimal = options.decimal or _decimal_mark(content, delimiter)
@@ -115,34 +116,53 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
         raise error(body[-1], "this row never ends. Is a quotation mark left open?") from None
     names = None if headings is None else dict(enumerate(headings[:width]))
     cells, notes = _without_padding(cells, names)
-    names = names and {column: names[column] for column in cells.columns}
-    numbers = np.array([record.line for record in body])
+    if names:
+        names = {column: names[column] for column in cells.columns}
+    line_numbers = np.array([record.line for record in body])
 
     def spelling(column: int) -> list[str]:
         return [_cells(record.text, delimiter)[column] for record in body]
 
     if orange:
         cells = cells.astype({column: "category" for column in orange.discrete if column in cells})
-    grouped = options.decimal is not None
     return Table(
         source,
-        numbers,
+        line_numbers,
         cells,
         names,
         decimal,
-        grouped,
-        spelling,
+        grouped=options.decimal is not None,
+        spelling=spelling,
         unit=unit,
         notes=notes,
         roles=orange.roles if orange else {},
     )
 
 
+def _commonest_length(records: list[_Record]) -> int:
+    """Of two that are equally common, the greater."""
+    counts = Counter(record.length for record in records)
+    return max(counts, key=lambda length: (counts[length], length))
+
+
+def _wrong_width(record: _Record, width: int, delimiter: str) -> str:
+    count = record.length if record.length < width else record.filled
+    if "\n" in record.text:
+        cause = "Is a quotation mark left open?"
+    elif count < width:
+        cause = "Is it cut short?"
+    else:
+        cause = f"Is there a stray {delimiter!r} in a cell?"
+    return f"this row has {count} cells, but the others have {width}. {cause}"
+
+
 def _has_row_names(body: list[_Record], delimiter: str) -> bool:
     """R writes them as distinct text or in quotes, and by default they count from 1."""
     first = [_cells(record.text, delimiter)[0] for record in body]
     is_text = all(record.text.lstrip().startswith('"') for record in body) or not any(map(is_number, first))
-    return (is_text and len(set(first)) == len(first)) or first == [str(k + 1) for k in range(len(first))]
+    if is_text and len(set(first)) == len(first):
+        return True
+    return first == [str(k + 1) for k in range(len(first))]
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -163,7 +183,8 @@ def _delimiter(lines: list[str]) -> str:
 
 def _records(lines: list[str], delimiter: str) -> Iterator[_Record]:
     """The records that are not blank. A quoted cell may span lines."""
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 0
     for cells in reader:
         filled = len(cells)
         while filled and not cells[filled - 1].strip():
@@ -175,9 +196,12 @@ def _records(lines: list[str], delimiter: str) -> Iterator[_Record]:
 
 def _decimal_mark(content: str, delimiter: str) -> str:
     """'.' or ','; or the cell that leaves it open, such as 1,234."""
-    if ('"' if delimiter == "," else ",") not in content:
+    # Where commas are the delimiter, only a cell in quotes can hold one.
+    telltale = '"' if delimiter == "," else ","
+    if telltale not in content:
         return "."
-    edge, quote = f"\n {re.escape(delimiter)}", '"' if delimiter == "," else '"?'
+    edge = f"\n {re.escape(delimiter)}"
+    quote = '"' if delimiter == "," else '"?'
     cell = rf"(?<![^{edge}]){quote}([-+−]?[\d.]*(?:,\d+)+(?:\.\d*)?(?:[eE][-+]?\d+)?){quote}(?![^{edge}])"
     doubtful = None
     for match in re.finditer(cell, content):
@@ -195,10 +219,10 @@ def _without_padding(
     """Drop the columns that are wholly empty, and the nameless one in which pandas and R put row names."""
     nameless = [column for column in cells.columns if not (names and names[column])]
     text = [column for column, dtype in cells.dtypes[nameless].items() if dtype.kind == "O"]
-    cells = cells.drop(columns=[c for c in text if not cells[c].astype(str).str.strip().astype(bool).any()])
+    empty = [column for column in text if not cells[column].astype(str).str.strip().astype(bool).any()]
+    cells = cells.drop(columns=empty)
     first = cells.columns[0]
     if names and not names[first] and cells[first].is_unique and cells[first].dtype.kind != "f":
-        return cells.drop(columns=first), (
-            f"column {first + 1} has no name and numbers the rows, so it is left out",
-        )
+        note = f"column {first + 1} has no name and numbers the rows, so it is left out"
+        return cells.drop(columns=first), (note,)
     return cells, ()

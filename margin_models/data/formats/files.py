@@ -30,6 +30,8 @@ from .workbook import old_workbook, read_workbook
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _LFS_POINTER = b"version https://git-lfs"
 _UNREAD = {b"MATLAB 5.0 MAT": "a MATLAB file", b"MATLAB 7.3 MAT": "a MATLAB file", b"\x89HDF": "an HDF5 file"}
+# In a zip archive: folders, what macOS adds, and hidden files.
+_NO_DATA = re.compile(r"/$|^__MACOSX/|(^|/)\.")
 
 
 def read_rows(path: Path, options: DataOptions) -> Table | SparseRows:
@@ -54,7 +56,8 @@ def _read_text(file: Path, options: DataOptions) -> Table | SparseRows:
     encoding = "utf-8-sig" if codecs.lookup(options.encoding).name == "utf-8" else options.encoding
     advice = "Give its encoding, as in `encoding: cp1252` or `encoding: utf-16`, or save it as UTF-8 text."
     try:
-        with COMPRESSIONS.get(file.suffix.lower(), open)(file, "rt", encoding=encoding) as stream:
+        opener = COMPRESSIONS.get(file.suffix.lower(), open)
+        with opener(file, "rt", encoding=encoding) as stream:
             text = stream.read()
     except UnicodeError as error:
         before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
@@ -68,7 +71,9 @@ def _read_text(file: Path, options: DataOptions) -> Table | SparseRows:
         raise InputError(f"{file}: the file is empty.")
     if re.match(r"(?:\s|%.*)*+@relation\b", text, re.IGNORECASE):
         return read_arff(str(file), text)
-    return read_libsvm(str(file), text) if is_libsvm(text) else read_delimited(str(file), text, options)
+    if is_libsvm(text):
+        return read_libsvm(str(file), text)
+    return read_delimited(str(file), text, options)
 
 
 def source_rows(options: DataOptions) -> Table | SparseRows:
@@ -91,7 +96,7 @@ def source_rows(options: DataOptions) -> Table | SparseRows:
 def _read_zip(file: Path, options: DataOptions) -> Table | SparseRows:
     with tempfile.TemporaryDirectory() as folder:
         with reading(file, "a zip archive"), zipfile.ZipFile(file) as archive:
-            names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.", name)]
+            names = [name for name in archive.namelist() if not _NO_DATA.search(name)]
             if len(names) != 1 or names[0].lower().endswith(".zip"):
                 raise InputError(
                     f"{file}: this zip archive holds {listing(names) or 'nothing'}. Unpack the table."

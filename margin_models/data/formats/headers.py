@@ -43,20 +43,30 @@ class FirstRows:
             return None, first
         leading = (at for at in range(first, count) if not (self._is_names(at, first) or self._is_title(at)))
         start = next(leading, count if count < _MOST_LEADING_ROWS else first)
-        if start == first > 0:
-            # The line above may be a header that does not match the rows, as where R's row names have no
-            # heading.
-            names = sum(map(bool, self.rows[first - 1]))
-            if names == self.length - 1 > 1 or (has_header and names > 1 and self._is_plainly_data(first)):
-                return first - 1, first
-        start = max(start, first + bool(has_header))
-        if start > first:  # A title above the header, or a row of units below it, has fewer distinct cells.
-            return max(range(start - 1, first - 1, -1), key=lambda at: len(set(self.rows[at]) - {""})), start
-        return None, first
+        if start == first and first > 0 and self._follows_a_misfit_header(first, has_header):
+            return first - 1, first
+        if has_header:
+            start = max(start, first + 1)
+        if start == first:
+            return None, first
+        # A title above the header, or a row of units below it, has fewer distinct cells.
+        header = max(reversed(range(first, start)), key=lambda at: len(set(self.rows[at]) - {""}))
+        return header, start
+
+    def _follows_a_misfit_header(self, at: int, has_header: bool | None) -> bool:
+        """A header may not match the rows, as where R's row names have no heading."""
+        names = sum(map(bool, self.rows[at - 1]))
+        if names <= 1:
+            return False
+        return names == self.length - 1 or (bool(has_header) and self._is_plainly_data(at))
+
+    def _full_rows_after(self, at: int) -> list[list[str]]:
+        return [row for row in self.rows[at + 1 :] if len(row) == self.length]
 
     def _is_plainly_data(self, at: int) -> bool:
         """A header may be all numbers, but its name for the labels is not one of them."""
-        row, later = self.rows[at], [other for other in self.rows[at + 1 :] if len(other) == self.length]
+        row = self.rows[at]
+        later = self._full_rows_after(at)
         words = [column for column, cell in enumerate(row) if not is_number(cell)]
         return all(any(other[column] == row[column] for other in later) for column in words)
 
@@ -64,11 +74,14 @@ class FirstRows:
         row = self.rows[at]
         cells = list(filter(None, row))
         wordy = not is_number(cells[0]) and 2 * sum(map(is_number, cells)) <= len(cells)
-        starts_a_row = 0 not in self.numeric and sum(other[0] == row[0] != "" for other in self.rows) > 1
-        return wordy and not starts_a_row and (len(row) != self.length or len(cells) == 1 < self.length)
+        rows_starting_alike = sum(other[0] == row[0] for other in self.rows) if row[0] else 0
+        starts_a_row = 0 not in self.numeric and rows_starting_alike > 1
+        stands_alone = len(cells) == 1 and self.length > 1
+        return wordy and not starts_a_row and (len(row) != self.length or stands_alone)
 
     def _is_names(self, at: int, first: int) -> bool:
-        row, later = self.rows[at], [other for other in self.rows[at + 1 :] if len(other) == self.length]
+        row = self.rows[at]
+        later = self._full_rows_after(at)
         present = {
             column for column, cell in enumerate(row[: self.length]) if cell.casefold() not in MISSING_NUMBER
         }
@@ -85,4 +98,6 @@ class FirstRows:
         counted = list(filter(is_number, row))
         if at != first or len(row) != self.length or counted != list(map(str, range(len(counted)))):
             return False
-        return len(counted) > 4 or (len(counted) + len(words) > 2 and len(counted) > 1 and not recurs(-1))
+        if len(counted) > 4:
+            return True
+        return len(counted) > 1 and len(counted) + len(words) > 2 and not recurs(column=-1)

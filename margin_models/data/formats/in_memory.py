@@ -11,7 +11,8 @@ from ..tables.rows import ArrayRows, Table
 
 def rows_in_memory(options: DataOptions) -> Table | ArrayRows:
     """A data frame is a table, with y as its last column."""
-    X, source = options.X, options.name or "data"
+    X = options.X
+    source = options.name or "data"
     X = X if isinstance(X, pd.DataFrame) else as_matrix(X)
     if options.y is None:
         if isinstance(X, pd.DataFrame):

@@ -13,6 +13,12 @@ from ...plumbing import limits
 from ..tables.rows import SparseRows
 
 _ROW = re.compile(r"[-+\w.]+(,\d+)*(\s+\w+:( [-+.\de]+(?![:\d])|[^\s,;:]*))+(\s+\S*)?")
+_INDEX_TOO_LARGE = (
+    f"a feature index is past the limit of {limits.FEATURE_INDEX:,}. Renumber the features that occur from 1."
+)
+_SAMPLE_CHARACTERS = 1_000_000
+_SAMPLE_LINES = 2000
+_BLOCK_LINES = 2000
 
 
 def _content(line: str) -> str:
@@ -21,7 +27,8 @@ def _content(line: str) -> str:
 
 def is_libsvm(text: str) -> bool:
     """Whether most of the first lines that hold more than a label are rows of this format."""
-    lines = (_content(line) for line in text[:1_000_000].split("\n", 2000)[:2000])
+    sample = text[:_SAMPLE_CHARACTERS].split("\n", maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
+    lines = map(_content, sample)
     votes = [bool(_ROW.fullmatch(line[:200].strip())) for line in lines if re.search(r"[\s,;]", line)]
     return 2 * sum(votes) >= max(len(votes), 1)
 
@@ -48,11 +55,6 @@ def _fault(text: str) -> str | None:
     return _INDEX_TOO_LARGE if X.shape[1] > limits.FEATURE_INDEX + 1 else None
 
 
-_INDEX_TOO_LARGE = (
-    f"a feature index is past the limit of {limits.FEATURE_INDEX:,}. Renumber the features that occur from 1."
-)
-
-
 def read_libsvm(source: str, text: str) -> SparseRows:
     lines = text.split("\n")
     try:
@@ -67,9 +69,12 @@ def read_libsvm(source: str, text: str) -> SparseRows:
 
 def _first_fault(source: str, lines: list[str]) -> InputError:
     """The reader does not say where it failed, so find the block, and then the line."""
-    start = next(at for at in range(0, len(lines), 2000) if _fault("\n".join(lines[at : at + 2000])))
-    block = lines[start : start + 2000]
-    index = bisect.bisect(
-        range(len(block)), False, key=lambda last: bool(_fault("\n".join(block[: last + 1])))
-    )
+    starts = range(0, len(lines), _BLOCK_LINES)
+    start = next(at for at in starts if _fault("\n".join(lines[at : at + _BLOCK_LINES])))
+    block = lines[start : start + _BLOCK_LINES]
+
+    def fails_by(last: int) -> bool:
+        return bool(_fault("\n".join(block[: last + 1])))
+
+    index = bisect.bisect(range(len(block)), False, key=fails_by)
     return InputError(f"{source}, line {start + index + 1}: {_fault(block[index])}")

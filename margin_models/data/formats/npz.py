@@ -18,7 +18,8 @@ def read_npz(file: Path, options: DataOptions) -> Table:
     vectors = [name for name, array in arrays.items() if array.ndim == 1]
     X = arrays.get(tables[0] if len(tables) == 1 else "x")
     y = arrays.get(vectors[0] if len(vectors) == 1 and "y" not in arrays else "y")
-    if X is None or X.ndim != 2 or (y is None and len(arrays) > 1) or (y is not None and y.size != len(X)):
+    lacks_labels = y is None and len(arrays) > 1  # A matrix that is alone has them as a column.
+    if X is None or X.ndim != 2 or lacks_labels or (y is not None and y.size != len(X)):
         shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
         raise InputError(
             f"{file}: expected a matrix X and a vector y with one label a row, but found {shapes}."

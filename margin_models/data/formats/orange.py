@@ -29,31 +29,52 @@ class Declared(NamedTuple):
     names: list[str]
     roles: dict[int, str]
     discrete: list[int]
-    rows: int  # that this takes up
+    rows: int  # how many rows of the file the declaration takes up
 
 
 def declared(rows: list[list[str]]) -> Declared | None:
     """None for any other table."""
     names, types, flags = [*rows, [], []][:3]
-    if 2 * sum(bool(_PREFIXED.fullmatch(name)) for name in names) > len(names) or any(
-        re.match(r"[cmiw][CDST]#.", name) for name in names
-    ):
-        parts = [
-            match.groups() if (match := _PREFIXED.fullmatch(name)) else ("", "", "", name) for name in names
-        ]
-        roles = {at: _ROLES[part[0] or part[2]] for at, part in enumerate(parts) if part[0] or part[2]}
-        return Declared(
-            [part[3] for part in parts], roles, [at for at, part in enumerate(parts) if part[1] == "D"], 1
-        )
+    if _has_prefixes(names):
+        return _declared_by_prefixes(names)
+    return _declared_by_rows(names, types, flags)
+
+
+def _has_prefixes(names: list[str]) -> bool:
+    most_have_one = 2 * sum(bool(_PREFIXED.fullmatch(name)) for name in names) > len(names)
+    return most_have_one or any(re.match(r"[cmiw][CDST]#.", name) for name in names)
+
+
+def _declared_by_prefixes(headings: list[str]) -> Declared:
+    names = []
+    roles = {}
+    discrete = []
+    for at, heading in enumerate(headings):
+        match = _PREFIXED.fullmatch(heading)
+        if match is None:
+            names.append(heading)
+            continue
+        flag_before, kind, flag_after, name = match.groups()
+        names.append(name)
+        if flag := flag_before or flag_after:
+            roles[at] = _ROLES[flag]
+        if kind == "D":
+            discrete.append(at)
+    return Declared(names, roles, discrete, rows=1)
+
+
+def _declared_by_rows(names: list[str], types: list[str], flags: list[str]) -> Declared | None:
     words = [[word for word in cell.split() if "=" not in word] for cell in flags]
     # A discrete column may list its values in place of its type.
     typed = set(types) & (_TYPES - {""}) and all(kind in _TYPES or " " in kind for kind in types)
-    flagged = any(words) and all(word in _ROLES for own in words for word in own)
+    flagged = any(words) and all(word in _ROLES for cell_words in words for word in cell_words)
     # Rows of data such as "c,d,s" and "c,m,i" are no declaration: some feature has no flag.
     flagged = flagged and sum(map(bool, words)) < len(names)
     spelt_out = bool(set(types) & {"continuous", "discrete"})
     if not (typed and (flagged or spelt_out)):
         return None
-    roles = {at: _ROLES[own[0]] for at, own in enumerate(words) if own} if flagged else {}
+    roles = (
+        {at: _ROLES[cell_words[0]] for at, cell_words in enumerate(words) if cell_words} if flagged else {}
+    )
     discrete = [at for at, kind in enumerate(types) if kind in ("d", "discrete", "nominal") or " " in kind]
-    return Declared(names, roles, discrete, 2 + flagged)
+    return Declared(names, roles, discrete, rows=3 if flagged else 2)

@@ -17,7 +17,7 @@ def read_parquet(file: Path, options: DataOptions) -> Table:
     index = frame.index.to_frame(index=False)
     meant = (options.label, options.groups, options.weights, *options.columns.values())
     named = [name for name in frame.index.names if name is not None and name not in frame]
-    wanted = {str(own) for own in meant if isinstance(own, str)}
+    wanted = {str(column) for column in meant if isinstance(column, str)}
     kept = [
         name for name in named if name in wanted or index[name].dtype.kind == "f" or not index[name].is_unique
     ]

@@ -22,22 +22,26 @@ def read_workbook(file: Path, options: DataOptions) -> Table:
         if sheet not in sheets:
             raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
         frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    commas = options.decimal == "," or frame.map(lambda cell: bool(re.search(r"\d,\d", str(cell)))).any(
-        axis=None
-    )
+    has_comma = options.decimal == "," or frame.map(_has_comma_between_digits).any(axis=None)
 
     def spelled(cell: object) -> str:
         """A number cell has no decimal mark, whichever the text cells use. As 1234e-3, it needs none."""
-        if commas and isinstance(cell, float) and not cell.is_integer():
+        if has_comma and isinstance(cell, float) and not cell.is_integer():
             number = Decimal(repr(cell))
-            return f"{number.scaleb(-(exponent := int(number.as_tuple().exponent))):f}e{exponent}"
+            exponent = int(number.as_tuple().exponent)
+            return f"{number.scaleb(-exponent):f}e{exponent}"
         return " ".join(str(cell).split())
 
     text = frame.map(spelled).to_csv(header=False, index=False)
     table = read_delimited(str(file), text, options.model_copy(update={"delimiter": ","}), unit="row")
-    chosen = len(sheets) > 1 and options.sheet is None
+    if len(sheets) == 1 or options.sheet is not None:
+        return table
     note = f"read sheet '{sheet}', the first of {len(sheets)} (`sheet` picks another)"
-    return replace(table, notes=table.notes + (note,) * chosen)
+    return replace(table, notes=(*table.notes, note))
+
+
+def _has_comma_between_digits(cell: object) -> bool:
+    return bool(re.search(r"\d,\d", str(cell)))
 
 
 def old_workbook(file: Path, options: DataOptions) -> Table:

@@ -25,8 +25,9 @@ def distinct_cells(table: Table, column: int) -> tuple[Array, list[str]]:
     codes, values = pd.factorize(table.cells[column])
 
     def text(value: Any) -> str:
-        is_float = isinstance(value, float | np.floating)
-        return str(value).removesuffix(".0").replace(".", table.decimal) if is_float else str(value).strip()
+        if isinstance(value, float | np.floating):
+            return str(value).removesuffix(".0").replace(".", table.decimal)
+        return str(value).strip()
 
     return codes, [*map(text, values), ""]  # pandas gives a missing cell the code −1
 
@@ -47,7 +48,8 @@ def numbers(table: Table, column: int) -> tuple[Array, Array]:
 
 
 def _parsed(table: Table, texts: list[str]) -> Array:
-    decimal, other = table.decimal, "," if table.decimal == "." else "."
+    decimal = table.decimal
+    other = "," if table.decimal == "." else "."
     thousands = rf"[-+]?[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{3}})+"
     in_groups = re.compile(rf"{thousands}([{decimal}]\d*)?")
     # 1.234 is a thousand only beside a number such as 1.234,5, or where the user has stated the mark.
@@ -87,7 +89,7 @@ def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
     if is_numeric(table.cells[column]):
         return numeric_labels(values)
     codes, texts = distinct_cells(table, column)
-    codes = codes % len(texts)
+    codes = codes % len(texts)  # `bincount` cannot take the −1 of a missing cell.
     # "none" and "NA" are gaps beside numbers or two other labels, but may well be one of only two.
     others = {label_key(text) for text in texts if text.casefold() not in MISSING_NUMBER}
     if others and not is_text.any() and not others & _TRUTH_VALUES.keys():
@@ -103,7 +105,7 @@ def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
 
 def numeric_labels(values: Array) -> Array:
     codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan))
-    plain = [
+    spelled = [
         int(value) if value.is_integer() and abs(value) < 2**53 else value for value in distinct.tolist()
     ]
-    return np.array([*plain, None], dtype=object)[codes]
+    return np.array([*spelled, None], dtype=object)[codes]

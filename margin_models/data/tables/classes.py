@@ -17,6 +17,10 @@ from .rows import FileRows, Table
 
 # Past this many values, a column must make a better case for being the label.
 _MOST_CLASSES = 30
+_MOST_CANDIDATE_COLUMNS = 200
+# In place of a class's number:
+_LEFT_OUT = -1
+UNKNOWN_LABEL = -2
 
 
 def distinct(labels: Array) -> list[Any]:
@@ -29,37 +33,42 @@ def _suspicion(
     """Why these many values are probably not the labels. A column that the user `named` gets more trust."""
     counts = pd.Series(labels).value_counts()
     lone = [label for label in present if counts[label] == 1]
-    row = int(np.argmax(labels == lone[0])) if len(lone) == 1 else None
-    if row is not None and (row == 0 or len(present) == 3):
-        header = " If that is a header, set `header: true`." * (row == 0 and not getattr(rows, "names", None))
-        return f"but '{lone[0]}' occurs only in {rows.unit} {rows.lines[row]}.{header} {hint(True)}"
+    if len(lone) == 1:
+        row = int(np.argmax(labels == lone[0]))
+        if row == 0 or len(present) == 3:
+            may_be_header = row == 0 and not getattr(rows, "names", None)
+            advice = " If that is a header, set `header: true`." if may_be_header else ""
+            return f"but '{lone[0]}' occurs only in {rows.unit} {rows.lines[row]}.{advice} {hint(True)}"
     numeric = all(isinstance(label, int | float) for label in present)
     kind = no_classes(present, len(labels))
     if kind is None and not named:
-        # Labels are numbered without gaps. If they are very many, none is rare.
-        span, rare = (
-            (present[-1] - present[0] if numeric else 0),
-            len(present) > _MOST_CLASSES and counts.min() < 5,
-        )
-        scattered = numeric and (
-            any(isinstance(label, float) for label in present) or span > 2 * len(present) > 12
-        )
-        kind = (
-            "a measurement"
-            if scattered or (numeric and rare)
-            else "an id"
-            if len(present) > len(labels) / 2
-            else None
-        )
+        if numeric and _is_like_a_measurement(present, rarest=counts.min()):
+            kind = "a measurement"
+        elif len(present) > len(labels) / 2:
+            kind = "an id"
     if kind is not None:
-        return (
-            f"and looks like {kind}. {hint(False) or 'Name the column that holds the labels with `label`. '}"
-        )
-    return (
-        f"but it may be a count or a grade. {rival}"
-        if numeric and not named and (rival := hint(True))
-        else None
-    )
+        advice = hint(False) or "Name the column that holds the labels with `label`. "
+        return f"and looks like {kind}. {advice}"
+    if numeric and not named and (rival := hint(True)):
+        return f"but it may be a count or a grade. {rival}"
+    return None
+
+
+def _is_like_a_measurement(numbers: list[Any], rarest: int) -> bool:
+    """Labels are whole, and numbered without gaps. If they are very many, none is rare."""
+    has_fractions = any(isinstance(number, float) for number in numbers)
+    has_gaps = len(numbers) > 6 and numbers[-1] - numbers[0] > 2 * len(numbers)
+    has_rare = len(numbers) > _MOST_CLASSES and rarest < 5
+    return has_fractions or has_gaps or has_rare
+
+
+def _advice_to_keep(labels: Array, present: list[Any]) -> str:
+    """It is empty where it would keep a slip, or the values of a measurement, and so lead to a misread."""
+    counts = pd.Series(labels).value_counts()
+    recurring = [str(label) for label in present if counts[label] > 1]
+    if len(present) > _MOST_CLASSES or len(recurring) < max(2, 0.6 * len(present)):
+        return ""
+    return f"If they are the labels, list those to keep: `classes: [{', '.join(recurring)}]`."
 
 
 def choose_sides(
@@ -74,44 +83,37 @@ def choose_sides(
         raise rows.error(
             f"{where} has only one class ({listing(present)}), and two are needed. {hint(False)}".strip()
         )
-    if (
-        options.classes is None
-        and len(present) > 2
-        and (cause := _suspicion(rows, labels, present, named, hint))
-    ):
-        few = len(present) <= _MOST_CLASSES
-        # Advice to keep a slip, or the values of a measurement, would lead to a misread.
-        counts = pd.Series(labels).value_counts()
-        recur = [str(label) for label in present if counts[label] > 1]
-        likely = few and len(recur) >= max(2, 0.6 * len(present))
-        keep = f"If they are the labels, list those to keep: `classes: [{', '.join(recur)}]`." * likely
-        raise rows.error(
-            f"{where} has {len(present):,} classes ({listing(present, 30 if few else 4)}), "
-            f"{cause}{keep}".strip()
-        )
+    if options.classes is None and len(present) > 2:
+        cause = _suspicion(rows, labels, present, named, hint)
+        if cause:
+            shown = listing(present, most=_MOST_CLASSES if len(present) <= _MOST_CLASSES else 4)
+            advice = _advice_to_keep(labels, present)
+            raise rows.error(f"{where} has {len(present):,} classes ({shown}), {cause}{advice}".strip())
     try:
-        groups = [
-            list(dict.fromkeys(find_label(wanted, present, "classes") for wanted in group))
-            for group in options.classes or [[label] for label in present]
-        ]
-        members = [label for group in groups for label in group]
-        if shared := [label for label, count in Counter(members).items() if count > 1]:
-            raise InputError(f"classes has {listing(shared)} on both sides.")
-        single = len(members) == len(groups)
-        names = [group[0] if single else "+".join(map(str, group)) for group in groups]
-        order = in_order(names) if single or len(names) > 2 else names
-        if options.positive is not None:
-            if len(names) > 2:
-                raise InputError(
-                    f"positive is for two classes, and there are {len(names)}. Choose two with `classes`."
-                )
-            owners = {
-                label: name for name, group in zip(names, groups, strict=True) for label in [*group, name]
-            }
-            positive = owners[find_label(options.positive, list(owners), "positive")]
-            order = sorted(names, key=lambda name: name == positive)
+        return _sides_as_asked(present, options)
     except InputError as error:
         raise rows.error(str(error)) from None
+
+
+def _sides_as_asked(present: list[Any], options: DataOptions) -> tuple[Side, ...]:
+    groups = [
+        list(dict.fromkeys(find_label(wanted, present, "classes") for wanted in group))
+        for group in options.classes or [[label] for label in present]
+    ]
+    members = [label for group in groups for label in group]
+    if shared := [label for label, count in Counter(members).items() if count > 1]:
+        raise InputError(f"classes has {listing(shared)} on both sides.")
+    one_label_each = len(members) == len(groups)
+    names = [group[0] if one_label_each else "+".join(map(str, group)) for group in groups]
+    order = in_order(names) if one_label_each or len(names) > 2 else names
+    if options.positive is not None:
+        if len(names) > 2:
+            raise InputError(
+                f"positive is for two classes, and there are {len(names)}. Choose two with `classes`."
+            )
+        owners = {label: name for name, group in zip(names, groups, strict=True) for label in [*group, name]}
+        positive = owners[find_label(options.positive, list(owners), "positive")]
+        order = sorted(names, key=lambda name: name == positive)
     return tuple(Side(label=name, members=tuple(groups[names.index(name)])) for name in order)
 
 
@@ -121,68 +123,75 @@ def likely_label_column(table: Table, columns: list[int], options: DataOptions, 
     To be `sure`, it must be text that could not be a feature, or come first with two values.
     """
     numeric = {column: cells.is_numeric(table.cells[column]) for column in columns}
-    ranked = sorted(columns, key=lambda column: (numeric[column], column not in (columns[0], columns[-1])))[
-        :200
-    ]
+    ranked = sorted(columns, key=lambda column: (numeric[column], column not in (columns[0], columns[-1])))
+    ranked = ranked[:_MOST_CANDIDATE_COLUMNS]
 
-    def plausible(column: int, most: int) -> list[Any]:
-        shares, first = table.cells[column].value_counts(normalize=True), column == columns[0]
+    def plausible_labels(column: int, most: int) -> list[Any]:
+        shares = table.cells[column].value_counts(normalize=True)
+        is_first = column == columns[0]
         # Pixels and rare words have two values too, but one of them hardly ever.
         if len(shares) > 6 * most or (shares.max() >= 0.95 and (sure or column not in ranked[:2])):
             return []
-        found = distinct(cells.labels(table, column))
-        text = any(isinstance(label, str) for label in found)
-        if sure and not ((text and options.categorical == "error") or (first and len(found) == 2)):
+        values = distinct(cells.labels(table, column))
+        is_text = any(isinstance(label, str) for label in values)
+        is_no_feature = is_text and options.categorical == "error"
+        if sure and not (is_no_feature or (is_first and len(values) == 2)):
             return []
-        whole = (first or column == columns[-1]) and all(isinstance(label, int) for label in found)
-        few = 2 < len(found) <= min(most, len(table.lines) / 2) and (text or whole)
-        return found if len(found) == 2 or few else []
+        is_whole = (is_first or column == columns[-1]) and all(isinstance(label, int) for label in values)
+        are_few = 2 < len(values) <= min(most, len(table.lines) / 2) and (is_text or is_whole)
+        return values if len(values) == 2 or are_few else []
 
-    ends = [column for column in ranked if not numeric[column] or column == columns[0]]
-    for column, most in [*((column, _MOST_CLASSES) for column in ends), *((column, 2) for column in ranked)]:
-        if found := plausible(column, most):
+    # Text and the first column may hold many classes, and any other column only two.
+    trials = [(column, _MOST_CLASSES) for column in ranked if not numeric[column] or column == columns[0]]
+    trials += [(column, 2) for column in ranked]
+    for column, most in trials:
+        if values := plausible_labels(column, most):
             option = f"`label: {table.option_for(column)}`"
             return (
-                f"The label may be in {table.describe(column)}, which holds {listing(found)}: set {option}. "
+                f"The label may be in {table.describe(column)}, which holds {listing(values)}: set {option}. "
             )
-    if (
-        not sure
-        and columns[0] == table.columns[0]
-        and table.cells[columns[0]].nunique() == 1 < len(table.lines)
-    ):
+    if sure or columns[0] != table.columns[0]:
+        return ""
+    if len(table.lines) > 1 and table.cells[columns[0]].nunique() == 1:
         return "If the label is first, this file has only one class, and can serve only as `test`. "
     return ""
 
 
 def sides_of(labels: Array, layout: Layout) -> Array:
-    """For each row, its class's place; −1 for a gap or a class that was left out; −2 for a label that
-    training lacks.
+    """For each row, its class's place.
+
+    That is −1 for a gap or a class that was left out, and −2 for a label that training lacks.
     """
-    known = dict.fromkeys(map(label_key, layout.other_labels), -1)
+    known = dict.fromkeys(map(label_key, layout.other_labels), _LEFT_OUT)
     for index, side in enumerate(layout.sides):
         known |= dict.fromkeys(map(label_key, (side.label, *side.members)), index)
     codes, values = pd.factorize(labels)
-    # Some test files end each line, and so its label, with a full stop.
-    places = (
-        known.get(label_key(value), known.get(label_key(str(value).removesuffix(".")), -2))
-        for value in values
-    )
-    return np.array([*places, -1])[codes]
+
+    def place_of(label: object) -> int:
+        if label_key(label) in known:
+            return known[label_key(label)]
+        # Some test files end each line, and so its label, with a full stop.
+        return known.get(label_key(str(label).removesuffix(".")), UNKNOWN_LABEL)
+
+    return np.array([*map(place_of, values), _LEFT_OUT])[codes]
 
 
 def known_sides(rows: FileRows, labels: Array, layout: Layout) -> Array:
     sides = sides_of(labels, layout)
-    if (sides == -2).any():
+    unknown = sides == UNKNOWN_LABEL
+    if unknown.any():
         trained = listing(member for side in layout.sides for member in side.members)
         raise rows.error(
-            f"the label {listing(distinct(labels[sides == -2]), most=4)} is not among the training labels "
+            f"the label {listing(distinct(labels[unknown]), most=4)} is not among the training labels "
             f"({trained}). Give both files the same labels, or name the right column with `label`.",
-            np.argmax(sides == -2),
+            np.argmax(unknown),
         )
     return sides
 
 
 def as_labels(sides: Array, layout: Layout) -> Array:
-    pair = [side.label for side in layout.sides]
-    y = np.array(pair)[sides]
-    return y if len(pair) > 2 or in_order(pair) == pair else with_positive(y, pair[1])
+    labels = [side.label for side in layout.sides]
+    y = np.array(labels)[sides]
+    if len(labels) > 2 or in_order(labels) == labels:
+        return y
+    return with_positive(y, labels[1])

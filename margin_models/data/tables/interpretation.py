@@ -39,18 +39,18 @@ class Interpretation(NamedTuple):
 def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
     named = [] if options.label is None else table.find(options.label, "label")
-    ignored |= columns_of(table, options) | {*table.with_role("ignore")} - {*named}
-    ignored |= {*passed.places_in(table, options).values()}
+    ignored |= columns_of(table, options)
+    ignored |= set(table.with_role("ignore")) - set(named)
+    ignored |= set(passed.places_in(table, options).values())
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(
             "a label and at least one feature are needed. If there are more columns, set `delimiter`."
         )
-    label, *namesakes = (
-        table.with_role("label")[:1] or [columns[-1]]
-        if options.label is None
-        else table.find(options.label, "label", columns)
-    )
+    if options.label is None:
+        label, *namesakes = table.with_role("label")[:1] or [columns[-1]]
+    else:
+        label, *namesakes = table.find(options.label, "label", columns)
     if namesakes or label in ignored:
         cause = (
             "several columns have that name. Give its number"
@@ -60,47 +60,45 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns = [column for column in columns if column != label and table.roles.get(column) != "label"]
     refuse_lists(table, [*columns, label])
-    meant = [options.positive, *(own for group in options.classes or () for own in group)]
-    labels, where = cells.labels(table, label, meant), table.describe(label)
-    sides = classes.choose_sides(
-        table,
-        labels,
-        options,
-        where,
-        partial(classes.likely_label_column, table, columns, options),
-        options.label is not None,
-    )
+    meant = [options.positive, *(member for group in options.classes or () for member in group)]
+    labels = cells.labels(table, label, meant)
+    where = table.describe(label)
+    hint = partial(classes.likely_label_column, table, columns, options)
+    sides = classes.choose_sides(table, labels, options, where, hint, named=options.label is not None)
     refuse_missing_labels(table, labels, options, where)
     layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
     wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
-    besides = {key: values[wanted] for key, values in per_row(table, options).items()}
-    table, labels = table.take(wanted), labels[wanted]
+    groups_and_weights = {key: values[wanted] for key, values in per_row(table, options).items()}
+    table = table.take(wanted)
+    labels = labels[wanted]
     features = describe_features(table, columns, options)
     X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
-    shape = {"columns": len(table.columns), "features": features, "n_features": X.shape[1]}
-    naming = {"label_place": table.columns.index(label), "label_name": table.unique_names.get(label)}
-    layout = layout.model_copy(update=shape | naming | {"passed": passed.described(table, options)})
-    return Interpretation(
-        X,
-        labels,
-        layout,
-        where,
-        notes + _suspected_ids(table, columns, features) + _near_twins(table, columns, features),
-        besides,
-        wanted,
+    layout = layout.model_copy(
+        update={
+            "columns": len(table.columns),
+            "features": features,
+            "n_features": X.shape[1],
+            "label_place": table.columns.index(label),
+            "label_name": table.unique_names.get(label),
+            "passed": passed.described(table, options),
+        }
     )
+    notes = notes + _suspected_ids(table, columns, features) + _near_twins(table, columns, features)
+    return Interpretation(X, labels, layout, where, notes, groups_and_weights, wanted)
 
 
 def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
-    first, n = table.cells[columns[0]], len(table.lines)
-    named = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
+    first = table.cells[columns[0]]
+    n = len(table.lines)
+    named_as_id = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
     whole = first.dtype.kind == "i" and first.nunique() > 0.9 * n
-    counts = whole and n >= 10 and (first.diff() == 1).sum() == n - 1
+    counts_the_rows = whole and n >= 10 and (first.diff() == 1).sum() == n - 1
     serial = whole and n >= 30 and (first.min() > 1000 or first.is_monotonic_increasing)
     return [
         f"{table.describe(column)} may be an id: `ignore: [{table.option_for(column)}]` leaves it out"
         for column, feature in zip(columns, features, strict=True)
-        if is_id(feature.categories, n) or (column == columns[0] and (named or counts or serial))
+        if is_id(feature.categories, n)
+        or (column == columns[0] and (named_as_id or counts_the_rows or serial))
     ]
 
 
@@ -124,7 +122,7 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
     labels = cells.numeric_labels(rows.labels)
     sides = classes.choose_sides(rows, labels, options, "the file", lambda sure: "", named=True)
     refuse_missing_labels(rows, labels, options, None)
-    first = int(rows.X.indices.min(initial=1) > 0)
+    first = 1 if rows.X.indices.min(initial=1) > 0 else 0
     layout = Layout(
         sides=sides,
         other_labels=_others(labels, sides),
@@ -139,24 +137,27 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
             update={"serials": serials, "n_features": len(serials), "used_features": None}
         )
         notes = ["this is LIBSVM's precomputed format, so X is the kernel matrix"]
-    X = sparse_matrix(rows, layout, options.missing == "error")
+    X = sparse_matrix(rows, layout, refuse_gaps=options.missing == "error")
     every_row = np.ones(len(labels), dtype=bool)
     return Interpretation(X, labels, layout, "first on each line", notes, per_row(rows, options), every_row)
 
 
 def _serials(rows: SparseRows) -> tuple[int, ...]:
     """For `svm-train -t 4`, index 0 gives the column that belongs to each row, and those are symmetric."""
-    serials, (n, width) = rows.X[:, [0]].toarray().ravel(), rows.X.shape
-    if not (np.all((serials >= 1) & (serials < width) & (serials % 1 == 0)) and len(set(serials)) == n > 2):
+    serials = rows.X[:, [0]].toarray().ravel()
+    n, width = rows.X.shape
+    are_indices = np.all((serials >= 1) & (serials < width) & (serials % 1 == 0))
+    if not are_indices or n <= 2 or len(set(serials)) != n:
         return ()
     K = rows.X[:, serials.astype(int)]
-    return tuple(map(int, serials)) if abs(K - K.T).max() <= 1e-3 * abs(K).max() else ()
+    is_symmetric = abs(K - K.T).max() <= 1e-3 * abs(K).max()
+    return tuple(map(int, serials)) if is_symmetric else ()
 
 
 def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:
     if options.ignore or options.label is not None or options.categorical != "error":
         raise rows.error("`label`, `ignore` and `categorical` need a data frame, not an array.")
-    labels = cells.labels(Table.of_frame(rows.source, pd.DataFrame({"y": rows.labels})), 0)
+    labels = cells.labels(Table.of_frame(rows.source, pd.DataFrame({"y": rows.labels})), column=0)
     sides = classes.choose_sides(rows, labels, options, "y", lambda sure: "", named=True)
     refuse_missing_labels(rows, labels, options, "y")
     if np.isinf(stored(rows.X)).any():

@@ -5,7 +5,7 @@ from ...problem.labels import label_key
 from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells
-from .classes import sides_of
+from .classes import UNKNOWN_LABEL, sides_of
 from .rows import Table
 
 
@@ -22,7 +22,8 @@ def match_columns(
         if len(columns) == layout.columns:
             return [columns[feature.place] for feature in features], columns[label]
         if len(columns) == layout.columns - 1 and not _could_lack_ignored(table, layout):
-            return [columns[feature.place - (feature.place > label)] for feature in features], None
+            places = [feature.place - 1 if feature.place > label else feature.place for feature in features]
+            return [columns[place] for place in places], None
     return _by_count(table, layout, options, needs_label)
 
 
@@ -35,7 +36,7 @@ def _could_lack_ignored(table: Table, layout: Layout) -> bool:
 
 
 def _holds_labels(table: Table, column: int, layout: Layout) -> bool:
-    return bool((sides_of(cells.labels(table, column), layout) > -2).all())
+    return bool((sides_of(cells.labels(table, column), layout) != UNKNOWN_LABEL).all())
 
 
 def columns_named(table: Table, names: list[str | None]) -> list[int | None]:
@@ -45,10 +46,12 @@ def columns_named(table: Table, names: list[str | None]) -> list[int | None]:
 
 
 def columns_by_name(table: Table, layout: Layout) -> list[int]:
-    found = columns_named(table, [feature.name for feature in layout.features])
-    columns = [column for column in found if column is not None]
-    if len(set(columns)) < len(found):
-        lacking = [f.name for f, column in zip(layout.features, found, strict=True) if column is None]
+    matches = columns_named(table, [feature.name for feature in layout.features])
+    columns = [column for column in matches if column is not None]
+    if len(set(columns)) < len(matches):
+        lacking = [
+            feature.name for feature, column in zip(layout.features, matches, strict=True) if column is None
+        ]
         raise table.error(
             "it lacks columns that the model was trained on: "
             f"{listing(lacking) or 'some differ only in case'}. "
@@ -74,9 +77,9 @@ def _by_name(table: Table, layout: Layout, options: DataOptions) -> tuple[list[i
 def _by_count(
     table: Table, layout: Layout, options: DataOptions, needs_label: bool
 ) -> tuple[list[int], int | None]:
-    ignored = (
-        set() if layout.columns else {c for wanted in options.ignore for c in table.find(wanted, "ignore")}
-    )
+    ignored = set()
+    if not layout.columns:
+        ignored = {column for name in options.ignore for column in table.find(name, "ignore")}
     columns = [column for column in table.columns if column not in ignored]
     wanted = len(layout.features) or layout.n_features
     # A table made from a LIBSVM file may lack the last features, if they were always zero.

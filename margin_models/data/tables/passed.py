@@ -25,7 +25,8 @@ class Column(NamedTuple):
 
     def at(self, rows: Array) -> Array:
         """With None for what is missing."""
-        values, missing = self.values[rows], self.missing[rows]
+        values = self.values[rows]
+        missing = self.missing[rows]
         if missing.any():
             values = values.astype(object)
             values[missing] = None
@@ -66,7 +67,8 @@ def read_columns(rows: FileRows, options: DataOptions) -> dict[str, Column]:
             except InputError as error:
                 raise rows.error(str(error)) from None
         elif isinstance(rows, Table):
-            columns[name] = _read(rows, places_in(rows, options)[name], options, options.X is not None)
+            column = places_in(rows, options)[name]
+            columns[name] = _read(rows, column, options, from_python=options.X is not None)
         else:
             raise rows.error(f"`columns.{name}` names a column, and this data has no named columns.")
     return columns
@@ -107,7 +109,8 @@ def _as_given(values: Array, description: str) -> Column:
 
 
 def _read(table: Table, column: int, options: DataOptions, from_python: bool) -> Column:
-    series, description = table.cells[column], table.describe(column)
+    series = table.cells[column]
+    description = table.describe(column)
     if from_python:
         # With a gap in them, pandas would make fractions of whole numbers.
         filled = series.fillna(series.dtype.type(0)) if cells.is_numeric(series) else series
@@ -118,7 +121,8 @@ def _read(table: Table, column: int, options: DataOptions, from_python: bool) ->
         meant = cells.MISSING_WORDS if is_listed and options.missing == "error" else ()
         return _as_given(cells.categories(table, column, meant), description)
     numbers, is_text = cells.numbers(table, column)
-    if (faulty := is_text | np.isinf(numbers)).any():
+    faulty = is_text | np.isinf(numbers)
+    if faulty.any():
         row = int(np.argmax(faulty))
         raise table.error(
             f"'{series.iloc[row]}' is not a finite number. Correct it, or set "

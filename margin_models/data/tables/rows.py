@@ -23,7 +23,8 @@ class FileRows:
 
     def error(self, message: str, row: Any = None, column: str | None = None) -> InputError:
         line = None if row is None else f"{self.unit} {self.lines[row]}"
-        return InputError(f"{', '.join(filter(None, (self.source, line, column)))}: {message}")
+        place = ", ".join(part for part in (self.source, line, column) if part)
+        return InputError(f"{place}: {message}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +71,13 @@ class Table(FileRows):
         taken: dict[str, int] = {}
         unique = {}
         for column, name in (self.names or {}).items():
-            base = name = name or f"column {column + 1}"
+            base = name or f"column {column + 1}"
+            name = base
             while name in taken:
                 taken[base] += 1
                 name = f"{base}.{taken[base]}"
-            taken[name], unique[column] = 0, name
+            taken[name] = 0
+            unique[column] = name
         return unique
 
     def take(self, rows: Array) -> Self:
@@ -100,9 +103,13 @@ class Table(FileRows):
     def find(self, wanted: object, option: str, among: list[int] | None = None) -> list[int]:
         """The columns that an option names. `first` and `last` are those of `among`."""
         names = self.names or {}
-        if not isinstance(wanted, int) or isinstance(wanted, bool) or wanted - 1 not in self.columns:
+        is_column_number = (
+            isinstance(wanted, int) and not isinstance(wanted, bool) and wanted - 1 in self.columns
+        )
+        if not is_column_number:
             matches = [column for column, name in names.items() if name == str(wanted)]
-            matches = matches or [c for c, name in names.items() if label_key(name) == label_key(wanted)]
+            if not matches:
+                matches = [column for column, name in names.items() if label_key(name) == label_key(wanted)]
             if matches:
                 return matches
         among = among or self.columns
