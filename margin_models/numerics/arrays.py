@@ -57,11 +57,12 @@ def conversion_error(X: Any, matrix: Matrix) -> Array:
     suspects = np.flatnonzero(finer | (reach >= 2**53))
     changed = np.zeros(len(reach), dtype=bool)
     if len(suspects):
-        given = (
-            dense(sparse.csr_array(X)[:, suspects])
-            if sparse.issparse(X)
-            else np.asarray(X.astype(object) if hasattr(X, "columns") else X, dtype=object)[:, suspects]
-        )
+        if sparse.issparse(X):
+            given = dense(sparse.csr_array(X)[:, suspects])
+        else:
+            # A data frame would first make doubles of its integers, to give all columns one type.
+            table = X.astype(object) if hasattr(X, "columns") else X
+            given = np.asarray(table, dtype=object)[:, suspects]
         changed[suspects] = (given.astype(object) != dense(matrix[:, suspects]).astype(object)).any(axis=0)
     return changed * np.spacing(reach) / 2
 
@@ -83,7 +84,8 @@ def require_finite(X: Matrix) -> None:
         return
     entries = sparse.coo_array(X)
     first = np.argmin(np.abs(entries.data) <= _LARGEST_ENTRY)
-    value, where = entries.data[first], f"X[{entries.row[first]}, {entries.col[first]}]"
+    value = entries.data[first]
+    where = f"X[{entries.row[first]}, {entries.col[first]}]"
     if np.isfinite(value):
         raise InputError(
             f"{where} is {value:g}, too large to square in double precision. Rescale that column."
@@ -101,7 +103,8 @@ def dense(X: Matrix) -> Array:
 
 def compressed(X: Array) -> Matrix:
     """Four times as fast as SciPy's own conversion, which goes by way of coordinates."""
-    (n, d), places = X.shape, np.flatnonzero(X != 0)
+    n, d = X.shape
+    places = np.flatnonzero(X != 0)
     starts = np.searchsorted(places, d * np.arange(n + 1))
     return sparse.csr_array((X.take(places), places % d, starts), X.shape)
 
@@ -136,7 +139,8 @@ def column_moments(X: Matrix) -> tuple[Array, Array]:
         return mean, X.var(axis=0)
     n, d = X.shape
     zeros = n - np.bincount(X.indices, minlength=d)
-    return mean, (np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, d) + zeros * mean**2) / n
+    of_stored = np.bincount(X.indices, weights=(X.data - mean[X.indices]) ** 2, minlength=d)
+    return mean, (of_stored + zeros * mean**2) / n
 
 
 def longest_row(X: Matrix) -> int:
@@ -154,7 +158,8 @@ def shift_columns(X: Matrix, centre: Array) -> Matrix:
         return X
     if not sparse.issparse(X):
         return X - centre
-    return sparse.csr_array(X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None]))
+    ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+    return sparse.csr_array(X - ones @ sparse.csr_array(centre[None]))
 
 
 def exact_centre(low: Array, high: Array) -> Array:
@@ -195,7 +200,8 @@ def with_entries(X: Matrix, entries: Array) -> Matrix:
 
 def row_reduced(operation: np.ufunc, X: Matrix, entries: Array) -> Array:
     """Of the entries of each row of a CSR matrix, or each column of a CSC one. An empty one gives 0."""
-    reduced, filled = np.zeros(len(X.indptr) - 1), np.diff(X.indptr) > 0
+    reduced = np.zeros(len(X.indptr) - 1)
+    filled = np.diff(X.indptr) > 0
     reduced[filled] = operation.reduceat(entries, X.indptr[:-1][filled])
     return reduced
 

@@ -18,6 +18,7 @@ def compiled(function: F, **options: Any) -> F:
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError, OSError, AttributeError):
         dispatcher.enable_caching()
+        # Numba has no public way to ignore a failed save. tests/plumbing/test_private_parts.py watches this.
         save = dispatcher._cache.save_overload
 
         def save_if_possible(*arguments: Any) -> None:
@@ -33,12 +34,14 @@ def sparse_scatter(
     starts: Array, columns: Array, values: Array, rows: Array, h: Array, d: int
 ) -> tuple[Array, Array]:
     """The upper triangle of Σ h x xᵀ, and Σ h x over some rows of a CSR matrix."""
-    scatter, total = np.zeros((d, d)), np.zeros(d)
+    scatter = np.zeros((d, d))
+    total = np.zeros(d)
     for k in range(len(rows)):
         # Unsigned indices spare Numba its test for negative ones, which doubles the speed.
         start, stop = np.uint64(starts[rows[k]]), np.uint64(starts[rows[k] + 1])
         for p in range(start, stop):
-            i, term = np.uint64(columns[p]), h[k] * values[p]
+            i = np.uint64(columns[p])
+            term = h[k] * values[p]
             total[i] += term
             for q in range(p, stop):
                 scatter[i, np.uint64(columns[q])] += term * values[q]
@@ -48,7 +51,8 @@ def sparse_scatter(
 @compiled
 def add_rows(total: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
     """total += weights @ matrix[rows] on a range of columns, without the copy that indexing makes."""
-    part, whole = total[start:stop], len(rows) // 4 * 4
+    part = total[start:stop]
+    whole = len(rows) // 4 * 4
     for k in range(0, whole, 4):  # Four terms at once save memory traffic.
         r, s = matrix[rows[k], start:stop], matrix[rows[k + 1], start:stop]
         t, u = matrix[rows[k + 2], start:stop], matrix[rows[k + 3], start:stop]
@@ -56,7 +60,8 @@ def add_rows(total: Array, matrix: Array, rows: Array, weights: Array, start: in
         for j in range(len(part)):
             part[j] += (a * r[j] + b * s[j]) + (c * t[j] + d * u[j])
     for k in range(whole, len(rows)):
-        row, weight = matrix[rows[k], start:stop], weights[k]
+        row = matrix[rows[k], start:stop]
+        weight = weights[k]
         for j in range(len(part)):
             part[j] += weight * row[j]
 
@@ -68,7 +73,8 @@ def sparse_products(starts: Array, columns: Array, values: Array, B: Array) -> A
     for first in range(0, len(B), 256):
         T = np.ascontiguousarray(B[first : first + 256].T)
         for i in range(len(products)):
-            row, p = products[i, first : first + 256], starts[i]
+            row = products[i, first : first + 256]
+            p = starts[i]
             while p + 4 <= starts[i + 1]:
                 r, s, t, u = T[columns[p]], T[columns[p + 1]], T[columns[p + 2]], T[columns[p + 3]]
                 a, b, c, d = values[p], values[p + 1], values[p + 2], values[p + 3]
@@ -76,7 +82,8 @@ def sparse_products(starts: Array, columns: Array, values: Array, B: Array) -> A
                     row[j] += (a * r[j] + b * s[j]) + (c * t[j] + d * u[j])
                 p += 4
             for q in range(p, starts[i + 1]):
-                r, a = T[columns[q]], values[q]
+                r = T[columns[q]]
+                a = values[q]
                 for j in range(len(row)):
                     row[j] += a * r[j]
     return products

@@ -27,14 +27,16 @@ _fused = partial(compiled, fastmath={"contract"})
 def exp_in_place(exponents: Array, floor: float) -> Array:
     """Exponents outside the range are moved to its ends. exp(floor) must be a normal number."""
     exponents = np.ascontiguousarray(exponents)
-    (_single if exponents.dtype == np.float32 else _double)(exponents.ravel(), exponents.dtype.type(floor))
+    loop = _single if exponents.dtype == np.float32 else _double
+    loop(exponents.ravel(), exponents.dtype.type(floor))
     return exponents
 
 
 @_fused
 def _series(r: Any, terms: tuple[Any, ...]) -> Any:
     """Odd and even powers are summed apart, so neither waits for the other. The large terms come last."""
-    square, even, odd = r * r, terms[-2], terms[-1]
+    square = r * r
+    even, odd = terms[-2], terms[-1]
     for power in range(len(terms) - 4, 0, -2):
         even, odd = even * square + terms[power], odd * square + terms[power + 1]
     return terms[0] + (r + square * (even + r * odd))
@@ -54,7 +56,8 @@ def _double(values: Array, floor: float) -> None:
 @_fused
 def _single(values: Array, floor: np.float32) -> None:
     """One part of ln 2 is enough here: it errs by less than the rounding of x itself."""
-    rounder, zero = np.float32(1.5 * 2.0**23), np.float32(0)
+    rounder = np.float32(1.5 * 2.0**23)
+    zero = np.float32(0)
     for i in range(len(values)):
         x = floor if values[i] < floor else zero if values[i] > zero else values[i]
         rounded = np.float32(x * np.float32(1 / _LN2) + rounder)

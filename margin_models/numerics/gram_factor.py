@@ -82,17 +82,21 @@ class GramFactor:
         positive definiteness, 2006).
         """
         growth = float(np.linalg.norm(self.weakest_direction))
-        if not 0 < growth < math.inf or (factors := self._factored(-1 / growth / 4)) is None:
+        if not 0 < growth < math.inf:
+            return 0.0
+        sigma = 1 / growth / 4  # a quarter of the estimated eigenvalue
+        factors = self._factored(shift=-sigma)
+        if factors is None:
             return 0.0
         sizes = abs(self.M)
         of_products = (longest_row(sizes) + 2) * ROUNDOFF * float((sizes @ sizes.sum(axis=0)).max())
-        return math.sqrt(max(1 / growth / 4 - of_products - factors.error, 0))
+        return math.sqrt(max(sigma - of_products - factors.error, 0))
 
     @cached_property
     def _inverse(self) -> _Factors | None:
         if not self.affordable:
             return None
-        return self._factored(1e-14) or self._factored(1e-11)
+        return self._factored(shift=1e-14) or self._factored(shift=1e-11)
 
     def _factored(self, shift: float) -> _Factors | None:
         """Of MMᵀ + shift × I; None unless every pivot is positive."""

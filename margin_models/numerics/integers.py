@@ -12,10 +12,12 @@ def as_integers(X: Array) -> Array:
     """X with each column times the least power of two that makes it whole, as Python's integers."""
     fractions, exponents = np.frexp(X)
     digits = np.ldexp(fractions, 53).astype(np.int64)
-    zeros = np.maximum(np.frexp(digits & -digits)[1] - 1, 0)
-    exponents = exponents + zeros
-    shifts = np.where(X == 0, 0, exponents - exponents.min(axis=0, where=X != 0, initial=2**20))
-    return (digits >> zeros).astype(object) << shifts.astype(object)
+    lowest_set_bits = digits & -digits
+    trailing_zeros = np.maximum(np.frexp(lowest_set_bits)[1] - 1, 0)
+    exponents = exponents + trailing_zeros
+    least_exponents = exponents.min(axis=0, where=X != 0, initial=2**20)
+    shifts = np.where(X == 0, 0, exponents - least_exponents)
+    return (digits >> trailing_zeros).astype(object) << shifts.astype(object)
 
 
 def exact_rank(integers: Array) -> int | None:
@@ -26,4 +28,6 @@ def exact_rank(integers: Array) -> int | None:
     if tall.shape[1] ** 4 * int(np.abs(tall).max()).bit_length() > _MOST_OPERATIONS:
         return None
     matrix = fmpz_mat(tall.tolist())
-    return int((matrix.transpose() * matrix if len(tall) > 2 * tall.shape[1] else matrix).rank())
+    if len(tall) > 2 * tall.shape[1]:
+        matrix = matrix.transpose() * matrix  # It has the same rank, and far fewer rows.
+    return int(matrix.rank())

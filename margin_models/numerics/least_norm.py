@@ -67,7 +67,8 @@ class Equations:
     """M is a CSR or CSC matrix with no zero among its stored entries. It is not copied."""
 
     def __init__(self, M: Matrix, rhs: Array) -> None:
-        self.M, self.rhs = M, rhs
+        self.M = M
+        self.rhs = rhs
         self._bounded = BoundedMatrix(M)
         is_empty = self._bounded.counts == 0
         self._contradictory = bool(rhs[is_empty].any())
@@ -95,20 +96,17 @@ class Equations:
         for stage in self._stages:
             if not np.isfinite(radius).all():
                 break
-            if (
-                doubt := (residual + self._bounded.sizes @ radius if radius.any() else residual)[stage.rows]
-            ).any():
+            doubt = residual + self._bounded.sizes @ radius if radius.any() else residual
+            doubt = doubt[stage.rows]
+            if doubt.any():
                 radius += stage.reach(doubt)
         return radius if np.isfinite(radius).all() else np.full(len(radius), math.inf)
 
     def _in_stages(self, unsolved: Array) -> list[_Apart | _Together]:
         last_first: list[_Apart | _Together] = []
         pattern = with_entries(self.M, np.ones(self.M.nnz)).T
-        least_shares = (
-            _LEAST_SHARE
-            * (self._bounded.sizes @ np.ones(self.M.shape[1])) ** 2
-            / np.maximum(self._bounded.counts, 1)
-        )
+        row_sizes = self._bounded.sizes @ np.ones(self.M.shape[1])
+        least_shares = _LEAST_SHARE * row_sizes**2 / np.maximum(self._bounded.counts, 1)
         for _ in range(_MOST_PEELINGS):
             if not unsolved.any() or (stage := self._peeled(pattern, unsolved, least_shares)) is None:
                 break
@@ -124,15 +122,15 @@ class Equations:
         # The count is in the high digits of this sum, and the equation's number in the low ones.
         sums = pattern @ (unsolved * (count + np.arange(count, dtype=float)))
         unknowns = np.flatnonzero((sums > 0) & (sums < 2 * count))
-        owners, entries = sums[unknowns].astype(int) - count, (unsolved @ self.M)[unknowns]
+        owners = sums[unknowns].astype(int) - count
+        entries = (unsolved @ self.M)[unknowns]
         squares = np.bincount(owners, entries**2, count)
         apart = squares > least_shares
         if not apart.any():
             return None
         unknowns, entries, owners = (part[apart[owners]] for part in (unknowns, entries, owners))
-        return _Apart(
-            np.flatnonzero(apart), unknowns, (np.cumsum(apart) - 1)[owners], entries / squares[owners], size
-        )
+        places = np.cumsum(apart) - 1
+        return _Apart(np.flatnonzero(apart), unknowns, places[owners], entries / squares[owners], size)
 
     def _core(self, rows: Array) -> list[_Together]:
         """The last first. Widespread unknowns are moved only for the equations that have no others."""
@@ -154,7 +152,8 @@ class Equations:
             return stage
         weights = np.abs(stage.gram.weakest_direction)
         suspects = rows[weights > 1e-7 * weights.max()]
-        kept = ~np.isin(rows, suspects[_implied(sparse.csr_array(self.M[suspects]), self.rhs[suspects])])
+        implied = _implied(sparse.csr_array(self.M[suspects]), self.rhs[suspects])
+        kept = ~np.isin(rows, suspects[implied])
         return stage if kept.all() else _Together(rows[kept], M[kept])
 
 

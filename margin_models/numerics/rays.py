@@ -16,7 +16,8 @@ def widest_ray(equalities: Matrix, inequalities: Matrix) -> Array:
     It is 0 where there is no other, or none was found.
     """
     equalities, inequalities = sparse.csr_array(equalities), sparse.csr_array(inequalities)
-    ray, live = np.zeros(equalities.shape[1]), _may_move(equalities, inequalities)
+    ray = np.zeros(equalities.shape[1])
+    live = _may_move(equalities, inequalities)
     equalities, inequalities = (_without_empty_rows(part[:, live]) for part in (equalities, inequalities))
     if inequalities.shape[0]:
         ray[live] = _by_linear_programming(equalities, inequalities)
@@ -27,12 +28,12 @@ def _may_move(equalities: Matrix, inequalities: Matrix) -> Array:
     """The entries that are not plainly 0. Terms of one sign that sum to 0 are all 0, which settles most."""
     alone = inequalities[np.diff(inequalities.indptr) == 1]
     size = equalities.shape[1]
-    is_positive, is_negative = (
-        np.bincount(alone.indices, sign * alone.data > 0, size) > 0 for sign in (1, -1)
-    )
+    is_positive = np.bincount(alone.indices, weights=alone.data > 0, minlength=size) > 0
+    is_negative = np.bincount(alone.indices, weights=alone.data < 0, minlength=size) > 0
     live = ~(is_positive & is_negative)
     signed = scale_columns(equalities, 1.0 * is_positive - is_negative)
-    rising, falling = (with_entries(signed, 1.0 * (sign * signed.data > 0)) for sign in (1, -1))
+    rising = with_entries(signed, 1.0 * (signed.data > 0))
+    falling = with_entries(signed, 1.0 * (signed.data < 0))
     pattern = with_entries(equalities, 1.0 * (equalities.data != 0))
     for _ in range(_MOST_ROUNDS):
         terms = pattern @ live
@@ -54,7 +55,7 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
     count, size = inequalities.shape
     nothing = np.zeros(size)
     equalities = scale_rows(1 / abs(equalities).sum(axis=1), equalities)
-    found = linprog(
+    solution = linprog(
         c=np.r_[nothing, -np.ones(count)],
         A_ub=sparse.hstack([-inequalities, sparse.eye_array(count)]),
         b_ub=np.zeros(count),
@@ -63,8 +64,8 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
         bounds=[(None, None)] * size + [(0, 1)] * count,
         options={"time_limit": _SECONDS},
     )
-    if not found.success or found.fun > -0.5:
+    if not solution.success or solution.fun > -0.5:
         return nothing
-    ray = np.where(np.abs(found.x[:size]) > 1e-9, found.x[:size], 0)
+    ray = np.where(np.abs(solution.x[:size]) > 1e-9, solution.x[:size], 0)
     # The solver takes a very small cost or limit for none.
     return ray if np.all(np.abs(equalities @ ray) <= 1e-11 * (abs(equalities) @ np.abs(ray))) else nothing

@@ -22,12 +22,18 @@ def increasing_root(
     |value| ≤ `enough`, or when x is known to `resolution` × max(|x|, the first step).
     `known` is a point below the root, with its value.
     """
-    low, high, last_move, scale = known[0] if known else -math.inf, math.inf, math.inf, step
+    low = known[0] if known else -math.inf
+    high = math.inf
+    last_move = math.inf
+    scale = step
     for _ in range(_MOST_STEPS):
         value, slope = function(x)
         if abs(value) <= enough:
             break
-        low, high = (x, high) if value < 0 else (low, x)
+        if value < 0:
+            low = x
+        else:
+            high = x
         target = x - value / slope if slope > 0 else math.nan
         if abs(target - x) <= resolution * max(abs(x), scale):
             return target
@@ -38,8 +44,10 @@ def increasing_root(
             share = min(chord, 0.5) if chord > _LEAST_SHARE else _LEAST_SHARE
             target = target if converging else low + share * (high - low)
         elif not (converging and abs(target - x) <= step):
-            target, step = x - math.copysign(step, value), step * 4
-        last_move, x = abs(target - x), target
+            target = x - math.copysign(step, value)
+            step = step * 4
+        last_move = abs(target - x)
+        x = target
         if high - low <= resolution * max(abs(x), scale):
             break
     return x

@@ -22,7 +22,8 @@ _BLOCK_ENTRIES = 2**18
 def total(terms: Array) -> tuple[float, float]:
     """A sum, and a bound on its error that does not grow with the number of terms."""
     if len(terms) == 1:
-        return (only := float(terms[0])), _RUN * ROUNDOFF * abs(only)
+        only = float(terms[0])
+        return only, _RUN * ROUNDOFF * abs(only)
     size = float(np.abs(terms).sum())
     if not 0 < size < 1e308:
         return float(terms.sum()), size
@@ -36,10 +37,12 @@ def accurate_product(A: Matrix, x: Array) -> tuple[Array, Array]:
     Each term is split into a part on a coarse grid, whose sum is exact, and a rest so small that the rounding
     of its sum is of second order (Rump, Ogita and Oishi's extraction). That holds up to 3e7 terms.
     """
-    A, n = sparse.csr_array(A) if sparse.issparse(A) else A, A.shape[0]
+    if sparse.issparse(A):
+        A = sparse.csr_array(A)
     if stored(A).size <= _BLOCK_ENTRIES:
         return _accurate_rows(A, x)
-    parts = [_accurate_rows(A[part], x) for part in blocks(n, _BLOCK_ENTRIES * n // max(stored(A).size, 1))]
+    rows_at_once = _BLOCK_ENTRIES * A.shape[0] // max(stored(A).size, 1)
+    parts = [_accurate_rows(A[part], x) for part in blocks(A.shape[0], rows_at_once)]
     return np.concatenate([sums for sums, _ in parts]), np.concatenate([sizes for _, sizes in parts])
 
 
@@ -68,9 +71,11 @@ class BoundedMatrix:
     def residual(self, x: Array, rhs: Array, finely: bool = False) -> tuple[Array, Array]:
         """rhs − A @ x. `finely` makes the error millions of times smaller, at ten times the cost."""
         sizes = self.sizes @ np.abs(x)
-        residual, error = (
-            self._fine(x, rhs, sizes) if finely else (rhs - self.A @ x, (self.counts + 1) * sizes)
-        )
+        if finely:
+            residual, error = self._fine(x, rhs, sizes)
+        else:
+            residual = rhs - self.A @ x
+            error = (self.counts + 1) * sizes
         return residual, ROUNDOFF * (error + np.abs(residual)) + UNDERFLOW * (sizes > 0)
 
     def _fine(self, x: Array, rhs: Array, sizes: Array) -> tuple[Array, Array]:
@@ -78,7 +83,8 @@ class BoundedMatrix:
 
         The others are so small that their rounding is of second order. The error is in units of ROUNDOFF.
         """
-        A, ones = sparse.csr_array(self.A), np.ones(len(x))
+        A = sparse.csr_array(self.A)
+        ones = np.ones(len(x))
         high, low = _halves(A.data)
         x_high, x_low = _halves(x)
         terms = high * x_high[A.indices]
@@ -94,7 +100,8 @@ class BoundedMatrix:
 
 def exact_dot(x: Array, y: Array, start: float = 0.0) -> float:
     """start + x·y, rounded once."""
-    return math.fsum([start, *np.concatenate([p * q for p in _halves(x) for q in _halves(y)]).tolist()])
+    products = np.concatenate([p * q for p in _halves(x) for q in _halves(y)])
+    return math.fsum([start, *products.tolist()])
 
 
 def _halves(values: Array) -> tuple[Array, Array]:

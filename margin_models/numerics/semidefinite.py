@@ -31,9 +31,10 @@ def is_semidefinite(S: Matrix) -> bool:
         return False
     if np.all(row_sums <= (2 + _rounding(S)) * diagonal):  # Gershgorin's discs, as for a graph's Laplacian.
         return True
-    balanced = _balanced(S)[0]
+    balanced, _ = _balanced(S)
     balanced[np.diag_indices_from(balanced)] += _rounding(S)
-    return linalg.lapack.dpotrf(balanced.T, overwrite_a=True, clean=False)[1] == 0
+    _, failure = linalg.lapack.dpotrf(balanced.T, overwrite_a=True, clean=False)
+    return failure == 0
 
 
 def root_from_below(S: Matrix) -> Matrix:

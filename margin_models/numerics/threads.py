@@ -59,4 +59,7 @@ def thread_count() -> int:
 def in_parallel(work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
     """`work` on each piece, in order. It is parallel inside `own_threads`, and serial elsewhere."""
     pool = _pool.get()
-    return map(work, pieces) if pool is None or len(pieces) < 2 else pool[0].map(work, pieces)
+    if pool is None or len(pieces) < 2:
+        return map(work, pieces)
+    executor, _ = pool
+    return executor.map(work, pieces)

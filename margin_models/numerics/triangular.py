@@ -13,8 +13,10 @@ from .compiled import compiled, dot
 def forward_substitute(R: Array, x: Array, size: int) -> None:
     """x ← R⁻ᵀx"""
     for i in range(size):
-        x[i] = value = x[i] / R[i, i]
-        row, rest = R[i, i + 1 : size], x[i + 1 : size]
+        value = x[i] / R[i, i]
+        x[i] = value
+        row = R[i, i + 1 : size]
+        rest = x[i + 1 : size]
         for j in range(len(row)):
             rest[j] -= value * row[j]
 
@@ -45,12 +47,16 @@ def drop_column(R: Array, size: int, place: int, solved: Array, spare: Array) ->
         for j in range(len(row) - 1):
             row[j] = row[j + 1]
     for i in range(place, size - 1):
-        upper, lower, into = spare[i + 1 : size], R[i + 1, i + 1 : size], R[i, i : size - 1]
+        upper = spare[i + 1 : size]
+        lower = R[i + 1, i + 1 : size]
+        into = R[i, i : size - 1]
         length = math.sqrt(upper[0] ** 2 + lower[0] ** 2)
         cos, sin = upper[0] / length, lower[0] / length
         for j in range(len(into)):
             above, below = upper[j], lower[j]
-            into[j], upper[j] = cos * above + sin * below, cos * below - sin * above
+            into[j] = cos * above + sin * below
+            upper[j] = cos * below - sin * above
         for side in range(len(solved)):
             above, below = solved[side, i], solved[side, i + 1]
-            solved[side, i], solved[side, i + 1] = cos * above + sin * below, cos * below - sin * above
+            solved[side, i] = cos * above + sin * below
+            solved[side, i + 1] = cos * below - sin * above

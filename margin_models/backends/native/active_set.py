@@ -38,20 +38,31 @@ def pivot(
     RᵀR is the block of the first `count` entries of `free`, plus `lift` everywhere. With Σ c fixed that
     changes no step, and it spares R a singularity.
     """
-    n, room = len(c), len(R)
-    sides, spare, violations = np.empty((2, room)), np.empty(room), np.empty(n)
-    moved, changes, before = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    n = len(c)
+    room = len(R)
+    sides = np.empty((2, room))
+    spare = np.empty(room)
+    violations = np.empty(n)
+    moved = np.empty(n, np.int64)
+    changes = np.empty(n)
+    before = np.empty(n)
     for i in range(n):
         before[i] = c[i]
-    work, level, setbacks = 0.0, 0.0, 0
+    work = 0.0
+    level = 0.0
+    setbacks = 0
     while True:
         for entry in range(count):
-            sides[0, entry], sides[1, entry] = gradient[free[entry]] - level, 1.0
-        start, count = count, _descend(R, sides, spare, free, count, c, low, high, paired)
+            sides[0, entry] = gradient[free[entry]] - level
+            sides[1, entry] = 1.0
+        start = count
+        count = _descend(R, sides, spare, free, count, c, low, high, paired)
         changed = 0
         for i in range(n):
             if c[i] != before[i]:
-                moved[changed], changes[changed], before[i] = i, before[i] - c[i], c[i]
+                moved[changed] = i
+                changes[changed] = before[i] - c[i]
+                before[i] = c[i]
                 gradient[i] += diagonal_shift[i] * changes[changed]
                 changed += 1
         add_rows(gradient, Q, moved[:changed], changes, 0, n)
@@ -73,9 +84,11 @@ def pivot(
             excess = gradient[i] - level
             violations[i] = max(excess if c[i] < high[i] else 0.0, -excess if c[i] > low[i] else 0.0)
         # What an exact step leaves on the free entries is rounding, and no violation below that is real.
-        noise, settled = 0.0, count
+        noise = 0.0
+        settled = count
         for entry in range(count):
-            noise, violations[free[entry]] = max(noise, abs(gradient[free[entry]] - level)), 0.0
+            noise = max(noise, abs(gradient[free[entry]] - level))
+            violations[free[entry]] = 0.0
         for _ in range(min(4 + count // 6, room - count)):
             i = first_largest(violations)
             if not violations[i] > max(2 * noise, enough / 8):
@@ -84,7 +97,8 @@ def pivot(
                 spare[entry] = Q[i, free[entry]] + lift
             diagonal = Q[i, i] + diagonal_shift[i] + lift + 1e-270
             append_column(R, count, spare, diagonal * (1 + RIDGE), diagonal * RIDGE)
-            violations[i], free[count] = 0.0, i
+            violations[i] = 0.0
+            free[count] = i
             count += 1
             work += count**2 / 2
         if count == room and room < n:
@@ -112,21 +126,28 @@ def _descend(
     """
     forward_substitute(R, sides[0], count)
     forward_substitute(R, sides[1], count)
-    while count > paired:
+    fewest = 1 if paired else 0  # With Σ c fixed, one entry cannot move alone.
+    while count > fewest:
         slopes, ones = sides[0, :count], sides[1, :count]
         level = dot(ones, slopes) / dot(ones, ones) if paired else 0.0
         for entry in range(count):
-            step[entry] = slopes[entry] = slopes[entry] - level * ones[entry]
+            slopes[entry] = slopes[entry] - level * ones[entry]
+            step[entry] = slopes[entry]
         back_substitute(R, step, count)
-        drift, length, blocking = 0.0, 1.0, count
-        for entry in range(count * paired):
-            drift += step[entry] / count
+        drift = 0.0
+        length = 1.0
+        blocking = count
+        if paired:
+            for entry in range(count):
+                drift += step[entry] / count
         for entry in range(count):
-            i, step[entry] = free[entry], step[entry] - drift
+            i = free[entry]
+            step[entry] = step[entry] - drift
             room = high[i] - c[i] if step[entry] > 0 else c[i] - low[i]
             # Of those that cannot move at all, the last is the cheapest to drop.
             if step[entry] != 0 and room <= length * abs(step[entry]):
-                length, blocking = room / abs(step[entry]), entry
+                length = room / abs(step[entry])
+                blocking = entry
         for entry in range(count):
             i = free[entry]
             c[i] = min(max(c[i] + length * step[entry], low[i]), high[i])

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numba
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
@@ -22,7 +23,8 @@ from .smo import smo
 
 MOST_NOISE = 0.01  # in the margins
 # Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.
-_BURST_ENTRIES, _BURST_PRODUCTS = 10**8, 5e8
+_BURST_ENTRIES = 10**8
+_BURST_PRODUCTS = 5e8
 _MOST_TURNS = 30
 
 
@@ -47,8 +49,15 @@ class Dual:
         return cls(np.arange(len(y)), c.copy(), gradient, low, high, risk.diagonal_shift, paired)
 
     def take(self, kept: Array) -> "Dual":
-        parts = self.rows, self.c, self.gradient, self.low, self.high, self.diagonal_shift
-        return Dual(*(part[kept] for part in parts), self.paired)  # type: ignore[call-arg, arg-type]
+        return Dual(
+            self.rows[kept],
+            self.c[kept],
+            self.gradient[kept],
+            self.low[kept],
+            self.high[kept],
+            self.diagonal_shift[kept],
+            self.paired,
+        )
 
     @property
     def free(self) -> Array:
@@ -56,10 +65,8 @@ class Dual:
 
     def violations(self) -> tuple[Array, Array, float]:
         """Each entry's KKT violation upwards and downwards, and the intercept that they are measured from."""
-        rise, fall = (
-            np.where(self.c < self.high, self.gradient, -np.inf),
-            np.where(self.c > self.low, -self.gradient, -np.inf),
-        )
+        rise = np.where(self.c < self.high, self.gradient, -np.inf)
+        fall = np.where(self.c > self.low, -self.gradient, -np.inf)
         ends = [end for end in (rise.max(), -fall.max()) if math.isfinite(end)]
         level = self.gradient[self.free] if self.free.any() else ends
         b = float(np.median(level)) if self.paired and len(level) else 0.0
@@ -81,18 +88,20 @@ class Block:
 
     def solve(self, enough: float) -> bool:
         """Whether the violation came down to `enough`, or as near as rounding lets it."""
-        n, steps = len(self.K), 0 if self.dual.c.any() else len(self.K)
+        n = len(self.K)
+        opening_steps = 0 if self.dual.c.any() else n
         for _ in range(_MOST_TURNS):
             before = self._free_count()
-            if self.by_smo(enough, steps + min(before**3 // (30 * n), 30 * n + before**2 // 4) + 2):
+            share_of_pivoting = min(before**3 // (30 * n), 30 * n + before**2 // 4)
+            if self.by_smo(enough, steps=opening_steps + share_of_pivoting + 2):
                 return True
             free = self._free_count()
             if free > 1.25 * before + 20:  # The free rows are still being found.
-                steps = 0
+                opening_steps = 0
             elif free > LARGEST_FACTOR:
                 return True
             elif (ending := self.by_pivots(enough)) != CROWDED:
-                return ending == CONVERGED or self.by_smo(enough, 20 * n)
+                return ending == CONVERGED or self.by_smo(enough, steps=20 * n)
         return False
 
     def by_smo(self, enough: float, steps: int) -> bool:
@@ -104,10 +113,14 @@ class Block:
 
     def by_pivots(self, enough: float) -> int:
         """How the active-set method ended. Its answer is dropped if rounding has swamped it."""
-        dual, n = self.dual, len(self.K)
-        if (start := self._factor()) is None:
+        dual = self.dual
+        n = len(self.K)
+        start = self._factor()
+        if start is None:
             return UNFINISHED
-        (R, free, count, lift), c, gradient = start, dual.c.copy(), dual.gradient.copy()
+        R, free, count, lift = start
+        c = dual.c.copy()
+        gradient = dual.gradient.copy()
         # An exact answer costs it hardly more. Some pivots for each row are enough, unless it is cycling.
         work = 20.0 * n * (len(R) ** 2 + 20 * n)
         while True:
@@ -116,26 +129,32 @@ class Block:
             if ending != UNFINISHED or work <= 0:
                 break
             self.monitor.poll()
-        lengths, change = np.sqrt(np.abs(np.diagonal(self.K))), dual.c - c
+        lengths = np.sqrt(np.abs(np.diagonal(self.K)))
+        change = dual.c - c
         noise = 8 * ROUNDOFF * float(lengths.max() * (lengths @ np.abs(dual.c)))
-        if not (
+        # The objective is quadratic, so its mean gradient along the change gives what it has gained.
+        is_sound = (
             noise < MOST_NOISE and (dual.gradient + gradient) @ change >= -2 * noise * np.abs(change).sum()
-        ):
-            dual.c[:], dual.gradient[:] = c, gradient
+        )
+        if not is_sound:
+            dual.c[:] = c
+            dual.gradient[:] = gradient
             return UNFINISHED
         return CONVERGED if ending == CONVERGED or dual.violation() <= max(enough, noise) else ending
 
     def _factor(self) -> tuple[Array, Array, int, float] | None:
         """The last arguments of `pivot`. Rows near a bound go last, from where they are cheapest to drop."""
-        dual, n = self.dual, len(self.K)
+        dual = self.dual
+        n = len(self.K)
         slack = np.minimum(dual.c - dual.low, dual.high - dual.c)
         free = np.flatnonzero(slack > 0)
-        free, count = free[np.argsort(-slack[free])], len(free)
-        room, diagonal = min(count + min(count, 300) + 100, n), np.diagonal(self.K)
-        R, lift = (
-            np.empty((room, room)),
-            dual.paired * float(np.sort(diagonal[free])[count // 2] if count else diagonal[0]),
-        )
+        free = free[np.argsort(-slack[free])]
+        count = len(free)
+        room = min(count + min(count, 300) + 100, n)
+        R = np.empty((room, room))
+        diagonal = np.diagonal(self.K)
+        typical_entry = float(np.sort(diagonal[free])[count // 2] if count else diagonal[0])
+        lift = typical_entry if dual.paired else 0.0
         if count:
             matrix = self.K.take(free[:, None] * n + free)
             matrix += lift
@@ -149,11 +168,12 @@ class Block:
     def _free_count(self) -> int:
         return int(np.count_nonzero(self.dual.free))
 
-    def _run(self, routine: Any, *own: Any) -> Any:
+    def _run(self, routine: Any, *further: Any) -> Any:
         """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
         dual = self.dual
-        arguments = self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired, *own
+        problem = (self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired)
+        arguments = (*problem, *further)
         if not routine.overloads:
             with self.monitor.budget.paused():
-                routine.compile(tuple(map(routine.typeof_pyval, arguments)))
+                routine.compile(tuple(map(numba.typeof, arguments)))
         return routine(*arguments)

@@ -39,7 +39,11 @@ class Decomposition:
     def __init__(
         self, features: KernelFeatures, y: Array, intercept: bool, risk: Risk, memory: float, monitor: Monitor
     ) -> None:
-        self.features, self.y, self.intercept, self.risk, self.monitor = features, y, intercept, risk, monitor
+        self.features = features
+        self.y = y
+        self.intercept = intercept
+        self.risk = risk
+        self.monitor = monitor
         # A working set's matrix is held up to four times over while it is factored; the cache has the rest.
         self.largest_set = max(min(int(math.sqrt(max(memory, 0) / 64)), LARGEST_FACTOR + 1000), 32)
         self.cache_memory = max(memory - 32 * self.largest_set**2, 0)
@@ -52,18 +56,19 @@ class Decomposition:
 
     def solve(self, alpha: Array, exactly: bool) -> None:
         """`alpha` must be feasible. `exactly` goes on past the certificate, to the exact support vectors."""
-        monitor, self.c = self.monitor, alpha * self.y
-        enough, best_gap, stalls = _FIRST_VIOLATION, math.inf, 0
+        monitor = self.monitor
+        self.c = alpha * self.y
+        enough = _FIRST_VIOLATION
+        best_gap = math.inf
+        stalls = 0
         with offering_at_last(monitor, self._candidate):
             dual = self._all_rows()
             if self._at_one_go(dual, exactly):
                 return
             # The first stage finds the support vectors. Single precision does for that, unless C is large.
-            operator = (
-                self.features.operator.rough()
-                if self.risk.C_per_row.max() <= _ROUGH_UP_TO_C
-                else self.features.operator
-            )
+            operator = self.features.operator
+            if self.risk.C_per_row.max() <= _ROUGH_UP_TO_C:
+                operator = operator.rough()
             for _ in range(_MOST_STAGES):
                 self._stage(dual, enough, operator)
                 operator = self.features.operator
@@ -75,18 +80,21 @@ class Decomposition:
                 best_gap = min(gap, best_gap)
                 if monitor.done or stalls > 5:
                     break
-                enough = max(enough * min(max(monitor.tol / max(gap, 1e-300) / 10, 1e-6), 0.2), 1e-13)
+                shrinkage = min(max(monitor.tol / max(gap, 1e-300) / 10, 1e-6), 0.2)
+                enough = max(enough * shrinkage, 1e-13)
             finished = is_exact(monitor) or (monitor.done and (not exactly or dual.violation() <= _EXACT))
             if not finished and self._worth_finishing(dual):
                 self._finish(dual)
 
     def _at_one_go(self, dual: Dual, exactly: bool) -> bool:
         """All of a held matrix as one block, which is solved before working sets could be chosen."""
-        features, monitor = self.features, self.monitor
+        features = self.features
+        monitor = self.monitor
         if not isinstance(features, HeldKernel) or features.n > min(self.largest_set, _AT_ONE_GO_ROWS):
             return False
         monitor.iterate()
-        block, self.c = Block(dual, features.K, monitor), dual.c
+        block = Block(dual, features.K, monitor)
+        self.c = dual.c
         if exactly and block.solve(_SETTLED):  # The exact answer then spares SMO half its steps.
             self._make_exact(block)
         if not block.solve(monitor.tol):
@@ -112,7 +120,8 @@ class Decomposition:
 
     def _stage(self, dual: Dual, enough: float, operator: KernelOperator) -> None:
         cache: HeldRows | RowCache | None = None
-        rough, failures = operator.is_rough, 0
+        rough = operator.is_rough
+        failures = 0
         for _ in range(_MOST_SETS):
             violation = dual.violation()
             lost_in_rounding = self.features.typical_error(self.c) > MOST_NOISE
@@ -122,26 +131,25 @@ class Decomposition:
             rise, fall, _ = dual.violations()
             in_play = np.maximum(rise, fall) >= -violation / 2 - 0.02
             if np.count_nonzero(in_play) < 0.6 * len(in_play):
-                dual, rise, fall, cache = dual.take(in_play), rise[in_play], fall[in_play], None
+                dual = dual.take(in_play)
+                rise, fall = rise[in_play], fall[in_play]
+                cache = None
             if cache is None:
-                features = self.features
-                cache = (
-                    HeldRows(features, dual.rows)
-                    if isinstance(features, HeldKernel)
-                    else RowCache(operator, dual.rows, self.cache_memory)
-                )
+                cache = self._cache_for(dual.rows, operator)
             chosen = self._working_set(dual, rise, fall)
             block = dual.take(chosen)
             # Stopping short lets rows be set aside. That pays, unless the block must be computed again.
             settled = isinstance(cache, RowCache) or len(rise) <= _FEW_ROWS or violation <= _FIRST_VIOLATION
             at_once = settled and len(chosen) == len(rise)
             wanted = enough if at_once else max(enough / 2, violation / 10)
-            failures += not self._improve(Block(block, cache.block(chosen), self.monitor), wanted, rough)
+            if not self._improve(Block(block, cache.block(chosen), self.monitor), wanted, rough):
+                failures += 1
             change = block.c - dual.c[chosen]
             moved = np.flatnonzero(change)
             if len(moved) == 0:
                 return
-            self.c[block.rows] = dual.c[chosen] = block.c
+            self.c[block.rows] = block.c
+            dual.c[chosen] = block.c
             if len(chosen) < len(rise):
                 start = time.perf_counter()
                 dual.gradient -= cache.combination(chosen[moved], change[moved], block.free[moved])
@@ -149,11 +157,15 @@ class Decomposition:
                     self.seconds_per_entry = (time.perf_counter() - start) / (len(moved) * len(rise))
             dual.gradient[chosen] = block.gradient
 
+    def _cache_for(self, rows: Array, operator: KernelOperator) -> HeldRows | RowCache:
+        if isinstance(self.features, HeldKernel):
+            return HeldRows(self.features, rows)
+        return RowCache(operator, rows, self.cache_memory)
+
     def _start_iteration(self) -> None:
         """Stop early enough to leave time for the certificate, which evaluates every support vector's row."""
-        self.monitor.poll(
-            reserve=0.5 * self.seconds_per_entry * self.features.n * int(np.count_nonzero(self.c))
-        )
+        reserve = 0.5 * self.seconds_per_entry * self.features.n * int(np.count_nonzero(self.c))
+        self.monitor.poll(reserve=reserve)
         self.monitor.iterate()
 
     def _working_set(self, dual: Dual, rise: Array, fall: Array) -> Array:
@@ -179,10 +191,12 @@ class Decomposition:
             return block.solve(enough)
         # Single precision has made K indefinite, which a factorisation cannot bear.
         free = int(np.count_nonzero(block.dual.free))
-        return block.by_smo(enough, 1500 + 20 * len(block.K) + free**2 // 4) or free > LARGEST_FACTOR
+        steps = 1500 + 20 * len(block.K) + free**2 // 4
+        return block.by_smo(enough, steps) or free > LARGEST_FACTOR
 
     def _estimated_gap(self, dual: Dual) -> float:
-        margins = self.y * (self.y - dual.gradient - dual.diagonal_shift * dual.c + dual.violations()[2])
+        _, _, b = dual.violations()
+        margins = self.y * (self.y - dual.gradient - dual.diagonal_shift * dual.c + b)
         return estimated_gap(self.risk, dual.c * self.y, margins)
 
     def _worth_finishing(self, dual: Dual) -> bool:

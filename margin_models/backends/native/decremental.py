@@ -20,28 +20,37 @@ _LEEWAY = 1e-9
 class Decremental:
     def __init__(self, K: Array, dual: Dual) -> None:
         """`dual` is at its optimum. Raises LinAlgError if its free rows do not pin the intercept."""
-        free, paired, diagonal = _independent(K, dual), int(dual.paired), np.diagonal(K) + dual.diagonal_shift
+        free = _independent(K, dual)
+        equalities = 1 if dual.paired else 0
+        diagonal = np.diagonal(K) + dual.diagonal_shift
         # The free rows of the KKT matrix, and that of Σ c = 0.
-        coupling = np.r_[K[free], np.ones((paired, len(K)))]
+        coupling = np.r_[K[free], np.ones((equalities, len(K)))]
         coupling[np.arange(len(free)), free] = diagonal[free]
-        border = np.r_[np.ones(len(free)), np.zeros(paired)][:, None]
-        inverse = np.linalg.inv(np.c_[coupling[:, free], border[:, :paired]])
+        border = np.r_[np.ones(len(free)), np.zeros(equalities)][:, None]
+        inverse = np.linalg.inv(np.c_[coupling[:, free], border[:, :equalities]])
         response = inverse @ coupling
         # Row j is what a unit of j's input does: of its gradient if it is free, and otherwise of its c.
-        self.tableau = tableau = coupling.T @ response
+        tableau = coupling.T @ response
         bound_diagonal = np.diagonal(tableau) - diagonal
         tableau -= K
         np.fill_diagonal(tableau, bound_diagonal)
-        tableau[free], tableau[:, free] = response[: len(free)], -response[: len(free)].T
+        tableau[free] = response[: len(free)]
+        tableau[:, free] = -response[: len(free)].T
         tableau[np.ix_(free, free)] = -inverse[: len(free), : len(free)].T
-        self.dual, self.free = dual, np.isin(dual.rows, free)
-        self.gradient = dual.gradient - dual.violations()[2]
+        self.tableau = tableau
+        self.dual = dual
+        self.free = np.isin(dual.rows, free)
+        _, _, b = dual.violations()
+        self.gradient = dual.gradient - b
 
     def without(self, row: int) -> Array | None:
         """The coefficients, or None where the free rows become too few or too many of them change."""
-        dual, c = self.dual, self.dual.c.copy()
-        arguments = c, self.gradient.copy(), self.free.copy(), dual.low, dual.high
-        return c if _take_out(row, self.tableau, np.empty((_MOST_PIVOTS, len(c))), *arguments) else None
+        dual = self.dual
+        c = dual.c.copy()
+        pivots = np.empty((_MOST_PIVOTS, len(c)))
+        gradient = self.gradient.copy()
+        succeeded = _take_out(row, self.tableau, pivots, c, gradient, self.free.copy(), dual.low, dual.high)
+        return c if succeeded else None
 
 
 def _independent(K: Array, dual: Dual) -> Array:
@@ -49,24 +58,30 @@ def _independent(K: Array, dual: Dual) -> Array:
     free = np.flatnonzero(dual.free)
     if len(free) == 0:
         return free
-    block = K[np.ix_(free, free)] + np.diag(dual.diagonal_shift[free]) + dual.paired * K[free, free].mean()
+    lift = K[free, free].mean() if dual.paired else 0.0
+    block = K[np.ix_(free, free)] + np.diag(dual.diagonal_shift[free]) + lift
     _, order, rank, _ = dpstrf(block, tol=1e-11 * block.max())
-    return free[order[:rank] - 1]
+    return free[order[:rank] - 1]  # LAPACK counts from 1.
 
 
 @compiled
 def _take_out(
     row: int, tableau: Array, pivots: Array, c: Array, gradient: Array, free: Array, low: Array, high: Array
 ) -> bool:
-    n, places, count = len(c), np.empty(len(pivots), np.int64), 0
-    direction, urgency = np.empty(n), np.empty(n)
+    n = len(c)
+    places = np.empty(len(pivots), np.int64)
+    count = 0
+    direction = np.empty(n)
+    urgency = np.empty(n)
     if free[row]:
         _column(pivots[0], row, tableau, pivots, places, 0)
-        places[0], free[row], count = row, False, 1
+        places[0] = row
+        free[row] = False
+        count = 1
     _column(direction, row, tableau, pivots, places, count)
     for i in range(n):
         direction[i] *= -c[row]
-    left = 1.0
+    remaining = 1.0
     while count < len(pivots):
         # Urgency is the inverse of the step at which a coefficient meets its bound, or a gradient meets 0.
         for i in range(n):
@@ -80,16 +95,19 @@ def _take_out(
                 urgency[i] = can_follow * abs(rate) / room
         urgency[row] = 0.0
         j = first_largest(urgency)
-        step = left if urgency[j] * left <= 1 else 1 / urgency[j]
+        step = remaining if urgency[j] * remaining <= 1 else 1 / urgency[j]
         for i in range(n):
             c[i] += step * direction[i] if free[i] else 0.0
             gradient[i] += 0.0 if free[i] else step * direction[i]
-        if step == left:
+        if step == remaining:
             c[row] = 0.0
             return True
         if free[j]:
             c[j] = high[j] if direction[j] > 0 else low[j]
-        gradient[j], free[j], places[count], left = 0.0, not free[j], j, left - step
+        gradient[j] = 0.0
+        free[j] = not free[j]
+        places[count] = j
+        remaining = remaining - step
         _column(pivots[count], j, tableau, pivots, places, count)
         if not pivots[count, j] < 0:  # The tableau is negative semidefinite.
             return False
@@ -104,7 +122,8 @@ def _column(column: Array, j: int, tableau: Array, pivots: Array, places: Array,
     for i in range(len(column)):
         column[i] = tableau[j, i]
     for k in range(count):
-        pivot, place = pivots[k], places[k]
+        pivot = pivots[k]
+        place = places[k]
         if place == j:
             for i in range(len(column)):
                 column[i] = pivot[i] / pivot[j]

@@ -8,6 +8,8 @@ from ...problem.gram import kernel_block, kernel_product
 from ...problem.kernel_features import HeldKernel
 from ...problem.kernels import KernelOperator
 
+_COLUMNS_AT_ONCE = 2048
+
 
 class RowCache:
     """Row and column numbers here are positions in `active`."""
@@ -49,16 +51,19 @@ class RowCache:
             def add(part: slice) -> None:
                 add_rows(total, self.store, slots[known], weights[known], part.start, part.stop)
 
-            list(in_parallel(add, blocks(len(total), 2048)))
+            list(in_parallel(add, blocks(len(total), _COLUMNS_AT_ONCE)))
         return total
 
     def _admit(self, rows: Array) -> None:
         """Compute rows into the slots that have gone unused for longest."""
         slots = largest(-self.last_used, len(rows))
         slots = slots[self.last_used[slots] < self.clock]
-        rows, evicted = rows[: len(slots)], self.owner[slots]
+        rows = rows[: len(slots)]
+        evicted = self.owner[slots]
         self.slot[evicted[evicted >= 0]] = -1
-        self.slot[rows], self.owner[slots], self.last_used[slots] = slots, rows, self.clock
+        self.slot[rows] = slots
+        self.owner[slots] = rows
+        self.last_used[slots] = self.clock
         kernel_block(self.operator, self.left[rows], self.right, into=(self.store, slots))
 
 
@@ -66,7 +71,8 @@ class HeldRows:
     """The same, where the whole matrix is at hand."""
 
     def __init__(self, features: HeldKernel, active: Array) -> None:
-        self.features, self.active = features, active
+        self.features = features
+        self.active = active
 
     def block(self, rows: Array) -> Array:
         whole = len(rows) == self.features.n

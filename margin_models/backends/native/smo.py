@@ -28,26 +28,28 @@ def smo(
     """
     n = len(c)
     # Adding `no_rise` or `no_fall` hides the entries that cannot move that way, without a branch.
-    diagonal, no_rise, no_fall, merit = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    diagonal = np.empty(n)
+    no_rise = np.empty(n)
+    no_fall = np.empty(n)
+    merit = np.empty(n)
     for k in range(n):  # Each array expression would take Numba a second to compile.
         diagonal[k] = Q[k, k] + diagonal_shift[k]
-        no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
+        no_rise[k] = 0.0 if c[k] < high[k] else -np.inf
+        no_fall[k] = 0.0 if c[k] > low[k] else -np.inf
     for _ in range(most_steps):
         for k in range(n):
-            merit[k] = (
-                gradient[k] + no_rise[k]
-                if paired
-                else max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
-            )
+            if paired:
+                merit[k] = gradient[k] + no_rise[k]
+            else:
+                merit[k] = max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
         i = j = first_largest(merit)
         steepest = merit[i]
         if paired:
             row = Q[i]
             for k in range(n):
                 slope = max(steepest - gradient[k] + no_fall[k], 0.0)
-                merit[k] = (
-                    slope * slope / max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
-                )
+                curvature = max(diagonal[i] + diagonal[k] - 2 * row[k], 1e-14 * diagonal[i] + 1e-290)
+                merit[k] = slope * slope / curvature
             j = first_largest(merit)
             if merit[j] <= 0:
                 return True
@@ -69,11 +71,14 @@ def smo(
         else:
             if steepest <= enough:
                 return True
-            row, target = Q[i], min(max(c[i] + gradient[i] / max(diagonal[i], 1e-290), low[i]), high[i])
-            step, c[i] = target - c[i], target
+            row = Q[i]
+            target = min(max(c[i] + gradient[i] / max(diagonal[i], 1e-290), low[i]), high[i])
+            step = target - c[i]
+            c[i] = target
             for k in range(n):
                 gradient[k] -= step * row[k]
             gradient[i] -= step * diagonal_shift[i]
         for k in (i, j):
-            no_rise[k], no_fall[k] = 0.0 if c[k] < high[k] else -np.inf, 0.0 if c[k] > low[k] else -np.inf
+            no_rise[k] = 0.0 if c[k] < high[k] else -np.inf
+            no_fall[k] = 0.0 if c[k] > low[k] else -np.inf
     return False

@@ -38,7 +38,8 @@ _MOST_LEFT_OVER = 2.0
 
 
 def suits_a_subspace(problem: Problem) -> bool:
-    features, loss = problem.features, problem.loss
+    features = problem.features
+    loss = problem.loss
     if not (isinstance(features, KernelFeatures) and loss.smooth):
         return False
     if features.n <= (_FEW_ROWS if loss.dual_curvature is None else LARGEST_FACTOR):
@@ -51,7 +52,10 @@ class Subspace:
     """The span is kept, so each value on a path starts from all that the others have found."""
 
     def __init__(self, kernel: KernelFeatures, memory: float) -> None:
-        self.kernel, self.w, self.b, self.alpha = kernel, np.zeros(0), 0.0, np.zeros(kernel.n)
+        self.kernel = kernel
+        self.w = np.zeros(0)
+        self.b = 0.0
+        self.alpha = np.zeros(kernel.n)
         # The coordinates are held twice over while they grow.
         self.most_rank = int(min(memory / (20 * kernel.n), kernel.n / 2, LARGEST_FACTOR))
 
@@ -63,21 +67,25 @@ class Subspace:
         """It leaves the problem unsolved as soon as another method looks better."""
         if self.most_rank < _FIRST_RANK:
             return
-        span, y, rank = self.span, problem.data.y, self._rank_worth(1)
-        curvature, gaps = problem.data.weights, [1.0]
+        span = self.span
+        y = problem.data.y
+        rank = self._rank_worth(products=1)
+        curvature = problem.data.weights
+        gaps = [1.0]
         span.reserve(rank)
         try:
             # Small subspaces find the rows that matter, and take Newton's first steps cheaply.
-            for small in [] if span.rank else [min(_FIRST_RANK, rank // 4), rank // 2]:
+            small_ranks = [] if span.rank else [min(_FIRST_RANK, rank // 4), rank // 2]
+            for small in small_ranks:
                 span.take_in_rows(small, curvature, monitor.poll)
-                curvature = self._minimise(problem, monitor, math.inf)
-                if self._suits_smo(problem, curvature, rank / small):
+                curvature = self._minimise(problem, monitor, gap=math.inf)
+                if self._suits_smo(problem, curvature, growth=rank / small):
                     return
             for products in range(1, _MOST_PRODUCTS):
                 if span.rank < 0.9 * rank:
                     span.take_in_rows(rank, curvature, monitor.poll)
                 curvature = self._minimise(problem, monitor, max(gaps[-1] / 1000, monitor.tol / 10))
-                if self._suits_smo(problem, curvature, 1) or monitor.offer(self._candidate(problem)):
+                if self._suits_smo(problem, curvature, growth=1) or monitor.offer(self._candidate(problem)):
                     return
                 c = self.alpha * y
                 # The squared length of what was missing is twice the gap between the two optima.
@@ -103,29 +111,40 @@ class Subspace:
 
     def _suits_smo(self, problem: Problem, curvature: Array, growth: float) -> bool:
         """`growth` is the factor by which the rank is about to grow."""
+        if problem.loss.dual_curvature is None:
+            return False
         support = np.count_nonzero(curvature)
-        return problem.loss.dual_curvature is not None and bool(
-            support <= LARGEST_FACTOR or curvature @ self.span.outside > _MOST_LEFT_OVER * growth * support
-        )
+        if support <= LARGEST_FACTOR:
+            return True
+        return bool(curvature @ self.span.outside > _MOST_LEFT_OVER * growth * support)
 
     def _minimise(self, whole: Problem, monitor: Monitor, gap: float) -> Array:
         """Newton's method, which keeps a factor for as long as it converges fast. Returns the curvature."""
         features = self.span.features
         problem = Subproblem(features, whole.data.y, whole.data.intercept)
         start = problem.point(np.pad(self.w, (0, features.size - len(self.w))), self.b)
-        descent, system, previous = Descent(problem, whole.risk, start), None, math.inf
+        descent = Descent(problem, whole.risk, start)
+        system = None
+        previous = math.inf
         residual = problem.residual(start, descent.alpha)
         for _ in range(_MOST_STEPS):
             monitor.iterate()
             system = system or descent.newton_system(monitor)
             decrease = descent.search(problem.point(*system(*residual)), residual)
-            self.w, self.b, self.alpha = descent.point.u, descent.point.b, feasible(whole, descent.alpha)
-            residual, mass = problem.residual(descent.point, descent.alpha), descent.alpha.sum()
-            # The classifier that is offered is made from the multipliers, so it is off by the residual.
-            if decrease <= _ROUNDING * mass or (
-                decrease <= min(gap, 1e-2) * mass
-                and descent.curvature @ features.scores(residual[0]) ** 2 <= gap * mass
-            ):
+            self.w = descent.point.u
+            self.b = descent.point.b
+            self.alpha = feasible(whole, descent.alpha)
+            residual = problem.residual(descent.point, descent.alpha)
+            mass = descent.alpha.sum()
+            if decrease <= _ROUNDING * mass:
                 break
-            system, previous = (system, decrease) if decrease < previous / _STILL_FAST else (None, math.inf)
+            # The classifier that is offered is made from the multipliers, so it is off by the residual.
+            is_settled = decrease <= min(gap, 1e-2) * mass
+            if is_settled and descent.curvature @ features.scores(residual[0]) ** 2 <= gap * mass:
+                break
+            if decrease < previous / _STILL_FAST:
+                previous = decrease
+            else:
+                system = None
+                previous = math.inf
         return descent.curvature

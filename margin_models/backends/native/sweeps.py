@@ -25,12 +25,19 @@ _SWEEPS = 30
 
 def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Offer the last state, and return it in case that was not good enough."""
-    features, y = problem.features, problem.y
+    features = problem.features
+    y = problem.y
     assert isinstance(features, LinearFeatures)
-    X, alpha, b = features.X, start.alpha.copy(), start.point.b
-    stiffness = problem.intercept * float(np.median(features.diagonal) or features.diagonal.mean() or 1) / 10
+    X = features.X
+    alpha = start.alpha.copy()
+    b = start.point.b
+    typical_square = float(np.median(features.diagonal) or features.diagonal.mean() or 1)
+    stiffness = typical_square / 10 if problem.intercept else 0.0
     curvature = np.maximum(features.diagonal + risk.diagonal_shift + stiffness, 1e-100)
-    random, state, best_gap, stalls = np.random.default_rng(0), start, math.inf, 0
+    random = np.random.default_rng(0)
+    state = start
+    best_gap = math.inf
+    stalls = 0
     with offering_at_last(monitor, lambda: state.candidate):
         for count in range(_MOST_ROUNDS):
             w = features.combine(alpha * y)
@@ -38,19 +45,21 @@ def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Moni
             gap = estimated_gap(risk, state.alpha, state.point.margins)
             if gap <= monitor.tol or monitor.tracing or (count == 4 and risk.loss.is_constraint):
                 monitor.offer(state.candidate)
-            best_gap, stalls = (gap, 0) if gap < best_gap / 2 else (best_gap, stalls + 1)
+            if gap < best_gap / 2:
+                best_gap = gap
+                stalls = 0
+            else:
+                stalls += 1
             if monitor.done or stalls > _PATIENCE:
                 break
             monitor.iterate()
-            violation = 1 - state.point.margins - risk.diagonal_shift * alpha
-            violation = np.where(
-                alpha <= 0, violation, np.where(alpha >= risk.upper_bound, -violation, np.abs(violation))
-            )
+            slope = 1 - state.point.margins - risk.diagonal_shift * alpha
+            violation = np.where(alpha >= risk.upper_bound, -slope, np.abs(slope))
+            violation = np.where(alpha <= 0, slope, violation)
             in_play = np.flatnonzero(violation > -min(violation.max(), 0.1))
             # Near twins with opposite labels climb to their upper bound by tiny steps, so they get many more.
-            stubborn = largest(
-                violation, min(int(np.sum(violation > violation.max() / 4)), len(in_play) // 8) + 1
-            )
+            far_off = int(np.sum(violation > violation.max() / 4))
+            stubborn = largest(violation, min(far_off, len(in_play) // 8) + 1)
             for rows in (stubborn, in_play) if count > 2 else (in_play,):
                 sweeps = min(2 + 4 * count, _SWEEPS) * len(in_play) // max(len(rows), 1)
                 terms = (y, risk.diagonal_shift, risk.upper_bound, curvature, stiffness)
@@ -70,13 +79,15 @@ def _sweep(
         for k in range(len(rows)):
             other = k + int(random.random() * (len(rows) - k))  # A fixed order converges far more slowly.
             rows[k], rows[other] = rows[other], rows[k]
-            i, score = rows[k], b + stiffness * imbalance
+            i = rows[k]
+            score = b + stiffness * imbalance
             for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                 score += values[p] * w[np.uint64(columns[p])]
             target = alpha[i] + (1 - y[i] * score - diagonal_shift[i] * alpha[i]) / curvature[i]
             target = min(max(target, 0.0), upper_bound[i])
             if target != alpha[i]:
-                step, alpha[i] = y[i] * (target - alpha[i]), target
+                step = y[i] * (target - alpha[i])
+                alpha[i] = target
                 imbalance += step
                 for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                     w[np.uint64(columns[p])] += step * values[p]
