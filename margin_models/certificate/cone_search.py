@@ -24,11 +24,11 @@ def towards_the_origin(V: Matrix, hint: Array | None, poll: Poll) -> Iterator[tu
 
 def with_every_row(V: Matrix, poll: Poll) -> tuple[Array, Array | None] | None:
     """Weights, all positive, that give Σ p v = 0; or else a direction with V u ≥ 0 that prevents it."""
-    found = None
-    for weights, residual in _approach(V, -np.asarray(V.mean(axis=0)), None, poll):
+    latest = None
+    for weights, residual in _approach(V, target=-np.asarray(V.mean(axis=0)), hint=None, poll=poll):
         balanced = np.abs(residual).max() <= 1e-12 * (1 + weights.sum())
-        found = weights + 1 / len(weights), None if balanced else residual
-    return found
+        latest = weights + 1 / len(weights), None if balanced else residual
+    return latest
 
 
 def _approach(
@@ -51,11 +51,10 @@ def _approach(
         if not 0 < len(rows) * len(columns) <= _MOST_ENTRIES:
             return
         try:
-            weights = np.bincount(
-                rows, nnls(dense(block[:, columns]).T, target[columns], maxiter=30 * len(rows))[0], n
-            )
+            coefficients, _ = nnls(dense(block[:, columns]).T, target[columns], maxiter=30 * len(rows))
         except RuntimeError:
             return
+        weights = np.bincount(rows, weights=coefficients, minlength=n)
         residual = generators.T @ weights - target
         yield weights, residual
         promise = -(generators @ residual)
@@ -64,4 +63,5 @@ def _approach(
         entering = entering[promise[entering] > 0]
         if len(entering) == 0 or not 1e-28 < residual @ residual < distance:
             return
-        rows, distance = np.r_[np.flatnonzero(weights), entering], residual @ residual
+        rows = np.r_[np.flatnonzero(weights), entering]
+        distance = residual @ residual

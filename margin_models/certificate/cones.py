@@ -96,7 +96,8 @@ class Cones:
         # A square is written with the first two entries of a second-order cone as a sum and a difference.
         heads = soc[np.array(self.soc, dtype=int) > 1]
         signs[heads + 1] = -1
-        rows, columns = np.r_[: len(signs), heads, heads + 1], np.r_[: len(signs), heads + 1, heads]
+        rows = np.r_[: len(signs), heads, heads + 1]
+        columns = np.r_[: len(signs), heads + 1, heads]
         return sparse.csr_array((np.r_[signs, np.ones(2 * len(heads))], (rows, columns))), signs == 0
 
     def contain(self, s: Array, radius: Array, dual: bool = False) -> bool:
@@ -105,9 +106,8 @@ class Cones:
         Equalities are not tested.
         """
         with np.errstate(all="ignore"):
-            return all(
-                np.all(inside) for inside in self._tests(s, 1.01 * radius + 2 * ROUNDOFF * np.abs(s), dual)
-            )
+            reach = 1.01 * radius + 2 * ROUNDOFF * np.abs(s)
+            return all(np.all(inside) for inside in self._tests(s, reach, dual))
 
     def _tests(self, s: Array, radius: Array, dual: bool) -> Iterator[Array]:
         position = self.zero
@@ -116,7 +116,8 @@ class Cones:
             """The next entries, with a column for each cone if all have `each` of them."""
             nonlocal position
             position += count
-            point, doubt = s[position - count : position], radius[position - count : position]
+            point = s[position - count : position]
+            doubt = radius[position - count : position]
             return (point.reshape(-1, each).T, doubt.reshape(-1, each).T) if each else (point, doubt)
 
         yield np.greater_equal(*take(self.nonneg))
@@ -124,10 +125,12 @@ class Cones:
             yield _in_second_order(*take(sum(self.soc)), np.array(self.soc))
         for side in self.psd:
             yield _semidefinite(*take(side * (side + 1) // 2), side)
-        yield _in_exponential(*take(3 * self.exp, 3), dual)
-        yield _in_power(*take(3 * len(self.p3d), 3), np.array([self.p3d, 1 - np.array(self.p3d)]), dual)
-        for own in self.pnd:
-            yield _in_power(*take(len(own) + 1, len(own) + 1), np.array(own)[:, None], dual)
+        yield _in_exponential(*take(3 * self.exp, each=3), dual)
+        pairs = np.array([self.p3d, 1 - np.array(self.p3d)])
+        yield _in_power(*take(3 * len(self.p3d), each=3), pairs, dual)
+        for exponents in self.pnd:
+            length = len(exponents) + 1
+            yield _in_power(*take(length, each=length), np.array(exponents)[:, None], dual)
 
 
 def _in_second_order(s: Array, radius: Array, lengths: Array) -> Array:
@@ -135,14 +138,15 @@ def _in_second_order(s: Array, radius: Array, lengths: Array) -> Array:
 
     Where a square is written as a cone, those two are nearly equal, and ‖rest‖ alone must bear the rounding.
     """
-    starts, reach = np.cumsum(lengths) - lengths, np.abs(s) + radius
+    starts = np.cumsum(lengths) - lengths
+    reach = np.abs(s) + radius
     has_second = lengths > 1
     first = (s - radius)[starts]
     second = np.where(has_second, reach[starts + has_second], 0)
-    reach[starts] = reach[starts + has_second] = 0
-    squares = np.add.reduceat(reach**2, starts) * (1 + (lengths + 8) * ROUNDOFF) + UNDERFLOW * (
-        np.add.reduceat(reach, starts) > 0
-    )
+    reach[starts] = 0
+    reach[starts + has_second] = 0
+    of_underflow = np.where(np.add.reduceat(reach, starts) > 0, UNDERFLOW, 0.0)
+    squares = np.add.reduceat(reach**2, starts) * (1 + (lengths + 8) * ROUNDOFF) + of_underflow
     return (first >= second) & (squares <= (first - second) * (first + second)) & (squares < np.inf)
 
 
@@ -157,9 +161,11 @@ def _semidefinite(s: Array, radius: Array, side: int) -> Array:
 
 def _in_exponential(s: Array, radius: Array, dual: bool) -> Array:
     """x ≤ y log(z/y). (u, v, w) is in the dual cone if (u − v, −u, w) is in this one."""
-    (x, y, z), (dx, dy, dz) = s, radius
+    x, y, z = s
+    dx, dy, dz = radius
     if dual:
-        x, y, dx, dy = x - y, -x, dx + dy, dx
+        x, y = x - y, -x
+        dx, dy = dx + dy, dx
     # The right side is concave in y, so it is least at one end.
     least = np.minimum(*(end * np.log((z - dz) / end) for end in (y - dy, y + dy)))
     return (y > dy) & (x + dx <= least - 8 * ROUNDOFF * (np.abs(least) + y))

@@ -65,23 +65,25 @@ class Conic(Certifier):
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         if candidate.point is not None:
             return self._at_a_point(candidate, candidate.point, tol, poll)
-        plain = self._as_claimed(candidate)
+        claimed = self._as_claimed(candidate)
         if candidate.lower is not None:
-            return replace(plain, lower=candidate.lower - _SUPPLIED_ROUNDING * abs(candidate.lower))
+            return replace(claimed, lower=candidate.lower - _SUPPLIED_ROUNDING * abs(candidate.lower))
         prover = self.reduced.prover if tol < 1 else None
         if prover is not None:
             prover.bound_from_below(tol, poll)
         if prover is None or prover.bounding is None:
             # Without its multiplier a dual has no classifier, and an assessment with a NaN is not kept.
-            return replace(plain, upper=math.nan if self.b_is_a_multiplier else self.reported(plain.upper))
-        best = self._completed(prover, plain, tol, poll)
+            return replace(
+                claimed, upper=math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
+            )
+        best = self._completed(prover, claimed, tol, poll)
         while best is None and prover.look_for_faces():
-            best = self._completed(prover, plain, tol, poll)
+            best = self._completed(prover, claimed, tol, poll)
         if best is not None:
             return best
         if self.b_is_a_multiplier:
-            plain = replace(plain, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
-        return replace(plain, upper=self.reported(plain.upper) if self.improve else math.inf)
+            claimed = replace(claimed, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
+        return replace(claimed, upper=self.reported(claimed.upper) if self.improve else math.inf)
 
     def diagnose(self, tol: float, poll: Poll) -> None:
         if self.reduced.prover is not None and not self.obstacle:
@@ -109,13 +111,17 @@ class Conic(Certifier):
         solution = self.reduced.solution(point.x, point.z)
         return Assessment(candidate, u, b, self.reading.norm(u), self.reported(unproven), solution=solution)
 
-    def _completed(self, prover: Prover, plain: Assessment, tol: float, poll: Poll) -> Assessment | None:
+    def _completed(self, prover: Prover, claimed: Assessment, tol: float, poll: Poll) -> Assessment | None:
         """The objective of a classifier, with the best values of the formulation's other variables."""
-        form, candidate, point = prover.faces.restricted, plain.candidate, prover.bounding
+        form = prover.faces.restricted
+        candidate = claimed.candidate
+        point = prover.bounding
         assert point is not None
-        entries, stray = candidate.entries, 0.0
+        entries = candidate.entries
+        stray = 0.0
         if entries is None:
-            entries, stray = self.reading.entries(plain.u, plain.b), self.reading.stray(plain.u)
+            entries = self.reading.entries(claimed.u, claimed.b)
+            stray = self.reading.stray(claimed.u)
         if stray > 10 * tol:
             return None
         given = entries[: len(form.classifier)] / form.units[form.classifier]
@@ -124,14 +130,13 @@ class Conic(Certifier):
         def bounded(classifier: Array, room: float) -> Assessment | None:
             if (x := interior.completed(form, classifier, room, tol, poll)) is None:
                 return None
-            return self._proven(
-                prover, candidate, *form.upper_bound(x, keep_classifier=True), point, tol, poll
-            )
+            x, upper = form.upper_bound(x, keep_classifier=True)
+            return self._proven(prover, candidate, x, upper, point, tol, poll)
 
         if (best := bounded(given, room)) is not None:
             if stray or self.b_is_a_multiplier:
                 return replace(best, moved=stray)
-            return replace(best, u=plain.u, b=plain.b)  # It stays as it was given, to the last bit.
+            return replace(best, u=claimed.u, b=claimed.b)  # It stays as it was given, to the last bit.
         # Far from the optimum the numbers are larger, and so are the residuals that the room must hold.
         for wider in (room, 100 * room, 1e4 * room):
             near = interior.nearest_feasible(form, given, 2 * wider, tol, poll)
@@ -166,18 +171,21 @@ class Conic(Certifier):
             return None
         self.feasible = True
         charge = self.reading.norm_doubt(u)
-        charge = charge and charge * _weight_of_the_norm(prover, x, point.z)
+        if charge:
+            charge *= _weight_of_the_norm(prover, x, point.z)
         upper = max(upper, written) + charge
         # The room is ours, and so is not held against the solver.
         allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
-        is_bounded = prover.lower is not None and not self.obstacle
+        lower = None
+        if prover.lower is not None and not self.obstacle:
+            lower = self.reported(prover.lower - charge)
         return Assessment(
             candidate,
             u,
             b,
             self.reading.norm(u),
             upper=self.reported(upper),
-            lower=self.reported(prover.lower - charge) if is_bounded and prover.lower is not None else None,
+            lower=lower,
             allowance=self.reported(upper + allowance) - self.reported(upper),
             solution=self.reduced.solution(x, point.z),
         )
@@ -185,14 +193,14 @@ class Conic(Certifier):
 
 def _objective_with(prover: Prover, x: Array, entries: Array, room: float, tol: float, poll: Poll) -> float:
     """A bound for a classifier that is very near that of x. The other variables move only if they must."""
-    form, x = prover.faces.restricted, x.copy()
+    form = prover.faces.restricted
+    x = x.copy()
     x[form.classifier] = entries[: len(form.classifier)] / form.units[form.classifier]
-    upper = form.upper_bound(x, keep_classifier=True)[1]
-    if (
-        upper == math.inf
-        and (best := interior.completed(form, x[form.classifier], room, tol, poll)) is not None
-    ):
-        return form.upper_bound(best, keep_classifier=True)[1]
+    _, upper = form.upper_bound(x, keep_classifier=True)
+    if upper == math.inf:
+        best = interior.completed(form, x[form.classifier], room, tol, poll)
+        if best is not None:
+            _, upper = form.upper_bound(best, keep_classifier=True)
     return upper
 
 
@@ -202,7 +210,8 @@ def _weight_of_the_norm(prover: Prover, x: Array, z: Array) -> float:
     At the optimum, the terms that pull the classifier towards 0 balance those that push it out. The norm is
     in the objective or in cones of one kind, so its term is among those that are summed here.
     """
-    form, classifier = prover.form, np.zeros(len(x))
+    form = prover.form
+    classifier = np.zeros(len(x))
     classifier[form.classifier] = x[form.classifier]
     first_rows = [starts[0] for starts in form.cones.starts_by_kind if len(starts)]
     by_kind = np.add.reduceat(z * (form.A @ classifier), first_rows) if first_rows else 0

@@ -47,9 +47,8 @@ class Faces:
             effects = form.A[:, costless].T
             touches = with_entries(effects, np.ones(effects.nnz))
             losses = effects @ facets.T
-            against_rising, against_falling = (
-                with_entries(losses, 1.0 * (sign * losses.data > 0)) for sign in (1, -1)
-            )
+            against_rising = with_entries(losses, 1.0 * (losses.data > 0))
+            against_falling = with_entries(losses, 1.0 * (losses.data < 0))
             for _ in range(_MOST_ROUNDS):
                 one_way = (against_rising @ ~idle == 0) | (against_falling @ ~idle == 0)
                 free = one_way & (touches @ (fixed & ~idle) == 0)
@@ -103,7 +102,8 @@ class Faces:
 
     def lifted(self, proposal: Proposal, poll: Poll) -> Proposal:
         """An answer to the inner problem, as one to the whole."""
-        x, z = proposal.x, np.zeros(len(self.idle))
+        x = proposal.x
+        z = np.zeros(len(self.idle))
         z[self._inner[1]] = proposal.z
         if proposal.usable and self.idle.any() and (moves := self._free_moves()).nnz:
             moved = self.whole.cones.whole(abs(self.whole.A @ moves).sum(axis=1) > 0)
@@ -115,8 +115,10 @@ class Faces:
 
     def _free_moves(self) -> Matrix:
         """As columns: the directions, and each costless variable that is in idle rows alone."""
-        form, size = self.whole, len(self.whole.c)
-        in_rows, in_kept_rows = (np.bincount(each.A.indices, minlength=size) for each in (form, self.inner))
+        form = self.whole
+        size = len(self.whole.c)
+        in_rows = np.bincount(form.A.indices, minlength=size)
+        in_kept_rows = np.bincount(self.inner.A.indices, minlength=size)
         loose = _straight_variables(form)
         loose = loose[(form.c[loose] == 0) & (in_rows[loose] > 0) & (in_kept_rows[loose] == 0)]
         directions = sparse.csc_array(np.reshape(self.directions, (-1, size)).T)
@@ -153,7 +155,8 @@ def _free_direction(form: StandardForm) -> Array:
 def _forcing_multipliers(form: StandardForm) -> Array:
     """z with Aᵀz = 0 and bᵀz = 0, which is positive on as many inequalities and norms as it can be."""
     zero, nonneg, heads, *_ = form.cones.starts_by_kind
-    rows, z = np.r_[zero, nonneg, heads], np.zeros(len(form.b))
+    rows = np.r_[zero, nonneg, heads]
+    z = np.zeros(len(form.b))
     signed = sparse.eye_array(len(rows), format="csr")[len(zero) :]
     z[rows] = widest_ray(sparse.vstack([form.A[rows].T, sparse.csr_array(form.b[None, rows])]), signed)
     return z

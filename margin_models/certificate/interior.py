@@ -25,8 +25,7 @@ TRIES: tuple[tuple[float, dict[str, float]], ...] = (
         {"static_regularization_constant": 1e-11, "max_step_fraction": 0.8, "min_switch_step_length": 1e-3},
     ),
 )
-# With the classifier fixed, the rest is easy, unless it is infeasible by a hair: then Clarabel goes on and
-# on.
+# With the classifier fixed the rest is easy. But if it is infeasible by a hair, Clarabel goes on and on.
 _COMPLETION_STEPS = 45
 _STATUSES = {
     "Solved": "optimal",
@@ -71,19 +70,22 @@ def propose(
     An earlier one shows the problem's scale, and so how much room it can afford.
     """
     share, settings = TRIES[number % len(TRIES)]
-    centre, size = form.cones.centre, objective_size(form)
-    room = dual_room = min(share * tol, 1e-6) / 20
+    centre = form.cones.centre
+    size = objective_size(form)
+    room = min(share * tol, 1e-6) / 20
+    dual_room = room
     if earlier is not None and not earlier.usable:  # One of the cones may have no inside at all.
-        room, dual_room = room * (number == 1), 0.0
+        room = room if number == 1 else 0.0
+        dual_room = 0.0
     elif earlier is not None and (optimum := abs(form.value(earlier.x))):
-        weight, slack = abs(float(centre @ earlier.z)), abs(float(centre @ (form.b - form.A @ earlier.x)))
+        weight = abs(float(centre @ earlier.z))
+        slack = abs(float(centre @ (form.b - form.A @ earlier.x)))
         size = float(np.abs(earlier.z).max(initial=0)) or size
-        room, dual_room = (
-            min(share * tol * optimum / (cost or optimum), 1e-5) for cost in (weight, slack * size)
-        )
-    return _solved(
-        form, size, room, dual_room, settings | {"max_iter": max_iter or 60 * (number + 1)}, tol, poll
-    )
+        affordable = share * tol * optimum
+        room = min(affordable / (weight or optimum), 1e-5)
+        dual_room = min(affordable / (slack * size or optimum), 1e-5)
+    changes = settings | {"max_iter": max_iter or 60 * (number + 1)}
+    return _solved(form, size, room, dual_room, changes, tol, poll)
 
 
 def completed(form: StandardForm, classifier: Array, room: float, tol: float, poll: Poll) -> Array | None:
@@ -93,18 +95,25 @@ def completed(form: StandardForm, classifier: Array, room: float, tol: float, po
     x[form.classifier] = classifier
     if len(free) == 0:
         return x
-    A, cones = form.A[:, free], form.cones
+    A = form.A[:, free]
+    cones = form.cones
     # An equality or inequality of the classifier alone is left to the certificate.
     rows = (np.diff(A.indptr) > 0) | (np.arange(len(form.b)) >= cones.zero + cones.nonneg)
     slack = form.b - form.A @ x
     if np.any(np.where(np.arange(len(rows)) < cones.zero, 1e-12 - np.abs(slack), slack)[~rows] < 0):
         return None
-    zero, linear = (int(rows[:count].sum()) for count in (cones.zero, cones.zero + cones.nonneg))
+    zero = int(rows[: cones.zero].sum())
+    linear = int(rows[: cones.zero + cones.nonneg].sum())
     rest = replace(
-        form, P=form.P[free][:, free], c=(form.c + form.P @ x)[free], A=A[np.flatnonzero(rows)],
-        b=slack[rows], cones=replace(cones, zero=zero, nonneg=linear - zero),
-    )  # fmt: skip
-    proposal = _solved(rest, objective_size(rest), room, 0.0, {"max_iter": _COMPLETION_STEPS}, tol, poll)
+        form,
+        P=form.P[free][:, free],
+        c=(form.c + form.P @ x)[free],
+        A=A[np.flatnonzero(rows)],
+        b=slack[rows],
+        cones=replace(cones, zero=zero, nonneg=linear - zero),
+    )
+    changes: dict[str, float] = {"max_iter": _COMPLETION_STEPS}
+    proposal = _solved(rest, objective_size(rest), room, dual_room=0.0, changes=changes, tol=tol, poll=poll)
     x[free] = proposal.x
     return x if proposal.usable else None
 
@@ -119,7 +128,8 @@ def steps_inside(form: StandardForm, x: Array, directions: Matrix, poll: Poll) -
         A=form.A @ directions,
         b=form.b - form.A @ x,
     )
-    proposal = _solved(steps, 1.0, 1e-6, 0.0, {"max_iter": _COMPLETION_STEPS}, 1e-6, poll)
+    changes: dict[str, float] = {"max_iter": _COMPLETION_STEPS}
+    proposal = _solved(steps, size=1.0, room=1e-6, dual_room=0.0, changes=changes, tol=1e-6, poll=poll)
     return x + directions @ proposal.x if proposal.usable else x
 
 
@@ -130,19 +140,24 @@ def nearest_feasible(
 
     Its other entries are not the best.
     """
-    k, (m, n), cones = len(classifier), form.A.shape, form.cones
-    pick, eye = sparse.csr_array((np.ones(k), (np.arange(k), form.classifier)), (k, n)), sparse.eye_array(k)
+    k = len(classifier)
+    m, n = form.A.shape
+    cones = form.cones
+    pick = sparse.csr_array((np.ones(k), (np.arange(k), form.classifier)), (k, n))
+    eye = sparse.eye_array(k)
     A = sparse.block_array([[form.A, None], [pick, -eye], [-pick, -eye]], format="csr")
     order = np.r_[: cones.zero, m : m + 2 * k, cones.zero : m]
     # A trace of the objective keeps the other entries from running off.
     trace = 1e-8 / objective_size(form)
     distance = replace(
-        form, P=sparse.block_diag([trace * form.P, 0 * eye], format="csr"),
+        form,
+        P=sparse.block_diag([trace * form.P, 0 * eye], format="csr"),
         c=np.r_[trace * form.c, np.ones(k)],
-        A=A[order], b=np.r_[form.b, classifier, -classifier][order],
+        A=A[order],
+        b=np.r_[form.b, classifier, -classifier][order],
         cones=replace(cones, nonneg=cones.nonneg + 2 * k),
-    )  # fmt: skip
-    proposal = _solved(distance, 1.0, room, 0.0, {}, tol, poll)
+    )
+    proposal = _solved(distance, size=1.0, room=room, dual_room=0.0, changes={}, tol=tol, poll=poll)
     return proposal.x[:n] if proposal.usable else None
 
 
@@ -159,13 +174,15 @@ def _solved(
 
     With z = z′ + dual_room × centre, z′ solves a problem with another c.
     """
-    settings, centre, accuracy = clarabel.DefaultSettings(), form.cones.centre, min(tol, 1e-6)
+    settings = clarabel.DefaultSettings()
+    centre = form.cones.centre
+    accuracy = min(tol, 1e-6)
     tolerances = {"tol_feas": 1e-5 * accuracy, "tol_gap_rel": 1e-3 * accuracy, "tol_gap_abs": 1e-5 * accuracy}
-    for name, value in (
-        {"verbose": False, "chordal_decomposition_enable": False} | tolerances | changes
-    ).items():
+    chosen = {"verbose": False, "chordal_decomposition_enable": False} | tolerances | changes
+    for name, value in chosen.items():
         setattr(settings, name, value)
-    P, c = sparse.triu(form.P / size, format="csc"), form.c / size + dual_room * (form.A.T @ centre)
+    P = sparse.triu(form.P / size, format="csc")
+    c = form.c / size + dual_room * (form.A.T @ centre)
     interruptions: list[BaseException] = []
 
     def interrupted(_: object) -> bool:
@@ -177,18 +194,20 @@ def _solved(
 
     try:
         with panics_as_errors():
-            A, b = sparse.csc_array(form.A), form.b - room * centre
+            A = sparse.csc_array(form.A)
+            b = form.b - room * centre
             solver = clarabel.DefaultSolver(P, c, A, b, _cones(form.cones), settings)
             solver.set_termination_callback(interrupted)
             solution = solver.solve()
     except Panic:
-        return Proposal("solver_error", np.full(len(c), np.nan), np.full(len(centre), np.nan), 0, room)
+        x = np.full(len(c), np.nan)
+        z = np.full(len(centre), np.nan)
+        return Proposal("solver_error", x, z, iterations=0, room=room)
     if interruptions:
         raise interruptions[0]
     status = _STATUSES.get(str(solution.status), "solver_error")
-    return Proposal(
-        status, np.array(solution.x), size * (solution.z + dual_room * centre), solution.iterations, room
-    )
+    z = size * (solution.z + dual_room * centre)
+    return Proposal(status, np.array(solution.x), z, solution.iterations, room)
 
 
 def _cones(cones: Cones) -> list[object]:

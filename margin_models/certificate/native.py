@@ -32,9 +32,8 @@ class Step:
         with np.errstate(all="ignore"):
             point = self.method.made_feasible(self.iterate) if self.is_close else self.iterate.point
         x, z = self.method.answer(point)
-        return Proposal(
-            "optimal" if self.is_close else "stopped", x, z, self.number, room=0.0, is_clarabels=False
-        )
+        status = "optimal" if self.is_close else "stopped"
+        return Proposal(status, x, z, self.number, room=0.0, is_clarabels=False)
 
 
 def method_for(form: StandardForm, earlier: Method | None = None) -> Method | None:
@@ -43,9 +42,8 @@ def method_for(form: StandardForm, earlier: Method | None = None) -> Method | No
     if cones.psd or cones.pnd:
         return None
     # A variable whose rows were all idle is held at 0.
-    is_unused = (
-        (np.bincount(form.A.indices, minlength=len(form.c)) == 0) & (form.c == 0) & (form.P.diagonal() == 0)
-    )
+    is_in_no_row = np.bincount(form.A.indices, minlength=len(form.c)) == 0
+    is_unused = is_in_no_row & (form.c == 0) & (form.P.diagonal() == 0)
     program = Program(
         form.P + sparse.diags_array(1.0 * is_unused) if is_unused.any() else form.P,
         form.c,
@@ -64,7 +62,8 @@ def method_for(form: StandardForm, earlier: Method | None = None) -> Method | No
 
 
 def steps(method: Method, tol: float) -> Iterator[Step]:
-    aim, proposals = _SHARE * min(tol, 1e-4), 0
+    aim = _SHARE * min(tol, 1e-4)
+    proposals = 0
     iterates = method.iterates(aim)
     with suppress(StopIteration, np.linalg.LinAlgError):
         for number in range(1, 1000):
@@ -74,6 +73,7 @@ def steps(method: Method, tol: float) -> Iterator[Step]:
             # What is left of the residuals is taken out in making the proposal.
             is_close = iterate.complementarity <= wanted and iterate.gap <= 1 / _SHARE * wanted
             yield Step(method, iterate, number, is_close)
-            proposals += is_close
+            if is_close:
+                proposals += 1
             if proposals == _MOST_PROPOSALS:
                 return

@@ -2,8 +2,8 @@
 
 A witness, a receding direction and a dual point without a penalty are all such solutions, and none may leave
 a residual. With B a well-conditioned basis of A's columns, the least correction of x is B(BᵀB)⁻¹Bᵀx, and a
-proven bound on B's least singular value bounds it. Columns that seem to depend on the others must do so
-exactly.
+proven bound on B's least singular value bounds it. Columns that seem to depend on the others
+must do so exactly.
 """
 
 import math
@@ -42,13 +42,17 @@ def null_vector(
     error = np.broadcast_to(error, A.shape[1])
     reach = np.abs(column_range(A)).max(axis=0)
     used = np.flatnonzero(reach + error)
-    m, k = A.shape[0], len(used)
+    m = A.shape[0]
+    k = len(used)
     if k == 0:
         return x, np.zeros(m)
     if m * k * min(m, k) > _MOST_OPERATIONS or k * min(m, k) > _MOST_ENTRIES:
         return None
-    A, error = A[:, used] if k < len(reach) else A, error[used]
-    weights, strips = power_of_two_above(np.sqrt(room / room.max())), blocks(m, max(_BLOCK_ENTRIES // k, k))
+    if k < len(reach):
+        A = A[:, used]
+    error = error[used]
+    weights = power_of_two_above(np.sqrt(room / room.max()))
+    strips = blocks(m, max(_BLOCK_ENTRIES // k, k))
     R: Any = np.zeros((0, k))
     for strip in strips:
         poll()
@@ -58,21 +62,22 @@ def null_vector(
     rank = int(np.sum(np.abs(np.diagonal(R)) > _DEPENDENT * abs(R[0, 0])))
     if not 0 < rank < m:
         return None
-    inverse, basis = linalg.solve_triangular(R[:rank, :rank], np.eye(rank)), order[:rank]
+    inverse = linalg.solve_triangular(R[:rank, :rank], np.eye(rank))
+    basis = order[:rank]
 
     def exactly_dependent(columns: Array) -> bool:
         if exact is None and (error[columns].any() or m * len(columns) > _MOST_EXACT_ENTRIES):
             return False
-        integers = (
-            exact()[:, used[columns]] if exact else as_integers(np.unique(dense(A[:, columns]), axis=0))
-        )
+        if exact is None:
+            integers = as_integers(np.unique(dense(A[:, columns]), axis=0))
+        else:
+            integers = exact()[:, used[columns]]
         return exact_rank(integers) == len(columns) - (k - rank)
 
     if rank < k:
         # The few columns that seem to take part are quicker to test than all.
-        involved = np.r_[
-            basis[np.abs(inverse @ R[:rank, rank:]).max(axis=1) > 1e3 * _DEPENDENT], order[rank:]
-        ]
+        takes_part = np.abs(inverse @ R[:rank, rank:]).max(axis=1) > 1e3 * _DEPENDENT
+        involved = np.r_[basis[takes_part], order[rank:]]
         if not (exactly_dependent(involved) or (len(involved) < k and exactly_dependent(order))):
             return None
     return _corrected(A[:, basis], error[basis], units[basis, None] * inverse, x, weights, strips, poll)
@@ -83,16 +88,18 @@ def _corrected(
 ) -> tuple[Array, Array] | None:
     """B = weights × A × T has columns that are nearly orthonormal."""
     m, k = A.shape
-    gram, lengths, slips = np.zeros((k, k)), np.empty(m), np.empty(m)
+    gram = np.zeros((k, k))
+    lengths = np.empty(m)
+    slips = np.empty(m)
     for strip in strips:
         poll()
-        rows, scale = dense(A[strip]), weights[strip, None]
+        rows = dense(A[strip])
+        scale = weights[strip, None]
         B = scale * (rows @ T)
         gram += B.T @ B
         lengths[strip] = np.linalg.norm(B, axis=1)
-        slips[strip] = np.linalg.norm(
-            scale * (((k + 1) * ROUNDOFF * np.abs(rows) + error) @ np.abs(T)), axis=1
-        )
+        entry_errors = (k + 1) * ROUNDOFF * np.abs(rows) + error
+        slips[strip] = np.linalg.norm(scale * (entry_errors @ np.abs(T)), axis=1)
     skew = float(np.linalg.norm(gram - np.eye(k)) + (m + 2) * ROUNDOFF * np.trace(gram))
     least_singular_value = math.sqrt(max(1 - skew, 0)) - float(np.linalg.norm(slips))
     if not least_singular_value > 0.25:

@@ -32,10 +32,14 @@ class Prover:
 
     def look_for_faces(self) -> bool:
         """Whether the inner problem has changed."""
-        faces = None if self._has_searched else self.faces.searched()
-        self._has_searched = faces is None
-        self.faces = faces or self.faces
-        return faces is not None
+        if self._has_searched:
+            return False
+        faces = self.faces.searched()
+        if faces is None:
+            self._has_searched = True
+            return False
+        self.faces = faces
+        return True
 
     def native_method(self, earlier: Method | None = None) -> Method | None:
         """For the inner problem; None if it is not for that method, or has had its turn."""
@@ -48,12 +52,15 @@ class Prover:
         """Take an answer to the inner problem, and return it as one to the whole."""
         if proposal.is_clarabels:
             self.clarabel_tries += 1
-            self.unaided = self.unaided if proposal.room else proposal.status
+            if not proposal.room:
+                self.unaided = proposal.status
         point = self.faces.lifted(proposal, poll)
         if point.usable:
-            lower, self.latest = self.faces.lower_bound(point), point
+            lower = self.faces.lower_bound(point)
+            self.latest = point
             if self.lower is None or (lower is not None and lower > self.lower):
-                self.lower, self.bounding = lower, point
+                self.lower = lower
+                self.bounding = point
         return point
 
     def bound_from_below(self, tol: float, poll: Poll) -> None:
@@ -108,14 +115,15 @@ def diagnosis_of(prover: Prover, feasible: bool, tol: float, poll: Poll) -> Diag
 
 def _searched(form: StandardForm, poll: Poll) -> Prover:
     prover = Prover(form)
-    prover.bound_from_below(1e-6, poll)
+    prover.bound_from_below(tol=1e-6, poll=poll)
     return prover
 
 
 def _is_feasible(form: StandardForm, poll: Poll) -> bool:
     prover = Prover(form)
     prover.look_for_faces()
-    restricted, size = prover.faces.restricted, len(form.c)
+    restricted = prover.faces.restricted
+    size = len(form.c)
     x = interior.steps_inside(restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
     return restricted.upper_bound(x)[1] < math.inf
 
@@ -126,7 +134,8 @@ def _without_objective(form: StandardForm) -> StandardForm:
 
 def _least_shortfall(form: StandardForm) -> StandardForm:
     """minimise t ≥ −1, where every cone is widened by t. If that is positive, nothing is feasible."""
-    zero, size = form.cones.zero, len(form.c) + 1
+    zero = form.cones.zero
+    size = len(form.c) + 1
     cones: Cones = replace(form.cones, zero=0, nonneg=form.cones.nonneg + 2 * zero + 1)
     A = sparse.vstack([sparse.csr_array((1, size - 1)), -form.A[:zero], form.A])
     return StandardForm(

@@ -66,9 +66,8 @@ class StandardForm:
         equalities = kept & (equalities | (np.arange(len(kept)) < self.cones.zero))
         rows = np.r_[np.flatnonzero(equalities), np.flatnonzero(kept & ~equalities)]
         cones = replace(self.cones.only(kept & ~equalities), zero=int(equalities.sum()))
-        return replace(
-            self, A=self.A[rows], b=self.b[rows], cones=cones, row_units=self.row_units[rows]
-        ), rows
+        form = replace(self, A=self.A[rows], b=self.b[rows], cones=cones, row_units=self.row_units[rows])
+        return form, rows
 
     def value(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.c @ x + self.offset)
@@ -78,13 +77,14 @@ class StandardForm:
         if keep_classifier and self.cones.zero:
             x = self._keeping_the_classifier(x).solution_near(x, finely=True)[0]
         for finely in (False, True):
-            point, radius = x, np.zeros(len(x))
+            point = x
+            radius = np.zeros(len(x))
             if self.cones.zero:
                 point, radius = self._equalities.solution_near(x, finely)
             if keep_classifier:
                 point, radius = x, radius + 1.01 * np.abs(point - x)
             if self._is_feasible(point, radius, finely):
-                return point, self._above(1, point, radius, self.c, point, radius)
+                return point, self._above(point, radius, self.c, point, radius, sign=1)
         return point, math.inf
 
     def _is_feasible(self, x: Array, radius: Array, finely: bool) -> bool:
@@ -99,7 +99,8 @@ class StandardForm:
         return bool(holds_to_rounding) and self.cones.contain(slack, error + sizes @ radius)
 
     def _keeping_the_classifier(self, x: Array) -> Equations:
-        A, free = self.A[: self.cones.zero], np.ones(len(x))
+        A = self.A[: self.cones.zero]
+        free = np.ones(len(x))
         free[self.classifier] = 0
         movable = scale_columns(A, free)
         left = self.b[: self.cones.zero] - A @ (x * (1 - free))
@@ -116,10 +117,9 @@ class StandardForm:
             exact_z, curved_x = np.split(weights * unknowns, [len(z)])
             z_radius, curved_radius = np.split(weights * radii, [len(z)])
             if np.isfinite(radii).all() and self.cones.contain(exact_z, z_radius, dual=True):
-                exact_x, radius = (
-                    np.bincount(self._curved, part, len(x)) for part in (curved_x, curved_radius)
-                )
-                lower = -self._above(-1, exact_x, radius, self.b, exact_z, z_radius)
+                exact_x = np.bincount(self._curved, weights=curved_x, minlength=len(x))
+                radius = np.bincount(self._curved, weights=curved_radius, minlength=len(x))
+                lower = -self._above(exact_x, radius, self.b, exact_z, z_radius, sign=-1)
                 return lower if math.isfinite(lower) else None
         return None
 
@@ -132,7 +132,7 @@ class StandardForm:
         shares[: self.cones.zero] = 1
         yield *self._stationarity(power_of_two_above(shares)), True
 
-    def _above(self, sign: int, x: Array, radius: Array, cost: Array, v: Array, v_radius: Array) -> float:
+    def _above(self, x: Array, radius: Array, cost: Array, v: Array, v_radius: Array, *, sign: int) -> float:
         """The most that ½xᵀPx + cost·v + sign × offset can be, with x and v anywhere within their radii."""
         P = BoundedMatrix(self.P)
         # Entries off the diagonal may cancel.
@@ -147,9 +147,9 @@ class StandardForm:
 
     @cached_property
     def _equalities(self) -> Equations:
-        return Equations(
-            self.A if self.cones.zero == len(self.b) else self.A[: self.cones.zero], self.b[: self.cones.zero]
-        )
+        count = self.cones.zero
+        A = self.A if count == len(self.b) else self.A[:count]
+        return Equations(A, self.b[:count])
 
     @cached_property
     def _curved(self) -> Array:

@@ -97,12 +97,12 @@ class Arguments:
             return NO_LAMBDA
         stated = {name: value for name, value in defaults.items() if value is not None}
         try:
-            meant = [regularisation_of(False, **{name: value}) for name, value in stated.items()]
+            meant = [regularisation_of(weighs_penalty=False, **{name: stated[name]}) for name in stated]
         except InputError:
             return NO_LAMBDA
         if len({regularisation.lam for regularisation in meant}) > 1:
             return NO_LAMBDA
-        return meant[0] if meant else regularisation_of(False)
+        return meant[0] if meant else regularisation_of(weighs_penalty=False)
 
     def check(self, function_name: str, params: Collection[str], columns: Collection[str]) -> None:
         """Refuse a value that has no argument to go to, or an argument that has two values."""
@@ -115,9 +115,15 @@ class Arguments:
                 raise InputError(f"{function_name} has no argument '{name}'. {advice}")
 
     def bind(
-        self, function_name: str, X: Matrix, data: TrainingSet, params: Mapping[str, Any], *,
-        with_lambda: bool, kernel_matrix: Callable[[], Array],
-    ) -> inspect.BoundArguments:  # fmt: skip
+        self,
+        function_name: str,
+        X: Matrix,
+        data: TrainingSet,
+        params: Mapping[str, Any],
+        *,
+        with_lambda: bool,
+        kernel_matrix: Callable[[], Array],
+    ) -> inspect.BoundArguments:
         """The values for one call. Those of the rows are copies, so that the function may change them."""
         self.check(function_name, params, data.columns)
         values = self._settings(function_name, data) | dict(params)

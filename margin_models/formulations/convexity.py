@@ -12,7 +12,8 @@ CONVEX, CONCAVE, AFFINE = "convex", "concave", "affine"
 _OPPOSITE = {CONVEX: CONCAVE, CONCAVE: CONVEX, AFFINE: AFFINE}
 _MOST_FAULTS = 3
 # How much of a term is shown.
-_DEEPEST, _MOST_ARGUMENTS = 7, 4
+_DEEPEST = 7
+_MOST_ARGUMENTS = 4
 _OPERATORS = {"addexpression": "+", "mulexpression": "@", "multiply": "*", "divexpression": "/"}
 _BROADCASTS = ("promote", "broadcast_to")
 _SQUARES = ("quad_over_lin", "square")
@@ -134,9 +135,8 @@ def _rewrite(term: Any) -> str:
     inside = {_kind(summand) for summand in summands}
     if kind in ("log", "log1p") and inside == {"exp"}:
         argument = _core(term.args[0])
-        has_constant = _kind(argument) == "addexpression" and any(
-            each.is_constant() for each in argument.args
-        )
+        addends = argument.args if _kind(argument) == "addexpression" else []
+        has_constant = any(addend.is_constant() for addend in addends)
         if len(summands) == 1 and (kind == "log1p" or has_constant):
             return "Write log(1 + exp(x)) as cp.logistic(x)."
         return "Write log(sum(exp(x))) as cp.log_sum_exp(x), with cp.vstack for separate terms."

@@ -31,13 +31,18 @@ class Dual:
         for _ in range(2):
             probe = size * random.uniform(0.5, 1.5, len(self.y))
             in_first = random.permutation(len(self.y)) % 2 == 0
-            first, second = probe * in_first, probe * ~in_first
+            first = probe * in_first
+            second = probe * ~in_first
             normals = [(part * self.y) @ self.X for part in (first, second)]
             if abs(normals[0] @ normals[1]) <= 1e-7 * (normals[0] @ normals[0]):
                 # The kernel matrix is as good as diagonal.
-                second, normals[1] = first, normals[0]
-            values = [self._objective(problem, point) for point in (first + second, first, second, 0 * first)]
-            estimates.append((values[0] - values[1] - values[2] + values[3]) / (normals[0] @ normals[1] or 1))
+                second = first
+                normals[1] = normals[0]
+            at_sum, at_first, at_second, at_zero = (
+                self._objective(problem, point) for point in (first + second, first, second, 0 * first)
+            )
+            mixed_difference = at_sum - at_first - at_second + at_zero
+            estimates.append(mixed_difference / (normals[0] @ normals[1] or 1))
         agree = estimates[0] > 0 and np.isclose(estimates[0], estimates[1], rtol=1e-5, atol=0)
         return float(estimates[0]) if agree else None
 
@@ -51,14 +56,18 @@ class Dual:
 
         A row has one if it treats all of a class alike. So the sums of each class may be fixed apart, too.
         """
-        columns, linear = form.classifier[: len(self.y)], form.cones.zero + form.cones.nonneg
-        rows = np.flatnonzero(np.diff(form.A.indptr)[:linear] >= max(min(np.bincount(self.y > 0)), 1))
+        columns = form.classifier[: len(self.y)]
+        linear = form.cones.zero + form.cones.nonneg
+        smaller_class = max(min(np.bincount(self.y > 0)), 1)
+        rows = np.flatnonzero(np.diff(form.A.indptr)[:linear] >= smaller_class)
         curved = form.P.diagonal() != 0
         curved[columns] = False
         # The others define the argument of the quadratic term, in which a column of X may be constant.
         rows = rows[abs(form.A[rows]) @ curved == 0]
         rows = rows[(np.diff(form.A[rows][:, columns].indptr) > 1) | (rows < form.cones.zero)]
         entries = dense(form.A[rows][:, columns]) / form.units[columns]
-        positive, negative = entries[:, self.y > 0], entries[:, self.y < 0]
+        positive = entries[:, self.y > 0]
+        negative = entries[:, self.y < 0]
         alike = (np.ptp(positive, axis=1) == 0) & (np.ptp(negative, axis=1) == 0)
-        return np.bincount(rows, alike * (positive[:, 0] - negative[:, 0]) / 2, len(form.b))
+        coefficients = alike * (positive[:, 0] - negative[:, 0]) / 2
+        return np.bincount(rows, weights=coefficients, minlength=len(form.b))

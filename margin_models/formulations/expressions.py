@@ -78,7 +78,8 @@ class Evaluation:
         if kind(node) in OPAQUE or 0 in node.shape:
             return np.zeros(node.shape)
         if not node.args:
-            return np.ones(node.shape) if (value := node.value) is None else value
+            value = node.value
+            return np.ones(node.shape) if value is None else value
         with np.errstate(all="ignore"):
             value = with_exact_exponent(node).numeric([self(argument) for argument in node.args])
         if self.tolerant and not isinstance(node, AffAtom):

@@ -41,16 +41,18 @@ class _Meetings:
     @cached_property
     def ratios(self) -> Array:
         """Each is a score divided by β, if the scalar is an intercept."""
-        of_w, of_scalar = np.concatenate(self.of_w), np.concatenate(self.of_scalar)
-        both = (of_w != 0) & (of_scalar != 0)
-        return of_w[both] / of_scalar[both]
+        of_w = np.concatenate(self.of_w)
+        of_scalar = np.concatenate(self.of_scalar)
+        meet = (of_w != 0) & (of_scalar != 0)
+        return of_w[meet] / of_scalar[meet]
 
 
 class Scores:
     """Where a problem holds the scores X @ w."""
 
     def __init__(self, problem: cp.Problem, w: cp.Expression, X: Matrix, y: Array) -> None:
-        self.w, self.y = w, y
+        self.w = w
+        self.y = y
         self.constants = Evaluation({})
         self.moving = moving_entries(w)
         roots = [problem.objective, *map(_as_expression, problem.constraints)]
@@ -75,7 +77,8 @@ class Scores:
 
     def _stand_ins(self, direction: dict[int, Array]) -> dict[int, Array]:
         """How the vectors move that an equality ties to w alone, as in `scores == X @ w`."""
-        slopes, moves = Slopes(direction, self.constants), {}
+        slopes = Slopes(direction, self.constants)
+        moves = {}
         for equality in self.equalities:
             others = [variable for variable in equality.variables() if variable.id not in direction]
             change = slopes(equality)
@@ -95,7 +98,8 @@ class Scores:
     def held_by(self, node: Node) -> Array:
         """Which entries are a multiple of some row's score. The two probes then keep that row's ratio."""
         other_slopes, angles = self._second_probe
-        first, second = self.slopes.of_entries(node), other_slopes.of_entries(node)
+        first = self.slopes.of_entries(node)
+        second = other_slopes.of_entries(node)
         return (first != 0) & (_distances(_angles(first, second), angles) <= 1e-9)
 
     @cached_property
@@ -129,22 +133,23 @@ class Scores:
 
 def intercept_of(scores: Scores) -> cp.Expression | None:
     """None if the formulation has no intercept."""
-    if (whole := _with_a_constant(scores)) is not None:
+    whole = _with_a_constant(scores)
+    if whole is not None:
         return whole
     meetings = _meetings(scores)
     factors = {scalar: _factor(scores, met) for scalar, met in meetings.items()}
-    found = [
+    intercepts = [
         (factor, meetings[scalar])
         for scalar, factor in factors.items()
         if factor and _shifts_the_decision(scores, meetings[scalar], factor)
     ]
-    if not found:
+    if not intercepts:
         _require_no_intercept(scores, meetings)
         return None
-    places = {frozenset(scores.outermost & set(map(id, met.nodes))) for _, met in found}
+    places = {frozenset(scores.outermost & set(map(id, met.nodes))) for _, met in intercepts}
     if len(places) > 1:
         raise Unreadable("several variables are added to its scores, each in other places")
-    terms = [met.expression if factor == 1 else factor * met.expression for factor, met in found]
+    terms = [met.expression if factor == 1 else factor * met.expression for factor, met in intercepts]
     return sum(terms[1:], terms[0])
 
 
@@ -153,17 +158,19 @@ def _with_a_constant(scores: Scores) -> cp.Expression | None:
     if not isinstance(scores.w, cp.Variable):
         return None
     for margins in scores.holders:
-        if (signed := scores.in_order(margins)) is None or np.ptp(signed) == 0:
+        signed = scores.in_order(margins)
+        if signed is None or np.ptp(signed) == 0:
             continue
         for node in margins.args:
-            if (plain := scores.in_order(node)) is None or np.ptp(plain) > 0:
+            unsigned = scores.in_order(node)
+            if unsigned is None or np.ptp(unsigned) > 0:
                 continue
             others = [variable for variable in node.variables() if variable is not scores.w]
             offsets = np.ravel(scores.constants(node))
             is_uniform = np.ptp(offsets) == 0 and all(variable.size == 1 for variable in others)
             if is_uniform and (offsets[0] or node.parameters()):
                 rest = node.tree_copy({id(scores.w): cp.Constant(np.zeros(scores.w.shape))})
-                return cp.vec(rest, order="F")[0] / plain[0]
+                return cp.vec(rest, order="F")[0] / unsigned[0]
     return None
 
 
@@ -236,7 +243,8 @@ def _shifts_the_decision(scores: Scores, met: _Meetings, factor: float) -> bool:
     outer = [place for place, node in enumerate(met.nodes) if id(node) in showing]
     if not outer:
         return False
-    of_w, of_scalar = (np.concatenate([part[place] for place in outer]) for part in (met.of_w, met.of_scalar))
+    of_w = np.concatenate([met.of_w[place] for place in outer])
+    of_scalar = np.concatenate([met.of_scalar[place] for place in outer])
     order = np.argsort(scores.scores)
     held = factor * of_w[of_scalar != 0] / of_scalar[of_scalar != 0]
     labels = scores.y[order[_nearest(held, scores.scores[order])]]
@@ -286,7 +294,8 @@ def _common_factor(values: Array, unit: Array) -> float | None:
 
 def _embeddings(needles: Array, haystack: Array) -> Array:
     """Each factor that takes all the needles into the haystack."""
-    needles, haystack = _distinct(needles), _distinct(haystack)
+    needles = _distinct(needles)
+    haystack = _distinct(haystack)
     if not 0 < len(needles) <= len(haystack):
         return np.zeros(0)
     factors = haystack / needles[np.argmax(np.abs(needles))]

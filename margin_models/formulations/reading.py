@@ -75,7 +75,8 @@ class AsKernelCoefficients(AsWeights):
         return math.sqrt(max(np.vdot(u, self.K @ u), 0))
 
     def norm_doubt(self, u: Array) -> float:
-        true, factored = self.norm(u) ** 2, float(np.square(self.F.T @ u).sum())
+        true = self.norm(u) ** 2
+        factored = float(np.square(self.F.T @ u).sum())
         rounding = 2 * EPS * np.vdot(np.abs(u), np.abs(self.K) @ np.abs(u))
         return float((abs(factored - true) + rounding) / (factored or 1))
 

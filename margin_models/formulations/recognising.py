@@ -54,7 +54,9 @@ def recognised(name: str, written: object, X: Matrix, y: Array, K: Callable[[], 
 
 
 def _with_intercept(name: str, written: Formulation, scores: Scores) -> Recognised:
-    given = written.b if written.b is None or isinstance(written.b, cp.Expression) else cp.Constant(written.b)
+    given = written.b
+    if given is not None and not isinstance(given, cp.Expression):
+        given = cp.Constant(given)
     if given is not None and given.size != 1:
         raise InputError(f"{name} must have one scalar intercept. {_HOW_TO_GIVE_IT}")
     as_given = Recognised(replace(written, w=scores.w, b=given))

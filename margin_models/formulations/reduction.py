@@ -37,7 +37,9 @@ class Reduction:
     """It keeps the compiled problem along a path."""
 
     def __init__(self, written: Formulation, reading: AsWeights, dual: Dual | None = None) -> None:
-        self.written, self.reading, self.dual = written, reading, dual
+        self.written = written
+        self.reading = reading
+        self.dual = dual
         self.affine = all(part is None or part.is_affine() for part in (written.w, written.b))
         self._restated: Restated | None = None
         self._latest: tuple[float, Reduced] | None = None
@@ -69,9 +71,8 @@ class Reduction:
             for variable in self._classifier
         ]
         form = _standard_form(data, float(np.sum(inverse[-1][cp.settings.OFFSET])), np.concatenate(columns))
-        if not all(
-            np.isfinite(part).all() for part in (form.P.data, form.c, form.offset, form.A.data, form.b)
-        ):
+        numbers = (form.P.data, form.c, form.offset, form.A.data, form.b)
+        if not all(np.isfinite(part).all() for part in numbers):
             return Reduced(self, lam, None, "It holds NaN, or infinity where that is not a bound.")
         return Reduced(self, lam, Prover(form.equilibrated()), self._restated.obstacle, chain, inverse)
 
@@ -97,14 +98,16 @@ class Reduced:
         return self.prover.form
 
     def classifier(self, x: Array, z: Array) -> tuple[Array, Any]:
-        entries, dual = (x * self.form.units)[self.form.classifier], self.reduction.dual
+        entries = (x * self.form.units)[self.form.classifier]
+        dual = self.reduction.dual
         if dual is not None:
             entries = np.r_[entries[: len(dual.y)] * dual.y, self._intercept_by_row @ z]
         return self.reduction.reading.classifier(entries)
 
     @cached_property
     def _intercept_by_row(self) -> Array:
-        dual, problem = self.reduction.dual, self.reduction.written.problem
+        dual = self.reduction.dual
+        problem = self.reduction.written.problem
         assert dual is not None
         with at_lambda(problem, self.lam):
             return dual.balancing_rows(self.form) / (dual.curvature(problem) or math.nan)
@@ -113,7 +116,8 @@ class Reduced:
         """The written objective as a minimum. It is infinite where a written constraint is broken."""
         if not self.reduction.can_evaluate:
             return -math.inf
-        problem, values = self.reduction.written.problem, self._inverted(x, None).primal_vars
+        problem = self.reduction.written.problem
+        values = self._inverted(x, None).primal_vars
         with at_lambda(problem, self.lam):
             evaluation = Evaluation(values)
             objective = float(np.real(np.sum(evaluation(problem.objective.expr))))
@@ -122,7 +126,8 @@ class Reduced:
         return -objective if isinstance(problem.objective, cp.Maximize) else objective
 
     def solution(self, x: Array, z: Array | None) -> Solution:
-        problem, inverted = self.reduction.written.problem, self._inverted(x, z)
+        problem = self.reduction.written.problem
+        inverted = self._inverted(x, z)
         duals = tuple(_dual_value(each, inverted.dual_vars.get(each.id)) for each in problem.constraints)
         return Solution(named_values(problem, inverted.primal_vars), None if z is None else duals)
 
@@ -180,17 +185,18 @@ def _satisfies(constraints: list[cp.Constraint], at_answer: Evaluation) -> bool:
 def _jittered(values: Values, seed: int) -> Values:
     random = np.random.default_rng(seed)
     largest = max(float(abs(value).max()) for value in values.values() if value.size)
-    return {
-        key: dense(value)
-        + random.normal(size=value.shape) * _JITTER * (np.abs(dense(value)) + 1e-4 * largest)
-        for key, value in values.items()
-    }
+
+    def jittered(value: Array) -> Array:
+        return value + random.normal(size=value.shape) * _JITTER * (np.abs(value) + 1e-4 * largest)
+
+    return {key: jittered(dense(value)) for key, value in values.items()}
 
 
 def _with_plain_classifier(problem: cp.Problem, written: Formulation) -> tuple[cp.Problem, list[cp.Variable]]:
     """The problem with a variable for each of w and b, so that they are columns of the standard form."""
     used = {variable.id for variable in problem.variables()}
-    variables, links = [], []
+    variables = []
+    links = []
     for part in (written.w, cp.Constant(0.0) if written.b is None else written.b):
         assert part is not None
         if isinstance(part, cp.Variable) and part.id in used and _attributes(part) <= _BOUNDS:
@@ -206,7 +212,8 @@ def _attributes(variable: cp.Variable) -> set[str]:
 
 
 def _standard_form(data: dict[str, Any], offset: float, classifier: Array) -> StandardForm:
-    dims, size = data["dims"], len(data["c"])
+    dims = data["dims"]
+    size = len(data["c"])
     cones = Cones(
         zero=dims.zero,
         nonneg=dims.nonneg,
@@ -228,7 +235,8 @@ def _standard_form(data: dict[str, Any], offset: float, classifier: Array) -> St
 def _without_infinite_bounds(form: StandardForm) -> StandardForm:
     """a·x ≤ ∞ becomes 0 ≤ 1, and a·x ≤ −∞ becomes 0 ≤ −1."""
     infinite = np.isinf(form.b)
-    infinite[: form.cones.zero] = infinite[form.cones.zero + form.cones.nonneg :] = False
+    infinite[: form.cones.zero] = False
+    infinite[form.cones.zero + form.cones.nonneg :] = False
     if not infinite.any():
         return form
     return replace(form, A=scale_rows(~infinite, form.A), b=np.where(infinite, np.sign(form.b), form.b))

@@ -171,9 +171,9 @@ def _symmetric(matrix: Matrix) -> Matrix:
 
 def _fit_that_holds(leaf: Node) -> str | None:
     """A fit is known by a constant that nobody else would write."""
-    if not isinstance(leaf, cp.Constant) or leaf.size > 64:
+    if not isinstance(leaf, cp.Constant) or not 0 < leaf.size <= 64:
         return None
-    return _telltale_constants().get(float(abs(leaf.value).max())) if leaf.size else None
+    return _telltale_constants().get(float(abs(leaf.value).max()))
 
 
 @cache

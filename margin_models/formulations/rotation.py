@@ -35,7 +35,8 @@ def warn_of(remarks: str) -> None:
 def _changes(written: Formulation, F: Array, rewrite: Rewriter) -> bool:
     """It is written again on mirrored rows, and both problems are evaluated at mirrored points."""
     assert written.w is not None
-    random, variables = np.random.default_rng(0), written.problem.variables()
+    random = np.random.default_rng(0)
+    variables = written.problem.variables()
     point = {variable.id: random.uniform(0.1, 1, variable.shape) for variable in variables}
     moves = {
         key: moving * random.normal(size=moving.shape) for key, moving in moving_entries(written.w).items()
@@ -47,12 +48,13 @@ def _changes(written: Formulation, F: Array, rewrite: Rewriter) -> bool:
     mirror = 2 * normal / (normal @ normal)
     distance = mirror @ np.ravel(Evaluation(point)(written.w))
     mirrored_point = [point[each.id] - distance * moves.get(each.id, 0) for each in variables]
-    if (mirrored := rewrite(F - np.outer(F @ normal, mirror))) is None:
+    mirrored = rewrite(F - np.outer(F @ normal, mirror))
+    if mirrored is None:
         return False
     twins = mirrored.problem.variables()
     if [each.shape for each in twins] != [each.shape for each in variables]:
         return True
-    with at_lambda(written.problem, 1.0), at_lambda(mirrored.problem, 1.0):
+    with at_lambda(written.problem, lam=1.0), at_lambda(mirrored.problem, lam=1.0):
         before = _values(written, point)
         after = _values(mirrored, {twin.id: value for twin, value in zip(twins, mirrored_point, strict=True)})
     return len(before) != len(after) or not all(map(_agree, before, after))
@@ -60,7 +62,8 @@ def _changes(written: Formulation, F: Array, rewrite: Rewriter) -> bool:
 
 def _values(written: Formulation, point: Values) -> list[Array]:
     """Of the objective and the constraints. A cone's vector may itself turn, so only its length counts."""
-    evaluation, problem = Evaluation(point, tolerant=True), written.problem
+    evaluation = Evaluation(point, tolerant=True)
+    problem = written.problem
     values = [dense(evaluation(problem.objective.expr))]
     for constraint in problem.constraints:
         sides = [dense(evaluation(side)) for side in constraint.args]

@@ -44,7 +44,7 @@ class Custom(Model):
             filled = [name for name in ("lam", "C") if name in self.params]
             cause = f"gets its {filled[0]} from `params`" if filled else "has no argument lam or C"
             raise InputError(f"{self.name} {cause}, so it has no λ, no C and no path.")
-        changes: Any = {"regularisation": regularisation_of(False)}
+        changes: Any = {"regularisation": regularisation_of(weighs_penalty=False)}
         return replace(self, **changes) if self.regularisation.absent else self.with_the_same_text(**changes)
 
     @cached_property
@@ -53,14 +53,15 @@ class Custom(Model):
         # With no kernel, a square X may be a kernel matrix that its user wants as features.
         K_for_X = self.arguments.first == "K" and not (self.linear and X.shape[0] == X.shape[1])
         K = self._kernel_argument if K_for_X or self.arguments.takes_the_kernel_matrix else None
-        return recognised(self.name, self._call(self._kernel_argument() if K_for_X else X), X, self.data.y, K)
+        written = self._call(self._kernel_argument() if K_for_X else X)
+        return recognised(self.name, written, X, self.data.y, K)
 
     def write(self) -> Formulation:
         return self.recognised.formulation
 
     def on_other_factor(self, F: Array) -> Formulation | None:
         try:
-            return recognised(self.name, self._call(F), F, self.data.y, None).formulation
+            return recognised(self.name, self._call(F), F, self.data.y, K=None).formulation
         except Exception:  # This run is only for a warning, and the function may not bear a second one.
             return None
 
@@ -78,13 +79,11 @@ class Custom(Model):
         return f"{self.recognised.note} {of_the_kernel}".strip()
 
     def _reading(self) -> AsWeights:
-        if self.recognised.in_coefficients:
-            return (
-                AsLinearCoefficients(self.data.X)
-                if self.linear
-                else AsKernelCoefficients(*self.kernel_and_factor)
-            )
-        return AsWeights() if self.linear else OnTheFactor(*self.kernel_and_factor)
+        in_coefficients = self.recognised.in_coefficients
+        if self.linear:
+            return AsLinearCoefficients(self.data.X) if in_coefficients else AsWeights()
+        K, F = self.kernel_and_factor
+        return AsKernelCoefficients(K, F) if in_coefficients else OnTheFactor(K, F)
 
     def _call(self, X: Matrix) -> object:
         bound = self.arguments.bind(
@@ -187,7 +186,8 @@ def custom(
     """
     model = user_model(function, X, y, params, kernel, rows, columns)
     if lam is not None or C is not None:
-        model = replace(model.along_a_path(), regularisation=regularisation_of(False, lam, C))
+        model = model.along_a_path()
+        model = replace(model, regularisation=regularisation_of(weighs_penalty=False, lam=lam, C=C))
     whole: Model = model
     of_two_classes: list[Model] = [model]
     if model.multiclass:

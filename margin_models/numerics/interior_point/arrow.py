@@ -23,7 +23,8 @@ class Arrow:
     """Its vectors are in the layout's coordinates."""
 
     def __init__(self, program: Program, batches: list[Batch], layout: Layout) -> None:
-        self.layout, self.batches = layout, batches
+        self.layout = layout
+        self.batches = batches
         self.A = layout.A
         self.A_transposed = layout.A.T
         self.size = layout.A.shape[1]
@@ -55,9 +56,8 @@ class Arrow:
         for group, slab in self._slabs(gradient):
             if group.slots:
                 slots = slab[..., group.variables :, :]
-                gradient[..., self.globals][..., group.rows.columns] += (
-                    slots.reshape(*slots.shape[:-2], -1) @ group.rows.U
-                )
+                flat = slots.reshape(*slots.shape[:-2], -1)
+                gradient[..., self.globals][..., group.rows.columns] += flat @ group.rows.U
                 slots[:] = 0
         return gradient
 
@@ -65,9 +65,8 @@ class Arrow:
         """Compute the slots from the global variables, in place."""
         for group, slab in self._slabs(x):
             if group.slots:
-                slab[group.variables :] = (group.rows.U @ x[self.globals][group.rows.columns]).reshape(
-                    group.slots, -1
-                )
+                slots = group.rows.U @ x[self.globals][group.rows.columns]
+                slab[group.variables :] = slots.reshape(group.slots, -1)
         return x
 
     def _slabs(self, vectors: Array) -> Iterator[tuple[Blocks, Array]]:
@@ -89,12 +88,14 @@ class Arrow:
                 self._solve_core = definite_solver(core)
                 return
         self._forward(vectors)
-        self.border, across = vectors[:, : self.globals.start], vectors[:, self.globals]
+        self.border = vectors[:, : self.globals.start]
+        across = vectors[:, self.globals]
         self._solve_core = saddle_solver(core, across, self.border @ self.border.T + np.diag(slackness))
 
     def _border(self, slackness: Array, hessians: list[Hessian]) -> tuple[Array, Array]:
         """Vectors v, each with its slackness, that add Σ vvᵀ/slackness to what the blocks hold."""
-        vectors, inverse_weights = [self.border_rows], [slackness]
+        vectors = [self.border_rows]
+        inverse_weights = [slackness]
         for batch, hessian in zip(self.batches, hessians, strict=True):
             if hessian.vectors is not None and hessian.weights is not None:
                 rank, _, count = hessian.vectors.shape

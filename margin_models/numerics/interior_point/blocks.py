@@ -36,7 +36,8 @@ class Blocks:
         self.runs = runs
         self.rows = rows
         self._space = np.empty_like(entries)
-        self.slots, self.count = rows.slots, rows.count
+        self.slots = rows.slots
+        self.count = rows.count
         self.shape = (variables + self.slots, self.count)
 
     def factor(self, root_of_diagonal: Array, roots: dict[int, Array], core: Array) -> None:
@@ -47,7 +48,8 @@ class Blocks:
         columns = self._scaled(root_of_diagonal, roots)
         self.R = np.zeros((len(columns), *self.shape))
         for j, column in enumerate(columns):
-            length = self.R[j, j] = np.sqrt(np.einsum("rb,rb->b", column, column) + self._floor(j))
+            length = np.sqrt(np.einsum("rb,rb->b", column, column) + self._floor(j))
+            self.R[j, j] = length
             if j + 1 < self.shape[0]:
                 column /= length
                 self.R[j, j + 1 : len(columns)] = np.einsum("crb,rb->cb", columns[j + 1 :], column)
@@ -60,7 +62,8 @@ class Blocks:
         return 1e-30 * np.einsum("rb,rb->b", self.R[:j, j], self.R[:j, j]) + 1e-200
 
     def _scaled(self, root_of_diagonal: Array, roots: dict[int, Array]) -> Array:
-        columns, scalars = self._space, len(self.scalar_rows)
+        columns = self._space
+        scalars = len(self.scalar_rows)
         np.multiply(self.entries[:, :scalars], root_of_diagonal[self.scalar_rows], out=columns[:, :scalars])
         for run in self.runs:
             root = roots[run.batch].take(run.cones, axis=2)

@@ -29,7 +29,13 @@ def definite_solver(S: Array) -> Solve:
 def _by_cholesky(S: Array) -> Solve:
     # NumPy's BLAS formed S, and SciPy's has other threads, which would have to wait for those.
     upper = np.linalg.cholesky(S.T).T
-    return lambda rhs: lapack.dtrtrs(upper, lapack.dtrtrs(upper, rhs, trans=1)[0])[0]
+
+    def solve(rhs: Array) -> Array:
+        halfway, _ = lapack.dtrtrs(upper, rhs, trans=1)
+        solution, _ = lapack.dtrtrs(upper, halfway)
+        return solution
+
+    return solve
 
 
 def saddle_solver(S: Array, C: Array, T: Array) -> Solve:
@@ -55,15 +61,19 @@ def _by_elimination(solve_S: Solve, C: Array, T: Array) -> Solve:
 
 def _by_pivoting(S: Array, C: Array, T: Array) -> Solve:
     """It is first scaled to have the pivots near 1, as far as the diagonals show them."""
-    of_S, squares = np.abs(S.diagonal()), C**2
+    of_S = np.abs(S.diagonal())
+    squares = C**2
     of_T = np.abs(T.diagonal()) + squares @ np.divide(1, of_S, out=np.zeros(len(S)), where=of_S > 0)
     of_T[of_T == 0] = 1
     of_S = np.where(of_S > 0, of_S, (1 / of_T) @ squares)
     of_S[of_S == 0] = 1
-    units, size = 1 / np.sqrt(np.concatenate([of_S, of_T])), len(S)
+    units = 1 / np.sqrt(np.concatenate([of_S, of_T]))
+    size = len(S)
     K = np.empty((len(units), len(units)))
-    K[:size, :size], K[size:, size:] = S, -T
-    K[size:, :size], K[:size, size:] = C, C.T
+    K[:size, :size] = S
+    K[size:, size:] = -T
+    K[size:, :size] = C
+    K[:size, size:] = C.T
     K *= units
     K *= units[:, None]
     diagonal = K.reshape(-1)[:: len(K) + 1]

@@ -19,7 +19,9 @@ class SlotRows(ABC):
     """U has a row for each slot of each block, slot by slot. Its columns are some of the global variables."""
 
     def __init__(self, U: Matrix, columns: Array | slice, count: int) -> None:
-        self.U, self.columns, self.count = U, columns, count
+        self.U = U
+        self.columns = columns
+        self.count = count
         self.slots = U.shape[0] // count
 
     @staticmethod
@@ -30,7 +32,8 @@ class SlotRows(ABC):
         columns = used if len(used) < 0.8 * end else slice(0, end)
         if columns is used or end < U.shape[1]:
             U = U[:, columns]
-        return (_Dense if _is_worth_making_dense(U) else _Sparse)(U, columns, count)
+        kind = _Dense if _is_worth_making_dense(U) else _Sparse
+        return kind(U, columns, count)
 
     def add_gram(self, core: Array, R: Array, sign: int = 1) -> None:
         """core += sign × VᵀV, where each block's rows of V are its R times its rows of U.
@@ -61,7 +64,8 @@ class _Dense(SlotRows):
     def _add_gram(self, total: Array, R: Array, sign: int) -> None:
         def of_some(pieces: list[tuple[slice, int]], into: Array) -> Array:
             for piece, end in pieces:
-                rows, weights = self.cube[:, piece, :end], R[..., piece]
+                rows = self.cube[:, piece, :end]
+                weights = R[..., piece]
                 V = np.einsum("sb,sbg->sbg" if R.ndim == 2 else "rsb,sbg->rbg", weights, rows)
                 _add_square(into[:end, :end], V.reshape(-1, end), sign)
             return into
@@ -87,9 +91,8 @@ class _Sparse(SlotRows):
             return
         pattern, places = self._combined
         for weights in R:
-            entries = np.bincount(
-                places, self.U.data * np.repeat(weights, np.diff(self.U.indptr)), pattern.nnz
-            )
+            terms = self.U.data * np.repeat(weights, np.diff(self.U.indptr))
+            entries = np.bincount(places, weights=terms, minlength=pattern.nnz)
             V = with_entries(pattern, entries)
             if _is_worth_making_dense(V):
                 _add_square(total, dense(V), sign)
@@ -107,7 +110,10 @@ class _Sparse(SlotRows):
 
 
 def _add_square(total: Array, V: Array, sign: int) -> None:
-    (np.add if sign > 0 else np.subtract)(total, V.T @ V, out=total)
+    if sign > 0:
+        total += V.T @ V
+    else:
+        total -= V.T @ V
 
 
 def _add_sparse_square(total: Array, V: Matrix, weights: Array) -> None:

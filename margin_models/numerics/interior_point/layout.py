@@ -34,7 +34,8 @@ class Layout:
 
 def laid_out(program: Program, batches: list[Batch], partition: Partition) -> Layout:
     count = len(program.b)
-    local_columns, global_columns = np.flatnonzero(~partition.is_global), np.flatnonzero(partition.is_global)
+    local_columns = np.flatnonzero(~partition.is_global)
+    global_columns = np.flatnonzero(partition.is_global)
     # With the fullest columns first, the rows of a triangle end in zeros.
     fullness = np.bincount(program.A.indices, minlength=len(program.c))[global_columns]
     global_columns = global_columns[np.argsort(-fullness, kind="stable")]
@@ -64,9 +65,11 @@ def laid_out(program: Program, batches: list[Batch], partition: Partition) -> La
     # Where each variable and slot goes in x, and each row in its block.
     widths = [(columns.counts[blocks[0]] + slots.counts[blocks[0]]) * len(blocks) for blocks in groups]
     starts = np.r_[0, np.cumsum(widths, dtype=int)]
-    first, stride = np.zeros(size, int), np.zeros(size, int)
+    first = np.zeros(size, int)
+    stride = np.zeros(size, int)
     for start, blocks in zip(starts, groups, strict=False):
-        first[blocks], stride[blocks] = start + np.arange(len(blocks)), len(blocks)
+        first[blocks] = start + np.arange(len(blocks))
+        stride[blocks] = len(blocks)
     places = np.empty(len(program.c), int)
     places[local_columns] = first[columns.block] + stride[columns.block] * columns.rank
     places[global_columns] = starts[-1] + np.arange(len(global_columns))
@@ -90,14 +93,18 @@ def laid_out(program: Program, batches: list[Batch], partition: Partition) -> La
 
     made: list[Blocks] = []
     for start, blocks in zip(starts, groups, strict=False):
-        its_rows, its_slots = rows[members.of(blocks)], slot_rows[slots.of(blocks)]
-        variables, scalars = columns.counts[blocks[0]], int((batch_of_row[its_rows[:, 0]] < 0).sum())
+        its_rows = rows[members.of(blocks)]
+        its_slots = slot_rows[slots.of(blocks)]
+        variables = columns.counts[blocks[0]]
+        scalars = int((batch_of_row[its_rows[:, 0]] < 0).sum())
         U = SlotRows.of(global_part[its_slots.ravel()], len(blocks))
-        is_wide = _MOST_NARROW_SLOTS < len(its_slots) == held_counts[blocks[0]] and scalars == len(its_rows)
+        has_a_row_for_each_slot = len(its_slots) == held_counts[blocks[0]]
+        is_wide = len(its_slots) > _MOST_NARROW_SLOTS and has_a_row_for_each_slot and scalars == len(its_rows)
         width = variables if is_wide else variables + len(its_slots)
         entries = _entries(A[its_rows.ravel()], start, width, its_rows.shape)
         runs = _runs(batches, batch_of_row[its_rows[:, 0]], cone_of_row[its_rows])
-        made.append((WideBlocks if is_wide else Blocks)(entries, variables, its_rows[:scalars], runs, U))
+        kind = WideBlocks if is_wide else Blocks
+        made.append(kind(entries, variables, its_rows[:scalars], runs, U))
     slabs = list(map(slice, starts[:-1], starts[1:]))
     return Layout(made, slabs, places, A[:count] if len(curved) else A, border, global_columns, curved)
 
@@ -120,7 +127,9 @@ class _Members:
 
 def _cones_of_rows(batches: list[Batch], count: int) -> tuple[Array, Array, Array]:
     """Each row's batch, its cone there, and its place in that. A row that is scaled alone has batch −1."""
-    batch_of_row, cone_of_row, order_in_cone = np.full(count, -1), np.zeros(count, int), np.zeros(count, int)
+    batch_of_row = np.full(count, -1)
+    cone_of_row = np.zeros(count, int)
+    order_in_cone = np.zeros(count, int)
     for number, batch in enumerate(batches):
         if batch.has_root:
             batch_of_row[batch.rows] = number
@@ -159,7 +168,8 @@ def _alike(shapes: list[Array]) -> list[Array]:
 def _entries(rows: Matrix, start: int, width: int, shape: tuple[int, ...]) -> Array:
     """The first columns of each block, from its rows of A."""
     height, count = shape
-    row, column = np.repeat(np.arange(height * count), np.diff(rows.indptr)), (rows.indices - start) // count
+    row = np.repeat(np.arange(height * count), np.diff(rows.indptr))
+    column = (rows.indices - start) // count
     wanted = column < width
     tensor = np.zeros((width, height * count))
     tensor[column[wanted], row[wanted]] = rows.data[wanted]
@@ -167,7 +177,8 @@ def _entries(rows: Matrix, start: int, width: int, shape: tuple[int, ...]) -> Ar
 
 
 def _runs(batches: list[Batch], batch_of_row: Array, cones: Array) -> list[Run]:
-    runs, row = [], int((batch_of_row < 0).sum())
+    runs = []
+    row = int((batch_of_row < 0).sum())
     while row < len(batch_of_row):
         length = len(np.asarray(batches[batch_of_row[row]].rows))
         runs.append(Run(slice(row, row + length), int(batch_of_row[row]), cones[row]))

@@ -22,7 +22,8 @@ from .symmetric import Nonnegative, SecondOrder
 _MOST_STEPS = 150
 _MOST_SUBSTITUTIONS = 3
 # The share of the way to the boundary that a step goes.
-_BOLD, _CAUTIOUS = 0.99, 0.9
+_BOLD = 0.99
+_CAUTIOUS = 0.9
 # After a few steps shorter than this, the method starts again; and after a few more, it gives up.
 _SHORT_STEP = 0.1
 _SHORT_STEPS_IN_A_RUN = 7
@@ -45,7 +46,8 @@ class Iterate:
 
 class Method:
     def __init__(self, program: Program, substitutions: list[Substitution], layout: Layout) -> None:
-        self.program, self.substitutions = program, substitutions
+        self.program = program
+        self.substitutions = substitutions
         self.batches = _batches(program)
         self.arrow = Arrow(program, self.batches, layout)
         self.newton = Newton(program, self.batches, self.arrow)
@@ -63,29 +65,32 @@ class Method:
     def of(cls, program: Program, likely_global: Array, earlier: Self | None = None) -> Self | None:
         """None if the program has no arrow. An earlier one on the same rows lends its layout and answer."""
         substitutions: list[Substitution] = []
-        while len(substitutions) < _MOST_SUBSTITUTIONS and (found := substitution_in(program)):
-            substitutions.append(found)
-            program, likely_global = found.after, likely_global[found.kept_columns]
+        while len(substitutions) < _MOST_SUBSTITUTIONS and (substitution := substitution_in(program)):
+            substitutions.append(substitution)
+            program = substitution.after
+            likely_global = likely_global[substitution.kept_columns]
         if earlier is not None and _same_shape(earlier.program, program):
             method = cls(program, substitutions, earlier.arrow.layout)
             method.neighbour = earlier.converged
             return method
         batches = _batches(program)
         partition = partition_of(program, batches, likely_global) if program.A.nnz else None
-        return (
-            None if partition is None else cls(program, substitutions, laid_out(program, batches, partition))
-        )
+        if partition is None:
+            return None
+        return cls(program, substitutions, laid_out(program, batches, partition))
 
     def answer(self, point: Point) -> tuple[Array, Array]:
         """x and z, for the program as it was given."""
-        x, z = point.x[self.arrow.layout.places], point.z
+        x = point.x[self.arrow.layout.places]
+        z = point.z
         for substitution in reversed(self.substitutions):
             x, z = substitution.restored(x, z)
         return x, z
 
     def iterates(self, aim: float) -> Iterator[Iterate]:
         """They slow down near the relative gap `aim`, so as to stay well inside the cones."""
-        now, short_steps = self._at(self._start()), 0
+        now = self._at(self._start())
+        short_steps = 0
         first_gap = now.gap
         for _ in range(_MOST_STEPS):
             step, length = self._step_from(now, aim)
@@ -98,7 +103,8 @@ class Method:
             if now.gap < _NEAR * abs(now.objective):
                 self.converged = now.point
             yield now
-            short_steps += length < _SHORT_STEP
+            if length < _SHORT_STEP:
+                short_steps += 1
             if short_steps == _MOST_RUNS * _SHORT_STEPS_IN_A_RUN:
                 return
             is_far = now.gap > _NEAR * abs(now.objective)
@@ -109,8 +115,9 @@ class Method:
 
     def made_feasible(self, now: Iterate) -> Point:
         """The latest iterate without its residuals. The step is small where the point is near a boundary."""
-        step = self.newton.refined_step(now.point, now.residuals, np.zeros(len(self.centre)), 1e-9 * now.gap)
-        return now.point.moved(step, 1.0)
+        target = np.zeros(len(self.centre))
+        step = self.newton.refined_step(now.point, now.residuals, target, harmless=1e-9 * now.gap)
+        return now.point.moved(step, length=1.0)
 
     def _step_from(self, now: Iterate, aim: float) -> tuple[Point, float]:
         point = now.point
@@ -121,7 +128,7 @@ class Method:
             predicted = self.newton.refined_step(point, now.residuals, target, harmless=1e-4 * now.gap)
         else:
             predicted = self.newton.step(now.residuals, target)
-        shrinkage = (1 - self._longest_step(predicted, 1.0)) ** 2
+        shrinkage = (1 - self._longest_step(predicted, most=1.0)) ** 2
         least = min(aim * abs(now.objective) / 4, now.complementarity / 3)
         mu = max(shrinkage * now.complementarity, least) / self.degree
         step = self._corrected(now, mu, predicted)
@@ -166,7 +173,8 @@ class Method:
         return Point(*(_WARMTH * near + (1 - _WARMTH) * far for near, far in pairs))
 
     def _at(self, point: Point) -> Iterate:
-        arrow, (x, s, z) = self.arrow, point
+        arrow = self.arrow
+        x, s, z = point
         s[self.equalities] = -self.program.softness * z[self.equalities]
         curvature = arrow.curvature_times(x)
         residuals = Residuals(

@@ -33,7 +33,8 @@ class Residuals(NamedTuple):
 
 class Newton:
     def __init__(self, program: Program, batches: list[Batch], arrow: Arrow) -> None:
-        self.batches, self.arrow = batches, arrow
+        self.batches = batches
+        self.arrow = arrow
         self.softness = program.softness
         self.equalities = slice(0, len(program.softness))
         self.border = arrow.layout.border
@@ -67,27 +68,30 @@ class Newton:
 
     def refined_step(self, point: Point, residuals: Residuals, target: Array, harmless: float) -> Point:
         """Refined until its errors can change the objective by no more than `harmless`."""
-        step, worst = self.step(residuals, target), np.inf
+        step = self.step(residuals, target)
+        worst = np.inf
         for _ in range(_MOST_REFINEMENTS):
             errors = self._errors(step, residuals, target)
             worth = (np.abs(point.x) + np.abs(step.x)) @ np.abs(errors.dual)
             worth += np.abs(point.z[self.border]) @ np.abs(errors.primal[self.border])
             if worth <= harmless or worth > worst / 2:
                 break
-            step, worst = step.moved(self.step(errors, np.zeros(len(target))), 1.0), worth
+            correction = self.step(errors, target=np.zeros(len(target)))
+            step = step.moved(correction, length=1.0)
+            worst = worth
             step.s[self.border] += errors.primal[self.border]
         step.s[self.equalities] = -self.softness * step.z[self.equalities]
         return step
 
     def _errors(self, step: Point, residuals: Residuals, target: Array) -> Residuals:
         """ds is made from dx, and outside the border dz from ds, so only the other equations can be off."""
-        arrow, border = self.arrow, self.border
+        arrow = self.arrow
+        border = self.border
         dual = arrow.fold(arrow.curvature_times(step.x) + arrow.A_transposed @ step.z + residuals.dual)
         primal = np.zeros(len(target))
         if len(border):
-            multipliers = (step.z - target + self._times_hessian(step.s))[border] - self.weights * step.s[
-                border
-            ]
+            missed = step.z - target + self._times_hessian(step.s)
+            multipliers = missed[border] - self.weights * step.s[border]
             primal[border] = -step.s[border] - self.slackness * multipliers
         return Residuals(dual, primal)
 

@@ -47,10 +47,12 @@ class _Nonsymmetric(Batch):
     def scale(self, s: Array, z: Array) -> Hessian:
         self.s, self.z = s, z
         self._factor_the_hessian()
-        s_hat, z_hat = self._forward(s), self._dual_forward(z)
+        s_hat = self._forward(s)
+        z_hat = self._dual_forward(z)
         mu = inner(s, z) / 3
         # Besides H s = z, H takes the deviation of s from the central path to that of z.
-        s_off, z_off = s_hat - mu * self._forward(self._shadow(z)), z_hat - mu * s_hat
+        s_off = s_hat - mu * self._forward(self._shadow(z))
+        z_off = z_hat - mu * s_hat
         product = inner(s_off, z_off)
         central = np.flatnonzero(~(product > _CENTRAL * mu))
         if len(central):
@@ -77,14 +79,16 @@ class _Nonsymmetric(Batch):
         self.t_scale = np.sqrt(of_t)
         self.t_tilt = sum(sign * square for sign, square in zip(self.signs, squares, strict=True)) / of_t
         # dφ = by_m × m + by_delta × δ
-        self.by_m, self.by_delta = mean / 2, (self.by_p - self.by_q) / 2
+        self.by_m = mean / 2
+        self.by_delta = (self.by_p - self.by_q) / 2
         of_mean = 4 * squares[0] * squares[1] / of_t if len(squares) == 2 else 0.0
         first, second = self.log_weights
         mm = of_mean * self.by_m**2 + (first + second) / 4
         m_delta = of_mean * self.by_m * self.by_delta + (first - second) / 4
         # The determinant of those terms, in a form that does not cancel.
         determinant = (of_mean * (first * self.by_q**2 + second * self.by_p**2) + first * second) / 4
-        self.m_scale, self.m_tilt = np.sqrt(mm), m_delta / mm
+        self.m_scale = np.sqrt(mm)
+        self.m_tilt = m_delta / mm
         self.delta_scale = np.sqrt(determinant / mm + self.kappa * sum(self.inverse_gaps))
 
     def _forward(self, v: Array) -> Array:
@@ -109,14 +113,16 @@ class _Nonsymmetric(Batch):
     def _dual_forward(self, v: Array) -> Array:
         """L⁻ᵀv"""
         tilted = self.t_tilt * v[0]
-        of_a, of_b = v[1] * self.s[1] - tilted * self.by_p, v[2] * self.s[2] - tilted * self.by_q
+        of_a = v[1] * self.s[1] - tilted * self.by_p
+        of_b = v[2] * self.s[2] - tilted * self.by_q
         of_m = (of_a + of_b) / 2
         of_delta = (of_a - of_b) / 2 - self.m_tilt * of_m
         return np.array([v[0] / self.t_scale, of_m / self.m_scale, of_delta / self.delta_scale])
 
     def _dual_back(self, v: Array) -> Array:
         """Lᵀv"""
-        of_t, of_m = self.t_scale * v[0], self.m_scale * v[1]
+        of_t = self.t_scale * v[0]
+        of_m = self.m_scale * v[1]
         of_delta = self.delta_scale * v[2] + self.m_tilt * of_m
         tilted = self.t_tilt * of_t
         return np.array(
@@ -136,15 +142,22 @@ class _Nonsymmetric(Batch):
 
     def _third_derivative(self, u: tuple[Array, Array, Array], v: tuple[Array, Array, Array]) -> Array:
         """∇³f[u, v], where each is given as dt, a and b."""
-        (u_t, u_a, u_b), (v_t, v_a, v_b) = u, v
-        u_mean, v_mean = self.by_p * u_a + self.by_q * u_b, self.by_p * v_a + self.by_q * v_b
-        u_delta, v_delta = u_a - u_b, v_a - v_b
+        u_t, u_a, u_b = u
+        v_t, v_a, v_b = v
+        u_mean = self.by_p * u_a + self.by_q * u_b
+        v_mean = self.by_p * v_a + self.by_q * v_b
+        u_delta = u_a - u_b
+        v_delta = v_a - v_b
         bend = self.kappa * u_delta * v_delta
-        of_t = of_mean = of_delta = 0
+        of_t = 0
+        of_mean = 0
+        of_delta = 0
         for sign, inverse in zip(self.signs, self.inverse_gaps, strict=True):
-            u_gap, v_gap = (u_mean + sign * u_t) * inverse, (v_mean + sign * v_t) * inverse
+            u_gap = (u_mean + sign * u_t) * inverse
+            v_gap = (v_mean + sign * v_t) * inverse
             of_gap = -(2 * u_gap * v_gap + bend * inverse) * inverse
-            of_t, of_mean = of_t + sign * of_gap, of_mean + of_gap
+            of_t = of_t + sign * of_gap
+            of_mean = of_mean + of_gap
             of_delta = of_delta - self.kappa * inverse * (u_gap * v_delta + v_gap * u_delta)
         inverses = sum(self.inverse_gaps)
         first, second = self.log_weights
@@ -167,7 +180,9 @@ class _Nonsymmetric(Batch):
             trial = start + most * change
             still = np.flatnonzero(~self._holds(trial[:3], trial[3:], outside))
             if 2 * len(still) <= len(outside):  # Otherwise the copies would cost more than they save.
-                outside, start, change = outside[still], start.take(still, axis=1), change.take(still, axis=1)
+                outside = outside[still]
+                start = start.take(still, axis=1)
+                change = change.take(still, axis=1)
         return 0.0
 
 
@@ -198,7 +213,8 @@ class Exponential(_Nonsymmetric):
         return np.array([(3 - v * p - w * q) / u, p, q])
 
     def _holds(self, s: Array, z: Array, cones: Array | slice) -> Array:
-        (t, p, q), (u, v, w) = s, z
+        t, p, q = s
+        u, v, w = z
         return (p > 0) & (u < 0) & (t < p * np.log(q / p)) & (v - u > u * np.log(-w / u))
 
 
@@ -221,11 +237,14 @@ class Power(_Nonsymmetric):
         return mean, self.alpha * mean, self.beta * mean, self.alpha * self.beta * mean
 
     def _shadow(self, z: Array) -> Array:
-        (w, u, v), alpha, beta = z, self.alpha, self.beta
+        w, u, v = z
+        alpha = self.alpha
+        beta = self.beta
         room = alpha * np.log(u / alpha) + beta * np.log(v / beta) - np.log(np.abs(w) + 1e-300)
         room = 2 * np.minimum(room, 30)
         # Newton's method in log(1 + r), where r = (φ² − t²)/t².
-        first, second = (1 + alpha) / (2 * alpha), (1 + beta) / (2 * beta)
+        first = (1 + alpha) / (2 * alpha)
+        second = (1 + beta) / (2 * beta)
         logarithm = room / 2
         for _ in range(4):
             r = np.expm1(logarithm)
@@ -233,11 +252,14 @@ class Power(_Nonsymmetric):
             slope = (1 + r) * ((1 + alpha) / (1 + first * r) + (1 + beta) / (1 + second * r)) - 1
             logarithm = np.maximum(logarithm + (room - value) / slope, logarithm / 4)
         inverse = 1 / np.expm1(logarithm)
-        p, q = (2 * alpha * inverse + 1 + alpha) / u, (2 * beta * inverse + 1 + beta) / v
+        p = (2 * alpha * inverse + 1 + alpha) / u
+        q = (2 * beta * inverse + 1 + beta) / v
         return np.array([-w / 2 * (q * (p / q) ** alpha) ** 2 / (1 + inverse), p, q])
 
     def _holds(self, s: Array, z: Array, cones: Array | slice) -> Array:
-        (t, p, q), (w, u, v), alpha = s, z, self.alpha[cones]
+        t, p, q = s
+        w, u, v = z
+        alpha = self.alpha[cones]
         u, v = u / alpha, v / (1 - alpha)
         return (np.abs(t) < q * (p / q) ** alpha) & (np.abs(w) < v * (u / v) ** alpha)
 

@@ -37,10 +37,12 @@ class Partition:
 
 def partition_of(program: Program, batches: list[Batch], likely: Array) -> Partition | None:
     """The one with the smallest core; None if that is too large. `likely` are the variables to try first."""
-    A, size = program.A, len(program.c)
+    A = program.A
+    size = len(program.c)
     counts = np.bincount(A.indices, minlength=size)
     coupled = is_coupled(program.P)
-    cells, in_a_root = np.arange(len(program.b)), np.zeros(len(program.b), bool)
+    cells = np.arange(len(program.b))
+    in_a_root = np.zeros(len(program.b), bool)
     for batch in batches:
         if batch.has_root:
             cells[batch.rows] = cells[batch.rows][0]
@@ -53,8 +55,9 @@ def partition_of(program: Program, batches: list[Batch], likely: Array) -> Parti
             if is_global.tobytes() in tried or (best is not None and is_global.sum() >= best.core):
                 continue
             tried.add(is_global.tobytes())
-            found = _with_globals(program, is_global, cells, in_a_root)
-            best = found if best is None or found.core < best.core else best
+            partition = _with_globals(program, is_global, cells, in_a_root)
+            if best is None or partition.core < best.core:
+                best = partition
             if best.core**2 <= A.nnz / 4:  # Forming the core then costs more than factoring it.
                 return best
     assert best is not None
@@ -72,7 +75,9 @@ def _with_globals(program: Program, is_global: Array, cells: Array, in_a_root: A
     count, size = program.A.shape
     is_border = (np.bincount(rows, minlength=count) > _MOST_LOCAL_VARIABLES) & ~in_a_root
     is_border[: len(program.softness)] |= program.softness == 0
-    rows, columns = rows[~is_border[rows]], columns[~is_border[rows]]
+    inside = ~is_border[rows]
+    rows = rows[inside]
+    columns = columns[inside]
     blocks = _components(cells[rows], columns, count, size)
     sizes = np.bincount(blocks[count:])
     # Without a row or a curvature of its own, a variable would make its block singular.

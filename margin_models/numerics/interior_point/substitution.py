@@ -31,7 +31,8 @@ class Substitution:
     def restored(self, x: Array, z: Array) -> tuple[Array, Array]:
         """An answer to the earlier program. The multiplier of a solved equality balances its pivot."""
         before = self.before
-        whole_x, whole_z = np.zeros(len(before.c)), np.zeros(len(before.b))
+        whole_x = np.zeros(len(before.c))
+        whole_z = np.zeros(len(before.b))
         whole_x[self.kept_columns] = x
         whole_x[self.pivots] = (before.b - before.A @ whole_x)[self.rows] / self.coefficients
         whole_z[self.kept_rows] = z[len(z) - len(self.kept_rows) :]
@@ -44,7 +45,8 @@ def substitution_in(program: Program) -> Substitution | None:
     rows, pivots, coefficients = _pivots(program)
     if len(rows) == 0:
         return None
-    A, P = program.A, program.P
+    A = program.A
+    P = program.P
     kept_rows = np.delete(np.arange(len(program.b)), rows)
     kept_columns = np.delete(np.arange(len(program.c)), pivots)
     # The pivots are base − slope @ x.
@@ -52,9 +54,11 @@ def substitution_in(program: Program) -> Substitution | None:
     slope = rest[rows]
     slope.data /= np.repeat(coefficients, np.diff(slope.indptr))
     base = program.b[rows] / coefficients
-    curvature, cost = P.diagonal()[pivots], program.c[pivots]
+    curvature = P.diagonal()[pivots]
+    cost = program.c[pivots]
     curved = curvature > 0
-    others, in_pivots = rest[kept_rows], A[:, pivots][kept_rows]
+    others = rest[kept_rows]
+    in_pivots = A[:, pivots][kept_rows]
     if in_pivots.nnz:
         others = others - in_pivots @ slope
     after = replace(
@@ -77,7 +81,8 @@ def is_coupled(P: Matrix) -> Array:
 def _pivots(program: Program) -> tuple[Array, Array, Array]:
     """Rows, columns and entries. Each row takes the variable that is in the fewest other rows."""
     hard = np.flatnonzero(program.softness == 0)
-    A, size = program.A, len(program.c)
+    A = program.A
+    size = len(program.c)
     if len(hard) == 0:
         return hard, hard, hard
     # One long equality, such as Σ αy = 0, must not keep all the others from being solved.
@@ -92,7 +97,8 @@ def _pivots(program: Program) -> tuple[Array, Array, Array]:
     if len(places) == 0:
         return places, places, places
     rows = np.searchsorted(equalities.indptr, places, side="right") - 1
-    columns, entries = equalities.indices[places], equalities.data[places]
+    columns = equalities.indices[places]
+    entries = equalities.data[places]
     largest = row_reduced(np.maximum, equalities, np.abs(equalities.data))
     stable = (np.abs(entries) >= _LEAST_PIVOT * largest[rows]) | (everywhere[columns] == 1)
     order = np.flatnonzero(stable)[np.lexsort((everywhere[columns][stable], rows[stable]))]

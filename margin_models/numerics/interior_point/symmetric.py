@@ -49,8 +49,10 @@ class SecondOrder(Batch):
         return np.eye(self.length, 1) * np.sqrt(self.weight)
 
     def scale(self, s: Array, z: Array) -> Hessian:
-        self.s_size, self.z_size = _size(s), _size(z)
-        self.s_unit, self.z_unit = s / self.s_size, z / self.z_size
+        self.s_size = _size(s)
+        self.z_size = _size(z)
+        self.s_unit = s / self.s_size
+        self.z_unit = z / self.z_size
         gamma = np.sqrt((1 + inner(self.s_unit, self.z_unit)) / 2)
         self.w = (self.s_unit + _reflected(self.z_unit)) / (2 * gamma)
         self.eta = np.sqrt(self.s_size / self.z_size)
@@ -61,7 +63,8 @@ class SecondOrder(Batch):
     def _as_a_root(self) -> Hessian:
         head, tail = self.back[0], self.back[1:]
         root = np.empty((self.length, *self.back.shape))
-        root[0] = root[:, 0] = self.back
+        root[0] = self.back
+        root[:, 0] = self.back
         root[1:, 1:] = tail[:, None] * (tail / (1 + head)) + np.eye(self.length - 1)[:, :, None]
         return Hessian(root=root / self.eta)
 
@@ -81,7 +84,8 @@ class SecondOrder(Batch):
         return _boost(self.back, v) / self.eta
 
     def centring(self, mu: float, ds: Array, dz: Array) -> Array:
-        u, v = self._unscaled(ds), self.eta * _boost(self.w, dz)
+        u = self._unscaled(ds)
+        v = self.eta * _boost(self.w, dz)
         wanted = -(u[0] * v + v[0] * u)
         wanted[0] = self.weight * mu - inner(u, v)
         # Solve λ ∘ x = wanted.
