@@ -5,11 +5,10 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import MISSING, Field, fields, is_dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from ...backends import BACKENDS
 from ...data import Dataset
@@ -18,33 +17,20 @@ from ...plumbing.documents import Format, digest
 from ...plumbing.limits import DENSE_VARIABLE
 from ...results.result import Status
 from ..tasks import ModelSpec, Outcome, Task
+from .keys import EARLIER_RELEASES, earlier_key, key_of
 from .leaving_out import is_the_whole_less_a_row
 
 _SOLVE = Format("solve", 3, "It will be solved again.")
-# The fields that made a key in each release. A later one needs a default that means what the release did.
-_FIELDS_OF_0_1 = {
-    "Task": "data scale model solver settings grid values warm_start repeats reference fold keep_model",
-    "ModelSpec": "formulation loss kernel intercept class_weight code",
-    "Settings": "tol time_limit max_iter condition polish options memory_mb trace",
-    "Reference": "model grid value follows",
-    "Fold": "folds seed number metric",
-    "Code": "text function",
-}
-_FIELDS_OF_0_2 = _FIELDS_OF_0_1 | {
-    "Task": _FIELDS_OF_0_1["Task"] + " solver_code outer keep_scores",
-    "ModelSpec": _FIELDS_OF_0_1["ModelSpec"] + " l1_ratio params multiclass",
-    "Code": _FIELDS_OF_0_1["Code"] + " imported",
-}
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
 @cache
 def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    installed = {"python": platform.python_version()}
     for package in (*_CORE, *filter(None, (backend.module for backend in BACKENDS.values()))):
         with suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
+            installed[package] = metadata.version(package)
+    return installed
 
 
 def hardware() -> dict[str, object]:
@@ -88,26 +74,7 @@ def _still_trusted(task: Task, data: Dataset | None, version: int, outcome: Outc
     return None if is_the_whole_less_a_row(task, data) else outcome
 
 
-def _default(item: Field[Any]) -> object:
-    return item.default if item.default_factory is MISSING else item.default_factory()
-
-
-def _old_key(value: Any, known: dict[str, str]) -> str | None:
-    """The repr that a release with these fields gave. None if it could not have had this value."""
-    kind = type(value).__name__
-    if not is_dataclass(value) or kind not in known:
-        return repr(value)
-    names = known[kind].split()
-    added = [item for item in fields(value) if item.repr and item.name not in names]
-    if any(getattr(value, item.name) != _default(item) for item in added):
-        return None
-    keys = {name: _old_key(getattr(value, name), known) for name in names}
-    if None in keys.values():
-        return None
-    return f"{kind}({', '.join(f'{name}={key}' for name, key in keys.items())})"
-
-
-def _file_name(key: str, packages: dict[str, str]) -> str:
+def _file_name(key: object, packages: dict[str, str]) -> str:
     return f"{digest([key, packages])[:32]}.json"
 
 
@@ -122,10 +89,10 @@ class Store:
         assert self.folder is not None
         task = replace(task, values=(value,))
         limit = os.environ.get(DENSE_VARIABLE, "")  # It decides which solvers `auto` can fall back on.
-        yield self.folder / _file_name(repr(task) + limit, versions())
-        for release, known, suffix in (("0.2.0", _FIELDS_OF_0_2, limit), ("0.1.0", _FIELDS_OF_0_1, "")):
-            if (key := _old_key(task, known)) is not None:
-                yield self.folder / _file_name(key + suffix, versions() | {"margin-models": release})
+        yield self.folder / _file_name({"task": key_of(task), "dense_limit": limit}, versions())
+        for release in EARLIER_RELEASES:
+            if (key := earlier_key(task, release, limit)) is not None:
+                yield self.folder / _file_name(key, versions() | {"margin-models": release.version})
 
     def get(self, task: Task, value: float | None, data: Dataset | None = None) -> Outcome | None:
         """Without the task's data, an old fold is solved again wherever it may have taken the shortcut."""
