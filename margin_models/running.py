@@ -46,14 +46,19 @@ def run_plan(
 ) -> Study:
     folder = None if out is None else _usable_folder(out)
     with closing(_executor_for(jobs, scheduler)) as executor:
-        store = Store(folder and writable_folder(folder / "solves"))
-        study = carry_out(plan, Solves(executor, store, progress or (lambda done, total: None), plan.solves))
+        store = Store(None if folder is None else writable_folder(folder / "solves"))
+        solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
+        study = carry_out(plan, solves)
     study = replace(study, _draw=_figures)
     if folder is not None:
         from .report.folder import write_report
 
         write_report(study, folder)
     return study
+
+
+def _ignore_progress(done: int, total: int) -> None:
+    pass
 
 
 def _executor_for(jobs: int | None, scheduler: str | None) -> Executor:

@@ -60,12 +60,9 @@ def with_data_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[
             except InputError as error:
                 raise InputError(f"{error}{_as_flags(str(error), names)}") from None
 
-        own = [
-            parameter
-            for parameter in inspect.signature(command).parameters.values()
-            if parameter.name != "flags"
-        ]
-        parameters = [*own, *map(_parameter, names)]
+        declared = inspect.signature(command).parameters
+        parameters = [parameter for name, parameter in declared.items() if name != "flags"]
+        parameters += map(_parameter, names)
         wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return wrapped
@@ -77,7 +74,7 @@ def _as_flags(message: str, names: list[str]) -> str:
     """Advice about data is written for problem files. This repeats it for the command line."""
     advised = re.findall(r"`(\w+): ['\[]?([^`]+?)['\]]?`", message)
     flags = [f"--{key} {shlex.quote(value.replace(', ', ','))}" for key, value in advised if key in names]
-    return f" As a flag: {' or '.join(flags)}" * bool(flags)
+    return f" As a flag: {' or '.join(flags)}" if flags else ""
 
 
 def _parameter(name: str) -> inspect.Parameter:
@@ -91,15 +88,20 @@ def _parameter(name: str) -> inspect.Parameter:
 
 def _value(name: str, texts: list[str]) -> Any:
     items = [item.strip() for text in texts for item in text.strip("[]").split(",")]
-    if name == "classes":  # A + between two labels joins them; a leading one is a sign.
-        return [[item[:1] + head, *rest] for item in items for head, *rest in [item[1:].split("+")]]
+    if name == "classes":
+        return list(map(_joined_labels, items))
     if name == "columns":
         return dict(map(_argument_and_column, items))
-    if name == "ignore" or (
-        name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
-    ):
+    lists_text_columns = name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")
+    if name == "ignore" or lists_text_columns:
         return list(map(_column, items))
     return _column(texts[-1]) if name in ("label", "groups", "weights") else texts[-1]
+
+
+def _joined_labels(text: str) -> list[str]:
+    """A + between two labels joins them; a leading one is a sign."""
+    first, *others = text[1:].split("+")
+    return [text[:1] + first, *others]
 
 
 def _argument_and_column(text: str) -> tuple[str, int | str]:
@@ -118,5 +120,8 @@ def source_of(data: str) -> dict[str, str]:
     from ..data.generators import GENERATORS
     from ..data.options import BUILTINS
 
-    bundled = {**dict.fromkeys(BUILTINS, "builtin"), **dict.fromkeys(GENERATORS, "generate")}
-    return {"path" if Path(data).is_file() else bundled.get(data, "path"): data}
+    if Path(data).is_file():
+        return {"path": data}
+    if data in GENERATORS:
+        return {"generate": data}
+    return {"builtin" if data in BUILTINS else "path": data}

@@ -34,9 +34,8 @@ def solve(
     l1_ratio: Annotated[
         float | None, _option("--l1-ratio", "R", "The L1 share of the penalty, from 0 to 1.")
     ] = None,
-    penalty: Annotated[
-        str | None, typer.Option(hidden=True)
-    ] = None,  # only so that its error can give advice
+    # This is here only so that its error can give advice.
+    penalty: Annotated[str | None, typer.Option(hidden=True)] = None,
     params: Annotated[
         list[str] | None, _option("--param", "NAME=VALUE", "An argument of your formulation.")
     ] = None,
@@ -68,7 +67,6 @@ def solve(
     """Solve one model on a data file."""
     start_ahead("margin_models.study.run.remote")
 
-    from ..plumbing.files import writable_folder
     from ..report.terminal import show_rows
     from ..results.result import Status
     from ..running import run_plan
@@ -86,31 +84,28 @@ def solve(
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
         keys["kernel"] = {"name": kernel or "linear", **parameters}
-        if formulation is None and not (
-            l1_ratio and kernel in (None, "linear")
-        ):  # The soft margin with a kernel is its dual.
+        is_linear_with_l1 = l1_ratio and kernel in (None, "linear")
+        if formulation is None and not is_linear_with_l1:  # The soft margin with a kernel is its dual.
             keys |= {"formulation": "kernel_dual", "loss": loss or "hinge"}
     plan = make_plan(Source(_given(keys)), allow_code)
     if plan.notes:
         raise InputError(plan.notes[0])
     if save is not None:
-        if save.is_dir() or (save.exists() and Path(data).exists() and save.samefile(data)):
-            raise InputError(
-                f"{save}: this is {'a folder' if save.is_dir() else 'the data'}. Save the model elsewhere."
-            )
-        writable_folder(save.parent)
+        _require_place_for_model(save, Path(data))
     (step,) = plan.steps
     say_what_was_read([step.data])
     keeping = replace(step, task=replace(step.task, keep_model=save is not None))
     # In a worker process, a solver can neither crash this one nor print into its JSON.
     study = run_plan(replace(plan, steps=[keeping]), out=None, jobs=1, scheduler=None)
-    (row,), (outcome,) = study.rows, study._outcomes
+    (row,) = study.rows
+    (outcome,) = study._outcomes
     if row.solver_status == "not run" and row.status in (Status.UNSUPPORTED, Status.FAILED):
-        raise (UnsupportedError if row.status == Status.UNSUPPORTED else InputError)(row.message)
+        kind = UnsupportedError if row.status == Status.UNSUPPORTED else InputError
+        raise kind(row.message)
     if json:
         print_json(row)
     else:
-        show_rows([row], console(), study.about["axis"] == "C")
+        show_rows([row], console(), by_C=study.about["axis"] == "C")
         console().print(printable(f"By {row.algorithm}. {row.message}".strip()))
     warn(study.warnings)
     if save is not None:
@@ -118,6 +113,16 @@ def solve(
             raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
         trained_model(outcome, step.data).save(save)
         say(f"Wrote {save}")
+
+
+def _require_place_for_model(file: Path, data: Path) -> None:
+    from ..plumbing.files import writable_folder
+
+    if file.is_dir():
+        raise InputError(f"{file}: this is a folder. Save the model elsewhere.")
+    if file.exists() and data.exists() and file.samefile(data):
+        raise InputError(f"{file}: this is the data. Save the model elsewhere.")
+    writable_folder(file.parent)
 
 
 def _param(text: str) -> tuple[str, Any]:
@@ -159,10 +164,8 @@ def predict(
     warn(prediction.notes)
     print("\n".join("\t".join(map(printable, cells)) for cells in prediction.lines))
     if prediction.labelled:
-        say(
-            "accuracy: "
-            f"{prediction.right / prediction.labelled:.4f} ({prediction.right} of {prediction.labelled})"
-        )
+        accuracy = prediction.right / prediction.labelled
+        say(f"accuracy: {accuracy:.4f} ({prediction.right} of {prediction.labelled})")
 
 
 @with_data_flags()
@@ -193,7 +196,7 @@ def verify(
         print_json(asdict(check))
     else:
         print(printable(f"{check.verdict}: {check.explanation}"))
-    raise typer.Exit(int(check.verdict != HOLDS))
+    raise typer.Exit(0 if check.verdict == HOLDS else 1)
 
 
 @with_data_flags("test", "seed", "groups", "columns")
@@ -219,11 +222,22 @@ def theory(
     warn(dataset.notes)
     # SCS prints its warnings on stdout.
     with progress_bar("checking") as progress, redirect_stdout(sys.stderr):
-        checks = list(each_check(dataset.X, dataset.y, dataset.weights, None, None, time_limit, progress))
+        checks = list(
+            each_check(
+                dataset.X,
+                dataset.y,
+                dataset.weights,
+                class_weight=None,
+                positive=None,
+                time_limit=time_limit,
+                progress=progress,
+            )
+        )
     if json:
         print_json([{"number": number, **asdict(check)} for number, check in enumerate(checks, 1)])
         return
     for number, check in enumerate(checks, 1):
-        verdict = Text(f"{check.verdict}: ", {HOLDS: "green", FAILS: "red"}.get(check.verdict, "yellow"))
+        colour = {HOLDS: "green", FAILS: "red"}.get(check.verdict, "yellow")
+        verdict = Text(f"{check.verdict}: ", colour)
         console().print(f"\n{number}. {check.claim}.", style="bold")
-        console().print(Padding(Text.assemble(verdict, check.explanation), (0, 0, 0, 3), expand=False))
+        console().print(Padding.indent(Text.assemble(verdict, check.explanation), level=3))

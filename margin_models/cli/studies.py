@@ -1,7 +1,7 @@
 """The commands that deal in problem files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,9 @@ from ..errors import InputError, printable
 from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
+
+if TYPE_CHECKING:
+    from ..study.file.plan import Plan
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
 AllowCode = Annotated[
@@ -47,10 +50,8 @@ def run(
         with progress_bar() as progress:
             study = run_plan(plan, out, jobs, scheduler, progress)
     except KeyboardInterrupt:
-        say(
-            "Interrupted. "
-            + ("The same command resumes." if out else "With --out, finished solves are kept.")
-        )
+        advice = "The same command resumes." if out else "With --out, finished solves are kept."
+        say(f"Interrupted. {advice}")
         raise typer.Exit(130) from None
     if json:
         print_json(study.rows)
@@ -76,16 +77,21 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     say_what_was_read(plan.datasets.values())
     rows = [step.row(value) for step in plan.steps for value in step.task.values]
     show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
-    inner, outer = (
-        loop and max(map(loop.count, plan.datasets.values())) for loop in (plan.select, plan.evaluate)
-    )
-    folds = f", each also on {inner} folds" * bool(inner) + f", and within {outer} outer folds" * bool(outer)
-    folds += f": {plan.solves:,} solves" * bool(folds)
-    needs_code = " Running it needs --allow-code." * any(
-        step.task.model.code or step.task.solver_code for step in plan.steps
-    )
-    print(printable(f"{file} is valid: {len(rows):,} rows{folds}.{needs_code}"))
+    summary = f"{file} is valid: {len(rows):,} rows{_folds_of(plan)}."
+    if any(step.task.model.code or step.task.solver_code for step in plan.steps):
+        summary += " Running it needs --allow-code."
+    print(printable(summary))
     warn(plan.warnings)
+
+
+def _folds_of(plan: "Plan") -> str:
+    datasets = plan.datasets.values()
+    text = ""
+    if plan.select:
+        text += f", each also on {max(map(plan.select.count, datasets))} folds"
+    if plan.evaluate:
+        text += f", and within {max(map(plan.evaluate.count, datasets))} outer folds"
+    return f"{text}: {plan.solves:,} solves" if text else ""
 
 
 @with_data_flags()
@@ -117,10 +123,11 @@ def solvers() -> None:
     table = Table("solver", "installed", "what it is, and what it solves", box=None, pad_edge=False)
     table.add_row(AUTO, "yes", "native, then a cvxpy solver if that falls short")
     for name, backend in BACKENDS.items():
-        installed = versions().get(backend.module or "", "yes") if backend.installed else "no"
-        table.add_row(
-            name, installed, backend.summary + f" (pip install {backend.module})" * (not backend.installed)
-        )
-    for name in (name for name, solver in other_solvers().items() if solver.installed):
-        table.add_row(name, "yes", "another solver that cvxpy finds; the formulations whose cones it has")
+        if backend.installed:
+            table.add_row(name, versions().get(backend.module or "", "yes"), backend.summary)
+        else:
+            table.add_row(name, "no", f"{backend.summary} (pip install {backend.module})")
+    for name, solver in other_solvers().items():
+        if solver.installed:
+            table.add_row(name, "yes", "another solver that cvxpy finds; the formulations whose cones it has")
     console().print(table)

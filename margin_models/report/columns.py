@@ -20,35 +20,45 @@ _SHORT_CLAIMS = {
     "solver_error": "error",
     "not run": "",
 }
+_TIMING_MARKS = {"parallel": "p", "stored": "*"}
 
 
 def number(value: float | None, digits: int, log10: float | None = None) -> str:
     """`log10` stands in for a value beyond the range of a double."""
     if value is not None:
-        whole = 1 <= value < 1e5 and value >= 10**digits  # 5000 reads better than 5e3.
-        return (
-            f"{value:.0f}" if whole and digits > 1 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
-        )
+        if digits > 1 and 10**digits <= value < 1e5:  # 5000 reads better than 5e3.
+            return f"{value:.0f}"
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
     if log10 is None:
         return ""
     exponent = math.floor(log10)
-    return f"{10 ** (log10 - exponent):.{min(digits, 4)}g}e{exponent}"
+    mantissa = 10 ** (log10 - exponent)
+    return f"{mantissa:.{min(digits, 4)}g}e{exponent}"
 
 
 def error(value: float | None) -> str:
-    return f"{value:.0e}".replace("e-0", "e-") if value is not None and 0 < value < 0.1 else number(value, 1)
+    if value is not None and 0 < value < 0.1:
+        return f"{value:.0e}".replace("e-0", "e-")
+    return number(value, digits=1)
 
 
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    if seconds >= 0.9995:
-        return f"{seconds:.{1 if seconds < 100 else 0}f}s"
-    return f"{1e3 * seconds:.{1 if seconds < 0.00995 else 0}f}ms"
+    # The thresholds are where rounding carries into the next digit.
+    if seconds < 0.00995:
+        return f"{1e3 * seconds:.1f}ms"
+    if seconds < 0.9995:
+        return f"{1e3 * seconds:.0f}ms"
+    return f"{seconds:.1f}s" if seconds < 100 else f"{seconds:.0f}s"
 
 
 def _percent(fraction: float | None) -> str:
-    return "" if fraction is None else "100%" if fraction == 1 else f"{min(fraction, 0.999):.1%}"
+    if fraction is None:
+        return ""
+    if fraction == 1:
+        return "100%"
+    return f"{min(fraction, 0.999):.1%}"  # One wrong row must not round away.
 
 
 def _score(row: Row) -> str:
@@ -56,8 +66,14 @@ def _score(row: Row) -> str:
 
 
 def _time(row: Row) -> str:
-    timing = row.timing or ""
-    return duration(row.seconds) + "p" * ("parallel" in timing) + "*" * ("stored" in timing)
+    marks = [mark for word, mark in _TIMING_MARKS.items() if word in (row.timing or "")]
+    return duration(row.seconds) + "".join(marks)
+
+
+def _choice(row: Row) -> str:
+    if row.selected:
+        return "yes"
+    return "best" if row.get("best") else ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +82,9 @@ class Column:
     cell: Callable[[Row], str]
     numeric: bool = True
 
+    def is_constant(self, rows: list[Row]) -> bool:
+        return len(set(map(self.cell, rows))) == 1
+
 
 def metric_title(study: Study) -> str:
     return metric_named(study.about["select"]["metric"]).title if study.about["select"] else "score"
@@ -73,38 +92,38 @@ def metric_title(study: Study) -> str:
 
 def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
     """Those that have something to show."""
-
     has_l1 = any(row.l1_ratio for row in rows)
 
     def excess(row: Row) -> str:
         return "" if row.status in CERTIFIED else error(row.excess)
+
+    def non_zero(row: Row) -> str:
+        return str(row.n_nonzero) if has_l1 and row.n_nonzero is not None else ""
 
     def claim(row: Row) -> str:
         return _SHORT_CLAIMS.get(row.solver_status, row.solver_status or "")
 
     columns = [
         Column("solver", labels.solver, numeric=False),
-        Column("γ", lambda row: number(row.gamma, 4) * labels.gamma_is_an_axis),
-        Column("λ", lambda row: number(row["lambda"], 3, row.log10_lambda)),
-        Column("C", lambda row: number(row.C, 3, row.log10_C)),
+        Column("γ", lambda row: number(row.gamma, digits=4) if labels.gamma_is_an_axis else ""),
+        Column("λ", lambda row: number(row["lambda"], digits=3, log10=row.log10_lambda)),
+        Column("C", lambda row: number(row.C, digits=3, log10=row.log10_C)),
         Column("status", lambda row: row.status or "", numeric=False),
         Column("claim", claim, numeric=False),
-        Column("objective", lambda row: number(row.objective, 7, row.log10_objective)),
+        Column("objective", lambda row: number(row.objective, digits=7, log10=row.log10_objective)),
         Column("gap", lambda row: error(row.gap)),
         Column("excess", excess),
-        Column("margin", lambda row: number(row.margin, 3)),
+        Column("margin", lambda row: number(row.margin, digits=3)),
         Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
-        Column("non-zero", lambda row: str(row.n_nonzero) * (has_l1 and row.n_nonzero is not None)),
+        Column("non-zero", non_zero),
         Column("train acc", lambda row: _percent(row.train_accuracy)),
         Column("time", _time),
         Column("test acc", lambda row: _percent(row.test_accuracy)),
         Column(f"CV {metric}", _score),
-        Column(
-            "chosen", lambda row: "yes" if row.selected else "best" * bool(row.get("best")), numeric=False
-        ),
-        Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, 3)}°"),
-        Column("distance", lambda row: number(row.distance, 4)),
-        Column("m ratio", lambda row: number(row.margin_ratio, 6)),
+        Column("chosen", _choice, numeric=False),
+        Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, digits=3)}°"),
+        Column("distance", lambda row: number(row.distance, digits=4)),
+        Column("m ratio", lambda row: number(row.margin_ratio, digits=6)),
     ]
     return [column for column in columns if any(map(column.cell, rows))]
 
@@ -112,19 +131,20 @@ def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
 def legend(rows: list[Row]) -> list[str]:
     """What the marks and the less evident columns mean."""
     timings = {mark for row in rows for mark in (row.timing or "").split(", ")}
-    explanations = {
-        "excess: the objective over the best lower bound that any row found, less 1.": any(
-            row.excess is not None and row.status not in CERTIFIED for row in rows
-        ),
-        "m ratio: the distance to the nearest row, over the reference's.": any(
-            row.margin_ratio for row in rows
-        ),
-        "best: its model's own best setting.": any(row.get("best") and not row.selected for row in rows),
-        "raw: without conditioning.": any(not row.condition for row in rows),
-        "p: timed while other solves ran in parallel.": "parallel" in timings,
-        "*: stored by an earlier run, and timed then.": "stored" in timings,
-    }
-    return [text for text, applies in explanations.items() if applies]
+    notes = []
+    if any(row.excess is not None and row.status not in CERTIFIED for row in rows):
+        notes.append("excess: the objective over the best lower bound that any row found, less 1.")
+    if any(row.margin_ratio for row in rows):
+        notes.append("m ratio: the distance to the nearest row, over the reference's.")
+    if any(row.get("best") and not row.selected for row in rows):
+        notes.append("best: its model's own best setting.")
+    if any(not row.condition for row in rows):
+        notes.append("raw: without conditioning.")
+    if "parallel" in timings:
+        notes.append("p: timed while other solves ran in parallel.")
+    if "stored" in timings:
+        notes.append("*: stored by an earlier run, and timed then.")
+    return notes
 
 
 def tone(row: Row) -> str:

@@ -1,10 +1,11 @@
 """The comparison of models, as cells and as sentences."""
 
+import itertools
 from typing import Any, NamedTuple
 
 from ..errors import listing
 from ..study.rows import grouped
-from ..study.scoring.comparison import LEVEL
+from ..study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
 from ..study.scoring.metrics import metric_named
 from ..study.study import Study, is_best, mean_and_sd
 
@@ -28,13 +29,14 @@ def comparison_grids(study: Study) -> list[Grid]:
     for metric, records in grouped(study.comparison, lambda record: record.metric).items():
         names = list(dict.fromkeys(record.name for record in records))
         cells = [list(map(Cell, ["data", *names]))]
-        for data, own in grouped(records, lambda record: record.data).items():
-            found = {record.name: Cell(mean_and_sd(record), is_best(record, own)) for record in own}
-            cells.append([Cell(data), *(found.get(name, Cell("")) for name in names)])
-        for ranks in (test["ranks"] for test in study.tests if test["metric"] == metric and len(cells) > 2):
-            cells.append(
-                [Cell("mean rank"), *(Cell(f"{ranks[name]:.2f}" if name in ranks else "") for name in names)]
-            )
+        by_data = grouped(records, lambda record: record.data)
+        for data, rivals in by_data.items():
+            by_name = {record.name: Cell(mean_and_sd(record), is_best(record, rivals)) for record in rivals}
+            cells.append([Cell(data), *(by_name.get(name, Cell("")) for name in names)])
+        for test in study.tests:
+            if test["metric"] == metric and len(by_data) > 1:
+                ranks = [f"{test['ranks'][name]:.2f}" if name in test["ranks"] else "" for name in names]
+                cells.append([Cell("mean rank"), *map(Cell, ranks)])
         grids.append(Grid(f"{metric_named(metric).title}: mean ± sd over the outer folds", cells))
     return grids
 
@@ -47,16 +49,17 @@ def weight_grids(study: Study, most: int = 25) -> list[Grid]:
             if result.w is None or result.w.ndim > 1:
                 continue
             frame = result.summary()
-            shown = frame.iloc[[*abs(result.w).argsort()[::-1][:most], -1]]
+            largest = abs(result.w).argsort()[::-1][:most]
+            shown = frame.iloc[[*largest, -1]]  # The last row is the intercept's.
             cells = [list(map(Cell, ["feature", *(column.replace("_", " ") for column in frame)]))]
             cells += [
                 [Cell(feature), *(Cell(f"{value:.4g}") for value in values)]
                 for feature, *values in shown.itertuples()
             ]
-            cut = f" Shown: the {most} largest of {len(frame) - 1:,}." * (len(shown) < len(frame))
-            grids.append(
-                Grid(f"{data}: {name}", cells, f"In the data's own units. {frame.attrs['note']}{cut}")
-            )
+            note = f"In the data's own units. {frame.attrs['note']}"
+            if len(shown) < len(frame):
+                note += f" Shown: the {most} largest of {len(frame) - 1:,}."
+            grids.append(Grid(f"{data}: {name}", cells, note))
     return grids
 
 
@@ -65,18 +68,27 @@ def verdicts(study: Study) -> list[str]:
 
 
 def _verdict(test: dict[str, Any], sets: int) -> str:
-    ranks, several = test["ranks"], test["test"] == "wilcoxon"
+    ranks = test["ranks"]
+    across_data_sets = test["test"] == "wilcoxon"
     leader, *tied = (name for name in ranks if ranks[name] == min(ranks.values()))
-    title, measure = metric_named(test["metric"]).title, "mean rank" if several else "mean"
-    lead = f"By {title}, {' and '.join([leader, *tied])} {'share' if tied else 'has'} the best {measure}"
+    title = metric_named(test["metric"]).title
+    measure = "mean rank" if across_data_sets else "mean"
+    verb = "share" if tied else "has"
+    lead = f"By {title}, {' and '.join([leader, *tied])} {verb} the best {measure}"
     friedman = f" Friedman's test gives p = {test['friedman_p']:.2g}." if "friedman_p" in test else ""
     if not test["enough"]:
-        needed = next(n for n in range(2, 99) if len(test["pairs"]) * 2.0 ** (1 - n) < LEVEL)
-        few = f"{sets} data sets are too few" if several else "the outer folds are too few"
-        needed = needed if several else 5
+        if across_data_sets:
+            few = f"{sets} data sets are too few"
+            needed = next(
+                count for count in itertools.count(2) if enough_data_sets(count, len(test["pairs"]))
+            )
+        else:
+            few = "the outer folds are too few"
+            needed = FEWEST_FOLDS
         return f"{lead}, but {few} to tell whether that is real: the test needs {needed}.{friedman}"
-    method = "Wilcoxon's test" if several else "Nadeau and Bengio's corrected t-test"
-    method += " with Holm's correction" * (len(ranks) > 2)
+    method = "Wilcoxon's test" if across_data_sets else "Nadeau and Bengio's corrected t-test"
+    if len(ranks) > 2:
+        method += " with Holm's correction"
     said = []
     for differ, words in ((True, "better than"), (False, "not shown to differ from")):
         rivals = [
@@ -84,5 +96,6 @@ def _verdict(test: dict[str, Any], sets: int) -> str:
             for pair in test["pairs"]
             if leader in pair["names"] and pair["differ"] == differ
         ]
-        said += [f"{words} {listing(rivals)}"] * bool(rivals)
+        if rivals:
+            said.append(f"{words} {listing(rivals)}")
     return f"{lead}. At the {LEVEL:.0%} level, by {method}, {leader} is {', and '.join(said)}.{friedman}"

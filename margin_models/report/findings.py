@@ -9,6 +9,7 @@ from ..results.result import CERTIFIED, Status
 from ..study.rows import Row, grouped, problem_of
 from ..study.scoring.metrics import metric_named
 from ..study.study import Study
+from ..study.tasks import Outcome
 from .columns import error, number
 from .comparison import verdicts
 from .labels import Labels
@@ -31,10 +32,11 @@ def findings(study: Study) -> list[str]:
 def _tally(rows: list[Row]) -> str:
     ran = [row for row in rows if row.status != Status.UNSUPPORTED]
     others = Counter(row.status for row in rows if row.status not in CERTIFIED)
-    rest = f" The others: {listing(f'{count} {status}' for status, count in others.items())}." * bool(others)
-    return (
-        f"{sum(row.status in CERTIFIED for row in ran)} of the {len(ran)} rows that ran are certified.{rest}"
-    )
+    certified = sum(row.status in CERTIFIED for row in ran)
+    sentence = f"{certified} of the {len(ran)} rows that ran are certified."
+    if others:
+        sentence += f" The others: {listing(f'{count} {status}' for status, count in others.items())}."
+    return sentence
 
 
 def contests(rows: list[Row], labels: Labels) -> list[dict[str, float | None]]:
@@ -55,13 +57,14 @@ def _fastest(rows: list[Row], labels: Labels) -> list[str]:
     best, count = wins.most_common(1)[0]
     rivals = dict.fromkeys(name for times in finished if best in times for name in times if name != best)
     ratios = {
-        name: geometric_mean(t[name] / t[best] for t in finished if name in t and best in t)
+        name: geometric_mean(times[name] / times[best] for times in finished if {name, best} <= times.keys())
         for name in rivals
     }
     sentence = f"Fastest among the certified: {best}, on {count} of {wins.total()} problems."
     if ratios:
         shown = listing(
-            f"{name} {number(ratio, 2) if ratio < 100 else round(ratio)}×" for name, ratio in ratios.items()
+            f"{name} {number(ratio, digits=2) if ratio < 100 else round(ratio)}×"
+            for name, ratio in ratios.items()
         )
         sentence += f" Times relative to it, where both were certified: {shown} (geometric mean)."
     if any(mark in (row.timing or "") for row in rows for mark in ("parallel", "stored")):
@@ -72,39 +75,44 @@ def _fastest(rows: list[Row], labels: Labels) -> list[str]:
 def _claims(study: Study, labels: Labels) -> list[str]:
     """A claim is false only where proven bounds show it to be. Otherwise it is merely not borne out."""
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=False)}
-    false, unproven = [], 0
+    false_claims = []  # each with its size
+    unproven = 0
     for group in grouped(study.rows, problem_of).values():
         bounded = [row for row in group if row.objective is not None and row.lower_bound is not None]
-        upper, lower = (
-            min((row.upper_bound or row.objective for row in bounded), default=0),
-            max((row.lower_bound for row in bounded), default=0),
-        )
+        upper = min((row.upper_bound or row.objective for row in bounded), default=0)
+        lower = max((row.lower_bound for row in bounded), default=0)
         # With added constraints, even a soft margin may have no solution.
-        always = group[0].formulation in FACTORIES and group[0].loss != "hard"
-        solvable = always or any(row.status == Status.OPTIMAL for row in group)
+        always_solvable = group[0].formulation in FACTORIES and group[0].loss != "hard"
+        solvable = always_solvable or any(row.status == Status.OPTIMAL for row in group)
         for row in group:
             if row.status in CERTIFIED or row.solver_status is None:
                 continue
-            said, own = (
-                f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}",
-                outcomes.get(id(row), {}),
-            )
+            said = f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}"
             if row.solver_status == "infeasible" and solvable:
-                false.append((float("inf"), f"{said}, which has a solution"))
+                false_claims.append((float("inf"), f"{said}, which has a solution"))
             elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in (row.algorithm or ""):
-                above = (own.get("at_least", upper) - upper) / abs(upper) if upper else 0
-                below = (lower - own.get("at_most", lower)) / abs(upper) if upper else 0
-                if (off := max(above, below)) > row.tol:
-                    side = "above the optimum" if above > below else "below the optimum of its maximisation"
-                    false.append((off, f"{said}, at least {error(off)} (relative) {side}"))
-                else:
-                    unproven += row.status == Status.INACCURATE
-    worst = [text for _, text in sorted(false, reverse=True)[:_MOST_EXAMPLES]]
-    sentences = [
-        f"False claims: {len(false)}. {'The worst: ' * (len(false) > len(worst))}{'; '.join(worst)}."
-    ] * bool(false)
-    sentences += [f"Claims of success that the certificate could not confirm: {unproven}."] * bool(unproven)
+                miss, side = _proven_miss(outcomes.get(id(row), {}), lower, upper)
+                if miss > row.tol:
+                    false_claims.append((miss, f"{said}, at least {error(miss)} (relative) {side}"))
+                elif row.status == Status.INACCURATE:
+                    unproven += 1
+    sentences = []
+    if false_claims:
+        worst = [text for _, text in sorted(false_claims, reverse=True)[:_MOST_EXAMPLES]]
+        preface = "The worst: " if len(false_claims) > len(worst) else ""
+        sentences.append(f"False claims: {len(false_claims)}. {preface}{'; '.join(worst)}.")
+    if unproven:
+        sentences.append(f"Claims of success that the certificate could not confirm: {unproven}.")
     return sentences or ["No solver's claim was shown to be false."]
+
+
+def _proven_miss(outcome: Outcome, lower: float, upper: float) -> tuple[float, str]:
+    """How far an answer lies outside these bounds on the optimum, relatively, and on which side."""
+    above = (outcome.get("at_least", upper) - upper) / abs(upper) if upper else 0
+    below = (lower - outcome.get("at_most", lower)) / abs(upper) if upper else 0
+    if above > below:
+        return above, "above the optimum"
+    return below, "below the optimum of its maximisation"
 
 
 def _selected(study: Study, labels: Labels) -> list[str]:
@@ -113,9 +121,9 @@ def _selected(study: Study, labels: Labels) -> list[str]:
         if row.selected:
             select = study.about["select"]
             metric = metric_named(select["metric"]).title
-            C = "" if row.C is None else f" (C = {number(row.C, 4)})"
+            C = "" if row.C is None else f" (C = {number(row.C, digits=4)})"
             folds = "leave-one-out" if select["folds"] == "loo" else f"{select['folds']}-fold"
-            rule = ", by the one-standard-error rule" * (select["rule"] == "one_se")
+            rule = ", by the one-standard-error rule" if select["rule"] == "one_se" else ""
             test = "" if row.test_score is None else f" Its test {metric} is {row.test_score:.4f}."
             sentences.append(
                 f"Selected{rule}: {labels.problem(row)}{C}. Its {folds} {metric} is "

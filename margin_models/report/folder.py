@@ -80,11 +80,13 @@ def model_files(study: Study) -> dict[str, Result]:
 
     files = {}
     for place, name in enumerate((data["name"] for data in study.about["data"]), 1):
-        data, best = stem(place, name) * (len(study.about["data"]) > 1), study.best.get(name, {})
+        data = stem(place, name) if len(study.about["data"]) > 1 else ""
+        best = study.best.get(name, {})
         if name in study.selected:
             files[f"selected{data}.model"] = study.selected[name]
         if len(best) > 1:
-            files |= {f"best{data}{stem(number, own)}.model": best[own] for number, own in enumerate(best, 1)}
+            for number, (model, result) in enumerate(best.items(), 1):
+                files[f"best{data}{stem(number, model)}.model"] = result
     return files
 
 
@@ -105,11 +107,13 @@ def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
         except Exception as error:
             study.warnings.append(f"the figure {draw.__name__} could not be drawn: {error!r:.200}")
         else:
-            yield from [(draw.__name__, plot.caption, files)] if plot else []
+            if plot:
+                yield draw.__name__, plot.caption, files
 
 
 def _page(study: Study, figures: list[dict[str, str]]) -> str:
-    rows, labels = study.rows[:_MOST_PAGE_ROWS], Labels(study.rows)
+    rows = study.rows[:_MOST_PAGE_ROWS]
+    labels = Labels(study.rows)
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,

@@ -4,6 +4,9 @@ import re
 
 from ..study.rows import Row, as_pairs, grouped
 
+# Their names say what their loss is.
+_HARD_FORMULATIONS = ("separability", "max_margin", "hard_margin")
+
 
 class Labels:
     def __init__(self, rows: list[Row]) -> None:
@@ -13,26 +16,33 @@ class Labels:
 
     def model(self, row: Row, gamma: bool = True) -> str:
         kernel = row.kernel if gamma else re.sub(r"gamma=[^,)]*(, )?", "", row.kernel).removesuffix("()")
-        has_one_loss = row.loss in (None, row.formulation) or row.formulation.endswith(
-            ("d_margin", "x_margin", "ility")
-        )
-        parts = [
-            row.formulation,
-            not has_one_loss and row.loss,
-            row.l1_ratio and f"l1_ratio={row.l1_ratio:g}",
-            row.params and as_pairs(row.params),
-            kernel != "linear" and kernel,
-            row.multiclass,
-            not row.intercept and "no intercept",
-            row.class_weight and f"weights {row.class_weight}",
-        ]
-        described = ", ".join(part for part in parts if part)
+        parts = [row.formulation]
+        if row.loss not in (None, row.formulation) and row.formulation not in _HARD_FORMULATIONS:
+            parts.append(row.loss)
+        if row.l1_ratio:
+            parts.append(f"l1_ratio={row.l1_ratio:g}")
+        if row.params:
+            parts.append(as_pairs(row.params))
+        if kernel != "linear":
+            parts.append(kernel)
+        if row.multiclass:
+            parts.append(row.multiclass)
+        if not row.intercept:
+            parts.append("no intercept")
+        if row.class_weight:
+            parts.append(f"weights {row.class_weight}")
+        described = ", ".join(parts)
         return f"{row.name}: {described}" if row.name else described
 
     def solver(self, row: Row) -> str:
-        parts = [not row.condition and "raw", "tol" in self.varying and f"tol={row.tol:g}", row.options]
-        details = ", ".join(part for part in parts if part)
-        return f"{row.solver} ({details})" if details else row.solver
+        details = []
+        if not row.condition:
+            details.append("raw")
+        if "tol" in self.varying:
+            details.append(f"tol={row.tol:g}")
+        if row.options:
+            details.append(row.options)
+        return f"{row.solver} ({', '.join(details)})" if details else row.solver
 
     def section(self, row: Row) -> str:
         model = self.model(row, gamma=not self.gamma_is_an_axis)
@@ -40,7 +50,7 @@ class Labels:
 
     def problem(self, row: Row) -> str:
         """The model with its data and its λ."""
-        data = f"{row.data}: " * ("data" in self.varying)
+        data = f"{row.data}: " if "data" in self.varying else ""
         if row.log10_lambda is None and row["lambda"] is None:
             return f"{data}{self.model(row)}"
         lam = f"1e{row.log10_lambda:.7g}" if row["lambda"] is None else f"{row['lambda']:.4g}"

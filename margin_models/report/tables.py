@@ -4,12 +4,12 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..errors import printable
 from ..study.rows import Record, Row, as_pairs, grouped
 from .columns import columns_for, legend
-from .comparison import Grid
+from .comparison import Cell, Grid
 from .labels import Labels
 
 _LATEX = {
@@ -32,13 +32,19 @@ _LATEX = {
 
 def as_csv(rows: Sequence[Record], fields: Sequence[str]) -> str:
     def cell(value: object) -> object:
-        """A spreadsheet would run text that begins like a formula."""
-        value = json.dumps(value) if isinstance(value, list) else value
-        value = as_pairs(value) if isinstance(value, dict) else value
-        return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value) else value
+        if isinstance(value, list):
+            value = json.dumps(value)
+        elif isinstance(value, dict):
+            value = as_pairs(value)
+        # A spreadsheet would run text that begins like a formula.
+        if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value):
+            return f"'{value}"
+        return value
 
     text = io.StringIO()
-    csv.writer(text).writerows([fields, *([cell(row[name]) for name in fields] for row in rows)])
+    writer = csv.writer(text)
+    writer.writerow(fields)
+    writer.writerows([cell(row[name]) for name in fields] for row in rows)
     return text.getvalue()
 
 
@@ -52,52 +58,67 @@ def _typeset(cell: str) -> str:
         return f"${factor}10^{{{match[2]}}}$"
 
     text = re.sub(r"(-?[\d.]+)e(-?\d+)", power, _escaped(cell))
-    return re.sub(r"(?<=\d)(?=m?s)", r"\\,", re.sub("^-", "$-$", text))
+    text = re.sub("^-", "$-$", text)
+    return re.sub(r"(?<=\d)(?=m?s)", r"\\,", text)  # a thin space before the unit of a time
+
+
+def _line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
 
 
 def as_latex(rows: list[Row], metric: str) -> str:
     """To fit a page, words that all rows share stand once, below, and the selected row is bold."""
     labels = Labels(rows)
     columns = [column for column in columns_for(rows, labels, metric) if column.heading != "chosen"]
-    shared = [column for column in columns if not column.numeric and len(set(map(column.cell, rows))) == 1]
-    shared = shared if len(shared) < len(columns) else []
+    shared = [column for column in columns if not column.numeric and column.is_constant(rows)]
+    if len(shared) == len(columns):
+        shared = []
     columns = [column for column in columns if column not in shared]
+    alignment = "".join("r" if column.numeric else "l" for column in columns)
     lines = [
         r"% Needs \usepackage{booktabs}. Names outside the Latin script need XeLaTeX or LuaLaTeX.",
         *(f"% {text}" for text in legend(rows)),
         r"\begingroup\footnotesize\setlength{\tabcolsep}{2.5pt}%",
-        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        " & ".join(_escaped(column.heading) for column in columns) + r" \\",
+        _line(_escaped(column.heading) for column in columns),
     ]
     across = rf"\multicolumn{{{len(columns)}}}{{l}}"
     for section, members in grouped(rows, labels.section).items():
         lines += [r"\midrule", rf"{across}{{\emph{{{_escaped(section)}}}}} \\"]
         for row in members:
-            cells = ((_typeset if column.numeric else _escaped)(column.cell(row)) for column in columns)
-            lines.append(" & ".join(r"\bfseries " * bool(row.selected) + cell for cell in cells) + r" \\")
-    common = ", ".join(f"{column.heading} {column.cell(rows[0])}" for column in shared)
-    lines += [r"\bottomrule", *[rf"{across}{{In every row: {_escaped(common)}.}} \\"] * bool(shared)]
+            style = r"\bfseries " if row.selected else ""
+            cells = [
+                _typeset(column.cell(row)) if column.numeric else _escaped(column.cell(row))
+                for column in columns
+            ]
+            lines.append(_line(style + cell for cell in cells))
+    lines.append(r"\bottomrule")
+    if shared:
+        common = ", ".join(f"{column.heading} {column.cell(rows[0])}" for column in shared)
+        lines.append(rf"{across}{{In every row: {_escaped(common)}.}} \\")
     return "\n".join([*lines, r"\end{tabular}", r"\endgroup", ""])
 
 
+def _bold_if_best(cell: Cell) -> str:
+    text = _escaped(cell.text)
+    return rf"{{\boldmath\bfseries {text}}}" if cell.best else text
+
+
 def grids_as_latex(grids: list[Grid]) -> str:
-    """The best cells are bold."""
     lines = [r"% Needs \usepackage{booktabs}."]
-    for title, cells, _ in grids:
-        head, *body = (
-            " & ".join(
-                rf"{{\boldmath\bfseries {_escaped(text)}}}" if best else _escaped(text) for text, best in row
-            )
-            + r" \\"
-            for row in cells
-        )
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}", r"\toprule"]
+    for grid in grids:
+        head, *body = (_line(map(_bold_if_best, row)) for row in grid.cells)
+        width = len(grid.cells[0])
         lines += [
-            rf"\multicolumn{{{len(cells[0])}}}{{l}}{{\emph{{{_escaped(title)}}}}} \\",
+            rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
+            r"\toprule",
+            rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_escaped(grid.title)}}}}} \\",
             head,
             r"\midrule",
             *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+            "",
         ]
-        lines += [r"\bottomrule", r"\end{tabular}", ""]
     return "\n".join(lines)

@@ -22,21 +22,19 @@ from ..plumbing.worker import is_users_file
 
 @dataclass(frozen=True)
 class Code:
-    """It carries its text, since a worker may not share our disk. All that it depends on is in its repr."""
+    """It carries its text, since a worker may not share our disk."""
 
     text: str
     function: str
     file: Path = field(repr=False)
     imported: tuple[tuple[str, str], ...] = ()  # the user's own modules that it imports, each with its digest
-    given: Callable[..., Any] | None = field(
-        default=None, repr=False, compare=False
-    )  # from Python, not a file
+    # A function that came from Python, and not from a file.
+    given: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def in_file(cls, file: Path, text: str, function: str) -> "Code":
-        return cls(
-            text, function, file, tuple(sorted(_own_modules(text, [str(file.parent), *sys.path], {}).items()))
-        )
+        imported = _users_modules(text, [str(file.parent), *sys.path], {})
+        return cls(text, function, file, tuple(sorted(imported.items())))
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "Code":
@@ -45,11 +43,10 @@ class Code:
         module = getattr(inner, "__module__", "__main__")
         # runpy calls its module <run_path>, which no statement can import.
         importable = module != "__main__" and all(part.isidentifier() for part in str(module).split("."))
-        imported = _own_modules(f"import {module}", sys.path, {}) if importable else {}
+        imported = _users_modules(f"import {module}", sys.path, {}) if importable else {}
         digest = hashlib.sha256(cloudpickle.dumps((function, getattr(inner, "__code__", None)))).hexdigest()
-        return cls(
-            digest, getattr(inner, "__name__", "custom"), Path(), tuple(sorted(imported.items())), function
-        )
+        name = getattr(inner, "__name__", "custom")
+        return cls(digest, name, Path(), tuple(sorted(imported.items())), given=function)
 
     def load(self) -> Callable[..., Any]:
         return self.given or _executed(self)
@@ -70,9 +67,9 @@ class Code:
         if (signature := self.signature) is None:
             return None
         kinds = {argument.kind for argument in signature.parameters.values()}
-        return (
-            None if kinds & {Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL} else list(signature.parameters)
-        )
+        if kinds & {Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL}:
+            return None
+        return list(signature.parameters)
 
 
 def _signature_of(written: ast.arguments) -> inspect.Signature:
@@ -85,9 +82,10 @@ def _signature_of(written: ast.arguments) -> inspect.Signature:
                 value = ast.literal_eval(default)
         return Parameter(node.arg, kind, default=value)
 
-    positional = [(node, Parameter.POSITIONAL_ONLY) for node in written.posonlyargs] + [
-        (node, Parameter.POSITIONAL_OR_KEYWORD) for node in written.args
+    positional: list[tuple[ast.arg, Any]] = [
+        (node, Parameter.POSITIONAL_ONLY) for node in written.posonlyargs
     ]
+    positional += [(node, Parameter.POSITIONAL_OR_KEYWORD) for node in written.args]
     defaults = [None] * (len(positional) - len(written.defaults)) + written.defaults
     arguments = [
         argument(node, kind, default) for (node, kind), default in zip(positional, defaults, strict=True)
@@ -101,31 +99,35 @@ def _signature_of(written: ast.arguments) -> inspect.Signature:
     return inspect.Signature(arguments)
 
 
-def _own_modules(text: str, path: list[str], found: dict[str, str]) -> dict[str, str]:
-    """The modules and packages that this text imports, at any depth, but for installed ones."""
+def _users_modules(text: str, path: list[str], digests: dict[str, str]) -> dict[str, str]:
+    """Add to `digests` the modules and packages that this text imports, at any depth, unless installed."""
     nodes = list(ast.walk(ast.parse(text)))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [
         node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
     ]
     for name in {name.partition(".")[0] for name in names} - {"margin_models"}:
-        if name in found or (spec := PathFinder.find_spec(name, path)) is None:
+        if name in digests or (spec := PathFinder.find_spec(name, path)) is None:
             continue
         folders = [Path(folder) for folder in spec.submodule_search_locations or () if is_users_file(folder)]
         files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-        if files := files or ([Path(spec.origin)] if spec.origin and is_users_file(spec.origin) else []):
-            contents = [file.read_bytes() for file in files]
-            found[name] = hashlib.sha256(b"\0".join(contents)).hexdigest()
-            for content in contents:
-                with suppress(SyntaxError, ValueError):  # Importing it will say so.
-                    _own_modules(content.decode(), path, found)
-    return found
+        if not files and spec.origin and is_users_file(spec.origin):
+            files = [Path(spec.origin)]
+        if not files:
+            continue
+        contents = [file.read_bytes() for file in files]
+        digests[name] = hashlib.sha256(b"\0".join(contents)).hexdigest()
+        for content in contents:
+            with suppress(SyntaxError, ValueError):  # Importing it will say so.
+                _users_modules(content.decode(), path, digests)
+    return digests
 
 
 @cache
 def _executed(code: Code) -> Callable[..., Any]:
     """The module is not left in sys.modules, so its functions pickle whole for a worker that lacks it."""
-    name, folder = f"_formulation_{code.file.stem}", str(code.file.parent)
+    name = f"_formulation_{code.file.stem}"
+    folder = str(code.file.parent)
     for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] in dict(code.imported)]:
         # A bytecode file passes for current after an edit within the same second.
         with suppress(OSError):

@@ -100,23 +100,22 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
 
 def result_fields(result: Result) -> dict[str, Any]:
     # Under other losses every row has a multiplier, so none is a support vector.
-    has_support = result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None
-    support = len(result.support) if result.support is not None and has_support else None
-    nonzero = None if result.w is None else int(np.count_nonzero(result.w))
-    return {name: getattr(result, name) for name in _FROM_RESULT} | {
-        "n_support": support,
-        "n_nonzero": nonzero,
-    }
+    n_support = None
+    if result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None:
+        n_support = len(result.support)
+    n_nonzero = None if result.w is None else int(np.count_nonzero(result.w))
+    copied = {name: getattr(result, name) for name in _FROM_RESULT}
+    return copied | {"n_support": n_support, "n_nonzero": n_nonzero}
 
 
 def problem_of(row: Row) -> Hashable:
     """What the rows that minimise one objective share. A primal and its dual do."""
     # A user's formulation may be a built-in one with more constraints.
-    own = row.formulation if row.formulation == "separability" or row.formulation not in FACTORIES else None
+    stands_alone = row.formulation == "separability" or row.formulation not in FACTORIES
     regularisation = None if row.log10_C is None else round(row.log10_C, 10)
     return (
         row.data,
-        own,
+        row.formulation if stands_alone else None,
         row.loss,
         row.l1_ratio or 0,
         str(row.params),
@@ -139,11 +138,11 @@ def grouped(rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
 def add_excess(rows: list[Row]) -> None:
     """How far each objective is from the best bound on the other side that any row found for its problem."""
     for group in grouped(rows, problem_of).values():
-        lowers, uppers = (
-            [row[side] for row in group if row[side] is not None] for side in ("lower_bound", "upper_bound")
-        )
+        lowers = [row.lower_bound for row in group if row.lower_bound is not None]
+        uppers = [row.upper_bound for row in group if row.upper_bound is not None]
         maximised = any(row.objective == row.lower_bound != row.upper_bound for row in group if row.gap)
         bound = min(uppers, default=0) if maximised else max(lowers, default=0)
         for row in group:
             if bound and row.objective is not None:
-                row["excess"] = (row.objective - bound) / abs(bound) * (-1 if maximised else 1)
+                shortfall = bound - row.objective if maximised else row.objective - bound
+                row["excess"] = shortfall / abs(bound)

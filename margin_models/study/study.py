@@ -27,6 +27,9 @@ _NEVER_SHOWN = (
     "lower_bound",
     "upper_bound",
     "iterations",
+    "build_seconds",
+    "solve_seconds",
+    "check_seconds",
 )
 
 
@@ -42,10 +45,9 @@ def mean_and_sd(record: Record) -> str:
 
 
 def is_best(record: Record, comparison: list[Record]) -> bool:
-    rivals = [
-        own.rank for own in comparison if (own.data, own.metric) == (record.data, record.metric) and own.rank
-    ]
-    return len(rivals) > 1 and record.rank == min(rivals)
+    contest = (record.data, record.metric)
+    ranks = [rival.rank for rival in comparison if (rival.data, rival.metric) == contest and rival.rank]
+    return len(ranks) > 1 and record.rank == min(ranks)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,34 +88,30 @@ class Study:
         return self._draw(self) if self._draw else {}
 
     def _compared(self) -> pd.DataFrame:
-        cells = {
-            (own.metric, own.data, own.name): mean_and_sd(own) + " *" * is_best(own, self.comparison)
-            for own in self.comparison
-        }
+        cells = {}
+        for record in self.comparison:
+            mark = " *" if is_best(record, self.comparison) else ""
+            cells[record.metric, record.data, record.name] = mean_and_sd(record) + mark
         return pd.Series(cells).unstack(sort=False).fillna("")
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows, columns=list(FIELDS))
 
     def __repr__(self) -> str:
-        return (
-            f"{self.about['title']}: {len(self.rows)} rows\n{self._shown().to_string(max_rows=60, na_rep='')}"
-        )
+        table = self._shown().to_string(max_rows=60, na_rep="")
+        return f"{self.about['title']}: {len(self.rows)} rows\n{table}"
 
     def _repr_html_(self) -> str:
         warnings = "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
-        return (
-            f"<h4>{escape(self.about['title'])}</h4>{warnings}{self._shown().to_html(max_rows=60, na_rep='')}"
-        )
+        table = self._shown().to_html(max_rows=60, na_rep="")
+        return f"<h4>{escape(self.about['title'])}</h4>{warnings}{table}"
 
     def _shown(self) -> pd.DataFrame:
         return self._compared() if self.comparison else self._brief()
 
     def _brief(self) -> pd.DataFrame:
         """The columns that tell the rows apart."""
-        frame = self.to_frame().drop(
-            columns=[*_NEVER_SHOWN, "build_seconds", "solve_seconds", "check_seconds"]
-        )
+        frame = self.to_frame().drop(columns=list(_NEVER_SHOWN))
         if frame["lambda"].count() == frame["log10_lambda"].count():
             frame = frame.drop(columns="log10_lambda")
         shown = [
@@ -130,9 +128,8 @@ def save_study(study: Study, path: PathLike) -> None:
 def load_study(path: PathLike) -> Study:
     """Read the results.json of an earlier run. Its selected models are files of their own."""
     with RESULTS.read(path) as content:
-        rows, comparison = (
-            list(map(Row, content.pop("rows"))),
-            list(map(Record, content.pop("comparison", []))),
-        )
+        rows = [Row(values) for values in content.pop("rows")]
+        comparison = [Record(values) for values in content.pop("comparison", [])]
         tests = content.pop("tests", [])
-        return Study(rows, content.pop("warnings"), content, comparison=comparison, tests=tests)
+        warnings = content.pop("warnings")
+        return Study(rows, warnings, about=content, comparison=comparison, tests=tests)

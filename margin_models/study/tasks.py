@@ -22,9 +22,9 @@ from .code import Code
 def takes(formulation: str, argument: str) -> bool:
     if argument == "loss":
         return bool(losses_of(formulation))
-    return argument in (
-        FACTORIES[formulation].arguments if formulation in FACTORIES else ("lam", "kernel", "params")
-    )
+    if formulation in FACTORIES:
+        return argument in FACTORIES[formulation].arguments
+    return argument in ("lam", "kernel", "params")
 
 
 @dataclass(frozen=True)
@@ -86,20 +86,25 @@ class ModelSpec:
 
     @property
     def loss_name(self) -> str | None:
-        return None if self.code else self.loss or FACTORIES[self.formulation].default_loss
+        if self.code:
+            return None
+        return self.loss or FACTORIES[self.formulation].default_loss
 
     @property
     def gives_probabilities(self) -> bool:
-        return (
-            self.loss_name is not None and LOSSES[self.loss_name].is_likelihood and self.multiclass != "ovo"
-        )
+        if self.loss_name is None or self.multiclass == "ovo":
+            return False
+        return LOSSES[self.loss_name].is_likelihood
+
+    @property
+    def weighs_penalty(self) -> bool:
+        """Whether λ multiplies the penalty, and not the loss."""
+        return self.code is None and FACTORIES[self.formulation].weighs_penalty
 
     def regularisation(self, grid: str, value: float | None) -> Regularisation:
         if value is None:
             return NO_LAMBDA
-        return regularisation_of(
-            self.code is None and FACTORIES[self.formulation].weighs_penalty, **{grid: value}
-        )
+        return regularisation_of(self.weighs_penalty, **{grid: value})
 
     def build(
         self,
@@ -110,13 +115,19 @@ class ModelSpec:
         lam: float | None = 1.0,
     ) -> Model:
         """A user's function gets the `columns` that it names, and `lam` if it has a λ. None is its own."""
-        rows: Any = {} if self.intercept else {"intercept": False}
-        rows |= {} if self.class_weight is None else {"class_weight": self.class_weight}
-        rows |= {} if self.multiclass is None else {"multiclass": self.multiclass}
-        rows |= {} if weights is None else {"sample_weight": weights}
+        rows: Any = {}
+        if not self.intercept:
+            rows["intercept"] = False
+        if self.class_weight is not None:
+            rows["class_weight"] = self.class_weight
+        if self.multiclass is not None:
+            rows["multiclass"] = self.multiclass
+        if weights is not None:
+            rows["sample_weight"] = weights
         if self.code is None:
             return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
-        function, params = self.code.load(), dict(self.params)
+        function = self.code.load()
+        params = dict(self.params)
         named = self.arguments().is_ours_to_fill
         columns = {name: values for name, values in (columns or {}).items() if named(name)}
         settings = {"params": params, "columns": columns, "kernel": self.kernel} | rows
@@ -125,15 +136,14 @@ class ModelSpec:
         # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
         signature = inspect.signature(function).parameters
         given = {key: value for key, value in rows.items() if key != "multiclass" or key in signature}
-        as_factory = given.keys() <= signature.keys() or any(
-            own.kind is own.VAR_KEYWORD for own in signature.values()
-        )
-        given |= {name: values.copy() for name, values in columns.items()}
-        with suppress(
-            Exception
-        ):  # A formulation may choke on labels that are not ±1. Any true fault recurs below.
-            if as_factory and isinstance(model := function(X.copy(), y.copy(), **given, **params), Model):
-                return model
+        takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values())
+        if takes_any_keyword or given.keys() <= signature.keys():
+            given |= {name: values.copy() for name, values in columns.items()}
+            # A formulation may choke on labels that are not ±1. Any true fault recurs below.
+            with suppress(Exception):
+                returned = function(X.copy(), y.copy(), **given, **params)
+                if isinstance(returned, Model):
+                    return returned
         return custom(function, X, y, **settings)
 
 
@@ -157,7 +167,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Task:
-    """One path: a model and a solver along some values of λ. All that its rows depend on is in its repr."""
+    """One path: a model and a solver along some values of λ. Its rows depend on nothing but these fields."""
 
     data: str  # the hash of the data's content
     scale: str | None

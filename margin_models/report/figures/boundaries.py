@@ -18,18 +18,19 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
         if "model" in outcome and row.status in TRUSTED
         and study._datasets[row.data].X.shape[1] == 2
     ]  # fmt: skip
-    drawable = [pair for pair in drawable if pair[0].selected] or drawable
+    drawable = [(row, outcome) for row, outcome in drawable if row.selected] or drawable
     problems = list({labels.problem(row): (row, outcome) for row, outcome in drawable}.items())
     if not problems:
         return None
     count = min(len(problems), MOST_PANELS)
     figure, grid = panels(count, height=3.6 if count == 1 else 2.7, per_row=2 if count in (2, 4) else 3)
     handles: dict[str, Any] = {}
-    for axes, place in zip(grid, np.linspace(0, len(problems) - 1, count).round().astype(int), strict=True):
+    evenly_spread = np.linspace(0, len(problems) - 1, count).round().astype(int)
+    for axes, place in zip(grid, evenly_spread, strict=True):
         title, (row, outcome) = problems[place]
         data = study._datasets[row.data]
         handles |= trained_model(outcome, data)._draw_boundary(axes, data.X, data.y)
-        axes.set_title(plain(title, 30 if count in (3, 5, 6) else 44), fontsize=7.5)
+        axes.set_title(plain(title, width=30 if count in (3, 5, 6) else 44), fontsize=7.5)
     add_legend(figure, handles)
     caption = "The boundaries and, for two classes, the dashed margins f = ±1."
     return Plot(figure, caption + cut_short(count, len(problems)))

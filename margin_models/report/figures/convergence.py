@@ -19,25 +19,20 @@ def convergence(study: Study, labels: Labels) -> Plot | None:
         return None
     shown = dict(list(problems.items())[:_MOST_PROBLEMS])
     figure, grid = panels(2 * len(shown), height=2.7)
-    styles, handles = looks(map(labels.solver, study.rows)), dict[str, Any]()
+    styles = looks(map(labels.solver, study.rows))
+    handles: dict[str, Any] = {}
     missing = []
     for (title, rows), by_time, by_steps in zip(shown.items(), grid[::2], grid[1::2], strict=True):
-        bounds = [
-            outcomes[id(row)]["optimum"] for row in rows if outcomes[id(row)].get("optimum") is not None
-        ]
+        optima = (outcomes[id(row)].get("optimum") for row in rows)
+        bounds = [optimum for optimum in optima if optimum is not None]
         for row in rows:
-            name, trace = (
-                labels.solver(row),
-                [point for point in outcomes[id(row)]["trace"] if point[1] is not None],
-            )
+            name = labels.solver(row)
+            trace = [point for point in outcomes[id(row)]["trace"] if point[1] is not None]
             if not (trace and bounds):
                 missing.append(f"{name} on {title}")
                 continue
             seconds, objectives, _, steps = zip(*trace, strict=True)
-            distances = [
-                max(min(abs(value - bound) / (abs(bound) or 1) for bound in bounds), _LEAST)
-                for value in objectives
-            ]
+            distances = [_distance(objective, bounds) for objective in objectives]
             style: dict[str, Any] = styles[name] | {"markevery": [-1] if len(trace) > 20 else None}
             (handles[name],) = by_time.plot(seconds, distances, **style)
             by_steps.plot([max(count, 1) for count in steps], distances, **style)
@@ -48,8 +43,15 @@ def convergence(study: Study, labels: Labels) -> Plot | None:
     add_legend(figure, handles | {"tol": tol})
     caption = (
         "Distance from the proven optimum, against each solver's own time, which leaves out the checks, "
-        "and against "
-        "its iterations. A solver that cannot report its iterates was run again at growing limits."
+        "and against its iterations. "
+        "A solver that cannot report its iterates was run again at growing limits."
     )
-    absent = f" With no curve, for want of an objective or a bound: {listing(missing)}." * bool(missing)
-    return Plot(figure, caption + absent + cut_short(len(shown), len(problems)))
+    if missing:
+        caption += f" With no curve, for want of an objective or a bound: {listing(missing)}."
+    return Plot(figure, caption + cut_short(len(shown), len(problems)))
+
+
+def _distance(objective: float, bounds: list[float]) -> float:
+    """Relative, to the nearest of the bounds, and large enough for a logarithmic axis."""
+    nearest = min(abs(objective - bound) / (abs(bound) or 1) for bound in bounds)
+    return max(nearest, _LEAST)

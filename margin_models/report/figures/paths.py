@@ -1,5 +1,6 @@
 """Figures along λ."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,8 @@ def _along(
     handles = {}
     for name, path in paths.items():
         x, y = np.array([(_x(study, row), row[field]) for row in path]).T
-        y, doubtful = np.maximum(y, 1e-16), np.array([row.status not in TRUSTED for row in path])
+        y = np.maximum(y, 1e-16)  # The axis may be logarithmic.
+        doubtful = np.array([row.status not in TRUSTED for row in path])
         (handles[name],) = axes.plot(x, y, markevery=list(~doubtful), **styles[name])
         if doubtful.any():
             axes.plot(x[doubtful], y[doubtful], "x", color=styles[name]["color"], markersize=6)
@@ -65,24 +67,25 @@ def _by_data(
 ) -> Plot | None:
     """One row of panels for each data set, with one panel for each field."""
     first = next(iter(fields))
-    found = {data: _paths(own, name_of, first) for data, own in grouped(rows, lambda row: row.data).items()}
-    found = {data: paths for data, paths in found.items() if paths}
-    if not found:
+    rows_by_data = grouped(rows, lambda row: row.data)
+    paths_by_data = {data: _paths(on_data, name_of, first) for data, on_data in rows_by_data.items()}
+    paths_by_data = {data: paths for data, paths in paths_by_data.items() if paths}
+    if not paths_by_data:
         return None
-    count = min(len(found), MOST_PANELS // len(fields))
+    count = min(len(paths_by_data), MOST_PANELS // len(fields))
     figure, grid = panels(count * len(fields))
-    styles = looks(name for paths in found.values() for name in paths)
+    styles = looks(name for paths in paths_by_data.values() for name in paths)
     handles: dict[str, Any] = {}
-    for axes, (data, field) in zip(grid, ((data, field) for data in found for field in fields), strict=False):
-        handles |= _along(axes, study, found[data], field, styles)
-        values = [row[field] for path in found[data].values() for row in path]
+    for axes, (data, field) in zip(grid, itertools.product(paths_by_data, fields), strict=False):
+        handles |= _along(axes, study, paths_by_data[data], field, styles)
+        values = [row[field] for path in paths_by_data[data].values() for row in path]
         axes.set(
             title=plain(data),
             ylabel=fields[field],
             yscale="log" if max(values) > 30 * min(values) else "linear",
         )
     add_legend(figure, dict(sorted(handles.items(), key=lambda item: item[0] == "not certified")))
-    return Plot(figure, caption + cut_short(count, len(found)))
+    return Plot(figure, caption + cut_short(count, len(paths_by_data)))
 
 
 def margins(study: Study, labels: Labels) -> Plot | None:
@@ -96,8 +99,9 @@ def distances(study: Study, labels: Labels) -> Plot | None:
     several_models = len({labels.model(row) for row in study.rows if row.log10_lambda is not None}) > 1
 
     def name_of(row: Row) -> str:
-        parts = [labels.model(row)] * (several_models or "solver" not in labels.varying)
-        return "; ".join(parts + [labels.solver(row)] * ("solver" in labels.varying))
+        if "solver" not in labels.varying:
+            return labels.model(row)
+        return f"{labels.model(row)}; {labels.solver(row)}" if several_models else labels.solver(row)
 
     fields = {"distance": "distance between the (w, b)/‖w‖", "angle": "angle, in degrees"}
     return _by_data(
@@ -110,7 +114,11 @@ def distances(study: Study, labels: Labels) -> Plot | None:
 
 
 def _weights(outcome: Outcome) -> dict[int, float]:
-    return dict(enumerate(outcome["w"]) if "w" in outcome else zip(*outcome.get("leading", ()), strict=True))
+    """By feature. Of wide data only the leading weights are kept."""
+    if "w" in outcome:
+        return dict(enumerate(outcome["w"]))
+    features, weights = outcome.get("leading", ([], []))
+    return dict(zip(features, weights, strict=True))
 
 
 def coefficients(study: Study, labels: Labels) -> Plot | None:
@@ -121,9 +129,9 @@ def coefficients(study: Study, labels: Labels) -> Plot | None:
         return None
     figure, grid = panels(min(len(paths), MOST_PANELS))
     for axes, ((data, model), path) in zip(grid, paths.items(), strict=False):
-        x, features = [_x(study, row) for row in path], sorted({j for row in path for j in w[id(row)]})
-        # Of wide data only the leading weights are kept. Where those are all that are not 0, the rest is
-        # known.
+        x = [_x(study, row) for row in path]
+        features = sorted({j for row in path for j in w[id(row)]})
+        # A weight that was not kept is known to be 0 if all the non-zero ones were kept.
         others = [0 if (row.n_nonzero or 0) <= len(w[id(row)]) else np.nan for row in path]
         values = np.array(
             [[w[id(row)].get(j, other) for j in features] for row, other in zip(path, others, strict=True)]
@@ -132,7 +140,8 @@ def coefficients(study: Study, labels: Labels) -> Plot | None:
         grows_without_end = (
             sizes.max() > 1000 * sizes.min() > 0 and path[0].loss == "logistic" and not path[0].l1_ratio
         )
-        values = values / sizes[:, None] if grows_without_end else values
+        if grows_without_end:
+            values = values / sizes[:, None]
         known = study._datasets[data].feature_names
         names = [known[j] if known else f"feature {j + 1}" for j in features]
         leading = np.argsort(-np.nanmax(np.abs(values), axis=0))[:5]
@@ -140,7 +149,7 @@ def coefficients(study: Study, labels: Labels) -> Plot | None:
         lines = [
             axes.plot(x, values[:, j], color=colour)[0] for j, colour in zip(leading, COLOURS, strict=False)
         ]
-        texts = [plain(names[j], 22) for j in leading]
+        texts = [plain(names[j], width=22) for j in leading]
         axes.legend(lines, texts, loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=2, fontsize=7)
         axes.set(title=plain(f"{data}: {model}"), ylabel="w / ‖w‖" if grows_without_end else "w")
         _lambda_axis(axes, study, path)
@@ -175,10 +184,10 @@ def selection(study: Study, labels: Labels) -> Plot | None:
 
 
 def _curve(axes: Axes, study: Study, rows: list[Row], title: str) -> None:
-    x, scores = [_x(study, row) for row in rows], [row.cv_score for row in rows]
-    axes.errorbar(
-        x, scores, [row.cv_se for row in rows], color=COLOURS[0], marker="o", capsize=2, elinewidth=0.8
-    )
+    x = [_x(study, row) for row in rows]
+    scores = [row.cv_score for row in rows]
+    errors = [row.cv_se for row in rows]
+    axes.errorbar(x, scores, errors, color=COLOURS[0], marker="o", capsize=2, elinewidth=0.8)
     for row in rows:
         if row.selected:
             axes.plot(
@@ -197,13 +206,15 @@ def _curve(axes: Axes, study: Study, rows: list[Row], title: str) -> None:
 def _heat_map(axes: Axes, points: dict[tuple[Any, float], Row], sign: int) -> None:
     from matplotlib.patches import Rectangle
 
-    gammas, regularisations = (sorted(set(values)) for values in zip(*points, strict=True))
+    gammas = sorted({gamma for gamma, _ in points})
+    regularisations = sorted({log10_C for _, log10_C in points})
     scores = np.full((len(gammas), len(regularisations)), np.nan)
     for (gamma, regularisation), row in points.items():
         scores[gammas.index(gamma), regularisations.index(regularisation)] = row.cv_score
     image = axes.pcolormesh(scores, cmap="Blues" if sign > 0 else "Blues_r")
     for (gamma, regularisation), row in points.items():
-        x, y = regularisations.index(regularisation), gammas.index(gamma)
+        x = regularisations.index(regularisation)
+        y = gammas.index(gamma)
         if max(scores.shape) <= 8:
             colour = "white" if image.to_rgba(np.array(row.cv_score))[0] < 0.35 else "black"
             axes.text(
@@ -215,10 +226,12 @@ def _heat_map(axes: Axes, points: dict[tuple[Any, float], Row], sign: int) -> No
             )
     if max(scores.shape) > 8:
         axes.figure.colorbar(image)
-    for axis, texts in (
-        (axes.xaxis, [number(None, 3, C) if abs(C) > 4 else number(10**C, 3) for C in regularisations]),
-        (axes.yaxis, [number(gamma, 3) for gamma in gammas]),
-    ):
+    C_texts = [
+        number(None if abs(log10_C) > 4 else 10**log10_C, digits=3, log10=log10_C)
+        for log10_C in regularisations
+    ]
+    gamma_texts = [number(gamma, digits=3) for gamma in gammas]
+    for axis, texts in ((axes.xaxis, C_texts), (axes.yaxis, gamma_texts)):
         every = len(texts) // 9 + 1
         axis.set_ticks(np.arange(len(texts))[::every] + 0.5, texts[::every])
     axes.set(xlabel="C", ylabel=r"$\gamma$")

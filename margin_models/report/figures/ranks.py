@@ -26,26 +26,29 @@ def critical_difference(study: Study, labels: Labels) -> Plot | None:
     tests = [test for test in study.tests if test["test"] == "wilcoxon"]
     if not tests:
         return None
-    figure, grid = panels(len(tests), 0.9 + 0.25 * max(len(test["ranks"]) for test in tests), per_row=1)
+    most_models = max(len(test["ranks"]) for test in tests)
+    figure, grid = panels(len(tests), height=0.9 + 0.25 * most_models, per_row=1)
     for axes, test in zip(grid, tests, strict=True):
         names, ranks = zip(*sorted(test["ranks"].items(), key=lambda item: item[1]), strict=True)
-        runs, count = alike(test), len(names)
+        runs = alike(test)
+        count = len(names)
+        below_the_bars = 0.5 * len(runs) + 1
         for place, (name, rank) in enumerate(zip(names, ranks, strict=True)):
             left = place < count / 2
-            depth, edge = (
-                0.5 * len(runs) + 1 + (place if left else count - 1 - place),
-                0.9 if left else count + 0.1,
-            )
+            depth = below_the_bars + (place if left else count - 1 - place)
+            edge = 0.9 if left else count + 0.1
             axes.plot([rank, rank, edge], [0, depth, depth], color="0.3", linewidth=0.8, clip_on=False)
             axes.text(
-                edge, depth, f" {plain(name, 22)} ({rank:.2f}) ", ha="right" if left else "left", va="center"
+                edge,
+                depth,
+                f" {plain(name, width=22)} ({rank:.2f}) ",
+                ha="right" if left else "left",
+                va="center",
             )
-        for place, run in enumerate(runs, 1):
-            ends = [ranks[run[0]] - 0.03, ranks[run[1]] + 0.03]
+        for place, (first, last) in enumerate(runs, 1):
+            ends = [ranks[first] - 0.03, ranks[last] + 0.03]
             axes.plot(ends, [0.5 * place] * 2, color=COLOURS[1], linewidth=3, clip_on=False)
-        axes.set(
-            xlim=(1, count), ylim=(0.5 * len(runs) + 1 + count / 2, 0), xticks=range(1, count + 1), yticks=[]
-        )
+        axes.set(xlim=(1, count), ylim=(below_the_bars + count / 2, 0), xticks=range(1, count + 1), yticks=[])
         axes.set_title(f"mean rank by {metric_named(test['metric']).title}")
         axes.xaxis.tick_top()
         axes.spines[["left", "bottom"]].set_visible(False)

@@ -21,23 +21,20 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
     for level, rows in enumerate(by_solver.values()):
         heights = level + (np.linspace(-0.22, 0.22, len(rows)) if len(rows) > 1 else np.zeros(1))
         errors = np.array([row.excess if row.gap is None else row.gap for row in rows], dtype=float)
-        seconds, certified = (
-            np.array([row.seconds for row in rows]),
-            np.array([row.status in CERTIFIED for row in rows]),
-        )
+        errors = np.maximum(errors, _LEAST_GAP)
+        seconds = np.array([row.seconds for row in rows])
+        certified = np.array([row.status in CERTIFIED for row in rows])
         for name, chosen, mark, colour in (
             ("certified", certified, "o", COLOURS[0]),
             ("not certified", ~certified, "x", COLOURS[1]),
         ):
             if chosen.any():
                 (handles[name],) = time.plot(seconds[chosen], heights[chosen], mark, color=colour, alpha=0.75)
-                gap.plot(
-                    np.maximum(errors[chosen], _LEAST_GAP), heights[chosen], mark, color=colour, alpha=0.75
-                )
+                gap.plot(errors[chosen], heights[chosen], mark, color=colour, alpha=0.75)
     for tol in {row.tol for row in study.rows}:
         handles["tol"] = gap.axvline(tol, color="0.4", linestyle="--", linewidth=0.9)
     for axes, title, names in (
-        (time, "seconds", [plain(name, 24) for name in by_solver]),
+        (time, "seconds", [plain(name, width=24) for name in by_solver]),
         (gap, "relative gap", [""] * len(by_solver)),
     ):
         axes.set(xscale="log", xlabel=title, ylim=(len(by_solver) - 0.5, -0.5))
@@ -57,11 +54,13 @@ def profile(study: Study, labels: Labels) -> Plot | None:
         for name, time in finished.items():
             ratios[name].append(time / min(finished.values()))
     figure, (axes,) = panels(1)
-    end, handles = 1.5 * max(ratio for own in ratios.values() for ratio in own), {}
-    for (name, own), look in zip(ratios.items(), looks(ratios).values(), strict=True):
-        shares = np.r_[0 : len(own) + 1, len(own)] / len(problems)
+    end = 1.5 * max(ratio for of_solver in ratios.values() for ratio in of_solver)
+    handles = {}
+    for (name, of_solver), look in zip(ratios.items(), looks(ratios).values(), strict=True):
+        # The curve rises by one problem at each ratio, and then runs level to the end.
+        shares = np.r_[0 : len(of_solver) + 1, len(of_solver)] / len(problems)
         (handles[name],) = axes.step(
-            [1, *sorted(own), end], shares, where="post", markevery=[-1], clip_on=False, **look
+            [1, *sorted(of_solver), end], shares, where="post", markevery=[-1], clip_on=False, **look
         )
     axes.set_xscale("log", base=2 if end < 40 else 10)
     axes.xaxis.set_major_formatter("{x:g}")

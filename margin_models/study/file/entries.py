@@ -17,20 +17,21 @@ from .source import Place
 @dataclass(frozen=True)
 class Entry:
     top: ProblemFile
-    own: ModelEntry
+    written: ModelEntry
     index: int
 
     def _overrides(self, key: str) -> bool:
-        return (
-            bool(self.own.model_fields_set & (GRID_KEYS.keys() if key in GRID_KEYS else {key}))
-            or key == "name"
-        )
+        if key == "name":
+            return True
+        spellings = GRID_KEYS.keys() if key in GRID_KEYS else {key}
+        return bool(self.written.model_fields_set & spellings)
 
     def __getitem__(self, key: str) -> Any:
-        return getattr(self.own if self._overrides(key) else self.top, key)
+        return getattr(self.written if self._overrides(key) else self.top, key)
 
     def place(self, key: str, *more: str | int) -> Place:
-        return (*(("models", self.index) if self._overrides(key) else ()), GRID_KEYS.get(key, key), *more)
+        section = ("models", self.index) if self._overrides(key) else ()
+        return (*section, GRID_KEYS.get(key, key), *more)
 
     @property
     def grid(self) -> str | None:
@@ -48,7 +49,9 @@ class Entry:
         return (model.default_lambda(columns),) if self.grid is None else tuple(self[self.grid])
 
     def l1_ratios(self, formulation: str) -> list[float]:
-        return (takes(formulation, "l1_ratio") and self["l1_ratio"]) or [0.0]
+        if takes(formulation, "l1_ratio") and self["l1_ratio"]:
+            return self["l1_ratio"]
+        return [0.0]
 
     def count(self) -> int:
         """The rows, without making them."""
@@ -57,17 +60,18 @@ class Entry:
 
         @cache
         def size(name: str) -> int:
-            paths = len(self.l1_ratios(name)) * (kernels if takes(name, "kernel") else 1)
-            paths *= params if takes(name, "params") else 1
+            paths = len(self.l1_ratios(name))
+            if takes(name, "kernel"):
+                paths *= kernels
+            if takes(name, "params"):
+                paths *= params
             losses = Counter(self.losses(name))
-            return paths * sum(
-                times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items()
-            )
+            values = sum(times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items())
+            return paths * values
 
-        axes = math.prod(
-            len(self[key] or [0]) for key in ("data", "multiclass", "solver", "tol", "condition")
-        )
-        return axes * sum(map(size, self["formulation"]))
+        shared_axes = ("data", "multiclass", "solver", "tol", "condition")
+        combinations = math.prod(len(self[key]) for key in shared_axes if self[key])
+        return combinations * sum(map(size, self["formulation"]))
 
 
 def unused_keys(entries: list[Entry]) -> list[str]:

@@ -13,8 +13,10 @@ from .source import Source
 
 def require_foldable(source: Source, file: ProblemFile, data: Dataset) -> None:
     labels, counts = np.unique(data.y, return_counts=True)
-    fewest, rarest = int(counts.min()), labels.tolist()[counts.argmin()]
-    groups, within = math.inf if data.groups is None else len(np.unique(data.groups)), ""
+    fewest = int(counts.min())
+    rarest = labels.tolist()[counts.argmin()]
+    groups = math.inf if data.groups is None else len(np.unique(data.groups))
+    within = ""
     for key, loop in (("evaluate", file.evaluate), ("select", file.select)):
         if loop is None:
             continue
@@ -22,26 +24,22 @@ def require_foldable(source: Source, file: ProblemFile, data: Dataset) -> None:
         if fewest < needed:
             raise source.error(
                 (key, "folds"),
-                f"the class {rarest!r} of {data.name} has {fewest} rows{within}, too few for {loop.folds} "
-                "folds. "
-                "Use fewer, or leave it out with `classes`.",
+                f"the class {rarest!r} of {data.name} has {fewest} rows{within}, too few for "
+                f"{loop.folds} folds. Use fewer, or leave it out with `classes`.",
             )
         if groups < needed:
             message = f"{data.name} has {groups} groups{within}, too few for {loop.folds} folds. Use fewer."
             raise source.error((key, "folds"), message)
+        holds_out_one_row = loop.folds == LOO and data.groups is None
         for place, name in file.metrics:
-            if (
-                place[0] == key
-                and loop.folds == LOO
-                and data.groups is None
-                and not metric_named(name).by_row
-            ):
+            if place[0] == key and holds_out_one_row and not metric_named(name).by_row:
                 message = (
                     f"{name} is not defined on the one row that loo holds out. Use accuracy, or fewer folds."
                 )
                 raise source.error(place, message)
-        folds, within = loop.per_draw(data), " in an outer training set"
-        fewest, groups = (
-            fewest - math.ceil(fewest / folds),
-            groups if data.groups is None else groups - math.ceil(groups / folds),
-        )
+        # The folds of `select` divide what an outer fold leaves.
+        within = " in an outer training set"
+        folds = loop.per_draw(data)
+        fewest -= math.ceil(fewest / folds)
+        if data.groups is not None:
+            groups -= math.ceil(groups / folds)

@@ -37,9 +37,8 @@ class Inputs:
             return os.environ[match[1]]
 
         try:
-            return existing_file(
-                self.source.folder / Path(re.sub(r"\$\{(\w+)\}", value, str(written))).expanduser()
-            )
+            expanded = re.sub(r"\$\{(\w+)\}", value, str(written))
+            return existing_file(self.source.folder / Path(expanded).expanduser())
         except InputError as error:
             raise self.source.error(place if self.source.file else (), str(error)) from None
 
@@ -73,13 +72,18 @@ class Inputs:
             key = _key(options)
             if key not in self.loaded:
                 self.loaded[key] = self._load(options, entry.place("data", index))
-            data = self.loaded[key][1]
-            for label in entry["class_weight"] if isinstance(entry["class_weight"], dict) else ():
-                try:
-                    find_label(label, [side.label for side in data._layout.sides], "class_weight")
-                except InputError as error:
-                    raise self.source.error(entry.place("class_weight"), str(error)) from None
+            _, data, _ = self.loaded[key]
+            self._require_weighted_classes(entry, data)
             yield self.loaded[key]
+
+    def _require_weighted_classes(self, entry: Entry, data: Dataset) -> None:
+        if not isinstance(entry["class_weight"], dict):
+            return
+        for label in entry["class_weight"]:
+            try:
+                find_label(label, data._labels, "class_weight")
+            except InputError as error:
+                raise self.source.error(entry.place("class_weight"), str(error)) from None
 
     def _load(self, options: DataOptions, place: Place) -> tuple[DataOptions, Dataset, str]:
         files = {key: self._path(path, (*place, key)) for key, path in options if isinstance(path, Path)}
@@ -107,16 +111,15 @@ def _content_hash(data: Dataset) -> str:
     for X, y in ((data.X, data.y), (data.X_test, data.y_test)):
         if X is not None and y is not None:
             content.update(repr(X.shape).encode())
-            parts = (
-                (X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64))
-                if sparse.issparse(X)
-                else (X,)
-            )
+            parts = [X]
+            if sparse.issparse(X):
+                parts = [X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)]
             for part in (*parts, y):
                 content.update(np.ascontiguousarray(part).view(np.uint8).data)
     extras = {"weights": data.weights, "groups": data.groups, "test weights": data._test_weights}
     for name, values in extras.items():
-        content.update(b"" if values is None else name.encode() + values.tobytes())
+        if values is not None:
+            content.update(name.encode() + values.tobytes())
     for name, column in sorted(data.columns.items()):
         # The bytes of an array of objects are their addresses.
         entries = repr(column.tolist()).encode() if column.dtype.hasobject else column.tobytes()

@@ -53,12 +53,18 @@ class Plan:
         """With loo inside `evaluate`, slightly more than there will be."""
         total = 0
         for steps in grouped(self.steps, lambda step: step.data.name).values():
-            data, models = steps[0].data, len({step.model for step in steps})
-            rows, inner = sum(len(step.task.values) for step in steps), 0
+            data = steps[0].data
+            models = len({step.model for step in steps})
+            rows = sum(len(step.task.values) for step in steps)
+            total += rows
+            on_inner_folds = 0
             if self.select:
-                inner = rows * self.select.count(data)
-                total += inner + models * (1 + (0 if self.select.folds == "loo" else self.select.folds))
-            total += rows + (self.evaluate.count(data) * (inner + models) if self.evaluate else 0)
+                on_inner_folds = rows * self.select.count(data)
+                # Each model's best setting is solved again, on all rows and for its held-out scores.
+                refits = 1 if self.select.folds == "loo" else 1 + self.select.folds
+                total += on_inner_folds + models * refits
+            if self.evaluate:
+                total += self.evaluate.count(data) * (on_inner_folds + models)
         return total
 
     @property
@@ -93,41 +99,45 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
             )
     reference = planner.reference(paths)
     names = _model_names(paths)
-    steps = [
-        Step(
-            replace(
-                task,
-                data=content,
-                scale=options.scale,
-                model=model,
-                reference=_beside(reference, model),
-                values=entry.values(model, data.columns),
-            ),
-            data,
-            entry["name"],
-            names[entry.index] if file.models else model.formulation,
-        )
-        for entry, tasks in paths
-        for options, data, content in inputs.datasets(entry)
-        for task in tasks
-        for model in planner.for_classes(entry, task.model, data)
-    ]
+    steps = []
+    for entry, tasks in paths:
+        for options, data, content in inputs.datasets(entry):
+            for task in tasks:
+                for model in planner.for_classes(entry, task.model, data):
+                    on_data = replace(
+                        task,
+                        data=content,
+                        scale=options.scale,
+                        model=model,
+                        reference=_beside(reference, model),
+                        values=entry.values(model, data.columns),
+                    )
+                    model_name = names[entry.index] if file.models else model.formulation
+                    steps.append(Step(on_data, data, entry["name"], model_name))
     order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
-    many = bool(reference and any(step.task.model.multiclass for step in steps))
-    notes = unused_keys(entries) + ["`compare_to` compares only models of two classes."] * many
+    notes = unused_keys(entries)
+    if reference and any(step.task.model.multiclass for step in steps):
+        notes.append("`compare_to` compares only models of two classes.")
     plan = Plan(title, steps, file.select, file.compare_to, notes, file.evaluate, file.outer_metrics)
-    for (_, model), own in grouped(steps, lambda step: (step.data.name, step.model)).items():
-        if file.evaluate and not file.select and (count := sum(len(step.task.values) for step in own)) > 1:
-            raise source.error(("evaluate",), f"{model} has {count} settings. Add `select` to choose one.")
-    if (file.evaluate or (file.select and file.select.folds == "loo")) and plan.solves > limits.STUDY_SOLVES:
+    if file.evaluate and not file.select:
+        _require_one_setting(source, steps)
+    leaves_one_out = file.select is not None and file.select.folds == "loo"
+    if (file.evaluate or leaves_one_out) and plan.solves > limits.STUDY_SOLVES:
         raise source.error(
             ("evaluate" if file.evaluate else "select",),
             f"the study has {plan.solves:,} solves, past the limit of {limits.STUDY_SOLVES:,}. "
             "Thin a grid, or use fewer folds or repeats.",
         )
     return plan
+
+
+def _require_one_setting(source: Source, steps: list[Step]) -> None:
+    for (_, model), of_model in grouped(steps, lambda step: (step.data.name, step.model)).items():
+        count = sum(len(step.task.values) for step in of_model)
+        if count > 1:
+            raise source.error(("evaluate",), f"{model} has {count} settings. Add `select` to choose one.")
 
 
 def _unused_columns(steps: list[Step]) -> list[str]:
@@ -157,7 +167,8 @@ class _Planner:
 
     def paths(self, entry: Entry) -> Iterator[Task]:
         for model in self._models(entry):
-            values, grid = entry.values(model), entry.grid or "lam"
+            values = entry.values(model)
+            grid = entry.grid or "lam"
             for value in values:
                 try:
                     model.regularisation(grid, value)
@@ -166,10 +177,11 @@ class _Planner:
             for (index, solver), tol, condition in itertools.product(
                 enumerate(entry["solver"]), entry["tol"], entry["condition"]
             ):
-                options, place = entry["options"] | solver.options, entry.place("solver", index)
-                own = isinstance(solver.name, Code) or ".py:" in solver.name
-                code = self.inputs.code(solver.name, place) if own else None
-                if options and not (own or backend_of(solver.name).takes_options):
+                options = entry["options"] | solver.options
+                place = entry.place("solver", index)
+                is_users = isinstance(solver.name, Code) or ".py:" in solver.name
+                code = self.inputs.code(solver.name, place) if is_users else None
+                if options and not (is_users or backend_of(solver.name).takes_options):
                     example = "{name: osqp, options: {rho: 1}}"
                     message = f"{solver.name} has no options. Give them to one solver: {example}."
                     raise self.source.error(place, message)
@@ -177,17 +189,16 @@ class _Planner:
                     key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")
                 }
                 settings = Settings(tol=tol, condition=condition, options=options, **shared)
-                name = self._label(solver.name) if own else solver.name
                 yield Task(
-                    "",
-                    None,
-                    model,
-                    name,
-                    settings,
-                    grid,
-                    values,
-                    entry["warm_start"],
-                    entry["repeats"],
+                    data="",  # `make_plan` gives a copy to each data set.
+                    scale=None,
+                    model=model,
+                    solver=self._label(solver.name) if is_users else solver.name,
+                    settings=settings,
+                    grid=grid,
+                    values=values,
+                    warm_start=entry["warm_start"],
+                    repeats=entry["repeats"],
                     solver_code=code,
                 )
 
@@ -196,26 +207,30 @@ class _Planner:
             place = entry.place("formulation", index)
             code = None if name in FACTORIES else self.inputs.code(name, place)
             if not entry.losses(name):
-                raise self.source.error(
-                    entry.place("loss"),
-                    f"{name} takes the losses "
-                    f"{listing(losses_of(name))}.{' Use hard_margin.' * ('hard' in entry['loss'])}",
-                )
+                advice = " Use hard_margin." if "hard" in entry["loss"] else ""
+                message = f"{name} takes the losses {listing(losses_of(name))}.{advice}"
+                raise self.source.error(entry.place("loss"), message)
             kernels: list[Kernel] = [Linear()]
             if takes(name, "kernel") and entry["kernel"]:
                 kernels = [kernel for listed in entry["kernel"] for kernel in listed.kernels()]
             # An L2 model must not pass for the L1 one that was asked for.
-            kernel_form = code is None and takes(name, "kernel") and not takes(name, "l1_ratio")
-            if any(entry["l1_ratio"] or ()) and (
-                kernel_form or (code is None and any(kernel != Linear() for kernel in kernels))
-            ):
+            kernel_form = takes(name, "kernel") and not takes(name, "l1_ratio")
+            has_no_w = code is None and (kernel_form or any(kernel != Linear() for kernel in kernels))
+            if has_no_w and any(entry["l1_ratio"] or ()):
                 advice = " soft_margin and logistic take it."
                 raise self.source.error(entry.place("l1_ratio"), L1_NEEDS_LINEAR + advice)
             label = self._label(name) if code else name
             axes = entry.losses(name), entry.l1_ratios(name), self._params(entry, code), kernels
             for loss, ratio, params, kernel in itertools.product(*axes):
                 yield ModelSpec(
-                    label, loss, kernel, entry["intercept"], entry["class_weight"], code, ratio, params
+                    label,
+                    loss,
+                    kernel,
+                    intercept=entry["intercept"],
+                    class_weight=entry["class_weight"],
+                    code=code,
+                    l1_ratio=ratio,
+                    params=params,
                 )
 
     def for_classes(self, entry: Entry, model: ModelSpec, data: Dataset) -> Iterator[ModelSpec]:
@@ -223,28 +238,31 @@ class _Planner:
         if data._layout.serials and not isinstance(model.kernel, Precomputed):
             raise self.source.error(
                 entry.place("kernel"),
-                f"{data.name} is in LIBSVM's precomputed format. Give it to kernel_dual with `kernel: "
-                "precomputed`.",
+                f"{data.name} is in LIBSVM's precomputed format. "
+                "Give it to kernel_dual with `kernel: precomputed`.",
             )
-        many, ways = (
-            data.positive is None,
-            ("ovo", "ovr") if model.code else FACTORIES[model.formulation].multiclass,
-        )
-        for way in (entry["multiclass"] or ways[:1]) if many else [None]:
-            if many and way not in ways:
-                raise self.source.error(
-                    entry.place("multiclass"), f"{model.formulation} takes only {listing(ways)}."
-                )
-            own = replace(model, multiclass=way)
-            for place, name in self.file.metrics:
-                if metric_named(name).needs_probabilities and not own.gives_probabilities:
-                    described = f"{model.formulation}{' with ovo' * (way == 'ovo')}"
-                    raise self.source.error(place, f"{name} needs probabilities, and {described} gives none.")
-                if many and metric_named(name).two_classes_only:
-                    raise self.source.error(
-                        place, f"{name} is for two classes, and {data.name} has more. Try f1_macro."
-                    )
-            yield own
+        if data.positive is not None:
+            self._require_metrics_apply(model, data)
+            yield model
+            return
+        ways = ("ovo", "ovr") if model.code else FACTORIES[model.formulation].multiclass
+        for way in entry["multiclass"] or ways[:1]:
+            if way not in ways:
+                message = f"{model.formulation} takes only {listing(ways)}."
+                raise self.source.error(entry.place("multiclass"), message)
+            of_many = replace(model, multiclass=way)
+            self._require_metrics_apply(of_many, data)
+            yield of_many
+
+    def _require_metrics_apply(self, model: ModelSpec, data: Dataset) -> None:
+        for place, name in self.file.metrics:
+            metric = metric_named(name)
+            if metric.needs_probabilities and not model.gives_probabilities:
+                described = model.formulation + (" with ovo" if model.multiclass == "ovo" else "")
+                raise self.source.error(place, f"{name} needs probabilities, and {described} gives none.")
+            if metric.two_classes_only and model.multiclass:
+                message = f"{name} is for two classes, and {data.name} has more. Try f1_macro."
+                raise self.source.error(place, message)
 
     def _params(self, entry: Entry, code: Code | None) -> list[tuple[tuple[str, Any], ...]]:
         """Each combination of the parameters that this function names."""
@@ -276,9 +294,9 @@ class _Planner:
         ]
         if len(namesakes) == 1:
             return function(written)
-        return (
-            f"{written.function} ({namesakes.index(written) + 1})" if isinstance(written, Code) else written
-        )
+        if isinstance(written, Code):
+            return f"{written.function} ({namesakes.index(written) + 1})"
+        return written
 
     def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
         wanted = self.file.compare_to

@@ -49,7 +49,7 @@ from .source import Place, Source
 GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
 
 
-def _own_code(name: Any, what: str) -> Any:
+def _users_code(name: Any, what: str) -> Any:
     """A function from Python, or one in a file; None for a name."""
     if callable(name) or isinstance(name, Code):
         return name if isinstance(name, Code) else Code.of(name)
@@ -64,13 +64,12 @@ def _own_code(name: Any, what: str) -> Any:
 def _formulation(name: Any) -> Any:
     if callable(name) and getattr(name, "__module__", None) == build.__module__:
         name = name.__name__
-    return _own_code(name, "formulation") or look_up(
-        "formulation", name, {known: known for known in FACTORIES}
-    )
+    built_in = {known: known for known in FACTORIES}
+    return _users_code(name, "formulation") or look_up("formulation", name, built_in)
 
 
 def _solver(name: Any) -> Any:
-    return _own_code(name, "solver") or backend_of(str(name)).name
+    return _users_code(name, "solver") or backend_of(str(name)).name
 
 
 FormulationName = Annotated[
@@ -101,7 +100,8 @@ class Range(Section):
             )
         if not are_logarithms and min(self.start, self.to) <= 0:
             raise ValueError("a range is spaced in the logarithm, so both its ends must be positive.")
-        spaced = (np.linspace if are_logarithms else np.geomspace)(self.start, self.to, self.points)
+        space = np.linspace if are_logarithms else np.geomspace
+        spaced = space(self.start, self.to, self.points)
         return [float(f"{value:.13g}") for value in spaced]
 
 
@@ -129,7 +129,7 @@ class KernelEntry(Section):
         return {key: values for key, values in self if key != "name" and values is not None}
 
     @model_validator(mode="after")
-    def _own_parameters(self) -> Self:
+    def _only_its_parameters(self) -> Self:
         known = [field.name for field in fields(KERNELS[self.name])]  # type: ignore[arg-type]
         if strays := [key for key in self.axes if key not in known]:
             raise key_error(strays[0], f"the {self.name} kernel has no {strays[0]}.")
@@ -241,9 +241,9 @@ class ProblemFile(ModelEntry):
     def outer_metrics(self) -> list[str]:
         if self.evaluate is None:
             return []
-        return list(
-            dict.fromkeys(self.evaluate.metrics or [self.select.metric if self.select else "accuracy"])
-        )
+        if self.evaluate.metrics:
+            return list(dict.fromkeys(self.evaluate.metrics))
+        return [self.select.metric if self.select else "accuracy"]
 
 
 def validate(source: Source) -> ProblemFile:

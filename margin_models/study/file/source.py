@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.constructor import SafeConstructor
@@ -26,18 +26,23 @@ class Source:
         return Path() if self.file is None else self.file.parent
 
     def error(self, place: Place, message: str) -> InputError:
-        node, line, keys = self.root, None, []
+        """An error that names the file, and the line and keys of as much of `place` as was written."""
+        node = self.root
+        line = None
+        keys = []
         for step in place:
             if isinstance(node, nodes.SequenceNode) and isinstance(step, int):
                 node = node.value[step]
                 line = node.start_mark.line + 1
             elif isinstance(node, nodes.MappingNode) and (pairs := _named(node, step)):
-                (key, node), line = pairs[-1], pairs[-1][0].start_mark.line + 1
+                key, node = pairs[-1]
+                line = key.start_mark.line + 1
                 keys.append(key.value)
             elif isinstance(step, str) and (line is None or isinstance(node, nodes.MappingNode)):
                 keys.append(step)
-        where = (self.file, line and f"line {line}", ".".join(keys))
-        return InputError(f"{', '.join(map(str, filter(None, where)))}: {message}".removeprefix(": "))
+        parts = (self.file, f"line {line}" if line else None, ".".join(keys))
+        where = ", ".join(str(part) for part in parts if part)
+        return InputError(f"{where}: {message}" if where else message)
 
 
 def _named(mapping: Any, name: object) -> list[Any]:
@@ -85,46 +90,61 @@ def read_source(path: PathLike) -> Source:
 
 
 def _syntax_error(file: Path, text: str, error: Exception) -> InputError:
-    mark, context = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    mark = getattr(error, "problem_mark", None)
+    context = getattr(error, "context_mark", None)
     problem = getattr(error, "problem", None) or str(error).split("\n")[0]
     if mark is None:
         return InputError(f"{file}: this is not valid YAML: {problem}.")
     advice = "Check the indentation, the brackets, and the space after each colon."
-    if "\t" in "".join(text.split("\n")[mark.line : mark.line + 1]):
+    line = "".join(text.split("\n")[mark.line : mark.line + 1])  # The mark may be past the last line.
+    if "\t" in line:
         advice = "YAML allows no tabs here: use spaces."
     elif "escape" in problem:
         advice = "Put a path with backslashes in single quotes."
-    elif "${" in "".join(text.split("\n")[mark.line : mark.line + 1]):
+    elif "${" in line:
         advice = "Inside brackets, put a path with a ${VARIABLE} in quotes."
     begun = f" (in what begins on line {context.line + 1})" if context and context.line != mark.line else ""
     return InputError(f"{file}, line {mark.line + 1}: this is not valid YAML: {problem}{begun}. {advice}")
 
 
+class _Extent(NamedTuple):
+    """What an alias expands to."""
+
+    values: int
+    depth: int
+
+
+@dataclass
+class _OpenCollection:
+    anchor: str | None
+    values_before: int
+    deepest: int = 0
+
+
 def _check_extent(file: Path, text: str) -> None:
     """Measure nesting and alias expansion on the stream of events, before anything is built."""
-    count, support_points = 0, dict[str, tuple[int, int]]()  # each anchor's values, and its depth
-    opened: list[
-        list[Any]
-    ] = []  # for each open collection: its anchor, the count at its start, its deepest level
+    count = 0
+    anchors: dict[str | None, _Extent] = {}
+    opened: list[_OpenCollection] = []
     for event in _reader().parse(text):
         depth = len(opened)
         if isinstance(event, events.CollectionStartEvent):
-            support_points[event.anchor] = (
-                0,
-                limits.PROBLEM_FILE_DEPTH,
-            )  # An alias inside itself nests for ever.
-            opened.append([event.anchor, count, 0])
-            count, depth = count + 1, depth + 1
+            # An alias inside itself nests for ever.
+            anchors[event.anchor] = _Extent(values=0, depth=limits.PROBLEM_FILE_DEPTH)
+            opened.append(_OpenCollection(event.anchor, values_before=count))
+            count += 1
+            depth += 1
         elif isinstance(event, events.CollectionEndEvent):
-            anchor, start, depth = opened.pop()
-            support_points[anchor] = (count - start, depth - len(opened))
+            closed = opened.pop()
+            depth = closed.deepest
+            anchors[closed.anchor] = _Extent(count - closed.values_before, depth - len(opened))
+        elif isinstance(event, events.AliasEvent) and event.anchor in anchors:
+            count += anchors[event.anchor].values
+            depth += anchors[event.anchor].depth
         elif isinstance(event, events.NodeEvent):
-            size, extra = (
-                support_points.get(event.anchor, (1, 0)) if isinstance(event, events.AliasEvent) else (1, 0)
-            )
-            count, depth = count + size, depth + extra
+            count += 1
         if opened:
-            opened[-1][2] = max(opened[-1][2], depth)
+            opened[-1].deepest = max(opened[-1].deepest, depth)
         where = f"{file}, line {event.start_mark.line + 1}"
         if depth > limits.PROBLEM_FILE_DEPTH:
             raise InputError(
@@ -144,7 +164,8 @@ def _refuse_repeated_keys(file: Path, node: Any) -> None:
     elif isinstance(node, nodes.MappingNode):
         lines: dict[str, int] = {}
         for key, value in node.value:
-            name, line = str(key.value), key.start_mark.line + 1
+            name = str(key.value)
+            line = key.start_mark.line + 1
             if name in lines:
                 raise InputError(
                     f"{file}, line {line}, {name}: this key is repeated from line {lines[name]}. "

@@ -42,9 +42,13 @@ def json_schema() -> str:
 def _seen_from(folder: Path, path: Path) -> str:
     """Relative, so that the two can move together, unless the user wrote it in full."""
     path = path.expanduser()
-    return (
-        path if path.is_absolute() else Path(os.path.relpath(path.resolve(), folder.resolve()))
-    ).as_posix()
+    if not path.is_absolute():
+        path = Path(os.path.relpath(path.resolve(), folder.resolve()))
+    return path.as_posix()
+
+
+def _comment_unless(active: bool) -> str:
+    return "" if active else "# "
 
 
 def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
@@ -69,14 +73,16 @@ def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
         "ignore": (False, "ignore: [id]      # columns to leave out"),
     }
     lines += [
-        f"  {'# ' * (not active)}{text}" for key, (active, text) in suggestions.items() if key not in given
+        f"  {_comment_unless(active)}{text}"
+        for key, (active, text) in suggestions.items()
+        if key not in given
     ]
     text = _TEXT.format(
         schema=SCHEMA_FILE.resolve().as_uri(),
         file=file.name,
         data="\n".join(lines) + "\n",
-        kernels="# " * (len(data.y) > _MOST_KERNEL_ROWS),
-        select="# " * (fewest < 2),
+        kernels=_comment_unless(len(data.y) <= _MOST_KERNEL_ROWS),
+        select=_comment_unless(fewest >= 2),
         folds=min(max(fewest, 2), 5),
     )
     replace_file(file, text)

@@ -63,7 +63,8 @@ class Cluster(Executor):
                 if task.data not in self.sent:
                     self.sent[task.data] = self.client.submit(_held, data, pure=False)
         news: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        topic, delivered = f"margin-models-{uuid.uuid4().hex}", set()
+        topic = f"margin-models-{uuid.uuid4().hex}"
+        delivered = set()
         self.client.subscribe_topic(topic, lambda event: news.put(json.loads(event[1])))
         waiting = {
             self.client.submit(_on_cluster, task, self.sent[task.data], topic, number, pure=False): number
@@ -76,9 +77,9 @@ class Cluster(Executor):
                 raise InputError(_LOST)
             with suppress(queue.Empty):
                 item = news.get(timeout=1)
-                for number, position, outcome in (
-                    [item] if isinstance(item, list) else self._finished(item, waiting.pop(item), jobs)
-                ):
+                # It is one outcome that a worker logged, or the future of a whole task.
+                arrived = [item] if isinstance(item, list) else self._finished(item, waiting.pop(item), jobs)
+                for number, position, outcome in arrived:
                     if (number, position) not in delivered:
                         delivered.add((number, position))
                         deliver(number, position, outcome)
@@ -90,7 +91,8 @@ class Cluster(Executor):
             if future.cancelled() or self.client.status != "running":
                 raise InputError(_LOST) from None
             lost = unsolved(Status.FAILED, f"The cluster lost this task: {error!r:.300}", CRASHED)
-            return [(number, position, lost) for position in range(len(jobs[number][0].values))]
+            task, _ = jobs[number]
+            return [(number, position, lost) for position in range(len(task.values))]
 
     def close(self) -> None:
         self.client.close()

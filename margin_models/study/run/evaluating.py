@@ -31,63 +31,93 @@ class Evaluated:
 
 def evaluate_on(data: Dataset, steps: list[Step], plan: Plan, solves: Solves) -> Evaluated:
     assert plan.evaluate is not None
-    outers, first_draw = plan.evaluate.each(data, ",".join(plan.metrics)), plan.evaluate.per_draw(data)
-    models, found = grouped(steps, lambda step: step.model), Evaluated()
-    choices = _tuned(data, [(own, outer) for own in models.values() for outer in outers], plan, solves, found)
-    jobs = [
-        [(held_out_task(choice.task, outer=outer, keep_scores=outer.number < first_draw), data)]
-        if choice
-        else []
-        for choice, outer in zip(choices, outers * len(models), strict=True)
-    ]
-    fits: list[Outcome] = [own[0][0] if own else {"row": {"status": None}} for own in solves.of_groups(jobs)]
-    for place, (name, own) in enumerate(models.items()):
+    outers = plan.evaluate.each(data, ",".join(plan.metrics))
+    first_draw = plan.evaluate.per_draw(data)
+    models = grouped(steps, lambda step: step.model)
+    evaluated = Evaluated()
+
+    cases = [(of_model, outer) for of_model in models.values() for outer in outers]
+    choices = _tuned(data, cases, plan, solves, evaluated.warnings)
+    fits = _refitted(data, choices, [outer for _, outer in cases], first_draw, solves)
+
+    for place, (name, of_model) in enumerate(models.items()):
         span = slice(place * len(outers), (place + 1) * len(outers))
-        sound = all(choice and choice.trusted for choice in choices[span])
-        sound = sound and all(fit["row"]["status"] in TRUSTED for fit in fits[span])
-        chosen = [choice and {key: choice.row[key] for key in _CHOICE_FIELDS} for choice in choices[span]]
-        certified = sound and all(fit["row"]["status"] == "optimal" for fit in fits[span])
-        for metric in plan.metrics:
-            scores = [fit.get("scores", {}).get(metric) for fit in fits[span]]
-            found.records.append(record(data.name, name, metric, scores, choices=chosen, certified=certified))
-            if None in scores:
-                found.warnings.append(
-                    f"{name} has no {metric} on {scores.count(None)} of {len(scores)} outer folds"
-                )
-        found.warnings += fold_trouble(name, fits[span])
-        found.warnings += [f"the scores of {name} rest on fits that are not certified"] * (not sound)
-        if (values := gathered(data, outers[:first_draw], fits[span][:first_draw])) is not None:
-            specs = [step.task.model for step in own]
-            logistic = all(
-                spec.gives_probabilities and spec.multiclass == specs[0].multiclass for spec in specs
-            )
-            found.held_out[name] = HeldOut(values, _probabilities(values, own[0]) if logistic else None)
-    return found
+        _add_records(evaluated, data.name, name, plan.metrics, choices[span], fits[span])
+        scores = gathered(data, outers[:first_draw], fits[span][:first_draw])
+        if scores is not None:
+            evaluated.held_out[name] = HeldOut(scores, _probabilities(scores, of_model))
+    return evaluated
 
 
-def _probabilities(scores: Array, step: Step) -> Array:
-    scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
-    return softmax(scores if step.task.model.multiclass == "joint" else log_expit(scores), axis=1)
+def _refitted(
+    data: Dataset, choices: list[Setting | None], outers: list[Fold], first_draw: int, solves: Solves
+) -> list[Outcome]:
+    """Each choice, fitted without its outer fold and scored on it."""
+    jobs = [
+        (held_out_task(choice.task, outer=outer, keep_scores=outer.number < first_draw), data)
+        for choice, outer in zip(choices, outers, strict=True)
+        if choice
+    ]
+    fits = (outcome for [outcome] in solves.of(jobs))
+    return [next(fits) if choice else {"row": {"status": None}} for choice in choices]
+
+
+def _add_records(
+    evaluated: Evaluated,
+    data_name: str,
+    name: str,
+    metrics: list[str],
+    choices: list[Setting | None],
+    fits: list[Outcome],
+) -> None:
+    """Those of one model, from its choice and its fit for each outer fold."""
+    statuses = [fit["row"]["status"] for fit in fits]
+    choices_are_trusted = all(choice and choice.trusted for choice in choices)
+    trusted = choices_are_trusted and all(status in TRUSTED for status in statuses)
+    certified = trusted and all(status == "optimal" for status in statuses)
+    chosen = [{key: choice.row[key] for key in _CHOICE_FIELDS} if choice else None for choice in choices]
+    for metric in metrics:
+        scores = [fit.get("scores", {}).get(metric) for fit in fits]
+        evaluated.records.append(record(data_name, name, metric, scores, choices=chosen, certified=certified))
+        if missing := scores.count(None):
+            evaluated.warnings.append(f"{name} has no {metric} on {missing} of {len(scores)} outer folds")
+    evaluated.warnings += fold_trouble(name, fits)
+    if not trusted:
+        evaluated.warnings.append(f"the scores of {name} rest on fits that are not certified")
+
+
+def _probabilities(scores: Array, steps: list[Step]) -> Array | None:
+    """None unless all of the model's settings turn scores into probabilities, and in the same way."""
+    specs = [step.task.model for step in steps]
+    multiclass = specs[0].multiclass
+    if not all(spec.gives_probabilities and spec.multiclass == multiclass for spec in specs):
+        return None
+    if scores.ndim == 1:
+        scores = np.c_[-scores, scores]
+    return softmax(scores if multiclass == "joint" else log_expit(scores), axis=1)
 
 
 def _tuned(
-    data: Dataset, cases: list[tuple[list[Step], Fold]], plan: Plan, solves: Solves, found: Evaluated
+    data: Dataset, cases: list[tuple[list[Step], Fold]], plan: Plan, solves: Solves, warnings: list[str]
 ) -> list[Setting | None]:
     """The setting that each model chooses without each outer fold."""
     select = plan.select
     if select is None:
+        only_steps = [steps[0] for steps, _ in cases]
         return [
-            Setting(step.row(step.task.values[0]), step.task, step.model, True) for (step, *_), _ in cases
+            Setting(step.row(step.task.values[0]), step.task, step.model, trusted=True) for step in only_steps
         ]
-    inner = {}
+    inner_folds = {}
+    per_draw = {}
     for outer in dict.fromkeys(outer for _, outer in cases):
         training = divided(data, outer)
-        inner[outer] = select.each(training, select.metric), select.per_draw(training)
+        inner_folds[outer] = select.each(training, select.metric)
+        per_draw[outer] = select.per_draw(training)
     # An inner solve does not depend on the outer metrics, so a change of those finds it stored.
     groups = [
         [
             (held_out_task(step.task, outer=replace(outer, metric=""), fold=fold), data)
-            for fold in inner[outer][0]
+            for fold in inner_folds[outer]
         ]
         for steps, outer in cases
         for step in steps
@@ -99,8 +129,8 @@ def _tuned(
         for step in steps:
             for value, fits in zip(step.task.values, zip(*next(solved), strict=True), strict=True):
                 task = replace(step.task, values=(value,))
-                settings.append(scored(step.row(value), task, step.model, fits, inner[outer][1]))
-                found.warnings += fold_trouble(step.model, fits)
+                settings.append(scored(step.row(value), task, step.model, fits, per_draw[outer]))
+                warnings += fold_trouble(step.model, fits)
         choices.append(best_of(settings, select))
     return choices
 

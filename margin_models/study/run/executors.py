@@ -45,13 +45,13 @@ def _batches(jobs: Sequence[Job], workers: int) -> Iterator[list[int]]:
     for number, (task, _) in enumerate(jobs):
         size = min((len(jobs) - number) // (8 * workers), _MOST_BATCHED)
         first = jobs[batch[0]][0] if batch else task
-        if batch and not (
-            len(batch) < size and first.data == task.data and may_batch(first) and may_batch(task)
-        ):
+        may_join = len(batch) < size and first.data == task.data and may_batch(first) and may_batch(task)
+        if batch and not may_join:
             yield batch
             batch = []
         batch.append(number)
-    yield from [batch] * bool(batch)
+    if batch:
+        yield batch
 
 
 class LocalWorkers(Executor):
@@ -65,7 +65,8 @@ class LocalWorkers(Executor):
         self.pool = joblib.Parallel(self.count, backend="threading", batch_size=1).__enter__()
         self.threads = max(joblib.cpu_count() // self.count, 1) if self.parallel else None
         self.workers: dict[int, RemoteObject] = {}
-        self.lock, self.closed = threading.Lock(), False
+        self.lock = threading.Lock()
+        self.closed = False
 
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
         import joblib
@@ -77,9 +78,9 @@ class LocalWorkers(Executor):
                 if (thread := threading.get_ident()) not in self.workers:
                     self.workers[thread] = RemoteObject(TasksInHand, self.threads)
                 worker = self.workers[thread]
-            for place, position, outcome in in_worker(
-                worker, [jobs[number][0] for number in batch], jobs[batch[0]][1]
-            ):
+            tasks = [jobs[number][0] for number in batch]
+            _, data = jobs[batch[0]]
+            for place, position, outcome in in_worker(worker, tasks, data):
                 with self.lock:
                     if self.closed:
                         return

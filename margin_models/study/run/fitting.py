@@ -45,10 +45,11 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
         _warm_up(task.solver)
     waiting = dict(enumerate(task.values))
     while waiting:
-        positions = list(waiting)[: None if task.warm_start else 1]
+        positions = list(waiting) if task.warm_start else [next(iter(waiting))]
+        path = replace(task, values=tuple(waiting[position] for position in positions))
         try:
             with panics_as_errors():
-                for index, outcome in _fitted(replace(task, values=tuple(map(waiting.get, positions))), data):
+                for index, outcome in _fitted(path, data):
                     del waiting[positions[index]]
                     yield positions[index], outcome
         except Exception as error:  # A user's formulation may raise anything.
@@ -56,10 +57,11 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
                 task = replace(task, warm_start=False)  # One at a time shows which rows are at fault.
                 continue
             status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
-            ours = isinstance(error, InputError | UnsupportedError)
+            is_worded_for_users = isinstance(error, InputError | UnsupportedError)
+            message = str(error) if is_worded_for_users else f"{type(error).__name__}: {error}"
             for position in waiting.keys() & positions:
                 del waiting[position]
-                yield position, unsolved(status, str(error) if ours else f"{type(error).__name__}: {error}")
+                yield position, unsolved(status, message)
 
 
 def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
@@ -67,11 +69,13 @@ def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
         return _PathFit(task, data).run()
     row = task.fold.number
     y = data._places(data.y[[row]])
-    return enumerate(_held_out(task, *fold, y, None) for fold in all_rows(task, data).without(row))
+    folds = all_rows(task, data).without(row)
+    return enumerate(_held_out(task, fold.result, fold.score, y, weights=None) for fold in folds)
 
 
 def _held_out(task: Task, result: Result, scores: Array | None, y: Array, weights: Array | None) -> Outcome:
-    fold, row = task.fold or task.outer, {"status": result.status}
+    fold = task.fold or task.outer
+    row = {"status": result.status}
     assert fold is not None
     if scores is None:
         return {"row": row | {"message": result.message}}
@@ -93,15 +97,23 @@ def _thinned(points: list[Any]) -> list[Any]:
     return [points[place] for place in np.unique(places)[: len(points)]]
 
 
-def _own_objective(model: Model, solved: Solved) -> Outcome:
+def _worth_of_answer(model: Model, solved: Solved) -> Outcome:
     """What the solver's answer is worth in the problem that it solved, with all rounding in its favour."""
-    best, objective, lower = solved.best, solved.result.objective, solved.result.lower_bound
-    if best is None or objective is None or not best.upper or best.moved or solved.result.upper_bound is None:
+    best = solved.best
+    result = solved.result
+    if best is None or not best.upper or best.moved or result.objective is None or result.upper_bound is None:
         return {}
-    allowance = best.allowance * abs(objective / best.upper)
+    allowance = best.allowance * abs(result.objective / best.upper)
     if best.candidate.dual or model.sign < 0:
-        return {} if lower is None else {"at_most": lower + allowance}
-    return {"at_least": objective - allowance}
+        return {} if result.lower_bound is None else {"at_most": result.lower_bound + allowance}
+    return {"at_least": result.objective - allowance}
+
+
+def _plotted_weights(w: Array) -> Outcome:
+    if len(w) <= _MOST_PLOTTED_FEATURES:
+        return {"w": w.tolist()}
+    leading = np.argpartition(-np.abs(w), _MOST_LEADING_WEIGHTS)[:_MOST_LEADING_WEIGHTS]
+    return {"leading": [leading.tolist(), w[leading].tolist()]}
 
 
 def _is_a_kernel_machine(model: Model) -> bool:
@@ -119,7 +131,8 @@ def _training_scores(model: Model, solved: Solved, X: Matrix) -> Array:
 @cache
 def _warm_up(solver: str) -> None:
     """A solver's first call loads its libraries, which is no part of any row's time."""
-    X, y = np.array([[0.0], [1.0], [2.0], [3.0]]), np.array([0, 1, 0, 1])
+    X = np.array([[0.0], [1.0], [2.0], [3.0]])
+    y = np.array([0, 1, 0, 1])
     for factory in (soft_margin, logistic, hard_margin):
         with suppress(UnsupportedError):
             solve(factory(X, y), solver, max_iter=5)
@@ -137,13 +150,15 @@ def results_of(task: Task, data: Dataset) -> list[Result]:
     """The task solved here, with each Result whole."""
     fit = _PathFit(task, data)
     known = fit.carried | {"layout": data._layout, "feature_names": data.feature_names}
-    results = (solved.result for *_, solved in sorted(fit._solves(), key=lambda each: each[2].place))
+    path = sorted((solved for _, _, solved in fit._solves()), key=lambda solved: solved.place)
+    results = [solved.result for solved in path]
     return [result._with_classifier(**known) if result._classifier else result for result in results]
 
 
 class _PathFit:
     def __init__(self, task: Task, data: Dataset) -> None:
-        self.task, self.data = task, data
+        self.task = task
+        self.data = data
         self.split, self.carried = prepared_rows(data, task)
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
         self.test_kernel: Array | None = None  # against the training rows
@@ -182,11 +197,14 @@ class _PathFit:
             regularisation_of(model.regularisation.weighs_penalty, **{grid: value}) for value in values
         ]
 
-    def _signs(self, y: Array) -> Array:
-        return np.where(y == self.data.positive, 1, -1)
+    def _hyperplane(self, result: Result) -> Hyperplane | None:
+        signs = np.where(self.split.y == self.data.positive, 1, -1)
+        return Hyperplane.of(result, self.split.X, signs)
 
     def _outcome(self, model: Model, regularisation: Regularisation, solved: Solved) -> Outcome:
-        task, split, result = self.task, self.split, solved.result
+        task = self.task
+        split = self.split
+        result = solved.result
         if task.fold or task.outer:
             assert split.y_test is not None
             scores = self._test_scores(model, result) if result._classifier else None
@@ -197,7 +215,7 @@ class _PathFit:
             | kernel_fields(model.kernel)
             | {"loss": result.loss}
         )
-        outcome: Outcome = {"row": row} | _own_objective(model, solved)
+        outcome: Outcome = {"row": row} | _worth_of_answer(model, solved)
         if task.settings.trace:
             points = [(*point, count) for point, count in zip(result.trace, solved.iterations, strict=True)]
             outcome |= {"trace": _thinned(points), "optimum": solved.optimum}
@@ -207,24 +225,23 @@ class _PathFit:
         scores = _training_scores(model, solved, split.X)
         row["train_accuracy"] = accuracy(classifier, scores, split._places(split.y), split.weights)
         if split.y_test is not None:
-            scores, y = self._test_scores(model, result), split._places(split.y_test)
+            scores = self._test_scores(model, result)
+            y = split._places(split.y_test)
             row["test_accuracy"] = accuracy(classifier, scores, y, split._test_weights)
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         n, d = split.X.shape
         if result.w is not None and not model.multiclass:
-            if d <= _MOST_PLOTTED_FEATURES:
-                outcome["w"] = result.w.tolist()
-            else:
-                leading = np.argpartition(-np.abs(result.w), _MOST_LEADING_WEIGHTS)[:_MOST_LEADING_WEIGHTS]
-                outcome["leading"] = [leading.tolist(), result.w[leading].tolist()]
-        if task.keep_model or (d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"):
+            outcome |= _plotted_weights(result.w)
+        can_be_drawn = d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"
+        if task.keep_model or can_be_drawn:
             outcome["model"] = encode(result._with_classifier(**self.carried))
         return outcome
 
     def _test_scores(self, model: Model, result: Result) -> Array:
         """A path's classifiers share their kernel values, where there is room for those."""
-        X, memory = self.split.X_test, self.task.settings.memory
+        X = self.split.X_test
+        memory = self.task.settings.memory
         assert X is not None
         size = 8 * X.shape[0] * len(model.data.y)
         fits = model.holds_its_kernel(memory, for_a_path=True) and size <= memory / 10
@@ -237,28 +254,30 @@ class _PathFit:
         return self.test_kernel @ result.coefficients[model.data.kept] + result.b
 
     def _compared(self, row: dict[str, Any], regularisation: Regularisation, result: Result) -> Outcome:
-        reference, X, y = self.task.reference, self.split.X, self._signs(self.split.y)
+        reference = self.task.reference
         assert reference is not None
-        grid, value = ("C", regularisation.C) if reference.follows else (reference.grid, reference.value)
+        value = regularisation.C if reference.follows else reference.value
         if value == np.inf:
             return {}
         if value not in self.references:
-            model, regularisations = self._built(reference.model, grid, (value,))
-            settings = Settings(
-                time_limit=self.task.settings.time_limit, memory_mb=self.task.settings.memory_mb
-            )
-            solved = next(results_along(model, regularisations, "auto", settings)).result
-            trusted = solved.status in TRUSTED
-            self.references[value] = Hyperplane.of(solved, X, y) if trusted else None, solved.status
-        (target, status), own = self.references[value], Hyperplane.of(result, X, y)
+            grid = "C" if reference.follows else reference.grid
+            self.references[value] = self._solved_reference(reference.model, grid, value)
+        target, status = self.references[value]
         if target is None:
-            return {
-                "remark": f"nothing is compared with {reference.model.formulation}, whose status is {status}"
-            }
-        if own is not None:
-            row |= {
-                "angle": own.angle(target),
-                "distance": own.distance(target),
-                "margin_ratio": own.margin_ratio(target),
-            }
+            name = reference.model.formulation
+            return {"remark": f"nothing is compared with {name}, whose status is {status}"}
+        hyperplane = self._hyperplane(result)
+        if hyperplane is not None:
+            row["angle"] = hyperplane.angle(target)
+            row["distance"] = hyperplane.distance(target)
+            row["margin_ratio"] = hyperplane.margin_ratio(target)
         return {}
+
+    def _solved_reference(
+        self, spec: ModelSpec, grid: str, value: float | None
+    ) -> tuple[Hyperplane | None, str]:
+        model, regularisations = self._built(spec, grid, (value,))
+        settings = Settings(time_limit=self.task.settings.time_limit, memory_mb=self.task.settings.memory_mb)
+        result = next(results_along(model, regularisations, "auto", settings)).result
+        hyperplane = self._hyperplane(result) if result.status in TRUSTED else None
+        return hyperplane, result.status

@@ -22,10 +22,11 @@ def is_the_whole_less_a_row(task: Task, data: Dataset | None) -> bool:
     """Whether we solve a fold in whose problem nothing is fitted to the rows. With no data, if we may."""
     model = task.model
     leaves_a_row = task.fold is not None and task.fold.folds == LOO and not task.outer
-    fitted = task.scale or model.class_weight or isinstance(model.kernel.parameters().get("gamma"), str)
+    gamma_is_fitted = isinstance(model.kernel.parameters().get("gamma"), str)
+    fitted = task.scale or model.class_weight or gamma_is_fitted
     unusual = model.code or model.multiclass or not (model.has_lambda and model.kernel.known_definite)
-    ours = task.solver in ("auto", "native") and task.warm_start and not task.solver_code
-    if not (leaves_a_row and ours) or fitted or unusual:
+    solved_natively = task.solver in ("auto", "native") and task.warm_start and not task.solver_code
+    if not (leaves_a_row and solved_natively) or fitted or unusual:
         return False
     if data is None:
         return True
@@ -40,7 +41,8 @@ def forget() -> None:
 
 def all_rows(task: Task, data: Dataset) -> AllRows:
     global _latest
-    path, latest = replace(task, fold=None, keep_scores=False), _latest
+    path = replace(task, fold=None, keep_scores=False)
+    latest = _latest
     if latest is None or latest[0] != path:
         latest = _latest = None  # Two would not fit in the memory of one.
         model = task.model.build(data.X, data.y)

@@ -18,8 +18,9 @@ _BATCH_SECONDS = 0.1
 
 def may_batch(task: Task) -> bool:
     """A message costs as much as a small solve. So the solves of our own models travel several at a time."""
-    ours = task.fold or task.outer or task.solver in ("auto", "native")
-    return bool(ours and not (task.model.code or task.solver_code))
+    if task.model.code or task.solver_code:
+        return False
+    return bool(task.fold or task.outer) or task.solver in ("auto", "native")
 
 
 class TasksInHand:
@@ -34,12 +35,18 @@ class TasksInHand:
         """The first outcomes, or None if it lacks the data."""
         if self.held is None or self.held[0] != tasks[0].data:
             return None
-        data, self.patience = self.held[1], _BATCH_SECONDS * may_batch(tasks[0])
-        self.running = ((number, *own) for number, task in enumerate(tasks) for own in outcomes(task, data))
+        _, data = self.held
+        self.patience = _BATCH_SECONDS if may_batch(tasks[0]) else 0.0
+        self.running = (
+            (number, position, outcome)
+            for number, task in enumerate(tasks)
+            for position, outcome in outcomes(task, data)
+        )
         return self.step(None)
 
     def step(self, _: None) -> list[Finished]:
-        finished, deadline = [], time.perf_counter() + self.patience
+        finished = []
+        deadline = time.perf_counter() + self.patience
         for outcome in self.running:
             finished.append(outcome)
             if time.perf_counter() >= deadline:
@@ -54,19 +61,21 @@ def in_worker(worker: RemoteObject, tasks: Sequence[Task], data: Dataset) -> Ite
     ]
     singly = not tasks[0].warm_start and not may_batch(tasks[0])
     while waiting:
-        sent = waiting[: 1 if singly else None]
+        sent = waiting[:1] if singly else list(waiting)
         paths = list(grouped(sent, lambda place: place[0]).items())
-        own = [
+        sent_tasks = [
             replace(tasks[number], values=tuple(tasks[number].values[at] for _, at in path))
             for number, path in paths
         ]
         try:
-            while (finished := worker.call("begin", own)) is None:
-                worker.call("take", (own[0].data, data))
+            while (finished := worker.call("begin", sent_tasks)) is None:
+                worker.call("take", (sent_tasks[0].data, data))
             left = len(sent)
             while finished:
                 for path, index, outcome in finished:
-                    waiting.remove(place := paths[path][1][index])
+                    _, places = paths[path]
+                    place = places[index]
+                    waiting.remove(place)
                     yield *place, outcome
                 left -= len(finished)
                 finished = worker.call("step") if left else []

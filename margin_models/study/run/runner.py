@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...formulations import FACTORIES
 from ...results.result import TRUSTED, Result, Status
 from ..file.plan import Plan, Step
 from ..rows import Row, add_excess, grouped
 from ..scoring.comparison import add_ranks, significance
-from ..scoring.selection import Setting, held_out_task, scored
+from ..scoring.selection import Selection, Setting, held_out_task, scored
 from ..study import Study
 from ..tasks import Outcome
 from .evaluating import evaluate_on, fold_trouble
+from .executors import Job
 from .fitting import results_of
 from .selecting import select_among
 from .solves import Solves
@@ -20,16 +20,9 @@ from .store import hardware, versions
 
 
 def carry_out(plan: Plan, solves: Solves) -> Study:
-    select, warnings = plan.select, plan.warnings
-    # Each step's folds follow it, so that a worker changes data sets as seldom as it can.
-    groups = [
-        [(step.task, step.data)]
-        + [
-            (held_out_task(step.task, fold=fold), step.data)
-            for fold in (select.each(step.data, select.metric) if select else ())
-        ]
-        for step in plan.steps
-    ]
+    select = plan.select
+    warnings = plan.warnings
+    groups = [_jobs_of(step, select) for step in plan.steps]
     rows: list[Row] = []
     outcomes: list[Outcome] = []
     origins: list[tuple[int, float | None]] = []
@@ -64,23 +57,34 @@ def carry_out(plan: Plan, solves: Solves) -> Study:
     return study
 
 
+def _jobs_of(step: Step, select: Selection | None) -> list[Job]:
+    """A step's folds follow it, so that a worker changes data sets as seldom as it can."""
+    folds = select.each(step.data, select.metric) if select else []
+    tasks = [step.task, *(held_out_task(step.task, fold=fold) for fold in folds)]
+    return [(task, step.data) for task in tasks]
+
+
 def _select(study: Study, settings: list[Setting], plan: Plan, solves: Solves) -> None:
-    for name, data in plan.datasets.items() if plan.select else ():
-        assert plan.select is not None
-        found = select_among([own for own in settings if own.row.data == name], data, plan.select, solves)
-        study.selected.update({} if found.model is None else {name: found.model})
-        study.best[name], study._held_out[name] = found.best, found.held_out
-        study.warnings.extend(f"{name}: {warning}" for warning in found.warnings)
+    if plan.select is None:
+        return
+    for name, data in plan.datasets.items():
+        on_data = [setting for setting in settings if setting.row.data == name]
+        selected = select_among(on_data, data, plan.select, solves)
+        if selected.model is not None:
+            study.selected[name] = selected.model
+        study.best[name] = selected.best
+        study._held_out[name] = selected.held_out
+        study.warnings.extend(f"{name}: {warning}" for warning in selected.warnings)
 
 
 def _evaluate(study: Study, plan: Plan, solves: Solves) -> None:
     if plan.evaluate is None:
         return
     for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
-        found = evaluate_on(steps[0].data, steps, plan, solves)
-        study.comparison.extend(found.records)
-        study._held_out[name] = found.held_out
-        study.warnings.extend(f"{name}: {warning}" for warning in found.warnings)
+        evaluated = evaluate_on(steps[0].data, steps, plan, solves)
+        study.comparison.extend(evaluated.records)
+        study._held_out[name] = evaluated.held_out
+        study.warnings.extend(f"{name}: {warning}" for warning in evaluated.warnings)
     add_ranks(study.comparison)
     folds = {name: plan.evaluate.per_draw(data) for name, data in plan.datasets.items()}
     study.tests.extend(significance(study.comparison, folds))
@@ -95,28 +99,29 @@ def _results(
         for origin, status in zip(origins, statuses, strict=True)
         if status not in (Status.FAILED, Status.UNSUPPORTED)
     ]
-    found: dict[Any, Result] = {}
-    for number, own in grouped(ran, lambda origin: origin[0]).items():
+    results: dict[Any, Result] = {}
+    for number, of_step in grouped(ran, lambda origin: origin[0]).items():
         step = steps[number]
-        for path in [own] if step.task.warm_start else [[origin] for origin in own]:
+        paths = [of_step] if step.task.warm_start else [[origin] for origin in of_step]
+        for path in paths:
             task = replace(step.task, values=tuple(value for _, value in path))
-            found |= dict(zip(path, results_of(task, step.data), strict=True))
-    return [found.get(origin) for origin in origins]
+            results |= dict(zip(path, results_of(task, step.data), strict=True))
+    return [results.get(origin) for origin in origins]
 
 
 def _about(plan: Plan) -> dict[str, Any]:
     steps = {step.data.name: step for step in plan.steps}
     tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
     # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
-    directions = {not task.model.code and FACTORIES[task.model.formulation].weighs_penalty for task in tasks}
+    directions = {task.model.weighs_penalty for task in tasks}
     return {
         "title": plan.title,
         "data": [
             {"name": name, "summary": repr(step.data), "scale": step.task.scale, "sha256": step.task.data}
             for name, step in steps.items()
         ],
-        "select": plan.select and plan.select.model_dump(),
-        "evaluate": plan.evaluate and plan.evaluate.model_dump() | {"metrics": plan.metrics},
+        "select": plan.select.model_dump() if plan.select else None,
+        "evaluate": plan.evaluate.model_dump() | {"metrics": plan.metrics} if plan.evaluate else None,
         "compare_to": plan.compare_to,
         "axis": "C" if len(directions) > 1 or any(task.grid == "C" for task in tasks) else "lambda",
         "versions": versions(),

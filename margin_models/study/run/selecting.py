@@ -1,7 +1,6 @@
 """`select`: each model's best setting, refitted, and the best of those."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -29,16 +28,18 @@ class Selected:
 
 
 def select_among(settings: list[Setting], data: Dataset, select: Selection, solves: Solves) -> Selected:
-    chosen, candidates = best_of(settings, select), eligible(settings)
+    chosen = best_of(settings, select)
+    candidates = eligible(settings)
     if chosen is None:
         return Selected(warnings=["no model is selected, since none has a score on every fold"])
-    found = Selected(warnings=edge_warnings([setting.row for setting in candidates], select))
+    selected = Selected(warnings=edge_warnings([setting.row for setting in candidates], select))
     if not chosen.trusted:
-        found.warnings.append("the selection rests on fits that are not certified")
+        selected.warnings.append("the selection rests on fits that are not certified")
     elif passed_over := sum(setting.row.cv_score is not None for setting in settings) - len(candidates):
-        found.warnings.append(f"{passed_over} rows with a fit that is not certified could not be selected")
+        selected.warnings.append(f"{passed_over} rows with a fit that is not certified could not be selected")
     # Under the one-standard-error rule the winner need not be its own model's choice.
-    bests = {name: best_of(own, select) for name, own in grouped(settings, lambda own: own.model).items()}
+    by_model = grouped(settings, lambda setting: setting.model)
+    bests = {name: best_of(of_model, select) for name, of_model in by_model.items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
     folds = select.each(data, select.metric)[: select.per_draw(data)]
     # Leave-one-out has kept its scores, of which a fold has so few.
@@ -52,29 +53,34 @@ def select_among(settings: list[Setting], data: Dataset, select: Selection, solv
     ]
     for best, ([refit], *on_folds) in zip(kept, solves.of_groups(groups), strict=True):
         if "model" not in refit:
-            found.warnings.append(f"the refit of {best.model} gave no model. {refit['row']['message']}")
+            selected.warnings.append(f"the refit of {best.model} gave no model. {refit['row']['message']}")
             continue
         model = trained_model(refit, data)
-        best.row["best"], best.row["selected"] = True, best is chosen
-        if data.y_test is not None:
-            with suppress(Undefined):  # The data's own warning says that the test set has one class.
-                scores, y = model.decision_function(data.X_test), data._places(data.y_test)
-                best.row["test_score"] = metric_named(select.metric)(
-                    model._fitted, scores, y, data._test_weights
-                )
-        if (
-            out_of_fold := gathered(data, folds, [outcome for [outcome] in on_folds] or best.folds)
-        ) is not None:
+        best.row["best"] = True
+        best.row["selected"] = best is chosen
+        best.row["test_score"] = _test_score(model, data, select.metric)
+        fold_outcomes = [outcome for [outcome] in on_folds] or best.folds
+        out_of_fold = gathered(data, folds, fold_outcomes)
+        if out_of_fold is not None:
             if not model._fitted.gives_probabilities:
-                model = model._with_classifier(
-                    platt=fit_platt(out_of_fold, data._places(data.y), data.weights)
-                )
-            found.held_out[best.model] = HeldOut(
-                out_of_fold, np.exp(model._fitted.log_probabilities(out_of_fold))
-            )
-        found.best[best.model] = model
-        found.model = model if best is chosen else found.model
-    return found
+                platt = fit_platt(out_of_fold, data._places(data.y), data.weights)
+                model = model._with_classifier(platt=platt)
+            probabilities = np.exp(model._fitted.log_probabilities(out_of_fold))
+            selected.held_out[best.model] = HeldOut(out_of_fold, probabilities)
+        selected.best[best.model] = model
+        if best is chosen:
+            selected.model = model
+    return selected
+
+
+def _test_score(model: Result, data: Dataset, metric: str) -> float | None:
+    if data.y_test is None:
+        return None
+    scores = model.decision_function(data.X_test)
+    try:
+        return metric_named(metric)(model._fitted, scores, data._places(data.y_test), data._test_weights)
+    except Undefined:  # The data's own warning says that the test set has one class.
+        return None
 
 
 def gathered(data: Dataset, folds: list[Fold], outcomes: Iterable[Outcome]) -> Array | None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from ..tasks import Outcome
+from ...data import Dataset
+from ..tasks import Outcome, Task
 from .executors import Executor, Job
 from .store import Store
 
@@ -28,35 +29,40 @@ class Solves:
         return ([next(solved) for _ in group] for group in groups)
 
     def of(self, jobs: list[Job]) -> list[list[Outcome]]:
-        found: list[dict[int, Outcome]] = [{} for _ in jobs]
-        pending: list[tuple[int, list[int]]] = []
+        """For each job, an outcome for each of its values."""
+        by_position = [self._stored(task, data) for task, data in jobs]
+        self._count(sum(map(len, by_position)))
+
+        remaining: list[Job] = []
+        origins: list[tuple[int, list[int]]] = []  # of each that remains: its job, and its values' positions
         for number, (task, data) in enumerate(jobs):
-            for position, value in enumerate(task.values):
-                if (outcome := self.store.get(task, value, data)) is not None:
-                    found[number][position] = _marked(outcome, "stored")
-            if missing := [position for position in range(len(task.values)) if position not in found[number]]:
-                pending.append((number, missing))
-        self._count(sum(map(len, found)))
+            missing = [
+                position for position in range(len(task.values)) if position not in by_position[number]
+            ]
+            if missing:
+                values = tuple(task.values[position] for position in missing)
+                remaining.append((replace(task, values=values), data))
+                origins.append((number, missing))
 
         def deliver(job: int, index: int, outcome: Outcome) -> None:
-            number, position = pending[job][0], pending[job][1][index]
-            task = jobs[number][0]
-            timing = f"median of {task.repeats}" if task.repeats else "single"
-            found[number][position] = outcome = _marked(
-                outcome, timing + ", parallel" * self.executor.parallel
-            )
-            self.store.put(task, task.values[position], outcome)
+            number, positions = origins[job]
+            task, _ = remaining[job]
+            outcome = _marked(outcome, f"median of {task.repeats}" if task.repeats else "single")
+            if self.executor.parallel:
+                outcome = _marked(outcome, "parallel")
+            by_position[number][positions[index]] = outcome
+            self.store.put(task, task.values[index], outcome)
             self._count(1)
 
-        remaining = [
-            (
-                replace(jobs[number][0], values=tuple(jobs[number][0].values[at] for at in missing)),
-                jobs[number][1],
-            )
-            for number, missing in pending
-        ]
         self.executor.run(remaining, deliver)
-        return [[outcomes[position] for position in range(len(outcomes))] for outcomes in found]
+        return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
+
+    def _stored(self, task: Task, data: Dataset) -> dict[int, Outcome]:
+        stored = {}
+        for position, value in enumerate(task.values):
+            if (outcome := self.store.get(task, value, data)) is not None:
+                stored[position] = _marked(outcome, "stored")
+        return stored
 
 
 def _marked(outcome: Outcome, mark: str) -> Outcome:

@@ -16,9 +16,11 @@ from ..tasks import Task
 
 def prepared_rows(data: Dataset, task: Task) -> tuple[Dataset, dict[str, Any]]:
     """The rows, and the fields with which a classifier prepares new ones in the same way."""
-    model, carried = task.model, {}
+    model = task.model
+    carried: dict[str, Any] = {}
     square = isinstance(model.kernel, Precomputed)
-    data = divided(divided(data, task.outer, square), task.fold, square)
+    data = divided(data, task.outer, square)
+    data = divided(data, task.fold, square)
 
     def changed(change: Any) -> Dataset:
         return replace(data, X=change(data.X), X_test=None if data.X_test is None else change(data.X_test))

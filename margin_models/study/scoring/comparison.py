@@ -14,6 +14,7 @@ from .metrics import metric_named
 from .selection import MetricName
 
 LEVEL = 0.05
+FEWEST_FOLDS = 5  # for the t-test on one data set
 COMPARISON_FIELDS = ("data", "name", "metric", "mean", "sd", "rank", "scores", "choices", "certified")
 
 
@@ -23,8 +24,10 @@ class Evaluation(CrossValidation):
 
 
 def record(data: str, name: str, metric: str, scores: list[Any], **more: Any) -> Record:
-    whole = None not in scores
-    mean, sd = (float(np.mean(scores)), float(np.std(scores, ddof=1))) if whole else (None, None)
+    mean = sd = None
+    if None not in scores:
+        mean = float(np.mean(scores))
+        sd = float(np.std(scores, ddof=1))
     return Record(data=data, name=name, metric=metric, mean=mean, sd=sd, rank=None, scores=scores, **more)
 
 
@@ -42,34 +45,49 @@ def significance(records: list[Record], folds: dict[str, int]) -> list[dict[str,
 
     `folds` gives each data set's number in one draw.
     """
-    found = []
-    for metric, own in grouped(records, lambda record: record.metric).items():
-        models = grouped((record for record in own if record.mean is not None), lambda record: record.name)
+    tests = []
+    for metric, of_metric in grouped(records, lambda record: record.metric).items():
+        scored = (record for record in of_metric if record.mean is not None)
+        models = grouped(scored, lambda record: record.name)
         models = {name: results for name, results in models.items() if len(results) == len(folds)}
-        if len(models) < 2:
-            continue
-        sign, pairs = metric_named(metric).sign, list(itertools.combinations(range(len(models)), 2))
-        means = np.array([[record.mean for record in results] for results in models.values()]).round(12)
-        ranks = stats.rankdata(-sign * means, axis=0).mean(axis=1)
-        test: dict[str, Any] = {"metric": metric, "ranks": dict(zip(models, ranks.tolist(), strict=True))}
-        if len(folds) == 1:
-            scores, (count,) = np.array([results[0].scores for results in models.values()]), folds.values()
-            p = [corrected_t_test(scores[i] - scores[j], 1 / (count - 1)) for i, j in pairs]
-            test |= {"test": "corrected t", "enough": scores.shape[1] >= 5}
-        else:
-            p = [_wilcoxon((means[i] - means[j]).round(12)) for i, j in pairs]
-            # Even a model that wins on every data set has a p-value of 2^(1 − N).
-            test |= {"test": "wilcoxon", "enough": len(pairs) * 2.0 ** (1 - len(folds)) < LEVEL}
-            if len(models) > 2:
-                differ = np.ptp(means, axis=0).any()
-                test["friedman_p"] = float(stats.friedmanchisquare(*means).pvalue) if differ else 1.0
-        names, gate = list(models), test["enough"] and test.get("friedman_p", 0) < LEVEL
-        test["pairs"] = [
-            {"names": [names[i], names[j]], "p": raw, "p_holm": held, "differ": gate and held < LEVEL}
-            for (i, j), raw, held in zip(pairs, p, holm(np.array(p)).tolist(), strict=True)
-        ]
-        found.append(test)
-    return found
+        if len(models) > 1:
+            tests.append(_test(metric, models, list(folds.values())))
+    return tests
+
+
+def _test(metric: str, models: dict[str, list[Record]], folds: list[int]) -> dict[str, Any]:
+    """Each model has a record for each data set, and `folds` a number for each."""
+    names = list(models)
+    pairs = list(itertools.combinations(range(len(models)), 2))
+    means = np.array([[record.mean for record in results] for results in models.values()]).round(12)
+    ranks = stats.rankdata(-metric_named(metric).sign * means, axis=0).mean(axis=1)
+    test: dict[str, Any] = {"metric": metric, "ranks": dict(zip(names, ranks.tolist(), strict=True))}
+    if len(folds) == 1:
+        scores = np.array([results[0].scores for results in models.values()])
+        p = [corrected_t_test(scores[i] - scores[j], test_over_training=1 / (folds[0] - 1)) for i, j in pairs]
+        test |= {"test": "corrected t", "enough": scores.shape[1] >= FEWEST_FOLDS}
+    else:
+        p = [_wilcoxon((means[i] - means[j]).round(12)) for i, j in pairs]
+        test |= {"test": "wilcoxon", "enough": enough_data_sets(len(folds), len(pairs))}
+        if len(models) > 2:
+            differ = np.ptp(means, axis=0).any()
+            test["friedman_p"] = float(stats.friedmanchisquare(*means).pvalue) if differ else 1.0
+    may_differ = test["enough"] and test.get("friedman_p", 0) < LEVEL
+    test["pairs"] = [
+        {
+            "names": [names[i], names[j]],
+            "p": raw,
+            "p_holm": adjusted,
+            "differ": may_differ and adjusted < LEVEL,
+        }
+        for (i, j), raw, adjusted in zip(pairs, p, holm(np.array(p)).tolist(), strict=True)
+    ]
+    return test
+
+
+def enough_data_sets(count: int, pairs: int) -> bool:
+    """Even a model that wins on every one of N data sets has a p-value of 2^(1 − N)."""
+    return pairs * 2.0 ** (1 - count) < LEVEL
 
 
 def corrected_t_test(differences: Array, test_over_training: float) -> float:

@@ -62,7 +62,8 @@ def _drawn(labels: bytes, groups: bytes | None, folds: int, seed: int, draws: in
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     # The draws share one generator, as those of RepeatedStratifiedKFold do.
-    y, owners = np.frombuffer(labels, dtype=int), None if groups is None else np.frombuffer(groups, dtype=int)
+    y = np.frombuffer(labels, dtype=int)
+    owners = None if groups is None else np.frombuffer(groups, dtype=int)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(folds, shuffle=True, random_state=np.random.RandomState(seed))
     with overheard():

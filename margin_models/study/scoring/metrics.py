@@ -1,7 +1,4 @@
-"""How well a classifier's scores tell the classes 0, 1 … of held-out rows.
-
-With two, 1 is the positive one.
-"""
+"""How well a classifier's scores tell the classes 0, 1 … of held-out rows. Of two, 1 is the positive."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -91,7 +88,8 @@ def _estimator_of_scores() -> Any:
         """What a scorer needs, where X is the scores already."""
 
         def __init__(self, classifier: Classifier) -> None:
-            self.classifier, self.classes_ = classifier, np.arange(len(classifier.labels))
+            self.classifier = classifier
+            self.classes_ = np.arange(len(classifier.labels))
 
         def decision_function(self, scores: Array) -> Array:
             return scores
@@ -125,17 +123,18 @@ def metric_named(name: str) -> Metric:
         return METRICS[name]
     from sklearn.metrics import get_scorer_names
 
-    known = [own for own in get_scorer_names() if not any(word in own for word in _NOT_FOR_CLASSES)]
+    known = [scorer for scorer in get_scorer_names() if not any(word in scorer for word in _NOT_FOR_CLASSES)]
     if name not in known:
         raise InputError(f"unknown metric '{name}'. {suggestion(name, dict.fromkeys([*METRICS, *known]))}")
-    probabilities = any(word in name for word in ("log_loss", "brier", "roc_auc_ov"))
-    binary = name in ("f1", "precision", "recall", "jaccard") or "likelihood_ratio" in name
-    ranks = (
-        name.startswith(("roc_auc", "average_precision", "d2"))
-        or "likelihood_ratio" in name
-        or name == "recall"
+    is_a_ratio = "likelihood_ratio" in name
+    ranks_rows = name.startswith(("roc_auc", "average_precision", "d2"))
+    return Metric(
+        name.replace("_", " "),
+        _by_scikit_learn(name),
+        needs_probabilities=any(word in name for word in ("log_loss", "brier", "roc_auc_ov")),
+        two_classes_only=is_a_ratio or name in ("f1", "precision", "recall", "jaccard"),
+        needs_every_class=is_a_ratio or ranks_rows or name == "recall",
     )
-    return Metric(name.replace("_", " "), _by_scikit_learn(name), 1, probabilities, binary, ranks)
 
 
 def checked_metric(name: object) -> str:

@@ -52,11 +52,10 @@ def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw:
     scores = [fold["row"].get("cv_score") for fold in folds]
     if None not in scores:
         # Drawing the folds again reuses the same rows, so it does not shrink the error.
-        row["cv_score"], row["cv_se"] = (
-            statistics.fmean(scores),
-            float(np.std(scores, ddof=1)) / math.sqrt(per_draw),
-        )
-    return Setting(row, task, model, all(fold["row"]["status"] in TRUSTED for fold in folds), folds)
+        row["cv_se"] = float(np.std(scores, ddof=1)) / math.sqrt(per_draw)
+        row["cv_score"] = statistics.fmean(scores)
+    trusted = all(fold["row"]["status"] in TRUSTED for fold in folds)
+    return Setting(row, task, model, trusted, folds)
 
 
 def eligible(settings: Sequence[Setting]) -> list[Setting]:
@@ -88,7 +87,8 @@ def choose(rows: list[Row], select: Selection) -> Row:
         top = max(sign * row.cv_score for row in rows)
         return min((row for row in rows if sign * row.cv_score >= top - allowance - 1e-12), key=simplicity)
 
-    return within(within(0).cv_se if select.rule == "one_se" else 0)
+    best = within(allowance=0)
+    return within(allowance=best.cv_se) if select.rule == "one_se" else best
 
 
 def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
