@@ -156,6 +156,13 @@ class Conditioner:
             return regularisation.loss_weight * 2 * float(np.bincount(data.y > 0, data.weights).min())
         return 10 / float(self.mean_squares.sum() or 1)
 
+    def _spread(self, strength: float) -> Array:
+        """Each column's, or what a penalty of this strength asks of the column, where that is more."""
+        penalty = self.model.penalty
+        _, curvature = penalty.smooth_derivatives(np.zeros(len(self.mean_squares)))
+        kinks = penalty.term.kink * (1.0 if penalty.factors is None else penalty.factors)
+        return np.sqrt(self.mean_squares + curvature * strength + (kinks * strength) ** 2)
+
     def pose(self, regularisation: Regularisation, size: float) -> SolverInput:
         model, data, features = self.model, self.model.data, self.features
         hard = model.loss.is_constraint
@@ -164,9 +171,7 @@ class Conditioner:
         if model.solves_for is Variables.ALPHA:
             factors = np.full(len(features.mean), np.sqrt(size))
         else:
-            # A column must be scaled by what the penalty asks of it where that is more than its spread.
-            asked, r = penalty / (100 if hard else min(weights.sum(), 100)), model.penalty.term.kink
-            spread = np.sqrt(self.mean_squares + (1 - r) * asked + (r * asked) ** 2)
+            spread = self._spread(penalty / (100 if hard else min(weights.sum(), 100)))
             factors = 1 / np.where(spread > 0, spread, 1)
         signed, to_w = (
             scale_rows(data.y, scale_columns(features.centred, factors)),

@@ -49,6 +49,8 @@ class UserSolver(Backend):
             return f"{self.name} gives one (w, b), so it takes many classes only with multiclass ovo or ovr."
         if model.dual is not None:
             return f"{self.name} gives (w, b), and {model.name} is a dual, which is judged by its α."
+        if not model.penalty.is_uniform and "model" not in wanted:
+            return f"{self.name} has no argument model, so it cannot know the penalty's factors and groups."
         if not model.linear and "X" in wanted and not wanted.keys() & {"K", "model"}:
             return f"{self.name} has no argument K or model, so it cannot know the kernel."
         return None

@@ -12,11 +12,13 @@ from scipy import sparse
 from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn, Model
 from ..formulations.joint import MultinomialModel
+from ..formulations.penalty_options import is_from_l1_ratio
 from ..numerics.arrays import Matrix, dense
 from ..plumbing.limits import dense_excess
 from ..plumbing.warnings import overheard
 from ..problem.features import LARGEST_FACTOR, Features
 from ..problem.kernels import RBF, Linear, Polynomial
+from ..problem.penalties import Ridge
 from .base import Settings, Solver, Specialised
 from .external import Attempt, Limit, Passes, Request, Session
 
@@ -28,6 +30,17 @@ class Peer(Specialised):
 
     @abstractmethod
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any: ...
+
+    def objection(self, model: Model) -> str | None:
+        return super().objection(model) or self.objection_to_the_penalty(model)
+
+    def objection_to_the_penalty(self, model: Model) -> str | None:
+        """All that these libraries can be told of a penalty is its `l1_ratio`."""
+        if not is_from_l1_ratio(model.penalty):
+            return f"{self.title} does not have the penalty {type(model.penalty.term).__name__}."
+        if not model.penalty.is_uniform:
+            return f"{self.title} penalises every feature alike: it has no penalty_factor or penalty_groups."
+        return None
 
     def algorithm(self, model: BuiltIn, settings: Settings) -> str:
         return self.title
@@ -98,7 +111,7 @@ class Libsvm(Peer):
     summary = "scikit-learn's SVC; the hinge with an intercept, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
-        if model.loss.name != "hinge" or not model.data.intercept or model.l1_ratio:
+        if model.loss.name != "hinge" or not model.data.intercept or model.penalty.term != Ridge():
             return "solves only the hinge loss with an intercept and the L2 penalty."
         n = len(model.data.y)
         native_kernel = type(model.kernel) in _LIBSVM_KERNELS
@@ -166,7 +179,9 @@ class Sklearn(Peer):
     summary = "scikit-learn's LogisticRegression; linear logistic"
 
     def objection(self, model: Model) -> str | None:
-        return None if isinstance(model, MultinomialModel) and model.linear else super().objection(model)
+        if isinstance(model, MultinomialModel) and model.linear:
+            return self.objection_to_the_penalty(model)
+        return super().objection(model)
 
     def refusal(self, model: BuiltIn) -> str | None:
         return (

@@ -60,8 +60,8 @@ class Subgradient(Textbook):
     ignores_shifts = False
 
     def refusal(self, model: BuiltIn) -> str | None:
-        if model.l1_ratio:
-            return "takes its step sizes from the L2 penalty, and has no L1 part."
+        if not model.penalty.is_ridge:
+            return "takes its step sizes from the L2 penalty, and has no L1 part and no penalty_factor."
         return "needs an objective without constraints." if model.loss.is_constraint else None
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
@@ -87,11 +87,9 @@ class Coordinate(Textbook):
     summary = "textbook dual coordinate descent; hard and soft margins, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
-        return (
-            "solves only the SVMs with the L2 penalty."
-            if model.loss.dual_curvature is None or model.l1_ratio
-            else None
-        )
+        if model.loss.dual_curvature is None or not model.penalty.is_ridge:
+            return "solves only the SVMs with the L2 penalty, and has no penalty_factor."
+        return None
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
         """On c = αy. The steepest entry moves, or with an intercept the steepest pair, to keep Σ c = 0."""

@@ -1,15 +1,19 @@
 """A second opinion on a certificate, in rational and ball arithmetic. It imports nothing from this package.
 
-The problem is to minimise  P = (1 − r)‖w‖² + 2r‖w‖₁ + 2 Σ Cᵢ loss(mᵢ),  with margins mᵢ = yᵢ(w·xᵢ + b).
-Any α in the domain of the loss's conjugate, with Σ αy = 0 and v = Σ α y x, gives a lower bound on P:
-D = 2 Σ Cᵢ gain(αᵢ/Cᵢ) − Σ (|vⱼ| − r)₊²/(1 − r),  where gain(a) is the least value of loss(m) + am.
+The problem is to minimise  P = Σ f ((1 − r)‖w‖² + 2r √size ‖w‖) + 2 Σ Cᵢ loss(mᵢ),  with margins
+mᵢ = yᵢ(w·xᵢ + b). The first sum is over blocks of features, each with its factor f. A block is a group, or
+a feature that is in none.
+
+Take any α in the domain of the loss's conjugate, with Σ αy = 0, and with v = Σ α y x zero where f = 0. Then
+D = 2 Σ Cᵢ gain(αᵢ/Cᵢ) − Σ (‖v‖ − rf √size)₊² / (1 − r)f  is a lower bound on P, where gain(a) is the least
+value of loss(m) + am.
 
 A comparison of two balls is true only if it holds for all their points, so it is a proof. A claim is refuted
 only where its opposite is proven. Where neither is, it is out of reach.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
@@ -54,6 +58,10 @@ def require_at_most(small: arb, large: arb, otherwise: str) -> None:
 
 def least(balls: Numbers) -> arb:
     return smaller.reduce(balls)
+
+
+def greatest_of(balls: Numbers) -> arb:
+    return -least(-balls)
 
 
 def _affordable(entries: float, what: str) -> None:
@@ -138,13 +146,54 @@ class Data:
         )
 
 
+@dataclass(frozen=True)
+class Penalty:
+    """A factor for each feature, equal within a group. With a kernel, it is ‖w‖² and has none."""
+
+    r: float = 0.0
+    factors: Numbers = None
+    groups: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def free(self) -> Numbers:
+        return np.zeros(0, int) if self.factors is None else np.flatnonzero(self.factors == 0)
+
+    def blocks(self, vectors: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+        """The norm, f and √size of each penalised block, in each of these vectors of balls."""
+        width = len(vectors[0])
+        factors = np.ones(width) if self.factors is None else self.factors
+        grouped = [feature for group in self.groups for feature in group]
+        singles = np.setdiff1d(np.flatnonzero(factors), grouped)
+        groups = [list(group) for group in self.groups if factors[group[0]] > 0]
+        norms = []
+        for vector in vectors:
+            norms += [abs(entry) for entry in vector[singles]]
+            norms += [(vector[group] @ vector[group]).nonnegative_part().sqrt() for group in groups]
+        block_factors = [arb(factors[feature]) for feature in (*singles, *(group[0] for group in groups))]
+        roots = [arb(1)] * len(singles) + [arb(len(group)).sqrt() for group in groups]
+        return (
+            np.array(norms, dtype=object),
+            np.array(block_factors * len(vectors), dtype=object),
+            np.array(roots * len(vectors), dtype=object),
+        )
+
+
+class Bound(NamedTuple):
+    value: arb
+    moved: float = 0.0  # the share of the multipliers that was moved, to cancel on the unpenalised features
+
+
 def squared_norm(data: Data, u: Numbers, products: Numbers) -> arb:
     """‖w‖², where `products` is `data.times(u)`. With many classes, both have a row for each."""
     return (ball(u) * (ball(u) if data.kernel == "linear" else products)).sum()
 
 
-def penalty(data: Data, r: float, u: Numbers, products: Numbers) -> arb:
-    return (1 - arb(r)) * squared_norm(data, u, products) + 2 * arb(r) * ball(np.abs(u)).sum()
+def penalty_value(data: Data, penalty: Penalty, u: Numbers, products: Numbers) -> arb:
+    if data.kernel != "linear":
+        return squared_norm(data, u, products)
+    norms, factors, roots = penalty.blocks(ball(np.atleast_2d(u)))
+    r = arb(penalty.r)
+    return arb(0) + (factors * norms * (norms * (1 - r) + roots * (2 * r))).sum()
 
 
 def risk(data: Data, loss: str, C: arb, margins: Numbers) -> arb:
@@ -160,41 +209,78 @@ def separating_margin(margins: Numbers) -> arb:
     return margin
 
 
-def dual(data: Data, loss: str, r: float, C: arb, alpha: Numbers) -> arb:
+def dual(data: Data, loss: str, penalty: Penalty, C: arb, alpha: Numbers) -> Bound:
     """D, after α has been moved onto its constraints. It may miss them only by rounding."""
     require(alpha.min() >= 0, "A multiplier is negative.")
-    a, C_per_row, (_, gain, greatest) = ball(alpha), C * ball(data.weights), LOSSES[loss]
+    _, gain, greatest = LOSSES[loss]
+    C_per_row = C * ball(data.weights)
+    a = ball(alpha)
+    moved = 0.0
     # The least doubles have few digits, so their rounding is no fraction of their size.
     underflow = len(alpha) * arb(5e-324)
     if greatest is not None:
         ceiling = C_per_row * greatest
         require(not np.any(a > ceiling * (1 + 1e-12) + underflow), "A multiplier is above its upper bound.")
         a = smaller(a, ceiling)
-    if data.intercept:
-        totals = [a[data.y == side].sum() + arb(0) for side in (-1, 1)]
-        imbalance = abs(totals[0] - totals[1])
-        require(not imbalance > 1e-12 * totals[0] + underflow, "The multipliers do not have Σ αy = 0.")
-        common = totals[0].min(totals[1])
+    if len(penalty.free):
+        a, moved = _cancelling(_on_features(data, penalty.free), alpha)
+        if greatest is not None:  # Only a common factor keeps the equations.
+            a = a / greatest_of(a / ceiling).max(1)
+    elif data.intercept:
+        negatives = a[data.y < 0].sum() + arb(0)
+        positives = a[data.y > 0].sum() + arb(0)
+        imbalance = abs(negatives - positives)
+        require(not imbalance > 1e-12 * negatives + underflow, "The multipliers do not have Σ αy = 0.")
+        common = negatives.min(positives)
         if not common > 0:
-            return arb(0)
-        a = a * np.where(data.y > 0, common / totals[1], common / totals[0])
-    scale, conjugate = _conjugate(data, r, [a * ball(data.y)])
-    return 2 * (C_per_row @ np.frompyfunc(gain, 1, 1)(scale * a / C_per_row)) - conjugate
+            return Bound(arb(0))
+        a = a * np.where(data.y > 0, common / positives, common / negatives)
+    scale, conjugate = _conjugate(data, penalty, [a * ball(data.y)])
+    gains = np.frompyfunc(gain, 1, 1)(scale * a / C_per_row)
+    return Bound(2 * (C_per_row @ gains) - conjugate, moved)
 
 
-def _conjugate(data: Data, r: float, coefficients: Numbers) -> tuple[arb, arb]:
+def _on_features(data: Data, features: Numbers) -> Data:
+    return replace(data, X=data.X[:, features])
+
+
+def _cancelling(data: Data, alpha: Numbers) -> tuple[Numbers, float]:
+    """Multipliers near α, none negative, with Σ α y [x, 1] = 0 exactly; and the share of α that was moved."""
+    given = fraction(alpha)
+    rows = np.flatnonzero(alpha)
+    if len(rows) == 0:
+        return ball(alpha), 0.0
+    corrected = fraction(np.zeros(len(alpha)))
+    while len(rows):
+        nearest = _projected(data.signed(rows), given[rows], room=given[rows])
+        if np.all(nearest >= 0):
+            corrected[rows] = nearest
+            break
+        rows = rows[nearest > 0]
+    moved = float(abs(corrected - given).sum() / given.sum())
+    require(moved <= _BEYOND_ROUNDING, "The multipliers do not have Σ α y x = 0 on the unpenalised features.")
+    return ball(corrected), moved
+
+
+def _conjugate(data: Data, penalty: Penalty, coefficients: Numbers) -> tuple[arb, arb]:
     """A factor that takes the multipliers into their domain, and then the last term of D.
 
     `coefficients` has a row c for each class that has weights, and v = Σ c x.
     """
-    v = np.concatenate([data.times(c, transposed=True) for c in coefficients])
+    v = [data.times(c, transposed=True) for c in coefficients]
     if data.kernel != "linear":
-        return arb(1), np.concatenate(coefficients) @ v
-    if r < 1:
-        excess = positive_part(np.abs(v) - r)
-        return arb(1), excess @ excess / (1 - arb(r))
-    largest = -least(-np.abs(v))
-    require(not largest > 1 + _BEYOND_ROUNDING, "The multipliers do not have ‖Σ α y x‖∞ ≤ 1.")
+        return arb(1), np.concatenate(coefficients) @ np.concatenate(v)
+    norms, factors, roots = penalty.blocks(v)
+    if len(norms) == 0:
+        return arb(1), arb(0)
+    r = arb(penalty.r)
+    if penalty.r < 1:
+        excess = positive_part(norms - factors * roots * r)
+        return arb(1), (excess / factors) @ excess / (1 - r)
+    largest = greatest_of(norms / (factors * roots))
+    require(
+        not largest > 1 + _BEYOND_ROUNDING, "The multipliers make Σ α y x larger than the L1 penalty allows."
+    )
     return 1 / largest.max(1), arb(0)
 
 
@@ -206,7 +292,22 @@ def multinomial_risk(data: Data, C: arb, scores: Numbers) -> arb:
     return 2 * C * (ball(data.weights) @ np.frompyfunc(arb.log1p, 1, 1)(odds))
 
 
-def multinomial_dual(data: Data, r: float, C: arb, flows: Numbers) -> arb:
+def against_each_rival(data: Data, classes: int) -> Data:
+    """Many classes as one: a row for each class k and each row of another class, in that order.
+
+    Its product with the flattened [W, b] is the lead of the row's class over k (Kesler's construction).
+    """
+    X = sparse.csr_array(data.X)
+    _affordable(2 * classes * (X.nnz + len(data.y)), "the work on X")
+    if data.intercept:
+        X = sparse.hstack([X, np.ones((len(data.y), 1))], format="csr")
+    rivals, rows = np.nonzero(np.arange(classes)[:, None] != data.y)
+    signs = np.eye(classes)[data.y[rows]] - np.eye(classes)[rivals]
+    leads = sparse.hstack([sparse.diags_array(signs[:, k]) @ X[rows] for k in range(classes)], format="csr")
+    return Data(leads, np.ones(len(rows)), data.weights[rows], intercept=False)
+
+
+def multinomial_dual(data: Data, penalty: Penalty, C: arb, flows: Numbers) -> Bound:
     """D = 2 Σ Cᵢ entropy − the same last term, where flows[k, i] is Cᵢ × row i's probability of class k.
 
     In place of Σ αy = 0, as much must flow into each class as out of it.
@@ -216,17 +317,23 @@ def multinomial_dual(data: Data, r: float, C: arb, flows: Numbers) -> arb:
     require(flows.min() >= 0 and not flows[is_member].any(), "A flow is negative, or to a row's own class.")
     a = ball(flows)
     require(np.all(a.sum(axis=0) < C_per_row), "A row's flows exceed its C.")
-    if data.intercept:
+    moved = 0.0
+    if len(penalty.free):
+        leads = against_each_rival(_on_features(data, penalty.free), len(flows))
+        a[~is_member], moved = _cancelling(leads, flows[~is_member])
+        # A common factor keeps the equations, and leaves each row some probability of its own class.
+        a = a / (greatest_of(a.sum(axis=0) / C_per_row) + 1e-60).max(1)
+    elif data.intercept:
         between = np.array([fraction(flows[:, rows]).sum(axis=1) for rows in is_member])
         kept = _circulation(between) / np.where(between > 0, between, 1)
         a = a * ball(kept)[data.y].T
-    scale, conjugate = _conjugate(data, r, is_member * a.sum(axis=0) - a)
+    scale, conjugate = _conjugate(data, penalty, is_member * a.sum(axis=0) - a)
     p = scale * a / C_per_row
     # A row's own probability is 1 − Σ p, whose logarithm needs log1p where the others are tiny.
     rest = p.sum(axis=0)
     entropies = np.frompyfunc(lambda q: -q * q.log() if q > 0 else arb(0), 1, 1)(p).sum(axis=0)
     entropies -= (1 - rest) * np.frompyfunc(arb.log1p, 1, 1)(-rest)
-    return 2 * C_per_row @ entropies - conjugate
+    return Bound(2 * C_per_row @ entropies - conjugate, moved)
 
 
 def _circulation(flows: Numbers) -> Numbers:

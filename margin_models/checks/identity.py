@@ -52,8 +52,7 @@ def require_the_same_problem(model: Any, result: Result) -> None:
         factory and loss in (factory.default_loss, *losses_of(result.formulation)),
         f"The result is for the formulation {result.formulation}, not {model.name}.",
     )
-    ratio = result.l1_ratio or 0
-    require(ratio == model.l1_ratio, f"The result is for l1_ratio = {ratio:g}.")
+    _require_the_same_penalty(model, result)
     _require_the_same_lambda(model, result)
     theirs = result._problem["multiclass"] if result._problem else None
     require(theirs == model.multiclass, "The result is for other classes, or takes them in another way.")
@@ -66,6 +65,14 @@ def require_the_same_problem(model: Any, result: Result) -> None:
             require(not np.delete(values, data.kept, axis=-1).any(), "It uses a row of weight 0.")
     require(data.intercept or not np.any(result.b), "b is not 0, though the model has no intercept.")
     require(model.linear or result.w is None, f"The result has a w, which {model.kernel} does not give.")
+
+
+def _require_the_same_penalty(model: Model, result: Result) -> None:
+    ratio = result.l1_ratio or 0
+    require(ratio == model.l1_ratio, f"The result is for l1_ratio = {ratio:g}.")
+    factors, groups = result._factors_and_groups
+    require(groups == model.penalty.groups, "The result is for other penalty_groups.")
+    require(_equal(factors, model.penalty.factors), "The result is for another penalty_factor.")
 
 
 def _require_the_same_lambda(model: Model, result: Result) -> None:

@@ -56,6 +56,7 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
         result = result._with_classifier(scaling=None)
     kernel = record["kernel"] if record else result._fitted.kernel
     lam = {"log10_lam": result.log10_lam} if result.lam is None else {"lam": result.lam}
+    factors, groups = result._factors_and_groups
     try:
         model = build(
             name,
@@ -65,6 +66,8 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
             result.loss if losses_of(name) else None,
             kernel,
             result.l1_ratio or 0.0,
+            penalty_factor=factors,
+            penalty_groups=groups or None,
             **lam,
         )
     except InputError as error:

@@ -13,8 +13,10 @@ from ..certificate.exact import OutOfReach, Refuted, ball, require, require_at_m
 from ..errors import InputError
 from ..formulations import Model
 from ..formulations.parts import InParts
+from ..formulations.penalty_options import is_from_l1_ratio
 from ..numerics.arrays import Array
 from ..problem.kernels import RBF, Linear, Polynomial
+from ..problem.losses import Hard, Hinge, Logistic, SquaredHinge
 from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
 from . import identity
@@ -26,6 +28,10 @@ _MOST_KERNEL_ROWS = 5000
 _BOUNDS = ("objective", "log10_objective", "lower_bound", "upper_bound", "gap")
 # Below this a double has too few digits to be compared with its logarithm.
 _TINY = 1e-305
+# A subclass may keep the name and be any other function, so the verifier goes by the class itself.
+_KNOWN_LOSSES = (Hard, Hinge, SquaredHinge, Logistic)
+# Another way of moving the multipliers might prove more, by up to this many times the share that was moved.
+_DOUBT_PER_MOVE = 1000
 
 Proof = tuple[str, dict[str, float]]  # in words, and what was measured
 
@@ -39,8 +45,13 @@ def verify(model: Model, result: Result) -> Finding:
     """
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")
-    is_conic = model.is_conic or (result._problem is not None and not result._problem["built_in"])
-    if is_conic or model.loss is None or model.loss.name not in exact.LOSSES:
+    if model.loss is not None and not (type(model.loss) in _KNOWN_LOSSES and is_from_l1_ratio(model.penalty)):
+        raise DoesNotApply(
+            f"The verifier knows only the built-in losses and penalties, and this model has "
+            f"{type(model.loss).__name__} with {type(model.penalty.term).__name__}."
+        )
+    result_is_conic = result._problem is not None and not result._problem["built_in"]
+    if model.is_conic or result_is_conic or model.loss is None:
         raise DoesNotApply(
             "The verifier knows the built-in formulations, without added constraints, but not Crammer "
             "and Singer's."
@@ -105,6 +116,10 @@ def _plain_data(model: Any) -> exact.Data:
     return replace(data, X=model.kernel_matrix(), kernel="matrix")
 
 
+def _plain_penalty(model: Any) -> exact.Penalty:
+    return exact.Penalty(model.l1_ratio, model.penalty.factors, model.penalty.groups)
+
+
 def _require_none(result: Result, *names: str) -> None:
     for name in names:
         require(getattr(result, name) is None, f"It reports {name}, which such an answer does not have.")
@@ -132,12 +147,7 @@ def _verified(model: Any, result: Result) -> Proof:
         "The classifier's shape is not that of this model's.",
     )
     if result.status == Status.NO_MINIMIZER:
-        require(model.regularisation.unpenalised, "With a penalty, a minimiser always exists.")
-        _require_none(result, *_BOUNDS, "b_interval", "alpha", "coefficients", "support", "margin")
-        if model.multiclass:
-            raise OutOfReach("The verifier takes the multinomial model only with λ > 0.")
-        exact.check_direction(_plain_data(model), u, result.b)
-        return "The loss falls for ever along an exact direction.", {}
+        return _direction_verified(model, result, u)
     if model.multiclass:
         return _multinomial_verified(model, result, u)
     scored = Scored(_plain_data(model), u, result.b)
@@ -147,6 +157,22 @@ def _verified(model: Any, result: Result) -> Proof:
         _check_descriptions(model, result, scored)
         return "Every row is on its own side of the separator.", {}
     return _bounds_verified(model, result, scored)
+
+
+def _direction_verified(model: Any, result: Result, u: Array) -> Proof:
+    require(model.loss.is_likelihood, "With this loss, a minimiser always exists.")
+    if not model.regularisation.unpenalised:
+        free = _plain_penalty(model).free
+        require(len(free), "With a penalty, a minimiser always exists.")
+        require(not np.delete(u, free, axis=-1).any(), "The penalty grows along this direction.")
+    _require_none(result, *_BOUNDS, "b_interval", "alpha", "coefficients", "support", "margin")
+    data = _plain_data(model)
+    if model.multiclass:
+        entries = np.column_stack([u, result.b]) if data.intercept else u
+        exact.check_direction(exact.against_each_rival(data, len(u)), entries.ravel(), 0.0)
+    else:
+        exact.check_direction(data, u, result.b)
+    return "The loss falls for ever along an exact direction.", {}
 
 
 def _units(model: Model) -> tuple[arb, arb]:
@@ -161,9 +187,10 @@ def _units(model: Model) -> tuple[arb, arb]:
 
 def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
     upper, lower = _claimed_bounds(result)
-    data, loss, r = scored.data, model.loss.name, model.penalty.term.kink
+    data = scored.data
+    loss = model.loss.name
     unit, C = _units(model)
-    penalty = exact.penalty(data, r, scored.u, scored.products)
+    penalty = exact.penalty_value(data, _plain_penalty(model), scored.u, scored.products)
     if loss == "hard":  # A separator stands for its multiple that has margin 1.
         risk = arb(0)
         objective = penalty / exact.separating_margin(scored.margins) ** 2
@@ -174,18 +201,22 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
     _check_descriptions(model, result, scored)
     if lower is None:
         raise _no_two_bounds(result)
-    bound = arb(0)  # It needs no multipliers, and a solver that stops early may leave infeasible ones.
+    # The bound 0 needs no multipliers, and a solver that stops early may leave infeasible ones.
+    bound = arb(0)
+    moved = 0.0
     if result.alpha is not None and lower > 0:
         require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
         scale = math.sqrt(result.objective or 1) if result.formulation == "max_margin" else 1
-        bound = unit * exact.dual(data, loss, r, C / unit, scale * result.alpha[model.data.kept])
+        alpha = scale * result.alpha[model.data.kept]
+        dual, moved = exact.dual(data, loss, _plain_penalty(model), C / unit, alpha)
+        bound = unit * dual
     elif model.regularisation.weighs_penalty and model.linear and lower > 0:
         # Without multipliers, the bound can only be that of the problem with no penalty.
         require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
         bound = exact.least_logistic_loss(data, scored.u, scored.b, lower, model.regularisation.unpenalised)
         if not bound >= lower:
             raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
-    return _proven(objective, bound, lower)
+    return _proven(objective, bound, lower, moved)
 
 
 def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
@@ -193,21 +224,24 @@ def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
     _require_none(result, "b_interval", "support", "margin")
     if model.linear:
         _require_none(result, "coefficients")
-    data, r = _plain_data(model), model.penalty.term.kink
+    data = _plain_data(model)
+    penalty = _plain_penalty(model)
     unit, C = _units(model)
     products = np.array([data.times(u) for u in ball(W)])
     risk = exact.multinomial_risk(data, C, products + ball(result.b)[:, None])
-    objective = unit * exact.penalty(data, r, W, products) + risk
+    objective = unit * exact.penalty_value(data, penalty, W, products) + risk
     _check_the_objective(objective, upper, lower)
     if model.regularisation.unpenalised:
         raise OutOfReach("The verifier takes the multinomial model only with λ > 0.")
     if lower is None:
         raise _no_two_bounds(result)
     bound = arb(0)
+    moved = 0.0
     if result.alpha is not None and lower > 0:
         require(len(result.alpha) == len(W), "The multipliers are for other classes.")
-        bound = unit * exact.multinomial_dual(data, r, C / unit, result.alpha[:, model.data.kept])
-    return _proven(objective, bound, lower)
+        dual, moved = exact.multinomial_dual(data, penalty, C / unit, result.alpha[:, model.data.kept])
+        bound = unit * dual
+    return _proven(objective, bound, lower, moved)
 
 
 def _check_the_objective(objective: arb, upper: arb, lower: arb | None) -> None:
@@ -218,12 +252,16 @@ def _check_the_objective(objective: arb, upper: arb, lower: arb | None) -> None:
     require(lower is None or not lower > objective, f"{said}, below the reported lower bound.")
 
 
-def _proven(objective: arb, bound: arb, lower: arb) -> Proof:
+def _proven(objective: arb, bound: arb, lower: arb, moved: float) -> Proof:
     bound = bound.max(0)  # No objective is negative.
+    if bound < lower and lower < bound + bound * (_DOUBT_PER_MOVE * moved):
+        raise OutOfReach(
+            "The multipliers hold to rounding, but no exact ones were found that prove the bound."
+        )
     require_at_most(
         lower, bound, f"The multipliers prove only {bound.str(10, radius=False)}, below the reported bound."
     )
-    gap = float((1 - bound / objective).upper())
+    gap = 0.0 if objective == 0 else float((1 - bound / objective).upper())
     return f"The objective and its lower bound are both right, and the gap is {gap:.1e}.", {"gap": gap}
 
 
@@ -254,14 +292,16 @@ def _no_two_bounds(result: Result) -> OutOfReach:
 
 def _claimed_bounds(result: Result) -> tuple[arb, arb | None]:
     """The upper and the lower bound, once the five fields that state them are seen to agree."""
-    objective, logarithm, lower, gap = (
-        result.objective,
-        result.log10_objective,
-        result.lower_bound,
-        result.gap,
-    )
+    objective = result.objective
+    logarithm = result.log10_objective
+    lower = result.lower_bound
+    gap = result.gap
     disagreement = "The objective, its logarithm, the bounds and the gap do not agree."
     require(result.upper_bound in (objective, None), disagreement)  # Release 0.1.0 had no such field.
+    if objective == 0 and logarithm is None:  # Unpenalised features can leave nothing to pay.
+        require(lower in (0, None) and gap in (0, None), disagreement)
+        require(lower == 0 or not result.certified, f"The status is {result.status}, but a bound is missing.")
+        return arb(0), None if lower is None else arb(0)
     if logarithm is None or gap is None:
         require(not result.certified, f"The status is {result.status}, but there are no bounds.")
     if logarithm is None:

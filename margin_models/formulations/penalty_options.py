@@ -14,7 +14,7 @@ import pandas as pd
 from ..data import Dataset
 from ..errors import InputError, finite_number, listing, suggestion
 from ..numerics.arrays import Array
-from ..problem.penalties import penalty_of
+from ..problem.penalties import ElasticNet, Ridge, penalty_of
 from ..problem.penalty_sum import PenaltySum
 
 CATEGORICAL = "categorical"
@@ -117,6 +117,11 @@ def penalty_from(
         return PenaltySum(penalty_of(l1_ratio))
     factors.setflags(write=False)
     return PenaltySum(penalty_of(l1_ratio), factors, groups)
+
+
+def is_from_l1_ratio(penalty: PenaltySum) -> bool:
+    """Whether `l1_ratio` says all there is to say of its term. A subclass may be any other function."""
+    return type(penalty.term) in (Ridge, ElasticNet)
 
 
 def by_position(

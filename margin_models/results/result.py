@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from functools import cache
 from html import escape
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,9 @@ class ProblemRecord(TypedDict):
     intercept: bool
     weights: Floats | None  # None where all are 1
     tol: float
+    # Versions 1 and 2 of the format lack these.
+    penalty_factor: NotRequired[Floats | None]  # None where all are 1, and there are no groups
+    penalty_groups: NotRequired[tuple[tuple[int, ...], ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -191,6 +194,13 @@ class Result:
         if self._classifier is None:
             raise InputError(f"this result has no classifier: its status is {self.status}. {self.message}")
         return self._classifier
+
+    @property
+    def _factors_and_groups(self) -> tuple[Array | None, tuple[tuple[int, ...], ...]]:
+        """Those of the penalty that it was solved with."""
+        if self._problem is None:
+            return None, ()
+        return self._problem.get("penalty_factor"), self._problem.get("penalty_groups", ())
 
     def _sharing(self) -> "Result":
         """With each part given `params` and its row of the classifier, which are held and saved once."""

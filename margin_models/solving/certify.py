@@ -106,9 +106,10 @@ def _weights(model: Model, answer: Answer) -> Array:
                 f"with the kernel {model.kernel} there is no w: give coefficients. {answer.note}".strip()
             )
         return values
-    if kind == "alpha" and (model.l1_ratio or not (isinstance(model, BuiltIn) or model.dual)):
+    if kind == "alpha" and (not model.penalty.is_ridge or not (isinstance(model, BuiltIn) or model.dual)):
         raise InputError(
-            "alpha gives w = Σ α y x only in a dual, or with our L2 penalty. Give w or coefficients."
+            "alpha gives w = Σ α y x only in a dual, or with our L2 penalty and no penalty_factor. "
+            "Give w or coefficients."
         )
     if kind == "alpha" and values.min() < -1e-3 * values.max():
         raise InputError(

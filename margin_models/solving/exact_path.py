@@ -93,10 +93,10 @@ class _Interpolated(Backend):
 def exact_path(model: Model) -> ExactPath:
     """The whole path in C of a built-in model with the hinge and the L2 penalty, for two classes."""
     model = checked_model(model).along_a_path()
-    if not isinstance(model, BuiltIn) or model.loss.name != "hinge" or model.l1_ratio:
+    if not isinstance(model, BuiltIn) or model.loss.name != "hinge" or not model.penalty.is_ridge:
         raise InputError(
             "exact_path takes a built-in model of two classes with the hinge and the L2 penalty, "
-            "such as soft_margin(X, y) or kernel_dual(X, y, kernel='rbf')."
+            "and no penalty_factor, such as soft_margin(X, y) or kernel_dual(X, y, kernel='rbf')."
         )
     data, n = model.data, len(model.data.y)
     require_dense_fits("the exact path of these rows", n, n, "Use solve_path on a grid.", copies=10)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..formulations import Model
+from ..formulations.penalty_options import is_from_l1_ratio
 from ..numerics.arrays import Array, dense
 from ..problem.kernels import RBF, Linear, Polynomial, Precomputed, as_kernel
 
@@ -113,6 +114,12 @@ def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
         "intercept": model.data.intercept,
     }
     compared = {key: (theirs[key], ours[key]) for key in theirs if model.loss and theirs[key] is not None}
+    if not is_from_l1_ratio(model.penalty):
+        compared["penalty"] = "an elastic net", type(model.penalty.term).__name__
+    if model.penalty.factors is not None and np.any(model.penalty.factors != 1):
+        compared["penalty_factor"] = 1, f"[{listing(f'{factor:g}' for factor in model.penalty.factors)}]"
+    if model.penalty.groups:
+        compared["penalty_groups"] = None, f"[{listing(map(list, model.penalty.groups))}]"
     if model.multiclass in ("ovr", "joint"):
         joint = "solver" in settings or settings.get("multi_class") == "crammer_singer"
         compared["multiclass"] = "joint" if joint else "ovr", model.multiclass

@@ -38,7 +38,11 @@ class AllRows:
     def __init__(
         self, model: BuiltIn, grid: Sequence[Regularisation], solver: str, settings: Settings
     ) -> None:
-        self.model, self.grid, self.solver = model, grid, solver
+        self.model = model
+        self.grid = grid
+        self.solver = solver
+        _, curvature = model.penalty.smooth_derivatives(np.ones(model.data.X.shape[1]))
+        self.is_strictly_convex = bool(curvature.all())
         self.features = model.features(settings.memory / 2, for_a_path=True)
         self.settings = replace(settings, memory_mb=settings.memory_mb / 2)
         whole = results_along(model, grid, solver, replace(self.settings, only_predicts=False), self.features)
@@ -53,8 +57,8 @@ class AllRows:
         features = cache(lambda: self.features.less(row) if isinstance(self.features, HeldKernel) else None)
         for place, regularisation in enumerate(self.grid):
             fold = None
-            # Without a penalty, a fold may have many minimisers, or many directions that recede.
-            if not regularisation.unpenalised:
+            # Where the penalty is flat, a fold may have many minimisers, or many directions that recede.
+            if self.is_strictly_convex and not regularisation.unpenalised:
                 fold = self._from_the_whole(row, place, part, features)
             if fold is None or self._is_a_tie(fold):
                 fold = self._solved(row, part(), regularisation, self.settings)

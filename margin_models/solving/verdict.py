@@ -11,6 +11,7 @@ from ..backends.monitor import Monitor
 from ..certificate.assessment import Assessment, Diagnosis
 from ..formulations import BuiltIn, Model
 from ..formulations.model import Constrained
+from ..formulations.penalty_options import is_from_l1_ratio
 from ..numerics.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
@@ -80,11 +81,13 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
     data = model.data
     return {
         "kernel": model.kernel,
-        "built_in": not model.is_conic,
+        "built_in": not model.is_conic and is_from_l1_ratio(model.penalty),
         "multiclass": model.multiclass,
         "intercept": data.intercept,
         "weights": None if np.array_equal(data.weights, np.ones(data.n_given)) else data.spread(data.weights),
         "tol": tol,
+        "penalty_factor": model.penalty.factors,
+        "penalty_groups": model.penalty.groups,
     }
 
 
@@ -93,9 +96,12 @@ def _verdict(
 ) -> tuple[Status, str]:
     best, separation, built_in = monitor.best, monitor.certifier.separation, not model.is_conic
     if monitor.certifier.direction is not None:
+        remedy = "Any λ > 0 gives one."
+        if len(model.penalty.free):
+            remedy = "With λ > 0, a penalty_factor above 0 for the features in that direction gives one."
         return Status.NO_MINIMIZER, (
             "The loss falls for ever along the direction (w, b), which has no row on its wrong side, "
-            "so there is no minimiser. Any λ > 0 gives one."
+            f"so there is no minimiser. {remedy}"
         )
     if separation.witness is not None:
         meeting = (
