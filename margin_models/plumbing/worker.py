@@ -62,7 +62,9 @@ def _executor(variables: dict[str, str], preload: str = __name__) -> Any:
 
 def _rest(executor: Any, variables: dict[str, str]) -> None:
     def retire() -> None:
-        if _idle.pop(executor, None) is not None:
+        with _lock:  # A caller may be taking it at this moment.
+            was_idle = _idle.pop(executor, None) is not None
+        if was_idle:
             executor.shutdown(wait=False)
 
     timer = threading.Timer(_IDLE_SECONDS, retire)
