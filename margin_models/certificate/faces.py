@@ -2,8 +2,8 @@
 
 Each bound needs a point strictly inside its cones, and some ordinary problems have none. With a radius of 0,
 the bound on ‖w‖ costs nothing, so its multiplier must be exactly 0: such rows are *idle*. With a limit of 0,
-|a·w| ≤ 0 can only hold as an equality: such rows are *tight*. Finding both is facial reduction (Borwein and
-Wolkowicz, 1981).
+|a·w| ≤ 0 can only hold as an equality: such rows are *tight*. Finding both is facial reduction
+(Borwein and Wolkowicz, 1981).
 
 Nothing here needs to be right. Dropping rows can only lower a minimum, and making equalities of them can only
 raise it, so the bounds hold whichever rows are chosen.

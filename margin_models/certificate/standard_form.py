@@ -82,7 +82,8 @@ class StandardForm:
             if self.cones.zero:
                 point, radius = self._equalities.solution_near(x, finely)
             if keep_classifier:
-                point, radius = x, radius + 1.01 * np.abs(point - x)
+                radius = radius + 1.01 * np.abs(point - x)
+                point = x
             if self._is_feasible(point, radius, finely):
                 return point, self._above(point, radius, self.c, point, radius, sign=1)
         return point, math.inf

@@ -145,10 +145,17 @@ def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
 
 
 def custom(
-    function: UserFunction, X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
-    params: Mapping[str, Any] | None = None, columns: Mapping[str, Any] | None = None,
-    kernel: KernelLike = None, **rows: Unpack[RowOptions],
-) -> Model:  # fmt: skip
+    function: UserFunction,
+    X: Any,
+    y: Any = None,
+    lam: float | None = None,
+    *,
+    C: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    columns: Mapping[str, Any] | None = None,
+    kernel: KernelLike = None,
+    **rows: Unpack[RowOptions],
+) -> Model:
     """A model of your own formulation.
 
     Parameters

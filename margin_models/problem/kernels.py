@@ -180,7 +180,6 @@ class _WithGamma(Kernel):
     def fitted(self, X: Matrix) -> Self:
         """γ = "scale" is 1 / (features × the variance of all entries of X) and "auto" is 1 / features.
 
-
         As in scikit-learn, the rows' weights play no part.
         """
         if self.gamma == "auto":
@@ -211,7 +210,8 @@ class RBF(_WithGamma):
         centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
         right = shift_columns(B, centre)
         left = right if A is B else shift_columns(A, centre)
-        left_squares, right_squares = self.gamma * squared_norms(left), self.gamma * squared_norms(right)
+        left_squares = self.gamma * squared_norms(left)
+        right_squares = self.gamma * squared_norms(right)
         ones = np.ones(len(right_squares))
         terms = longest_row(right)
         if right_squares.max() > _CANCELLATION and not sparse.issparse(B):
@@ -222,9 +222,9 @@ class RBF(_WithGamma):
             right = right.compress(varies, axis=1)
             left = right if A is B else left[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
-        left = _joined(
-            2 * self.gamma * (compressed(left) if thin else left), -left_squares, np.ones(len(left_squares))
-        )
+        if thin:
+            left = compressed(left)
+        left = _joined(2 * self.gamma * left, -left_squares, np.ones(len(left_squares)))
         right = _joined(right, ones, -right_squares)
         single = right_squares.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².

@@ -68,7 +68,8 @@ def pivot(
         add_rows(gradient, Q, moved[:changed], changes, 0, n)
         work += (2 + start - count) * start**2 + (changed + 20) * n
 
-        rise = fall = -np.inf
+        rise = -np.inf
+        fall = -np.inf
         for i in range(n):
             rise = max(rise, gradient[i] if c[i] < high[i] else -np.inf)
             fall = max(fall, -gradient[i] if c[i] > low[i] else -np.inf)

@@ -42,7 +42,8 @@ def smo(
                 merit[k] = gradient[k] + no_rise[k]
             else:
                 merit[k] = max(gradient[k] + no_rise[k], no_fall[k] - gradient[k])
-        i = j = first_largest(merit)
+        i = first_largest(merit)
+        j = i  # unless it gets a partner
         steepest = merit[i]
         if paired:
             row = Q[i]

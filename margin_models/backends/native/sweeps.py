@@ -69,10 +69,21 @@ def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Moni
 
 @compiled
 def _sweep(
-    starts: Array, columns: Array, values: Array, rows: Array, sweeps: int,
-    y: Array, diagonal_shift: Array, upper_bound: Array, curvature: Array, stiffness: float,
-    alpha: Array, w: Array, b: float, random: np.random.Generator,
-) -> float:  # fmt: skip
+    starts: Array,
+    columns: Array,
+    values: Array,
+    rows: Array,
+    sweeps: int,
+    y: Array,
+    diagonal_shift: Array,
+    upper_bound: Array,
+    curvature: Array,
+    stiffness: float,
+    alpha: Array,
+    w: Array,
+    b: float,
+    random: np.random.Generator,
+) -> float:
     """Maximise over each α in turn, in place, keeping w = Σ α y x. Returns the new b."""
     imbalance = (alpha * y).sum()
     for _ in range(sweeps):

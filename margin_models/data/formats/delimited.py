@@ -70,7 +70,12 @@ def read_delimited(source: str, text: str, options: DataOptions, unit: str = "li
     sample = [_cells(record.text, delimiter)[: max(length, record.filled)] for record in records[:size]]
     first_rows = FirstRows(sample, length)
     orange = declared(sample)
-    header_at, start = (0, orange.rows) if orange else first_rows.divide(options.header)
+    header_at: int | None
+    if orange:
+        header_at = 0
+        start = orange.rows
+    else:
+        header_at, start = first_rows.divide(options.header)
     header = None if header_at is None else records[header_at]
     body = records[start:]
     if not body:

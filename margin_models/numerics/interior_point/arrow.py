@@ -29,7 +29,7 @@ class Arrow:
         self.A_transposed = layout.A.T
         self.size = layout.A.shape[1]
         self.globals = slice(self.size - len(layout.global_columns), self.size)
-        self._core = np.empty((len(layout.global_columns),) * 2)
+        self._core = np.empty((len(layout.global_columns), len(layout.global_columns)))
         self.P_diagonal = self.spread(program.P.diagonal())
         self.curvatures = self.P_diagonal[layout.places[layout.curved_columns]]
         self.P_coupled = None  # its other entries, which only global variables have

@@ -43,7 +43,7 @@ class SlotRows(ABC):
         if isinstance(self.columns, slice):
             self._add_gram(core[self.columns, self.columns], R, sign)
             return
-        part = np.zeros((len(self.columns),) * 2)
+        part = np.zeros((len(self.columns), len(self.columns)))
         self._add_gram(part, R, sign)
         core[np.ix_(self.columns, self.columns)] += part
 
