@@ -73,8 +73,9 @@ class Assessment:
 
     def better_than(self, other: "Assessment") -> bool:
         # A gap near 1 says nothing, and the classifier that is kept then should be the better one.
-        def rank(own: Assessment) -> tuple[float, float, float]:
-            return 1 if own.gap is None or own.gap < 0 else min(own.gap, 0.5), not own.per_lambda, own.upper
+        def rank(option: Assessment) -> tuple[float, float, float]:
+            gap = 1 if option.gap is None or option.gap < 0 else min(option.gap, 0.5)
+            return gap, not option.per_lambda, option.upper
 
         return rank(self) <= rank(other)
 

@@ -1,24 +1,29 @@
 """The two sides of Fenchel's inequality, each rounded the safe way. Both are twice those of `Problem`."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics.arrays import EPS, Array
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, total
 from ..problem.features import Features
-from ..problem.problem import Problem, Risk
+from ..problem.labelling import Shortfall
+from ..problem.problem import Problem
+from ..problem.risk import Risk
 from .assessment import Assessment, Candidate
 
-# The relative error of one term of a loss, a penalty or a conjugate, with that of its C.
-EVALUATION = 16 * ROUNDOFF
+# The relative error of one term of a penalty or of its conjugate, with that of its factor.
+_PENALTY_ROUNDING = 16 * ROUNDOFF
 # Rows this close to the margin may be lifted onto it: a huge λ makes a loss of their last bits.
 _HAIR = 1e-7
+# A unit of the multinomial's flow is worth no more entropy than 1 − ln p, and p is a double.
+_WORTH_OF_A_FLOW = 750
 
 
-def sum_above(terms: Array) -> float:
-    value, error = total(terms)
-    return value + error + EVALUATION * abs(value) + UNDERFLOW
+def _sum_above(terms: Array, rounding: float) -> float:
+    value, error = total(terms.ravel())
+    return value + error + rounding * abs(value) + UNDERFLOW
 
 
 def upper_bound(
@@ -31,98 +36,144 @@ def upper_bound(
     unit_norm: bool = False,
 ) -> Assessment:
     """The objective of a classifier. `improve` first gives it its best b, and lifts it onto the margin."""
-    features, y, (scores, error) = problem.features, problem.data.y, bounded_scores
-    low = high = candidate.b * problem.data.intercept
-    if problem.data.intercept and improve:
-        low, high = risk.best_intercepts(scores, y, candidate.b)
+    features, labelling = problem.features, problem.labelling
+    scores, score_error = bounded_scores
+    low, high = _intercepts(problem, risk, candidate, scores, improve)
     b = (low + high) / 2
-    entries, entry_error = features.entries(candidate.u, scores, error)
-    error = error + 8 * ROUNDOFF * (abs(b) + np.abs(scores))
+    entries, entry_error = features.entries(candidate.u, scores, score_error)
+    error = labelling.margin_errors(score_error + 8 * ROUNDOFF * (abs(b) + np.abs(scores)))
 
     def objective(scale: float, entries: Array, margins: Array) -> float:
         if risk.loss.is_constraint:  # Any separator stands for the multiple of it that has margin 1.
             least = float(margins.min())
-            return 2 * sum_above(problem.penalty.value(entries * (scale / least))) if least > 0 else math.inf
-        penalty = penalty_weight * sum_above(problem.penalty.value(scale * entries))
-        return 2 * (penalty + sum_above(risk.values(margins)) + UNDERFLOW * float(risk.C_per_row.sum()))
+            if not least > 0:
+                return math.inf
+            return 2 * _sum_above(problem.penalty.value(entries * (scale / least)), _PENALTY_ROUNDING)
+        if _costs_nothing(problem, candidate.u, margins):
+            return 0.0
+        penalty = _sum_above(problem.penalty.value(scale * entries), _PENALTY_ROUNDING)
+        losses = _sum_above(risk.values(margins), risk.loss.rounding)
+        return 2 * (penalty_weight * penalty + losses + UNDERFLOW * float(risk.C_per_row.sum()))
 
     def scaled(scale: float) -> Assessment:
         u, caller_b, stretch = _representable(features, candidate.u, b, scale)
-        margins = y * (stretch * scores + features.offset(u, caller_b, 1))
+        margins = labelling.margins(stretch * scores + features.offset(u, caller_b, 1))
         upper = objective(stretch, entries + entry_error, margins - stretch * error)
         # By convexity, rounding can have lowered the objective no more than it can have raised it.
-        allowance = 2 * (upper - objective(stretch, entries, margins)) + 128 * ROUNDOFF * upper
-        radius, norm = stretch * (high - low) / 2, stretch * float(np.linalg.norm(entries))
-        interval = (caller_b - radius, caller_b + radius)
+        allowance = 2 * (upper - objective(stretch, entries, margins)) + 8 * risk.loss.rounding * upper
+        norm = stretch * float(np.linalg.norm(entries))
+        radius = stretch * (high - low) / 2
+        interval = (caller_b - radius, caller_b + radius) if u.ndim == 1 else None
         return Assessment(candidate, u, caller_b, norm, upper, None, allowance, margins, b_interval=interval)
 
-    plain = scaled(1.0)
-    assert plain.margins is not None
-    if not improve or risk.loss.dual_curvature is None or not math.isfinite(plain.upper):
-        return plain
+    as_given = scaled(1.0)
+    assert as_given.margins is not None
+    if not improve or risk.loss.dual_curvature is None or not math.isfinite(as_given.upper):
+        return as_given
     if risk.loss.is_constraint:
-        return scaled(1 / plain.norm if unit_norm else 1 / float(plain.margins.min()))
-    slip = abs(features.offset(plain.u, plain.b, 1) - b)
-    certain = y * (scores + b) - 2 * error - 4 * EPS - (slip and math.ulp(plain.b) / 8)
+        return scaled(1 / as_given.norm if unit_norm else 1 / float(as_given.margins.min()))
+    b_is_rounded = features.offset(as_given.u, as_given.b, 1) != b
+    b_error = math.ulp(as_given.b) / 8 if b_is_rounded else 0.0
+    certain = labelling.margins(scores + b) - 2 * error - 4 * EPS - b_error
     least = float(certain.min(where=certain > 1 - _HAIR, initial=1.0))
-    return plain if least == 1 else min(plain, scaled(1 / least), key=lambda option: option.upper)
+    if least == 1:
+        return as_given
+    return min(as_given, scaled(1 / least), key=lambda option: option.upper)
 
 
-def _representable(features: Features, u: Array, b: float, scale: float) -> tuple[Array, float, float]:
-    """A multiple of the classifier in the caller's units, and the multiple.
+def _intercepts(
+    problem: Problem, risk: Risk, candidate: Candidate, scores: Array, improve: bool
+) -> tuple[Any, Any]:
+    """The ends of an interval of b for the centred rows. In the caller's units, many classes' sum to zero."""
+    if not problem.data.intercept:
+        none = np.zeros(scores.shape[1]) if scores.ndim > 1 else 0.0
+        return none, none
+    b = candidate.b - problem.labelling.shared(problem.features.offset(candidate.u, candidate.b, -1))
+    return problem.labelling.best_intercepts(risk, scores, b) if improve else (b, b)
+
+
+def _costs_nothing(problem: Problem, u: Array, margins: Array) -> bool:
+    """Whether unpenalised features alone put every row beyond a hinge. Nothing is rounded then."""
+    free = problem.penalty.free
+    if len(free) == 0 or problem.loss.dual_curvature is None:
+        return False
+    return bool(margins.min() >= 1) and not np.delete(u, free).any()
+
+
+class _Multiple(NamedTuple):
+    u: Array
+    b: Any  # in the caller's units
+    stretch: float
+
+
+def _representable(features: Features, u: Array, b: Any, scale: float) -> _Multiple:
+    """A multiple of the classifier, as near to `scale` as can be.
 
     With a column near 1e9 the caller's b is so large that rounding it shifts every margin. Among
     multiples that differ in their last bits, one has a b that happens to round well.
     """
 
-    def multiple(step: int) -> tuple[float, tuple[Array, float, float]]:
-        stretch = scale * (1 + step * EPS)
-        caller_b = features.offset(v := stretch * u, scale * b, -1)
-        return abs(features.offset(v, caller_b, 1) - scale * b), (v, caller_b, stretch)
+    def multiple(last_bits: int) -> _Multiple:
+        stretch = scale * (1 + last_bits * EPS)
+        return _Multiple(stretch * u, features.offset(stretch * u, scale * b, -1), stretch)
 
-    slip, first = multiple(0)
-    return (
-        first
-        if slip <= 1e-10 + EPS * abs(scale * b)
-        else min(map(multiple, range(64)), key=lambda m: m[0])[1]
-    )
+    def slip(option: _Multiple) -> float:
+        return float(np.max(np.abs(features.offset(option.u, option.b, 1) - scale * b)))
+
+    first = multiple(0)
+    if slip(first) <= 1e-10 + EPS * scale * np.max(np.abs(b)):
+        return first
+    return min(map(multiple, range(64)), key=slip)
 
 
 def feasible(problem: Problem, alpha: Array) -> Array:
-    """Clip to the box, then shrink the heavier class until Σ αy = 0, to rounding."""
-    risk, positive = problem.risk, problem.data.y > 0
-    alpha = np.minimum(alpha, risk.upper_bound) * (alpha > 1e-290 * risk.C_per_row)
-    plus, minus = total(alpha * positive)[0], total(alpha * ~positive)[0]
-    if not problem.data.intercept or plus == minus:
-        return alpha
-    return alpha * np.where(positive == (plus > minus), min(plus, minus) / max(plus, minus), 1)
+    """Clip to the conjugate's domain, then shrink the heavier classes until Σ αy = 0, to rounding."""
+    risk, labelling = problem.risk, problem.labelling
+    alpha = labelling.clipped(alpha * (alpha > 1e-290 * risk.C_for(alpha)), risk.upper_bound)
+    return labelling.balanced(alpha) if problem.data.intercept else alpha
 
 
-def lower_bound(problem: Problem, alpha: Array, accurately: bool) -> tuple[Array, float, float]:
-    """Feasible multipliers, their dual objective, and its allowance for rounding. No optimum is below 0."""
-    alpha = feasible(problem, alpha)
-    mass, signed = float(alpha.sum()), alpha * problem.data.y
-    if not 0 < mass < math.inf or len(problem.penalty.free):
-        return alpha, 0.0, 0.0
-    # The bound is that of multipliers with Σ αy = 0 exactly, which are smaller by at most the fraction
-    # `slip`.
-    imbalance, error = (math.fsum(signed.tolist()), 0.0) if accurately else total(signed)
-    slip = 2.1 * (abs(imbalance) + error) / mass * problem.data.intercept + 4 * ROUNDOFF
-    entries, entry_error = problem.features.combined_entries(signed, slip, accurately)
+class DualPoint(NamedTuple):
+    alpha: Array
+    lower: float  # No optimum is below 0, so this is not either.
+    allowance: float = 0.0  # for rounding
 
-    def dual(entries: Array, slip: float, scale: float) -> tuple[float, float]:
-        conjugates = problem.risk.conjugates(scale * alpha)
-        # −ℓ* is concave and 0 at 0, so shrinking α by a fraction loses no more than that fraction of it.
-        lost = (slip + EVALUATION) * (float(np.abs(conjugates).sum()) + scale * mass)
-        penalty = sum_above(problem.penalty.conjugate((1 + EPS) * scale * entries))
-        return max(-2 * (sum_above(conjugates) + lost + penalty), 0.0), scale
 
-    def best_multiple(entries: Array, slip: float) -> tuple[float, float]:
+def gain_below(risk: Risk, alpha: Array, slips: Array | float, mass_per_row: Array) -> float:
+    """A bound on −Σ C loss*(−α/C), for multipliers that may be smaller by the fraction `slips`.
+
+    That gain is concave and 0 at 0, so it loses no more than the same fraction.
+    """
+    conjugates = risk.conjugates(alpha)
+    lost = float(((slips + risk.loss.rounding) * (np.abs(conjugates) + mass_per_row)).sum())
+    return -(_sum_above(conjugates, risk.loss.rounding) + lost)
+
+
+def lower_bound(problem: Problem, alpha: Array, shortfall: Shortfall, accurately: bool) -> DualPoint:
+    """The dual objective at the best multiple of α, which is within `shortfall` of being feasible."""
+    features, penalty = problem.features, problem.penalty
+    mass_per_row = problem.labelling.totals(alpha)
+    # A coefficient is a sum of a row's multipliers, and α will be scaled.
+    slip = shortfall.slip + (3 + alpha.size // len(alpha)) * ROUNDOFF
+    entries, entry_error = features.combined_entries(problem.labelling.coefficients(alpha), slip, accurately)
+    if shortfall.stray:
+        entry_error = entry_error + shortfall.stray * np.reshape(features.longest, (-1, 1))
+
+    def dual(entries: Array, shortfall: Shortfall, scale: float) -> float:
+        gain = gain_below(problem.risk, scale * alpha, shortfall.slip, scale * mass_per_row)
+        conjugate = _sum_above(penalty.conjugate((1 + EPS) * scale * entries), _PENALTY_ROUNDING)
+        return max(2 * (gain - _WORTH_OF_A_FLOW * shortfall.stray - conjugate), 0.0)
+
+    def best_multiple(entries: Array, shortfall: Shortfall) -> tuple[float, float]:
         if problem.loss.is_constraint:
-            return dual(entries, slip, mass / (float(entries @ entries) or mass))
-        # With an L1 part, a small enough multiple makes the penalty's conjugate vanish.
-        within = problem.penalty.absorbed_multiple(entries) * (1 - 4 * EPS)
-        return max(dual(entries, slip, scale) for scale in (1.0, within) if 0 < scale <= 1)
+            mass = float(alpha.sum())
+            scales = [mass / (float(entries @ entries) or mass)]
+        else:  # With a kink, a small enough multiple makes the penalty's conjugate vanish.
+            absorbed = penalty.absorbed_multiple(entries) * (1 - 8 * EPS)
+            scales = [1.0, absorbed] if 0 < absorbed < 1 else [1.0]
+        return max((dual(entries, shortfall, scale), scale) for scale in scales)
 
-    (lower, scale), (plain, _) = best_multiple(entries + entry_error, slip), best_multiple(entries, 0.0)
-    return scale * alpha, lower, 2 * max(plain - lower, 0.0) + 256 * ROUNDOFF * lower
+    lower, scale = best_multiple(entries + entry_error, Shortfall(slip, shortfall.stray))
+    without_rounding = best_multiple(entries, Shortfall())[0]
+    allowance = 2 * max(without_rounding - lower, 0.0) + 16 * problem.loss.rounding * lower
+    return DualPoint(scale * alpha, lower, allowance)

@@ -3,21 +3,28 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..numerics.arrays import Array
 from ..problem.features import LinearFeatures, Poll
 from ..problem.kernels import Kernel
+from ..problem.labelling import Shortfall
 from ..problem.losses import Hard
-from ..problem.problem import Problem, Risk
+from ..problem.problem import Problem
+from ..problem.risk import Risk
 from .assessment import Assessment, Candidate, Certifier
-from .bounds import lower_bound, upper_bound
-from .unpenalised import unpenalised_bound
-from .witnesses import decide_separation, receding_direction
+from .bounds import DualPoint, feasible, gain_below, lower_bound, upper_bound
+from .free_features import exactly_balanced, on_every_row
+from .witnesses import SignedRows, decide_separation, receding_direction
 
 # Where ln C exceeds the least margin by this much, objective / λ is too large to work with.
 _OVERFLOWING = 150
+# A row whose multiplier is below this share of the greatest may be receding.
+_RECEDING = 1e-11
+
+BoundedScores = tuple[Array, Array | float]
 
 
 @dataclass(eq=False)
@@ -28,6 +35,7 @@ class Fenchel(Certifier):
     any_separator: bool = False  # there is nothing to minimise
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
+        candidate = self._at_no_cost(candidate) or candidate
         quick = self._assess(candidate, tol, poll, accurately=False)
         hidden_separator = quick.margins is not None and quick.margins.min() > 0 and quick.upper == math.inf
         if quick.within(tol) or not (quick.within_but_for_rounding(tol) or hidden_separator):
@@ -39,13 +47,15 @@ class Fenchel(Certifier):
             self.separation = decide_separation(self.problem, self.kernel, hint, poll)
 
     def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
-        if not self.problem.regularisation.unpenalised:
+        problem, features = self.problem, self.problem.features
+        columns = np.arange(features.size) if problem.regularisation.unpenalised else problem.penalty.free
+        if len(columns) == 0 or not problem.loss.is_likelihood:
             return
-        start = None if hint is None else (hint.u, self.problem.features.offset(hint.u, hint.b, 1))
-        if found := receding_direction(self.problem, start, poll):
-            w, b = (part / np.linalg.norm(found[0]) for part in found)
+        start = None if hint is None else Candidate(hint.u, features.offset(hint.u, hint.b, 1))
+        if direction := receding_direction(problem, columns, start, poll):
+            b = features.offset(direction.u, direction.b, -1)
             self.direction = Assessment(
-                Candidate(w, b), w, self.problem.features.offset(w, b, -1), 0.0, math.inf
+                direction, direction.u, b - problem.labelling.shared(b), 0.0, math.inf
             )
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
@@ -53,55 +63,92 @@ class Fenchel(Certifier):
         return (self.any_separator and separates) or super().settled_by(best, tol)
 
     def _assess(self, candidate: Candidate, tol: float, poll: Poll, accurately: bool) -> Assessment:
-        problem, regularisation = self.problem, self.problem.regularisation
+        problem = self.problem
         scores = problem.features.bounded_scores(candidate.u, accurately)
-        if self._overflows(scores[0]):
-            return self._in_units_of_the_loss(candidate, scores, poll)
+        if self._overflows(candidate, scores[0]):
+            return self._in_units_of_the_loss(candidate, scores, tol, poll)
         primal = upper_bound(problem, problem.risk, 1.0, candidate, scores, self.improve, self.unit_norm)
-        best = primal = replace(primal, per_lambda=regularisation.weighs_penalty)
+        best = primal = replace(primal, per_lambda=problem.regularisation.weighs_penalty)
         for proposal in self._multipliers(primal, poll):
-            alpha, lower, allowance = lower_bound(problem, proposal, accurately)
+            alpha, lower, allowance = self._dual_point(proposal, poll, accurately)
             if self.unit_norm and math.isfinite(primal.upper):
                 alpha = alpha / math.sqrt(primal.upper)
             if best.lower is None or lower > best.lower:
+                alpha = problem.labelling.by_class(alpha)
                 best = replace(primal, alpha=alpha, lower=lower, allowance=primal.allowance + allowance)
             if best.within(tol) or not math.isfinite(primal.upper):
                 return best
-        if (
-            problem.loss.dual_curvature is None
-            and isinstance(problem.features, LinearFeatures)
-            and 2 * problem.penalty.value(primal.u).sum() <= tol * primal.upper
-        ):
-            # The penalty is negligible, so the optimum without it, which lies below this one, is a close
-            # bound.
-            plain = self._in_units_of_the_loss(candidate, scores, poll)
-            return plain if plain.within(tol) else best
+        if self._has_a_negligible_penalty(primal, tol):
+            # The optimum without the penalty lies below this one, and is then a close bound.
+            by_the_loss = self._in_units_of_the_loss(candidate, scores, tol, poll)
+            return by_the_loss if by_the_loss.within(tol) else best
         return best
 
-    def _overflows(self, scores: Array) -> bool:
-        data, regularisation = self.problem.data, self.problem.regularisation
+    def _at_no_cost(self, candidate: Candidate) -> Candidate | None:
+        """If the unpenalised part of a classifier separates the rows, a multiple of it pays no hinge."""
+        problem, free = self.problem, self.problem.penalty.free
+        if len(free) == 0 or problem.loss.dual_curvature is None or not self.improve:
+            return None
+        u = np.bincount(free, candidate.u[free], len(candidate.u))
+        b = candidate.b * problem.data.intercept
+        least = float(problem.labelling.margins(problem.features.scores(u) + b).min())
+        if not least > 0.5:
+            return None
+        stretch = max(1.001 / least, 1.0)
+        return Candidate(stretch * u, stretch * b, np.zeros(problem.features.n))
+
+    def _has_a_negligible_penalty(self, primal: Assessment, tol: float) -> bool:
+        problem = self.problem
+        if not problem.loss.is_likelihood or not isinstance(problem.features, LinearFeatures):
+            return False
+        return bool(2 * problem.penalty.value(primal.u).sum() <= tol * primal.upper)
+
+    def _overflows(self, candidate: Candidate, scores: Array) -> bool:
+        problem, regularisation = self.problem, self.problem.regularisation
         if not (regularisation.weighs_penalty and regularisation.log_C > _OVERFLOWING):
             return False
-        b = Hard().best_intercepts(scores, data.y, data.weights)[0] * data.intercept
-        return regularisation.log_C - float((data.y * (scores + b)).min()) > _OVERFLOWING
+        widest = Risk(Hard(), 1.0, problem.data.weights)
+        b = problem.labelling.best_intercepts(widest, scores, candidate.b)[0] * problem.data.intercept
+        return regularisation.log_C - float(problem.labelling.margins(scores + b).min()) > _OVERFLOWING
 
     def _multipliers(self, primal: Assessment, poll: Poll) -> Iterator[Array]:
         """The solver's own, or else ever better and dearer ones from the classifier."""
-        problem, y = self.problem, self.problem.data.y
+        problem = self.problem
+        assert primal.margins is not None
         if primal.candidate.alpha is not None:
             yield primal.candidate.alpha
         elif problem.loss.smooth:
-            assert primal.margins is not None
-            alpha, curvature = problem.risk.multipliers(primal.margins)
-            yield alpha
+            yield problem.risk.multipliers(primal.margins)[0]
             # Those give a gap of ‖gradient‖², which on unscaled data is far above the true distance from the
             # optimum. The multipliers that one Newton step predicts do not.
-            if curvature.max() > 1e-200:
-                d, d_b = problem.newton_step(primal.u, alpha, curvature, poll)
-                yield alpha - curvature * y * (problem.features.scores(d) + d_b)
+            predicted = problem.predicted_multipliers(primal.u, primal.margins, poll)
+            if predicted is not None:
+                yield predicted
+
+    def _dual_point(self, proposal: Array, poll: Poll, accurately: bool) -> DualPoint:
+        problem, labelling = self.problem, self.problem.labelling
+        alpha = feasible(problem, proposal)
+        if not 0 < float(alpha.sum()) < math.inf:
+            return DualPoint(alpha, 0.0)
+        if len(problem.penalty.free) == 0:
+            shortfall = labelling.shortfall(alpha, accurately) if problem.data.intercept else Shortfall()
+            return lower_bound(problem, alpha, shortfall, accurately)
+        may_recede = problem.loss.is_likelihood
+        start = on_every_row(problem.risk, alpha) if may_recede else alpha
+        proof = exactly_balanced(
+            self._free_rows, problem.risk, labelling, start, poll, may_drop_rows=not may_recede
+        )
+        if proof is None:
+            return DualPoint(alpha, 0.0)
+        alpha, slips = proof
+        return lower_bound(problem, alpha, Shortfall(float(slips.max())), accurately)
+
+    @cached_property
+    def _free_rows(self) -> SignedRows:
+        return SignedRows.on_columns(self.problem, self.problem.penalty.free)
 
     def _in_units_of_the_loss(
-        self, candidate: Candidate, scores: tuple[Array, Array | float], poll: Poll
+        self, candidate: Candidate, scores: BoundedScores, tol: float, poll: Poll
     ) -> Assessment:
         """The objective as it is reported, bounded below by the optimum without the penalty."""
         problem, regularisation = self.problem, self.problem.regularisation
@@ -110,5 +157,24 @@ class Fenchel(Certifier):
         weight = 0.0 if regularisation.unpenalised else max(regularisation.penalty_weight, 1e-307)
         primal = upper_bound(problem, risk, weight, candidate, scores, self.improve)
         assert primal.margins is not None
-        lower = unpenalised_bound(problem, risk, primal.margins, poll)
+        lower = self._least_risk(risk, primal.margins, poll) if tol < 1 else None
         return replace(primal, lower=0.0 if lower is None and weight else lower)
+
+    def _least_risk(self, risk: Risk, margins: Array, poll: Poll) -> float | None:
+        """Twice a bound on it, from the multipliers of these margins: every feature is free."""
+        problem = self.problem
+        alpha = risk.multipliers(margins)[0]
+        if not isinstance(problem.features, LinearFeatures) or not 0 < alpha.max() < math.inf:
+            return None
+        starts = [on_every_row(risk, alpha)]
+        # Where every weight is penalised there is a minimiser, and rows that seem to recede may be left out.
+        has_a_minimiser = not (problem.regularisation.unpenalised or len(problem.penalty.free))
+        receding = alpha <= _RECEDING * alpha.max()
+        if has_a_minimiser and receding.any():
+            starts.insert(0, np.where(receding, 0, alpha))
+        signed = SignedRows.on_columns(problem, np.arange(problem.features.size))
+        for start in starts:
+            if proof := exactly_balanced(signed, risk, problem.labelling, start, poll, may_drop_rows=False):
+                balanced, slips = proof
+                return 2 * gain_below(risk, balanced, slips, problem.labelling.totals(balanced))
+        return None

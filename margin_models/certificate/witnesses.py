@@ -5,7 +5,8 @@ zero, has Vᵀp = 0. Where neither is proven, the question stays open.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +20,6 @@ from ..numerics.arrays import (
     longest_row,
     power_of_two_above,
     scale_columns,
-    scale_rows,
     shift_columns,
     with_column,
 )
@@ -29,9 +29,8 @@ from ..problem.features import LARGEST_FACTOR, SPARE_ROUNDINGS, LinearFeatures, 
 from ..problem.kernel_features import KernelFeatures
 from ..problem.kernels import Kernel, Polynomial
 from ..problem.problem import Problem
-from ..problem.training import TrainingSet
 from . import cone_search
-from .assessment import Separation
+from .assessment import Candidate, Separation
 from .null_vectors import null_vector
 
 # Each peeling takes away the rows that one direction separates.
@@ -49,27 +48,37 @@ class SignedRows:
 
     @classmethod
     def of(
-        cls, X: Matrix, data: TrainingSet, error: Array | float, exact: Callable[[Array], Array] | None = None
+        cls, X: Matrix, problem: Problem, error: Array | float, exact: Callable[[Array], Array] | None = None
     ) -> "SignedRows":
-        error = np.r_[np.broadcast_to(error, X.shape[1]), [0.0] * data.intercept]
-        X = with_column(X, np.ones(len(data.y))) if data.intercept else X
+        """`exact` gives rows of X as integers, and is for two classes."""
+        data = problem.data
+        error = np.broadcast_to(error, X.shape[1])
+        if data.intercept:
+            X = with_column(X, np.ones(len(data.y)))
+            error = np.append(error, 0.0)
+        V = problem.labelling.signed_rows(X)
+        error = np.tile(error, V.shape[1] // X.shape[1])
+        units = power_of_two_above(np.abs(column_range(V)).max(axis=0))
 
         def exact_rows(rows: Array) -> Array:
             assert exact is not None
             signs = data.y[rows, None].astype(int).astype(object)
-            return np.hstack([signs * exact(rows), *[signs] * data.intercept])
+            return np.hstack([signs * exact(rows), signs]) if data.intercept else signs * exact(rows)
 
-        return replace(cls.scaled(scale_rows(data.y, X), error), exact=exact and exact_rows)
+        return cls(scale_columns(V, 1 / units), units, error / units, exact_rows if exact else None)
 
     @classmethod
-    def scaled(cls, V: Matrix, error: Array) -> "SignedRows":
-        units = power_of_two_above(np.abs(column_range(V)).max(axis=0))
-        return cls(scale_columns(V, 1 / units), units, error / units)
+    def on_columns(cls, problem: Problem, columns: Array) -> "SignedRows":
+        features = problem.features
+        assert isinstance(features, LinearFeatures)
+        if len(columns) < features.size:
+            features = features.take_columns(columns)
+        return cls.of(features.X, problem, features.uncertainty)
 
     def balanced(self, rows: Array, p: Array, room: Array, poll: Poll) -> tuple[Array, Array] | None:
         """Weights on these rows near p, and their distance from some that give Σ p v = 0 exactly."""
-        exact, V = self.exact, self.V if len(rows) == self.V.shape[0] else self.V[rows]
-        return null_vector(V, p, room, poll, self.error, exact and (lambda: exact(rows)))
+        V = self.V if len(rows) == self.V.shape[0] else self.V[rows]
+        return null_vector(V, p, room, poll, self.error, partial(self.exact, rows) if self.exact else None)
 
     def positive(self, u: Array, radius: Array | float = 0.0) -> Array:
         """The rows on which v·u > 0 is certain, for every u within this radius."""
@@ -102,20 +111,18 @@ def decide_separation(problem: Problem, kernel: Kernel, hint: Array | None, poll
 
 
 def _near_witnesses(V: Matrix, weights: Array, poll: Poll) -> Iterator[tuple[Array, Array]]:
-    """First one with few rows.
-
-    Those may meet only to rounding, as decimals do; then one with all that can.
-    """
+    """First one with few rows. Those may meet only to rounding, as decimals do, so then one with many."""
     rows = np.flatnonzero(weights > 1e-12 * weights.max())
     yield rows, weights[rows]
     rows = np.arange(len(weights))
     for _ in range(_MOST_PEELINGS):
-        if len(rows) == 0 or (found := cone_search.with_every_row(V[rows], poll)) is None:
+        if len(rows) == 0 or (nearest := cone_search.with_every_row(V[rows], poll)) is None:
             return
-        if found[1] is None:
-            yield rows, found[0]
+        weights, direction = nearest
+        if direction is None:
+            yield rows, weights
             return
-        margins = V[rows] @ found[1]
+        margins = V[rows] @ direction
         rows = rows[margins <= 1e-7 * margins.max()]
 
 
@@ -134,13 +141,13 @@ def _separating_rows(problem: Problem, kernel: Kernel) -> SignedRows | None:
     """Explicit features that are linearly separable exactly when the problem's are."""
     data, features = problem.data, problem.features
     if isinstance(features, LinearFeatures):
-        return SignedRows.of(features.X, data, data.uncertainty)
+        return SignedRows.of(features.X, problem, data.uncertainty)
     assert isinstance(features, KernelFeatures)
     if data.uncertainty.any():
         return None
     if not kernel.known_definite:  # The scores are Kc + b, so the features are K itself, every digit of it.
         small = features.n <= LARGEST_FACTOR and not isinstance(kernel, Polynomial)
-        return SignedRows.of(features.held().K, data, 0.0) if small else None
+        return SignedRows.of(features.held().K, problem, 0.0) if small else None
     if not isinstance(kernel, Polynomial) or not kernel.has_few_monomials(data.X):
         return None
     X = dense(data.X)
@@ -149,29 +156,29 @@ def _separating_rows(problem: Problem, kernel: Kernel) -> SignedRows | None:
     X = X / power_of_two_above(np.abs(X).max(axis=0))
     monomials = kernel.monomials(X)
     error = kernel.degree * ROUNDOFF * np.abs(monomials).max(axis=0) + UNDERFLOW
-    return SignedRows.of(monomials, data, error, lambda rows: kernel.monomials(as_integers(X[rows])))
+    return SignedRows.of(monomials, problem, error, lambda rows: kernel.monomials(as_integers(X[rows])))
 
 
 def receding_direction(
-    problem: Problem, hint: tuple[Array, float] | None, poll: Poll
-) -> tuple[Array, float] | None:
-    """A hyperplane (w, b) with no row on its wrong side and some off it, if one can be proven.
+    problem: Problem, columns: Array, hint: Candidate | None, poll: Poll
+) -> Candidate | None:
+    """A unit direction on these columns with no margin below 0 and some above, if one can be proven.
 
-    Unregularised logistic regression falls for ever along it. b is for the centred rows, as in `hint`, which
-    is where a solver ended.
+    Where they are unpenalised, logistic regression falls for ever along it. `hint` is where a solver ended.
     """
-    data, features = problem.data, problem.features
-    assert isinstance(features, LinearFeatures)
-    start = None if hint is None else np.r_[hint[0], [hint[1]] * data.intercept]
-    if (u := direction_among(SignedRows.of(features.X, data, data.uncertainty), start, poll)) is None:
-        return None
-    return (u[:-1], float(u[-1])) if data.intercept else (u, 0.0)
-
-
-def direction_among(signed: SignedRows, start: Array | None, poll: Poll) -> Array | None:
-    for guess, lying in _near_directions(signed.V, None if start is None else start * signed.units, poll):
-        if (u := _through_its_rows(signed, guess, lying, poll)) is not None:
-            return u / signed.units
+    labelling, intercept = problem.labelling, problem.data.intercept
+    signed = SignedRows.on_columns(problem, columns)
+    start = None
+    if hint is not None:
+        entries = np.concatenate([hint.u[columns], [hint.b]]) if intercept else hint.u[columns]
+        start = labelling.flattened(entries) * signed.units
+    for guess, lying in _near_directions(signed.V, start, poll):
+        if (proven := _through_its_rows(signed, guess, lying, poll)) is not None:
+            entries = labelling.unflattened(proven / signed.units)
+            entries /= np.linalg.norm(entries[: len(columns)])
+            w = np.zeros((problem.features.size, *entries.shape[1:]))
+            w[columns] = entries[: len(columns)]
+            return Candidate(w, entries[-1] * intercept)
     return None
 
 
@@ -186,7 +193,7 @@ def _near_directions(V: Matrix, start: Array | None, poll: Poll) -> Iterator[tup
     if V.shape[1] >= V.shape[0]:
         yield lsqr(V, np.ones(V.shape[0]), iter_lim=200)[0], none
     yield from ((u, none) for _, u in cone_search.towards_the_origin(V, None, poll))
-    if (found := cone_search.with_every_row(V, poll)) and (residual := found[1]) is not None:
+    if (nearest := cone_search.with_every_row(V, poll)) and (residual := nearest[1]) is not None:
         u = residual * (np.abs(residual) > 1e-9 * np.abs(residual).max())
         margins = V @ u
         yield u, margins <= 1e-9 * (abs(V) @ np.abs(u))
@@ -198,7 +205,8 @@ def _through_its_rows(signed: SignedRows, u: Array, lying: Array, poll: Poll) ->
     if lying.all() or (lying.any() and signed.error.any()):
         return None
     radius: Array = np.zeros(len(u))
-    for _ in range(2 * bool(lying.any())):  # The second time, without what the first showed to be noise.
+    turns = 2 if lying.any() else 0  # The second is without what the first showed to be noise.
+    for _ in range(turns):
         columns = np.flatnonzero(np.abs(u) > 1e-12 * np.abs(u).max())
         A = signed.V[np.flatnonzero(lying)][:, columns].T
         A = sparse.csr_array(A) if sparse.issparse(A) else A

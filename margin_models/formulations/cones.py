@@ -50,7 +50,7 @@ def _unmet(problem: cp.Problem, solver: str) -> str | None:
         except cp.SolverError:
             data = problem.get_problem_data(cp.CLARABEL)[0]
             needed = [words for name, words in _CONES.items() if getattr(data["dims"], name)]
-            return " and ".join(needed) or (
-                "a quadratic objective" if "P" in data else "a solver for problems without constraints"
-            )
+            if needed:
+                return " and ".join(needed)
+            return "a quadratic objective" if "P" in data else "a solver for problems without constraints"
     return None

@@ -40,8 +40,8 @@ Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Co
 CVXPY_COPIES = 12
 # Sparse data this small is solved as dense, which needs no compiled code.
 _SMALL_ENTRIES = 1e6
-# Past this many rows (in one solve, on a path) an SVM does better to compute only its support vectors' rows.
-_HELD_FOR_AN_SVM = (2000, 4000)
+# Past this many rows, an SVM does better to compute only its support vectors' rows of the kernel matrix.
+_HELD_FOR_AN_SVM, _HELD_FOR_AN_SVM_PATH = 2000, 4000
 # The cached properties that make up a model's cvxpy problem.
 _TEXT = ("written", "recognised", "remarks", "reading", "kernel_and_factor")
 
@@ -107,12 +107,8 @@ class Model(ABC):
 
     def with_labels(self, labels: Array) -> Self:
         """With its many classes in another order."""
-        return replace(
-            self,
-            data=replace(
-                self.data, y=places_of(self.data.labels, labels.tolist())[self.data.y], labels=labels
-            ),
-        )
+        y = places_of(self.data.labels, labels.tolist())[self.data.y]
+        return replace(self, data=replace(self.data, y=y, labels=labels))
 
     def with_the_same_text(self, **changes: Any) -> Self:
         """A copy that shares the cvxpy problem, since a user's function need not write the same one twice.
@@ -174,11 +170,13 @@ class Model(ABC):
 
     @cached_property
     def kernel_and_factor(self) -> tuple[Array, Array]:
-        n, advice = len(self.data.y), "solver='native' does not need it." * bool(self.loss)
+        n = len(self.data.y)
+        advice = "solver='native' does not need it." if self.loss else ""
         require_dense_fits("the kernel matrix of this cvxpy problem", n, n, advice, CVXPY_COPIES)
         if self.linear:
             return dense(self.data.X @ self.data.X.T), self.data.X
-        return (K := self.kernel_matrix()), factor_of(K, self.defect)
+        K = self.kernel_matrix()
+        return K, factor_of(K, self.defect)
 
     def along_a_path(self) -> Self:
         """This model as it is when λ is given."""
@@ -208,19 +206,17 @@ class Model(ABC):
         """Whether the whole matrix is worth keeping, and fits well within `memory` bytes."""
         if self.is_conic:  # Its cvxpy problem has the factor, and nothing reads its features.
             return False
-        has_support = self.loss and self.loss.dual_curvature is not None
-        return 8 * len(self.data.y) ** 2 <= (
-            min(memory / 4, 8 * _HELD_FOR_AN_SVM[for_a_path] ** 2) if has_support else memory / 2
-        )
+        size = 8 * len(self.data.y) ** 2
+        if self.loss is not None and self.loss.dual_curvature is not None:
+            most_rows = _HELD_FOR_AN_SVM_PATH if for_a_path else _HELD_FOR_AN_SVM
+            return len(self.data.y) <= most_rows and size <= memory / 4
+        return size <= memory / 2
 
     def features(self, memory: float, for_a_path: bool = False) -> Features:
         if self.linear:
             return self.linear_features
-        return (
-            self.kernel_features().held()
-            if self.holds_its_kernel(memory, for_a_path)
-            else self.kernel_features()
-        )
+        features = self.kernel_features()
+        return features.held() if self.holds_its_kernel(memory, for_a_path) else features
 
     @cached_property
     def written(self) -> Formulation:
@@ -240,18 +236,20 @@ class Model(ABC):
 
     def _repr_latex_(self) -> str | None:
         """None leaves a model that is not built in, or has added constraints, to `__repr__`."""
-        joint, data = self.multiclass == "joint", self.data
         if self.loss is None or isinstance(getattr(self, "template", self), Constrained):
             return None
-        text = latex(
-            self.name, self.loss.name, self.l1_ratio or 0, self.linear, joint, bool(np.any(data.weights != 1))
-        )
-        conditions: list[Any] = [
-            not self.regularisation.absent and rf"\lambda = {self.regularisation.lam:g}",
-            not data.intercept and "b = 0",
-            self.multiclass and not joint and rf"\text{{for each part of {self.multiclass}}}",
+        joint = self.multiclass == "joint"
+        weighted = bool(np.any(self.data.weights != 1))
+        parts = [
+            latex(self.name, self.loss, self.penalty, linear=self.linear, joint=joint, weighted=weighted)
         ]
-        return "$$" + r", \quad ".join(filter(None, [text, *conditions])) + "$$"
+        if not self.regularisation.absent:
+            parts.append(rf"\lambda = {self.regularisation.lam:g}")
+        if not self.data.intercept:
+            parts.append("b = 0")
+        if self.multiclass and not joint:
+            parts.append(rf"\text{{for each part of {self.multiclass}}}")
+        return "$$" + r", \quad ".join(parts) + "$$"
 
 
 @dataclass(frozen=True)
@@ -308,20 +306,18 @@ class BuiltIn(Model):
         return self.linear_features.offset(u, b, 1) if self.linear else b
 
     def _reading(self) -> AsWeights:
-        if self.linear:
-            return (
-                AsLinearCoefficients(self.data.X)
-                if self.solves_for is Variables.COEFFICIENTS
-                else AsWeights()
-            )
-        return AsKernelCoefficients(*self.kernel_and_factor)
+        if not self.linear:
+            return AsKernelCoefficients(*self.kernel_and_factor)
+        return AsLinearCoefficients(self.data.X) if self.solves_for is Variables.COEFFICIENTS else AsWeights()
 
     def write(self) -> Formulation:
         data = self.data
-        matrix, to_w = data.X, None
-        if self.solves_for is Variables.COEFFICIENTS or not self.linear:
-            K, factor = self.kernel_and_factor
-            matrix, to_w = (K, factor.T) if self.solves_for is Variables.COEFFICIENTS else (factor, None)
+        if self.solves_for is Variables.COEFFICIENTS:
+            matrix, factor = self.kernel_and_factor
+            to_w = factor.T
+        else:
+            matrix = data.X if self.linear else self.kernel_and_factor[1]
+            to_w = None
         design = DesignMatrix(
             scale_rows(data.y, matrix), data.y, data.weights, data.intercept, self.solves_for, to_w
         )
@@ -382,7 +378,7 @@ class Constrained(Model):
 
     def on_other_factor(self, F: Array) -> Formulation | None:
         written = self.base.on_other_factor(F)
-        return written and self._added_to(written)
+        return None if written is None else self._added_to(written)
 
     def _added_to(self, written: Formulation) -> Formulation:
         if written.w is None:

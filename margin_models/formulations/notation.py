@@ -1,37 +1,52 @@
 """The built-in formulations as LaTeX, for notebooks."""
 
-_SCORE = r"y_i (w \cdot x_i + b)"
+from ..problem.losses import Loss
+from ..problem.penalty_sum import PenaltySum
+
+_MARGIN = r"y_i (w \cdot x_i + b)"
 _SUBJECT = r" \quad \text{subject to} \quad "
-_LOSSES = {
-    "hinge": r"\max(0, 1 - {margin})",
-    "squared_hinge": r"\max(0, 1 - {margin})^2",
-    "logistic": r"\log(1 + e^{{-{margin}}})",
-}
-_JOINT_LOSSES = {
-    "logistic": r"\bigl(\log \sum_k e^{f_k(x_i)} - f_{y_i}(x_i)\bigr)",
-    "hinge": r"\max_k \bigl([k \ne y_i] + f_k(x_i) - f_{y_i}(x_i)\bigr)",
-}
+_MULTINOMIAL = r"\bigl(\log \sum_k e^{f_k(x_i)} - f_{y_i}(x_i)\bigr)"
+_LEAD = r"(f_{y_i}(x_i) - \max_{k \ne y_i} f_k(x_i))"
 
 
-def latex(name: str, loss: str, l1_ratio: float, linear: bool, joint: bool, weighted: bool) -> str:
+def latex(name: str, loss: Loss, penalty: PenaltySum, *, linear: bool, joint: bool, weighted: bool) -> str:
     if name == "separability":
-        return rf"\text{{find}} \; w, b {_SUBJECT} {_SCORE} \ge 1"
+        return rf"\text{{find}} \; w, b {_SUBJECT} {_MARGIN} \ge 1"
     if name == "max_margin":
-        return rf"\max \; t {_SUBJECT} {_SCORE} \ge t, \; \|w\| \le 1"
-    weight = " s_i" * weighted
+        return rf"\max \; t {_SUBJECT} {_MARGIN} \ge t, \; \|w\| \le 1"
+    weight = " s_i" if weighted else ""
     if name == "kernel_dual":
-        squares = rf" - \sum_i \alpha_i^2 / (\lambda{weight})" * (loss == "squared_hinge")
-        bound = rf" \le \lambda{weight} / 2" * (loss == "hinge")
-        quadratic = r"\sum_{i,j} \alpha_i \alpha_j y_i y_j k(x_i, x_j)"
-        constraints = rf"\sum_i \alpha_i y_i = 0, \; 0 \le \alpha_i{bound}"
-        return rf"\max \; 2 \sum_i \alpha_i - {quadratic}{squares} {_SUBJECT} {constraints}"
+        return _dual(loss, weight)
+
     in_w = linear and name != "representer"
-    margin, penalty = (_SCORE, r"\|w\|^2") if in_w else (r"y_i ((Kc)_i + b)", r"c^\top K c")
-    if l1_ratio:
-        penalty = rf"({1 - l1_ratio:g} \|w\|^2 + {2 * l1_ratio:g} \|w\|_1)".replace(r"(0 \|w\|^2 + ", "(")
-    if loss == "hard":
-        return rf"\min \; {penalty} {_SUBJECT} {margin} \ge 1"
-    total = rf"\sum_i{weight} {_JOINT_LOSSES[loss] if joint else _LOSSES[loss].format(margin=margin)}"
-    if loss == "logistic":
-        return rf"\min \; {total} + \lambda {penalty}"
-    return rf"\min \; {penalty} + \lambda {total}"
+    margin = _MARGIN if in_w else r"y_i ((Kc)_i + b)"
+    size = _penalty(penalty) if in_w else r"c^\top K c"
+    if loss.is_constraint:
+        return rf"\min \; {size} {_SUBJECT} {margin} \ge 1"
+    if joint:
+        of_a_row = _MULTINOMIAL if loss.is_likelihood else loss.latex(_LEAD)
+    else:
+        of_a_row = loss.latex(margin)
+    risk = rf"\sum_i{weight} {of_a_row}"
+    if loss.is_likelihood:
+        return rf"\min \; {risk} + \lambda {size}"
+    return rf"\min \; {size} + \lambda {risk}"
+
+
+def _dual(loss: Loss, weight: str) -> str:
+    objective = r"2 \sum_i \alpha_i - \sum_{i,j} \alpha_i \alpha_j y_i y_j k(x_i, x_j)"
+    constraints = r"\sum_i \alpha_i y_i = 0, \; 0 \le \alpha_i"
+    if loss.dual_curvature:
+        objective += rf" - \sum_i \alpha_i^2 / (\lambda{weight})"
+    elif not loss.is_constraint:
+        constraints += rf" \le \lambda{weight} / 2"
+    return rf"\max \; {objective} {_SUBJECT} {constraints}"
+
+
+def _penalty(penalty: PenaltySum) -> str:
+    if penalty.is_ridge:
+        return r"\|w\|^2"
+    if penalty.groups:
+        return r"\sum_g f_g |g| \, " + penalty.term.latex(r"(\|w_g\| / \sqrt{|g|})")
+    factor = "" if penalty.is_uniform else " f_j"
+    return rf"\sum_j{factor} " + penalty.term.latex("|w_j|")

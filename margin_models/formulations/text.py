@@ -25,7 +25,8 @@ def separability(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulatio
 
 def max_margin(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """maximise t  subject to  m ≥ t, ‖w‖ ≤ 1."""
-    (w, b), t = X.classifier(), cp.Variable(name="t")
+    w, b = X.classifier()
+    t = cp.Variable(name="t")
     constraints = [X.margins(w, b) >= t, cp.norm(math.sqrt(X.penalty_weight) * X.normal(w)) <= 1]
     return Formulation(cp.Problem(cp.Maximize(t), constraints), w, b)
 
@@ -47,7 +48,9 @@ def svm_dual(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """
     alpha = cp.Variable(len(X.y), name="alpha")
     objective = 2 * cp.sum(alpha) - cp.sum_squares(X.signed.T @ alpha)
-    constraints = [alpha >= 0, *[X.y @ alpha == 0] * X.intercept]
+    constraints = [alpha >= 0]
+    if X.intercept:
+        constraints.append(X.y @ alpha == 0)
     if loss.domain[1] < math.inf:
         constraints.append(alpha <= _parameter("lam") * X.weights * loss.domain[1] / 2)
     if loss.dual_curvature:  # Dividing by a parameter is not DPP, so 1/λ is a parameter of its own.

@@ -23,6 +23,7 @@ System = Callable[[Array, Any], tuple[Array, Any]]
 _BLOCK_ENTRIES = 2**15
 _WORTH_A_THREAD = 1e5  # entries
 _FACTORED_IN_PARALLEL = 2000  # rows
+_MOST_TRUNCATED_STEPS = 300
 _STIFFENINGS = (0.0, *np.geomspace(4 * EPS, 4, 9))
 
 
@@ -55,6 +56,42 @@ def conjugate_gradients(
     return solve
 
 
+def truncated_conjugate_gradients(
+    multiply: Apply,
+    precondition: Apply,
+    inner: Callable[[Array, Array], float],
+    residual: Array,
+    accuracy: float,
+) -> Array:
+    """In any inner product. It stops too when a step gains little beside the mean of those before it.
+
+    That rule is Nash and Sofer's (1990), for the steps of a truncated Newton method.
+    """
+    step = np.zeros_like(residual)
+    direction = precondition(residual)
+    first = size = inner(residual, direction)
+    gained = 0.0
+    for count in range(1, _MOST_TRUNCATED_STEPS):
+        if not size > accuracy**2 * first:
+            break
+        image = multiply(direction)
+        curvature = inner(direction, image)
+        if not curvature > 0:
+            break
+        length = size / curvature
+        step = step + length * direction
+        residual = residual - length * image
+        gain = length * size
+        gained += gain
+        if count > 2 and count * gain <= 4 * accuracy * gained:
+            break
+        downhill = precondition(residual)
+        earlier_size = size
+        size = inner(residual, downhill)
+        direction = downhill + size / earlier_size * direction
+    return step
+
+
 def scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
     """Σ h x xᵀ, of which only the upper triangle is sure to be filled, and Σ h x over the rows."""
     d = X.shape[1]
@@ -65,7 +102,10 @@ def scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
         return sparse_scatter(X.indptr, X.indices, X.data, rows[part], h[part], d)
 
     def of_dense(part: slice) -> tuple[Array, Array]:
-        scatter, total, chosen, root = np.zeros((d, d)), np.zeros(d), rows[part], np.sqrt(h[part])
+        scatter = np.zeros((d, d))
+        total = np.zeros(d)
+        chosen = rows[part]
+        root = np.sqrt(h[part])
         for piece in blocks(len(root), max(_BLOCK_ENTRIES // d, 2 * d)):
             block = X.take(chosen[piece], axis=0) if X.flags.c_contiguous else X[chosen[piece]]
             block *= root[piece, None]

@@ -1,12 +1,14 @@
 """The training rows as points φ(x) of a feature space. Certificate and solvers see data only through this.
 
 A weight vector `u` is w itself for linear features, and the coefficients of w = Σ uᵢ φ(xᵢ) for a kernel's.
+A joint model of many classes has one for each, as the columns of `u`.
 """
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +22,7 @@ from ..numerics.arrays import (
     dense,
     exact_centre,
     longest_row,
+    scale_columns,
     shift_columns,
     squared_norms,
 )
@@ -35,6 +38,24 @@ SPARE_ROUNDINGS = 3
 Poll = Callable[[], object]  # called between the steps of a long computation; it may raise to interrupt
 
 
+def for_each_class(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a method of one weight vector take one for each class, as the last axis of all its arrays."""
+
+    @wraps(method)
+    def by_class(self: "Features", u: Array, *arguments: Any, **options: Any) -> Any:
+        if u.ndim == 1:
+            return method(self, u, *arguments, **options)
+        answers = []
+        for k, column in enumerate(np.ascontiguousarray(u.T)):
+            of_class = [argument[..., k] if np.ndim(argument) else argument for argument in arguments]
+            answers.append(method(self, column, *of_class, **options))
+        if isinstance(answers[0], tuple):
+            return tuple(np.stack(parts, axis=-1) for parts in zip(*answers, strict=True))
+        return np.array(answers)
+
+    return by_class
+
+
 class Features(ABC):
     n: int  # rows
     size: int  # the length of a weight vector
@@ -47,6 +68,10 @@ class Features(ABC):
     @abstractmethod
     def score_columns(self, U: Array) -> Array:
         """The scores of each column of U."""
+
+    def scores_of(self, u: Array) -> Array:
+        """For one weight vector, or one for each class."""
+        return self.scores(u) if u.ndim == 1 else self.score_columns(u)
 
     @property
     @abstractmethod
@@ -83,7 +108,7 @@ class Features(ABC):
     def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, Array | float]:
         """The same for Σ cᵢ φ(xᵢ), where each cᵢ may be off by the fraction `slip`."""
 
-    def offset(self, u: Array, b: float, sign: int) -> float:
+    def offset(self, u: Array, b: Any, sign: int) -> Any:
         """The intercept here (sign = 1) of the caller's b, or the reverse (sign = −1)."""
         return b
 
@@ -92,9 +117,11 @@ class LinearFeatures(Features):
     """The rows of X, less a centre that was subtracted without rounding."""
 
     def __init__(self, X: Matrix, centre: Array, reach: Array, uncertainty: Array) -> None:
-        self.X, self.transposed = X, X.T
+        self.X = X
+        self.transposed = X.T
         self.n, self.size = X.shape
-        self.centre, self.reach = centre, reach  # no entry of a column is larger than its reach
+        self.centre = centre
+        self.reach = reach  # no entry of a column is larger than its reach
         self.uncertainty = uncertainty  # how far each column may be from the caller's numbers
 
     @classmethod
@@ -129,7 +156,7 @@ class LinearFeatures(Features):
         return sum(in_parallel(lambda rows: coefficients[rows].T @ self.X[rows], self._shares), np.zeros(1)).T
 
     def inner(self, u: Array, v: Array, v_scores: Array) -> float:
-        return float(u @ v)
+        return float(np.vdot(u, v))
 
     def take(self, rows: Array) -> "LinearFeatures":
         return LinearFeatures(self.X[rows], self.centre, self.reach, self.uncertainty)
@@ -154,6 +181,11 @@ class LinearFeatures(Features):
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         return LinearFeatures(X, self.centre[columns], self.reach[columns], self.uncertainty[columns])
 
+    def scaled(self, factors: Array) -> "LinearFeatures":
+        """For a solver's steps alone, since the products are rounded."""
+        X = scale_columns(self.X, factors)
+        return LinearFeatures(X, self.centre * factors, self.reach * factors, self.uncertainty * factors)
+
     @cached_property
     def by_column(self) -> Matrix:
         return sparse.csc_array(self.X) if sparse.issparse(self.X) else self.X
@@ -167,28 +199,36 @@ class LinearFeatures(Features):
         mean = np.asarray(sample.mean(axis=0))
         return float(max(squared_norms(sample).mean() - mean @ mean, 0) or self.reach @ self.reach or 1)
 
+    @for_each_class
     def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array | float]:
         if accurately:
-            (scores, sizes), terms = accurate_product(self.X, u), 3
+            scores, sizes = accurate_product(self.X, u)
+            terms = 3
         else:
             terms = min(longest_row(self.X), int(np.count_nonzero(u)))
-            scores, sizes = self.scores(u), self.reach @ np.abs(u)
+            scores = self.scores(u)
+            sizes = self.reach @ np.abs(u)
         return scores, (terms + SPARE_ROUNDINGS) * ROUNDOFF * sizes + self.uncertainty @ np.abs(u) + UNDERFLOW
 
     def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, float]:
         return np.abs(u), 0.0
 
+    @for_each_class
     def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, Array]:
         mass = np.abs(c).sum()
         if accurately:
-            (v, sizes), terms = accurate_product(self.transposed, c), 3
+            v, sizes = accurate_product(self.transposed, c)
+            terms = 3
         else:
-            v, sizes, terms = self.combine(c), self.reach * mass, int(np.count_nonzero(c))
+            v = self.combine(c)
+            sizes = self.reach * mass
+            terms = int(np.count_nonzero(c))
         return np.abs(v), (terms * ROUNDOFF + slip) * sizes + self.uncertainty * mass + UNDERFLOW
 
+    @for_each_class
     def offset(self, u: Array, b: float, sign: int) -> float:
         # With a column of timestamps, b cancels all but a few digits of this sum.
         shifted = np.flatnonzero(self.centre)
-        return (
-            exact_dot(sign * self.centre[shifted], u[shifted], b) if len(shifted) and math.isfinite(b) else b
-        )
+        if len(shifted) == 0 or not math.isfinite(b):
+            return b
+        return exact_dot(sign * self.centre[shifted], u[shifted], b)

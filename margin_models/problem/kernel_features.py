@@ -13,7 +13,7 @@ from ..numerics.arrays import Array, blocks
 from ..numerics.newton_systems import System
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
 from ..numerics.threads import in_parallel
-from .features import LARGEST_FACTOR, SPARE_ROUNDINGS, Features, Poll
+from .features import LARGEST_FACTOR, SPARE_ROUNDINGS, Features, Poll, for_each_class
 from .gram import Defect, defect_of, kernel_block, kernel_product, training_product
 from .kernels import Kernel, KernelLike, KernelOperator, Precomputed, as_kernel
 from .training import TrainingSet
@@ -29,7 +29,8 @@ class KernelFeatures(Features):
     """The matrix is evaluated in tiles, and never held."""
 
     def __init__(self, operator: KernelOperator, defect: Defect | None = None) -> None:
-        self.operator, self.defect = operator, defect or Defect()
+        self.operator = operator
+        self.defect = defect or Defect()
         self.n = self.size = operator.left.shape[0]
         # The last vector and its scores: successive candidates differ in few entries.
         self._last = np.zeros(self.n), np.zeros(self.n)
@@ -51,11 +52,14 @@ class KernelFeatures(Features):
         summed = sum(masses[0] for _, masses in self._updates) + self._masses(u - last)[0]
         updates = self._updates  # The product may be interrupted, so nothing is changed before its end.
         if np.count_nonzero(u - last) >= np.count_nonzero(u) or summed > 2 * self._masses(u)[0]:
-            last, known, updates = np.zeros(self.n), np.zeros(self.n), []
+            last = known = np.zeros(self.n)
+            updates = []
         if len(changed := np.flatnonzero(u - last)):
             change, roundings = training_product(self.operator, changed, (u - last)[changed])
-            known, updates = known + change, [*updates, (roundings, self._masses(u - last))]
-        self._last, self._updates = (u.copy(), known), updates
+            known = known + change
+            updates = [*updates, (roundings, self._masses(u - last))]
+        self._last = u.copy(), known
+        self._updates = updates
         return known.copy()
 
     def score_columns(self, U: Array) -> Array:
@@ -69,7 +73,7 @@ class KernelFeatures(Features):
         return coefficients
 
     def inner(self, u: Array, v: Array, v_scores: Array) -> float:
-        return float(u @ v_scores)
+        return float(np.vdot(u, v_scores))
 
     def take(self, rows: Array) -> "HeldKernel":
         return HeldKernel(self.block(rows, rows))
@@ -125,25 +129,30 @@ class KernelFeatures(Features):
         """The products whose sum is the latest `scores(u)`. Each update adds two roundings."""
         return [(terms + 1 + len(self._updates), masses) for terms, masses in self._updates]
 
+    @for_each_class
     def bounded_scores(self, u: Array, accurately: bool = False) -> tuple[Array, Array]:
         if accurately:
             used = np.flatnonzero(u)
             strips = blocks(self.n, 2**17 // max(len(used), 1))
             parts = in_parallel(lambda rows: accurate_product(self.block(rows, used), u[used])[0], strips)
-            scores, sums = np.concatenate(list(parts)), [(3, self._masses(u))]
+            scores = np.concatenate(list(parts))
+            sums = [(3, self._masses(u))]
         else:
-            scores, sums = self.scores(u), self._sums(u)
+            scores = self.scores(u)
+            sums = self._sums(u)
         mass, of_entries = sum((masses for _, masses in sums), np.zeros(2))
         of_sums = ROUNDOFF * sum((terms + SPARE_ROUNDINGS) * masses[0] for terms, masses in sums)
         rounding = self.lengths * (of_sums + of_entries + self.operator.rounding * mass)
         return scores, rounding + self.defect.score_error(u) + UNDERFLOW
 
+    @for_each_class
     def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, float]:
         square, summation = total(u * scores)
         norm = math.sqrt(max(square, 0))
         excess = float((np.abs(u) * error).sum()) + 2 * summation
-        return np.array([norm]), excess and excess / (math.sqrt(norm**2 + excess) + norm)
+        return np.array([norm]), excess / (math.sqrt(norm**2 + excess) + norm) if excess else 0.0
 
+    @for_each_class
     def combined_entries(self, c: Array, slip: float, accurately: bool) -> tuple[Array, float]:
         # Entries that differ from the last vector's by rounding alone are bounded, not evaluated again.
         last = self._last[0]
@@ -161,7 +170,8 @@ class HeldKernel(KernelFeatures):
         if source is not None:
             operator = replace(operator, lengths=source.lengths, rounding=source.rounding)
         super().__init__(operator, defect)
-        self.K, self.diagonal = K, np.diagonal(K)
+        self.K = K
+        self.diagonal = np.diagonal(K)
 
     def block(self, rows: Array | slice, columns: Array | slice) -> Array:
         if isinstance(rows, slice) or isinstance(columns, slice):
@@ -192,7 +202,8 @@ class HeldKernel(KernelFeatures):
         """A copy without one row. Four slices are many times faster than lists of rows and columns."""
         K = np.empty((self.n - 1, self.n - 1))
         for into, source in ((K[:row], self.K[:row]), (K[row:], self.K[row + 1 :])):
-            into[:, :row], into[:, row:] = source[:, :row], source[:, row + 1 :]
+            into[:, :row] = source[:, :row]
+            into[:, row:] = source[:, row + 1 :]
         return HeldKernel(K, self.operator.take(np.delete(np.arange(self.n), row)), self.defect)
 
     def _sums(self, u: Array) -> list[tuple[int, Array]]:
@@ -209,7 +220,8 @@ class LessARow(KernelFeatures):
 
     def __init__(self, whole: HeldKernel, kept: Array) -> None:
         super().__init__(whole.operator.take(kept))
-        self.whole, self.kept = whole, kept
+        self.whole = whole
+        self.kept = kept
 
     def _spread(self, u: Array) -> Array:
         entries = np.zeros(self.whole.n)
@@ -226,7 +238,8 @@ class LessARow(KernelFeatures):
 
 def fitted_kernel(given: KernelLike, data: TrainingSet) -> tuple[Kernel, Defect]:
     """Fit a kernel to the data, and refuse one that would make the problem non-convex."""
-    kernel, (n, d) = as_kernel(given).fitted(data.X), data.X.shape
+    kernel = as_kernel(given).fitted(data.X)
+    n, d = data.X.shape
     precomputed = isinstance(kernel, Precomputed)
     if precomputed and d != data.n_given:
         raise InputError(f"a precomputed kernel matrix must be square, but X is {data.n_given} × {d}.")

@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from ..numerics.arrays import EPS, Array
+from ..numerics.rounding import ROUNDOFF
 from .regularisation import Regularisation
 
 Expression = tuple[cp.Expression, list[cp.Constraint]]
@@ -27,6 +28,9 @@ class Loss(ABC):
     # q, where the conjugate is q α²/2 − α. The dual is then a quadratic program, with support vectors.
     dual_curvature: ClassVar[float | None] = None
 
+    # The relative error of `value` or `conjugate`, times C.
+    rounding: float = 16 * ROUNDOFF
+
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             LOSSES[cls.name] = cls()
@@ -44,7 +48,11 @@ class Loss(ABC):
 
     @abstractmethod
     def expression(self, m: cp.Expression) -> Expression:
-        """ℓ in cvxpy, with the constraints that it needs. The multipliers of the first are 2α."""
+        """ℓ in cvxpy, with the constraints that it needs. The multipliers of a first one are 2α."""
+
+    def latex(self, margin: str) -> str:
+        name = self.name.replace("_", r"\_")
+        return rf"\operatorname{{{name}}}({margin})"
 
     def scaled(self, regularisation: Regularisation) -> tuple["Loss", float]:
         """A loss and a factor whose product is C ℓ."""
@@ -68,7 +76,9 @@ class _QuadraticDual(Loss):
 class Hard(_QuadraticDual):
     """0 where m ≥ 1, and otherwise ∞."""
 
-    name, smooth, is_constraint = "hard", False, True
+    name = "hard"
+    smooth = False
+    is_constraint = True
 
     def value(self, m: Array) -> Array:
         return np.where(m >= 1, 0, np.inf)
@@ -87,7 +97,9 @@ class Hard(_QuadraticDual):
 class Hinge(_QuadraticDual):
     """max(0, 1 − m), whose conjugate at −α is −α for 0 ≤ α ≤ 1."""
 
-    name, smooth, domain = "hinge", False, (0.0, 1.0)
+    name = "hinge"
+    smooth = False
+    domain = (0.0, 1.0)
 
     def value(self, m: Array) -> Array:
         return np.maximum(1 - m, 0)
@@ -97,9 +109,13 @@ class Hinge(_QuadraticDual):
         slack = cp.Variable(m.shape, name="slack")
         return slack, [m >= 1 - slack, slack >= 0]
 
+    def latex(self, margin: str) -> str:
+        return rf"\max(0, 1 - {margin})"
+
     def best_intercepts(self, scores: Array, y: Array, weights: Array) -> tuple[float, float]:
         # The slope in b starts at minus the positives' weight, and rises by a row's weight at its kink.
-        kinks, positive = y - scores, y > 0
+        kinks = y - scores
+        positive = y > 0
         if weights.min() == weights.max():
             count = np.count_nonzero(positive)
             split = np.partition(kinks, count)
@@ -114,7 +130,8 @@ class Hinge(_QuadraticDual):
 class SquaredHinge(_QuadraticDual):
     """max(0, 1 − m)², whose conjugate at −α is α²/4 − α for α ≥ 0."""
 
-    name, dual_curvature = "squared_hinge", 0.5
+    name = "squared_hinge"
+    dual_curvature = 0.5
 
     def value(self, m: Array) -> Array:
         return np.maximum(1 - m, 0) ** 2
@@ -126,15 +143,21 @@ class SquaredHinge(_QuadraticDual):
         slack, constraints = Hinge().expression(m)
         return slack**2, constraints
 
+    def latex(self, margin: str) -> str:
+        return Hinge().latex(margin) + "^2"
+
     def best_intercepts(self, scores: Array, y: Array, weights: Array) -> tuple[float, float] | None:
-        low, high = 1 - float(scores[y > 0].min()), -1 - float(scores[y < 0].max())
+        low = 1 - float(scores[y > 0].min())
+        high = -1 - float(scores[y < 0].max())
         return (low, high) if low <= high else None
 
 
 class Logistic(Loss):
     """log(1 + exp(−m)), whose conjugate at −α is minus the entropy of α."""
 
-    name, is_likelihood, domain = "logistic", True, (0.0, 1.0)
+    name = "logistic"
+    is_likelihood = True
+    domain = (0.0, 1.0)
 
     def value(self, m: Array) -> Array:
         return np.log1p(np.exp(-np.abs(m))) - np.minimum(m, 0)
@@ -149,6 +172,9 @@ class Logistic(Loss):
 
     def expression(self, m: cp.Expression) -> Expression:
         return cp.logistic(-m), []
+
+    def latex(self, margin: str) -> str:
+        return rf"\log(1 + e^{{-{margin}}})"
 
     def scaled(self, regularisation: Regularisation) -> tuple[Loss, float]:
         deep = regularisation.log_C >= _LogisticTail.FROM
@@ -177,3 +203,34 @@ class _LogisticTail(Logistic):
         # The ceiling keeps a wild trial point finite; no minimiser comes near it.
         curvature = np.exp(np.minimum(self.t - m, self.FROM))
         return -curvature, curvature
+
+
+class Softmax(Logistic):
+    """log(1 + Σₖ exp(−mₖ)), of a row of margins: the multinomial's loss. A row's α sum to at most 1."""
+
+    def __init__(self, classes: int) -> None:
+        self.rounding = Loss.rounding + 40 * classes * ROUNDOFF
+
+    def value(self, m: Array) -> Array:
+        # The greatest of the odds is taken out of the sum, so that none overflows and a tiny loss is exact.
+        deficit = np.maximum(-m.min(axis=1), 0)
+        odds = np.exp(-m - deficit[:, None]).sum(axis=1)
+        return deficit + np.log1p(np.expm1(-deficit) + odds)
+
+    def conjugate(self, alpha: Array) -> Array:
+        of_rivals = np.minimum(alpha.sum(axis=1), 1 - EPS)
+        terms = alpha * np.log(np.maximum(alpha, 1e-300))
+        return terms.sum(axis=1) + (1 - of_rivals) * np.log1p(-of_rivals)
+
+    def derivatives(self, m: Array) -> tuple[Array, Array]:
+        """The Hessian is diag p − ppᵀ, and so is given by the probabilities p, with the row's class first."""
+        scores = np.c_[np.zeros(len(m)), -m]
+        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -600))
+        p = odds / odds.sum(axis=1, keepdims=True)
+        return -p[:, 1:], p
+
+    def expression(self, m: cp.Expression) -> Expression:
+        raise NotImplementedError("The multinomial's text is written on the scores, which are sparser.")
+
+    def scaled(self, regularisation: Regularisation) -> tuple[Loss, float]:
+        return self, regularisation.C

@@ -36,6 +36,10 @@ class Penalty(ABC):
     def expression(self, t: cp.Expression, weights: Array | float) -> cp.Expression:
         """2 Σ weight × φ(|t|) in cvxpy. Weights that go inside the norms keep cvxpy's variables near 1."""
 
+    def latex(self, t: str) -> str:
+        """2 φ(t), as a factor of a product."""
+        return rf"2 \operatorname{{{type(self).__name__}}}({t})"
+
 
 def _weighted(t: cp.Expression, weights: Array | float) -> cp.Expression:
     return t if np.all(weights == 1) else cp.multiply(weights, t)
@@ -56,6 +60,9 @@ class Ridge(Penalty):
 
     def expression(self, t: cp.Expression, weights: Array | float) -> cp.Expression:
         return cp.sum_squares(_weighted(t, np.sqrt(weights)))
+
+    def latex(self, t: str) -> str:
+        return f"{t}^2"
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,10 @@ class ElasticNet(Penalty):
         if self.l1_ratio == 1:
             return lasso
         return (1 - self.l1_ratio) * Ridge().expression(t, weights) + lasso
+
+    def latex(self, t: str) -> str:
+        lasso = f"{2 * self.l1_ratio:g} {t}"
+        return lasso if self.l1_ratio == 1 else f"({1 - self.l1_ratio:g} {t}^2 + {lasso})"
 
 
 def checked_l1_ratio(value: object) -> float:

@@ -1,69 +1,24 @@
 """minimise  penalty(w) + Σ Cᵢ loss(yᵢ(w·xᵢ + b)),  where Cᵢ is C times the row's weight.
 
-Its dual is to maximise −Σ Cᵢ loss*(−αᵢ/Cᵢ) − penalty*(Σ αᵢ yᵢ xᵢ), with Σ αᵢ yᵢ = 0.
+Its dual is to maximise −Σ Cᵢ loss*(−αᵢ/Cᵢ) − penalty*(Σ αᵢ yᵢ xᵢ), with Σ αᵢ yᵢ = 0. With many classes, w
+has a column for each, and the labelling takes the place of the products with y.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
+from typing import Any
 
 from ..numerics.arrays import EPS, Array
-from ..numerics.roots import increasing_root
 from .features import Features, LinearFeatures, Poll
+from .labelling import Labelling, ManyClasses, TwoClasses
 from .losses import Loss
 from .penalty_sum import PenaltySum
-from .proximal import proximal_step
+from .proximal import RiskModel
 from .regularisation import Regularisation
+from .risk import Risk
 from .training import TrainingSet
 
-
-@dataclass(frozen=True, eq=False)
-class Risk:
-    """Σ Cᵢ loss(mᵢ)"""
-
-    loss: Loss
-    C: float
-    weights: Array
-
-    @cached_property
-    def C_per_row(self) -> Array:
-        with np.errstate(over="ignore"):
-            return self.C * self.weights
-
-    @cached_property
-    def upper_bound(self) -> Array:
-        """Of each α."""
-        return self.C_per_row * self.loss.domain[1]
-
-    @cached_property
-    def diagonal_shift(self) -> Array:
-        """What a quadratic dual adds to the kernel matrix."""
-        return self.loss.dual_curvature / self.C_per_row
-
-    def take(self, rows: Array) -> "Risk":
-        return replace(self, weights=self.weights[rows])
-
-    def values(self, margins: Array) -> Array:
-        return self.C_per_row * self.loss.value(margins)
-
-    def conjugates(self, alpha: Array) -> Array:
-        return self.C_per_row * self.loss.conjugate(alpha / self.C_per_row)
-
-    def multipliers(self, margins: Array) -> tuple[Array, Array]:
-        """Minus the first derivatives, which are the α of these margins; and the second derivatives."""
-        slope, curvature = self.loss.derivatives(margins)
-        return self.C_per_row * -slope, self.C_per_row * curvature
-
-    def best_intercepts(self, scores: Array, y: Array, start: float) -> tuple[float, float]:
-        """The interval of b over which the risk of the margins y(scores + b) is least."""
-
-        def slope(b: float) -> tuple[float, float]:
-            alpha, curvature = self.multipliers(y * (scores + b))
-            return -float(alpha @ y), float(curvature.sum())
-
-        interval = self.loss.best_intercepts(scores, y, self.weights)
-        return interval or (b := increasing_root(slope, start, step=1.0, resolution=EPS), b)
+_NEWTON_ACCURACY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,15 +33,30 @@ class Problem:
     def risk(self) -> Risk:
         return Risk(*self.loss.scaled(self.regularisation), self.data.weights)
 
-    def newton_step(self, u: Array, alpha: Array, curvature: Array, poll: Poll) -> tuple[Array, float]:
-        """The change of (u, b) that minimises the penalty plus the risk's quadratic model."""
-        features, y, intercept = self.features, self.data.y, self.data.intercept
-        combined, imbalance = features.combine(alpha * y), float(alpha @ y) * intercept
-        if r := self.penalty.term.kink:
+    @cached_property
+    def labelling(self) -> Labelling:
+        classes = len(self.data.labels)
+        return ManyClasses(self.data.y, classes) if classes > 2 else TwoClasses(self.data.y)
+
+    def predicted_multipliers(self, u: Array, margins: Array, poll: Poll) -> Array | None:
+        """Those that one Newton step from this classifier foresees. None if the risk has no curvature."""
+        alpha, second_derivatives = self.risk.multipliers(margins)
+        if not second_derivatives.max() > 1e-200:
+            return None
+        features, intercept = self.features, self.data.intercept
+        curvature = self.labelling.curvature(second_derivatives)
+        pull, imbalance = pull_of(alpha, features, self.labelling, intercept)
+        if self.penalty.is_ridge:
+            system = curvature.newton_system(features, intercept, _NEWTON_ACCURACY, poll)
+            step, step_b = system(pull - u, imbalance)
+        else:
             assert isinstance(features, LinearFeatures)
-            damping = EPS * float(curvature.mean())
-            return proximal_step(
-                features, r, u, (combined, imbalance), curvature, intercept, damping, 1e-6, poll
-            )
-        rows = np.flatnonzero(curvature > 1e-200)
-        return features.newton_system(rows, curvature[rows], intercept, poll)(combined - u, imbalance)
+            model = RiskModel(features, intercept, pull, imbalance, curvature, EPS * curvature.typical)
+            step, step_b = model.proximal_step(self.penalty, u, accuracy=_NEWTON_ACCURACY, poll=poll)
+        return alpha - curvature.bend(self.labelling.margins(features.scores_of(step) + step_b))
+
+
+def pull_of(alpha: Array, features: Features, labelling: Labelling, intercept: bool) -> tuple[Array, Any]:
+    """Minus the risk's gradient in w and in b: Σ α y x, and Σ α y."""
+    coefficients = labelling.coefficients(alpha)
+    return features.combine(coefficients), coefficients.sum(axis=0) * intercept

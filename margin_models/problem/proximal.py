@@ -1,57 +1,91 @@
-"""The proximal Newton step of a penalty with an L1 part (Lee, Sun and Saunders, 2014), on a working set."""
+"""The proximal Newton step of any penalty (Lee, Sun and Saunders, 2014), on a working set."""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ..numerics.arrays import Array, largest, scale_rows
-from ..numerics.newton_systems import scatter
+from ..numerics.arrays import Array, largest
+from ..numerics.kinks import Kinks
+from .curvature import Curvature, WorkingSet
 from .features import LinearFeatures, Poll
+from .penalty_sum import PenaltySum
 
-# The working set is the weights that are not zero, and as many again, or this many, of the worst violators.
-_FEWEST_ENTERING = 60
-# With so few features, taking a set of them apart costs more than it saves.
+# With so few weights, taking a set of them apart costs more than it saves.
 _NARROW = 150
-_LARGEST_DENSE_HESSIAN = 1000
+_FEWEST_ENTERING_GROUPS = 10
+# One step may double a weight, or move a margin by this much.
 _STRIDE = 100.0
+# Woodbury's identity, which wide data is solved by, needs this share of a column's curvature as its ridge.
+_LEAST_RIDGE = 1e-10
 
 
-def proximal_step(
-    features: LinearFeatures, l1_ratio: float, w: Array, residual: tuple[Array, float], curvature: Array,
-    intercept: bool, damping: float, accuracy: float, poll: Poll,
-) -> tuple[Array, float]:  # fmt: skip
-    """The change of (w, b) that minimises the penalty plus the risk's quadratic model.
+@dataclass(frozen=True, eq=False)
+class RiskModel:
+    """The risk's quadratic model at a classifier.
 
-    `residual` is Σ α y x and Σ α y. `damping` is added to every row's curvature, on the diagonal alone: the
-    risk may have no curvature at all along a direction, and the penalty then has none either.
+    `damping` is added to every row's curvature, on the diagonal alone: there may be directions along which
+    neither the risk nor the penalty has any.
     """
-    from ..numerics import lasso
 
-    slope = residual[0] - (1 - l1_ratio) * w
-    excess = np.where(w == 0, np.abs(slope) - l1_ratio, np.inf)
-    columns = np.flatnonzero(excess > 0)
-    support = int(np.count_nonzero(w))
-    columns = np.sort(columns[largest(excess[columns], support + max(support, _FEWEST_ENTERING))])
-    if whole := features.size <= _NARROW:
-        columns = np.arange(features.size)
-    total, change = float(curvature.sum()) + damping * features.n, np.zeros(features.size)
-    if len(columns) == 0:
-        return change, residual[1] / total * intercept
-    X = features.X if whole else features.by_column[:, columns]
-    rows = np.flatnonzero(curvature > 1e-18 * curvature.max())
-    # This much curvature keeps a weight from more than doubling, or moving a margin by more than the stride.
-    start, reach, ratios = w[columns], features.reach[columns], np.full(len(columns), l1_ratio)
-    restraint = lasso.violations(start, slope[columns], ratios) * reach / (_STRIDE + reach * np.abs(start))
-    ridge = 1 - l1_ratio + damping * features.column_squares[columns] + restraint
-    # Eliminating the intercept centres the rows on their weighted mean.
-    H: lasso.Hessian
-    if len(columns) <= max(_LARGEST_DENSE_HESSIAN, 0 if sparse.issparse(X) else min(len(rows), 4000)):
-        upper, sums = scatter(sparse.csr_array(X) if sparse.issparse(X) else X, rows, curvature[rows])
-        mean = sums * (intercept / total)
-        H = lasso.DenseHessian(np.triu(upper) + np.triu(upper, 1).T - np.outer(sums, mean) + np.diag(ridge))
-    else:
-        mean = X.T @ curvature * (intercept / total)
-        H = lasso.SparseHessian(scale_rows(np.sqrt(curvature[rows]), X[rows]), mean * np.sqrt(total), ridge)
-        accuracy = max(100 * accuracy, 1e-4)
-    step = lasso.minimise(H, start, slope[columns] - mean * residual[1], ratios, accuracy, poll) - start
-    change[columns] = step
-    return change, (residual[1] / total - float(mean @ step)) * intercept
+    features: LinearFeatures
+    intercept: bool
+    pull: Array  # Σ α y x
+    imbalance: Any  # Σ α y
+    curvature: Curvature
+    damping: float
+
+    def proximal_step(
+        self, penalty: PenaltySum, w: Array, *, accuracy: float, poll: Poll
+    ) -> tuple[Array, Any]:
+        """The change of (w, b) that minimises this model plus the penalty."""
+        gradient, ridge = penalty.smooth_derivatives(w)
+        slope = self.pull - gradient
+        places, kinks = penalty.kinks(w.shape)
+        if not kinks.heights.any() and self.curvature.greatest > 0:
+            return self._smooth_step(slope, ridge, accuracy, poll)
+
+        violations = kinks.violations(w.take(places), slope.take(places))
+        blocks = self._working_blocks(kinks, w.take(places), violations)
+        entries, kinks = kinks.take(blocks)
+        places = places[entries]
+        start = w.take(places)
+        columns = places // (w.size // len(w))
+        reach = self.features.reach[columns]
+        restraint = kinks.spread(violations[blocks]) * reach / (_STRIDE + reach * np.abs(start))
+        ridge = ridge.take(places) + self.damping * self.features.column_squares[columns] + restraint
+
+        step, step_b = self.curvature.lasso_step(
+            self.features,
+            WorkingSet(places, kinks, start, slope.take(places), ridge),
+            self.imbalance,
+            intercept=self.intercept,
+            damping=self.damping,
+            accuracy=accuracy,
+            poll=poll,
+        )
+        change = np.zeros(w.shape)
+        change.put(places, step)
+        return change, step_b
+
+    def _working_blocks(self, kinks: Kinks, w: Array, violations: Array) -> Array:
+        """Those that are off their kinks, and as many again of the worst violators."""
+        if len(w) <= _NARROW:
+            return np.ones(len(violations), dtype=bool)
+        blocks = (kinks.lengths(w) > 0) | (kinks.heights == 0)
+        violators = np.flatnonzero((violations > 0) & ~blocks)
+        fewest = max(self.curvature.fewest_entering * len(blocks) // len(w), _FEWEST_ENTERING_GROUPS)
+        entering = largest(violations[violators], max(int(np.count_nonzero(blocks)), fewest))
+        blocks[violators[entering]] = True
+        return blocks
+
+    def _smooth_step(self, slope: Array, ridge: Array, accuracy: float, poll: Poll) -> tuple[Array, Any]:
+        """With no kinks, scaling the columns turns the penalty's curvature into that of ½‖w‖²."""
+        features = self.features
+        ridge = ridge.reshape(len(ridge), -1).max(axis=1)
+        floor = _LEAST_RIDGE * self.curvature.greatest if features.size > _NARROW else 0.0
+        ridge = np.where(ridge > 0, ridge, max(self.damping, floor) * features.column_squares)
+        scales = 1 / np.sqrt(np.where(ridge > 0, ridge, 1))
+        system = self.curvature.newton_system(features.scaled(scales), self.intercept, accuracy, poll)
+        step, step_b = system((scales * slope.T).T, self.imbalance)
+        return (scales * step.T).T, step_b

@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 
 import margin_models as mm
 from margin_models.problem.losses import LOSSES, Loss
-from margin_models.problem.problem import Risk
 from margin_models.problem.regularisation import regularisation_of
+from margin_models.problem.risk import Risk
 
 MARGINS = np.array([-7.5, -1, -0.2, 0, 0.4, 0.99, 1.01, 2, 9])
 FINITE = pytest.mark.parametrize("name", ["hinge", "squared_hinge", "logistic"])

@@ -15,11 +15,10 @@ from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.problem import Problem
 from ...problem.regularisation import Regularisation, regularisation_of
 from ...results.result import Result, Status
-from ..base import Claim, Settings, Solver, Specialised
+from ..base import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
-from .interior_point import solve_in_the_interior
+from .interior_point import solve_in_the_interior, suits_the_interior
 from .margin import cold_start, solve_by_rounds, warm_start
-from .multinomial import MultinomialSolver
 from .newton import Subproblem
 from .smooth import solve_smooth
 from .subspace import Subspace, suits_a_subspace
@@ -50,12 +49,14 @@ def method_for(problem: Problem, one_of_many: bool) -> Method:
         and sparse.issparse(features.X)
         and min(features.X.shape) > _LARGE_SPARSE
     )
-    if problem.penalty.term.kink:
-        if problem.loss.dual_curvature is None:
-            return Method.PROXIMAL_NEWTON
-        return Method.INTERIOR_POINT if large and not problem.loss.smooth else Method.PROXIMAL_ROUNDS
-    if problem.loss.dual_curvature is None:
-        return Method.NEWTON
+    loss, penalty = problem.loss, problem.penalty
+    if loss.dual_curvature is None and loss.smooth:
+        return Method.NEWTON if penalty.is_ridge else Method.PROXIMAL_NEWTON
+    if loss.dual_curvature is None:
+        return Method.ROUNDS if penalty.is_ridge else Method.PROXIMAL_ROUNDS
+    if not penalty.is_ridge:
+        in_the_interior = large and not loss.smooth and suits_the_interior(penalty)
+        return Method.INTERIOR_POINT if in_the_interior else Method.PROXIMAL_ROUNDS
     if isinstance(features, LinearFeatures):
         return Method.SWEEPS if large else Method.ROUNDS
     return Method.ROUNDS if _is_small(features) and not one_of_many else Method.DECOMPOSITION
@@ -72,27 +73,26 @@ class Native(Specialised):
     def objection(self, model: Model) -> str | None:
         return None if isinstance(model, MultinomialModel) else super().objection(model)
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
-        if isinstance(model, MultinomialModel):
-            return MultinomialSolver(model, features, _start(model, features, settings.start))
-        return super().prepare(model, features, settings)
-
     def solver(self, model: BuiltIn, features: Features, settings: Settings) -> "NativeSolver":
-        start, result = _start(model, features, settings.start), settings.start
+        result = settings.start
+        start = _start(model, features, result)
         earlier = model.regularisation
         if result is not None and result.log10_lam is not None and not earlier.absent:
             earlier = regularisation_of(earlier.weighs_penalty, log10_lam=result.log10_lam)
         return NativeSolver(model, features, settings, (start, earlier) if start else None)
 
 
-def _start(model: Model, features: Features, result: Result | None) -> Candidate | None:
+def _start(model: BuiltIn, features: Features, result: Result | None) -> Candidate | None:
     """An earlier answer, if it has the shape of one to this model."""
     data = model.data
-    if result is None or result.status != Status.OPTIMAL or result.loss != (model.loss and model.loss.name):
+    if result is None or result.status != Status.OPTIMAL or result.loss != model.loss.name:
         return None
     u = result.w if model.linear else result.coefficients
-    shape = (len(data.labels),) * bool(model.multiclass) + (features.size if model.linear else data.n_given,)
-    if u is None or u.shape != shape or (result.b is not None and np.any(result.b) and not data.intercept):
+    width = features.size if model.linear else data.n_given
+    shape = (len(data.labels), width) if model.multiclass else (width,)
+    if u is None or u.shape != shape:
+        return None
+    if result.b is not None and np.any(result.b) and not data.intercept:
         return None
     u = (u if model.linear else u[..., data.kept]).T
     same_rows = result.alpha is not None and result.alpha.shape == (data.n_given,)
@@ -102,7 +102,7 @@ def _start(model: Model, features: Features, result: Result | None) -> Candidate
 
 @dataclass(eq=False)
 class NativeSolver:
-    model: BuiltIn
+    model: BuiltIn | MultinomialModel
     features: Features
     settings: Settings
     earlier: tuple[Candidate, Regularisation] | None = None
@@ -112,8 +112,10 @@ class NativeSolver:
     def __post_init__(self) -> None:
         features = self.features
         held = features.K.nbytes if isinstance(features, HeldKernel) else 0
-        self.spare_memory = spare = self.settings.memory - held
-        self.subspace = Subspace(features, spare) if isinstance(features, KernelFeatures) else None
+        self.spare_memory = self.settings.memory - held
+        self.subspace = None
+        if isinstance(features, KernelFeatures) and not self.model.multiclass:
+            self.subspace = Subspace(features, self.spare_memory)
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         problem = self.model.core(self.features, regularisation)
@@ -153,9 +155,10 @@ class NativeSolver:
         if method in (Method.NEWTON, Method.PROXIMAL_NEWTON):
             solve_smooth(problem, self.earlier, self.drift, monitor)
             return
-        features, risk, whole = self.features, problem.risk, Subproblem.of(problem)
-        # With a kernel, the search for a witness costs less than a step towards a separator that is not
-        # there.
+        features = self.features
+        risk = problem.risk
+        whole = Subproblem.of(problem)
+        # With a kernel, looking for a witness costs less than one step towards a separator that is not there.
         if risk.loss.is_constraint and not self.model.linear and monitor.offer(None):
             return
         if self.earlier is None or self.earlier[0].alpha is None:

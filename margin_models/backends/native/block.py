@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf
 from ...numerics.arrays import Array, blocks
 from ...numerics.rounding import ROUNDOFF
 from ...problem.features import LARGEST_FACTOR, Features
-from ...problem.problem import Risk
+from ...problem.risk import Risk
 from ..monitor import Monitor
 from .active_set import CONVERGED, CROWDED, RIDGE, UNFINISHED, pivot
 from .smo import smo

@@ -15,7 +15,7 @@ from ...numerics.arrays import Array, largest
 from ...problem.features import LARGEST_FACTOR
 from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.kernels import KernelOperator
-from ...problem.problem import Risk
+from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
 from .block import MOST_NOISE, Block, Dual
 from .lagrangian import estimated_gap

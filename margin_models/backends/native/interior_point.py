@@ -1,23 +1,24 @@
-"""The hinge with an L1 part, where thousands of weights are not zero: Mehrotra's predictor-corrector method
-(1992).
+"""The hinge with thousands of weights off their kinks, by Mehrotra's predictor-corrector method (1992).
 
 Newton's method meets the kinks of such a linear program a few at a time. This takes some 30 steps whatever
-their number. With w = p − q, the variables x = (p, q, ξ, s) ≥ 0 have y(Xw + b) + ξ − s = 1, whose multipliers
-are
-α.
+their number. With w = p − q, the variables x = (p, q, ξ, s) ≥ 0 have y(Xw + b) + ξ − s = 1. The multipliers
+of those equations are α, and the multipliers of x ≥ 0 are z.
 """
 
 import itertools
-from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...numerics.arrays import Array, scale_columns
 from ...numerics.newton_systems import on_columns
 from ...problem.features import LinearFeatures
-from ...problem.problem import Risk
+from ...problem.penalty_sum import PenaltySum
+from ...problem.risk import Risk
 from ..monitor import Monitor
-from .lagrangian import State, finish, rounds
+from .finishing import finish
+from .lagrangian import State, rounds
 from .newton import Subproblem
 
 _MOST_STEPS = 80
@@ -27,83 +28,155 @@ _TELLING_GAP = 0.3
 # This proximal term on every variable keeps the last Newton systems within double precision.
 _PROXIMAL = 1e-6
 _REFINEMENTS = 4
+_TO_THE_BOUNDARY = 0.995
+
+
+def suits_the_interior(penalty: PenaltySum) -> bool:
+    """Whether every weight has a kink of its own, at which it can be split into p and q."""
+    return penalty.term.kink > 0 and not penalty.groups and len(penalty.free) == 0
 
 
 def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Returns a state for the augmented Lagrangian method, in case no offer was good enough."""
     *_, state = start, *itertools.islice(rounds(problem, risk, start, monitor), 2)
-    if (
-        monitor.offer(state.candidate)
-        or not _FEWEST_COLUMNS <= np.count_nonzero(state.point.u) <= _MOST_COLUMNS
-    ):
+    columns = np.flatnonzero(state.point.u)
+    if monitor.offer(state.candidate) or not _FEWEST_COLUMNS <= len(columns) <= _MOST_COLUMNS:
         return state
-    for w, b, alpha, gap in _iterates(problem, risk, np.flatnonzero(state.point.u), monitor):
-        if gap <= 100 * monitor.tol:
-            state = State.resuming(problem.point(w, b), alpha, risk)
+    method = _PredictorCorrector(problem, risk, columns)
+    for _ in range(_MOST_STEPS):
+        monitor.iterate()
+        if not method.step():
+            break
+        if method.gap <= 100 * monitor.tol:
+            state = method.rounded()
             if monitor.offer(finish(problem, risk, state, monitor).candidate):
                 break
+        if method.gap <= _TELLING_GAP:
+            method.admit_features()
     return state
 
 
-def _iterates(
-    problem: Subproblem, risk: Risk, columns: Array, monitor: Monitor
-) -> Iterator[tuple[Array, float, Array, float]]:
-    """w, b and α, with the entries that tend to a bound put on it; and the relative gap."""
-    whole, y, r, n, k = problem.features, problem.y, problem.l1_ratio, problem.features.n, len(columns)
-    assert isinstance(whole, LinearFeatures)
-    C = risk.C_per_row
+class _Direction(NamedTuple):
+    x: Array
+    z: Array
+    alpha: Array
+    b: float
 
-    def times(x: Array) -> Array:
-        p, q, slack, surplus = np.split(x, cuts)
-        return y * features.scores(p - q) + slack - surplus
 
-    def transposed(alpha: Array) -> Array:
-        v = features.combine(alpha * y)
-        return np.r_[v, -v, alpha, -alpha]
+@dataclass(eq=False)
+class _PredictorCorrector:
+    problem: Subproblem
+    risk: Risk
+    columns: Array  # the working set
 
-    z = np.r_[np.full(2 * k, r), C / 2, C / 2]
-    x, b, alpha = np.r_[np.full(2 * k, C.mean() / r), np.full(2 * n, 2.0)], 0.0, C / 2
-    for _ in range(_MOST_STEPS):
-        monitor.iterate()
-        features, k = whole.take_columns(columns), len(columns)
-        cuts = [k, 2 * k, 2 * k + n]
-        cost, curvature = (
-            np.r_[np.full(2 * k, r), C, np.zeros(n)],
-            np.r_[np.full(2 * k, 1 - r), np.zeros(2 * n)],
+    def __post_init__(self) -> None:
+        assert isinstance(self.problem.features, LinearFeatures)
+        self.features = self.problem.features
+        self.heights = self.problem.penalty.kinks((self.features.size,))[1].heights
+        C = self.risk.C_per_row
+        heights = np.tile(self.heights[self.columns], 2)
+        self.x = np.r_[C.mean() / heights, np.full(2 * len(C), 2.0)]
+        self.z = np.r_[heights, C / 2, C / 2]
+        self.alpha = C / 2
+        self.b = 0.0
+        self.gap = 1.0
+
+    def _split(self, values: Array) -> list[Array]:
+        """Into p, q, ξ and s."""
+        k = len(self.columns)
+        return np.split(values, [k, 2 * k, 2 * k + self.features.n])
+
+    def _as_weights(self, values: Array) -> Array:
+        return np.bincount(self.columns, values, self.features.size)
+
+    def _objective(self) -> tuple[Array, Array, Array]:
+        """Its linear part, and the gradient and diagonal Hessian of the rest."""
+        n = self.features.n
+        of_p, of_q = (
+            self.problem.penalty.smooth_derivatives(self._as_weights(half))
+            for half in self._split(self.x)[:2]
         )
+        cost = np.r_[np.tile(self.heights[self.columns], 2), self.risk.C_per_row, np.zeros(n)]
+        gradient, curvature = (
+            np.r_[in_p[self.columns], in_q[self.columns], np.zeros(2 * n)]
+            for in_p, in_q in zip(of_p, of_q, strict=True)
+        )
+        return cost, gradient, curvature
+
+    def step(self) -> bool:
+        """False once rounding has taken over."""
+        x, z, y = self.x, self.z, self.problem.y
+        features = self.features.take_columns(self.columns)
+
+        def times(v: Array) -> Array:
+            p, q, slack, surplus = self._split(v)
+            return y * features.scores(p - q) + slack - surplus
+
+        def transposed(alpha: Array) -> Array:
+            v = features.combine(alpha * y)
+            return np.r_[v, -v, alpha, -alpha]
+
+        cost, smooth_gradient, curvature = self._objective()
+        gradient = cost + smooth_gradient - transposed(self.alpha)
+        shortfall = 1 - times(x) - y * self.b
         D = 1 / (curvature + z / x + _PROXIMAL)
-        Dp, Dq, D_slack, D_surplus = np.split(D, cuts)
-        root, h = np.sqrt(Dp + Dq), 1 / (D_slack + D_surplus + _PROXIMAL / C)
-        system = on_columns(
-            scale_columns(features.X, root).sorted_indices(), np.arange(n), h, problem.intercept
-        )
-        gradient, shortfall = cost + curvature * x - transposed(alpha), 1 - times(x) - y * b
-        target = np.zeros(len(x))
-        for predicting in (True, False):
-            dx, d_alpha, d_b = D * (target / x - gradient), np.zeros(n), 0.0
-            for _ in range(1 if predicting else _REFINEMENTS):
+        Dp, Dq, D_slack, D_surplus = self._split(D)
+        root = np.sqrt(Dp + Dq)
+        h = 1 / (D_slack + D_surplus + _PROXIMAL / self.risk.C_per_row)
+        scaled = scale_columns(features.X, root).sorted_indices()
+        system = on_columns(scaled, np.arange(features.n), h, self.problem.intercept)
+
+        def towards(target: Array, refinements: int) -> _Direction:
+            """The Newton step that makes each product of x and z its target."""
+            dx = D * (target / x - gradient)
+            d_alpha = np.zeros(features.n)
+            d_b = 0.0
+            for _ in range(refinements):
                 wanted = shortfall - times(dx) - y * d_b
-                imbalance = float((h * wanted + alpha + d_alpha) @ y) * problem.intercept
+                imbalance = float((h * wanted + self.alpha + d_alpha) @ y) * self.problem.intercept
                 u, more_b = system(root * features.combine(h * wanted * y), imbalance)
-                more = h * (wanted - y * (features.scores(root * u) + more_b))
-                dx, d_alpha, d_b = dx + D * transposed(more), d_alpha + more, d_b + more_b
-            dz = (target - z * dx) / x - z
-            primal, dual = (
-                0.995 / max(float((-change / now).max()), 0.995) for now, change in ((x, dx), (z, dz))
-            )
-            if predicting:
-                reached = (x + primal * dx) @ (z + dual * dz) / (x @ z)
-                target = reached**3 * (x @ z) / len(x) - dx * dz
-        if max(primal, dual) < 0.01:  # Rounding has taken over.
-            return
-        primal, dual = (primal, dual) if r == 1 else [min(primal, dual)] * 2
-        x, b, z, alpha = x + primal * dx, b + primal * d_b, z + dual * dz, alpha + dual * d_alpha
-        # Of a variable and its multiplier, the smaller tends to zero.
-        p, q, slack, surplus = np.split(x * (x > z), cuts)
-        gap, wanted = float(x @ z / (cost @ x)), np.abs(whole.combine(alpha * y))
-        yield np.bincount(columns, p - q, whole.size), b, np.where(slack > 0, C, alpha * (surplus == 0)), gap
-        wanted[columns] = 0
-        if gap <= _TELLING_GAP:  # Features enter on the central path, before they are needed.
-            entering = np.flatnonzero(wanted > (0.7 if gap > 1e-3 else 1) * r)
-            places, mean = np.repeat([k, 2 * k], len(entering)), float(x @ z) / len(x)
-            x, z, columns = np.insert(x, places, mean / r), np.insert(z, places, r), np.r_[columns, entering]
+                more_alpha = h * (wanted - y * (features.scores(root * u) + more_b))
+                dx = dx + D * transposed(more_alpha)
+                d_alpha = d_alpha + more_alpha
+                d_b += more_b
+            return _Direction(dx, (target - z * dx) / x - z, d_alpha, d_b)
+
+        affine = towards(np.zeros(len(x)), refinements=1)
+        reached = (x + _longest(x, affine.x) * affine.x) @ (z + _longest(z, affine.z) * affine.z) / (x @ z)
+        direction = towards(reached**3 * (x @ z) / len(x) - affine.x * affine.z, _REFINEMENTS)
+        primal = _longest(x, direction.x)
+        dual = _longest(z, direction.z)
+        if max(primal, dual) < 0.01:
+            return False
+        if curvature.any():  # Only a linear program's two sides can move apart.
+            primal = dual = min(primal, dual)
+        self.x = x + primal * direction.x
+        self.b += primal * direction.b
+        self.z = z + dual * direction.z
+        self.alpha = self.alpha + dual * direction.alpha
+        self.gap = float(self.x @ self.z / (cost @ self.x))
+        return True
+
+    def rounded(self) -> State:
+        """Of a variable and its multiplier, the smaller tends to zero, and is put there."""
+        p, q, slack, surplus = self._split(self.x * (self.x > self.z))
+        alpha = np.where(slack > 0, self.risk.C_per_row, self.alpha * (surplus == 0))
+        return State.resuming(self.problem.point(self._as_weights(p - q), self.b), alpha, self.risk)
+
+    def admit_features(self) -> None:
+        """They enter on the central path, before they are needed."""
+        pressure = np.abs(self.problem.pull(self.alpha)[0]) / self.heights
+        pressure[self.columns] = 0
+        entering = np.flatnonzero(pressure > (0.7 if self.gap > 1e-3 else 1))
+        k = len(self.columns)
+        places = np.repeat([k, 2 * k], len(entering))
+        heights = np.tile(self.heights[entering], 2)
+        mean_product = float(self.x @ self.z) / len(self.x)
+        self.x = np.insert(self.x, places, mean_product / heights)
+        self.z = np.insert(self.z, places, heights)
+        self.columns = np.r_[self.columns, entering]
+
+
+def _longest(now: Array, change: Array) -> float:
+    """The longest step, up to 1, that keeps every entry positive."""
+    return _TO_THE_BOUNDARY / max(float((-change / now).max()), _TO_THE_BOUNDARY)

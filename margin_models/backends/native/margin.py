@@ -1,4 +1,4 @@
-"""The hard margin and the hinge losses, by rounds of the augmented Lagrangian method."""
+"""The hard margin and losses with kinks, by rounds of the augmented Lagrangian method."""
 
 import math
 
@@ -7,9 +7,10 @@ import numpy as np
 from ...certificate.assessment import Candidate
 from ...numerics.arrays import stored
 from ...problem.features import LinearFeatures
-from ...problem.problem import Risk
+from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
-from .lagrangian import State, estimated_gap, finish, rounds
+from .finishing import finish
+from .lagrangian import State, estimated_gap, rounds
 from .newton import Subproblem
 
 # A gap that shows the active set to be the right one.
@@ -18,8 +19,8 @@ EXACT = 1e-11
 _LOOKS_EXACT = 1e-8
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
-# The first parabola's steepness × the rows' squared spread stays below these, with and without an upper bound
-# on α.
+# The first parabola's steepness × the rows' squared spread stays below these. The first is for the
+# ridge penalty with an upper bound on α.
 _FIRST_STEEPNESS_BOUNDED, _FIRST_STEEPNESS = 1e6, 1e3
 
 
@@ -37,7 +38,7 @@ def cold_start(problem: Subproblem, risk: Risk) -> State:
     features = problem.features
     unit = 1 / (features.spread() * risk.weights.mean())
     bounded = math.isfinite(risk.loss.domain[1])
-    steepness = _FIRST_STEEPNESS_BOUNDED if bounded and not problem.l1_ratio else _FIRST_STEEPNESS
+    steepness = _FIRST_STEEPNESS_BOUNDED if bounded and problem.penalty.is_ridge else _FIRST_STEEPNESS
     sigma = min(risk.C / 2 if bounded else math.inf, steepness * unit)
     return State(problem.point(np.zeros(features.size), 0.0), np.zeros(features.n), sigma)
 
@@ -45,7 +46,8 @@ def cold_start(problem: Subproblem, risk: Risk) -> State:
 def warm_start(problem: Subproblem, risk: Risk, earlier: Candidate, earlier_C: float) -> State:
     """From the answer at another C. Multipliers at their upper bound follow it."""
     assert earlier.alpha is not None
-    alpha, point = earlier.alpha, problem.point(earlier.u, earlier.b)
+    alpha = earlier.alpha
+    point = problem.point(earlier.u, earlier.b)
     if math.isfinite(earlier_C) and (
         risk.loss.dual_curvature or np.any(alpha >= (1 - 1e-9) * earlier_C * risk.weights)
     ):
@@ -57,7 +59,7 @@ def warm_start(problem: Subproblem, risk: Risk, earlier: Candidate, earlier_C: f
 def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
     features = problem.features
     entries = stored(features.X).size if isinstance(features, LinearFeatures) else features.n**2
-    spare_rounds = 8 if entries <= _CHEAP_ENTRIES and not problem.l1_ratio else 0
+    spare_rounds = 8 if entries <= _CHEAP_ENTRIES and problem.penalty.is_ridge else 0
     hard = risk.loss.is_constraint
     state = start
     with offering_at_last(monitor, lambda: state.candidate):

@@ -121,7 +121,7 @@ class Subspace:
     def _minimise(self, whole: Problem, monitor: Monitor, gap: float) -> Array:
         """Newton's method, which keeps a factor for as long as it converges fast. Returns the curvature."""
         features = self.span.features
-        problem = Subproblem(features, whole.data.y, whole.data.intercept)
+        problem = Subproblem(features, whole.labelling, whole.data.intercept)
         start = problem.point(np.pad(self.w, (0, features.size - len(self.w))), self.b)
         descent = Descent(problem, whole.risk, start)
         system = None

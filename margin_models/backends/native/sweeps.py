@@ -11,7 +11,7 @@ import numpy as np
 from ...numerics.arrays import Array, largest
 from ...numerics.compiled import compiled
 from ...problem.features import LinearFeatures
-from ...problem.problem import Risk
+from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
 from .lagrangian import State, estimated_gap
 from .newton import Subproblem
