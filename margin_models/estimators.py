@@ -55,15 +55,17 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def _takes_objects(self, X: Any) -> bool:
-        return isinstance(kernel := self._kernel(), Function) and kernel.objects_in(X) is not None
+        kernel = self._kernel()
+        return isinstance(kernel, Function) and kernel.objects_in(X) is not None
 
     def _fit(self, build: Callable[..., Model], X: Any, y: Any, sample_weight: Any, **settings: Any) -> Model:
         """Solve the model that `build` makes of X, y and a factory's keywords."""
         if self._takes_objects(X):
             y = column_or_1d(y)
         else:
-            given, (X, y) = X, validate_data(self, X, y, accept_sparse="csr", dtype=float)
-            X = given if conversion_error(given, X).any() else X  # The model must see what doubles leave out.
+            doubles, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+            if not conversion_error(X, doubles).any():  # Otherwise the model must see what doubles leave out.
+                X = doubles
         check_classification_targets(y)
         classes = np.unique(y)
         model = build(
@@ -79,15 +81,17 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         if len(classes) > 2 and in_order(classes.tolist()) != classes.tolist():
             model = model.with_labels(classes)
-        most = None if self.max_iter == -1 else self.max_iter
-        limits = Settings(self.tol, self.time_limit, most, **settings)
+        max_iter = None if self.max_iter == -1 else self.max_iter
+        limits = Settings(self.tol, self.time_limit, max_iter, **settings)
         result = next(results_along(model, [model.regularisation], self.solver, limits)).result
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
         if result.status != Status.OPTIMAL:
             text = f"This fit is not certified as optimal: its status is {result.status}. {result.message}"
             warnings.warn(text, ConvergenceWarning, stacklevel=3)
-        self.result_, self.classes_, self.n_iter_ = result, classes, max(result.iterations, 1)
+        self.result_ = result
+        self.classes_ = classes
+        self.n_iter_ = max(result.iterations, 1)
         return model
 
     @property
@@ -98,7 +102,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Array:
-        if self._orientation and self.result_.w is None:
+        check_is_fitted(self)
+        if self.result_.w is None:
             raise AttributeError("coef_ exists only for the linear kernel.")
         return _read_only(self._orientation * np.atleast_2d(np.asarray(self.result_.w)))
 
@@ -108,11 +113,9 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        return (
-            X
-            if self._takes_objects(X)
-            else validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
-        )
+        if self._takes_objects(X):
+            return X
+        return validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
 
     def decision_function(self, X: Any) -> Array:
         rows = self._rows(X)
@@ -224,7 +227,8 @@ class SVMClassifier(_Classifier):
 
     def _keep(self, model: Model, result: Result) -> None:
         """As LIBSVM lays them out: by class, and with a row of coefficients for each other class."""
-        data, count = model.data, len(model.data.labels)
+        data = model.data
+        count = len(data.labels)
         classes = data.spread(data.y > 0 if count == 2 else data.y).astype(int)
         support = np.zeros(0, int) if result.support is None else result.support
         self.support_ = support[np.argsort(classes[support], kind="stable")].astype(np.int32)
@@ -236,11 +240,11 @@ class SVMClassifier(_Classifier):
             coefficients[0] = 0 if result.coefficients is None or count > 2 else result.coefficients
         for number, part in enumerate(result.parts):
             assert isinstance(model, InParts)
-            (first, second), rows = model.sides[number], model.given_rows(number)
+            first, second = model.sides[number]
+            rows = model.given_rows(number)
             places = second if first is None else np.where(classes[rows] == first, second - 1, first)
-            coefficients[places, rows] = (
-                0 if part.coefficients is None else self._orientation * part.coefficients
-            )
+            if part.coefficients is not None:
+                coefficients[places, rows] = self._orientation * part.coefficients
         self.dual_coef_ = _read_only(coefficients[:, self.support_])
 
     def decision_function(self, X: Any) -> Array:
@@ -249,18 +253,18 @@ class SVMClassifier(_Classifier):
         return super().decision_function(X)
 
     def predict(self, X: Any) -> Array:
-        if (
-            self._orientation < 0 and not self.break_ties
-        ):  # The votes alone decide, and a tie goes to the first class.
-            return self.classes_[np.rint(self.result_.decision_function(self._rows(X))).argmax(axis=1)]
+        if self._orientation < 0 and not self.break_ties:
+            # The votes alone decide, and a tie goes to the first class.
+            votes = np.rint(self.result_.decision_function(self._rows(X)))
+            return self.classes_[votes.argmax(axis=1)]
         return super().predict(X)
 
 
 class LogisticClassifier(_Classifier):
     """Logistic regression, multinomial for many classes. `result_` holds the certified Result.
 
-    Give C (1 by default; inf for no penalty) or lam = 1/(2C). The other parameters are those of
-    SVMClassifier.
+    Give C (1 by default; inf for no penalty) or lam = 1/(2C).
+    The other parameters are those of SVMClassifier.
     """
 
     def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:

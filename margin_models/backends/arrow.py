@@ -52,11 +52,13 @@ class _Path:
         self.method = prover.native_method(self.method)
         if self.method is None:
             return "not run"
-        status, budget = "stalled", monitor.budget
+        status = "stalled"
+        budget = monitor.budget
         monitor.iterate(0)
         for step in native.steps(self.method, monitor.tol):
             budget.iterations += 1
-            status = "optimal" if step.is_close else status
+            if step.is_close:
+                status = "optimal"
             is_wanted = step.is_close or monitor.tracing or budget.spent
             if is_wanted and monitor.offer(Candidate(np.zeros(0), point=step.proposal())):
                 return "optimal"

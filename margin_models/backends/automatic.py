@@ -33,13 +33,11 @@ SolverLike = str | Callable[..., Any] | Backend
 def backend_of(solver: SolverLike) -> Backend:
     if isinstance(solver, Backend):
         return solver
-    return (
-        UserSolver(solver)
-        if callable(solver)
-        else Automatic()
-        if canonical(solver) == AUTO
-        else backend_named(solver)
-    )
+    if callable(solver):
+        return UserSolver(solver)
+    if canonical(solver) == AUTO:
+        return Automatic()
+    return backend_named(solver)
 
 
 def choose(model: Model, solver: SolverLike, settings: Settings) -> Backend:
@@ -59,15 +57,13 @@ class Automatic(Backend):
     def order(self, model: Model, settings: Settings) -> Iterator[Backend]:
         if not model.is_conic:
             yield BACKENDS["native"]
-            if (stored(model.data.X).size if model.linear else len(model.data.y) ** 2) > _FALLBACK_ENTRIES:
+            entries = stored(model.data.X).size if model.linear else len(model.data.y) ** 2
+            if entries > _FALLBACK_ENTRIES:
                 return
         elif settings.condition and not _TIGHTENED.objection(model):
             yield from (Arrow(), _TIGHTENED)
-        able = (
-            backend
-            for name in _FALLBACKS
-            if (backend := BACKENDS[name]).installed and not backend.objection(model)
-        )
+        fallbacks = (BACKENDS[name] for name in _FALLBACKS)
+        able = (backend for backend in fallbacks if backend.installed and not backend.objection(model))
         yield from itertools.islice(able, _MOST_FALLBACKS)
 
     def objection(self, model: Model) -> str | None:
@@ -79,7 +75,8 @@ class Automatic(Backend):
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             claims = {}
             for backend in self.order(model, settings):
-                if (name := backend.name) not in prepared:
+                name = backend.name
+                if name not in prepared:
                     prepared[name] = Polished(backend).prepare(model, features, settings)
                 claim = prepared[name](regularisation, monitor)
                 if claim.status == "not run" and not claim.limit:
@@ -121,15 +118,19 @@ class Polished(Backend):
             return solver
 
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
-            claim, budget = solver(regularisation, monitor), monitor.budget
+            claim = solver(regularisation, monitor)
+            budget = monitor.budget
             if monitor.feasible is None or budget.seconds_left <= 0:
                 return claim
             native = NativeSolver(model, features, settings, polishing=True)
             native.remember(regularisation, monitor)
-            own_limit, own_count = budget.max_iter, budget.iterations
-            budget.max_iter = own_count + _POLISH_ITERATIONS
+            # The polishing steps are neither held to the solver's limit nor counted among its iterations.
+            max_iter = budget.max_iter
+            iterations = budget.iterations
+            budget.max_iter = iterations + _POLISH_ITERATIONS
             native(regularisation, monitor)
-            budget.max_iter, budget.iterations = own_limit, own_count
+            budget.max_iter = max_iter
+            budget.iterations = iterations
             return replace(claim, algorithm=f"{claim.algorithm} + polish")
 
         return solve

@@ -101,7 +101,8 @@ class Specialised(Backend):
                 else "a formulation of your own, or added constraints"
             )
             return f"{self.title} does not take {what}."
-        return (reason := self.refusal(model)) and f"{self.title} {reason}"
+        reason = self.refusal(model)
+        return f"{self.title} {reason}" if reason else None
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return self.solver(cast(BuiltIn, model), features, settings)

@@ -58,11 +58,14 @@ def _readings(
     model: BuiltIn, written: Formulation, u: Array | None, b: float, size: float
 ) -> list[Candidate]:
     """At the optimum 2w = Σ μ y x, so α is half the multiplier μ of the margins' constraint."""
-    problem, dual = written.problem, model.solves_for is Variables.ALPHA
-    mu = (
-        problem.constraints[0].dual_value if problem.constraints and not model.factory.any_separator else None
-    )
-    alpha = problem.var_dict["alpha"].value if dual else None if mu is None else np.ravel(mu) / 2
+    problem = written.problem
+    dual = model.solves_for is Variables.ALPHA
+    alpha = None
+    if dual:
+        alpha = problem.var_dict["alpha"].value
+    elif problem.constraints and not model.factory.any_separator:
+        mu = problem.constraints[0].dual_value
+        alpha = None if mu is None else np.ravel(mu) / 2
     readings = [] if u is None else [Candidate(u, b, None if alpha is None else size * alpha)]
     if alpha is None or (model.linear and readings):
         return readings
@@ -93,7 +96,8 @@ def as_written(model: Model) -> SolverInput:
             solution=Solution(named_values(problem, values), duals),
         )
         if written.primal and written.lower_bound:
-            upper, lower = written.primal(w, b, regularisation.lam), written.lower_bound(regularisation.lam)
+            upper = written.primal(w, b, regularisation.lam)
+            lower = written.lower_bound(regularisation.lam)
             return [replace(candidate, upper=float(upper), lower=float(lower))]
         sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
         return [replace(candidate, upper=sign * float(problem.objective.value))]
@@ -107,7 +111,7 @@ def _built_in_as_written(model: BuiltIn) -> SolverInput:
     def candidates(_: Regularisation) -> list[Candidate]:
         w, b = _classifier(written)
         u = None if w is None else model.reading.classifier(np.r_[w, b])[0]
-        return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), 1.0)
+        return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), size=1.0)
 
     return SolverInput(written, candidates)
 
@@ -164,7 +168,9 @@ class Conditioner:
         return np.sqrt(self.mean_squares + curvature * strength + (kinks * strength) ** 2)
 
     def pose(self, regularisation: Regularisation, size: float) -> SolverInput:
-        model, data, features = self.model, self.model.data, self.features
+        model = self.model
+        data = model.data
+        features = self.features
         hard = model.loss.is_constraint
         penalty = regularisation.penalty_weight / size
         weights = data.weights if hard else data.weights * (regularisation.loss_weight / size)
@@ -173,17 +179,17 @@ class Conditioner:
         else:
             spread = self._spread(penalty / (100 if hard else min(weights.sum(), 100)))
             factors = 1 / np.where(spread > 0, spread, 1)
-        signed, to_w = (
-            scale_rows(data.y, scale_columns(features.centred, factors)),
-            sparse.diags_array(factors),
-        )
+        signed = scale_rows(data.y, scale_columns(features.centred, factors))
+        to_w = sparse.diags_array(factors)
         design = DesignMatrix(signed, data.y, weights, data.intercept, model.solves_for, to_w, penalty)
         written = model.factory.text(design, model.loss, model.penalty)
 
         def candidates(_: Regularisation) -> list[Candidate]:
             v, b = _classifier(written)
-            u = None if v is None else features.back(factors * v)
-            b -= 0.0 if v is None else float(features.mean @ (factors * v))
+            u = None
+            if v is not None:
+                u = features.back(factors * v)
+                b -= float(features.mean @ (factors * v))
             return _readings(model, written, u, b, size)
 
         return SolverInput(written, candidates, regularisation)

@@ -1,7 +1,4 @@
-"""The solvers that are reached through cvxpy.
-
-Any installed one works; a row of SOLVERS tells us its options.
-"""
+"""The solvers that are reached through cvxpy. Any installed one works; SOLVERS tells us its options."""
 
 import math
 import time
@@ -144,16 +141,20 @@ def _pass_on_an_interrupt(raw: Any) -> None:
     """SCS, OSQP and ECOS catch Ctrl-C themselves, and report it as a status."""
     info = raw.get("info", {}) if isinstance(raw, dict) else getattr(raw, "info", None)
     if isinstance(info, dict):
-        status, flag = info.get("status"), info.get("exitFlag")
+        status = info.get("status")
+        flag = info.get("exitFlag")
     else:
-        status, flag = getattr(info, "status", ""), None
+        status = getattr(info, "status", "")
+        flag = None
     if "interrupt" in str(status).lower() or flag == _ECOS_INTERRUPTED:
         raise KeyboardInterrupt
 
 
 class CvxpySession(Session):
     def __init__(self, solver: CvxpySolver, model: Model, settings: Settings) -> None:
-        self.solver, self.model, self.options = solver, model, settings.options
+        self.solver = solver
+        self.model = model
+        self.options = settings.options
         self.conditioner = Conditioner(model) if settings.condition and isinstance(model, BuiltIn) else None
         self.input: SolverInput | None = None
         self.size = 0.0
@@ -165,16 +166,19 @@ class CvxpySession(Session):
             return self._solved(given, request, start)
 
     def _solved(self, given: SolverInput, request: Request, start: float) -> Attempt:
-        problem, name = given.formulation.problem, self.solver.name.upper()
-        solver, build_seconds = self.solver, 0.0
+        problem = given.formulation.problem
+        solver = self.solver
+        name = solver.name.upper()
+        build_seconds = 0.0
         with overheard():  # The certificate says all that cvxpy's warnings would.
             try:
                 with panics_as_errors():
                     data, chain, inverse = problem.get_problem_data(name, solver_opts=dict(self.options))
                 build_seconds = time.perf_counter() - start
-                seconds = request.seconds and max(request.seconds - build_seconds, 1e-3)
+                seconds = max(request.seconds - build_seconds, 1e-3) if request.seconds else request.seconds
                 options = solver.translate(replace(request, seconds=seconds)) | dict(self.options)
-                verbose, warm = bool(options.pop("verbose", False)), solver.warm_starts and not request.cold
+                verbose = bool(options.pop("verbose", False))
+                warm = solver.warm_starts and not request.cold
                 with panics_as_errors():
                     raw = chain.solve_via_data(problem, data, warm, verbose, dict(options))
                 _pass_on_an_interrupt(raw)
@@ -183,10 +187,8 @@ class CvxpySession(Session):
                 self.input = None  # It still holds the values and the warm start of an earlier solve.
                 reason = str(error).partition("Try another solver")[0].strip()
                 return Attempt("solver_error", note=reason, build_seconds=build_seconds)
-        iterations, seconds = (
-            max(int(problem.solver_stats.num_iters or 0), 0),
-            time.perf_counter() - start - build_seconds,
-        )
+        iterations = max(int(problem.solver_stats.num_iters or 0), 0)
+        seconds = time.perf_counter() - start - build_seconds
         limit = None
         if solver.iteration_options and iterations >= options[solver.iteration_options[0]]:
             limit = Limit.ITERATIONS
@@ -215,5 +217,6 @@ class CvxpySession(Session):
         else:
             size = request.size or 1e5 * self.size
         if self.input is None or stale or not 0.25 < size / self.size < 4:
-            self.input, self.size = self.conditioner.pose(request.regularisation, size), size
+            self.input = self.conditioner.pose(request.regularisation, size)
+            self.size = size
         return self.input

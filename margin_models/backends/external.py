@@ -39,9 +39,8 @@ class Request:
     regularisation: Regularisation
     accuracy: float
     number: int = 0  # of the pass
-    size: float | None = (
-        None  # an estimate of the optimum, where an earlier pass showed the first to be wrong
-    )
+    # An estimate of the optimum, where an earlier pass showed the first to be wrong.
+    size: float | None = None
     max_iter: int | None = None
     seconds: float | None = None
     cold: bool = False  # no warm start may be used
@@ -71,7 +70,8 @@ class Passes:
         self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
     ) -> None:  # fmt: skip
-        self.algorithm, n = algorithm, len(model.data.y)
+        self.algorithm = algorithm
+        n = len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.factors = (
             _ACCURACY_FACTORS if settings.condition and not settings.options else _ACCURACY_FACTORS[:1]
@@ -84,33 +84,45 @@ class Passes:
         self.session = RemoteObject(open_session) if apart else open_session()
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
-        claim, size, most = Claim("stopped", self.algorithm), None, monitor.budget.max_iter
-        attempt, request, tracing, monitor.tracing = Attempt("stopped"), None, monitor.tracing, False
+        claim = Claim("stopped", self.algorithm)
+        attempt = Attempt("stopped")
+        request = None
+        size = None
+        max_iter = monitor.budget.max_iter
+        tracing = monitor.tracing
+        monitor.tracing = False
         try:
             for number, factor in enumerate(self.factors):
                 accuracy = max(monitor.tol * factor, _FINEST_ACCURACY)
                 request = self.completed(Request(regularisation, accuracy, number, size))
-                earlier, before, attempt = monitor.best, claim, self._attempt(request, monitor)
-                algorithm = self.algorithm + attempt.fallback + f", {number + 1} passes" * bool(number)
+                earlier_best = monitor.best
+                earlier_claim = claim
+                attempt = self._attempt(request, monitor)
+                algorithm = self.algorithm + attempt.fallback
+                if number > 0:
+                    algorithm += f", {number + 1} passes"
                 claim = Claim(attempt.status, algorithm, note=attempt.note)
                 _offer(attempt, monitor)
-                if number and earlier is not None and monitor.best is earlier:
-                    claim = replace(before, algorithm=algorithm)
+                if number > 0 and earlier_best is not None and monitor.best is earlier_best:
+                    claim = replace(earlier_claim, algorithm=algorithm)
                 if monitor.done:
                     break
                 if attempt.limit is Limit.TIME:
                     monitor.poll(reserve=math.inf)
                     raise OutOfBudget(attempt.limit.value)
                 monitor.poll()
-                if attempt.limit and (most or number + 1 == len(self.factors)):
-                    raise OutOfBudget(f"the limit of {most} iterations" if most else attempt.limit.value)
+                if attempt.limit and (max_iter or number + 1 == len(self.factors)):
+                    raise OutOfBudget(
+                        f"the limit of {max_iter} iterations" if max_iter else attempt.limit.value
+                    )
                 if not attempt.limit and self.is_as_good_as_it_gets(monitor):
                     break
                 size = _next_size(regularisation, monitor, size)
         except OutOfBudget as limit:
             claim = replace(claim, limit=str(limit))
         except WorkerDied as error:
-            claim, request = Claim("crashed", claim.algorithm, note=str(error)), None
+            claim = Claim("crashed", claim.algorithm, note=str(error))
+            request = None
         monitor.tracing = tracing
         if tracing and request is not None:
             with monitor.budget.paused():
@@ -130,7 +142,8 @@ class Passes:
 
         Together these get the time limit again.
         """
-        whole, count = Budget(monitor.budget.time_limit), 1
+        whole = Budget(monitor.budget.time_limit)
+        count = 1
         while count < iterations and not whole.spent:
             seconds = None if whole.time_limit is None else whole.seconds_left
             rerun = Monitor(monitor.certifier, monitor.tol, Budget(seconds, count))
@@ -167,13 +180,16 @@ class Passes:
 
 
 def _offer(attempt: Attempt, monitor: Monitor) -> None:
-    readings: list[Candidate | None] = [*attempt.candidates]
-    any(map(monitor.offer, readings or [None]))
+    if not attempt.candidates:
+        monitor.offer(None)
+    for candidate in attempt.candidates:
+        if monitor.offer(candidate):
+            break
 
 
 def _next_size(regularisation: Regularisation, monitor: Monitor, size: float | None) -> float | None:
     """The best guess at the optimum; 0 stands for "far larger than was assumed"."""
     if (best := monitor.feasible) is not None:
         return (regularisation.lam if best.per_lambda else 1.0) * abs(best.upper) or None
-    lower = monitor.best and monitor.best.lower
+    lower = monitor.best.lower if monitor.best else None
     return lower if lower and lower != size else 0.0

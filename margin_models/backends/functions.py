@@ -33,16 +33,18 @@ _ALL_CHECKED = 1000
 class UserSolver(Backend):
     function: Callable[..., Any]
 
-    takes_options, gives_multipliers, ignores_shifts, keeps_its_b = True, False, False, True
+    takes_options = True
+    gives_multipliers = False
+    ignores_shifts = False
+    keeps_its_b = True
 
     def __post_init__(self) -> None:
-        self.name = getattr(
-            getattr(self.function, "func", self.function), "__name__", type(self.function).__name__
-        )
+        unwrapped = getattr(self.function, "func", self.function)  # A partial has no name.
+        self.name = getattr(unwrapped, "__name__", type(self.function).__name__)
 
     def objection(self, model: Model) -> str | None:
         wanted = inspect.signature(self.function).parameters
-        needed = {name for name, own in wanted.items() if own.default is own.empty}
+        needed = {name for name, parameter in wanted.items() if parameter.default is parameter.empty}
         if model.regularisation.absent and needed & {"C", "lam"}:
             return f"{self.name} needs λ or C, and {model.name} has none."
         if model.multiclass:
@@ -67,9 +69,8 @@ class UserSolver(Backend):
             ) from None
         open_run = partial(_Run, self.function, model, settings.options)
         # Only another process can be stopped when it hangs.
-        return partial(
-            self._solve, model, open_run() if settings.time_limit is None else RemoteObject(open_run)
-        )
+        run = open_run() if settings.time_limit is None else RemoteObject(open_run)
+        return partial(self._solve, model, run)
 
     def _solve(
         self, model: Model, run: "_Run | RemoteObject", regularisation: Regularisation, monitor: Monitor
@@ -93,11 +94,11 @@ class UserSolver(Backend):
                 if left <= 0:
                     raise OutOfBudget(f"its default of {_DEFAULT_ITERATIONS:,} iterations (see max_iter)")
                 count = 1 if budget.iterations < _ALL_CHECKED else min(budget.iterations // 100, left)
-                start, steps = time.perf_counter(), call("advance", (count, budget.seconds_left))
+                start = time.perf_counter()
+                steps = call("advance", (count, budget.seconds_left))
                 budget.iterations += steps.taken
-                budget.check_seconds += (
-                    time.perf_counter() - start - steps.seconds
-                )  # The rest is our overhead.
+                overhead = time.perf_counter() - start - steps.seconds
+                budget.check_seconds += overhead
                 if steps.fault:
                     return Claim("error", self.name, fault=f"{self.name} {steps.fault}.")
                 done = steps.answer is not None and monitor.offer(_candidate(model, *steps.answer))
@@ -133,7 +134,9 @@ class _Run:
 
     def begin(self, regularisation: Regularisation) -> float:
         """It gets copies, so nothing that it changes is seen by the certificate. Returns the time taken."""
-        start, model, data = time.perf_counter(), self.model, self.model.data
+        start = time.perf_counter()
+        model = self.model
+        data = model.data
         makers: dict[str, Callable[[], object]] = {
             "X": data.X.copy,
             "y": data.y.copy,
@@ -143,9 +146,9 @@ class _Run:
             "K": lambda: dense(data.X @ data.X.T) if model.linear else model.kernel_matrix(),
             "model": lambda: replace(deepcopy(model), regularisation=regularisation),
         }
-        self.wanted = inspect.signature(self.function).parameters.keys() - (
-            {"C", "lam"} if regularisation.absent else set()
-        )
+        self.wanted = set(inspect.signature(self.function).parameters)
+        if regularisation.absent:
+            self.wanted -= {"C", "lam"}
         self.iterates = self._iterates({name: make() for name, make in makers.items() if name in self.wanted})
         return time.perf_counter() - start
 
@@ -153,35 +156,41 @@ class _Run:
         """Each answer, and whether it is known to be the last."""
         with panics_as_errors():
             given = self.function(**arguments | dict(self.options))
-            yield from zip(given, itertools.repeat(False)) if isinstance(given, Iterator) else [(given, True)]
+            if isinstance(given, Iterator):
+                yield from zip(given, itertools.repeat(False))
+            else:
+                yield given, True
 
     def advance(self, limits: tuple[int, float]) -> _Steps:
-        start, count, latest, finished = time.perf_counter(), 0, None, True
+        most_steps, most_seconds = limits
+        start = time.perf_counter()
+        count = 0
+        latest = None
+        finished = True
         try:
             for count, (latest, finished) in enumerate(self.iterates, start=1):  # noqa: B007
-                if finished or count >= limits[0] or time.perf_counter() - start >= limits[1]:
+                if finished or count >= most_steps or time.perf_counter() - start >= most_seconds:
                     break
             else:
                 finished = True
         except (Exception, SystemExit) as error:
-            return _Steps(
-                count, time.perf_counter() - start, None, True, f"raised {type(error).__name__}: {error}"
-            )
+            fault = f"raised {type(error).__name__}: {error}"
+            return _Steps(count, time.perf_counter() - start, answer=None, finished=True, fault=fault)
         seconds = time.perf_counter() - start
         try:
             return _Steps(count, seconds, self._read(latest) if count else None, finished)
         except (TypeError, ValueError) as error:
-            return _Steps(count, seconds, None, True, f"gave {error}")
+            return _Steps(count, seconds, answer=None, finished=True, fault=f"gave {error}")
 
     def _read(self, answer: Any) -> tuple[Array, float]:
-        model, (n, d) = self.model, self.model.data.X.shape
+        model = self.model
+        n, d = model.data.X.shape
         if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise TypeError(
-                f"{type(answer).__name__}, where a pair ({'w' if model.linear else 'coefficients'}, b) is "
-                "needed"
-            )
+            weights = "w" if model.linear else "coefficients"
+            raise TypeError(f"{type(answer).__name__}, where a pair ({weights}, b) is needed")
         try:
-            u, b = np.array(dense(answer[0]), dtype=float), np.array(answer[1], dtype=float)
+            u = np.array(dense(answer[0]), dtype=float)
+            b = np.array(answer[1], dtype=float)
         except (TypeError, ValueError):
             raise TypeError("something other than numbers") from None
         in_coefficients = not model.linear or (
@@ -196,4 +205,6 @@ class _Run:
             raise ValueError("NaN or infinity")
         if b.item() and not model.data.intercept:
             raise ValueError(f"b = {b.item():g}, but the model has no intercept")
-        return model.data.X.T @ u.ravel() if in_coefficients and model.linear else u.ravel(), b.item()
+        if in_coefficients and model.linear:
+            return model.data.X.T @ u.ravel(), b.item()
+        return u.ravel(), b.item()

@@ -85,7 +85,10 @@ class Progress(NamedTuple):
 
 class Monitor:
     def __init__(self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False) -> None:
-        self.certifier, self.tol, self.budget, self.tracing = certifier, tol, budget, tracing
+        self.certifier = certifier
+        self.tol = tol
+        self.budget = budget
+        self.tracing = tracing
         self.best: Assessment | None = None
         self.trace: list[Progress] = []
         self._infeasible_offers = 0
@@ -118,18 +121,17 @@ class Monitor:
         self.budget.iterations += count
 
     def offer(self, candidate: Candidate | None) -> bool:
-        """Keep a candidate if it is the best so far;
+        """Keep a candidate if it is the best so far, and return whether the work is done.
 
-        None says that there is none. True once the work is done.
+        None says that the solver has no candidate.
         """
         with self.budget.checking():
             if candidate is not None and candidate.finite:
                 self._consider(candidate)
             if self.feasible is None:
                 self._infeasible_offers += 1
-                if (
-                    self._infeasible_offers.bit_count() == 1
-                ):  # The search is dear, so it comes ever more seldom.
+                # The search is dear, so it comes ever more seldom: at each power of two.
+                if self._infeasible_offers.bit_count() == 1:
                     self.certifier.look_for_witness(self.best.alpha if self.best else None, self.poll)
         if self.tracing:
             self.record()
@@ -150,7 +152,7 @@ class Monitor:
             self.poll()
             assessment = self.certifier.assess(candidate, self.tol, self.poll)
         except OutOfBudget:  # Any gap will do now, so nothing is spent on narrowing it.
-            assessment = self.certifier.assess(candidate, 1.0, lambda: None)
+            assessment = self.certifier.assess(candidate, tol=1.0, poll=lambda: None)
         sound = not (math.isnan(assessment.upper) or math.isnan(assessment.lower or 0))
         if sound and (self.best is None or assessment.better_than(self.best)):
             self.best = assessment

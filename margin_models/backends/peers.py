@@ -84,16 +84,20 @@ class PeerSession(Session):
         iterations = int(np.max(estimator.n_iter_))
         said = " ".join(warnings).lower()
         spent = 0 < estimator.max_iter <= iterations
-        status = (
-            "iteration_limit"
-            if spent
-            else "not_converged"
-            if re.search("(failed to|not) converge", said)
-            else "converged"
+        if spent:
+            status = "iteration_limit"
+        elif re.search("(failed to|not) converge", said):
+            status = "not_converged"
+        else:
+            status = "converged"
+        return Attempt(
+            status,
+            iterations,
+            candidates=[self.peer.candidate(self.model, estimator)],
+            limit=Limit.ITERATIONS if spent else None,
+            note=self.peer.note(self.model),
+            fallback=", then L-BFGS" if "resort to lbfgs" in said else "",
         )
-        candidates, limit = [self.peer.candidate(self.model, estimator)], Limit.ITERATIONS if spent else None
-        fallback = ", then L-BFGS" * ("resort to lbfgs" in said)
-        return Attempt(status, iterations, candidates, limit, self.peer.note(self.model), fallback=fallback)
 
 
 def _logistic_regression(model: BuiltIn, **parameters: Any) -> Any:
@@ -107,7 +111,8 @@ def _logistic_regression(model: BuiltIn, **parameters: Any) -> Any:
 
 
 class Libsvm(Peer):
-    name, title = "libsvm", "LIBSVM"
+    name = "libsvm"
+    title = "LIBSVM"
     summary = "scikit-learn's SVC; the hinge with an intercept, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
@@ -141,9 +146,11 @@ class Libsvm(Peer):
 
 
 class Liblinear(Peer):
-    name, title = "liblinear", "LIBLINEAR"
+    name = "liblinear"
+    title = "LIBLINEAR"
     summary = "scikit-learn's LinearSVC; linear soft margins and logistic, but it penalises b"
-    gives_multipliers = ignores_shifts = False
+    gives_multipliers = False
+    ignores_shifts = False
 
     def refusal(self, model: BuiltIn) -> str | None:
         able = model.linear and model.loss.name in ("hinge", "squared_hinge", "logistic")
@@ -157,7 +164,9 @@ class Liblinear(Peer):
         return "LIBLINEAR, b penalised" if model.data.intercept else "LIBLINEAR"
 
     def note(self, model: BuiltIn) -> str:
-        return "LIBLINEAR penalises b, so it solves a variant of this problem." * model.data.intercept
+        return (
+            "LIBLINEAR penalises b, so it solves a variant of this problem." if model.data.intercept else ""
+        )
 
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any:
         from sklearn.svm import LinearSVC
@@ -175,7 +184,8 @@ class Liblinear(Peer):
 
 
 class Sklearn(Peer):
-    name, title = "sklearn", "LogisticRegression"
+    name = "sklearn"
+    title = "LogisticRegression"
     summary = "scikit-learn's LogisticRegression; linear logistic"
 
     def objection(self, model: Model) -> str | None:
@@ -184,17 +194,17 @@ class Sklearn(Peer):
         return super().objection(model)
 
     def refusal(self, model: BuiltIn) -> str | None:
-        return (
-            None
-            if model.linear and model.loss.name == "logistic"
-            else "solves only linear logistic regression."
-        )
+        if model.linear and model.loss.name == "logistic":
+            return None
+        return "solves only linear logistic regression."
 
     def _method(self, model: BuiltIn, settings: Settings) -> str:
-        narrow = model.data.X.shape[1] * (len(model.data.labels) if model.multiclass else 1) <= LARGEST_FACTOR
-        return settings.options.get(
-            "solver", "saga" if model.l1_ratio else "newton-cholesky" if narrow else "newton-cg"
-        )
+        if "solver" in settings.options:
+            return settings.options["solver"]
+        if model.l1_ratio:
+            return "saga"
+        unknowns = model.data.X.shape[1] * (len(model.data.labels) if model.multiclass else 1)
+        return "newton-cholesky" if unknowns <= LARGEST_FACTOR else "newton-cg"
 
     def algorithm(self, model: BuiltIn, settings: Settings) -> str:
         return f"scikit-learn {self._method(model, settings)}"

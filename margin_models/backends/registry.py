@@ -17,8 +17,12 @@ BACKENDS: dict[str, Backend] = {
 
 
 def backend_named(name: object) -> Backend:
-    if backend := BACKENDS.get(canonical(name)) or (others := other_solvers()).get(canonical(name)):
-        return backend
+    key = canonical(name)
+    if key in BACKENDS:
+        return BACKENDS[key]
+    others = other_solvers()
+    if key in others:
+        return others[key]
     known = [AUTO, *BACKENDS, *(other for other, backend in others.items() if backend.installed)]
     raise InputError(f"unknown solver '{name}'. {suggestion(name, known)}")
 
@@ -31,7 +35,7 @@ def able_backends(model: Model) -> list[str]:
 def require_able(backend: Backend, model: Model) -> None:
     reason = backend.objection(model)
     if reason is None and not backend.installed:
-        advice = f": `pip install {backend.module}` adds it" * bool(backend.module)
+        advice = f": `pip install {backend.module}` adds it" if backend.module else ""
         reason = f"{backend.name} is not installed{advice}."
     if reason is not None:
         able = able_backends(model)

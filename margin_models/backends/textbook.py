@@ -20,7 +20,8 @@ _CHECK_EVERY = 1.15
 
 def follow(iterates: Iterator[Candidate], monitor: Monitor, algorithm: str, default_iterations: int) -> Claim:
     """Run a method until its answer is within `tol`."""
-    latest, next_check = None, 1.0
+    latest = None
+    next_check = 1.0
     try:
         with np.errstate(over="ignore", invalid="ignore"), offering_at_last(monitor, lambda: latest):
             for count, candidate in enumerate(iterates, start=1):
@@ -54,8 +55,10 @@ class Textbook(Specialised):
 
 
 class Subgradient(Textbook):
-    name, title = "subgradient", "Sub-gradient descent"
-    algorithm, default_iterations = "averaged sub-gradient descent", 10_000
+    name = "subgradient"
+    title = "Sub-gradient descent"
+    algorithm = "averaged sub-gradient descent"
+    default_iterations = 10_000
     summary = "textbook averaged sub-gradient descent; soft margins and logistic"
     ignores_shifts = False
 
@@ -66,15 +69,20 @@ class Subgradient(Textbook):
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
         """Steps like 2/t, averaged with weights that grow like t (Lacoste-Julien, Schmidt and Bach, 2012)."""
-        features, risk, data = problem.features, problem.risk, problem.data
-        w, b = np.zeros(features.size), 0.0
-        mean_w, mean_b, mean_alpha = w, b, np.zeros(features.n)
+        features = problem.features
+        risk = problem.risk
+        data = problem.data
+        w = mean_w = np.zeros(features.size)
+        b = mean_b = 0.0
+        mean_alpha = np.zeros(features.n)
         curvature = 1 + float(risk.C_per_row @ (features.diagonal + 1))  # Larger first steps would diverge.
         for t in itertools.count(1):
             alpha = risk.multipliers(data.y * (features.scores(w) + b))[0]
-            step, share = 1 / (t / 2 + curvature), 2 / (t + 1)
+            step = 1 / (t / 2 + curvature)
+            share = 2 / (t + 1)
             w = w - step * (w - features.combine(alpha * data.y))
-            b += step * float(alpha @ data.y) * data.intercept
+            if data.intercept:
+                b += step * float(alpha @ data.y)
             mean_w = mean_w + share * (w - mean_w)
             mean_b += share * (b - mean_b)
             mean_alpha = mean_alpha + share * (alpha - mean_alpha)
@@ -82,8 +90,10 @@ class Subgradient(Textbook):
 
 
 class Coordinate(Textbook):
-    name, title = "coordinate", "Coordinate descent"
-    algorithm, default_iterations = "dual coordinate descent", 50_000
+    name = "coordinate"
+    title = "Coordinate descent"
+    algorithm = "dual coordinate descent"
+    default_iterations = 50_000
     summary = "textbook dual coordinate descent; hard and soft margins, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
@@ -93,23 +103,35 @@ class Coordinate(Textbook):
 
     def iterates(self, problem: Problem) -> Iterator[Candidate]:
         """On c = αy. The steepest entry moves, or with an intercept the steepest pair, to keep Σ c = 0."""
-        features, risk, data = problem.features, problem.risk, problem.data
-        low, high = np.where(data.y > 0, 0, -risk.upper_bound), np.where(data.y > 0, risk.upper_bound, 0)
-        c, w, gradient = np.zeros(features.n), np.zeros(features.size), data.y
+        features = problem.features
+        risk = problem.risk
+        data = problem.data
+        low = np.where(data.y > 0, 0, -risk.upper_bound)
+        high = np.where(data.y > 0, risk.upper_bound, 0)
+        c = np.zeros(features.n)
+        w = np.zeros(features.size)
+        gradient = data.y
         while True:
-            rise, fall = np.where(c < high, gradient, -np.inf), np.where(c > low, -gradient, -np.inf)
-            i, j = rise.argmax(), fall.argmax()
-            direction, room = np.zeros(features.n), math.inf
+            rise = np.where(c < high, gradient, -np.inf)
+            fall = np.where(c > low, -gradient, -np.inf)
+            i = rise.argmax()
+            j = fall.argmax()
+            direction = np.zeros(features.n)
+            room = math.inf
             if data.intercept or rise[i] >= fall[j]:
-                direction[i], room = 1, high[i] - c[i]
+                direction[i] = 1
+                room = high[i] - c[i]
             if data.intercept or rise[i] < fall[j]:
-                direction[j], room = direction[j] - 1, min(room, c[j] - low[j])
+                direction[j] -= 1
+                room = min(room, c[j] - low[j])
             change = features.combine(direction)
             bend = features.scores(change) + risk.diagonal_shift * direction
-            slope, curvature = float(gradient @ direction), float(bend @ direction)
+            slope = float(gradient @ direction)
+            curvature = float(bend @ direction)
             step = min(slope / curvature if curvature > 0 else math.inf, room)
             if not (slope > 0 and step < math.inf):
                 return
-            c, w = np.clip(c + step * direction, low, high), w + step * change
+            c = np.clip(c + step * direction, low, high)
+            w = w + step * change
             gradient = gradient - step * bend
             yield Candidate(w, alpha=c * data.y, dual=True)

@@ -1,7 +1,6 @@
 """Where the native interior point falls short: Clarabel on the standard form, with tightened cones.
 
-Its answer is then feasible as it stands, and its multipliers give the lower bound, so one solve does for
-both.
+Its answer is then feasible as it stands and its multipliers give the lower bound, so one solve is enough.
 """
 
 import time

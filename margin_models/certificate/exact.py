@@ -24,7 +24,8 @@ Numbers = Any  # a NumPy array of doubles, of balls or of fractions
 PRECISIONS = (300, 2400)
 # An equation that is missed by a greater fraction than this is not missed by rounding alone.
 _BEYOND_ROUNDING = 1e-6
-_MOST_ENTRIES, _MOST_RANK = 4e6, 320
+_MOST_ENTRIES = 4e6
+_MOST_RANK = 320
 
 ball: Any = np.frompyfunc(arb, 1, 1)
 fraction: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
@@ -87,8 +88,9 @@ LOSSES: dict[str, tuple[Any, Any, int | None]] = {
 
 @dataclass(frozen=True)
 class Data:
-    """The kernel is "linear", "rbf", "polynomial", or "matrix": then X is K, taken to be positive
-    semidefinite.
+    """The training rows, and their kernel: "linear", "rbf", "polynomial" or "matrix".
+
+    With "matrix", X is the kernel matrix, which is taken to be positive semidefinite.
     """
 
     X: Any
@@ -113,13 +115,13 @@ class Data:
 
     def columns(self, used: Numbers, number: Any) -> Numbers:
         """Some columns of the kernel matrix."""
-        _affordable(
-            len(self.y) * len(used) * (2 + self.X.shape[1] * (self.kernel != "matrix") / 30), "the work on K"
-        )
+        work_per_entry = 2 if self.kernel == "matrix" else 2 + self.X.shape[1] / 30
+        _affordable(len(self.y) * len(used) * work_per_entry, "the work on K")
         X = self.X.toarray() if sparse.issparse(self.X) else self.X
         if self.kernel == "matrix" or len(used) == 0:
             return number(X[:, used])
-        X, matrix = number(X), arb_mat if number is ball else fmpq_mat
+        X = number(X)
+        matrix = arb_mat if number is ball else fmpq_mat
         products = np.array((matrix(X.tolist()) * matrix(X[used].T.tolist())).tolist(), dtype=object)
         if self.kernel == "polynomial":
             base = products * number(self.gamma) + number(self.coef0)
@@ -136,14 +138,12 @@ class Data:
         """Some of the rows y[x, 1] as fractions, where a kernel's x is a column of K."""
         if self.kernel == "linear":
             _affordable(4 * len(rows) * self.X.shape[1], "the work on X")
-        X = (
-            fraction(sparse.csr_array(self.X)[rows].toarray())
-            if self.kernel == "linear"
-            else self.columns(rows, fraction).T
-        )
-        return fraction(self.y[rows, None]) * np.hstack(
-            [X, fraction(np.ones((len(rows), int(self.intercept))))]
-        )
+            X = fraction(sparse.csr_array(self.X)[rows].toarray())
+        else:
+            X = self.columns(rows, fraction).T
+        if self.intercept:
+            X = np.hstack([X, fraction(np.ones((len(rows), 1)))])
+        return fraction(self.y[rows, None]) * X
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,8 @@ def penalty_value(data: Data, penalty: Penalty, u: Numbers, products: Numbers) -
 
 def risk(data: Data, loss: str, C: arb, margins: Numbers) -> arb:
     """2 Σ Cᵢ loss(mᵢ)"""
-    return 2 * C * (ball(data.weights) @ np.frompyfunc(LOSSES[loss][0], 1, 1)(margins))
+    value, _, _ = LOSSES[loss]
+    return 2 * C * (ball(data.weights) @ np.frompyfunc(value, 1, 1)(margins))
 
 
 def separating_margin(margins: Numbers) -> arb:
@@ -345,29 +346,36 @@ def _circulation(flows: Numbers) -> Numbers:
     while np.any((excess := flows.sum(axis=1) - flows.sum(axis=0)) > 0):
         source = int(np.argmax(excess > 0))
         # What leaves the source in excess must arrive somewhere, so this search always ends at a deficit.
-        paths, reached = [[source]], {source}
-        while excess[(path := paths.pop(0))[-1]] >= 0:
+        path = [source]
+        waiting: list[list[int]] = []
+        reached = {source}
+        while excess[path[-1]] >= 0:
             onward = [k for k in range(len(flows)) if flows[path[-1], k] > 0 and k not in reached]
-            paths += [[*path, k] for k in onward]
+            waiting += [[*path, k] for k in onward]
             reached.update(onward)
+            path = waiting.pop(0)
         flows[path[:-1], path[1:]] -= min(excess[source], -excess[path[-1]], *flows[path[:-1], path[1:]])
     return flows
 
 
 def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_row: bool) -> arb:
-    """A lower bound on Σ weight × loss, from multipliers with Σ α y [x, 1] = 0 exactly. Each round is a
-    Newton step.
+    """A lower bound on Σ weight × loss, from multipliers with Σ α y [x, 1] = 0 exactly.
 
-    If they are positive on `every_row`, a minimiser exists too, by Stiemke's theorem.
+    Each round is a Newton step. If the multipliers are positive on `every_row`, a minimiser exists too, by
+    Stiemke's theorem of the alternative.
     """
-    margins, bound = np.array(data.margins(ball(w), b), dtype=float), arb(0)
+    margins = np.array(data.margins(ball(w), b), dtype=float)
+    bound = arb(0)
     rows = np.flatnonzero(every_row | (margins < 25))
     if len(rows) == 0:
         return bound
-    V, weights, margins = data.signed(rows), fraction(data.weights[rows]), margins[rows]
+    V = data.signed(rows)
+    weights = fraction(data.weights[rows])
+    margins = margins[rows]
     for _ in range(3):
         p = np.clip(np.exp(-np.logaddexp(0, margins)), 1e-30, 1 - 1e-15)
-        p, room = fraction(p), fraction(p * (1 - p) * np.minimum(1e9 * p * (1 - p), 1))
+        room = fraction(p * (1 - p) * np.minimum(1e9 * p * (1 - p), 1))
+        p = fraction(p)
         moved = _projected(V, weights * p, weights * room) / weights
         if np.all(moved > 0) and np.all(moved < 1):
             bound = ball(weights) @ np.frompyfunc(_entropy, 1, 1)(ball(moved))
@@ -398,10 +406,12 @@ def check_direction(data: Data, w: Numbers, b: float) -> None:
     require(np.any(margins > 0), "No row lies on the right side of the direction.")
     if np.all(margins >= 0):
         return
-    rounded, sizes = np.array(margins, dtype=float), abs(data.X) @ np.abs(w) + abs(b)
+    rounded = np.array(margins, dtype=float)
+    sizes = abs(data.X) @ np.abs(w) + abs(b)
     require(np.all(rounded >= -_BEYOND_ROUNDING * sizes), "Some rows lie on the wrong side of the direction.")
     # Doubles may be unable to hold it, so it is turned through the rows that it grazes.
-    grazed, used = np.flatnonzero(rounded <= 1e-10 * sizes), np.flatnonzero(np.r_[w, b])
+    grazed = np.flatnonzero(rounded <= 1e-10 * sizes)
+    used = np.flatnonzero(np.r_[w, b])
     u[used] = _projected(data.signed(grazed)[:, used].T, u[used], u[used] ** 2)
     margins = data.margins(u[:-1], u[-1], fraction)
     if not (np.all(margins >= 0) and np.any(margins > 0)):
@@ -418,7 +428,8 @@ def _projected(A: Numbers, x: Numbers, room: Numbers) -> Numbers:
     pivots = [next(j for j in range(A.shape[1]) if echelon[i, j] != 0) for i in range(rank)]
     if not pivots:
         return x
-    basis, moves = fmpq_mat(A[:, pivots].T.tolist()), fmpq_mat((room[:, None] * A[:, pivots]).tolist())
-    return x - np.array(
-        (moves * (basis * moves).solve(basis * fmpq_mat(len(x), 1, x.tolist()))).entries(), dtype=object
-    )
+    equations = fmpq_mat(A[:, pivots].T.tolist())
+    moves = fmpq_mat((room[:, None] * A[:, pivots]).tolist())
+    residual = equations * fmpq_mat(len(x), 1, x.tolist())
+    correction = moves * (equations * moves).solve(residual)
+    return x - np.array(correction.entries(), dtype=object)

@@ -41,7 +41,8 @@ class Scored:
     @cached_property
     def error(self) -> Array:
         """More than doubles can have lost of each row's score."""
-        data, u = self.data, np.abs(self.u)
+        data = self.data
+        u = np.abs(self.u)
         if data.kernel in ("linear", "matrix"):
             return _ROUNDING * (abs(data.X) @ u + abs(self.b))
         X = dense(data.X)

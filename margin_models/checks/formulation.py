@@ -37,7 +37,8 @@ def check_formulation(
     model = user_model(function, X, y, params, None, {}, columns)
     if model.multiclass:
         raise InputError("check_formulation takes two classes: a formulation never sees more.")
-    lam = [1.0] if model.regularisation.absent else lam
+    if model.regularisation.absent:
+        lam = [1.0]
     rules = [_is_dcp(model), _is_dpp(model)]
     if rules[0].verdict != HOLDS:
         return rules
@@ -101,7 +102,8 @@ def _solvers_agree(runs: Runs) -> Finding:
 
 @claim("`primal` is the problem's objective")
 def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
-    written, worst = model.write(), 0.0
+    written = model.write()
+    worst = 0.0
     if written.primal is None or written.w is None:
         raise DoesNotApply("The formulation gives no `primal`, and needs none.")
     for value in lam:
@@ -114,9 +116,8 @@ def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
         if written.w.value is None:
             raise DoesNotApply(f"Clarabel found no optimum at λ = {value:g}.")
         b = 0.0 if written.b is None else float(np.ravel(written.b.value)[0])
-        worst = max(
-            worst, abs(written.primal(np.ravel(written.w.value), b, value) - optimum) / (abs(optimum) + 1e-4)
-        )
+        primal = written.primal(np.ravel(written.w.value), b, value)
+        worst = max(worst, abs(primal - optimum) / (abs(optimum) + 1e-4))
     return (
         worst <= _AGREEMENT,
         f"At the optimum the two differ by at most {worst:.1e}.",

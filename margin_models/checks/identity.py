@@ -27,7 +27,8 @@ def in_the_results_order(model: Model, result: Result) -> Model:
     """The same problem, with its classes in the order in which the result scores them."""
     if result._classifier is None:
         return model
-    ours, theirs = model.data.labels.tolist(), result.labels.tolist()
+    ours = model.data.labels.tolist()
+    theirs = result.labels.tolist()
     if ours == theirs:
         return model
     require(
@@ -100,7 +101,8 @@ def require_the_same_inputs(model: Any, classifier: Classifier) -> None:
         classifier.n_features == width,
         f"The result is for {classifier.n_features:,} features, not {width:,}.",
     )
-    ours, theirs = model.data.feature_names or (), classifier.feature_names or ()
+    ours = model.data.feature_names or ()
+    theirs = classifier.feature_names or ()
     require(ours == theirs or set(ours) != set(theirs), "The result takes the features in another order.")
     if classifier.kernel != model.kernel:
         require(
@@ -122,7 +124,8 @@ def require_rows_that_are_scaled(model: Model, result: Result) -> None:
 
     Either way of scaling gives each column that varies a variance of 1 or a range of 2.
     """
-    scaling, data = result._classifier and result._classifier.scaling, model.data
+    scaling = result._classifier.scaling if result._classifier else None
+    data = model.data
     if not scaling:
         return
     low, high = column_range(data.X)
@@ -141,12 +144,14 @@ def require_rows_that_are_scaled(model: Model, result: Result) -> None:
 def require_the_reported_classifier(model: Model, result: Result) -> None:
     classifier = result._fitted
     require_the_same_inputs(model, classifier)
-    reported, predicting = result.w, classifier.weights
+    reported = result.w
+    predicting = classifier.weights
     require((classifier.support_points is None) == model.linear, "The classifier is for another kernel.")
     if result.coefficients is not None and classifier.support_points is not None:
         reported = result.coefficients[..., model.data.kept]
         # A part shares the support points of the whole, so it holds some that it does not use.
-        used, held = (np.flatnonzero(np.atleast_2d(each).any(axis=0)) for each in (reported, predicting))
+        used = np.flatnonzero(np.atleast_2d(reported).any(axis=0))
+        held = np.flatnonzero(np.atleast_2d(predicting).any(axis=0))
         require(
             np.array_equal(dense(classifier.support_points[held]), dense(model.support_points[used])),
             "The classifier's support points are not these rows.",
@@ -161,9 +166,10 @@ def require_the_reported_classifier(model: Model, result: Result) -> None:
 
 def require_the_sum_of_its_parts(model: InParts, result: Result) -> None:
     tol = result._problem["tol"] if result._problem else 1.0
-    again = combined(model, result.parts, tol, 1.0)
+    again = combined(model, result.parts, tol, seconds=1.0)
     for name in ("status", *NUMBERS):
-        claimed, made = getattr(result, name), getattr(again, name)
+        claimed = getattr(result, name)
+        made = getattr(again, name)
         same = _equal(claimed, made)
         if name in ("gap", "log10_objective") and claimed is not None and made is not None:
             same = math.isclose(claimed, made, rel_tol=1e-14, abs_tol=1e-15)  # Powers differ by machine.

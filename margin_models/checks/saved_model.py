@@ -23,10 +23,13 @@ def training_data(result: Result, options: DataOptions) -> Dataset:
 
 
 def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
-    """Files of format version 1 record neither weights nor whether b was free: `class_weight` gives the
-    first.
+    """`verify`, with the model posed again on this data.
+
+    Files of format version 1 record neither the weights, which `class_weight` gives, nor whether b was free.
     """
-    name, classifier, record = result.formulation, result._classifier, result._problem
+    name = result.formulation
+    classifier = result._classifier
+    record = result._problem
     if name not in FACTORIES or (record and not record["built_in"]) or not (record or classifier):
         return Check(
             CLAIM, DOES_NOT_APPLY, "The file does not record a built-in model without added constraints."

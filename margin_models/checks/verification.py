@@ -40,8 +40,23 @@ Proof = tuple[str, dict[str, float]]  # in words, and what was measured
 def verify(model: Model, result: Result) -> Finding:
     """Check a result's bounds, witness or direction again, in exact or ball arithmetic.
 
-    The model is the built-in one that it claims to solve, at the same λ. The verdict is "fails" only where a
-    claim is proven false, and "does not apply" where neither that nor its truth can be proven.
+    Parameters
+    ----------
+    model : Model
+        The built-in model that the result claims to solve, at the same λ and with the same penalty.
+    result : Result
+        From a solve, or from `load_result`.
+
+    Returns
+    -------
+    Check
+        Its verdict is "fails" only where a claim is proven false, and "does not apply" where neither that
+        nor its truth can be proven.
+
+    Examples
+    --------
+    >>> verify(model, solve(model)).verdict
+    'holds'
     """
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")
@@ -182,7 +197,9 @@ def _units(model: Model) -> tuple[arb, arb]:
         return arb(1), arb(1)
     deep = regularisation.representable_lam is None
     lam = arb(10) ** regularisation.log10_lam if deep else arb(regularisation.lam)
-    return (lam, arb(0.5)) if regularisation.weighs_penalty else (arb(1), lam / 2)
+    if regularisation.weighs_penalty:
+        return lam, arb(0.5)
+    return arb(1), lam / 2
 
 
 def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
@@ -266,13 +283,16 @@ def _proven(objective: arb, bound: arb, lower: arb, moved: float) -> Proof:
 
 
 def _check_descriptions(model: Any, result: Result, scored: Scored) -> None:
-    data, loss = model.data, model.loss.name
+    data = model.data
+    loss = model.loss.name
     if result.margin is not None:
         check_margin(scored, loss, result.margin)
     if result.b_interval is not None:
         check_interval(scored, loss, result.b_interval)
     if result.alpha is None:
-        _require_none(result, "support", *(["coefficients"] if model.linear else []))
+        _require_none(result, "support")
+        if model.linear:
+            _require_none(result, "coefficients")
         return
     require(result.alpha.ndim == 1, "The multipliers are for other classes.")
     alpha = result.alpha[data.kept]

@@ -94,7 +94,8 @@ class Dataset:
 
     def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
         """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
-        X, weights = self.X[:, train] if square else self.X, self.weights
+        X = self.X[:, train] if square else self.X
+        weights = self.weights
         return replace(
             self, X=X[train], y=self.y[train], X_test=X[test], y_test=self.y[test],
             groups=None if self.groups is None else self.groups[train],
@@ -104,10 +105,10 @@ class Dataset:
         )  # fmt: skip
 
     def __repr__(self) -> str:
-        (n, d), test = self.X.shape, "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
-        classes = described_classes(
-            self._labels, np.bincount(self._places(self.y), minlength=len(self._labels))
-        )
+        n, d = self.X.shape
+        test = "" if self.y_test is None else f"; {len(self.y_test):,} test rows"
+        counts = np.bincount(self._places(self.y), minlength=len(self._labels))
+        classes = described_classes(self._labels, counts)
         return f"{self.name}: {n:,} rows, {d:,} features; label: {self._label_column}; {classes}{test}"
 
 
@@ -144,7 +145,8 @@ def read_dataset(options: DataOptions) -> Dataset:
         return _as_given(options.X, options)
     rows = source_rows(options) if options.X is None else rows_in_memory(options)
     X, labels, layout, where, notes, per_row, taken = _INTERPRETERS[type(rows)](rows, options)
-    sides, imputation = classes.sides_of(labels, layout), _imputation(options)
+    sides = classes.sides_of(labels, layout)
+    imputation = _imputation(options)
     columns = read_columns(rows, options)
     numbers = np.flatnonzero(taken)
     gaps = rows_with_gaps(rows, columns, numbers[sides >= 0], may_drop=options.missing == "drop")
@@ -154,7 +156,9 @@ def read_dataset(options: DataOptions) -> Dataset:
         notes.append(f"dropped {dropped:,} rows with a missing cell")
     if len(set(sides[kept])) < len(layout.sides):
         raise rows.error("a class has no row left without the rows that have a missing cell. Try `ignore`.")
-    X, y = X if kept.all() else X[kept], classes.as_labels(sides[kept], layout)
+    if not kept.all():
+        X = X[kept]
+    y = classes.as_labels(sides[kept], layout)
     if options.dense:
         require_dense_fits(
             f"{rows.source}: as a dense matrix, this data", X.shape[0], X.shape[1], "Drop `dense`."
@@ -193,11 +197,10 @@ def _as_given(data: Dataset, options: DataOptions) -> Dataset:
 def _with_test_rows(data: Dataset, options: DataOptions) -> Dataset:
     if options.test is None:
         return data
-    data = (
-        _with_test_file(data, options.test, options)
-        if isinstance(options.test, Path)
-        else _split(data, options)
-    )
+    if isinstance(options.test, Path):
+        data = _with_test_file(data, options.test, options)
+    else:
+        data = _split(data, options)
     assert data.y_test is not None
     if len(set(data.y_test.tolist())) == 1:
         note = f"the test set has only one class, {data.y_test[:1].item()!r}, so its accuracy says little"
@@ -207,13 +210,15 @@ def _with_test_rows(data: Dataset, options: DataOptions) -> Dataset:
 
 def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> Dataset:
     """The rows that a model was trained on, encoded and filled in as they were then."""
-    source, lenient = source_rows(options), {"missing": "drop" if fill is None else "median"}
+    source = source_rows(options)
+    lenient = {"missing": "drop" if fill is None else "median"}
     rows = read_new_rows(source, layout, options.model_copy(update=lenient), needs_label=True)
     assert rows.sides is not None
     numbers = np.flatnonzero(rows.complete)
     gaps = rows_with_gaps(source, read_columns(source, options), numbers, may_drop=True)
     kept = (rows.sides >= 0) & ~gaps[numbers]
-    X, y = filled(rows.X[kept], fill), classes.as_labels(rows.sides[kept], layout)
+    X = filled(rows.X[kept], fill)
+    y = classes.as_labels(rows.sides[kept], layout)
     besides: Any = {key: values[numbers[kept]] for key, values in per_row(source, options).items()}
     data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column, **besides)
     return _split(data, options) if isinstance(options.test, float) else data
@@ -223,12 +228,14 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     rows = read_rows(path, options)
     test = read_new_rows(rows, data._layout, options, needs_label=True)
     assert test.sides is not None
-    kept, width = test.sides >= 0, test.X.shape[1]
+    kept = test.sides >= 0
+    width = test.X.shape[1]
     if not kept.any():
         raise InputError(f"{path}: no row of this test file is of these classes, and complete.")
     if width > data.X.shape[1] and data._layout.features:
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
-    X_test, y_test = test.X[kept], classes.as_labels(test.sides[kept], data._layout)
+    X_test = test.X[kept]
+    y_test = classes.as_labels(test.sides[kept], data._layout)
     numbers = np.flatnonzero(test.complete)[kept]
     columns = {
         key: column.at(numbers) for key, column in read_test_columns(rows, data._layout, options).items()
@@ -246,12 +253,13 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
 def _split(data: Dataset, options: DataOptions) -> Dataset:
     from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
+    rows = np.arange(len(data.y))
+    draw = {"test_size": options.test, "random_state": options.seed}
     try:
-        rows, draw = np.arange(len(data.y)), {"test_size": options.test, "random_state": options.seed}
         if data.groups is None:
             parts = train_test_split(rows, stratify=data.y, **draw)
         else:
-            parts = next(GroupShuffleSplit(1, **draw).split(rows, groups=data.groups))
+            parts = next(GroupShuffleSplit(n_splits=1, **draw).split(rows, groups=data.groups))
     except ValueError:
         parts = [np.arange(0)] * 2
     train, test = map(np.sort, parts)

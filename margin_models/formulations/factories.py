@@ -62,7 +62,7 @@ FACTORIES = {
         "logistic",
         ("lam", "kernel", *_PENALTY_ARGUMENTS),
         weighs_penalty=True,
-        multiclass=_WITH_JOINT[::-1],
+        multiclass=("joint", "ovr", "ovo"),
     ),
 }
 
@@ -182,8 +182,10 @@ def logistic(
 
 def losses_of(name: str) -> dict[str, Loss]:
     """The losses that a formulation lets its user choose from."""
-    takes = FACTORIES[name].takes_loss if name in FACTORIES else None
-    return {key: loss for key, loss in LOSSES.items() if takes and takes(loss)}
+    takes_loss = FACTORIES[name].takes_loss if name in FACTORIES else None
+    if takes_loss is None:
+        return {}
+    return {key: loss for key, loss in LOSSES.items() if takes_loss(loss)}
 
 
 def build(
@@ -216,8 +218,13 @@ def build(
             raise InputError(NEEDS_LINEAR.format(option))
     data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, factory.multiclass)
     penalty = penalty_from(l1_ratio, penalty_factor, penalty_groups, Columns.of(X, data.X.shape[1]))
-    shared: Any = {"kernel": fitted, "defect": defect, "loss": chosen, "penalty": penalty}
-    shared["build_seconds"] = time.perf_counter() - start
+    shared: dict[str, Any] = {
+        "kernel": fitted,
+        "defect": defect,
+        "loss": chosen,
+        "penalty": penalty,
+        "build_seconds": time.perf_counter() - start,
+    }
     if multiclass == "joint":
         kind = MultinomialModel if chosen.is_likelihood else Joint
         return kind(name, data, regularisation, multiclass=multiclass, **shared)

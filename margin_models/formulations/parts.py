@@ -39,11 +39,9 @@ class InParts(Model):
     def sides(self) -> list[tuple[int | None, int]]:
         """Each part's negative class (None for the rest) and positive class, in scikit-learn's order."""
         classes = range(len(self.data.labels))
-        return (
-            list(itertools.combinations(classes, 2))
-            if self.multiclass == "ovo"
-            else [(None, k) for k in classes]
-        )
+        if self.multiclass == "ovo":
+            return list(itertools.combinations(classes, 2))
+        return [(None, k) for k in classes]
 
     def rows(self, number: int) -> Array:
         """Those of a part, among the rows of positive weight."""
@@ -67,14 +65,16 @@ class InParts(Model):
         return whole
 
     def _new_part(self, number: int) -> Model:
-        (negative, positive), data, defect = self.sides[number], self.data, self.defect
+        negative, positive = self.sides[number]
+        data = self.data
+        defect = self.defect
         if negative is None:
             labels = np.array([f"not {data.labels[positive]}", data.labels.tolist()[positive]], dtype=object)
             two_classes = replace(data, y=np.where(data.y == positive, 1.0, -1.0), labels=labels)
         else:
             rows = self.rows(number)
             X = data.X[rows][:, data.kept[rows]] if isinstance(self.kernel, Precomputed) else data.X[rows]
-            y, labels = np.where(data.y[rows] == positive, 1.0, -1.0), data.labels[[negative, positive]]
+            y = np.where(data.y[rows] == positive, 1.0, -1.0)
             two_classes = replace(
                 data,
                 X=X,
@@ -82,7 +82,7 @@ class InParts(Model):
                 weights=data.weights[rows],
                 kept=np.arange(len(y)),
                 n_given=len(y),
-                labels=labels,
+                labels=data.labels[[negative, positive]],
                 columns=columns_at(data.columns, rows),
             )
             defect = replace(defect, shift=np.broadcast_to(defect.shift, len(data.y))[rows])
@@ -106,9 +106,8 @@ class InParts(Model):
         """The sum of the parts, whose variables have the same names."""
         problems = [self.part(number).problem for number in range(len(self.sides))]
         objective = type(problems[0].objective)(sum(problem.objective.expr for problem in problems))
-        return Formulation(
-            cp.Problem(objective, [each for problem in problems for each in problem.constraints])
-        )
+        constraints = [constraint for problem in problems for constraint in problem.constraints]
+        return Formulation(cp.Problem(objective, constraints))
 
     def _reading(self) -> AsWeights:
         raise NotImplementedError("Each part is read on its own.")
@@ -133,20 +132,22 @@ class SharedFeatures:
     @cached_property
     def classes(self) -> list[KernelOperator]:
         assert self.kernel is not None
-        operator, y = self.kernel.operator, self.model.data.y
-        return [operator.take(np.flatnonzero(y == k)) for k in range(len(self.model.data.labels))]
+        data = self.model.data
+        return [self.kernel.operator.take(np.flatnonzero(data.y == k)) for k in range(len(data.labels))]
 
     def of(self, number: int, part: Model, memory: float) -> Features:
-        model, kernel = self.model, self.kernel
+        kernel = self.kernel
         if kernel is None:
             return self.whole or part.linear_features
         if isinstance(kernel, HeldKernel):
             return kernel
-        rows, (first, second) = model.rows(number), model.sides[number]
+        rows = self.model.rows(number)
+        first, second = self.model.sides[number]
         if first is None or not part.holds_its_kernel(memory):
             return KernelFeatures(kernel.operator.take(rows), part.defect)
         K = np.empty((len(rows), len(rows)))
-        negative, positive = (np.flatnonzero(part.data.y * sign > 0) for sign in (-1, 1))
+        negative = np.flatnonzero(part.data.y < 0)
+        positive = np.flatnonzero(part.data.y > 0)
         between = self._block(first, second)
         _put(K, negative, positive, between)
         _put(K, positive, negative, between.T)
@@ -160,7 +161,8 @@ class SharedFeatures:
     def _within(self, place: int) -> Array:
         with self.locks[place]:
             block = self.within[place] if place in self.within else self._block(place, place)
-            if sum(own.nbytes for own in list(self.within.values())) + block.nbytes <= self.memory / 2:
+            held_bytes = sum(held.nbytes for held in list(self.within.values()))
+            if held_bytes + block.nbytes <= self.memory / 2:
                 self.within[place] = block
             return block
 
@@ -168,6 +170,7 @@ class SharedFeatures:
 def _put(K: Array, rows: Array, columns: Array, block: Array) -> None:
     """Files are often sorted by class, and a slice is many times faster than two lists."""
     in_runs = all(places[-1] - places[0] == len(places) - 1 for places in (rows, columns))
-    K[np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if in_runs else np.ix_(rows, columns)] = (
-        block
-    )
+    if in_runs:
+        K[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] = block
+    else:
+        K[np.ix_(rows, columns)] = block

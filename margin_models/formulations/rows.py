@@ -36,23 +36,31 @@ def prepared(
     if unexpected := sorted(set(options) - set(RowOptions.__annotations__)):
         raise unknown_argument(name, unexpected[0])
     rows: dict[str, Any] = dict(options)
-    way = look_up(
-        f"multiclass for {name}", rows.pop("multiclass", None) or ways[0], {way: way for way in ways}
-    )
+    asked_way = rows.pop("multiclass", None) or ways[0]
+    way = look_up(f"multiclass for {name}", asked_way, {way: way for way in ways})
     if isinstance(X, Dataset) == (y is not None):
         raise InputError(f"{name} takes X and y, or a Dataset alone. After a Dataset, name lam or C.")
     kernel = as_kernel(given)
-    names, note = None, ""
+    names = None
+    note = ""
     if isinstance(X, Dataset):
-        rows["positive"] = X.positive if rows.get("positive") is None else rows["positive"]
+        if rows.get("positive") is None:
+            rows["positive"] = X.positive
         if rows.get("sample_weight") is None:
             rows["sample_weight"] = X.weights
-        X, y, names = X.X, X.y, X.feature_names
+        names = X.feature_names
+        y = X.y
+        X = X.X
     if isinstance(kernel, Precomputed) and not sparse.issparse(X):
         K, note = without_rounding(as_matrix(X))
-        X = K if note else X
-    kernel = kernel.taking(X) if isinstance(kernel, Function) else kernel
+        if note:
+            X = K
+    if isinstance(kernel, Function):
+        kernel = kernel.taking(X)
     data = training_set(X, y, kernel, **rows)
-    data = replace(data, feature_names=names) if names else data
+    if names:
+        data = replace(data, feature_names=names)
     kernel, defect = fitted_kernel(kernel, data)
-    return data, kernel, replace(defect, note=note or defect.note), way if len(data.labels) > 2 else None
+    if note:
+        defect = replace(defect, note=note)
+    return data, kernel, defect, way if len(data.labels) > 2 else None

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, ParamSpec
 
 P = ParamSpec("P")
-HOLDS, FAILS, DOES_NOT_APPLY = "holds", "fails", "does not apply"
+HOLDS = "holds"
+FAILS = "fails"
+DOES_NOT_APPLY = "does not apply"
 
 
 @dataclass(frozen=True)

@@ -55,11 +55,12 @@ class Classifier:
     def widened(self, width: int) -> "Classifier":
         """The same classifier, for rows with further features that were zero throughout training."""
         more = (0, width - self.n_features)
-        scaling = self.scaling and Scaling(
-            np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more)
-        )
+        scaling = None
+        if self.scaling is not None:
+            scaling = Scaling(np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more))
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
-        wider = wider if self.fill is None else replace(wider, fill=np.pad(self.fill, more))
+        if self.fill is not None:
+            wider = replace(wider, fill=np.pad(self.fill, more))
         if self.support_points is None:
             return replace(wider, weights=np.pad(self.weights, [(0, 0)] * (self.weights.ndim - 1) + [more]))
         return replace(wider, support_points=widened(self.support_points, width))
@@ -68,17 +69,25 @@ class Classifier:
         """One of those of two classes. It shares this one's arrays."""
         labels = self.labels.tolist()
         if self.multiclass == "ovo":
-            pair = self.labels[
-                list(next(itertools.islice(itertools.combinations(range(len(labels)), 2), number, None)))
-            ]
+            pairs = itertools.combinations(range(len(labels)), 2)
+            places = next(itertools.islice(pairs, number, None))
+            pair = self.labels[list(places)]
         else:
             pair = np.array([f"not {labels[number]}", labels[number]], dtype=object)
-        own: Any = {"weights": self.weights[number], "b": float(self.b[number]), "labels": pair}
-        return replace(self, **own, layout=None, multiclass=None, platt=None)
+        return replace(
+            self,
+            weights=self.weights[number],
+            b=float(self.b[number]),
+            labels=pair,
+            layout=None,
+            multiclass=None,
+            platt=None,
+        )
 
     def scores(self, X: Any) -> Array:
         """f(x), with a column for each row of `weights`."""
-        rows, weights = self._rows(X), self.weights.T
+        rows = self._rows(X)
+        weights = self.weights.T
         if self.support_points is None:
             return rows @ weights + self.b
         if len(weights) == 0 or rows.shape[0] == 0:

@@ -20,7 +20,8 @@ def draw_boundary(
     """The margins are where the score is ±`unit`. Returns the legend's handles."""
     border = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     x, y = np.meshgrid(*np.linspace(X.min(axis=0) - border, X.max(axis=0) + border, _GRID_POINTS).T)
-    scores, labels = classifier.decision_function(np.c_[x.ravel(), y.ravel()]), classifier.labels.tolist()
+    scores = classifier.decision_function(np.c_[x.ravel(), y.ravel()])
+    labels = classifier.labels.tolist()
     styles = list(looks(map(str, labels)).values())
     # Each class has its lead over the best of the others.
     scores = np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores
@@ -56,14 +57,15 @@ def draw_boundary(
 
 
 def draw_weights(axes: Axes, classifier: Classifier) -> None:
-    weights, names = np.atleast_2d(classifier.weights), feature_names(classifier)
+    weights = np.atleast_2d(classifier.weights)
+    names = feature_names(classifier)
     largest = np.argsort(np.abs(weights).max(axis=0), kind="stable")[-_MOST_BARS:]
     rows = [plain(name) for name in row_names(classifier)] if classifier.multiclass else ["w"]
     for place, (name, row) in enumerate(zip(rows, weights, strict=True)):
         heights = np.arange(len(largest)) + 0.8 * ((place + 0.5) / len(rows) - 0.5)
         axes.barh(heights, row[largest], 0.8 / len(rows), color=looks(rows)[name]["color"], label=name)
     axes.set_yticks(range(len(largest)), [plain(names[j], 28) for j in largest])
-    axes.set_xlabel("w" + ", of the scaled features" * bool(classifier.scaling))
+    axes.set_xlabel("w, of the scaled features" if classifier.scaling else "w")
     if classifier.multiclass:
         axes.legend()
 

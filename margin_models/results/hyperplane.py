@@ -28,11 +28,10 @@ class Hyperplane:
         scores = result.decision_function(X)
         image = scores - result.b if result.w is None else u
         norm = math.sqrt(max(u @ image, 0))
-        return (
-            cls(u / norm, image / norm, result.b / norm, float((y * scores).min()) / norm, norm)
-            if norm
-            else None
-        )
+        if not norm:
+            return None
+        margin = float((y * scores).min()) / norm
+        return cls(u / norm, image / norm, result.b / norm, margin, norm)
 
     def _chord(self, other: "Hyperplane") -> float:
         return math.sqrt(max((self.u - other.u) @ (self.image - other.image), 0))

@@ -34,7 +34,9 @@ def predict_file(
         raise InputError("this model was trained without imputation, so it has no values to fill in.")
     if classifier.fill is not None and options.missing == "error":
         options = options.model_copy(update={"missing": "median"})
-    table, layout, ids = read_rows(path, options), layout_of(classifier), None
+    table = read_rows(path, options)
+    layout = layout_of(classifier)
+    ids = None
     if id is not None:
         if not isinstance(table, Table):
             raise table.error("--id names a column of a table, and this file is none.")
@@ -43,7 +45,8 @@ def predict_file(
         if not layout.features:
             options = options.model_copy(update={"ignore": [*options.ignore, column + 1]})
     rows = read_new_rows(table, layout, options)
-    (n, d), notes = rows.X.shape, rows.notes
+    n, d = rows.X.shape
+    notes = rows.notes
     if d > classifier.n_features:
         if (classifier.layout and classifier.layout.features) or isinstance(classifier.kernel, Precomputed):
             raise InputError(
@@ -51,20 +54,22 @@ def predict_file(
             )
         notes = [*notes, f"{d - classifier.n_features:,} features of this file were zero throughout training"]
         classifier = classifier.widened(d)
-    values, labels = classifier.decision_function(rows.X), classifier.labels.tolist()
+    values = classifier.decision_function(rows.X)
+    labels = classifier.labels.tolist()
     sides = classifier.classes_of(values)
-    numbers = [values] * scores
+    numbers = [values] if scores else []
     if probabilities:
-        numbers.append(np.exp(classifier.log_probabilities(values))[:, int(len(labels) == 2) :])
+        by_class = np.exp(classifier.log_probabilities(values))
+        numbers.append(by_class[:, 1:] if len(labels) == 2 else by_class)
     columns = [[str(labels[side]) for side in sides]]
     columns += [list(map(repr, column)) for block in numbers for column in block.reshape(n, -1).T.tolist()]
     answers = zip(*columns, strict=True)
     lines = [next(answers) if complete else ("?",) * len(columns) for complete in rows.complete]
-    lines = lines if ids is None else [(cell, *line) for cell, line in zip(ids, lines, strict=True)]
+    if ids is not None:
+        lines = [(cell, *line) for cell, line in zip(ids, lines, strict=True)]
     known = np.full(n, -1) if rows.sides is None else rows.sides
-    classes = described_classes(
-        labels, None if rows.sides is None else np.bincount(known + 1, minlength=len(labels) + 1)[1:]
-    )
+    counts = None if rows.sides is None else np.bincount(known[known >= 0], minlength=len(labels))
+    classes = described_classes(labels, counts)
     summary = f"{path.name}: {n:,} rows, {d:,} features; label: {rows.label_column}; {classes}"
     return Prediction(lines, int(np.sum(sides == known)), int(np.sum(known >= 0)), summary, notes)
 

@@ -107,8 +107,8 @@ class Result:
     _classifier: Classifier | None = field(default=None)
 
     def __post_init__(self) -> None:
-        for holder in (self, self._classifier):
-            for value in vars(holder).values() if holder else ():
+        for holder in filter(None, (self, self._classifier)):
+            for value in vars(holder).values():
                 if isinstance(value, np.ndarray):
                     value.setflags(write=False)
         # These are copied, since cvxpy and the caller go on using their arrays.
@@ -168,22 +168,29 @@ class Result:
         from ..plumbing.canvas import plain
         from .drawing import draw_coefficients, draw_weights
 
-        classifier, (X, y) = self._fitted, (X.X, X.y) if isinstance(X, Dataset) else (X, y)
+        classifier = self._fitted
+        if isinstance(X, Dataset):
+            y = X.y
+            X = X.X
         axes = ax or pyplot.subplots(layout="constrained")[1]
         if X is not None and classifier.n_features == 2:
             handles = self._draw_boundary(axes, X, self.predict(X) if y is None else np.asarray(y))
             axes.legend(handles.values(), map(plain, handles))
+        elif classifier.support_points is None:
+            draw_weights(axes, classifier)
         else:
-            (draw_weights if classifier.support_points is None else draw_coefficients)(axes, classifier)
+            draw_coefficients(axes, classifier)
         return axes
 
     def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
         from .drawing import draw_boundary
 
         X = dense(filled(as_matrix(X), self._fitted.fill))
-        own_rows = self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
+        are_training_rows = (
+            self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
+        )
         unit = self.margin if self.formulation == "max_margin" and self.margin else 1
-        return draw_boundary(axes, self._fitted, X, y, self.support if own_rows else None, unit)
+        return draw_boundary(axes, self._fitted, X, y, self.support if are_training_rows else None, unit)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier and its certificate to a file that `load_result` reads."""
@@ -255,12 +262,9 @@ def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str
 
 
 def decode(content: dict[str, Any]) -> Result:
-    classifier = content["classifier"] and from_version_1(content["classifier"])
-    return (
-        _adapter()
-        .validate_python(content["result"] | {"_classifier": classifier, "_problem": content.get("problem")})
-        ._sharing()
-    )
+    classifier = from_version_1(content["classifier"]) if content["classifier"] else None
+    values = content["result"] | {"_classifier": classifier, "_problem": content.get("problem")}
+    return _adapter().validate_python(values)._sharing()
 
 
 def load_result(path: PathLike) -> Result:

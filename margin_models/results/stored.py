@@ -17,10 +17,10 @@ def _labels_from(labels: Any) -> Array:
 
 
 def _labels_as_json(labels: Array) -> list[Any]:
-    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    if not all(isinstance(label, str | int | float) for label in plain):
-        raise InputError(f"only labels that are text, numbers or truth values can be saved, not {plain}.")
-    return plain
+    values = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if not all(isinstance(label, str | int | float) for label in values):
+        raise InputError(f"only labels that are text, numbers or truth values can be saved, not {values}.")
+    return values
 
 
 def _matrix_from(stored: Any) -> Matrix:
@@ -36,9 +36,9 @@ def _matrix_from(stored: Any) -> Matrix:
 
 
 def _matrix_as_json(X: Matrix) -> dict[str, Any]:
-    parts = (
-        {"values": X.data, "columns": X.indices, "starts": X.indptr} if sparse.issparse(X) else {"values": X}
-    )
+    parts = {"values": X}
+    if sparse.issparse(X):
+        parts = {"values": X.data, "columns": X.indices, "starts": X.indptr}
     return {"shape": X.shape} | {name: part.ravel().tolist() for name, part in parts.items()}
 
 

@@ -26,13 +26,16 @@ def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -
     scores = X @ w + b
     variance = weights * special.expit(scores) * special.expit(-scores)
     # Centring keeps the intercept from swamping a column that is far from 0.
-    centre = (variance @ X) / variance.sum() * intercept
+    centre = (variance @ X) / variance.sum() if intercept else np.zeros(d)
     information = np.diag(np.r_[np.zeros(d), variance.sum()])
     for start in range(0, n, 4096):
         block = dense(X[start : start + 4096]) - centre
         information[:d, :d] += block.T @ (variance[start : start + 4096, None] * block)
     size = np.sqrt(np.diag(information))
-    if not size.all() or np.linalg.eigvalsh(correlation := information / np.outer(size, size))[0] < 1e-12:
+    if not size.all():
+        return None
+    correlation = information / np.outer(size, size)
+    if np.linalg.eigvalsh(correlation)[0] < 1e-12:
         return None
     back = np.eye(d + 1)
     back[d] = np.r_[-centre, intercept]
@@ -42,10 +45,12 @@ def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -
 def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.DataFrame:
     if classifier.support_points is not None:
         raise InputError(f"the {classifier.kernel.name} kernel has no weight for each feature.")
-    d, scaling = classifier.n_features, classifier.scaling
-    factor, centre = (scaling.factor, scaling.centre) if scaling else (np.ones(d), np.zeros(d))
+    scaling = classifier.scaling
+    factor = scaling.factor if scaling else np.ones(classifier.n_features)
+    centre = scaling.centre if scaling else np.zeros(classifier.n_features)
     to_file = sparse.block_array([[sparse.diags_array(factor), None], [[-centre * factor], [[1.0]]]]).tocsr()
-    w = (to_file @ np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)]).T).T
+    fitted = np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)])
+    w = (to_file @ fitted.T).T
     index: Any = pd.Index([*feature_names(classifier), "intercept"], name="feature")
     if classifier.multiclass:
         index = pd.MultiIndex.from_product([row_names(classifier), index], names=["class", "feature"])

@@ -26,12 +26,36 @@ def certify(
     model: Model, fitted: Any = None, *, w: Any = None, b: Any = None, alpha: Any = None,
     coefficients: Any = None, tol: float = 1e-6,
 ) -> Result:  # fmt: skip
-    """A Result for someone else's answer, judged as it is given. Its gap is its true distance from the
-    optimum.
+    """A Result for someone else's answer, judged as it is given.
 
-    Give one of: a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression; w; `coefficients`, one for each
-    row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b; or `alpha`, which stands for the coefficients αy. Without
-    b, an answer gets the best one. With many classes, each has a row for each class or part.
+    Give one of `fitted`, `w`, `coefficients` and `alpha`. With many classes, the last three have a row for
+    each class or part.
+
+    Parameters
+    ----------
+    model : Model
+        The problem that the answer is meant to solve.
+    fitted : estimator, optional
+        A fitted SVC, LinearSVC, SGDClassifier or LogisticRegression.
+    w : array-like, optional
+        One weight for each feature.
+    b : float or array-like, optional
+        Without it, an answer gets the best intercept.
+    alpha : array-like, optional
+        It stands for the coefficients αy.
+    coefficients : array-like, optional
+        One for each row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b.
+    tol : float, default 1e-6
+        The relative gap up to which the answer is `optimal`.
+
+    Returns
+    -------
+    Result
+        Its gap is the answer's true distance from the optimum.
+
+    Examples
+    --------
+    >>> certify(soft_margin(X, y, C=1), SVC(kernel="linear").fit(X, y)).gap
     """
     model = checked_model(model)
     given = {"fitted": fitted, "w": w, "alpha": alpha, "coefficients": coefficients}
@@ -41,7 +65,8 @@ def certify(
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
     if not isinstance(model, InParts):
         return _judged(model, answer, tol)
-    count, start = len(model.sides), time.perf_counter()
+    count = len(model.sides)
+    start = time.perf_counter()
     intercepts = [None] * count if answer.b is None else np.ravel(answer.b)
     if not hasattr(answer.values, "__len__") or not len(answer.values) == len(intercepts) == count:
         raise InputError(
@@ -67,11 +92,10 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
     if answer.b is None and model.data.intercept and not (isinstance(model, BuiltIn) or model.dual):
         raise InputError(f"give b too: the best one is not known for {model.name}.")
     count = len(model.data.labels) if model.multiclass else 1
-    b = (
-        np.zeros(count)
-        if answer.b is None
-        else np.array([finite_number("b", own) for own in np.ravel(answer.b).tolist()])
-    )
+    if answer.b is None:
+        b = np.zeros(count)
+    else:
+        b = np.array([finite_number("b", entry) for entry in np.ravel(answer.b).tolist()])
     if len(b) != count or (model.multiclass and np.shape(answer.values)[:1] != (count,)):
         raise InputError(f"b must have {count} entries, and {answer.kind} as many rows.")
     if b.any() and not model.data.intercept:
@@ -80,7 +104,8 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
         u = np.array([_weights(model, replace(answer, values=row)) for row in answer.values]).T
         candidate = Candidate(u, model.centred_intercept(u, b - b.mean()))
     else:
-        candidate = Candidate(u := _weights(model, answer), model.centred_intercept(u, float(b[0])))
+        u = _weights(model, answer)
+        candidate = Candidate(u, model.centred_intercept(u, float(b[0])))
     if model.dual is not None:
         candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], 0])
     given = _Given(answer, candidate)
@@ -88,8 +113,10 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
 
 
 def _weights(model: Model, answer: Answer) -> Array:
-    data, kind = model.data, answer.kind
-    length, each = (data.X.shape[1], "feature") if kind == "w" else (data.n_given, "row")
+    data = model.data
+    kind = answer.kind
+    length = data.X.shape[1] if kind == "w" else data.n_given
+    each = "feature" if kind == "w" else "row"
     try:
         values = np.array(dense(answer.values), dtype=float)
     except (TypeError, ValueError):
@@ -98,7 +125,8 @@ def _weights(model: Model, answer: Answer) -> Array:
         raise InputError(
             f"{kind} must have one entry for each {each}, {length} in all, but its shape is {values.shape}."
         )
-    if not np.all(np.abs(values := values.ravel()) < 1e150):
+    values = values.ravel()
+    if not np.all(np.abs(values) < 1e150):
         raise InputError(f"{kind} contains NaN or infinity.")
     if kind == "w":
         if not model.linear:
@@ -129,10 +157,8 @@ class _Given(Backend):
     gives_multipliers = False
 
     def __post_init__(self) -> None:
-        self.name, self.keeps_its_b = (
-            self.answer.source,
-            self.answer.b is not None,
-        )
+        self.name = self.answer.source
+        self.keeps_its_b = self.answer.b is not None
 
     def objection(self, model: Model) -> str | None:
         return None

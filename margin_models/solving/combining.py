@@ -31,7 +31,8 @@ def sharpened(
 
     `solve_again` gets a part's number, its result so far, and the gap to aim for.
     """
-    parts, aim = list(parts), tol
+    parts = list(parts)
+    aim = tol
     for _ in range(_MOST_ROUNDS):
         if not _falls_short(parts, tol) or aim <= _FINEST_AIM:
             break
@@ -67,21 +68,26 @@ def _falls_short(parts: Sequence[Result], tol: float) -> bool:
 def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float) -> Result:
     """The parts come without their classifiers, and are given rows of the whole one, which they share."""
     ranks = [_WEAKEST_FIRST.index(Status(part.status)) for part in parts]
-    weakest, classifier = parts[int(np.argmin(ranks))], _classifier(model, parts)
-    labels, message = model.data.labels.tolist(), weakest.message
+    weakest_number = int(np.argmin(ranks))
+    weakest = parts[weakest_number]
+    classifier = _classifier(model, parts)
+    labels = model.data.labels.tolist()
+    message = weakest.message
     if weakest.status != Status.OPTIMAL:
-        negative, positive = model.sides[int(np.argmin(ranks))]
+        negative, positive = model.sides[weakest_number]
         pair = f"{labels[positive]!r} against {'the rest' if negative is None else repr(labels[negative])}"
         message = (
             f"{ranks.count(min(ranks))} of the {len(parts)} parts are {weakest.status}. For {pair}: {message}"
         )
-    status, bounds = weakest.status, _bounds(parts)
+    status = weakest.status
+    bounds = _bounds(parts)
     if _falls_short(parts, tol):
         status = Status.INACCURATE.value
         message = f"{_shortfall(bounds, tol)} {message}".strip()
     # The parts ran side by side, so their times are cut to the clock's.
     times = {name: _sum(parts, name) or 0.0 for name in _TIMES}
-    times = {name: own * min(seconds / (sum(times.values()) or 1), 1) for name, own in times.items()}
+    share = min(seconds / (sum(times.values()) or 1), 1)
+    times = {name: share * summed for name, summed in times.items()}
     supports = [
         model.given_rows(number)[part.support]
         for number, part in enumerate(parts)
@@ -145,7 +151,8 @@ def _bounds(parts: Sequence[Result]) -> dict[str, Any]:
 
 
 def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
-    data, points = model.data, None
+    data = model.data
+    points = None
     if any(part.b is None for part in parts):
         return None
     if model.linear:
@@ -159,7 +166,13 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
         points = model.support_points[np.searchsorted(data.kept, numbers)]
     gives_probabilities = bool(model.loss and model.loss.is_likelihood) and model.multiclass == "ovr"
     return Classifier(
-        weights, np.array([part.b for part in parts]), model.kernel, points, data.labels.copy(),
-        data.X.shape[1],
-        data.feature_names, gives_probabilities, multiclass=model.multiclass,
-    )  # fmt: skip
+        weights=weights,
+        b=np.array([part.b for part in parts]),
+        kernel=model.kernel,
+        support_points=points,
+        labels=data.labels.copy(),
+        n_features=data.X.shape[1],
+        feature_names=data.feature_names,
+        gives_probabilities=gives_probabilities,
+        multiclass=model.multiclass,
+    )

@@ -37,12 +37,11 @@ class ExactPath:
             raise InputError("give one of lam and C.")
         regularisation = regularisation_of(False, lam=lam, C=C)
         backend = _Interpolated(self._alpha(regularisation.C))
-        return next(
-            results_along(self._model, [regularisation], backend, Settings(tol), self._features)
-        ).result
+        path = results_along(self._model, [regularisation], backend, Settings(tol), self._features)
+        return next(path).result
 
     def _alpha(self, C: float) -> Array:
-        piece = self._pieces[bisect.bisect(self._pieces, C, key=lambda own: own.C) - 1]
+        piece = self._pieces[bisect.bisect(self._pieces, C, key=lambda piece: piece.C) - 1]
         return np.maximum(piece.alpha + (C - piece.C) * piece.slope, 0)
 
     def plot(self, *, ax: Any = None) -> Any:
@@ -51,7 +50,8 @@ class ExactPath:
 
         from ..plumbing.canvas import COLOURS
 
-        axes, knots = ax or pyplot.subplots(layout="constrained")[1], self.breakpoints
+        axes = ax or pyplot.subplots(layout="constrained")[1]
+        knots = self.breakpoints
         ends = (knots[0] / 2, 2 * knots[-1]) if len(knots) else (0.1, 10)
         grid = np.union1d(knots, np.geomspace(ends[0], ends[1], 200))
         shares = np.array([self._alpha(C) / C for C in grid])
@@ -82,9 +82,8 @@ class _Interpolated(Backend):
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             if monitor.offer(Candidate(features.combine(self.alpha * model.data.y), 0.0, self.alpha)):
                 return Claim("converged", "interpolation on the exact path")
-            claim = choose(model, "auto", settings).prepare(model, features, settings)(
-                regularisation, monitor
-            )
+            solver = choose(model, "auto", settings).prepare(model, features, settings)
+            claim = solver(regularisation, monitor)
             return replace(claim, algorithm=f"interpolation, then {claim.algorithm}")
 
         return solve
@@ -98,23 +97,23 @@ def exact_path(model: Model) -> ExactPath:
             "exact_path takes a built-in model of two classes with the hinge and the L2 penalty, "
             "and no penalty_factor, such as soft_margin(X, y) or kernel_dual(X, y, kernel='rbf')."
         )
-    data, n = model.data, len(model.data.y)
+    data = model.data
+    n = len(data.y)
     require_dense_fits("the exact path of these rows", n, n, "Use solve_path on a grid.", copies=10)
     features: Any = model.linear_features if model.linear else model.kernel_features().held()
     K = dense(features.X @ features.X.T) if model.linear else features.K
 
     def restart(C: float) -> tuple[Array, float]:
         grid = [regularisation_of(False, C=C)]
-        best = next(results_along(model, grid, "native", Settings(1e-12), features)).best
+        best = next(results_along(model, grid, "native", Settings(tol=1e-12), features)).best
         assert best is not None and best.alpha is not None  # noqa: PT018
         return best.alpha, features.offset(best.u, best.b, 1)
 
     pieces: list[Piece] = []
     with own_threads():
-        found = list(
-            Homotopy(K * np.outer(data.y, data.y), data.y, data.weights, data.intercept, restart).pieces()
-        )
-    for piece in found:
+        homotopy = Homotopy(K * np.outer(data.y, data.y), data.y, data.weights, data.intercept, restart)
+        traced = list(homotopy.pieces())
+    for piece in traced:
         if pieces and piece.C <= pieces[-1].C * (1 + 1e-10):
             pieces.pop()
         # Where no multiplier is free, b wanders by itself, and its turns are no breakpoints.

@@ -24,13 +24,15 @@ class Answer:
 
 
 def answer_of(fitted: Any, model: Model) -> Answer:
-    name, data = type(fitted).__name__, model.data
+    name = type(fitted).__name__
+    data = model.data
     if not (hasattr(fitted, "classes_") and (hasattr(fitted, "dual_coef_") or hasattr(fitted, "coef_"))):
         raise InputError(
             f"this {name} is not a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression. Fit it, or "
             "give w= and b=."
         )
-    classes, labels = fitted.classes_.tolist(), data.labels.tolist()
+    classes = fitted.classes_.tolist()
+    labels = data.labels.tolist()
     if classes != labels and (len(labels) > 2 or classes != labels[::-1]):
         raise InputError(
             f"{name} was fitted to the classes {listing(classes)}, but the model's are {listing(labels)}."
@@ -52,19 +54,24 @@ def answer_of(fitted: Any, model: Model) -> Answer:
             f"{name} has a classifier for {theirs}, and the model has multiclass='{model.multiclass}'."
         )
     # In each pair of many classes, SVC scores the first above zero.
-    sign, kernel = -1 if pairwise or classes != labels else 1, _kernel(fitted)
+    sign = -1 if pairwise or classes != labels else 1
+    kernel = _kernel(fitted)
     differences = listing(_differences(fitted, model, kernel))
-    note = f"{name} was fitted to another problem: {differences}." * bool(differences)
+    note = f"{name} was fitted to another problem: {differences}." if differences else ""
     if isinstance(kernel, Linear) and (model.linear or not hasattr(fitted, "support_")):
-        values, kind = sign * dense(fitted.coef_), "w"
+        kind = "w"
+        values = sign * dense(fitted.coef_)
     else:
-        values, kind = sign * _coefficients(fitted, model, note), "coefficients"
+        kind = "coefficients"
+        values = sign * _coefficients(fitted, model, note)
     return Answer(kind, values, sign * np.broadcast_to(fitted.intercept_, len(values)), name, note)
 
 
 def _coefficients(fitted: Any, model: Model, note: str) -> Array:
     """A row for each pair of classes, from LIBSVM's row for each other class."""
-    data, vectors, duals = model.data, fitted.support_vectors_, dense(fitted.dual_coef_)
+    data = model.data
+    vectors = fitted.support_vectors_
+    duals = dense(fitted.dual_coef_)
     owners = np.repeat(np.arange(len(data.labels)), fitted.n_support_)
     # scikit-learn may number only the rows that are left without those of weight 0.
     for numbering in (data.kept, np.arange(data.n_given)):
@@ -72,11 +79,11 @@ def _coefficients(fitted: Any, model: Model, note: str) -> Array:
             rows = np.minimum(np.searchsorted(data.kept, numbering[fitted.support_]), len(data.kept) - 1)
             if not vectors.shape[0] or np.array_equal(dense(vectors), dense(data.X[rows])):
                 pairs = itertools.combinations(range(len(data.labels)), 2)
-                own = (
+                by_pair = (
                     (owners == first) * duals[second - 1] + (owners == second) * duals[first]
                     for first, second in pairs
                 )
-                return np.array([np.bincount(data.kept[rows], values, data.n_given) for values in own])
+                return np.array([np.bincount(data.kept[rows], values, data.n_given) for values in by_pair])
     raise InputError(
         f"the support vectors of this {type(fitted).__name__} are not the model's rows: "
         f"it was fitted to other data. {note}".strip()
@@ -88,19 +95,21 @@ def _kernel(fitted: Any) -> object:
     if kernel in ("rbf", "poly"):
         gamma = float(fitted._gamma)  # `gamma` itself may be a word.
         return RBF(gamma) if kernel == "rbf" else Polynomial(gamma, fitted.degree, fitted.coef0)
-    return (
-        as_kernel(kernel)
-        if callable(kernel)
-        else {"linear": Linear(), "precomputed": Precomputed()}.get(kernel, kernel)
-    )
+    if callable(kernel):
+        return as_kernel(kernel)
+    return {"linear": Linear(), "precomputed": Precomputed()}.get(kernel, kernel)
 
 
 def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
     settings = fitted.get_params()
-    loss = settings.get(
-        "loss", "logistic" if "solver" in settings else "ν-SVM" if "nu" in settings else "hinge"
-    )
-    penalty, ratio = settings.get("penalty", "l2"), settings.get("l1_ratio") or 0
+    if "loss" in settings:
+        loss = settings["loss"]
+    elif "solver" in settings:
+        loss = "logistic"
+    else:
+        loss = "ν-SVM" if "nu" in settings else "hinge"
+    penalty = settings.get("penalty", "l2")
+    ratio = settings.get("l1_ratio") or 0
     theirs = {
         "loss": {"log_loss": "logistic"}.get(loss, loss),
         "C": 1 / (fitted.alpha * model.data.n_given) if "alpha" in settings else settings.get("C"),
@@ -108,7 +117,7 @@ def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
         "intercept": settings.get("fit_intercept", True),
     }
     ours = {
-        "loss": model.loss and model.loss.name,
+        "loss": model.loss.name if model.loss else None,
         "C": model.regularisation.C,
         "l1_ratio": model.l1_ratio,
         "intercept": model.data.intercept,
@@ -135,4 +144,6 @@ def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
     def same(first: Any, second: Any) -> bool:
         return math.isclose(first, second) if isinstance(first, float) else bool(first == second)
 
-    return [f"{key} = {own}, not {other}" for key, (own, other) in compared.items() if not same(own, other)]
+    return [
+        f"{key} = {used}, not {meant}" for key, (used, meant) in compared.items() if not same(used, meant)
+    ]

@@ -46,10 +46,10 @@ class AllRows:
         self.features = model.features(settings.memory / 2, for_a_path=True)
         self.settings = replace(settings, memory_mb=settings.memory_mb / 2)
         whole = results_along(model, grid, solver, replace(self.settings, only_predicts=False), self.features)
-        self.solved = sorted(whole, key=lambda own: own.place)
+        self.solved = sorted(whole, key=lambda solved: solved.place)
         # Each is as large as the kernel matrix, and making one takes as much again.
         self.most_tableaux = int(settings.memory / 3 / (8 * self.features.n**2)) - 1
-        self.decrementals = [self._decremental(own) for own in self.solved]
+        self.decrementals = [self._decremental(solved) for solved in self.solved]
 
     def without(self, row: int) -> Iterator[LeftOut]:
         """For each value of the grid, in order."""
@@ -67,7 +67,8 @@ class AllRows:
     def _from_the_whole(
         self, row: int, place: int, part: Callable[[], BuiltIn], features: Callable[[], Features | None]
     ) -> LeftOut:
-        whole, decremental = self.solved[place], self.decrementals[place]
+        whole = self.solved[place]
+        decremental = self.decrementals[place]
         score = self._idle_score(row, whole)
         if score is None and decremental is not None:
             score = self._proven_score(row, decremental.without(row), part(), self.grid[place])
@@ -99,7 +100,9 @@ class AllRows:
 
     def _idle_score(self, row: int, whole: Solved) -> float | None:
         """Even with α = 0, a row on the margin can be what ends the interval of the best b."""
-        result, best, y = whole.result, whole.best, self.model.data.y
+        result = whole.result
+        best = whole.best
+        y = self.model.data.y
         if result.status != Status.OPTIMAL or result.alpha is None or result.alpha[row] != 0:
             return None
         assert best is not None and best.margins is not None  # noqa: PT018
@@ -108,17 +111,20 @@ class AllRows:
             return float(scores[row])
         others = np.delete(np.arange(len(y)), row)
         risk = self.model.core(self.features, self.grid[whole.place]).risk.take(others)
-        low, high = risk.best_intercepts(scores[others], y[others], 0.0)
+        low, high = risk.best_intercepts(scores[others], y[others], start=0.0)
         return float(scores[row] + (low + high) / 2)
 
     def _part(self, row: int) -> BuiltIn:
-        model, data = self.model, self.model.data
+        model = self.model
+        data = model.data
         kept = np.delete(data.kept, row)
         rows = replace(data, X=data.X[kept], y=data.y[kept], weights=data.weights[kept], kept=kept)
         return model.on(rows, model.defect, model.regularisation)
 
     def _decremental(self, whole: Solved) -> "Decremental | None":
-        features, best, data = self.features, whole.best, self.model.data
+        features = self.features
+        best = whole.best
+        data = self.model.data
         if not isinstance(features, HeldKernel) or self.model.loss.dual_curvature is None:
             return None
         if whole.result.status != Status.OPTIMAL or whole.place >= self.most_tableaux:
@@ -141,7 +147,7 @@ class AllRows:
         assert isinstance(self.features, HeldKernel)
         kept = part.data.kept
         monitor = Monitor(part.certifier(LessARow(self.features, kept), at), self.settings.tol, Budget())
-        if not monitor.offer(Candidate(c[kept], 0.0, c[kept] * part.data.y, dual=True)):
+        if not monitor.offer(Candidate(c[kept], b=0.0, alpha=c[kept] * part.data.y, dual=True)):
             return None
         assert monitor.best is not None
         return float(self.features.K[row, kept] @ monitor.best.u + monitor.best.b)

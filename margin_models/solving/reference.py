@@ -11,7 +11,7 @@ from ..problem.features import Poll
 class Referenced(Certifier):
     """The gap is then the answer's true distance from the optimum."""
 
-    own: Certifier
+    certifier: Certifier
     solved: Callable[[], tuple[Certifier, Assessment | None]]
     lam: float
 
@@ -19,14 +19,16 @@ class Referenced(Certifier):
         self.separation = self.solved()[0].separation
 
     def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
-        self.own.look_for_direction(hint, poll)
-        self.direction = self.own.direction
+        self.certifier.look_for_direction(hint, poll)
+        self.direction = self.certifier.direction
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
-        return self.own.settled_by(best, tol) or super().settled_by(best, tol)
+        return self.certifier.settled_by(best, tol) or super().settled_by(best, tol)
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
-        assessment, reference = self.own.assess(candidate, 1.0, poll), self.solved()[1]
+        any_gap = 1.0  # The lower bound comes from the reference, so nothing is spent on this one's.
+        assessment = self.certifier.assess(candidate, any_gap, poll)
+        _, reference = self.solved()
         if reference is None or reference.lower is None:
             return assessment
         if reference.per_lambda == assessment.per_lambda:
@@ -36,7 +38,10 @@ class Referenced(Certifier):
             return assessment
         unit = self.lam if assessment.per_lambda else 1.0
         lower = reference.lower * (self.lam if reference.per_lambda else 1.0) * (1 - 1e-15)
-        upper, allowance = assessment.upper * unit * (1 + 1e-15 * (unit != 1)), assessment.allowance * unit
+        upper = assessment.upper * unit
+        if unit != 1:  # That product was rounded.
+            upper *= 1 + 1e-15
+        allowance = assessment.allowance * unit
         return replace(
             assessment, upper=upper, lower=lower, alpha=reference.alpha, allowance=allowance, per_lambda=False
         )

@@ -48,16 +48,39 @@ def solve(
 ) -> Result:
     """Solve a model and certify the answer. Trouble while solving is a status, not an exception.
 
-    solver: the name of a backend or of any installed cvxpy solver, or a function of your own. "auto" may use
+    Parameters
+    ----------
+    model : Model
+        From a factory such as `soft_margin`, or from `custom`.
+    solver : str or callable, default "auto"
+        The name of a backend or of any installed cvxpy solver, or a function of your own. "auto" may use
         several, and `algorithm` says which it did.
-    tol: the relative gap up to which an answer is `optimal`.
-    time_limit: in seconds. It holds for solvers that have no such limit too.
-    max_iter: counted in the solver's own iterations.
-    condition: False hands a cvxpy solver the problem exactly as written.
-    polish: finish a named solver's answer with a few exact steps of our own.
-    options: the solver's own, passed through untouched.
-    memory_mb: the most that the native backend keeps of a kernel matrix.
-    trace: record objective and gap against time in `Result.trace`.
+    tol : float, default 1e-6
+        The relative gap up to which an answer is `optimal`.
+    time_limit : float, optional
+        In seconds. It holds for solvers that have no such limit too.
+    max_iter : int, optional
+        Counted in the solver's own iterations.
+    condition : bool, default True
+        False hands a cvxpy solver the problem exactly as written.
+    polish : bool, default False
+        Finish a named solver's answer with a few exact steps of our own.
+    options : mapping, optional
+        The solver's own, passed through untouched.
+    memory_mb : float, default 1000
+        The most that the native backend keeps of a kernel matrix.
+    trace : bool, default False
+        Record objective and gap against time in `Result.trace`.
+
+    Returns
+    -------
+    Result
+        The classifier, its certificate and our verdict.
+
+    Examples
+    --------
+    >>> solve(soft_margin([[0], [1], [3]], [0, 0, 1], C=1)).status
+    'optimal'
     """
     settings = Settings(tol, time_limit, max_iter, condition, polish, dict(options or {}), memory_mb, trace)
     return next(results_along(checked_model(model), [model.regularisation], solver, settings)).result
@@ -118,9 +141,8 @@ class Solved(NamedTuple):
     result: Result
     best: Assessment | None  # the answer behind it, as its solver proposed it
     iterations: list[int]  # at each point of its trace
-    optimum: (
-        float | None
-    )  # with a trace: the best bound that we can prove, which sub-optimality is measured from
+    # With a trace: the best bound that we can prove, which sub-optimality is measured from.
+    optimum: float | None
 
 
 def results_along(
@@ -138,17 +160,19 @@ def results_along(
     """
     if not model.linear and any(regularisation.unpenalised for regularisation in regularisations):
         raise InputError("logistic regression with a kernel needs λ > 0.")
-    if model.multiclass == "joint" and any(-math.inf < own.log10_lam < -100 for own in regularisations):
+    has_tiny_lambda = any(-math.inf < regularisation.log10_lam < -100 for regularisation in regularisations)
+    if model.multiclass == "joint" and has_tiny_lambda:
         raise InputError(
             "a joint model of many classes takes λ = 0, or λ from 1e-100. Below that, use multiclass='ovr'."
         )
-    path = len(regularisations) > 1
-    settings = replace(settings, one_of_many=True) if path else settings
+    is_a_path = len(regularisations) > 1
+    if is_a_path:
+        settings = replace(settings, one_of_many=True)
     if isinstance(model, InParts):
         return _in_parts(model, regularisations, solver, settings)
 
     def make_features() -> Features:
-        return features or model.features(settings.memory, path)
+        return features or model.features(settings.memory, for_a_path=is_a_path)
 
     return _along(model, regularisations, solver, settings, make_features, aim)
 
@@ -157,38 +181,49 @@ def _in_parts(
     model: InParts, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings
 ) -> Iterator[Solved]:
     """Each part follows the whole path. Small ones run side by side, and a large one has all the cores."""
-    started, count = time.perf_counter() - model.build_seconds, len(model.sides)
-    first, earlier = model.part(0), settings.start.parts if settings.start else ()
-    ours = choose(first, solver, settings).name in ("auto", "native") and not first.is_conic
-    entries = stored(first.data.X).size if model.linear else len(first.data.y) ** 2 / 5
-    small = _TINY_PART < entries <= _SMALL_PART
+    started = time.perf_counter() - model.build_seconds
+    count = len(model.sides)
+    earlier_parts = settings.start.parts if settings.start else ()
+    side_by_side = _gains_from_threads(model.part(0), solver, settings)
     with own_threads():
-        shared, threads = SharedFeatures(model, settings.memory), thread_count() if ours and small else 1
+        shared = SharedFeatures(model, settings.memory)
+        threads = thread_count() if side_by_side else 1
 
-        def path(number: int) -> list[Result]:
-            part, limit = model.part(number), settings.time_limit
+        def path_of(number: int) -> list[Result]:
+            part = model.part(number)
+            limit = settings.time_limit
             if limit is not None:  # A part may have thrice its share of the time that is left.
                 left = limit - (time.perf_counter() - started) / len(regularisations)
                 limit = max(left * min(3 * threads / (count - number), 1), 1e-9)
-            start = earlier[number] if len(earlier) == count else None
-            own = replace(settings, time_limit=limit, memory_mb=settings.memory_mb / 2 / threads, start=start)
-            solved = _along(part, regularisations, solver, own, partial(shared.of, number, part, own.memory))
-            return [
-                replace(result, _classifier=None)
-                for _, result, *_ in sorted(solved, key=lambda each: each.place)
-            ]
+            part_settings = replace(
+                settings,
+                time_limit=limit,
+                memory_mb=settings.memory_mb / 2 / threads,
+                start=earlier_parts[number] if len(earlier_parts) == count else None,
+            )
+            make_features = partial(shared.of, number, part, part_settings.memory)
+            path = _along(part, regularisations, solver, part_settings, make_features)
+            in_order = sorted(path, key=lambda solved: solved.place)
+            return [replace(solved.result, _classifier=None) for solved in in_order]
 
-        paths = list((in_parallel if threads > 1 else map)(path, range(count)))
-    spent, whole = sum(result.seconds for own in paths for result in own), time.perf_counter() - started
-    for place in range(len(regularisations)):
-        parts = [own[place] for own in paths]
-        seconds = whole * sum(part.seconds for part in parts) / spent
+        for_each = in_parallel if threads > 1 else map
+        paths = list(for_each(path_of, range(count)))
+    summed_seconds = sum(result.seconds for path in paths for result in path)
+    clock_seconds = time.perf_counter() - started
+    for place, regularisation in enumerate(regularisations):
+        parts = [path[place] for path in paths]
+        seconds = clock_seconds * sum(part.seconds for part in parts) / summed_seconds
         started = time.perf_counter() - seconds
-        again = partial(_part_again, model, regularisations[place], solver, settings, started)
-        parts = sharpened(parts, settings.tol, again)
-        yield Solved(
-            place, combined(model, parts, settings.tol, time.perf_counter() - started), None, [], None
-        )
+        solve_again = partial(_part_again, model, regularisation, solver, settings, started)
+        parts = sharpened(parts, settings.tol, solve_again)
+        result = combined(model, parts, settings.tol, time.perf_counter() - started)
+        yield Solved(place, result, best=None, iterations=[], optimum=None)
+
+
+def _gains_from_threads(part: Model, solver: SolverLike, settings: Settings) -> bool:
+    is_native = choose(part, solver, settings).name in ("auto", "native") and not part.is_conic
+    entries = stored(part.data.X).size if part.linear else len(part.data.y) ** 2 / 5
+    return is_native and _TINY_PART < entries <= _SMALL_PART
 
 
 def _part_again(
@@ -196,8 +231,8 @@ def _part_again(
     number: int, earlier: Result, aim: float,
 ) -> Result | None:  # fmt: skip
     """A part solved to a smaller gap, with what is left of the limits. None if nothing is left."""
-    seconds = settings.time_limit and settings.time_limit - (time.perf_counter() - started)
-    iterations = settings.max_iter and settings.max_iter - earlier.iterations
+    seconds = None if settings.time_limit is None else settings.time_limit - (time.perf_counter() - started)
+    iterations = None if settings.max_iter is None else settings.max_iter - earlier.iterations
     if any(left is not None and left <= 0 for left in (seconds, iterations)):
         return None
     settings = replace(settings, time_limit=seconds, max_iter=iterations, start=None)
@@ -210,7 +245,8 @@ def _along(
 ) -> Iterator[Solved]:  # fmt: skip
     tol = settings.tol
     settings = replace(settings, tol=aim or tol)
-    started, backend = time.perf_counter() - model.build_seconds, choose(model, solver, settings)
+    started = time.perf_counter() - model.build_seconds
+    backend = choose(model, solver, settings)
     with own_threads():
         features = make_features()
     if model.is_conic:  # A parameter may have changed since it was last reduced.
@@ -229,11 +265,13 @@ def _along(
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
             monitor.tol = tol
-            result, optimum = result_of(model, regularisation, backend.name, monitor, claim), None
-            if monitor.trace and (sharpest := monitor.best if model.is_conic else reference()[1]):
-                optimum = reported_bounds(model, sharpest, regularisation)[
-                    "upper_bound" if model.sign < 0 else "lower_bound"
-                ]
+            result = result_of(model, regularisation, backend.name, monitor, claim)
+            optimum = None
+            if monitor.trace:
+                sharpest = monitor.best if model.is_conic else reference()[1]
+                if sharpest is not None:
+                    bounds = reported_bounds(model, sharpest, regularisation)
+                    optimum = bounds["upper_bound" if model.sign < 0 else "lower_bound"]
         yield Solved(place, result, monitor.best, [point.iterations for point in monitor.trace], optimum)
         started = time.perf_counter()
 
@@ -242,13 +280,13 @@ def _reference(
     model: Model, features: Features, regularisation: Regularisation, settings: Settings, budget: Budget
 ) -> tuple[Certifier, Assessment | None]:
     """Our own best answer. It counts as a check, but has a time limit of its own."""
-    monitor = Monitor(
-        model.certifier(features, regularisation), min(settings.tol / 1000, 1e-9), Budget(settings.time_limit)
-    )
-    own = Settings(time_limit=settings.time_limit, memory_mb=settings.memory_mb)
-    for solver in ("native", "auto"):
+    certifier = model.certifier(features, regularisation)
+    monitor = Monitor(certifier, tol=min(settings.tol / 1000, 1e-9), budget=Budget(settings.time_limit))
+    limits = Settings(time_limit=settings.time_limit, memory_mb=settings.memory_mb)
+    for name in ("native", "auto"):
         if not (monitor.done or monitor.budget.spent):
-            _run(choose(model, solver, own).prepare(model, features, own), regularisation, monitor)
+            solver = choose(model, name, limits).prepare(model, features, limits)
+            _run(solver, regularisation, monitor)
         monitor.tol = settings.tol / 10
     budget.extension += monitor.budget.elapsed
     return monitor.certifier, monitor.best

@@ -31,7 +31,9 @@ _DIAGNOSES: dict[Diagnosis | None, str] = {
 def result_of(
     model: Model, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim
 ) -> Result:
-    best, budget, certifier = monitor.best, monitor.budget, monitor.certifier
+    best = monitor.best
+    budget = monitor.budget
+    certifier = monitor.certifier
     status, message = _verdict(model, regularisation, monitor, claim)
     answer: dict[str, Any] = {}
     if certifier.direction is not None:
@@ -53,14 +55,11 @@ def result_of(
             "log10_lam": _finite(regularisation.log10_lam),
         }
     trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
+    sentences = (message, model.remarks, _moved(best), claim.note, model.defect.note, model.data.note)
     return Result(
         status=status.value,
         solver_status=claim.status,
-        message=" ".join(
-            filter(
-                None, (message, model.remarks, _moved(best), claim.note, model.defect.note, model.data.note)
-            )
-        ),
+        message=" ".join(filter(None, sentences)),
         formulation=model.name,
         loss=model.loss.name if model.loss else None,
         l1_ratio=model.l1_ratio,
@@ -94,7 +93,9 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
 def _verdict(
     model: Model, regularisation: Regularisation, monitor: Monitor, claim: Claim
 ) -> tuple[Status, str]:
-    best, separation, built_in = monitor.best, monitor.certifier.separation, not model.is_conic
+    best = monitor.best
+    separation = monitor.certifier.separation
+    built_in = not model.is_conic
     if monitor.certifier.direction is not None:
         remedy = "Any λ > 0 gives one."
         if len(model.penalty.free):
@@ -112,11 +113,13 @@ def _verdict(
         return Status.FAILED, claim.fault
     if monitor.done:
         any_separator = isinstance(model, BuiltIn) and model.factory.any_separator
-        return Status.OPTIMAL, "The separator was checked on every row." * any_separator
+        return Status.OPTIMAL, "The separator was checked on every row." if any_separator else ""
     gap = best.gap if best else None
     if claim.limit:
+        if best is None:
+            return Status.LIMIT, f"Stopped at {claim.limit}, before it had an answer."
         reached = "" if gap is None else f" with a gap of {gap:.1e}"
-        return Status.LIMIT, f"Stopped at {claim.limit}{reached if best else ', before it had an answer'}."
+        return Status.LIMIT, f"Stopped at {claim.limit}{reached}."
     advice = "Try solver 'auto'." if built_in else "Try another solver, or scale the features."
     said = _ANSWERS.get(claim.status, f"The solver says {claim.status}")
     if cause := _DIAGNOSES.get(monitor.certifier.diagnosis):
@@ -133,7 +136,7 @@ def _verdict(
         cause = "the margin may be too thin for double precision"
         return Status.INACCURATE, f"{known} was found: {cause}. Try a soft margin."
     if best is None:
-        exists = " The formulation has one." * (monitor.certifier.diagnosis is Diagnosis.SOLVABLE)
+        exists = " The formulation has one." if monitor.certifier.diagnosis is Diagnosis.SOLVABLE else ""
         advice = monitor.certifier.obstacle or advice
         return Status.FAILED, f"The solver gave no answer ({claim.status}).{exists} {advice}"
     if monitor.certifier.obstacle:
@@ -144,14 +147,15 @@ def _verdict(
             "dependent, or the classes nearly separable. Scale X, or use λ > 0."
         )
     if gap is None:
-        return Status.UNCERTIFIED, (
-            "No bound on the optimum could be proven, so the distance from it is not known."
-            + " Constraints that leave no room inside, or variables that nothing pins down, can prevent it."
-            * (not built_in)
-        )
+        message = "No bound on the optimum could be proven, so the distance from it is not known."
+        if not built_in:
+            message += (
+                " Constraints that leave no room inside, or variables that nothing pins down, can prevent it."
+            )
+        return Status.UNCERTIFIED, message
     if gap < 0:
         return Status.UNCERTIFIED, "The lower bound lies above the primal value, so one of them is wrong."
-    rounding = " Most of it is the allowance for rounding." * best.within_but_for_rounding(gap / 2)
+    rounding = " Most of it is the allowance for rounding." if best.within_but_for_rounding(gap / 2) else ""
     if best.lower is not None and best.lower <= 0 <= best.upper < 1e-7 and not built_in:
         rounding = " The optimum may be 0, where no relative gap can close."
     return Status.INACCURATE, f"{said}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}.{rounding}"
@@ -162,25 +166,30 @@ def _finite(value: float) -> float | None:
 
 
 def _moved(best: Assessment | None) -> str:
-    return (
-        f"The classifier was moved by {best.moved:.0e} of its size to satisfy the constraints."
-        if best and best.moved
-        else ""
-    )
+    if best is None or not best.moved:
+        return ""
+    return f"The classifier was moved by {best.moved:.0e} of its size to satisfy the constraints."
 
 
 def reported_bounds(
     model: Model, assessment: Assessment, regularisation: Regularisation
 ) -> dict[str, float | None]:
     """The optimum lies from `lower_bound` to `upper_bound`, and `objective` is one of them."""
-    upper, lower, gap = assessment.upper, assessment.lower, assessment.gap
+    upper = assessment.upper
+    lower = assessment.lower
+    gap = assessment.gap
     if gap is not None and gap < 0:
         lower = gap = None
-    unit, log10_unit = (regularisation.lam, regularisation.log10_lam) if assessment.per_lambda else (1.0, 0.0)
-    objective, bound = (
-        None if value is None or unit <= 1e-307 else _finite(model.sign * unit * value)
-        for value in (upper, lower)
-    )
+    unit = regularisation.lam if assessment.per_lambda else 1.0
+    log10_unit = regularisation.log10_lam if assessment.per_lambda else 0.0
+
+    def as_reported(value: float | None) -> float | None:
+        if value is None or unit <= 1e-307:
+            return None
+        return _finite(model.sign * unit * value)
+
+    objective = as_reported(upper)
+    bound = as_reported(lower)
     proven = objective if bound is not None or not model.is_conic else None
     return {
         "objective": objective,
@@ -192,7 +201,8 @@ def reported_bounds(
 
 
 def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
-    data, linear = model.data, model.linear
+    data = model.data
+    linear = model.linear
     used = np.flatnonzero(best.u.reshape(len(best.u), -1).any(axis=1))
     classifier = Classifier(
         weights=(best.u if linear else best.u[used]).T.copy(),

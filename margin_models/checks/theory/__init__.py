@@ -44,9 +44,8 @@ def each_check(
     X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight, positive: Any, time_limit: float | None,
     progress: Callable[[int, int], None],
 ) -> Iterator[Check]:  # fmt: skip
-    end = time.perf_counter() + (
-        math.inf if time_limit is None else positive_number("time_limit", time_limit)
-    )
+    seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
+    end = time.perf_counter() + seconds
 
     def poll() -> None:
         if time.perf_counter() > end:
@@ -62,5 +61,5 @@ def each_check(
     for done, check in enumerate(CLAIMS):
         progress(done, len(CLAIMS))
         with polling("theory", poll):
-            found = check(evidence)
-        yield found
+            outcome = check(evidence)
+        yield outcome

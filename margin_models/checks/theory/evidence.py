@@ -24,7 +24,8 @@ def sharp(model: Model) -> Result:
     result = solve(model, "native", tol=1e-10)
     if result.certified or (result.gap is not None and result.gap <= 1e-6):
         return result
-    if not (result := solve(model)).certified:
+    result = solve(model)
+    if not result.certified:
         raise DoesNotApply(f"It cannot be decided: {model.name} is {result.status}. {result.message}")
     return result
 

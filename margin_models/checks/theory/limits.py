@@ -28,13 +28,15 @@ def exact_from(evidence: Evidence) -> float:
     rows = np.flatnonzero((evidence.margins(evidence.hard) <= 1 + 1e-7) | (alpha > 1e-9 * alpha.max()))
     if excess := dense_excess("The rows on the margin", len(rows), evidence.X.shape[1], copies=4):
         raise DoesNotApply(excess)
-    points, weights = dense(evidence.X[rows]), evidence.weights[rows]
+    points = dense(evidence.X[rows])
+    weights = evidence.weights[rows]
     signed = evidence.y[rows, None] * np.c_[points - points[0], np.ones(len(rows))]
     basis = linalg.orth(signed / np.maximum(np.abs(signed).max(axis=0), 1e-300), rcond=1e-12)
     level = float((alpha[rows] / weights).max())
     if basis.shape[1] == len(rows):
         return 2 * level
-    other, height = cp.Variable(len(rows), nonneg=True), cp.Variable()
+    other = cp.Variable(len(rows), nonneg=True)
+    height = cp.Variable()
     same_hyperplane = basis.T @ other == basis.T @ alpha[rows] / level
     cp.Problem(cp.Minimize(height), [same_hyperplane, other <= height * weights]).solve("HIGHS")
     return 2 * level * float(height.value)
@@ -44,7 +46,8 @@ def exact_from(evidence: Evidence) -> float:
     "The soft margin becomes the hard margin as λ grows: the hinge exactly, the squared hinge in the limit"
 )
 def soft_becomes_hard(evidence: Evidence) -> Finding:
-    hard, threshold = evidence.hard, exact_from(evidence)
+    hard = evidence.hard
+    threshold = exact_from(evidence)
     assert hard.w is not None and hard.lower_bound is not None  # noqa: PT018
 
     def at(factor: float, loss: str) -> tuple[float, float, bool]:
@@ -54,15 +57,15 @@ def soft_becomes_hard(evidence: Evidence) -> Finding:
         size = float(linalg.norm(hard.w))
         return float(linalg.norm(soft.w - hard.w)) / size, (radius(soft) + radius(hard)) / size, cheaper  # type: ignore[operator]
 
-    (above, allowed, _), (below, _, differs) = at(1.0001, "hinge"), at(0.9, "hinge")
+    above, allowed, _ = at(1.0001, "hinge")
+    below, _, differs = at(0.9, "hinge")
     squared = [at(factor, "squared_hinge") for factor in (1, 10, 100)]
     distances = [distance for distance, _, _ in squared]
     approaches = all(cheaper for _, _, cheaper in squared) and distances == sorted(distances, reverse=True)
     return (
         above <= allowed and differs and approaches,
         f"The hinge equals it from λ = {threshold:.8g}: just above that, w differs by {above:.0e}, "
-        "and at 0.9 times "
-        f"it by {below:.0e}. At 1, 10 and 100 times it, "
+        f"and at 0.9 times it by {below:.0e}. At 1, 10 and 100 times it, "
         f"the squared hinge is {', '.join(f'{d:.0e}' for d in distances)} away.",
         {"threshold": threshold, "hinge_above": above, "hinge_below": below, "squared_hinge": distances},
     )
@@ -70,29 +73,30 @@ def soft_becomes_hard(evidence: Evidence) -> Finding:
 
 @claim("Logistic regression has no minimiser on separable data at λ = 0, and exactly one for λ > 0")
 def logistic_minimiser(evidence: Evidence) -> Finding:
-    cold, warm = sharp(evidence.model(logistic, lam=1.0)), solve_path(evidence.model(logistic), [1e4, 1.0])[1]
+    cold = sharp(evidence.model(logistic, lam=1.0))
+    warm = solve_path(evidence.model(logistic), [1e4, 1.0])[1]
     if warm.status != Status.OPTIMAL:
         raise DoesNotApply(f"It cannot be decided: logistic is {warm.status}. {warm.message}")
     apart = float(linalg.norm(cold.w - warm.w))  # type: ignore[operator]
     unique = apart <= radius(cold) + radius(warm)
     penalised = f"At λ = 1, two different starts end {apart:.0e} apart."
-    plain = sharp(evidence.model(logistic, lam=0))
-    if plain.status != Status.NO_MINIMIZER:
+    unpenalised = sharp(evidence.model(logistic, lam=0))
+    if unpenalised.status != Status.NO_MINIMIZER:
         if unique and not evidence.separable:
             raise DoesNotApply(
                 f"The classes overlap, so a minimiser exists at λ = 0 too. {penalised}", apart=apart
             )
-        return False, f"At λ = 0 the status is {plain.status}. {penalised}", {"apart": apart}
-    assert plain.w is not None
-    margins = evidence.margins(plain)
-    rounding = 1e-9 * (abs(evidence.X) @ np.abs(plain.w) + abs(plain.b or 0))
+        return False, f"At λ = 0 the status is {unpenalised.status}. {penalised}", {"apart": apart}
+    assert unpenalised.w is not None
+    margins = evidence.margins(unpenalised)
+    rounding = 1e-9 * (abs(evidence.X) @ np.abs(unpenalised.w) + abs(unpenalised.b or 0))
     off = int(np.sum(margins > rounding))
     return (
         bool(np.all(margins >= -rounding)) and off > 0 and unique,
         f"At λ = 0 the loss falls for ever along a hyperplane that has {off} rows on their own side, "
         f"{int(np.sum(np.abs(margins) <= rounding))} on it and {int(np.sum(margins < -rounding))} on the "
         f"wrong side. {penalised}",
-        {"w": plain.w.tolist(), "b": plain.b, "rows_off_it": off, "apart": apart},
+        {"w": unpenalised.w.tolist(), "b": unpenalised.b, "rows_off_it": off, "apart": apart},
     )
 
 

@@ -63,9 +63,9 @@ def near_twins(description: str, categories: Iterable[str]) -> list[str]:
 
 def refuse_lists(table: Table, columns: list[int]) -> None:
     for column in columns:
-        own = table.cells[column]
-        if own.dtype == object and any(
-            isinstance(cell, list | dict | np.ndarray) for cell in own.dropna().head(20)
+        entries = table.cells[column]
+        if entries.dtype == object and any(
+            isinstance(cell, list | dict | np.ndarray) for cell in entries.dropna().head(20)
         ):
             message = "this is a column of lists. Give each of their entries a column of its own."
             raise table.error(message, None, table.describe(column))
@@ -94,7 +94,8 @@ def dense_matrix(
     ]
     advice = f"Leave out the widest text column: `ignore: [{encoded[0]}]`." if encoded else "Use fewer rows."
     require_dense_fits(f"{table.source}: this table", len(table.lines), sum(widths), advice)
-    X, notes = np.empty((len(table.lines), sum(widths))), []
+    X = np.empty((len(table.lines), sum(widths)))
+    notes = []
     starts = np.cumsum([0, *widths])
     for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
         if feature.categories is None:
@@ -103,7 +104,8 @@ def dense_matrix(
             continue
         values = cells.categories(table, column, feature.categories)
         places = {cells.tidied(name): place for place, name in enumerate(feature.categories)}
-        codes, gaps = pd.Series(values).map(places).fillna(-1).to_numpy(), pd.isna(values)
+        codes = pd.Series(values).map(places).fillna(-1).to_numpy()
+        gaps = pd.isna(values)
         X[:, start:stop] = codes[:, None] == np.arange(stop - start)
         X[gaps, start:stop] = np.nan
         if unseen := list(dict.fromkeys(values[(codes < 0) & ~gaps])):
@@ -113,10 +115,8 @@ def dense_matrix(
     if refuse_gaps and (gaps := np.isnan(X)).any():
         row, place = divmod(int(np.argmax(gaps)), X.shape[1])
         column = columns[np.searchsorted(starts, place, side="right") - 1]
-        advice, cell = (
-            missing_advice("cell", int(gaps.any(axis=1).sum())),
-            str(table.cells[column].iloc[row]).strip(),
-        )
+        advice = missing_advice("cell", rows=int(gaps.any(axis=1).sum()))
+        cell = str(table.cells[column].iloc[row]).strip()
         if features[columns.index(column)].categories and cell in cells.MISSING_WORDS:
             advice += f" If '{cell}' is a category, set `categorical: [{table.option_for(column)}]`."
         raise table.error(advice, row, table.describe(column))
@@ -124,8 +124,8 @@ def dense_matrix(
 
 
 def missing_advice(what: str, rows: int) -> str:
-    others = f", as in {rows - 1:,} more rows" * (rows > 1)
-    imputing = ", or `missing: median` to impute" * (what != "label")
+    others = f", as in {rows - 1:,} more rows" if rows > 1 else ""
+    imputing = ", or `missing: median` to impute" if what != "label" else ""
     return (
         f"the {what} is missing{others}. Fill it in, or set `missing: drop` to leave such rows out{imputing}."
     )
@@ -157,8 +157,9 @@ def _rounded_integers(table: Table, column: int, values: Array) -> list[str]:
     if len(set(map(float, integers))) < len(integers):
         message = f"some of these integers are too long to be told apart in double precision. {advice}."
         raise table.error(message, None, table.describe(column))
-    rounded = any(float(integer) != integer for integer in integers)
-    return [f"{table.describe(column)} has integers that are rounded to 16 digits. {advice}"] * rounded
+    if all(float(integer) == integer for integer in integers):
+        return []
+    return [f"{table.describe(column)} has integers that are rounded to 16 digits. {advice}"]
 
 
 def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix:
@@ -169,15 +170,19 @@ def sparse_matrix(rows: SparseRows, layout: Layout, refuse_gaps: bool) -> Matrix
         first = np.argmax(faulty)
         row = np.searchsorted(X.indptr, first, side="right") - 1
         message = (
-            "the value is infinite. Correct it." if np.isinf(X.data[first]) else missing_advice("value", 1)
+            "the value is infinite. Correct it."
+            if np.isinf(X.data[first])
+            else missing_advice("value", rows=1)
         )
         raise rows.error(message, row, f"index {X.indices[first]}")
     if layout.serials:
         return dense(widened(X, max(layout.serials) + 1)[:, list(layout.serials)])
     values = np.where(np.isin(X.indices, layout.ignored_indices), 0, X.data)
-    width, columns = max(X.shape[1] - layout.first_index, layout.n_features), X.indices - layout.first_index
+    width = max(X.shape[1] - layout.first_index, layout.n_features)
+    columns = X.indices - layout.first_index
     if (below := columns < 0).any():
-        columns[below], width = width, width + 1
+        columns[below] = width
+        width += 1
     X = sparse.csr_array((values, columns, X.indptr), shape=(X.shape[0], width))
     X.sort_indices()
     X.eliminate_zeros()
