@@ -5,7 +5,7 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, replace
 from json import loads
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,9 @@ from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, OF_TRAINING, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 from .studies import AllowCode
+
+if TYPE_CHECKING:
+    from ..study.rows import Row
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -28,11 +31,25 @@ def solve(
     data: Data,
     formulation: Annotated[str | None, _option("--formulation", "F", "soft_margin by default.")] = None,
     lam: Annotated[float | None, _option("--lambda", "L", "λ, which is 1 by default.")] = None,
-    C: Annotated[float | None, _option("--C", "C", "C, in place of λ.")] = None,
+    C: Annotated[
+        str | None, _option("--C", "C", "C, in place of λ; or auto, for 20 that suit the data.")
+    ] = None,
     log10_lam: Annotated[float | None, _option("--log10-lambda", "E", "log10 λ, in place of λ.")] = None,
     loss: Annotated[str | None, _option("--loss", "LOSS", "hinge, squared_hinge or hard.")] = None,
     l1_ratio: Annotated[
         float | None, _option("--l1-ratio", "R", "The L1 share of the penalty, from 0 to 1.")
+    ] = None,
+    penalty_factor: Annotated[
+        list[str] | None,
+        _option("--penalty-factor", "NAME=FACTOR", "Weigh features' penalties: age=0,sex=0 frees those two."),
+    ] = None,
+    penalty_groups: Annotated[
+        list[str] | None,
+        _option(
+            "--penalty-groups",
+            "A,B",
+            "Features that are kept or dropped together, once for each group; or categorical.",
+        ),
     ] = None,
     # This is here only so that its error can give advice.
     penalty: Annotated[str | None, typer.Option(hidden=True)] = None,
@@ -77,6 +94,7 @@ def solve(
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
         "l1_ratio": l1_ratio, "penalty": penalty, "params": dict(map(_param, params or ())),
+        "penalty_factor": _factors(penalty_factor), "penalty_groups": _groups(penalty_groups),
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
         "multiclass": multiclass, "intercept": intercept, "class_weight": class_weight,
         "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
@@ -84,35 +102,73 @@ def solve(
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
         keys["kernel"] = {"name": kernel or "linear", **parameters}
-        is_linear_with_l1 = l1_ratio and kernel in (None, "linear")
-        if formulation is None and not is_linear_with_l1:  # The soft margin with a kernel is its dual.
+        needs_w = (l1_ratio or penalty_factor or penalty_groups) and kernel in (None, "linear")
+        if formulation is None and not needs_w:  # The soft margin with a kernel is its dual.
             keys |= {"formulation": "kernel_dual", "loss": loss or "hinge"}
     plan = make_plan(Source(_given(keys)), allow_code)
     if plan.notes:
         raise InputError(plan.notes[0])
-    if save is not None:
-        _require_place_for_model(save, Path(data))
     (step,) = plan.steps
+    if save is not None:
+        if step.has_auto_grid:
+            raise InputError(
+                "--C auto gives a model for each of its values, and --save keeps one. Give one C, "
+                "or let cross-validation choose: `margin-models init DATA` writes a problem file that does."
+            )
+        _require_place_for_model(save, Path(data))
     say_what_was_read([step.data])
     keeping = replace(step, task=replace(step.task, keep_model=save is not None))
     # In a worker process, a solver can neither crash this one nor print into its JSON.
     study = run_plan(replace(plan, steps=[keeping]), out=None, jobs=1, scheduler=None)
-    (row,) = study.rows
-    (outcome,) = study._outcomes
-    if row.solver_status == "not run" and row.status in (Status.UNSUPPORTED, Status.FAILED):
+    row = study.rows[0]
+    outcome = study._outcomes[0]
+    if all(map(_did_not_run, study.rows)):
         kind = UnsupportedError if row.status == Status.UNSUPPORTED else InputError
         raise kind(row.message)
     if json:
-        print_json(row)
+        print_json(study.rows if step.has_auto_grid else row)
     else:
-        show_rows([row], console(), by_C=study.about["axis"] == "C")
-        console().print(printable(f"By {row.algorithm}. {row.message}".strip()))
+        show_rows(study.rows, console(), by_C=study.about["axis"] == "C")
+        for account in dict.fromkeys(f"By {row.algorithm}. {row.message}" for row in study.rows):
+            console().print(printable(account.strip()))
     warn(study.warnings)
     if save is not None:
         if "model" not in outcome:
             raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
         trained_model(outcome, step.data).save(save)
         say(f"Wrote {save}")
+
+
+def _did_not_run(row: "Row") -> bool:
+    return row.solver_status == "not run" and row.status in ("unsupported", "failed")
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.strip("[]").split(",")]
+
+
+def _factors(texts: list[str] | None) -> dict[str, str] | list[str] | None:
+    """NAME=FACTOR for some features, or a number for each."""
+    if not texts:
+        return None
+    items = [item for text in texts for item in _items(text)]
+    if not any("=" in item for item in items):
+        return items
+    factors: dict[str, str] = {}
+    for item in items:
+        name, equals, factor = (part.strip() for part in item.rpartition("="))  # A level is named hue=red.
+        if not equals:
+            raise InputError(f"--penalty-factor takes NAME=FACTOR, as in age=0, not '{item}'.")
+        if name in factors:
+            raise InputError(f"--penalty-factor names '{name}' twice.")
+        factors[name] = factor
+    return factors
+
+
+def _groups(texts: list[str] | None) -> list[list[str]] | str | None:
+    if not texts:
+        return None
+    return "categorical" if texts == ["categorical"] else list(map(_items, texts))
 
 
 def _require_place_for_model(file: Path, data: Path) -> None:

@@ -12,6 +12,7 @@ from .output import console, print_json, progress_bar, say, say_what_was_read, w
 
 if TYPE_CHECKING:
     from ..study.file.plan import Plan
+    from ..study.rows import Row
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
 AllowCode = Annotated[
@@ -75,9 +76,15 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
 
     plan = make_plan(read_source(file), allow_code=True)
     say_what_was_read(plan.datasets.values())
-    rows = [step.row(value) for step in plan.steps for value in step.task.values]
+    rows: list[Row] = []
+    for step in plan.steps:
+        values = [None] if step.has_auto_grid else step.task.values
+        rows += map(step.row, values)
     show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
-    summary = f"{file} is valid: {len(rows):,} rows{_folds_of(plan)}."
+    if sizes := [len(step.task.values) for step in plan.steps if step.has_auto_grid]:
+        print(f"With `C: auto`, a line stands for {sizes[0]} rows. Their C is fitted to the data by `run`.")
+    count = sum(len(step.task.values) for step in plan.steps)
+    summary = f"{file} is valid: {count:,} rows{_folds_of(plan)}."
     if any(step.task.model.code or step.task.solver_code for step in plan.steps):
         summary += " Running it needs --allow-code."
     print(printable(summary))

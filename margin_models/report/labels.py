@@ -2,10 +2,19 @@
 
 import re
 
+from ..plumbing.documents import digest
 from ..study.rows import Row, as_pairs, grouped
 
 # Their names say what their loss is.
 _HARD_FORMULATIONS = ("separability", "max_margin", "hard_margin")
+_LONGEST_LIST = 50  # characters
+
+
+def _shortened(text: str) -> str:
+    """Rows are grouped by their labels, so a digest tells apart long lists that begin alike."""
+    if len(text) <= _LONGEST_LIST:
+        return f"({text})"
+    return f"({text[: _LONGEST_LIST - 10]}… #{digest(text)[:6]})"
 
 
 class Labels:
@@ -21,6 +30,12 @@ class Labels:
             parts.append(row.loss)
         if row.l1_ratio:
             parts.append(f"l1_ratio={row.l1_ratio:g}")
+        if row.penalty_factor:
+            factors = ", ".join(f"{name}={factor:.15g}" for name, factor in row.penalty_factor.items())
+            parts.append(f"factors {_shortened(factors)}")
+        if row.penalty_groups:
+            groups = ", ".join("+".join(group) for group in row.penalty_groups)
+            parts.append(f"groups {_shortened(groups)}")
         if row.params:
             parts.append(as_pairs(row.params))
         if kernel != "linear":

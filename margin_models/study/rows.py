@@ -2,24 +2,26 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ..data import Dataset
 from ..formulations import FACTORIES
+from ..formulations.penalty_options import Columns
 from ..problem.kernels import Kernel
 from ..problem.losses import LOSSES
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
-from .tasks import Task
+from .tasks import ModelSpec, Task
 
 K = TypeVar("K", bound=Hashable)
 R = TypeVar("R")
 
 FIELDS = (
     "data", "name", "formulation", "loss", "l1_ratio", "params", "kernel", "gamma",
-    "multiclass", "intercept", "class_weight",
+    "multiclass", "intercept", "class_weight", "penalty_factor", "penalty_groups",
     "solver", "algorithm", "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C",
     "status", "solver_status", "message",
     "objective", "log10_objective", "lower_bound", "upper_bound", "gap", "excess",
@@ -98,6 +100,29 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     }
 
 
+def penalty_fields(model: ModelSpec, data: Dataset) -> dict[str, Any]:
+    """By the features' names, so that equal penalties look alike however they were written."""
+    if not (model.penalty_factor or model.penalty_groups):
+        return {}
+    columns = Columns.of(data, data.X.shape[1])
+    factors: dict[str, float] = {}
+    for factor, pairs in grouped(model.penalty_factor, lambda pair: pair[1]).items():
+        factors |= dict.fromkeys(_feature_names([position for position, _ in pairs], columns), factor)
+    groups = [_feature_names(group, columns) for group in model.penalty_groups]
+    return {"penalty_factor": factors or None, "penalty_groups": groups or None}
+
+
+def _feature_names(positions: Sequence[int], columns: Columns) -> list[str]:
+    """A text column's name stands for all its levels, and a position for a feature without a name."""
+    names = {
+        position: columns.labels[position] if columns.labels else str(position) for position in positions
+    }
+    for text_column, levels in columns.levels_by_name.items():
+        if all(level in names for level in levels):
+            names |= dict.fromkeys(levels, text_column)
+    return list(dict.fromkeys(names.values()))
+
+
 def result_fields(result: Result) -> dict[str, Any]:
     # Under other losses every row has a multiplier, so none is a support vector.
     n_support = None
@@ -106,6 +131,10 @@ def result_fields(result: Result) -> dict[str, Any]:
     n_nonzero = None if result.w is None else int(np.count_nonzero(result.w))
     copied = {name: getattr(result, name) for name in _FROM_RESULT}
     return copied | {"n_support": n_support, "n_nonzero": n_nonzero}
+
+
+def penalty_of(row: Row) -> Hashable:
+    return row.l1_ratio or 0, str(row.penalty_factor), str(row.penalty_groups)
 
 
 def problem_of(row: Row) -> Hashable:
@@ -117,7 +146,7 @@ def problem_of(row: Row) -> Hashable:
         row.data,
         row.formulation if stands_alone else None,
         row.loss,
-        row.l1_ratio or 0,
+        penalty_of(row),
         str(row.params),
         row.kernel,
         row.gamma,

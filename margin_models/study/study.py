@@ -76,6 +76,7 @@ class Study:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
         vars(self).update(vars(Study([], [], {})) | state)
+        self.rows[:] = map(Row, self.rows)
 
     @cached_property
     def results(self) -> list[Result | None]:

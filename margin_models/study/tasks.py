@@ -1,9 +1,9 @@
 """The units of work. They are plain data, so that they can travel to another machine and key a store."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..backends import Settings, backend_of
@@ -11,6 +11,7 @@ from ..backends.base import Backend
 from ..formulations import FACTORIES, Model, custom
 from ..formulations.arguments import Arguments
 from ..formulations.factories import build, losses_of
+from ..formulations.penalty_options import Groups
 from ..numerics.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear
 from ..problem.losses import LOSSES
@@ -40,6 +41,19 @@ class ModelSpec:
     l1_ratio: float = 0.0
     params: tuple[tuple[str, Any], ...] = ()
     multiclass: str | None = None  # None for two classes
+    penalty_factor: tuple[tuple[int, float], ...] = ()  # a position and its factor, where that is not 1
+    penalty_groups: Groups = ()
+
+    @property
+    def unpenalised_features(self) -> list[int]:
+        return [position for position, factor in self.penalty_factor if factor == 0]
+
+    def on_features(self, kept: Iterable[int]) -> "ModelSpec":
+        """The same model, for rows that have only the features at these positions."""
+        moved = {old: new for new, old in enumerate(kept)}
+        factors = tuple((moved[old], factor) for old, factor in self.penalty_factor if old in moved)
+        groups = [tuple(moved[old] for old in group if old in moved) for group in self.penalty_groups]
+        return replace(self, penalty_factor=factors, penalty_groups=tuple(group for group in groups if group))
 
     def _written_arguments(self, columns: Collection[str]) -> Arguments | None:
         """None for a built-in model, or where they cannot be told without running the user's code."""
@@ -125,7 +139,10 @@ class ModelSpec:
         if weights is not None:
             rows["sample_weight"] = weights
         if self.code is None:
-            return build(self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio)
+            return build(
+                self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio,
+                penalty_factor=dict(self.penalty_factor) or None, penalty_groups=self.penalty_groups or None,
+            )  # fmt: skip
         function = self.code.load()
         params = dict(self.params)
         named = self.arguments().is_ours_to_fill
@@ -191,5 +208,5 @@ class Task:
 
 
 # What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
-# "scores", "held_out" and "optimum", and "at_least" (for a minimum) or "at_most".
+# "scores", "held_out", "optimum" and "only_unpenalised", and "at_least" (for a minimum) or "at_most".
 Outcome = dict[str, Any]

@@ -171,10 +171,13 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     chosen_first = sorted(families.items(), key=lambda item: not any(row.selected for row in item[1]))
     for axes, ((data, model), rows) in zip(grid, chosen_first, strict=False):
         points = {(row.gamma, row.log10_C): row for row in sorted(rows, key=lambda row: bool(row.selected))}
-        if len({gamma for gamma, _ in points}) > 1:
+        gammas = {gamma for gamma, _ in points}
+        cells = len(gammas) * len({log10_C for _, log10_C in points})
+        # With `C: auto` each γ has a grid of its own, and most of a map would be blank.
+        if len(gammas) > 1 and len(points) > cells / 2:
             _heat_map(axes, points, metric.sign)
         else:
-            _curve(axes, study, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
+            _curves(axes, study, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
         axes.set_title(plain(f"{data}: {model}"))
     caption = (
         f"Cross-validated {metric.title}. A curve has bars of one standard error; "
@@ -183,11 +186,17 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption + cut_short(len(grid), len(families)))
 
 
-def _curve(axes: Axes, study: Study, rows: list[Row], title: str) -> None:
-    x = [_x(study, row) for row in rows]
-    scores = [row.cv_score for row in rows]
-    errors = [row.cv_se for row in rows]
-    axes.errorbar(x, scores, errors, color=COLOURS[0], marker="o", capsize=2, elinewidth=0.8)
+def _curves(axes: Axes, study: Study, rows: list[Row], title: str) -> None:
+    """One for each γ."""
+    by_gamma = grouped(rows, lambda row: row.gamma)
+    for gamma, colour in zip(sorted(by_gamma), itertools.cycle(COLOURS)):
+        x = [_x(study, row) for row in by_gamma[gamma]]
+        scores = [row.cv_score for row in by_gamma[gamma]]
+        errors = [row.cv_se for row in by_gamma[gamma]]
+        label = rf"$\gamma$ = {number(gamma, digits=3)}"
+        axes.errorbar(x, scores, errors, color=colour, marker="o", capsize=2, elinewidth=0.8, label=label)
+    if len(by_gamma) > 1:
+        axes.legend(fontsize=7)
     for row in rows:
         if row.selected:
             axes.plot(

@@ -9,8 +9,9 @@ from typing import Any
 
 from ...formulations import FACTORIES
 from ...formulations.factories import losses_of
+from ...solving.auto_grid import AUTO, GRID_SIZE
 from ..tasks import ModelSpec, takes
-from .schema import GRID_KEYS, ModelEntry, ProblemFile
+from .schema import GRID_KEYS, PENALTY_KEYS, ModelEntry, ProblemFile
 from .source import Place
 
 
@@ -37,6 +38,15 @@ class Entry:
     def grid(self) -> str | None:
         return next((key for key in GRID_KEYS if self[key] is not None), None)
 
+    @property
+    def has_auto_grid(self) -> bool:
+        return self["C"] == AUTO
+
+    @property
+    def penalty_keys(self) -> list[str]:
+        """Those that are given."""
+        return [key for key in PENALTY_KEYS if self[key] is not None]
+
     def losses(self, formulation: str) -> list[str | None]:
         if not (choices := losses_of(formulation)):
             return [None]
@@ -46,6 +56,8 @@ class Entry:
     def values(self, model: ModelSpec, columns: Collection[str] = ()) -> tuple[float | None, ...]:
         if not model.has_lambda_beside(columns):
             return (None,)
+        if self.has_auto_grid:
+            return (None,) * GRID_SIZE  # Only their number is known before the run.
         return (model.default_lambda(columns),) if self.grid is None else tuple(self[self.grid])
 
     def l1_ratios(self, formulation: str) -> list[float]:
@@ -83,4 +95,7 @@ def unused_keys(entries: list[Entry]) -> list[str]:
         if given - used:
             takers = ", ".join(name for name in FACTORIES if takes(name, key))
             warnings.append(f"`{key}` has no effect here. These formulations take one: {takers}.")
+    with_groups = [entry for entry in entries if entry["penalty_groups"]]
+    if with_groups and not any(any(entry["l1_ratio"] or ()) for entry in with_groups):
+        warnings.append("`penalty_groups` has no effect without an L1 part. Add `l1_ratio: 1`.")
     return warnings

@@ -3,24 +3,27 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ...backends import BACKENDS, Settings, backend_of
 from ...data import Dataset
 from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
-from ...formulations.factories import L1_NEEDS_LINEAR, losses_of
+from ...formulations.factories import L1_NEEDS_LINEAR, NEEDS_LINEAR, losses_of
+from ...formulations.penalty_options import CATEGORICAL
 from ...plumbing import limits
 from ...problem.kernels import Kernel, Linear, Precomputed
 from ..code import Code
-from ..rows import Row, grouped, planned_fields
+from ..rows import Row, grouped, penalty_fields, planned_fields
 from ..scoring.comparison import Evaluation
 from ..scoring.metrics import metric_named
 from ..scoring.selection import Selection
 from ..tasks import ModelSpec, Reference, Task, takes
 from .entries import Entry, unused_keys
 from .inputs import Inputs
-from .schema import ModelEntry, ProblemFile, validate
+from .penalties import PenaltyReader
+from .schema import PENALTY_KEYS, ModelEntry, ProblemFile, validate
 from .source import Source
 
 
@@ -32,10 +35,16 @@ class Step:
     data: Dataset
     name: str | None
     model: str  # its entry of `models`, or its formulation
+    has_auto_grid: bool = False  # Then the task's values are None until the run has fitted them.
 
     def row(self, value: float | None) -> Row:
         """As far as it is known before the solve."""
-        return Row({"data": self.data.name, "name": self.name, **planned_fields(self.task, value)})
+        names = {"data": self.data.name, "name": self.name}
+        return Row(names | planned_fields(self.task, value) | self._penalty_fields)
+
+    @cached_property
+    def _penalty_fields(self) -> dict[str, Any]:
+        return penalty_fields(self.task.model, self.data)
 
 
 @dataclass(frozen=True)
@@ -97,13 +106,22 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
             raise source.error(
                 entry.place("params", strays[0]), "no formulation of your own here has this argument."
             )
-    reference = planner.reference(paths)
+    compared_with = planner.reference(paths)
     names = _model_names(paths)
     steps = []
+    notes = unused_keys(entries)
     for entry, tasks in paths:
         for options, data, content in inputs.datasets(entry):
+            if entry["penalty_groups"] == CATEGORICAL and not data._layout.encoded_columns:
+                notes.append(
+                    f"{data.name} has no text column, so `penalty_groups: categorical` ties nothing."
+                )
+            reference = None
+            if compared_with:
+                its_entry, reference = compared_with
+                reference = replace(reference, model=planner.with_penalty(its_entry, reference.model, data))
             for task in tasks:
-                for model in planner.for_classes(entry, task.model, data):
+                for model in planner.for_classes(entry, planner.with_penalty(entry, task.model, data), data):
                     on_data = replace(
                         task,
                         data=content,
@@ -113,12 +131,12 @@ def make_plan(source: Source, allow_code: bool) -> Plan:
                         values=entry.values(model, data.columns),
                     )
                     model_name = names[entry.index] if file.models else model.formulation
-                    steps.append(Step(on_data, data, entry["name"], model_name))
+                    has_auto_grid = entry.has_auto_grid and model.has_lambda_beside(data.columns)
+                    steps.append(Step(on_data, data, entry["name"], model_name, has_auto_grid))
     order = {name: place for place, name in enumerate(dict.fromkeys(step.data.name for step in steps))}
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
-    notes = unused_keys(entries)
-    if reference and any(step.task.model.multiclass for step in steps):
+    if compared_with and any(step.task.model.multiclass for step in steps):
         notes.append("`compare_to` compares only models of two classes.")
     plan = Plan(title, steps, file.select, file.compare_to, notes, file.evaluate, file.outer_metrics)
     if file.evaluate and not file.select:
@@ -220,6 +238,7 @@ class _Planner:
                 advice = " soft_margin and logistic take it."
                 raise self.source.error(entry.place("l1_ratio"), L1_NEEDS_LINEAR + advice)
             label = self._label(name) if code else name
+            self._require_penalty_is_taken(entry, label, kernels)
             axes = entry.losses(name), entry.l1_ratios(name), self._params(entry, code), kernels
             for loss, ratio, params, kernel in itertools.product(*axes):
                 yield ModelSpec(
@@ -232,6 +251,19 @@ class _Planner:
                     l1_ratio=ratio,
                     params=params,
                 )
+
+    def _require_penalty_is_taken(self, entry: Entry, formulation: str, kernels: list[Kernel]) -> None:
+        """A model that ignored it would pass for the one that was asked for."""
+        for key in entry.penalty_keys:
+            if not takes(formulation, key):
+                takers = " and ".join(name for name in FACTORIES if takes(name, key))
+                message = f"{formulation} takes no {key}. Give it in an entry of `models` to {takers} only."
+                raise self.source.error(entry.place(key), message)
+            if any(kernel != Linear() for kernel in kernels):
+                raise self.source.error(entry.place(key), NEEDS_LINEAR.format(key))
+
+    def with_penalty(self, entry: Entry, model: ModelSpec, data: Dataset) -> ModelSpec:
+        return PenaltyReader(self.source, entry, data).applied_to(model)
 
     def for_classes(self, entry: Entry, model: ModelSpec, data: Dataset) -> Iterator[ModelSpec]:
         """The model in each way that it is asked to take this data's classes."""
@@ -298,26 +330,27 @@ class _Planner:
             return f"{written.function} ({namesakes.index(written) + 1})"
         return written
 
-    def reference(self, paths: list[tuple[Entry, list[Task]]]) -> Reference | None:
+    def reference(self, paths: list[tuple[Entry, list[Task]]]) -> tuple[Entry, Reference] | None:
+        """The model that `compare_to` names, with the entry that it comes from."""
         wanted = self.file.compare_to
         if wanted is None:
             return None
-        named = [task for entry, tasks in paths if entry["name"] == wanted for task in tasks]
-        function = canonical(wanted.rpartition(":")[2])
-        named = named or [
-            task
-            for _, tasks in paths
-            for task in tasks
-            if canonical(task.model.formulation) in (function, canonical(wanted))
-        ]
+        every_path = [(entry, task) for entry, tasks in paths for task in tasks]
+        spellings = (canonical(wanted.rpartition(":")[2]), canonical(wanted))
+        named = [(entry, task) for entry, task in every_path if entry["name"] == wanted]
+        if not named:
+            named = [
+                (entry, task) for entry, task in every_path if canonical(task.model.formulation) in spellings
+            ]
         if not named and canonical(wanted) in FACTORIES:
-            unnamed = ModelEntry.model_validate({"formulation": wanted})
-            named = list(self.paths(Entry(self.file, unnamed, 0)))
+            not_inherited = {key: None for key in PENALTY_KEYS if not takes(canonical(wanted), key)}
+            unlisted = Entry(self.file, ModelEntry.model_validate({"formulation": wanted} | not_inherited), 0)
+            named = [(unlisted, task) for task in self.paths(unlisted)]
         if not named:
             known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
             raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")
-        task = named[0]
-        return Reference(task.model, task.grid, task.values[0], follows=len(task.values) > 1)
+        entry, task = named[0]
+        return entry, Reference(task.model, task.grid, task.values[0], follows=len(task.values) > 1)
 
 
 def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
@@ -327,7 +360,7 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
     if reference is None or reference.model.kernel == model.kernel:
         return reference
     other = reference.model
-    if other.l1_ratio:
+    if other.l1_ratio or other.penalty_factor:
         return None
     if not takes(other.formulation, "kernel"):
         other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")

@@ -1,17 +1,22 @@
 """The keys of a problem file. docs/problem-files.md explains them."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    NonNegativeFloat,
     PlainValidator,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -22,6 +27,7 @@ from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
 from ...formulations.factories import build, losses_of
+from ...formulations.penalty_options import CATEGORICAL
 from ...formulations.rows import PENALTY_ADVICE
 from ...plumbing import limits
 from ...plumbing.schema import (
@@ -40,6 +46,7 @@ from ...plumbing.schema import (
 from ...problem.kernels import KERNELS, Kernel, kernel_kind
 from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
+from ...solving.auto_grid import AUTO as AUTO_GRID
 from ..code import Code
 from ..scoring.comparison import Evaluation
 from ..scoring.selection import Selection
@@ -47,6 +54,8 @@ from .source import Place, Source
 
 # Each key of the λ grid, and the name that `regularisation_of` has for it.
 GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
+PENALTY_KEYS = ("penalty_factor", "penalty_groups")
+_NO_AXIS = "This key is no axis: to compare several, give each an entry of `models`."
 
 
 def _users_code(name: Any, what: str) -> Any:
@@ -116,6 +125,91 @@ Grid = Annotated[list[Number], Field(min_length=1), BeforeValidator(_expanded), 
 Gamma = Annotated[float | Literal["scale", "auto"], BeforeValidator(_gamma)]
 
 
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and canonical(value) == AUTO_GRID
+
+
+def _auto_or_values(grid: Any, validate_values: ValidatorFunctionWrapHandler) -> Any:
+    values = listed(grid)
+    if not any(map(_is_auto, values)):
+        return validate_values(grid)
+    if len(values) > 1:
+        raise ValueError("auto is a whole grid, so it stands alone. For both, use two entries of `models`.")
+    return AUTO_GRID
+
+
+GridOrAuto = Annotated[
+    list[Number],
+    Field(min_length=1),
+    BeforeValidator(_expanded),
+    OrOne(Range.model_json_schema(), {"const": AUTO_GRID}),
+    WrapValidator(_auto_or_values),
+]
+
+
+def _is_a_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def _python_scalar(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _penalty_factor(written: Any) -> dict[Any, float] | list[float]:
+    """Only its form. Its features are looked up when the data has been read."""
+    if isinstance(written, pd.Series) and not isinstance(written.index, pd.RangeIndex):
+        written = written.to_dict()
+    if isinstance(written, Mapping):
+        return {_feature(key): _factor(key, value) for key, value in written.items()}
+    if not _is_a_list(written):
+        raise ValueError(f"should give features their factors, as in {{age: 0}}, but it is {written!r:.60}.")
+    if any(isinstance(value, Mapping) or _is_a_list(value) for value in written):
+        raise ValueError(f"should be one mapping, as in {{age: 0, sex: 0}}, or a list of numbers. {_NO_AXIS}")
+    return [_factor(position, value) for position, value in enumerate(written)]
+
+
+def _factor(key: Any, value: Any) -> float:
+    if value is None:  # YAML reads {age:0} as one key with no value.
+        raise key_error(key, "this has no factor. Write it as in {age: 0}, with a space after the colon.")
+    factor = as_number(str(value))
+    if factor is None:
+        raise key_error(key, f"a factor should be a number, as in {{age: 0}}, but it is {value!r:.60}.")
+    if factor < 0:
+        raise key_error(
+            key, f"a factor cannot be negative, but it is {value}. 0 leaves a feature unpenalised."
+        )
+    return float(factor)
+
+
+def _penalty_groups(written: Any) -> list[Any] | str:
+    if isinstance(written, str):
+        return CATEGORICAL if canonical(written) == CATEGORICAL else [written]
+    if not _is_a_list(written):
+        raise ValueError(f"should be lists of features, as in [[a, b], [c, d]], or {CATEGORICAL}.")
+    return [list(map(_feature, group)) if _is_a_list(group) else _feature(group) for group in written]
+
+
+def _feature(key: Any) -> Any:
+    key = _python_scalar(key)
+    if not isinstance(key, str | int | float):
+        advice = f" {_NO_AXIS}" if _is_a_list(key) else ""
+        raise ValueError(f"a feature should be a name or a position, but one is {key!r:.60}.{advice}")
+    return key
+
+
+PenaltyFactor = Annotated[
+    Any,
+    PlainValidator(
+        _penalty_factor, json_schema_input_type=dict[str, NonNegativeFloat] | list[NonNegativeFloat]
+    ),
+]
+PenaltyGroups = Annotated[
+    Any,
+    PlainValidator(_penalty_groups, json_schema_input_type=str | list[list[str | float] | str | float]),
+    Field(examples=[CATEGORICAL]),
+]
+
+
 class KernelEntry(Section):
     shorthand = "name"
 
@@ -162,11 +256,16 @@ class ModelEntry(Section):
     loss: Several[Annotated[str, *one_of("loss", losses_of("representer"))]] | None = None
     l1_ratio: Several[Annotated[Number, AfterValidator(checked_l1_ratio)]] | None = None
     """The L1 share of the penalty: 0 for L2, 1 for L1, and between them for the elastic net."""
+    penalty_factor: PenaltyFactor | None = None
+    """What each feature's penalty is multiplied by, as in {age: 0}. 0 leaves a feature unpenalised."""
+    penalty_groups: PenaltyGroups | None = None
+    """Lists of features that the L1 part keeps or drops together; or categorical, for each text column."""
     params: dict[str, Several[Scalar]] = Field(default_factory=dict)
     """Arguments of your own formulations. Each is an axis."""
     kernel: Several[KernelEntry] | None = None
     lam: Grid | None = Field(default=None, alias="lambda")
-    C: Grid | None = None
+    C: GridOrAuto | None = None
+    """Values, a range, or auto for a grid that is fitted to the data."""
     log10_lam: Grid | None = Field(default=None, alias="log10_lambda")
     multiclass: (
         Several[Annotated[str, *one_of("way to take many classes", ["ovo", "ovr", "joint"])]] | None
@@ -198,6 +297,13 @@ class ModelEntry(Section):
     @classmethod
     def _not_empty(cls, grid: Any) -> Any:
         return [] if grid is None else grid
+
+    @field_validator("lam", "log10_lam", mode="before")
+    @classmethod
+    def _not_auto(cls, grid: Any) -> Any:
+        if any(map(_is_auto, listed(grid))):
+            raise ValueError("a grid that is fitted to the data is written `C: auto`.")
+        return grid
 
     @field_validator("class_weight", mode="before")
     @classmethod

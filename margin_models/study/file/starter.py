@@ -27,8 +27,8 @@ models:
   {kernels}- formulation: kernel_dual
   {kernels}  kernel: {{name: rbf, gamma: scale}}
 
-C: {{from: 0.01, to: 100, points: 5}}  # or lambda; a list such as [0.1, 1, 10] does too
-solver: auto                         # to compare solvers: [native, clarabel, osqp]
+C: auto       # 20 values fitted to the data; or [0.1, 1, 10], or {{from: 0.01, to: 100, points: 5}}
+solver: auto  # to compare solvers: [native, clarabel, osqp]
 
 # Choose one row by cross-validation, and keep it as results/selected.model.
 {select}select: {{folds: {folds}, metric: accuracy}}

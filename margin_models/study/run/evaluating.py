@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_expit, softmax
 
 from ...data import Dataset
+from ...errors import InputError
 from ...numerics.arrays import Array
 from ...results.result import TRUSTED
 from ..file.plan import Plan, Step
@@ -16,6 +17,7 @@ from ..scoring.folds import divided
 from ..scoring.selection import Setting, best_of, held_out_task, scored
 from ..study import HeldOut
 from ..tasks import Fold, Outcome
+from .grids import Grids
 from .selecting import gathered
 from .solves import Solves
 
@@ -107,6 +109,8 @@ def _tuned(
         return [
             Setting(step.row(step.task.values[0]), step.task, step.model, trusted=True) for step in only_steps
         ]
+    grids = Grids()
+    cases = [(_with_grids(steps, outer, grids, warnings), outer) for steps, outer in cases]
     inner_folds = {}
     per_draw = {}
     for outer in dict.fromkeys(outer for _, outer in cases):
@@ -133,6 +137,17 @@ def _tuned(
                 warnings += fold_trouble(step.model, fits)
         choices.append(best_of(settings, select))
     return choices
+
+
+def _with_grids(steps: list[Step], outer: Fold, grids: Grids, warnings: list[str]) -> list[Step]:
+    """A path that can have no grid without this outer fold is passed over there."""
+    fitted = []
+    for step in steps:
+        try:
+            fitted.append(grids.fitted(step, outer))
+        except InputError as error:
+            warnings.append(f"on an outer fold, {error}")
+    return fitted
 
 
 def fold_trouble(name: str, fits: Sequence[Outcome]) -> list[str]:

@@ -159,7 +159,7 @@ class _PathFit:
     def __init__(self, task: Task, data: Dataset) -> None:
         self.task = task
         self.data = data
-        self.split, self.carried = prepared_rows(data, task)
+        self.split, self.spec, self.carried = prepared_rows(data, task)
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
         self.test_kernel: Array | None = None  # against the training rows
 
@@ -179,7 +179,7 @@ class _PathFit:
 
     def _solves(self) -> Iterator[tuple[Model, Regularisation, Solved]]:
         task = self.task
-        model, regularisations = self._built(task.model, task.grid, task.values)
+        model, regularisations = self._built(self.spec, task.grid, task.values)
         for solved in results_along(model, regularisations, task.backend, task.settings):
             yield model, regularisations[solved.place], solved
 
@@ -230,6 +230,8 @@ class _PathFit:
             row["test_accuracy"] = accuracy(classifier, scores, y, split._test_weights)
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
+        if result.w is not None and (unpenalised := self.spec.unpenalised_features):
+            outcome["only_unpenalised"] = not np.delete(result.w, unpenalised, axis=-1).any()
         n, d = split.X.shape
         if result.w is not None and not model.multiclass:
             outcome |= _plotted_weights(result.w)

@@ -14,8 +14,9 @@ _latest: tuple[Task, AllRows] | None = None  # the folds of one path follow one 
 
 
 def shares_one_problem(task: Task, data: Dataset) -> bool:
-    """A pure L1 penalty may leave a fold many optima, and the row left out must not choose among them."""
-    return is_the_whole_less_a_row(task, data) and task.model.l1_ratio < 1
+    """A fold may have many optima unless every weight has an L2 part. The row left out must not choose."""
+    is_strictly_convex = task.model.l1_ratio < 1 and not task.model.unpenalised_features
+    return is_strictly_convex and is_the_whole_less_a_row(task, data)
 
 
 def is_the_whole_less_a_row(task: Task, data: Dataset | None) -> bool:

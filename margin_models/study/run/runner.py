@@ -8,12 +8,14 @@ from ...results.result import TRUSTED, Result, Status
 from ..file.plan import Plan, Step
 from ..rows import Row, add_excess, grouped
 from ..scoring.comparison import add_ranks, significance
+from ..scoring.edges import values_beyond
 from ..scoring.selection import Selection, Setting, held_out_task, scored
 from ..study import Study
 from ..tasks import Outcome
 from .evaluating import evaluate_on, fold_trouble
 from .executors import Job
 from .fitting import results_of
+from .grids import Grids
 from .selecting import select_among
 from .solves import Solves
 from .store import hardware, versions
@@ -22,12 +24,15 @@ from .store import hardware, versions
 def carry_out(plan: Plan, solves: Solves) -> Study:
     select = plan.select
     warnings = plan.warnings
-    groups = [_jobs_of(step, select) for step in plan.steps]
+    grids = Grids()
+    steps = [grids.fitted(step) for step in plan.steps]
+    groups = [_jobs_of(step, select) for step in steps]
     rows: list[Row] = []
     outcomes: list[Outcome] = []
     origins: list[tuple[int, float | None]] = []
     settings: list[Setting] = []
-    for number, (step, solved) in enumerate(zip(plan.steps, solves.of_groups(groups), strict=True)):
+    for number, (step, solved) in enumerate(zip(steps, solves.of_groups(groups), strict=True)):
+        warnings += _empty_path_warnings(step, path=solved[0])
         for value, (outcome, *folds) in zip(step.task.values, zip(*solved, strict=True), strict=True):
             # Only its run can show that a function of X and y has no λ, and so needs but one row.
             if value != step.task.values[0] and outcome["row"].get("log10_C", 0) is None:
@@ -42,14 +47,15 @@ def carry_out(plan: Plan, solves: Solves) -> Study:
                 if row.train_accuracy is not None:
                     task = replace(step.task, values=(value,))
                     setting = scored(row, task, step.model, folds, select.per_draw(step.data))
-                    settings.append(replace(setting, trusted=setting.trusted and row.status in TRUSTED))
+                    trusted = setting.trusted and row.status in TRUSTED
+                    settings.append(replace(setting, trusted=trusted, is_empty=_is_empty(outcome)))
                     remarks += fold_trouble(step.model, folds)
             warnings += [f"{row.data}: {remark}" for remark in remarks]
     add_excess(rows)
     statuses = [row.status for row in rows]
     study = Study(
         rows, warnings, _about(plan), _datasets=plan.datasets, _outcomes=outcomes,
-        _recall=partial(_results, plan.steps, origins, statuses),
+        _recall=partial(_results, steps, origins, statuses),
     )  # fmt: skip
     _select(study, settings, plan, solves)
     _evaluate(study, plan, solves)
@@ -62,6 +68,25 @@ def _jobs_of(step: Step, select: Selection | None) -> list[Job]:
     folds = select.each(step.data, select.metric) if select else []
     tasks = [step.task, *(held_out_task(step.task, fold=fold) for fold in folds)]
     return [(task, step.data) for task in tasks]
+
+
+def _is_empty(outcome: Outcome) -> bool:
+    """Whether every penalised weight is zero."""
+    return outcome["row"].get("n_nonzero") == 0 or outcome.get("only_unpenalised", False)
+
+
+def _empty_path_warnings(step: Step, path: list[Outcome]) -> list[str]:
+    model = step.task.model
+    if not (model.l1_ratio and all(map(_is_empty, path))):
+        return []
+    weight = "penalised weight" if model.unpenalised_features else "weight"
+    where = "at every C of the grid" if len(path) > 1 else "at this C"
+    warning = (
+        f"{step.data.name}: every {weight} is zero in {step.model} with l1_ratio={model.l1_ratio:g}, {where}"
+    )
+    if not step.has_auto_grid:
+        warning += f". Try {values_beyond('larger', step.task)}, or `C: auto`"
+    return [warning]
 
 
 def _select(study: Study, settings: list[Setting], plan: Plan, solves: Solves) -> None:

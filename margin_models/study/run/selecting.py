@@ -9,10 +9,11 @@ from ...data import Dataset
 from ...numerics.arrays import Array
 from ...results.result import Result
 from ..rows import grouped
+from ..scoring.edges import edge_warnings
 from ..scoring.folds import LOO, held_out
 from ..scoring.metrics import Undefined, metric_named
 from ..scoring.platt import fit_platt
-from ..scoring.selection import Selection, Setting, best_of, edge_warnings, eligible, held_out_task
+from ..scoring.selection import Selection, Setting, best_of, eligible, held_out_task
 from ..study import HeldOut
 from ..tasks import Fold, Outcome
 from .fitting import trained_model
@@ -32,7 +33,7 @@ def select_among(settings: list[Setting], data: Dataset, select: Selection, solv
     candidates = eligible(settings)
     if chosen is None:
         return Selected(warnings=["no model is selected, since none has a score on every fold"])
-    selected = Selected(warnings=edge_warnings([setting.row for setting in candidates], select))
+    selected = Selected(warnings=edge_warnings(candidates, select))
     if not chosen.trusted:
         selected.warnings.append("the selection rests on fits that are not certified")
     elif passed_over := sum(setting.row.cv_score is not None for setting in settings) - len(candidates):

@@ -1,7 +1,7 @@
 """The rows that one task trains and tests on. Whatever prepares them is fitted on its training rows."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,16 @@ from ...data.scaling import fit_scaling
 from ...numerics.arrays import Matrix
 from ...problem.kernels import Precomputed
 from ..scoring.folds import divided
-from ..tasks import Task
+from ..tasks import ModelSpec, Task
 
 
-def prepared_rows(data: Dataset, task: Task) -> tuple[Dataset, dict[str, Any]]:
-    """The rows, and the fields with which a classifier prepares new ones in the same way."""
+class Prepared(NamedTuple):
+    rows: Dataset
+    model: ModelSpec  # with its penalty on the features that these rows have
+    carried: dict[str, Any]  # the fields with which a classifier prepares new rows in the same way
+
+
+def prepared_rows(data: Dataset, task: Task) -> Prepared:
     model = task.model
     carried: dict[str, Any] = {}
     square = isinstance(model.kernel, Precomputed)
@@ -29,12 +34,13 @@ def prepared_rows(data: Dataset, task: Task) -> tuple[Dataset, dict[str, Any]]:
         fill = carried["fill"] = fit_fill(data._imputation, data.X, data._layout)
         data = changed(lambda X: filled(X, fill))
     if (task.fold or task.outer) and (unseen := _unseen_categories(data)):
+        model = model.on_features(np.delete(np.arange(data.X.shape[1]), unseen).tolist())
         data = changed(lambda X: np.delete(X, unseen, axis=1))
     if task.scale is not None:
         shifts = model.intercept and model.code is None and model.kernel.ignores_shifts
-        scaling = fit_scaling(task.scale, data.X, shifts and task.backend.ignores_shifts)
-        return changed(scaling.apply), carried | {"scaling": scaling}
-    return data, carried
+        scaling = carried["scaling"] = fit_scaling(task.scale, data.X, shifts and task.backend.ignores_shifts)
+        data = changed(scaling.apply)
+    return Prepared(data, model, carried)
 
 
 def _unseen_categories(data: Dataset) -> list[int]:

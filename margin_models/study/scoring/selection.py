@@ -16,6 +16,7 @@ from ..tasks import Outcome, Task
 from .folds import CrossValidation
 from .metrics import METRICS, checked_metric, metric_named
 
+TIE = 1e-12  # Scores that differ by less are equal but for rounding.
 MetricName = Annotated[str, BeforeValidator(checked_metric), Field(examples=[*METRICS, "f1"])]
 
 
@@ -45,6 +46,7 @@ class Setting:
     model: str
     trusted: bool  # every fit is
     folds: Sequence[Outcome] = ()
+    is_empty: bool = False  # On all training rows, every penalised weight is zero.
 
 
 def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw: int) -> Setting:
@@ -85,32 +87,7 @@ def choose(rows: list[Row], select: Selection) -> Row:
 
     def within(allowance: float) -> Row:
         top = max(sign * row.cv_score for row in rows)
-        return min((row for row in rows if sign * row.cv_score >= top - allowance - 1e-12), key=simplicity)
+        return min((row for row in rows if sign * row.cv_score >= top - allowance - TIE), key=simplicity)
 
     best = within(allowance=0)
     return within(allowance=best.cv_se) if select.rule == "one_se" else best
-
-
-def edge_warnings(rows: list[Row], select: Selection) -> list[str]:
-    best = choose(rows, select.model_copy(update={"rule": "best"}))
-
-    def family(row: Row) -> tuple[object, ...]:
-        return (
-            row.name,
-            row.formulation,
-            row.loss,
-            row.l1_ratio,
-            row.multiclass,
-            str(row.params),
-            row.kernel.partition("(")[0],
-        )
-
-    warnings = []
-    for key, axis in (("log10_C", "C"), ("gamma", "gamma")):
-        values = {row[key] for row in rows if family(row) == family(best)} - {None}
-        if len(values) > 1 and best[key] in (min(values), max(values)):
-            end = "smallest" if best[key] == min(values) else "largest"
-            warnings.append(
-                f"the best score lies at the edge of the grid, at the {end} {axis}. Widen the grid"
-            )
-    return warnings

@@ -1,0 +1,40 @@
+"""`C: auto`: each path gets a grid fitted to its training rows, before any of it is solved."""
+
+from dataclasses import dataclass, field, replace
+
+from ...backends import AUTO, Settings
+from ...errors import InputError, UnsupportedError
+from ...plumbing.documents import digest
+from ...solving.auto_grid import auto_grid
+from ..file.plan import Step
+from ..tasks import Fold, Task
+from .keys import key_of
+from .split import prepared_rows
+
+
+@dataclass
+class Grids:
+    """The solvers of one model share a grid, so that they are compared on the same problems."""
+
+    by_key: dict[str, tuple[float, ...]] = field(default_factory=dict)
+
+    def fitted(self, step: Step, outer: Fold | None = None) -> Step:
+        """The step with its values of C. The rows that `outer` holds out have no part in them."""
+        if not step.has_auto_grid:
+            return step
+        task = _without_its_solver(step.task, outer)
+        key = digest(key_of(task))
+        if key not in self.by_key:
+            try:
+                rows, spec, _ = prepared_rows(step.data, task)
+                self.by_key[key] = tuple(auto_grid(spec.build(rows.X, rows.y, rows.weights)))
+            except (InputError, UnsupportedError) as error:
+                raise InputError(f"{step.model} has no grid on {step.data.name}: {error}") from None
+        return replace(step, task=replace(step.task, values=self.by_key[key]))
+
+
+def _without_its_solver(task: Task, outer: Fold | None) -> Task:
+    model = task.model
+    if model.code:  # A user's code runs only where tasks do, so an SVM with its kernel stands in.
+        model = replace(model, formulation="kernel_dual", loss="hinge", code=None, params=())
+    return Task(task.data, task.scale, model, AUTO, Settings(), grid="C", values=(), outer=outer)
