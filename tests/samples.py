@@ -30,14 +30,25 @@ def iris():
     return X[:100], y[:100]
 
 
+def expected_verdict(model):
+    """Of `verify`, on an optimal result. It holds, but for the models that the verifier does not know."""
+    parts = (model.loss, model.penalty.term)
+    has_a_foreign_part = any(not type(part).__module__.startswith("margin_models.") for part in parts)
+    is_unpenalised_multinomial = model.multiclass == "joint" and model.regularisation.unpenalised
+    has_rounded_data = model.data.uncertainty.any()
+    if model.is_conic or has_a_foreign_part or is_unpenalised_multinomial or has_rounded_data:
+        return "does not apply"
+    return "holds"
+
+
 def solved(model, solver, **settings):
-    """A result that is certified, and that the exact verifier does not refute."""
+    """A result that is certified, and on which the exact verifier gives the verdict that it owes."""
     if solver not in ("auto", *INSTALLED):
         pytest.skip(f"{solver} is not installed")
     result = mm.solve(model, solver, **settings)
     assert result.status == "optimal", result.message
     if model.data.X.size <= 5000 and (model.linear or len(model.data.y) <= 100):
-        assert (check := mm.verify(model, result)).verdict != "fails", check
+        assert (check := mm.verify(model, result)).verdict == expected_verdict(model), check
     return result
 
 

@@ -49,7 +49,8 @@ def assert_honest(model, optimum, solver="auto"):
     assert (result.objective or np.inf) >= optimum * (1 - 1e-15)
     assert result.status not in ("not_separable", "no_minimizer")
     assert result.status != "optimal" or result.objective <= optimum * (1 + 1.001e-6)
-    assert mm.verify(model, result).verdict != "fails"
+    expected = "does not apply" if result.status == "uncertified" else "holds"
+    assert mm.verify(model, result).verdict == expected
     return result
 
 
