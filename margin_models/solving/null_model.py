@@ -19,6 +19,7 @@ _VANISHED = 1e-14
 
 @dataclass(frozen=True, eq=False)
 class NullModel:
+    scores: Array
     coefficients: Array  # αy at C = 1: minus the risk's gradient in the scores
     separates: bool  # its risk is 0, or tends to 0
 
@@ -86,12 +87,12 @@ def _by_newton(
 ) -> NullModel:
     """Minimise the risk over the scores that the basis spans."""
     if basis.shape[1] == 0:
-        return NullModel(coefficients(scores), separates=False)
+        return NullModel(scores, coefficients(scores), separates=False)
     first_risk = risk(scores)
     for _ in range(_MOST_STEPS):
         current_risk = risk(scores)
         if current_risk <= _VANISHED * first_risk:
-            return NullModel(coefficients(scores), separates=True)
+            return NullModel(scores, coefficients(scores), separates=True)
         downhill = basis.T @ coefficients(scores)
         step = linalg.lstsq(hessian(scores), downhill.ravel(), cond=1e-13)[0].reshape(downhill.shape)
         change = basis @ step
@@ -102,4 +103,4 @@ def _by_newton(
         scores = scores + change
         if np.vdot(step, downhill) <= _NEGLIGIBLE_GAIN * current_risk:
             break
-    return NullModel(coefficients(scores), separates=False)
+    return NullModel(scores, coefficients(scores), separates=False)

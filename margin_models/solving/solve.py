@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -24,6 +25,7 @@ from ..results.result import Result
 from .auto_grid import AUTO, auto_grid
 from .combining import combined, sharpened
 from .reference import Referenced
+from .threshold import prefer_exact_zeros
 from .verdict import reported_bounds, result_of
 
 Values = float | Iterable[float] | None
@@ -31,6 +33,7 @@ Values = float | Iterable[float] | None
 _SMALL_PART = 2e6
 # With no more than this its time goes on Python, where threads only get in each other's way.
 _TINY_PART = 3e4
+_OUR_SOLVERS = ("auto", "native")
 
 
 def solve(
@@ -221,7 +224,7 @@ def _in_parts(
 
 
 def _gains_from_threads(part: Model, solver: SolverLike, settings: Settings) -> bool:
-    is_native = choose(part, solver, settings).name in ("auto", "native") and not part.is_conic
+    is_native = choose(part, solver, settings).name in _OUR_SOLVERS and not part.is_conic
     entries = stored(part.data.X).size if part.linear else len(part.data.y) ** 2 / 5
     return is_native and _TINY_PART < entries <= _SMALL_PART
 
@@ -264,6 +267,9 @@ def _along(
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
+            if backend.name in _OUR_SOLVERS:
+                with suppress(OutOfBudget), budget.checking():
+                    prefer_exact_zeros(model, regularisation, monitor)
             monitor.tol = tol
             result = result_of(model, regularisation, backend.name, monitor, claim)
             optimum = None

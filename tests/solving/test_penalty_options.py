@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import overlapping
+from sklearn.model_selection import GridSearchCV
 
 import margin_models as mm
 
@@ -106,3 +107,12 @@ def test_an_estimator_reads_the_names_of_a_frame():
     stretch = np.sqrt([1, 1, 50, 1])
     expected = mm.solve(mm.logistic(X / stretch, Y, C=1), tol=1e-10).w / stretch
     assert fitted.coef_[0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", [mm.SVMClassifier, mm.LogisticClassifier])
+def test_a_search_clones_factors_and_groups(kind):
+    estimator = kind(l1_ratio=1, penalty_factor={"age": 0}, penalty_groups=[["sex", "dose"]])
+    best = GridSearchCV(estimator, {"C": [1e-4]}, cv=2).fit(FRAME, Y).best_estimator_
+    assert best.penalty_factor == {"age": 0}
+    assert not best.coef_[0, 1:].any()
+    assert best.coef_[0, 0] > 0
