@@ -34,9 +34,8 @@ def expected_verdict(model):
     """Of `verify`, on an optimal result. It holds, but for the models that the verifier does not know."""
     parts = (model.loss, model.penalty.term)
     has_a_foreign_part = any(not type(part).__module__.startswith("margin_models.") for part in parts)
-    is_unpenalised_multinomial = model.multiclass == "joint" and model.regularisation.unpenalised
     has_rounded_data = model.data.uncertainty.any()
-    if model.is_conic or has_a_foreign_part or is_unpenalised_multinomial or has_rounded_data:
+    if model.is_conic or has_a_foreign_part or has_rounded_data:
         return "does not apply"
     return "holds"
 

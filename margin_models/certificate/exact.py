@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
-from scipy import sparse
+from scipy import linalg, sparse, special
 
 Numbers = Any  # a NumPy array of doubles, of balls or of fractions
 # In bits. The second is tried where the first leaves a comparison open, as a C near 1e300 can.
@@ -26,6 +26,8 @@ PRECISIONS = (300, 2400)
 _BEYOND_ROUNDING = 1e-6
 _MOST_ENTRIES = 4e6
 _MOST_RANK = 320
+# A class that stands apart recedes by about 1 in each step, until its probabilities are lost to rounding.
+_MOST_NEWTON_STEPS = 40
 
 ball: Any = np.frompyfunc(arb, 1, 1)
 fraction: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
@@ -69,6 +71,13 @@ def _affordable(entries: float, what: str) -> None:
     if entries > _MOST_ENTRIES:
         raise OutOfReach(
             f"It would take too long: {what} has {entries:,.0f} entries, past {_MOST_ENTRIES:,.0f}."
+        )
+
+
+def _require_a_small_solve(equations: int) -> None:
+    if equations > _MOST_RANK:
+        raise OutOfReach(
+            f"It would take too long: an exact solve of {equations:,} equations, past {_MOST_RANK}."
         )
 
 
@@ -247,20 +256,26 @@ def _on_features(data: Data, features: Numbers) -> Data:
 
 def _cancelling(data: Data, alpha: Numbers) -> tuple[Numbers, float]:
     """Multipliers near α, none negative, with Σ α y [x, 1] = 0 exactly; and the share of α that was moved."""
-    given = fraction(alpha)
-    rows = np.flatnonzero(alpha)
-    if len(rows) == 0:
+    if not alpha.any():
         return ball(alpha), 0.0
+    given = fraction(alpha)
+    corrected = _nearest_cancelling(data, given)
+    moved = float(abs(corrected - given).sum() / given.sum())
+    require(moved <= _BEYOND_ROUNDING, "The multipliers do not have Σ α y x = 0 on the unpenalised features.")
+    return ball(corrected), moved
+
+
+def _nearest_cancelling(data: Data, alpha: Numbers) -> Numbers:
+    """In fractions. A multiplier that would have to be negative becomes 0."""
     corrected = fraction(np.zeros(len(alpha)))
+    rows = np.flatnonzero(alpha > 0)
     while len(rows):
-        nearest = _projected(data.signed(rows), given[rows], room=given[rows])
+        nearest = _projected(data.signed(rows), alpha[rows], room=alpha[rows])
         if np.all(nearest >= 0):
             corrected[rows] = nearest
             break
         rows = rows[nearest > 0]
-    moved = float(abs(corrected - given).sum() / given.sum())
-    require(moved <= _BEYOND_ROUNDING, "The multipliers do not have Σ α y x = 0 on the unpenalised features.")
-    return ball(corrected), moved
+    return corrected
 
 
 def _conjugate(data: Data, penalty: Penalty, coefficients: Numbers) -> tuple[arb, arb]:
@@ -329,12 +344,15 @@ def multinomial_dual(data: Data, penalty: Penalty, C: arb, flows: Numbers) -> Bo
         kept = _circulation(between) / np.where(between > 0, between, 1)
         a = a * ball(kept)[data.y].T
     scale, conjugate = _conjugate(data, penalty, is_member * a.sum(axis=0) - a)
-    p = scale * a / C_per_row
+    return Bound(2 * C_per_row @ _entropies(scale * a / C_per_row) - conjugate, moved)
+
+
+def _entropies(p: Numbers) -> Numbers:
+    """Of each column, which holds a row's probabilities of the classes that are not its own."""
     # A row's own probability is 1 − Σ p, whose logarithm needs log1p where the others are tiny.
     rest = p.sum(axis=0)
     entropies = np.frompyfunc(lambda q: -q * q.log() if q > 0 else arb(0), 1, 1)(p).sum(axis=0)
-    entropies -= (1 - rest) * np.frompyfunc(arb.log1p, 1, 1)(-rest)
-    return Bound(2 * C_per_row @ entropies - conjugate, moved)
+    return entropies - (1 - rest) * np.frompyfunc(arb.log1p, 1, 1)(-rest)
 
 
 def _circulation(flows: Numbers) -> Numbers:
@@ -385,6 +403,41 @@ def least_logistic_loss(data: Data, w: Numbers, b: float, claimed: arb, every_ro
     return bound
 
 
+def least_multinomial_loss(data: Data, scores: Numbers, every_row: bool) -> arb:
+    """As `least_logistic_loss`, from scores near the best ones, which have a row for each class."""
+    is_rival = np.arange(len(scores))[:, None] != data.y
+    leads = against_each_rival(data, len(scores))
+    _affordable(4 * leads.X.shape[0] * leads.X.shape[1], "the work on X")
+    _require_a_small_solve(min(leads.X.shape))
+    p = _best_probabilities(data, leads, np.array(scores, dtype=float))[is_rival]
+    p = np.maximum(p, 1e-30) if every_row else np.where(p > 1e-30, p, 0)
+    flows = _nearest_cancelling(leads, fraction(leads.weights * p))
+    exact = fraction(np.zeros(is_rival.shape))
+    exact[is_rival] = flows / fraction(leads.weights)
+    if not np.all(exact.sum(axis=0) < 1) or (every_row and not np.all(flows > 0)):
+        return arb(0)
+    return ball(data.weights) @ _entropies(ball(exact))
+
+
+def _best_probabilities(data: Data, leads: Data, scores: Numbers) -> Numbers:
+    """Newton's method on the loss alone, in doubles. It only proposes, so nothing rests on its accuracy."""
+    rivals, rows = np.nonzero(np.arange(len(scores))[:, None] != data.y)
+    columns = leads.X.toarray()
+    basis = linalg.orth(columns / np.maximum(np.abs(columns).max(axis=0), 1e-300))
+    for _ in range(_MOST_NEWTON_STEPS):
+        p = special.softmax(scores, axis=0)[rivals, rows]
+        expected = np.zeros((len(data.y), basis.shape[1]))
+        np.add.at(expected, rows, p[:, None] * basis)
+        hessian = (basis.T * (leads.weights * p)) @ basis - (expected.T * data.weights) @ expected
+        step = basis @ linalg.lstsq(hessian, data.weights @ expected, cond=1e-14)[0]
+        # Only the rivals that are likely enough to matter limit the step.
+        longest = np.abs(step[p > 1e-30]).max(initial=0)
+        scores[rivals, rows] -= step / max(longest, 1)
+        if longest < 1e-9:
+            break
+    return special.softmax(scores, axis=0)
+
+
 def check_witness(data: Data, witness: Numbers) -> None:
     """Weights p ≥ 0 with Σ p y [x, 1] = 0 allow no classifier to have all its margins positive."""
     require(witness.min() >= 0 and witness.any(), "The witness has a negative weight, or none at all.")
@@ -420,10 +473,7 @@ def check_direction(data: Data, w: Numbers, b: float) -> None:
 
 def _projected(A: Numbers, x: Numbers, room: Numbers) -> Numbers:
     """The point with Aᵀx = 0 that is nearest to x, where each entry's move is measured against its room."""
-    if min(A.shape) > _MOST_RANK:
-        raise OutOfReach(
-            f"It would take too long: an exact solve of {min(A.shape):,} equations, past {_MOST_RANK}."
-        )
+    _require_a_small_solve(min(A.shape))
     echelon, rank = fmpq_mat(A.tolist()).rref()
     pivots = [next(j for j in range(A.shape[1]) if echelon[i, j] != 0) for i in range(rank)]
     if not pivots:

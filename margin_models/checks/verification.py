@@ -228,11 +228,9 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
         dual, moved = exact.dual(data, loss, _plain_penalty(model), C / unit, alpha)
         bound = unit * dual
     elif model.regularisation.weighs_penalty and model.linear and lower > 0:
-        # Without multipliers, the bound can only be that of the problem with no penalty.
-        require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
+        _require_below_the_loss(lower, risk)
         bound = exact.least_logistic_loss(data, scored.u, scored.b, lower, model.regularisation.unpenalised)
-        if not bound >= lower:
-            raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
+        _require_reached(bound, lower)
     return _proven(objective, bound, lower, moved)
 
 
@@ -245,20 +243,35 @@ def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
     penalty = _plain_penalty(model)
     unit, C = _units(model)
     products = np.array([data.times(u) for u in ball(W)])
-    risk = exact.multinomial_risk(data, C, products + ball(result.b)[:, None])
+    scores = products + ball(result.b)[:, None]
+    risk = exact.multinomial_risk(data, C, scores)
     objective = unit * exact.penalty_value(data, penalty, W, products) + risk
     _check_the_objective(objective, upper, lower)
-    if model.regularisation.unpenalised:
-        raise OutOfReach("The verifier takes the multinomial model only with λ > 0.")
     if lower is None:
         raise _no_two_bounds(result)
     bound = arb(0)
     moved = 0.0
     if result.alpha is not None and lower > 0:
+        require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
         require(len(result.alpha) == len(W), "The multipliers are for other classes.")
         dual, moved = exact.multinomial_dual(data, penalty, C / unit, result.alpha[:, model.data.kept])
         bound = unit * dual
+    elif model.linear and lower > 0:
+        _require_below_the_loss(lower, risk)
+        bound = exact.least_multinomial_loss(data, scores, every_row=model.regularisation.unpenalised)
+        _require_reached(bound, lower)
     return _proven(objective, bound, lower, moved)
+
+
+def _require_below_the_loss(lower: arb, risk: arb) -> None:
+    """Without multipliers, the bound can only be that of the problem with no penalty."""
+    require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
+
+
+def _require_reached(bound: arb, lower: arb) -> None:
+    """The multipliers were of our own finding, so their falling short refutes nothing."""
+    if not bound >= lower:
+        raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
 
 
 def _check_the_objective(objective: arb, upper: arb, lower: arb | None) -> None:

@@ -129,3 +129,11 @@ def test_what_rests_on_the_l2_penalty_says_so():
     result = mm.certify(MODELS["logistic"](penalty_factor={0: 20}), LogisticRegression(C=0.3).fit(X, Y))
     assert result.status == "inaccurate"
     assert "penalty_factor = 1, not [20, 1, 1, 1, 1]" in result.message
+
+
+def test_the_multinomial_without_a_penalty_holds_and_an_early_answer_cannot_pass_for_optimal():
+    model = mm.logistic(X, THREE, lam=0)
+    assert mm.verify(model, mm.solve(model)).verdict == "holds"
+    early = mm.certify(model, w=np.zeros((3, 5)), b=np.zeros(3))
+    forged = replace(early, status="optimal", lower_bound=early.objective * (1 - 1e-7), gap=1e-7)
+    assert mm.verify(model, forged).verdict == "does not apply"
