@@ -115,6 +115,8 @@ class Study:
         frame = self.to_frame().drop(columns=list(_NEVER_SHOWN))
         if frame["lambda"].count() == frame["log10_lambda"].count():
             frame = frame.drop(columns="log10_lambda")
+        # An even penalty differs from any other, whereas most fields are absent where they do not apply.
+        frame = frame.fillna({"penalty_factor": "", "penalty_groups": ""})
         shown = [
             name for name in frame if name in _ALWAYS_SHOWN or frame[name].dropna().astype(str).nunique() > 1
         ]

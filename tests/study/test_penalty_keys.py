@@ -114,6 +114,7 @@ def test_rows_of_different_penalties_are_different_problems(run):
     )
     assert len({round(row.objective, 3) for row in study.rows}) == 3
     assert max(row.excess for row in study.rows) < 2e-6
+    assert "penalty_groups" in repr(study)
 
 
 def test_a_reference_keeps_its_own_penalty(run):
