@@ -23,10 +23,9 @@ def latex(name: str, loss: Loss, penalty: PenaltySum, *, linear: bool, joint: bo
     size = _penalty(penalty) if in_w else r"c^\top K c"
     if loss.is_constraint:
         return rf"\min \; {size} {_SUBJECT} {margin} \ge 1"
-    if joint:
-        of_a_row = _MULTINOMIAL if loss.is_likelihood else loss.latex(_LEAD)
-    else:
-        of_a_row = loss.latex(margin)
+    of_a_row = loss.latex(_LEAD if joint else margin)
+    if joint and loss.is_likelihood:
+        of_a_row = _MULTINOMIAL
     risk = rf"\sum_i{weight} {of_a_row}"
     if loss.is_likelihood:
         return rf"\min \; {risk} + \lambda {size}"

@@ -10,15 +10,15 @@ import numpy as np
 
 from .arrays import Array
 
+# Added to a length that may be zero, it makes 0 / 0 come out as 0.
+_TINY = 1e-300
+
 
 @dataclass(frozen=True, eq=False)
 class Kinks:
     sizes: Array
     heights: Array
-
-    @cached_property
-    def grouped(self) -> bool:
-        return bool(self.sizes.max(initial=1) > 1)
+    grouped: bool  # some block may have several entries
 
     @cached_property
     def bounds(self) -> Array:
@@ -38,17 +38,23 @@ class Kinks:
 
     def take(self, chosen: Array) -> tuple[Array, "Kinks"]:
         """The entries of the blocks that a mask chooses, and those blocks alone."""
-        return np.flatnonzero(self.spread(chosen)), Kinks(self.sizes[chosen], self.heights[chosen])
+        return np.flatnonzero(self.spread(chosen)), Kinks(
+            self.sizes[chosen], self.heights[chosen], self.grouped
+        )
 
     def with_free_entries(self, count: int) -> "Kinks":
-        return Kinks(np.append(self.sizes, np.ones(count, int)), np.append(self.heights, np.zeros(count)))
+        sizes = np.append(self.sizes, np.ones(count, int))
+        return Kinks(sizes, np.append(self.heights, np.zeros(count)), self.grouped)
+
+    def off_their_kinks(self, w: Array) -> Array:
+        """The blocks at which this sum is differentiable."""
+        return (self.lengths(w) > 0) | (self.heights == 0)
 
     def directions(self, w: Array) -> Array:
         """Each block at unit length, or zero."""
         if not self.grouped:
             return np.sign(w)
-        lengths = self.lengths(w)
-        return w / self.spread(np.where(lengths > 0, lengths, 1))
+        return w / self.spread(self.lengths(w) + _TINY)
 
     def gradient(self, w: Array) -> Array:
         return self.spread(self.heights) * self.directions(w)
@@ -56,12 +62,12 @@ class Kinks:
     def violations(self, w: Array, slope: Array) -> Array:
         """How far each block of `slope` is from a subgradient at w."""
         distances = self.lengths(slope - self.gradient(w))
-        return np.where(self.lengths(w) == 0, np.maximum(distances - self.heights, 0), distances)
+        return np.maximum(distances - self.heights * (self.lengths(w) == 0), 0)
 
     def growth(self, w: Array, step: Array) -> Array:
         """Each term's change from w to w + step, exact even where the step is tiny beside w."""
-        both_lengths = self.lengths(w) + self.lengths(w + step)
-        mean_direction = (2 * w + step) / self.spread(np.where(both_lengths > 0, both_lengths, 1))
+        end = w + step
+        mean_direction = (w + end) / self.spread(self.lengths(w) + self.lengths(end) + _TINY)
         return self.heights * self.sums(mean_direction * step)
 
     def crossings(self, w: Array, step: Array) -> Array:
@@ -73,6 +79,8 @@ class Kinks:
         )
 
     def hessian(self, w: Array) -> "KinkHessian":
+        if not self.grouped:
+            return KinkHessian(self, np.zeros(len(w)), np.sign(w))
         lengths = self.lengths(w)
         curved = (self.sizes > 1) & (lengths > 0)
         across = np.divide(self.heights, lengths, out=np.zeros(len(lengths)), where=curved)

@@ -71,10 +71,11 @@ class _FaceStep(NamedTuple):
 def _step_on_the_face(H: Hessian, w: Array, slope: Array, kinks: Kinks) -> _FaceStep:
     """The step holds until a block reaches its kink. Beyond that, such blocks are kept at zero."""
     best = _FaceStep(w, slope, is_whole=True)
-    face, on_face = kinks.take((kinks.lengths(w) > 0) | (kinks.heights == 0))
+    face, on_face = kinks.take(kinks.off_their_kinks(w))
     if len(face) == 0:
         return best
-    residual = slope - kinks.gradient(w)
+    gradient = kinks.gradient(w)
+    residual = slope - gradient
     step = np.bincount(face, H.solve(face, residual[face], on_face.hessian(w[face])), len(w))
     crossings = kinks.crossings(w, step)
     first = min(float(crossings.min()), 1.0)
@@ -83,7 +84,9 @@ def _step_on_the_face(H: Hessian, w: Array, slope: Array, kinks: Kinks) -> _Face
         trial = np.where(crossings <= length, 0, w + length * step)
         change = trial - w
         bend = H @ change
-        value = float(change @ (bend / 2 - slope) + kinks.growth(w, change).sum())
+        value = float(change @ (bend / 2 - residual))
+        if kinks.grouped:  # Only a group's length departs from its tangent.
+            value += float(kinks.growth(w, change).sum() - change @ gradient)
         if value < least:
             least = value
             best = _FaceStep(trial, slope - bend, is_whole=first == 1)

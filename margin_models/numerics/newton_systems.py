@@ -93,7 +93,7 @@ def truncated_conjugate_gradients(
 
 
 def scatter(X: Matrix, rows: Array, h: Array) -> tuple[Array, Array]:
-    """Σ h x xᵀ, of which only the upper triangle is sure to be filled, and Σ h x over the rows."""
+    """Σ h x xᵀ, and Σ h x over the rows. For a sparse X, only the first's upper triangle is sure."""
     d = X.shape[1]
 
     def of_sparse(part: slice) -> tuple[Array, Array]:

@@ -124,7 +124,7 @@ class RowCurvature(Curvature):
         """Eliminating the intercept centres the rows on their weighted mean, which is returned too."""
         from ..numerics import lasso
 
-        is_whole = np.array_equal(chosen.places, np.arange(features.size))
+        is_whole = len(chosen.places) == features.size and not chosen.kinks.grouped
         X = features.X if is_whole else features.by_column[:, chosen.places]
         rows = self._rows
         widest = 0 if sparse.issparse(X) else min(len(rows), _LARGEST_FOR_DENSE_ROWS)
@@ -136,5 +136,7 @@ class RowCurvature(Curvature):
             ), sums * inverse_total
         upper, sums = scatter(sparse.csr_array(X) if sparse.issparse(X) else X, rows, self.values[rows])
         mean = sums * inverse_total
-        symmetric = np.triu(upper) + np.triu(upper, 1).T
-        return lasso.DenseHessian(symmetric - np.outer(sums, mean) + np.diag(chosen.ridge)), mean
+        H = np.where(np.tri(len(upper), dtype=bool), upper.T, upper) if sparse.issparse(X) else upper
+        H -= np.outer(sums, mean)
+        H.flat[:: len(H) + 1] += chosen.ridge
+        return lasso.DenseHessian(H), mean

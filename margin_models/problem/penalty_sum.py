@@ -71,11 +71,17 @@ class PenaltySum:
 
     def kinks(self, shape: tuple[int, ...]) -> tuple[Array, Kinks]:
         """The places of a flattened w of this shape, block by block; and the kinks of w in that order."""
+        if shape not in self._kinks_by_shape:
+            self._kinks_by_shape[shape] = self._kinks(shape)
+        return self._kinks_by_shape[shape]
+
+    def _kinks(self, shape: tuple[int, ...]) -> tuple[Array, Kinks]:
         places = np.arange(np.prod(shape)).reshape(shape[0], -1)
         if self.is_uniform:
-            return places.ravel(), Kinks(np.ones(places.size, int), np.full(places.size, self.term.kink))
-        classes = places.shape[1]
-        kinks = Kinks(np.tile(self._blocks.sizes, classes), np.tile(self._blocks.heights, classes))
+            heights = np.full(places.size, self.term.kink)
+            return places.ravel(), Kinks(np.ones(places.size, int), heights, grouped=False)
+        blocks, classes = self._blocks, places.shape[1]
+        kinks = Kinks(np.tile(blocks.sizes, classes), np.tile(blocks.heights, classes), blocks.grouped)
         return places[self._order].ravel(order="F"), kinks
 
     def expression(self, w: cp.Expression, weight: float = 1.0) -> cp.Expression:
@@ -92,6 +98,10 @@ class PenaltySum:
             typical = w[members[:, 0]] if size == 1 else cp.norm(w[members], 2, axis=1) / np.sqrt(size)
             terms.append(self.term.expression(typical, weight * size * self._factors[blocks]))
         return sum(terms, cp.Constant(0.0))
+
+    @cached_property
+    def _kinks_by_shape(self) -> dict[tuple[int, ...], tuple[Array, Kinks]]:
+        return {}
 
     @cached_property
     def _block_of(self) -> Array:
@@ -116,7 +126,7 @@ class PenaltySum:
     @cached_property
     def _blocks(self) -> Kinks:
         sizes = np.bincount(self._block_of)
-        return Kinks(sizes, self.term.kink * self._factors * np.sqrt(sizes))
+        return Kinks(sizes, self.term.kink * self._factors * np.sqrt(sizes), grouped=bool(self.groups))
 
     def _typical_sizes(self, w: Array) -> Array:
         """Each block's root mean square, rounded up by enough for a division too."""

@@ -52,7 +52,7 @@ class Problem:
         else:
             assert isinstance(features, LinearFeatures)
             model = RiskModel(features, intercept, pull, imbalance, curvature, EPS * curvature.typical)
-            step, step_b = model.proximal_step(self.penalty, u, accuracy=_NEWTON_ACCURACY, poll=poll)
+            step, step_b, _ = model.proximal_step(self.penalty, u, accuracy=_NEWTON_ACCURACY, poll=poll)
         return alpha - curvature.bend(self.labelling.margins(features.scores_of(step) + step_b))
 
 

@@ -1,7 +1,7 @@
 """The proximal Newton step of any penalty (Lee, Sun and Saunders, 2014), on a working set."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,12 @@ _STRIDE = 100.0
 _LEAST_RIDGE = 1e-10
 
 
+class Step(NamedTuple):
+    w: Array
+    b: Any
+    descent: float  # how far the kinks, and the tangent of all else, fall along it
+
+
 @dataclass(frozen=True, eq=False)
 class RiskModel:
     """The risk's quadratic model at a classifier.
@@ -35,18 +41,17 @@ class RiskModel:
     curvature: Curvature
     damping: float
 
-    def proximal_step(
-        self, penalty: PenaltySum, w: Array, *, accuracy: float, poll: Poll
-    ) -> tuple[Array, Any]:
-        """The change of (w, b) that minimises this model plus the penalty."""
+    def proximal_step(self, penalty: PenaltySum, w: Array, *, accuracy: float, poll: Poll) -> Step:
+        """The change that minimises this model plus the penalty."""
         gradient, ridge = penalty.smooth_derivatives(w)
         slope = self.pull - gradient
-        places, kinks = penalty.kinks(w.shape)
-        if not kinks.heights.any() and self.curvature.greatest > 0:
+        if penalty.term.kink == 0 and self.curvature.greatest > 0:
             return self._smooth_step(slope, ridge, accuracy, poll)
 
-        violations = kinks.violations(w.take(places), slope.take(places))
-        blocks = self._working_blocks(kinks, w.take(places), violations)
+        places, kinks = penalty.kinks(w.shape)
+        in_order = w.take(places)
+        violations = kinks.violations(in_order, slope.take(places))
+        blocks = self._working_blocks(kinks, in_order, violations)
         entries, kinks = kinks.take(blocks)
         places = places[entries]
         start = w.take(places)
@@ -55,9 +60,10 @@ class RiskModel:
         restraint = kinks.spread(violations[blocks]) * reach / (_STRIDE + reach * np.abs(start))
         ridge = ridge.take(places) + self.damping * self.features.column_squares[columns] + restraint
 
+        chosen = WorkingSet(places, kinks, start, slope.take(places), ridge)
         step, step_b = self.curvature.lasso_step(
             self.features,
-            WorkingSet(places, kinks, start, slope.take(places), ridge),
+            chosen,
             self.imbalance,
             intercept=self.intercept,
             damping=self.damping,
@@ -66,20 +72,22 @@ class RiskModel:
         )
         change = np.zeros(w.shape)
         change.put(places, step)
-        return change, step_b
+        # Within each block the two nearly cancel, so they are subtracted there.
+        descent = (kinks.sums(chosen.slope * step) - kinks.growth(start, step)).sum()
+        return Step(change, step_b, float(descent + np.vdot(self.imbalance, step_b)))
 
     def _working_blocks(self, kinks: Kinks, w: Array, violations: Array) -> Array:
         """Those that are off their kinks, and as many again of the worst violators."""
         if len(w) <= _NARROW:
             return np.ones(len(violations), dtype=bool)
-        blocks = (kinks.lengths(w) > 0) | (kinks.heights == 0)
+        blocks = kinks.off_their_kinks(w)
         violators = np.flatnonzero((violations > 0) & ~blocks)
         fewest = max(self.curvature.fewest_entering * len(blocks) // len(w), _FEWEST_ENTERING_GROUPS)
         entering = largest(violations[violators], max(int(np.count_nonzero(blocks)), fewest))
         blocks[violators[entering]] = True
         return blocks
 
-    def _smooth_step(self, slope: Array, ridge: Array, accuracy: float, poll: Poll) -> tuple[Array, Any]:
+    def _smooth_step(self, slope: Array, ridge: Array, accuracy: float, poll: Poll) -> Step:
         """With no kinks, scaling the columns turns the penalty's curvature into that of ½‖w‖²."""
         features = self.features
         ridge = ridge.reshape(len(ridge), -1).max(axis=1)
@@ -88,4 +96,5 @@ class RiskModel:
         scales = 1 / np.sqrt(np.where(ridge > 0, ridge, 1))
         system = self.curvature.newton_system(features.scaled(scales), self.intercept, accuracy, poll)
         step, step_b = system((scales * slope.T).T, self.imbalance)
-        return (scales * step.T).T, step_b
+        step = (scales * step.T).T
+        return Step(step, step_b, float(np.vdot(slope, step) + np.vdot(self.imbalance, step_b)))

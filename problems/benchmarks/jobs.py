@@ -1,8 +1,8 @@
 """Time whole jobs beside the tools that people use for them, on the same cores.
 
-    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [search loo nested l1 classes smooth exact]
+    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [search loo nested l1 groups classes smooth exact]
 
-`l1` needs skglm. Every one of our fits is certified, or the script stops.
+`l1` and `groups` need skglm. Every one of our fits is certified, or the script stops.
 """
 
 import os
@@ -52,7 +52,7 @@ def thrice(work):
 def show(name, ours, **peers):
     print(
         f"{name}: ours {ours:.3g} s",
-        *(f"{peer} {own:.3g} s ({own / ours:.2f}×)" for peer, own in peers.items()),
+        *(f"{peer} {theirs:.3g} s ({theirs / ours:.2f}×)" for peer, theirs in peers.items()),
     )
     return next(iter(peers.values())) / ours
 
@@ -152,6 +152,50 @@ def l1():
     print(f"geometric mean over skglm {geometric_mean(ratios):.2f}×")
 
 
+def _planted_groups(n, d, size):
+    """Correlated features, of which the first five groups matter."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n, d)) + 0.5 * np.repeat(random.normal(size=(n, d // size)), size, axis=1)
+    return X, X[:, : 5 * size] @ random.normal(size=5 * size) + 2 * random.normal(size=n)
+
+
+def groups():
+    """At a tenth and at a hundredth of the strength that makes every weight zero."""
+    from skglm import GeneralizedLinearEstimator
+    from skglm.datafits import LogisticGroup
+    from skglm.penalties import WeightedGroupL2
+    from skglm.solvers import GroupProxNewton
+    from skglm.utils.data import grp_converter
+
+    ratios = []
+    golub, spambase = (
+        load("wide/golub_leukemia.csv", scale="standard"),
+        load("uci/spambase.data", scale="standard"),
+    )
+    for name, X, scores, size in (
+        ("golub_leukemia", golub.X[:, :7120], golub.y == golub.positive, 10),
+        ("spambase", spambase.X, spambase.y == spambase.positive, 3),
+        ("500 × 5,000", *_planted_groups(500, 5000, 10), 10),
+        ("10,000 × 200", *_planted_groups(10_000, 200, 5), 5),
+    ):
+        y = np.where(scores > 0, 1.0, -1.0)
+        members = np.arange(X.shape[1]).reshape(-1, size)
+        model = {"l1_ratio": 1, "penalty_groups": members.tolist()}
+        pull = X.T @ ((y > 0) - np.mean(y > 0))
+        threshold = np.sqrt(size) / np.linalg.norm(pull[members], axis=1).max()
+        indices, bounds = grp_converter(size, X.shape[1])
+        by_column = np.asfortranarray(X)
+        for C in (10 * threshold, 100 * threshold):
+            penalty = WeightedGroupL2(1 / (C * len(y)), np.full(len(members), np.sqrt(size)), bounds, indices)
+            solver = GroupProxNewton(tol=1e-6, fit_intercept=True)
+            peer = GeneralizedLinearEstimator(LogisticGroup(bounds, indices), penalty, solver)
+            theirs = timed(partial(peer.fit, by_column, y), 1)
+            ours = timed(partial(solve, mm.logistic, X, y, C=C, **model), 3)
+            judged = mm.certify(mm.logistic(X, y, C=C, **model), w=peer.coef_.ravel(), b=peer.intercept_)
+            ratios.append(show(f"{name}, C = {C:.2g}, skglm's gap {judged.gap:.0e}", ours, skglm=theirs))
+    print(f"geometric mean over skglm {geometric_mean(ratios):.2f}×")
+
+
 def classes():
     data = load("wide/mnist_5k.csv.gz")
     X, y = data.X / 255, data.y
@@ -193,4 +237,4 @@ def main(*jobs):
 
 
 if __name__ == "__main__":
-    main(search, loo, nested, l1, classes, smooth, exact)
+    main(search, loo, nested, l1, groups, classes, smooth, exact)

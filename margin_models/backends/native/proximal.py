@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...numerics.arrays import EPS, Array
+from ...numerics.arrays import EPS
 from ...numerics.roots import increasing_root
 from ...problem.features import LinearFeatures
 from ...problem.proximal import RiskModel
 from ..monitor import Monitor
-from .newton import Descent, Line, Point, Residual, SmoothRisk, Subproblem
+from .newton import Descent, Line, Point, SmoothRisk, Subproblem
 
 _FIRST_DAMPING = 1e-6
 # The share of the foreseen decrease that a line search asks for.
@@ -27,27 +27,26 @@ class ProximalDescent(Descent):
         curvature = problem.labelling.curvature(self.curvature)
         damping = self.damping * (curvature.greatest or fallback_curvature)
         model = RiskModel(problem.features, problem.intercept, pull, imbalance, curvature, damping)
-        step, step_b = model.proximal_step(problem.penalty, u, accuracy=self.accuracy, poll=monitor.poll)
-        free = problem.penalty.free
-        step[free] -= problem.labelling.shared(step[free])
-        residual = pull - problem.penalty.smooth_derivatives(u)[0], imbalance
-        return self.search(problem.point(step, step_b), residual)
+        step = model.proximal_step(problem.penalty, u, accuracy=self.accuracy, poll=monitor.poll)
+        if len(free := problem.penalty.free):
+            step.w[free] -= problem.labelling.shared(step.w[free])
+        return self._search(problem.point(step.w, step.b), step.descent)
 
-    def search(self, change: Point, residual: Residual) -> float:
+    def _search(self, change: Point, descent: float) -> float:
         """Along the step, the kinks lie below their chord, which stands in for them."""
         penalty, u = self.problem.penalty, self.point.u
-        descent = self._foreseen(change.u, residual[0]) + float(np.vdot(residual[1], change.b))
         if not descent > 0:
             return 0.0
         line = Line(self, change)
         first_gradient = penalty.smooth_derivatives(u)[0]
+        squares = change.u**2
 
         def slope(step: float) -> tuple[float, float]:
             """Raised by a share of the first, so that where it is negative the objective has fallen."""
             growth, curvature = line.go_to(step)
             gradient, diagonal = penalty.smooth_derivatives(u + step * change.u)
             growth += float(np.vdot(gradient - first_gradient, change.u))
-            return growth - (1 - _SUFFICIENT) * descent, curvature + float(np.vdot(diagonal, change.u**2))
+            return growth - (1 - _SUFFICIENT) * descent, curvature + float(np.vdot(diagonal, squares))
 
         # The whole step, which alone makes zeros, is taken if the slope is negative on average.
         if not slope(0.5)[0] + slope(1.0)[0] <= 0:
@@ -58,13 +57,6 @@ class ProximalDescent(Descent):
         else:
             self.damping = min(self.damping / max(line.step, 0.01), 1.0)
         return line.settle() * descent
-
-    def _foreseen(self, step: Array, slope: Array) -> float:
-        """The fall of the linear model and the kinks. Within each block, the two nearly cancel."""
-        places, kinks = self.problem.penalty.kinks(step.shape)
-        step = step.take(places)
-        growth = kinks.growth(self.point.u.take(places), step)
-        return float((kinks.sums(slope.take(places) * step) - growth).sum())
 
 
 def descent_on(problem: Subproblem, risk: SmoothRisk, point: Point, after: Descent | None = None) -> Descent:
