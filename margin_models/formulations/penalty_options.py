@@ -53,6 +53,8 @@ class Columns:
 
     def positions(self, key: Any, option: str, prefer_label: bool = False) -> tuple[int, ...]:
         """Those that a name or a position stands for. A text column has one for each of its levels."""
+        if type(key) is int and 0 <= key < self.count and key not in self._positions_by_label:
+            return (key,)  # Groups may list many thousands, and the checks below cost more than their solve.
         if isinstance(key, bool | np.bool_):
             raise InputError(f"{option} takes the names or positions of features, not the truth value {key}.")
         if isinstance(key, Integral):

@@ -10,9 +10,6 @@ import numpy as np
 
 from .arrays import Array
 
-# Added to a length that may be zero, it makes 0 / 0 come out as 0.
-_TINY = 1e-300
-
 
 @dataclass(frozen=True, eq=False)
 class Kinks:
@@ -29,7 +26,10 @@ class Kinks:
         return np.add.reduceat(v, self.bounds[:-1]) if self.grouped else v
 
     def lengths(self, v: Array) -> Array:
-        """Each block's Euclidean length. Squares could underflow, and `hypot` cannot."""
+        return np.sqrt(self.sums(v * v)) if self.grouped else np.abs(v)
+
+    def safe_lengths(self, v: Array) -> Array:
+        """Ten times slower, but no square can underflow."""
         return np.hypot.reduceat(np.abs(v), self.bounds[:-1]) if self.grouped else np.abs(v)
 
     def spread(self, by_block: Array) -> Array:
@@ -38,9 +38,9 @@ class Kinks:
 
     def take(self, chosen: Array) -> tuple[Array, "Kinks"]:
         """The entries of the blocks that a mask chooses, and those blocks alone."""
-        return np.flatnonzero(self.spread(chosen)), Kinks(
-            self.sizes[chosen], self.heights[chosen], self.grouped
-        )
+        blocks = np.flatnonzero(chosen)
+        entries = np.flatnonzero(self.spread(chosen)) if self.grouped else blocks
+        return entries, Kinks(self.sizes[blocks], self.heights[blocks], self.grouped)
 
     def with_free_entries(self, count: int) -> "Kinks":
         sizes = np.append(self.sizes, np.ones(count, int))
@@ -54,7 +54,8 @@ class Kinks:
         """Each block at unit length, or zero."""
         if not self.grouped:
             return np.sign(w)
-        return w / self.spread(self.lengths(w) + _TINY)
+        lengths = self.lengths(w)
+        return w / self.spread(np.where(lengths > 0, lengths, 1))
 
     def gradient(self, w: Array) -> Array:
         return self.spread(self.heights) * self.directions(w)
@@ -67,7 +68,8 @@ class Kinks:
     def growth(self, w: Array, step: Array) -> Array:
         """Each term's change from w to w + step, exact even where the step is tiny beside w."""
         end = w + step
-        mean_direction = (w + end) / self.spread(self.lengths(w) + self.lengths(end) + _TINY)
+        both_lengths = self.lengths(w) + self.lengths(end)
+        mean_direction = (w + end) / self.spread(np.where(both_lengths > 0, both_lengths, 1))
         return self.heights * self.sums(mean_direction * step)
 
     def crossings(self, w: Array, step: Array) -> Array:
@@ -107,8 +109,10 @@ class KinkHessian:
         """In place."""
         if not self.kinks.grouped:
             return matrix
-        block = self.kinks.spread(np.arange(len(self.kinks.sizes)))
-        rows, columns = np.nonzero(block[:, None] == block)
+        widths = self.kinks.spread(self.kinks.sizes)
+        rows = np.repeat(np.arange(len(matrix)), widths)
+        place_in_row = np.arange(len(rows)) - np.repeat(np.cumsum(widths) - widths, widths)
+        columns = self.kinks.spread(self.kinks.bounds[:-1])[rows] + place_in_row
         along = self.directions[rows] * self.directions[columns]
         matrix[rows, columns] += self.across[rows] * ((rows == columns) - along)
         return matrix

@@ -6,18 +6,19 @@ on the others then removes the ill-conditioning that it crawls through.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from .arrays import Array, Matrix
+from .arrays import Array, Matrix, dense, squared_norms
 from .kinks import KinkHessian, Kinks
 from .newton_systems import cholesky, conjugate_gradients
 from .thresholding import dense_majorant, dense_sweeps, sparse_majorant, sparse_sweeps
 
 _CHEAP_FACTOR, _LARGEST_FACTOR = 1500, 5000
-_SPARSE_SWEEPS = 10
+_SWEEPS = 10
 
 
 class Hessian(Protocol):
@@ -105,32 +106,37 @@ class DenseHessian:
         return dense_majorant(self.H, kinks.bounds) if kinks.grouped else np.diagonal(self.H).copy()
 
     def sweep(self, w: Array, slope: Array, kinks: Kinks, majorant: Array) -> Array:
-        sweeps = 10 + len(w) // 20
+        # Groups are few beside their entries, and soon sorted into those that are zero and the rest.
+        sweeps = _SWEEPS if kinks.grouped else _SWEEPS + len(w) // 20
         return dense_sweeps(self.H, majorant, kinks.bounds, kinks.heights, w.copy(), slope.copy(), sweeps)
 
     def solve(self, face: Array, slope: Array, of_kinks: KinkHessian) -> Array:
         return cholesky(of_kinks.add_to(self.H[np.ix_(face, face)]), 0.0)(slope)
 
 
-class SparseHessian:
-    """AᵀA − m mᵀ + diag(ridge), for a sparse A that is too wide to form this."""
+class WideHessian:
+    """AᵀA − m mᵀ + diag(ridge), for an A that is too wide to form this."""
 
     most_rounds: ClassVar[int] = 4
 
     def __init__(self, A: Matrix, m: Array, ridge: Array) -> None:
-        self.A = sparse.csc_array(A)
+        self.A = sparse.csc_array(A) if sparse.issparse(A) else np.asfortranarray(A)
         self.transposed = self.A.T
         self.m = m
         self.ridge = ridge
         self.iterating = True  # until conjugate gradients fall short
-        self.diagonal = np.maximum(self.A.power(2).sum(axis=0) - m**2, 0) + ridge
+        self.diagonal = np.maximum(squared_norms(self.transposed) - m**2, 0) + ridge
 
     def __matmul__(self, d: Array) -> Array:
         return self.transposed @ (self.A @ d) - self.m * (self.m @ d) + self.ridge * d
 
-    @property
+    @cached_property
     def _columns(self) -> tuple[Array, Array, Array, int]:
-        return self.A.indptr, self.A.indices, self.A.data, self.A.shape[0]
+        """As in CSC."""
+        n, k = self.A.shape
+        if sparse.issparse(self.A):
+            return self.A.indptr, self.A.indices, self.A.data, n
+        return n * np.arange(k + 1), np.tile(np.arange(n), k), self.A.ravel(order="F"), n
 
     def majorant(self, kinks: Kinks) -> Array:
         if not kinks.grouped:
@@ -139,14 +145,14 @@ class SparseHessian:
 
     def sweep(self, w: Array, slope: Array, kinks: Kinks, majorant: Array) -> Array:
         terms = self.m, self.ridge, majorant, kinks.bounds, kinks.heights
-        return sparse_sweeps(*self._columns, *terms, w, slope, _SPARSE_SWEEPS, np.random.default_rng(0))
+        return sparse_sweeps(*self._columns, *terms, w, slope, _SWEEPS, np.random.default_rng(0))
 
     def solve(self, face: Array, slope: Array, of_kinks: KinkHessian) -> Array:
-        part = SparseHessian(self.A[:, face], self.m[face], self.ridge[face])
+        part = WideHessian(self.A[:, face], self.m[face], self.ridge[face])
         # With hardly more rows than columns, the matrix is too ill-conditioned for iterations.
         is_nearly_square = self.A.shape[0] < 1.2 * len(face)
         if not self.iterating and len(face) <= (_LARGEST_FACTOR if is_nearly_square else _CHEAP_FACTOR):
-            matrix = (part.transposed @ part.A).toarray() - np.outer(part.m, part.m)
+            matrix = dense(part.transposed @ part.A) - np.outer(part.m, part.m)
             return cholesky(of_kinks.add_to(matrix), part.ridge)(slope)
 
         def multiply(d: Array) -> Array:

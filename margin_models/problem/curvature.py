@@ -112,7 +112,7 @@ class RowCurvature(Curvature):
             return np.zeros(0), imbalance / total
         H, mean = self._centred_hessian(features, chosen, intercept / total)
         accuracy = min(accuracy, _LEAST_ACCURACY)
-        if isinstance(H, lasso.SparseHessian):
+        if isinstance(H, lasso.WideHessian):
             accuracy = max(100 * accuracy, 1e-4)
         slope = chosen.slope - mean * imbalance
         step = lasso.minimise(H, chosen.start, slope, chosen.kinks, accuracy, poll) - chosen.start
@@ -124,14 +124,14 @@ class RowCurvature(Curvature):
         """Eliminating the intercept centres the rows on their weighted mean, which is returned too."""
         from ..numerics import lasso
 
-        is_whole = len(chosen.places) == features.size and not chosen.kinks.grouped
-        X = features.X if is_whole else features.by_column[:, chosen.places]
+        is_whole = np.array_equal(chosen.places, np.arange(features.size))
+        X = features.X if is_whole else features.columns(chosen.places)
         rows = self._rows
         widest = 0 if sparse.issparse(X) else min(len(rows), _LARGEST_FOR_DENSE_ROWS)
         if X.shape[1] > max(_LARGEST_DENSE_HESSIAN, widest):
             sums = X.T @ self.values
             weighted = scale_rows(np.sqrt(self.values[rows]), X[rows])
-            return lasso.SparseHessian(
+            return lasso.WideHessian(
                 weighted, sums * np.sqrt(inverse_total), chosen.ridge
             ), sums * inverse_total
         upper, sums = scatter(sparse.csr_array(X) if sparse.issparse(X) else X, rows, self.values[rows])

@@ -176,8 +176,13 @@ class LinearFeatures(Features):
     def _gram(self) -> Array:
         return dense(self.X @ self.transposed)
 
+    def columns(self, chosen: Array) -> Matrix:
+        if sparse.issparse(self.X) or not self.X.flags.c_contiguous:
+            return self.by_column[:, chosen]
+        return self.X.take(chosen, axis=1)  # This is several times faster, and keeps the rows contiguous.
+
     def take_columns(self, columns: Array) -> "LinearFeatures":
-        X = self.by_column[:, columns]
+        X = self.columns(columns)
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         return LinearFeatures(X, self.centre[columns], self.reach[columns], self.uncertainty[columns])
 

@@ -4,8 +4,10 @@ A block is a group of features, or one that is in no group. With many classes, w
 each column is penalised by itself.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import cvxpy as cp
@@ -21,7 +23,7 @@ from .penalties import Penalty, Ridge
 class PenaltySum:
     term: Penalty = field(default_factory=Ridge)
     factors: Array | None = None  # one for each feature, and equal within a group; None makes them all 1
-    groups: tuple[tuple[int, ...], ...] = ()  # they do not overlap, and come with `factors`
+    groups: tuple[tuple[int, ...], ...] = ()  # sorted, with no overlap; they come with `factors`
 
     @property
     def is_uniform(self) -> bool:
@@ -60,14 +62,27 @@ class PenaltySum:
             slope, curvature = self.term.smooth_derivatives(np.abs(w))
             gradient = np.sign(w) * slope
         else:
-            sizes = self._typical_sizes(w)[self._block_of]
+            sizes = _by_row(self._blocks.sizes**-0.5, self._blocks.lengths(w[self._order]))
             slope, along = self.term.smooth_derivatives(sizes)
             across = np.divide(slope, sizes, out=along.copy(), where=sizes > 0)
-            gradient = across * w
-            curvature = np.maximum(along, across)
+            gradient = across[self._block_of] * w
+            curvature = np.maximum(along, across)[self._block_of]
         if self.factors is None:
             return gradient, curvature
         return _by_row(self.factors, gradient), _by_row(self.factors, curvature)
+
+    def smooth_along(self, w: Array, change: Array) -> Callable[[float], tuple[float, float]]:
+        """For a multiple of the change: how much the smooth part's slope has grown, and its curvature."""
+        if self.is_uniform:  # Then any entries will do, and few may move.
+            moved = np.flatnonzero(change != 0)
+            w, change = w.take(moved), change.take(moved)
+        first_gradient = self.smooth_derivatives(w)[0]
+
+        def at(step: float) -> tuple[float, float]:
+            gradient, diagonal = self.smooth_derivatives(w + step * change)
+            return float(np.vdot(gradient - first_gradient, change)), float(np.vdot(diagonal, change**2))
+
+        return at
 
     def kinks(self, shape: tuple[int, ...]) -> tuple[Array, Kinks]:
         """The places of a flattened w of this shape, block by block; and the kinks of w in that order."""
@@ -107,8 +122,10 @@ class PenaltySum:
     def _block_of(self) -> Array:
         assert self.factors is not None
         first_member = np.arange(len(self.factors))
-        for group in self.groups:
-            first_member[list(group)] = min(group)
+        if self.groups:
+            sizes = [len(group) for group in self.groups]
+            members = np.fromiter(chain.from_iterable(self.groups), int)
+            first_member[members] = np.repeat([group[0] for group in self.groups], sizes)
         return np.unique(first_member, return_inverse=True)[1]
 
     @cached_property
@@ -131,7 +148,7 @@ class PenaltySum:
     def _typical_sizes(self, w: Array) -> Array:
         """Each block's root mean square, rounded up by enough for a division too."""
         sizes = self._blocks.sizes
-        return _by_row((1 + (sizes + 3) * EPS) / np.sqrt(sizes), self._blocks.lengths(w[self._order]))
+        return _by_row((1 + (sizes + 3) * EPS) / np.sqrt(sizes), self._blocks.safe_lengths(w[self._order]))
 
     def _pressures(self, v: Array) -> Array:
         inverse_factors = 1 / np.where(self._factors > 0, self._factors, np.inf)

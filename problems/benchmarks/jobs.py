@@ -1,8 +1,9 @@
 """Time whole jobs beside the tools that people use for them, on the same cores.
 
-    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [search loo nested l1 groups classes smooth exact]
+    MARGIN_MODELS_DATA=folder python problems/benchmarks/jobs.py [search loo nested l1 groups ...]
 
-`l1` and `groups` need skglm. Every one of our fits is certified, or the script stops.
+The others are `classes`, `smooth` and `exact`. `l1` and `groups` need skglm. Every one of our fits is
+certified, or the script stops.
 """
 
 import os
@@ -168,10 +169,8 @@ def groups():
     from skglm.utils.data import grp_converter
 
     ratios = []
-    golub, spambase = (
-        load("wide/golub_leukemia.csv", scale="standard"),
-        load("uci/spambase.data", scale="standard"),
-    )
+    golub = load("wide/golub_leukemia.csv", scale="standard")
+    spambase = load("uci/spambase.data", scale="standard")
     for name, X, scores, size in (
         ("golub_leukemia", golub.X[:, :7120], golub.y == golub.positive, 10),
         ("spambase", spambase.X, spambase.y == spambase.positive, 3),
@@ -189,7 +188,7 @@ def groups():
             penalty = WeightedGroupL2(1 / (C * len(y)), np.full(len(members), np.sqrt(size)), bounds, indices)
             solver = GroupProxNewton(tol=1e-6, fit_intercept=True)
             peer = GeneralizedLinearEstimator(LogisticGroup(bounds, indices), penalty, solver)
-            theirs = timed(partial(peer.fit, by_column, y), 1)
+            theirs = timed(partial(peer.fit, by_column, y), 3)
             ours = timed(partial(solve, mm.logistic, X, y, C=C, **model), 3)
             judged = mm.certify(mm.logistic(X, y, C=C, **model), w=peer.coef_.ravel(), b=peer.intercept_)
             ratios.append(show(f"{name}, C = {C:.2g}, skglm's gap {judged.gap:.0e}", ours, skglm=theirs))

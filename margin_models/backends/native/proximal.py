@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...numerics.arrays import EPS
 from ...numerics.roots import increasing_root
 from ...problem.features import LinearFeatures
@@ -34,19 +32,16 @@ class ProximalDescent(Descent):
 
     def _search(self, change: Point, descent: float) -> float:
         """Along the step, the kinks lie below their chord, which stands in for them."""
-        penalty, u = self.problem.penalty, self.point.u
         if not descent > 0:
             return 0.0
         line = Line(self, change)
-        first_gradient = penalty.smooth_derivatives(u)[0]
-        squares = change.u**2
+        of_the_penalty = self.problem.penalty.smooth_along(self.point.u, change.u)
 
         def slope(step: float) -> tuple[float, float]:
             """Raised by a share of the first, so that where it is negative the objective has fallen."""
             growth, curvature = line.go_to(step)
-            gradient, diagonal = penalty.smooth_derivatives(u + step * change.u)
-            growth += float(np.vdot(gradient - first_gradient, change.u))
-            return growth - (1 - _SUFFICIENT) * descent, curvature + float(np.vdot(diagonal, squares))
+            more_growth, more_curvature = of_the_penalty(step)
+            return growth + more_growth - (1 - _SUFFICIENT) * descent, curvature + more_curvature
 
         # The whole step, which alone makes zeros, is taken if the slope is negative on average.
         if not slope(0.5)[0] + slope(1.0)[0] <= 0:
