@@ -8,13 +8,22 @@ import math
 
 import cvxpy as cp
 
-from ..problem.losses import Loss
+from ..problem.losses import Expression, Loss
 from ..problem.penalty_sum import PenaltySum
 from .design import DesignMatrix, Formulation
 
 
 def _parameter(name: str) -> cp.Parameter:
     return cp.Parameter(nonneg=True, name=name)
+
+
+def _losses(loss: Loss, margins: cp.Expression) -> Expression:
+    """At a kink α does not follow from the margin, so a solver must give it: as a constraint's multiplier."""
+    if loss.smooth or loss.dual_curvature is not None:
+        return loss.expression(margins)
+    m = cp.Variable(margins.shape, name="margin")
+    losses, constraints = loss.expression(m)
+    return losses, [margins >= m, *constraints]
 
 
 def separability(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
@@ -34,7 +43,7 @@ def max_margin(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
 def svm(X: DesignMatrix, loss: Loss, penalty: PenaltySum) -> Formulation:
     """minimise ‖w‖² + λ Σ loss(m). For the hard margin, the loss is the constraint m ≥ 1."""
     w, b = X.classifier()
-    losses, constraints = loss.expression(X.margins(w, b))
+    losses, constraints = _losses(loss, X.margins(w, b))
     objective = penalty.expression(X.normal(w), X.penalty_weight)
     if not loss.is_constraint:
         objective += _parameter("lam") * (X.weights @ losses)

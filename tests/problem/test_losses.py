@@ -105,3 +105,45 @@ def test_a_new_smooth_loss_is_one_class_and_every_backend_that_can_takes_it():
         mm.representer(X, y, 3, loss="exponential", kernel="rbf"),
     ):
         assert solved(other, "native").objective == pytest.approx(other.problem.solve("CLARABEL"), rel=1e-6)
+
+
+@pytest.fixture
+def _bent_hinge():
+    class BentHinge(Loss):
+        """max(0, 1 − m, 1 − 3m), whose conjugate at −α is −min(α, 1) for 0 ≤ α ≤ 3."""
+
+        name = "bent_hinge"
+        smooth = False
+        domain = (0.0, 3.0)
+
+        def value(self, m):
+            return np.maximum(np.maximum(1 - m, 1 - 3 * m), 0)
+
+        def conjugate(self, alpha):
+            return -np.minimum(alpha, 1)
+
+        def derivatives(self, m):
+            return -1.0 * (m < 1) - 2.0 * (m < 0), np.zeros(len(m))
+
+        def expression(self, m):
+            return cp.maximum(0, 1 - m, 1 - 3 * m), []
+
+    yield
+    del LOSSES[BentHinge.name]
+
+
+@pytest.mark.usefixtures("_bent_hinge")
+@pytest.mark.parametrize("solver", ["native", "clarabel"])
+@pytest.mark.parametrize(
+    ("factory", "options"),
+    [
+        (mm.soft_margin, {}),
+        (mm.soft_margin, {"l1_ratio": 1}),
+        (mm.soft_margin, {"l1_ratio": 1, "penalty_factor": {0: 0}, "penalty_groups": [[1, 2]]}),
+        (mm.representer, {"kernel": "rbf"}),
+    ],
+)
+def test_a_new_loss_with_kinks_is_one_class_too(factory, options, solver):
+    model = factory(*overlapping(), 3, loss="bent_hinge", **options)
+    assert solved(model, solver).objective == pytest.approx(model.problem.solve("CLARABEL"), rel=1e-6)
+    assert r"\operatorname{bent\_hinge}(y_i" in model._repr_latex_()
