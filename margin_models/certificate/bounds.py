@@ -36,7 +36,8 @@ def upper_bound(
     unit_norm: bool = False,
 ) -> Assessment:
     """The objective of a classifier. `improve` first gives it its best b, and lifts it onto the margin."""
-    features, labelling = problem.features, problem.labelling
+    features = problem.features
+    labelling = problem.labelling
     scores, score_error = bounded_scores
     low, high = _intercepts(problem, risk, candidate, scores, improve)
     b = (low + high) / 2
@@ -128,7 +129,8 @@ def _representable(features: Features, u: Array, b: Any, scale: float) -> _Multi
 
 def feasible(problem: Problem, alpha: Array) -> Array:
     """Clip to the conjugate's domain, then shrink the heavier classes until Σ αy = 0, to rounding."""
-    risk, labelling = problem.risk, problem.labelling
+    risk = problem.risk
+    labelling = problem.labelling
     alpha = labelling.clipped(alpha * (alpha > 1e-290 * risk.C_for(alpha)), risk.upper_bound)
     return labelling.balanced(alpha) if problem.data.intercept else alpha
 
@@ -151,7 +153,8 @@ def gain_below(risk: Risk, alpha: Array, slips: Array | float, mass_per_row: Arr
 
 def lower_bound(problem: Problem, alpha: Array, shortfall: Shortfall, accurately: bool) -> DualPoint:
     """The dual objective at the best multiple of α, which is within `shortfall` of being feasible."""
-    features, penalty = problem.features, problem.penalty
+    features = problem.features
+    penalty = problem.penalty
     mass_per_row = problem.labelling.totals(alpha)
     # A coefficient is a sum of a row's multipliers, and α will be scaled.
     slip = shortfall.slip + (3 + alpha.size // len(alpha)) * ROUNDOFF

@@ -47,7 +47,8 @@ class Fenchel(Certifier):
             self.separation = decide_separation(self.problem, self.kernel, hint, poll)
 
     def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
-        problem, features = self.problem, self.problem.features
+        problem = self.problem
+        features = self.problem.features
         columns = np.arange(features.size) if problem.regularisation.unpenalised else problem.penalty.free
         if len(columns) == 0 or not problem.loss.is_likelihood:
             return
@@ -86,7 +87,8 @@ class Fenchel(Certifier):
 
     def _at_no_cost(self, candidate: Candidate) -> Candidate | None:
         """If the unpenalised part of a classifier separates the rows, a multiple of it pays no hinge."""
-        problem, free = self.problem, self.problem.penalty.free
+        problem = self.problem
+        free = self.problem.penalty.free
         if len(free) == 0 or problem.loss.dual_curvature is None or not self.improve:
             return None
         u = np.bincount(free, candidate.u[free], len(candidate.u))
@@ -104,7 +106,8 @@ class Fenchel(Certifier):
         return bool(2 * problem.penalty.value(primal.u).sum() <= tol * primal.upper)
 
     def _overflows(self, candidate: Candidate, scores: Array) -> bool:
-        problem, regularisation = self.problem, self.problem.regularisation
+        problem = self.problem
+        regularisation = self.problem.regularisation
         if not (regularisation.weighs_penalty and regularisation.log_C > _OVERFLOWING):
             return False
         widest = Risk(Hard(), 1.0, problem.data.weights)
@@ -126,7 +129,8 @@ class Fenchel(Certifier):
                 yield predicted
 
     def _dual_point(self, proposal: Array, poll: Poll, accurately: bool) -> DualPoint:
-        problem, labelling = self.problem, self.problem.labelling
+        problem = self.problem
+        labelling = self.problem.labelling
         alpha = feasible(problem, proposal)
         if not 0 < float(alpha.sum()) < math.inf:
             return DualPoint(alpha, 0.0)
@@ -151,7 +155,8 @@ class Fenchel(Certifier):
         self, candidate: Candidate, scores: BoundedScores, tol: float, poll: Poll
     ) -> Assessment:
         """The objective as it is reported, bounded below by the optimum without the penalty."""
-        problem, regularisation = self.problem, self.problem.regularisation
+        problem = self.problem
+        regularisation = self.problem.regularisation
         risk = Risk(problem.loss, regularisation.loss_weight / 2, problem.data.weights)
         # A λ below the smallest double is rounded up.
         weight = 0.0 if regularisation.unpenalised else max(regularisation.penalty_weight, 1e-307)

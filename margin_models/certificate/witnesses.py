@@ -139,7 +139,8 @@ def _row_with_both_labels(X: Matrix, y: Array) -> Array | None:
 
 def _separating_rows(problem: Problem, kernel: Kernel) -> SignedRows | None:
     """Explicit features that are linearly separable exactly when the problem's are."""
-    data, features = problem.data, problem.features
+    data = problem.data
+    features = problem.features
     if isinstance(features, LinearFeatures):
         return SignedRows.of(features.X, problem, data.uncertainty)
     assert isinstance(features, KernelFeatures)
@@ -166,7 +167,8 @@ def receding_direction(
 
     Where they are unpenalised, logistic regression falls for ever along it. `hint` is where a solver ended.
     """
-    labelling, intercept = problem.labelling, problem.data.intercept
+    labelling = problem.labelling
+    intercept = problem.data.intercept
     signed = SignedRows.on_columns(problem, columns)
     start = None
     if hint is not None:

@@ -41,7 +41,8 @@ CVXPY_COPIES = 12
 # Sparse data this small is solved as dense, which needs no compiled code.
 _SMALL_ENTRIES = 1e6
 # Past this many rows, an SVM does better to compute only its support vectors' rows of the kernel matrix.
-_HELD_FOR_AN_SVM, _HELD_FOR_AN_SVM_PATH = 2000, 4000
+_HELD_FOR_AN_SVM = 2000
+_HELD_FOR_AN_SVM_PATH = 4000
 # The cached properties that make up a model's cvxpy problem.
 _TEXT = ("written", "recognised", "remarks", "reading", "kernel_and_factor")
 

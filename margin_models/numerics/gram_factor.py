@@ -36,7 +36,9 @@ class _Factors:
     @property
     def error(self) -> float:
         """A bound on the norm of what rounding has added to the matrix."""
-        L, Y, C = abs(self.L), np.abs(self.Y), np.abs(self.C)
+        L = abs(self.L)
+        Y = np.abs(self.Y)
+        C = np.abs(self.C)
         inner = self.D * L.sum(axis=0) + Y.sum(axis=1)
         sparse_sums = (longest_row(L) + 4) * (L @ inner) if len(inner) else inner
         dense_sums = (len(Y) + len(C) + 4) * (Y.T @ (inner / self.D) + C @ C.sum(axis=0))
@@ -52,7 +54,8 @@ class GramFactor:
         count = int(is_long.sum())
         if count > _MOST_DENSE_ROWS or count * len(is_long) > _MOST_DENSE_ENTRIES:
             is_long[:] = False
-        self.short, self.long = np.flatnonzero(~is_long), np.flatnonzero(is_long)
+        self.short = np.flatnonzero(~is_long)
+        self.long = np.flatnonzero(is_long)
         short_rows = M[self.short]
         products = np.square(np.bincount(short_rows.indices).astype(float)).sum()
         self.affordable = products <= _MOST_SPARSE_PRODUCTS

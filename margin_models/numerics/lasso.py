@@ -17,7 +17,8 @@ from .kinks import KinkHessian, Kinks
 from .newton_systems import cholesky, conjugate_gradients
 from .thresholding import dense_majorant, dense_sweeps, sparse_majorant, sparse_sweeps
 
-_CHEAP_FACTOR, _LARGEST_FACTOR = 1500, 5000
+_CHEAP_FACTOR = 1500
+_LARGEST_FACTOR = 5000
 _SWEEPS = 10
 
 

@@ -15,7 +15,8 @@ def widest_ray(equalities: Matrix, inequalities: Matrix) -> Array:
 
     It is 0 where there is no other, or none was found.
     """
-    equalities, inequalities = sparse.csr_array(equalities), sparse.csr_array(inequalities)
+    equalities = sparse.csr_array(equalities)
+    inequalities = sparse.csr_array(inequalities)
     ray = np.zeros(equalities.shape[1])
     live = _may_move(equalities, inequalities)
     equalities, inequalities = (_without_empty_rows(part[:, live]) for part in (equalities, inequalities))

@@ -25,7 +25,8 @@ def shrink_block(w: Array, slope: Array, curvature: Array, height: float, x: Arr
         for j in range(len(w)):
             x[j] = shrunk(w[j], slope[j], curvature[j], 0.0)
         return
-    square, steepest = 0.0, 0.0
+    square = 0.0
+    steepest = 0.0
     for j in range(len(w)):
         x[j] = w[j] * curvature[j] + slope[j]
         square += x[j] ** 2
@@ -37,7 +38,8 @@ def shrink_block(w: Array, slope: Array, curvature: Array, height: float, x: Arr
     # length, so Newton's method rises to the root, as it does for a trust region.
     length = (np.sqrt(square) - height) / steepest
     for _ in range(_MOST_SECULAR_STEPS):
-        square, fall = 0.0, 0.0
+        square = 0.0
+        fall = 0.0
         for j in range(len(w)):
             inverse = 1 / (curvature[j] * length + height)
             square += (x[j] * inverse) ** 2

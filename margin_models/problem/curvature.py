@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # Beside the greatest curvature, this share of it is lost in rounding.
 _NEGLIGIBLE = 1e-18
-_LARGEST_DENSE_HESSIAN, _LARGEST_FOR_DENSE_ROWS = 1000, 4000
+_LARGEST_DENSE_HESSIAN = 1000
+_LARGEST_FOR_DENSE_ROWS = 4000
 _LEAST_ACCURACY = 1e-3
 
 

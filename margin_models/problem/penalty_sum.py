@@ -75,7 +75,8 @@ class PenaltySum:
         """For a multiple of the change: how much the smooth part's slope has grown, and its curvature."""
         if self.is_uniform:  # Then any entries will do, and few may move.
             moved = np.flatnonzero(change != 0)
-            w, change = w.take(moved), change.take(moved)
+            w = w.take(moved)
+            change = change.take(moved)
         first_gradient = self.smooth_derivatives(w)[0]
 
         def at(step: float) -> tuple[float, float]:
@@ -95,7 +96,8 @@ class PenaltySum:
         if self.is_uniform:
             heights = np.full(places.size, self.term.kink)
             return places.ravel(), Kinks(np.ones(places.size, int), heights, grouped=False)
-        blocks, classes = self._blocks, places.shape[1]
+        blocks = self._blocks
+        classes = places.shape[1]
         kinks = Kinks(np.tile(blocks.sizes, classes), np.tile(blocks.heights, classes), blocks.grouped)
         return places[self._order].ravel(order="F"), kinks
 
@@ -105,7 +107,8 @@ class PenaltySum:
             return self.term.expression(cp.vec(w, order="F") if w.ndim > 1 else w, weight)
         if w.ndim > 1:
             return sum((self.expression(w[k], weight) for k in range(w.shape[0])), cp.Constant(0.0))
-        sizes, starts = self._blocks.sizes, self._blocks.bounds[:-1]
+        sizes = self._blocks.sizes
+        starts = self._blocks.bounds[:-1]
         terms = []
         for size in np.unique(sizes[self._factors > 0]):
             blocks = np.flatnonzero((sizes == size) & (self._factors > 0))

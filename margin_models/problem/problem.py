@@ -43,7 +43,8 @@ class Problem:
         alpha, second_derivatives = self.risk.multipliers(margins)
         if not second_derivatives.max() > 1e-200:
             return None
-        features, intercept = self.features, self.data.intercept
+        features = self.features
+        intercept = self.data.intercept
         curvature = self.labelling.curvature(second_derivatives)
         pull, imbalance = pull_of(alpha, features, self.labelling, intercept)
         if self.penalty.is_ridge:

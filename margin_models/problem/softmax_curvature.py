@@ -16,7 +16,8 @@ from .features import LARGEST_FACTOR, Features, LinearFeatures, Poll
 _CHEAP_FACTORS = 1e9
 # The share by which the curvature may move before a shared factor is made afresh.
 _STALE = 0.5
-_LARGEST_DENSE_HESSIAN, _MOST_DENSE_ENTRIES = 1200, 2e7
+_LARGEST_DENSE_HESSIAN = 1200
+_MOST_DENSE_ENTRIES = 2e7
 
 
 @dataclass(frozen=True, eq=False)

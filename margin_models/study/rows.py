@@ -82,7 +82,8 @@ def regularisation_fields(regularisation: Regularisation) -> dict[str, float | N
 
 def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     """What is known of a row before it is solved."""
-    model, weights = task.model, task.model.class_weight
+    model = task.model
+    weights = task.model.class_weight
     return {
         "formulation": model.formulation,
         "loss": model.loss_name,

@@ -49,7 +49,8 @@ def method_for(problem: Problem, one_of_many: bool) -> Method:
         and sparse.issparse(features.X)
         and min(features.X.shape) > _LARGE_SPARSE
     )
-    loss, penalty = problem.loss, problem.penalty
+    loss = problem.loss
+    penalty = problem.penalty
     if loss.dual_curvature is None and loss.smooth:
         return Method.NEWTON if penalty.is_ridge else Method.PROXIMAL_NEWTON
     if loss.dual_curvature is None:
@@ -67,7 +68,8 @@ def _is_small(features: Features) -> bool:
 
 
 class Native(Specialised):
-    name, title = "native", "The native backend"
+    name = "native"
+    title = "The native backend"
     summary = "Newton methods and SMO that stop on the certificate; every built-in formulation"
 
     def objection(self, model: Model) -> str | None:

@@ -53,7 +53,8 @@ def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> S
     face = _face(problem, point.u, residual, rows, steepness, monitor)
     residual = face.residual
     shortfall = 1 - point.margins[rows] - diagonal_shift * alpha[rows]
-    u, b = np.zeros_like(point.u), 0.0
+    u = np.zeros_like(point.u)
+    b = 0.0
 
     def combine(values: Array) -> Array:
         return face.part.combine(values * y) if face.part else np.bincount(rows, values * y, len(alpha))
@@ -78,7 +79,8 @@ def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> S
 def _face(
     problem: Subproblem, u: Array, residual: Array, rows: Array, steepness: Array, monitor: Monitor
 ) -> _Face:
-    features, penalty = problem.features, problem.penalty
+    features = problem.features
+    penalty = problem.penalty
     if penalty.is_ridge:
         part = features.take(rows) if isinstance(features, LinearFeatures) else None
         system = features.newton_system(rows, steepness, problem.intercept, monitor.poll)

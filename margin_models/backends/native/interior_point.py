@@ -22,7 +22,8 @@ from .lagrangian import State, rounds
 from .newton import Subproblem
 
 _MOST_STEPS = 80
-_FEWEST_COLUMNS, _MOST_COLUMNS = 300, 12_000
+_FEWEST_COLUMNS = 300
+_MOST_COLUMNS = 12_000
 # From this gap on, the multipliers show which features the working set lacks.
 _TELLING_GAP = 0.3
 # This proximal term on every variable keeps the last Newton systems within double precision.
@@ -38,7 +39,8 @@ def suits_the_interior(penalty: PenaltySum) -> bool:
 
 def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Returns a state for the augmented Lagrangian method, in case no offer was good enough."""
-    *_, state = start, *itertools.islice(rounds(problem, risk, start, monitor), 2)
+    first_rounds = list(itertools.islice(rounds(problem, risk, start, monitor), 2))
+    state = first_rounds[-1] if first_rounds else start
     columns = np.flatnonzero(state.point.u)
     if monitor.offer(state.candidate) or not _FEWEST_COLUMNS <= len(columns) <= _MOST_COLUMNS:
         return state
@@ -105,7 +107,9 @@ class _PredictorCorrector:
 
     def step(self) -> bool:
         """False once rounding has taken over."""
-        x, z, y = self.x, self.z, self.problem.y
+        x = self.x
+        z = self.z
+        y = self.problem.y
         features = self.features.take_columns(self.columns)
 
         def times(v: Array) -> Array:

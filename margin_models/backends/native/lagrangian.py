@@ -83,7 +83,8 @@ def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> I
 
 def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
     """Rows far from the margin keep their multipliers while the rest are solved for, then all are checked."""
-    problem, features = descent.problem, descent.problem.features
+    problem = descent.problem
+    features = descent.problem.features
     chosen = np.zeros(features.n, dtype=bool)
     count = 0
     for _ in range(_MOST_STEPS):

@@ -21,7 +21,8 @@ _LOOKS_EXACT = 1e-8
 _CHEAP_ENTRIES = 2e5
 # The first parabola's steepness × the rows' squared spread stays below these. The first is for the
 # ridge penalty with an upper bound on α.
-_FIRST_STEEPNESS_BOUNDED, _FIRST_STEEPNESS = 1e6, 1e3
+_FIRST_STEEPNESS_BOUNDED = 1e6
+_FIRST_STEEPNESS = 1e3
 
 
 def is_exact(monitor: Monitor) -> bool:

@@ -21,7 +21,8 @@ from ..monitor import Monitor
 # A line search ends when the slope has shrunk by this factor.
 _FLAT = 0.05
 # The range of the accuracy that a truncated step is asked for.
-_ROUGHEST, _FINEST = 0.1, 1e-3
+_ROUGHEST = 0.1
+_FINEST = 1e-3
 
 Residual = tuple[Array, Any]  # minus a gradient, in w and in b
 
@@ -121,7 +122,8 @@ class Descent:
 
     def search(self, change: Point, residual: Residual) -> float:
         """Move along `change` to near the lowest point."""
-        features, labelling = self.problem.features, self.problem.labelling
+        features = self.problem.features
+        labelling = self.problem.labelling
         scores = labelling.scores(change.margins) - (change.b - labelling.shared(change.b))
         length = max(features.inner(change.u, change.u, scores), 0.0)
         descent = features.inner(residual[0], change.u, scores) + float(np.vdot(residual[1], change.b))
@@ -152,7 +154,8 @@ class Line:
 
     def go_to(self, step: float) -> tuple[float, float]:
         """How much the risk's slope has grown by there, and its second derivative."""
-        descent, change = self.descent, self.change.margins
+        descent = self.descent
+        change = self.change.margins
         self.step = step
         descent.alpha, descent.curvature = descent.risk.multipliers(descent.point.margins + step * change)
         # Differences from the start keep this exact when the descent is tiny beside the terms.

@@ -19,7 +19,8 @@ class ProximalDescent(Descent):
     damping: float = _FIRST_DAMPING  # as a share of the greatest curvature
 
     def _step(self, monitor: Monitor, fallback_curvature: float) -> float:
-        problem, u = self.problem, self.point.u
+        problem = self.problem
+        u = self.point.u
         assert isinstance(problem.features, LinearFeatures)
         pull, imbalance = problem.pull(self.alpha)
         curvature = problem.labelling.curvature(self.curvature)

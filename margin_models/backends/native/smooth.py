@@ -26,7 +26,9 @@ _LEAST_STRIDE = 8.0
 # On overlapping classes the penalty is far below rounding by this ln C, whatever the units.
 _VANISHED = 140.0
 # Relative decreases, at which a descent stops: on the way, at a point to be judged, and at the very last.
-_ROUGH, _CLOSE, _EXACT = 1e-6, 1e-12, 1e-26
+_ROUGH = 1e-6
+_CLOSE = 1e-12
+_EXACT = 1e-26
 # A truncated step that gains this many times the tolerance may already have come within it.
 _PROMISING = 100
 
@@ -118,7 +120,8 @@ def _descend(descent: Descent, monitor: Monitor, floor: float, offering_early: b
 
 def _predicted(descent: Descent, stride: float, monitor: Monitor) -> Point:
     """Raising t multiplies every α by e^t, so the path's tangent solves H d = Σ α y [x, 1] = [w, 0]."""
-    problem, point = descent.problem, descent.point
+    problem = descent.problem
+    point = descent.point
     stretched = point.moved(stride / point.margins.min(), point)
     if not problem.penalty.is_ridge:
         return stretched
