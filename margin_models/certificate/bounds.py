@@ -151,6 +151,15 @@ def gain_below(risk: Risk, alpha: Array, slips: Array | float, mass_per_row: Arr
     return -(_sum_above(conjugates, risk.loss.rounding) + lost)
 
 
+def least_gain(risk: Risk, alpha: Array, slips: Array, mass_per_row: Array) -> float:
+    """As `gain_below`, but closer where slips are large: a row's only multiplier does worst at an end."""
+    if alpha.ndim > 1:
+        return gain_below(risk, alpha, slips, mass_per_row)
+    low = (1 - slips - EPS) * alpha
+    worst = np.where(risk.conjugates(low) > risk.conjugates(alpha), low, alpha)
+    return gain_below(risk, worst, 2 * risk.loss.rounding, mass_per_row)
+
+
 def lower_bound(problem: Problem, alpha: Array, shortfall: Shortfall, accurately: bool) -> DualPoint:
     """The dual objective at the best multiple of α, which is within `shortfall` of being feasible."""
     features = problem.features

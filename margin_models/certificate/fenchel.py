@@ -15,7 +15,7 @@ from ..problem.losses import Hard
 from ..problem.problem import Problem
 from ..problem.risk import Risk
 from .assessment import Assessment, Candidate, Certifier
-from .bounds import DualPoint, feasible, gain_below, lower_bound, upper_bound
+from .bounds import DualPoint, feasible, least_gain, lower_bound, upper_bound
 from .free_features import exactly_balanced, on_every_row
 from .witnesses import SignedRows, decide_separation, receding_direction
 
@@ -181,5 +181,5 @@ class Fenchel(Certifier):
         for start in starts:
             if proof := exactly_balanced(signed, risk, problem.labelling, start, poll, may_drop_rows=False):
                 balanced, slips = proof
-                return 2 * gain_below(risk, balanced, slips, problem.labelling.totals(balanced))
+                return 2 * least_gain(risk, balanced, slips, problem.labelling.totals(balanced))
         return None
