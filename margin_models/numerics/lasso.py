@@ -121,7 +121,7 @@ class WideHessian:
     most_rounds: ClassVar[int] = 4
 
     def __init__(self, A: Matrix, m: Array, ridge: Array) -> None:
-        self.A = sparse.csc_array(A) if sparse.issparse(A) else np.asfortranarray(A)
+        self.A: Matrix = sparse.csc_array(A) if sparse.issparse(A) else np.asfortranarray(A)
         self.transposed = self.A.T
         self.m = m
         self.ridge = ridge
