@@ -10,7 +10,7 @@ from functools import cache
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.wraps import nonneg_wrap
+from cvxpy.atoms.affine.wraps import nonneg_wrap, nsd_wrap
 from cvxpy.constraints import Inequality
 from scipy import sparse
 
@@ -191,7 +191,10 @@ def admit_semidefinite_matrices(problem: cp.Problem) -> None:
         if kind(node) != "QuadForm":
             continue
         matrix = node.args[1]
-        if matrix.parameters() or matrix.is_complex() or kind(matrix) == "psd_wrap":
+        if matrix.parameters() or matrix.is_complex() or kind(matrix) in ("psd_wrap", "nsd_wrap"):
             continue
-        if is_semidefinite(_symmetric(matrix.value)):
+        symmetric = _symmetric(matrix.value)
+        if is_semidefinite(symmetric):
             node.args[1] = cp.psd_wrap(matrix)
+        elif is_semidefinite(-symmetric):
+            node.args[1] = nsd_wrap(matrix)
