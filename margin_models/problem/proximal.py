@@ -58,7 +58,9 @@ class RiskModel:
         columns = places // (w.size // len(w))
         reach = self.features.reach[columns]
         restraint = kinks.spread(violations[blocks]) * reach / (_STRIDE + reach * np.abs(start))
-        ridge = ridge.take(places) + self.damping * self.features.column_squares[columns] + restraint
+        squares = self.features.column_squares[columns]
+        # An empty column's weight does not move, but would make the Hessian singular if it is unpenalised.
+        ridge = ridge.take(places) + np.where(squares > 0, self.damping * squares, 1) + restraint
 
         chosen = WorkingSet(places, kinks, start, slope.take(places), ridge)
         step, step_b = self.curvature.lasso_step(

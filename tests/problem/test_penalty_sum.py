@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from samples import overlapping, solved
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 
 import margin_models as mm
 from margin_models.certificate.assessment import Candidate
@@ -139,3 +140,12 @@ def test_unpenalised_features_that_separate_the_classes_cost_nothing(loss, r):
     X[:, 0] = y * (1 + X[:, 0] ** 2) + 7
     result = solved(FACTORIES[loss](X, y, C=1, l1_ratio=r, penalty_factor={0: 0}), "native")
     assert (result.objective, result.lower_bound, result.w[1:].any()) == (0, 0, False)
+
+
+@each_loss
+def test_an_unpenalised_feature_that_is_constant_changes_nothing(loss):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, y = X[::2], y[::2]
+    without = solved(FACTORIES[loss](X, y, C=1, l1_ratio=1), "native")
+    model = FACTORIES[loss](np.c_[np.full(len(y), 3), X], y, C=1, l1_ratio=1, penalty_factor={0: 0})
+    assert solved(model, "native", max_iter=500).objective == pytest.approx(without.objective, rel=2e-6)
