@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import as_csv, overlapping
@@ -9,6 +11,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import margin_models as mm
 from margin_models.data.scaling import fit_scaling
+from margin_models.results.result import Status
+from margin_models.solving.solve import results_along
 
 MOONS = {
     "data": {"generate": {"name": "moons", "noise": 0.3}, "test": 0.25},
@@ -68,3 +72,39 @@ def test_sparse_data_stays_sparse_and_gives_the_dense_classifier(method):
     assert scaled[0].nnz == np.count_nonzero(X)
     first, second = (mm.solve(mm.soft_margin(rows, y)).decision_function(rows) for rows in scaled)
     assert first == pytest.approx(second, abs=1e-6)
+
+
+def leave_uncertified(monkeypatch, applies):
+    """As if no bound were known for the results to which this applies."""
+
+    def without_a_bound(*arguments):
+        for solved in results_along(*arguments):
+            if applies(solved.result):
+                solved = solved._replace(result=replace(solved.result, status=Status.UNCERTIFIED))
+            yield solved
+
+    monkeypatch.setattr("margin_models.study.run.fitting.results_along", without_a_bound)
+
+
+def test_choosing_an_uncertified_row_over_a_certified_one_draws_a_warning(monkeypatch):
+    leave_uncertified(monkeypatch, lambda result: result.C > 1)
+    problem = {
+        "data": {"generate": "moons"},
+        "models": [{"name": "curved", "formulation": "kernel_dual", "kernel": "rbf", "C": [1e-3, 10]}],
+        "select": {"folds": 2},
+        "evaluate": {"folds": 2},
+    }
+    study = mm.run(problem)
+    assert [(row.status, row.selected) for row in study.rows] == [("optimal", False), ("uncertified", True)]
+    assert [warning for warning in study.warnings if "uncertified" in warning] == [
+        "moons: a row of curved with an uncertified fit is selected over certified rows",
+        "moons: on an outer fold, a row of curved with an uncertified fit is chosen over certified rows",
+    ]
+
+
+def test_of_two_rows_that_are_otherwise_alike_the_certified_one_is_selected(monkeypatch):
+    leave_uncertified(monkeypatch, lambda result: result.solver == "clarabel")
+    study = mm.run({"data": {"generate": "moons"}, "solver": ["clarabel", "native"], "select": {"folds": 2}})
+    assert study.rows[0].cv_score == study.rows[1].cv_score
+    assert [row.solver for row in study.rows if row.selected] == ["native"]
+    assert study.warnings == []

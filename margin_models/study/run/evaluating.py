@@ -14,7 +14,7 @@ from ..file.plan import Plan, Step
 from ..rows import Record, grouped
 from ..scoring.comparison import record
 from ..scoring.folds import divided
-from ..scoring.selection import Setting, best_of, held_out_task, scored
+from ..scoring.selection import Setting, beats_a_certified_row, best_of, held_out_task, scored
 from ..study import HeldOut
 from ..tasks import Fold, Outcome
 from .grids import Grids
@@ -76,7 +76,8 @@ def _add_records(
     statuses = [fit["row"]["status"] for fit in fits]
     choices_are_trusted = all(choice and choice.trusted for choice in choices)
     trusted = choices_are_trusted and all(status in TRUSTED for status in statuses)
-    certified = trusted and all(status == "optimal" for status in statuses)
+    choices_are_certified = all(choice and choice.certified for choice in choices)
+    certified = choices_are_certified and all(status == "optimal" for status in statuses)
     chosen = [{key: choice.row[key] for key in _CHOICE_FIELDS} if choice else None for choice in choices]
     for metric in metrics:
         scores = [fit.get("scores", {}).get(metric) for fit in fits]
@@ -135,7 +136,13 @@ def _tuned(
                 task = replace(step.task, values=(value,))
                 settings.append(scored(step.row(value), task, step.model, fits, per_draw[outer]))
                 warnings += fold_trouble(step.model, fits)
-        choices.append(best_of(settings, select))
+        choice = best_of(settings, select)
+        if choice and beats_a_certified_row(choice, settings):
+            warnings.append(
+                f"on an outer fold, a row of {choice.model} with an uncertified fit "
+                "is chosen over certified rows"
+            )
+        choices.append(choice)
     return choices
 
 

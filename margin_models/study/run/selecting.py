@@ -13,7 +13,7 @@ from ..scoring.edges import edge_warnings
 from ..scoring.folds import LOO, held_out
 from ..scoring.metrics import Undefined, metric_named
 from ..scoring.platt import fit_platt
-from ..scoring.selection import Selection, Setting, best_of, eligible, held_out_task
+from ..scoring.selection import Selection, Setting, beats_a_certified_row, best_of, eligible, held_out_task
 from ..study import HeldOut
 from ..tasks import Fold, Outcome
 from .fitting import trained_model
@@ -42,6 +42,13 @@ def select_among(settings: list[Setting], data: Dataset, select: Selection, solv
     by_model = grouped(settings, lambda setting: setting.model)
     bests = {name: best_of(of_model, select) for name, of_model in by_model.items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
+    for best in kept:
+        rivals = settings if best is chosen else by_model[best.model]
+        if beats_a_certified_row(best, rivals):
+            honour = "selected" if best is chosen else "kept as its best"
+            selected.warnings.append(
+                f"a row of {best.model} with an uncertified fit is {honour} over certified rows"
+            )
     folds = select.each(data, select.metric)[: select.per_draw(data)]
     # Leave-one-out has kept its scores, of which a fold has so few.
     again = [] if select.folds == LOO else folds

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from ...plumbing.schema import one_of
-from ...results.result import TRUSTED
+from ...results.result import TRUSTED, Status
 from ..rows import Row
 from ..tasks import Outcome, Task
 from .folds import CrossValidation
@@ -48,6 +48,12 @@ class Setting:
     folds: Sequence[Outcome] = ()
     is_empty: bool = False  # On all training rows, every penalised weight is zero.
 
+    @property
+    def certified(self) -> bool:
+        """Whether every fit is. Within an outer fold, the row itself is not fitted and has no status."""
+        statuses = [self.row.status, *(fold["row"]["status"] for fold in self.folds)]
+        return self.trusted and Status.UNCERTIFIED not in statuses
+
 
 def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw: int) -> Setting:
     """Put the mean score and its standard error into the row."""
@@ -69,8 +75,15 @@ def eligible(settings: Sequence[Setting]) -> list[Setting]:
 def best_of(settings: Sequence[Setting], select: Selection) -> Setting | None:
     if not (candidates := eligible(settings)):
         return None
+    # Of rows that are otherwise alike, the first is taken.
+    candidates.sort(key=lambda setting: not setting.certified)
     chosen = choose([setting.row for setting in candidates], select)
     return next(setting for setting in candidates if setting.row is chosen)
+
+
+def beats_a_certified_row(chosen: Setting, settings: Sequence[Setting]) -> bool:
+    """Whether it has no certificate, though one that has could have been chosen."""
+    return not chosen.certified and any(setting.certified for setting in eligible(settings))
 
 
 def choose(rows: list[Row], select: Selection) -> Row:
