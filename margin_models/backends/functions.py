@@ -101,7 +101,11 @@ class UserSolver(Backend):
                 budget.check_seconds += overhead
                 if steps.fault:
                     return Claim("error", self.name, fault=f"{self.name} {steps.fault}.")
-                done = steps.answer is not None and monitor.offer(_candidate(model, *steps.answer))
+                done = False
+                if steps.answer is not None:
+                    with budget.checking():
+                        candidate = _candidate(model, *steps.answer)
+                    done = monitor.offer(candidate)
                 if done or steps.finished:
                     return Claim("finished" if steps.finished else "stopped", self.name)
         except OutOfBudget as limit:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
-from ..study.rows import Row
+from ..study.rows import Row, own_seconds
 from ..study.scoring.metrics import metric_named
 from ..study.study import Study
 from .labels import Labels
@@ -65,9 +65,15 @@ def _score(row: Row) -> str:
     return "" if row.cv_score is None else f"{row.cv_score:.4f} ± {row.cv_se:.4f}"
 
 
-def _time(row: Row) -> str:
+def _compares_solvers(rows: list[Row]) -> bool:
+    timed = [row for row in rows if row.seconds is not None]
+    return len(set(map(Labels(rows).solver, timed))) > 1
+
+
+def _time(row: Row, with_checks: bool) -> str:
     marks = [mark for word, mark in _TIMING_MARKS.items() if word in (row.timing or "")]
-    return duration(row.seconds) + "".join(marks)
+    seconds = row.seconds if with_checks else own_seconds(row)
+    return duration(seconds) + "".join(marks)
 
 
 def _choice(row: Row) -> str:
@@ -93,6 +99,7 @@ def metric_title(study: Study) -> str:
 def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
     """Those that have something to show."""
     has_l1 = any(row.l1_ratio for row in rows)
+    with_checks = not _compares_solvers(rows)
 
     def excess(row: Row) -> str:
         return "" if row.status in CERTIFIED else error(row.excess)
@@ -117,7 +124,7 @@ def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
         Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
         Column("non-zero", non_zero),
         Column("train acc", lambda row: _percent(row.train_accuracy)),
-        Column("time", _time),
+        Column("time", lambda row: _time(row, with_checks)),
         Column("test acc", lambda row: _percent(row.test_accuracy)),
         Column(f"CV {metric}", _score),
         Column("chosen", _choice, numeric=False),
@@ -140,6 +147,8 @@ def legend(rows: list[Row]) -> list[str]:
         notes.append("best: its model's own best setting.")
     if any(not row.condition for row in rows):
         notes.append("raw: without conditioning.")
+    if _compares_solvers(rows):
+        notes.append("time: each solver's own, without our checks.")
     if "parallel" in timings:
         notes.append("p: timed while other solves ran in parallel.")
     if "stored" in timings:

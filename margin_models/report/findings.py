@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from ..errors import listing
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
-from ..study.rows import Row, grouped, problem_of
+from ..study.rows import Row, grouped, own_seconds, problem_of
 from ..study.scoring.metrics import metric_named
 from ..study.study import Study
 from ..study.tasks import Outcome
@@ -40,10 +40,10 @@ def _tally(rows: list[Row]) -> str:
 
 
 def contests(rows: list[Row], labels: Labels) -> list[dict[str, float | None]]:
-    """For each problem that several solvers tried: each one's time, or None if it was not certified."""
+    """For each problem that several solvers tried: each one's own time, or None if it was not certified."""
     ran = (row for row in rows if row.status != Status.UNSUPPORTED)
     entries = [
-        {labels.solver(row): row.seconds if row.status in CERTIFIED else None for row in group}
+        {labels.solver(row): own_seconds(row) if row.status in CERTIFIED else None for row in group}
         for group in grouped(ran, lambda row: (problem_of(row), row.formulation)).values()
     ]
     return [times for times in entries if len(times) > 1]
@@ -67,6 +67,7 @@ def _fastest(rows: list[Row], labels: Labels) -> list[str]:
             for name, ratio in ratios.items()
         )
         sentence += f" Times relative to it, where both were certified: {shown} (geometric mean)."
+    sentence += " The times leave out our checks."
     if any(mark in (row.timing or "") for row in rows for mark in ("parallel", "stored")):
         sentence += " Some times come from parallel or stored runs."
     return [sentence]

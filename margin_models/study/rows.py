@@ -134,6 +134,13 @@ def result_fields(result: Result) -> dict[str, Any]:
     return copied | {"n_support": n_support, "n_nonzero": n_nonzero}
 
 
+def own_seconds(row: Row) -> float | None:
+    """What solvers are compared by. Our checks are left out, since they cost some solvers a whole solve."""
+    if row.seconds is None:
+        return None
+    return row.build_seconds + row.solve_seconds
+
+
 def penalty_of(row: Row) -> Hashable:
     return row.l1_ratio or 0, str(row.penalty_factor), str(row.penalty_groups)
 

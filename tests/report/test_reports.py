@@ -10,6 +10,7 @@ from samples import overlapping
 
 import margin_models as mm
 from margin_models.report.findings import findings
+from margin_models.report.tables import as_latex
 
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
 
@@ -97,7 +98,7 @@ def test_the_latex_table_compiles(report):
 def test_the_findings_name_the_fastest_the_false_and_the_selected(report):
     loose = {"name": "osqp", "options": {"eps_abs": 0.1, "eps_rel": 0.1, "polishing": False}}
     study = mm.run({"data": {"generate": "overlapping"}, "solver": ["clarabel", loose]})
-    study.rows[1]["seconds"] = 1e-9
+    study.rows[1].update(build_seconds=1e-9, solve_seconds=1e-9)
     text = " ".join(findings(study))
     assert "Fastest among the certified: clarabel" in text
     assert re.search(r"False claims: 1\. osqp .* said optimal", text)
@@ -143,3 +144,23 @@ def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, wr
     monkeypatch.setattr("margin_models.running.carry_out", None)
     run = cli("run", write("p.yaml", "data: {generate: moons}"), "--out", write("file", "") / "out")
     assert (run.status, "cannot write" in run.err) == (2, True)
+
+
+def test_solvers_are_compared_by_their_time_without_our_checks():
+    data = mm.load(generate="overlapping")
+    answer = mm.solve(mm.soft_margin(data.X, data.y), tol=1e-9)
+
+    def mine():
+        return answer.w, answer.b
+
+    study = mm.run({"data": data, "solver": ["native", mine]})
+    study.rows[0].update(seconds=7, build_seconds=1, solve_seconds=5, check_seconds=1)
+    study.rows[1].update(seconds=52, build_seconds=1, solve_seconds=1, check_seconds=50)
+    text = " ".join(findings(study))
+    assert "Fastest among the certified: mine" in text
+    assert "native 3×" in text
+    plotted = [line.get_xdata()[0] for line in study.figures["solvers"].axes[0].lines]
+    assert plotted == [6, 2]
+    table = as_latex(study.rows, "score")
+    assert re.findall(r"([\d.]+)\W*s\b", table.partition(r"\midrule")[2]) == ["6.0", "2.0"]
+    assert "without our checks" in table

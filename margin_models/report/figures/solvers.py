@@ -4,7 +4,7 @@ import numpy as np
 
 from ...plumbing.canvas import COLOURS, Plot, add_legend, looks, panels, plain
 from ...results.result import CERTIFIED
-from ...study.rows import grouped
+from ...study.rows import grouped, own_seconds
 from ...study.study import Study
 from ..findings import contests
 from ..labels import Labels
@@ -22,7 +22,7 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
         heights = level + (np.linspace(-0.22, 0.22, len(rows)) if len(rows) > 1 else np.zeros(1))
         errors = np.array([row.excess if row.gap is None else row.gap for row in rows], dtype=float)
         errors = np.maximum(errors, _LEAST_GAP)
-        seconds = np.array([row.seconds for row in rows])
+        seconds = np.array([own_seconds(row) for row in rows])
         certified = np.array([row.status in CERTIFIED for row in rows])
         for name, chosen, mark, colour in (
             ("certified", certified, "o", COLOURS[0]),
@@ -41,7 +41,11 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
         axes.set_yticks(range(len(by_solver)), names)
         axes.tick_params(axis="y", length=0)
     add_legend(figure, handles)
-    return Plot(figure, "Time and gap of every row, by solver. A row with no lower bound shows its excess.")
+    caption = (
+        "Time, without our checks, and gap of every row, by solver. "
+        "A row with no lower bound shows its excess."
+    )
+    return Plot(figure, caption)
 
 
 def profile(study: Study, labels: Labels) -> Plot | None:
@@ -72,7 +76,7 @@ def profile(study: Study, labels: Labels) -> Plot | None:
     )
     add_legend(figure, handles)
     caption = (
-        f"Performance profile over {len(problems)} problems. "
+        f"Performance profile over {len(problems)} problems, by time without our checks. "
         "One that a solver cannot take counts as unsolved."
     )
     return Plot(figure, caption)
