@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
@@ -25,6 +26,7 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     allow_code: bool = True,
+    fresh: bool = False,
 ) -> Study:
     """Run a problem file, or a dictionary with the same keys.
 
@@ -32,9 +34,10 @@ def run(
     jobs: worker processes, or -1 for one on each core. By default everything runs in this process.
     scheduler: the address of a Dask scheduler to run on.
     allow_code: False refuses a file that names a formulation of its own, which is code.
+    fresh: discard the solves stored in `out`, and execute the files of your own code again.
     """
     source = Source(dict(problem)) if isinstance(problem, Mapping) else read_source(problem)
-    return run_plan(make_plan(source, allow_code), out, jobs, scheduler)
+    return run_plan(make_plan(source, allow_code), out, jobs, scheduler, fresh=fresh)
 
 
 def run_plan(
@@ -43,10 +46,15 @@ def run_plan(
     jobs: int | None,
     scheduler: str | None,
     progress: Progress | None = None,
+    fresh: bool = False,
 ) -> Study:
     folder = None if out is None else _usable_folder(out)
     with closing(_executor_for(jobs, scheduler)) as executor:
         store = Store(None if folder is None else writable_folder(folder / "solves"))
+        if fresh:
+            # Were they merely ignored, a run that resumes this one would replay those not yet replaced.
+            store.clear()
+            plan = _with_code_renewed(plan)
         solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
         study = carry_out(plan, solves)
     study = replace(study, _draw=_figures)
@@ -55,6 +63,12 @@ def run_plan(
 
         write_report(study, folder)
     return study
+
+
+def _with_code_renewed(plan: Plan) -> Plan:
+    run_id = uuid4().hex
+    steps = [replace(step, task=step.task.in_run(run_id)) for step in plan.steps]
+    return replace(plan, steps=steps)
 
 
 def _ignore_progress(done: int, total: int) -> None:

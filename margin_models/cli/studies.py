@@ -34,6 +34,9 @@ def run(
         bool, typer.Option("--strict", help="Exit with 1 if a row that ran is not certified.")
     ] = False,
     allow_code: AllowCode = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Discard the solves stored in --out, and solve everything again.")
+    ] = False,
 ) -> None:
     """Solve every row of a problem file, and compare them."""
     if jobs == 1 and scheduler is None:
@@ -49,9 +52,10 @@ def run(
     say_what_was_read(plan.datasets.values())
     try:
         with progress_bar() as progress:
-            study = run_plan(plan, out, jobs, scheduler, progress)
+            study = run_plan(plan, out, jobs, scheduler, progress, fresh=fresh)
     except KeyboardInterrupt:
-        advice = "The same command resumes." if out else "With --out, finished solves are kept."
+        command = "The same command without --fresh" if fresh else "The same command"
+        advice = f"{command} resumes." if out else "With --out, finished solves are kept."
         say(f"Interrupted. {advice}")
         raise typer.Exit(130) from None
     if json:

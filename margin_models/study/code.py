@@ -30,6 +30,8 @@ class Code:
     imported: tuple[tuple[str, str], ...] = ()  # the user's own modules that it imports, each with its digest
     # A function that came from Python, and not from a file.
     given: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
+    # A process executes equal code only once. A fresh run differs in this, so its module is executed again.
+    run_id: str = field(default="", repr=False)
 
     @classmethod
     def in_file(cls, file: Path, text: str, function: str) -> "Code":

@@ -206,6 +206,19 @@ class Task:
     def backend(self) -> Backend:
         return backend_of(self.solver_code.load() if self.solver_code else self.solver)
 
+    def in_run(self, run_id: str) -> "Task":
+        """The same task, for which no process reuses a user's module that it executed in another run."""
+
+        def renewed(code: Code | None) -> Code | None:
+            return None if code is None else replace(code, run_id=run_id)
+
+        model = replace(self.model, code=renewed(self.model.code))
+        reference = self.reference
+        if reference is not None:
+            reference_model = replace(reference.model, code=renewed(reference.model.code))
+            reference = replace(reference, model=reference_model)
+        return replace(self, model=model, reference=reference, solver_code=renewed(self.solver_code))
+
 
 # What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
 # "scores", "held_out", "optimum" and "only_unpenalised", and "at_least" (for a minimum) or "at_most".

@@ -151,3 +151,43 @@ def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
 
     monkeypatch.setattr("numba.core.caching.Cache.save_overload", refuse)
     assert compiled(lambda x: x + 1)(1) == 2
+
+
+READS_A_FILE = """import cvxpy as cp
+from pathlib import Path
+
+def offset():
+    return float(Path(__file__).with_name("offset.txt").read_text())
+
+AT_IMPORT = offset()
+
+def mine(X, y):
+    w = cp.Variable(X.shape[1], name="w")
+    return cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + offset() + 100 * AT_IMPORT))
+"""
+
+
+def test_a_fresh_run_sees_a_file_that_the_formulation_reads(write, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    write("mine.py", READS_A_FILE)
+    problem = write("p.yaml", "data: {generate: {name: moons, features: 3}}\nformulation: mine.py:mine")
+    out = tmp_path / "out"
+    write("offset.txt", "1")
+    assert mm.run(problem, out=out).rows[0].objective == pytest.approx(101)
+    write("offset.txt", "2")
+    assert mm.run(problem, out=out).rows[0].objective == pytest.approx(101)
+    assert mm.run(problem, out=out, fresh=True).rows[0].objective == pytest.approx(202)
+    write("offset.txt", "3")
+    cli("run", problem, "--out", out, "--allow-code", "--fresh")
+    (row,) = mm.run(problem, out=out).rows
+    assert (row.objective, row.timing) == (pytest.approx(303), "single, stored")
+
+
+def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    mm.run(MOONS | {"C": [1, 2]}, out=tmp_path)
+    (tmp_path / "solves/notes.json").write_text("mine")
+    mm.run(MOONS | {"C": 1}, out=tmp_path, fresh=True)
+    rows = mm.run(MOONS | {"C": [1, 2]}, out=tmp_path).rows
+    assert [row.timing for row in rows] == ["single, stored", "single"]
+    assert (tmp_path / "solves/notes.json").read_text() == "mine"

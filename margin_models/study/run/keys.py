@@ -9,7 +9,7 @@ from ..tasks import Task
 # These change how an answer is reached, and not the answer. Every other field is part of the key.
 _NOT_IN_KEY = {
     "Settings": ("start", "one_of_many", "only_predicts"),
-    "Code": ("file", "given"),
+    "Code": ("file", "given", "run_id"),
 }
 
 

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ from .keys import EARLIER_RELEASES, earlier_key, key_of
 from .leaving_out import is_the_whole_less_a_row
 
 _SOLVE = Format("solve", 3, "It will be solved again.")
+_FILE_NAME = re.compile(r"[0-9a-f]{32}\.json")
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -83,6 +85,17 @@ class Store:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
+
+    def clear(self) -> None:
+        """Remove every solve, and no other file."""
+        if self.folder is None:
+            return
+        for file in self.folder.iterdir():
+            if _FILE_NAME.fullmatch(file.name):
+                try:
+                    file.unlink(missing_ok=True)
+                except OSError as error:
+                    raise InputError(f"{file}: this cannot be removed. {error.strerror}.") from None
 
     def _files(self, task: Task, value: float | None) -> Iterator[Path]:
         """Where this release keeps the solve, and then where each earlier one did."""
