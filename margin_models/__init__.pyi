@@ -25,6 +25,7 @@ from .problem.kernels import Precomputed as Precomputed
 from .results.check import Check as Check
 from .results.result import Result as Result
 from .results.result import load_result as load_result
+from .running import load_study as load_study
 from .running import run as run
 from .solving.certify import certify as certify
 from .solving.exact_path import ExactPath as ExactPath
@@ -32,6 +33,5 @@ from .solving.exact_path import exact_path as exact_path
 from .solving.solve import solve as solve
 from .solving.solve import solve_path as solve_path
 from .study.study import Study as Study
-from .study.study import load_study as load_study
 
 __version__: str

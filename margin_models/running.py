@@ -16,7 +16,7 @@ from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
-from .study.study import Study, load_study
+from .study.study import Study, read_study
 
 
 def run(
@@ -38,6 +38,16 @@ def run(
     """
     source = Source(dict(problem)) if isinstance(problem, Mapping) else read_source(problem)
     return run_plan(make_plan(source, allow_code), out, jobs, scheduler, fresh=fresh)
+
+
+def load_study(path: PathLike) -> Study:
+    """Read the results.json of an earlier run. Its selected models are files of their own.
+
+    Its figures are those drawn from the rows and the comparison. The folder's figures/ has the others.
+    """
+    study = read_study(path)
+    study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
+    return replace(study, _outcomes=[{} for _ in study.rows], _draw=_figures)
 
 
 def run_plan(
@@ -102,5 +112,5 @@ def _usable_folder(out: PathLike) -> Path:
                 f"{folder / name}: this is a folder, where the report needs a file. Move it away."
             )
     if (folder / "results.json").exists():
-        load_study(folder / "results.json")  # What we cannot read, we do not replace.
+        read_study(folder / "results.json")  # What we cannot read, we do not replace.
     return folder

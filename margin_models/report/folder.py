@@ -14,7 +14,7 @@ from ..plumbing.files import replace_file
 from ..results.result import Result
 from ..study.rows import FIELDS, grouped
 from ..study.scoring.comparison import COMPARISON_FIELDS
-from ..study.study import Study, load_study, save_study
+from ..study.study import Study, read_study, save_study
 from .columns import columns_for, legend, metric_title, tone
 from .comparison import comparison_grids, weight_grids
 from .findings import findings, remarks
@@ -61,7 +61,7 @@ def write_report(study: Study, folder: Path) -> None:
 def _earlier_files(folder: Path) -> list[str]:
     """Those of a report without a ledger, by what its results and its page name."""
     with suppress(InputError, OSError):
-        earlier = load_study(folder / "results.json")
+        earlier = read_study(folder / "results.json")
         chosen = {row.data: None for row in earlier.rows if row.selected}
         figures = re.findall(r"\((figures/\w+)\.pdf\)", (folder / "report.html").read_text(encoding="utf-8"))
         models = model_files(replace(earlier, selected=chosen))  # type: ignore[arg-type]

@@ -85,7 +85,7 @@ class Study:
 
     @cached_property
     def figures(self) -> dict[str, Any]:
-        """The report's Matplotlib figures, by name. A loaded study has none."""
+        """The report's Matplotlib figures, by name. A loaded study has those that its file can give."""
         return self._draw(self) if self._draw else {}
 
     def _compared(self) -> pd.DataFrame:
@@ -128,8 +128,8 @@ def save_study(study: Study, path: PathLike) -> None:
     RESULTS.write(path, {**study.about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
-def load_study(path: PathLike) -> Study:
-    """Read the results.json of an earlier run. Its selected models are files of their own."""
+def read_study(path: PathLike) -> Study:
+    """What a results.json holds."""
     with RESULTS.read(path) as content:
         rows = [Row(values) for values in content.pop("rows")]
         comparison = [Record(values) for values in content.pop("comparison", [])]

@@ -44,6 +44,7 @@ def test_version_1_files_open(cli):
     assert run.out.split()[::2] == ["no", "no", "yes", "yes", "no", "yes"]
     assert mm.load_result(FIXTURES / "version1.model").status == "optimal"
     assert [row.selected for row in mm.load_study(FIXTURES / "version1.results.json").rows] == [False, True]
+    assert "selection" in mm.load_study(FIXTURES / "version1.results.json").figures
 
 
 @pytest.mark.parametrize(
