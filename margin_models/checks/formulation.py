@@ -15,11 +15,10 @@ from ..formulations.design import set_lambda
 from ..formulations.user import Custom, UserFunction, user_model
 from ..plumbing.panics import Panic, panics_as_errors
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
-from ..results.result import Result, Status
+from ..results.result import Result
 from ..solving.solve import solve, solve_path
 
 _AGREEMENT = 1e-4
-_ANSWERED = (Status.OPTIMAL, Status.UNCERTIFIED, Status.INACCURATE)
 
 Runs = dict[str, list[Result]]
 
