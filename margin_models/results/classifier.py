@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from dataclasses import dataclass, replace
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..data.scaling import Scaling
 from ..data.tables.features import dense_matrix
 from ..data.tables.matching import columns_by_name
 from ..data.tables.rows import Table
-from ..errors import InputError, listing
+from ..errors import InputError, finite_number, listing
 from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from ..numerics.threads import own_threads
 from ..plumbing.documents import Floats
@@ -25,6 +26,16 @@ from .stored import Intercepts, Labels, Points, StoredKernel
 
 def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return {"support_points" if name == "anchors" else name: value for name, value in fields.items()}
+
+
+class _AlsoOnTheClass:
+    """A method that, when it is called on the class, finds the fields' defaults there."""
+
+    def __init__(self, method: Any) -> None:
+        self.method = method
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return MethodType(self.method, instance or owner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +59,12 @@ class Classifier:
     fill: Floats | None = None  # for each column's missing cells
     platt: Floats | None = None  # the slopes and the intercepts that take scores to log-odds
     covariance: Floats | None = None  # of (w, b), for unpenalised logistic regression
+    threshold: float = 0.0  # for two classes, the score above which the positive label is predicted
+
+    def __post_init__(self) -> None:
+        vars(self)["threshold"] = finite_number("the threshold", self.threshold)
+        if self.threshold and self.multiclass:
+            raise InputError(f"a threshold is for two classes, and this model has {len(self.labels)}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(from_version_1(state))
@@ -106,10 +123,10 @@ class Classifier:
         summed = scores @ (second - first)
         return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
 
-    @staticmethod
-    def classes_of(decisions: Array) -> Array:
+    @_AlsoOnTheClass
+    def classes_of(self, decisions: Array) -> Array:
         """The place of each row's label."""
-        return (decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
+        return (decisions > self.threshold).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
 
     def log_probabilities(self, decisions: Array) -> Array:
         if self.platt is not None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ..numerics.arrays import Array
 from ..plumbing.canvas import COLOURS, looks, plain
@@ -17,34 +18,32 @@ _MOST_BARS = 20
 def draw_boundary(
     axes: Axes, classifier: Classifier, X: Array, labels_of_rows: Array, support: Array | None, unit: float
 ) -> dict[str, Any]:
-    """The margins are where the score is ±`unit`. Returns the legend's handles."""
+    """The solid line is where the prediction changes, and the dashed ones where the score is ±`unit`.
+
+    Returns the legend's handles.
+    """
     border = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     x, y = np.meshgrid(*np.linspace(X.min(axis=0) - border, X.max(axis=0) + border, _GRID_POINTS).T)
     scores = classifier.decision_function(np.c_[x.ravel(), y.ravel()])
     labels = classifier.labels.tolist()
     styles = list(looks(map(str, labels)).values())
+    if scores.ndim == 1:
+        in_units = scores.reshape(x.shape) / unit
+        axes.contour(x, y, in_units, [-1, 1], colors="0.2", linestyles="--", linewidths=0.7)
+        scores = np.c_[np.full(len(scores), classifier.threshold), scores]
     # Each class has its lead over the best of the others.
-    scores = np.c_[-scores / 2, scores / 2] if scores.ndim == 1 else scores
     for place, style in enumerate(styles):
         lead = (scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)).reshape(x.shape)
-        lead = lead / unit
         axes.contourf(x, y, lead, [0, np.inf], colors=[style["color"]], alpha=0.08)
-        levels = slice(2 if len(labels) == 2 else 1)
-        axes.contour(
-            x,
-            y,
-            lead,
-            [0, 1][levels],
-            colors="0.2",
-            linestyles=["-", "--"][levels],
-            linewidths=[1.3, 0.7][levels],
-        )
-    handles = {
+        axes.contour(x, y, lead, [0], colors="0.2", linewidths=1.3)
+    handles: dict[str, Any] = {
         f"class {label}": axes.scatter(
             X[labels_of_rows == label, 0], X[labels_of_rows == label, 1], s=9, linewidths=0, **style
         )
         for label, style in zip(labels, styles, strict=True)
     }
+    if classifier.threshold:
+        handles["decision threshold"] = Line2D([], [], color="0.2", linewidth=1.3)
     if support is not None:
         across, up = X[support].T
         handles["support vector"] = axes.scatter(

@@ -23,7 +23,7 @@ from .stored import Intercepts, StoredKernel
 from .summary import summary
 from .values import Listed, Named, frozen, numeric
 
-MODEL = Format("model", 3, "Restore it, or save the model again.")
+MODEL = Format("model", 4, "Restore it, or save the model again.")
 
 
 class Status(StrEnum):
@@ -140,6 +140,13 @@ class Result:
         """The caller's labels. Of two, the one scored below zero comes first; more are in sorted order."""
         return self._fitted.labels
 
+    @property
+    def threshold(self) -> float | None:
+        """The score above which `predict` gives the positive label. None unless there are two classes."""
+        if self._classifier is None or self._classifier.multiclass:
+            return None
+        return self._classifier.threshold
+
     def decision_function(self, X: Any) -> Array:
         """The score f(x) of each row; with many classes, a column for each."""
         return self._fitted.decision_function(X)
@@ -228,6 +235,7 @@ class Result:
     def _summary(self) -> dict[str, str]:
         shown = {"status", "solver_status", "formulation", "solver", "lam", "objective", "gap", "margin"}
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.name in shown}
+        values["threshold"] = self.threshold or None
         return {
             name: f"{value:.6g}" if isinstance(value, float) else str(value)
             for name, value in values.items()
