@@ -10,6 +10,7 @@ from ..errors import InputError, counting_number, positive_number
 from ..formulations import BuiltIn, Model
 from ..formulations.joint import Joint
 from ..problem.features import Features
+from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from .monitor import Monitor
@@ -74,6 +75,10 @@ class Backend(ABC):
     def installed(self) -> bool:
         return self.module is None or find_spec(self.module) is not None
 
+    def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
+        """Its objection to a kernel matrix that it would hold whole. This can be asked without a model."""
+        return None
+
     @abstractmethod
     def objection(self, model: Model) -> str | None:
         """Why this backend cannot take the model, or None if it can."""
@@ -102,7 +107,7 @@ class Specialised(Backend):
             )
             return f"{self.title} does not take {what}."
         reason = self.refusal(model)
-        return f"{self.title} {reason}" if reason else None
+        return f"{self.title} {reason}" if reason else self.kernel_excess(len(model.data.y), model.kernel)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return self.solver(cast(BuiltIn, model), features, settings)

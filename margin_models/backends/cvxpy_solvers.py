@@ -12,11 +12,11 @@ from cvxpy.reductions.solvers import defines
 
 from ..formulations import BuiltIn, Model
 from ..formulations.cones import is_discrete, unmet_need
-from ..formulations.model import CVXPY_COPIES
-from ..plumbing.limits import dense_excess
+from ..formulations.model import cvxpy_kernel_excess
 from ..plumbing.panics import panics_as_errors
 from ..plumbing.warnings import overheard
 from ..problem.features import Features
+from ..problem.kernels import Kernel, Linear
 from .base import Backend, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Limit, Passes, Request, Session
@@ -53,14 +53,14 @@ class CvxpySolver(Backend):
     def installed(self) -> bool:
         return super().installed if self.module else self.name.upper() in cp.installed_solvers()
 
+    def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
+        return None if isinstance(kernel, Linear) else cvxpy_kernel_excess(rows)
+
     def objection(self, model: Model) -> str | None:
-        if reason := objection_to_integers(model):
+        if reason := self.kernel_excess(len(model.data.y), model.kernel) or objection_to_integers(model):
             return reason
         if self.installed and (need := unmet_need(model, self.name.upper())):
             return f"{model.name} needs {need}, which {self.title} cannot take."
-        if isinstance(model, BuiltIn) and not model.linear:
-            n = len(model.data.y)
-            return dense_excess("Through cvxpy, the kernel matrix", n, n, CVXPY_COPIES)
         return None
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:

@@ -16,9 +16,11 @@ from ..errors import InputError, listing
 from ..formulations import Model
 from ..numerics.arrays import Array, dense
 from ..numerics.threads import blas_threads
+from ..plumbing.limits import dense_excess
 from ..plumbing.panics import panics_as_errors
 from ..plumbing.worker import RemoteObject, WorkerDied
 from ..problem.features import Features
+from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
 from .base import Backend, Claim, Settings, Solver
 from .monitor import Monitor, OutOfBudget
@@ -55,7 +57,12 @@ class UserSolver(Backend):
             return f"{self.name} has no argument model, so it cannot know the penalty's factors and groups."
         if not model.linear and "X" in wanted and not wanted.keys() & {"K", "model"}:
             return f"{self.name} has no argument K or model, so it cannot know the kernel."
-        return None
+        return self.kernel_excess(len(model.data.y), model.kernel)
+
+    def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
+        if "K" not in inspect.signature(self.function).parameters:
+            return None
+        return dense_excess(f"{self.name} takes K, the kernel matrix, which", rows, rows)
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         signature = inspect.signature(self.function)

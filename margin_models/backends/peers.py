@@ -17,7 +17,7 @@ from ..numerics.arrays import Matrix, dense
 from ..plumbing.limits import dense_excess
 from ..plumbing.warnings import overheard
 from ..problem.features import LARGEST_FACTOR, Features
-from ..problem.kernels import RBF, Linear, Polynomial
+from ..problem.kernels import RBF, Kernel, Linear, Polynomial
 from ..problem.penalties import Ridge
 from .base import Settings, Solver, Specialised
 from .external import Attempt, Limit, Passes, Request, Session
@@ -118,9 +118,12 @@ class Libsvm(Peer):
     def refusal(self, model: BuiltIn) -> str | None:
         if model.loss.name != "hinge" or not model.data.intercept or model.penalty.term != Ridge():
             return "solves only the hinge loss with an intercept and the L2 penalty."
-        n = len(model.data.y)
-        native_kernel = type(model.kernel) in _LIBSVM_KERNELS
-        return None if native_kernel else dense_excess("takes this kernel as a matrix, which", n, n)
+        return None
+
+    def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
+        if type(kernel) in _LIBSVM_KERNELS:
+            return None
+        return dense_excess(f"{self.title} takes this kernel as a matrix, which", rows, rows)
 
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any:
         from sklearn.svm import SVC

@@ -15,7 +15,7 @@ from ..certificate.conic import Conic
 from ..certificate.fenchel import Fenchel
 from ..errors import InputError
 from ..numerics.arrays import Array, Matrix, dense, dense_if_small, scale_rows
-from ..plumbing.limits import require_dense_fits
+from ..plumbing.limits import dense_excess
 from ..problem.features import Features, LinearFeatures
 from ..problem.gram import Defect, factor_of
 from ..problem.kernel_features import KernelFeatures
@@ -37,7 +37,7 @@ from .rotation import kernel_remark, warn_of
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
-CVXPY_COPIES = 12
+_CVXPY_COPIES = 12
 # Sparse data this small is solved as dense, which needs no compiled code.
 _SMALL_ENTRIES = 1e6
 # Past this many rows, an SVM does better to compute only its support vectors' rows of the kernel matrix.
@@ -45,6 +45,11 @@ _HELD_FOR_AN_SVM = 2000
 _HELD_FOR_AN_SVM_PATH = 4000
 # The cached properties that make up a model's cvxpy problem.
 _TEXT = ("written", "recognised", "remarks", "reading", "kernel_and_factor")
+
+
+def cvxpy_kernel_excess(rows: int) -> str | None:
+    """Why a kernel matrix is too large for a cvxpy problem; None if it fits."""
+    return dense_excess("Through cvxpy, the kernel matrix", rows, rows, _CVXPY_COPIES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,9 +176,9 @@ class Model(ABC):
 
     @cached_property
     def kernel_and_factor(self) -> tuple[Array, Array]:
-        n = len(self.data.y)
-        advice = "solver='native' does not need it." if self.loss else ""
-        require_dense_fits("the kernel matrix of this cvxpy problem", n, n, advice, CVXPY_COPIES)
+        if excess := cvxpy_kernel_excess(len(self.data.y)):
+            advice = " solver='native' does not need it." if self.loss else ""
+            raise InputError(excess + advice)
         if self.linear:
             return dense(self.data.X @ self.data.X.T), self.data.X
         K = self.kernel_matrix()

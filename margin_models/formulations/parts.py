@@ -1,6 +1,7 @@
 """Many classes as several problems of two: one against one, or one against the rest."""
 
 import itertools
+import math
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,14 +9,40 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
+from ..errors import InputError
 from ..numerics.arrays import Array
+from ..plumbing import limits
 from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel, KernelFeatures
-from ..problem.kernels import KernelOperator, Precomputed
+from ..problem.kernels import Kernel, KernelOperator, Linear, Precomputed
 from ..problem.training import TrainingSet, columns_at
 from .design import Formulation
 from .model import Constraints, Model
 from .reading import AsWeights
+
+
+def count_parts(classes: int, multiclass: str | None) -> int:
+    """How many problems a model of so many classes is solved as. Past the limit, it raises."""
+    if classes <= 2 or multiclass not in ("ovo", "ovr"):
+        return 1
+    count = math.comb(classes, 2) if multiclass == "ovo" else classes
+    if count > limits.PARTS:
+        way_round = "Merge the rare classes"
+        if classes <= limits.PARTS:
+            way_round = "Set multiclass to ovr, which has one for each class, or merge the rare classes"
+        raise InputError(
+            f"{classes:,} classes make {count:,} problems of two classes with multiclass {multiclass}, "
+            f"past the limit of {limits.PARTS:,}. {way_round}."
+        )
+    return count
+
+
+def weights_excess(parts: int, rows: int, features: int, kernel: Kernel) -> str | None:
+    """Why the classifier, which has a row of weights for each part, is too large; None if it fits."""
+    if parts == 1:
+        return None
+    width = features if isinstance(kernel, Linear) else rows
+    return limits.dense_excess("A classifier with a row of weights for each part", parts, width)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +57,10 @@ class InParts(Model):
 
     @classmethod
     def of(cls, template: Model, data: TrainingSet, multiclass: str) -> "InParts":
+        count = count_parts(len(data.labels), multiclass)
+        rows, features = data.X.shape
+        if excess := weights_excess(count, rows, features, template.kernel):
+            raise InputError(excess)
         shared = {
             name: getattr(template, name) for name in ("kernel", "defect", "loss", "penalty", "build_seconds")
         }

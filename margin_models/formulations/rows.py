@@ -8,6 +8,7 @@ from scipy import sparse
 from ..data import Dataset
 from ..errors import InputError, UnknownArgument, look_up
 from ..numerics.arrays import as_matrix
+from ..plumbing.lazy import require_lazy_fits
 from ..problem.gram import Defect, without_rounding
 from ..problem.kernel_features import fitted_kernel
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel
@@ -51,6 +52,7 @@ def prepared(
         names = X.feature_names
         y = X.y
         X = X.X
+    require_lazy_fits(X)
     if isinstance(kernel, Precomputed) and not sparse.issparse(X):
         K, note = without_rounding(as_matrix(X))
         if note:

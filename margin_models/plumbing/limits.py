@@ -9,6 +9,7 @@ STUDY_SOLVES = 1_000_000  # with `evaluate` or leave-one-out
 PROBLEM_FILE_BYTES = 1_000_000
 PROBLEM_FILE_DEPTH = 20
 PROBLEM_FILE_VALUES = 200_000  # after aliases are expanded
+PARTS = 100_000  # problems of two classes in one model: the pairs of 447 classes
 FEATURE_INDEX = 60_000_000
 DENSE_GB = 4.0
 DENSE_VARIABLE = "MARGIN_MODELS_MAX_DENSE_GB"
