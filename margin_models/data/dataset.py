@@ -1,5 +1,6 @@
 """A training set, with its test rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from .imputation import filled, fit_fill
 from .layout import Layout, described_classes
 from .new_rows import read_new_rows
 from .options import IMPUTATIONS, DataOptions, data_options
+from .perturbation import Perturbation
 from .scaling import fit_scaling
 from .tables import classes
 from .tables.features import complete_rows
@@ -70,6 +72,12 @@ class Dataset:
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
     _scaled: bool = field(default=False, kw_only=True)  # by `load`
     _test_weights: Array | None = field(default=None, kw_only=True)
+    _test_groups: Array | None = field(default=None, kw_only=True)
+    # Where each row stood before any were held out. None while all are in their places.
+    _numbers: Array | None = field(default=None, kw_only=True)
+    _test_numbers: Array | None = field(default=None, kw_only=True)
+    # The rows without their noise, and the noise, which each outer fold puts on its own training rows.
+    _origin: tuple["Dataset", Perturbation] | None = field(default=None, kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle has no columns."""
@@ -94,15 +102,57 @@ class Dataset:
 
     def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
         """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
-        X = self.X[:, train] if square else self.X
-        weights = self.weights
+        whole = replace(self, X=self.X[:, train]) if square else self
+        held_out = whole._at(test)
         return replace(
-            self, X=X[train], y=self.y[train], X_test=X[test], y_test=self.y[test],
-            groups=None if self.groups is None else self.groups[train],
-            weights=None if weights is None else weights[train],
-            _test_weights=None if weights is None else weights[test],
-            columns=columns_at(self.columns, train), columns_test=columns_at(self.columns, test),
-        )  # fmt: skip
+            whole._at(train),
+            X_test=held_out.X,
+            y_test=held_out.y,
+            columns_test=held_out.columns,
+            _test_weights=held_out.weights,
+            _test_groups=held_out.groups,
+            _test_numbers=held_out._numbers,
+        )
+
+    def _at(self, rows: Array) -> "Dataset":
+        """With only these training rows."""
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            columns=columns_at(self.columns, rows),
+            _numbers=rows if self._numbers is None else self._numbers[rows],
+            _origin=None,
+        )
+
+    def _with_features(self, change: Callable[[Matrix], Matrix], **fields: Any) -> "Dataset":
+        """With the same change to every row, wherever it is held."""
+        X_test = None if self.X_test is None else change(self.X_test)
+        changed = replace(self, X=change(self.X), X_test=X_test, **fields)
+        if self._origin is None:
+            return changed
+        clean, perturbation = self._origin
+        return replace(changed, _origin=(clean._with_features(change, **fields), perturbation))
+
+    @property
+    def _clean(self) -> "Dataset":
+        return self if self._origin is None else self._origin[0]
+
+    def _perturbed(self, perturbation: Perturbation) -> "Dataset":
+        if not perturbation.changes_anything:
+            return self
+        try:
+            sample = self._at(perturbation.sample(self._places(self.y))) if perturbation.train_size else self
+            X, X_test = perturbation.blurred(sample.X, sample.X_test, self._layout.encoded_columns)
+        except InputError as error:
+            raise InputError(f"{self.name}: {str(error).rstrip('.')}.") from None
+        places = perturbation.relabelled(self._places(sample.y), len(self._labels))
+        if len(np.unique(places)) < len(self._labels):
+            raise InputError(f"{self.name}: with this train_size and label_noise, a class has no row left.")
+        y = classes.as_labels(places, self._layout)
+        return replace(sample, X=X, y=y, X_test=X_test, _origin=(self, perturbation))
 
     def __repr__(self) -> str:
         n, d = self.X.shape
@@ -121,13 +171,11 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     data = read_dataset(settings)
     if data._imputation:
         fill = fit_fill(data._imputation, data.X, data._layout)
-        X_test = None if data.X_test is None else filled(data.X_test, fill)
-        data = replace(data, X=filled(data.X, fill), X_test=X_test, _imputation=None)
+        data = data._with_features(lambda X: filled(X, fill), _imputation=None)
     if settings.scale is None:
         return data
     scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
-    X_test = None if data.X_test is None else scaling.apply(data.X_test)
-    return replace(data, X=scaling.apply(data.X), X_test=X_test, _scaled=True)
+    return data._with_features(scaling.apply, _scaled=True)
 
 
 def default_name(options: DataOptions) -> str:
@@ -141,6 +189,11 @@ def default_name(options: DataOptions) -> str:
 
 def read_dataset(options: DataOptions) -> Dataset:
     """The data unscaled, since scaling must be fitted inside each fold."""
+    return with_share_held_out(read_whole(options), options)._perturbed(Perturbation.of(options))
+
+
+def read_whole(options: DataOptions) -> Dataset:
+    """What does not depend on the seed: all rows, with those of a test file, and no noise."""
     if isinstance(options.X, Dataset):
         return _as_given(options.X, options)
     rows = source_rows(options) if options.X is None else rows_in_memory(options)
@@ -169,7 +222,7 @@ def read_dataset(options: DataOptions) -> Dataset:
     besides["columns"] = {key: column.at(numbers[kept]) for key, column in columns.items()}
     notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
-    return _with_test_rows(data, options)
+    return _with_test_file(data, options)
 
 
 def _imputation(options: DataOptions) -> str | None:
@@ -177,7 +230,10 @@ def _imputation(options: DataOptions) -> str | None:
 
 
 def _as_given(data: Dataset, options: DataOptions) -> Dataset:
-    if strays := sorted(options.model_fields_set - {"X", "name", "scale", "test", "seed", "columns", *KEYS}):
+    allowed = {"X", "name", "scale"}
+    if data._origin is None:
+        allowed |= {"test", "columns", *KEYS, *vars(Perturbation())}
+    if strays := sorted(options.model_fields_set - allowed):
         raise InputError(f"a Dataset has been read already, so `{strays[0]}` belongs in `load`.")
     if options.test is not None and data.y_test is not None:
         raise InputError("this Dataset has its test rows already. Drop `test`.")
@@ -191,16 +247,16 @@ def _as_given(data: Dataset, options: DataOptions) -> Dataset:
     besides: Any = per_row(rows, options)
     besides["columns"] = data.columns | {key: column.values for key, column in columns.items()}
     besides["columns_test"] = {key: values for key, values in data.columns_test.items() if key not in columns}
-    return _with_test_rows(replace(data, name=options.name or data.name, **besides), options)
+    return _with_test_file(replace(data, name=options.name or data.name, **besides), options)
 
 
-def _with_test_rows(data: Dataset, options: DataOptions) -> Dataset:
-    if options.test is None:
+def with_share_held_out(data: Dataset, options: DataOptions) -> Dataset:
+    if not isinstance(options.test, float):
         return data
-    if isinstance(options.test, Path):
-        data = _with_test_file(data, options.test, options)
-    else:
-        data = _split(data, options)
+    return _noting_a_lone_class(_split(data, options))
+
+
+def _noting_a_lone_class(data: Dataset) -> Dataset:
     assert data.y_test is not None
     if len(set(data.y_test.tolist())) == 1:
         note = f"the test set has only one class, {data.y_test[:1].item()!r}, so its accuracy says little"
@@ -224,7 +280,10 @@ def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> 
     return _split(data, options) if isinstance(options.test, float) else data
 
 
-def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
+def _with_test_file(data: Dataset, options: DataOptions) -> Dataset:
+    path = options.test
+    if not isinstance(path, Path):
+        return data
     rows = read_rows(path, options)
     test = read_new_rows(rows, data._layout, options, needs_label=True)
     assert test.sides is not None
@@ -240,14 +299,29 @@ def _with_test_file(data: Dataset, path: Path, options: DataOptions) -> Dataset:
     columns = {
         key: column.at(numbers) for key, column in read_test_columns(rows, data._layout, options).items()
     }
-    return replace(
+    groups = _groups_in_test_file(rows, options)
+    notes = list(test.notes)
+    if data.groups is not None and groups is None:
+        notes.append("the test file gives no groups, so its rows count as independent")
+    with_test = replace(
         data,
         X=widened(data.X, width),
         X_test=X_test,
         y_test=y_test,
-        notes=(*data.notes, *test.notes),
+        notes=(*data.notes, *notes),
         columns_test=columns,
+        _test_groups=None if groups is None else groups[numbers],
     )
+    return _noting_a_lone_class(with_test)
+
+
+def _groups_in_test_file(rows: FileRows, options: DataOptions) -> Array | None:
+    if not np.isscalar(options.groups):
+        return None
+    try:
+        return per_row(rows, options.model_copy(update={"weights": None}))["groups"]
+    except InputError:  # A test file need not have the column.
+        return None
 
 
 def _split(data: Dataset, options: DataOptions) -> Dataset:

@@ -5,11 +5,19 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 
 from ..errors import InputError, canonical
-from ..plumbing.schema import OrOne, Section, Seed, Text, explain, key_error, listed, one_of
+from ..plumbing.schema import Number, OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from ..problem.labels import as_number
 from ..problem.training import check_column_name
 from .generators import Recipe
@@ -45,6 +53,23 @@ def _column_or_entries(value: Any) -> Any:
 Passed = Annotated[Any, PlainValidator(_column_or_entries, json_schema_input_type=str | int)]
 
 
+def _rows_or_share(size: float) -> float:
+    if size <= 0 or (size > 1 and size % 1):
+        raise ValueError(f"should be a whole number of rows, or a share such as 0.5, but it is {size:g}.")
+    return int(size) if size > 1 else size
+
+
+def _share_of_labels(share: float) -> float:
+    if not 0 <= share <= 1:
+        raise ValueError(f"should be a share from 0 to 1, such as 0.1 for 10%, but it is {share:g}.")
+    return share
+
+
+TrainSize = Annotated[Number, AfterValidator(_rows_or_share)]
+LabelNoise = Annotated[Number, AfterValidator(_share_of_labels)]
+FeatureNoise = Annotated[Number, Field(ge=0)]
+
+
 class DataOptions(Section):
     shorthand = "path"
 
@@ -62,7 +87,15 @@ class DataOptions(Section):
     test: Path | float | None = None
     """A test file, or the fraction of the rows to hold out."""
     seed: Seed = 0
-    """Seeds the choice of held-out rows."""
+    """Seeds the choice of held-out rows, the sample and the noise."""
+    train_size: TrainSize | None = None
+    """Keep a stratified sample of the training rows: this many, or up to 1 this share."""
+    label_noise: LabelNoise = 0.0
+    """The share of training labels that are changed."""
+    feature_noise: FeatureNoise = 0.0
+    """Gaussian noise on training rows, in standard deviations of each feature."""
+    test_noise: FeatureNoise = 0.0
+    """The same, on held-out rows."""
     scale: Annotated[str, *one_of("scaling", ["minmax", "standard", "none"])] | None = None
     """minmax (to [-1, 1]) or standard. It is fitted on training rows only."""
     label: Scalar | None = None
