@@ -118,7 +118,7 @@ class UserSolver(Backend):
         except OutOfBudget as limit:
             return Claim("stopped", self.name, str(limit))
         except TimeoutError:
-            return Claim("stopped", self.name, f"the time limit of {budget.time_limit:g} s")
+            return Claim("stopped", self.name, budget.time_limit_in_words)
         except WorkerDied as error:
             return Claim("crashed", self.name, fault=f"{self.name} crashed. {error}")
 

@@ -30,6 +30,17 @@ class Budget:
     build_seconds: float = 0.0
     check_seconds: float = 0.0
     extension: float = 0.0  # seconds that do not count against the time limit
+    share_of: float | None = None  # the user's own time limit, where this one is only a share of it
+
+    @property
+    def time_limit_in_words(self) -> str:
+        return f"the time limit of {self.share_of or self.time_limit:g} s"
+
+    @property
+    def overtime_is_spent(self) -> bool:
+        """The certificate of a solver's last answer may run past the limit, but not far."""
+        limit = self.time_limit
+        return limit is not None and self.seconds_left <= -max(limit / 4, _LEAST_OVERTIME)
 
     @property
     def elapsed(self) -> float:
@@ -106,13 +117,11 @@ class Monitor:
         """Raise unless more than `reserve` seconds are left."""
         poll_limits()
         if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
-            raise OutOfBudget(f"the time limit of {self.budget.time_limit:g} s")
+            raise OutOfBudget(self.budget.time_limit_in_words)
 
     def poll_overtime(self) -> None:
-        """The certificate of a solver's last answer may run past the limit, but not far."""
-        limit = self.budget.time_limit
-        if limit is not None and self.budget.seconds_left <= -max(limit / 4, _LEAST_OVERTIME):
-            raise OutOfBudget(f"the time limit of {limit:g} s")
+        if self.budget.overtime_is_spent:
+            raise OutOfBudget(self.budget.time_limit_in_words)
 
     def iterate(self, count: int = 1) -> None:
         self.poll()

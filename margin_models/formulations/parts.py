@@ -74,10 +74,18 @@ class InParts(Model):
             return list(itertools.combinations(classes, 2))
         return [(None, k) for k in classes]
 
+    @cached_property
+    def members(self) -> list[Array]:
+        """The rows of each class."""
+        y = self.data.y
+        return np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
+
     def rows(self, number: int) -> Array:
         """Those of a part, among the rows of positive weight."""
         negative, positive = self.sides[number]
-        return np.flatnonzero((negative is None) | (self.data.y == negative) | (self.data.y == positive))
+        if negative is None:
+            return np.arange(len(self.data.y))
+        return np.sort(np.concatenate([self.members[negative], self.members[positive]]))
 
     def given_rows(self, number: int) -> Array:
         """The caller's numbers for the rows that a part's own numbers count."""
@@ -163,8 +171,7 @@ class SharedFeatures:
     @cached_property
     def classes(self) -> list[KernelOperator]:
         assert self.kernel is not None
-        data = self.model.data
-        return [self.kernel.operator.take(np.flatnonzero(data.y == k)) for k in range(len(data.labels))]
+        return [self.kernel.operator.take(rows) for rows in self.model.members]
 
     def of(self, number: int, part: Model, memory: float) -> Features:
         kernel = self.kernel

@@ -1,6 +1,7 @@
 """The Result of many classes, from those of its parts."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..errors import listing
 from ..formulations.parts import InParts
+from ..numerics.arrays import Array
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
 from .verdict import problem_record
@@ -46,15 +48,19 @@ def sharpened(
         aim = max(min(needed, aim / 10), _FINEST_AIM)
         for number, part in enumerate(parts):
             if (part.gap or 0) > aim and (again := solve_again(number, part, aim)) is not None:
-                parts[number] = _better(part, again)
+                parts[number] = better_of(part, again)
     return parts
 
 
-def _better(first: Result, second: Result) -> Result:
-    """The one with the smaller gap, charged with the work of both."""
-    improved = second.status == Status.OPTIMAL and (second.gap or 0) < (first.gap or 0)
+def better_of(first: Result, second: Result) -> Result:
+    """Of two solves of one part, the one that got further, charged with the work of both."""
+
+    def shortfall(result: Result) -> tuple[bool, bool, float]:
+        gap = math.inf if result.gap is None else result.gap
+        return not result.certified, result.b is None, gap
+
     work = {name: getattr(first, name) + getattr(second, name) for name in (*_TIMES, "iterations")}
-    return replace(second if improved else first, **work, _classifier=None)
+    return replace(min(second, first, key=shortfall), **work, _classifier=None)
 
 
 def _falls_short(parts: Sequence[Result], tol: float) -> bool:
@@ -67,7 +73,8 @@ def _falls_short(parts: Sequence[Result], tol: float) -> bool:
 
 def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float) -> Result:
     """The parts come without their classifiers, and are given rows of the whole one, which they share."""
-    ranks = [_WEAKEST_FIRST.index(Status(part.status)) for part in parts]
+    started = time.perf_counter() - seconds
+    ranks = [_WEAKEST_FIRST.index(part.status) for part in parts]
     weakest_number = int(np.argmin(ranks))
     weakest = parts[weakest_number]
     classifier = _classifier(model, parts)
@@ -76,23 +83,13 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
     if weakest.status != Status.OPTIMAL:
         negative, positive = model.sides[weakest_number]
         pair = f"{labels[positive]!r} against {'the rest' if negative is None else repr(labels[negative])}"
-        message = (
-            f"{ranks.count(min(ranks))} of the {len(parts)} parts are {weakest.status}. For {pair}: {message}"
-        )
+        as_weak = ranks.count(min(ranks))
+        message = f"{as_weak:,} of the {len(parts):,} parts are {weakest.status}. For {pair}: {message}"
     status = weakest.status
     bounds = _bounds(parts)
     if _falls_short(parts, tol):
         status = Status.INACCURATE.value
         message = f"{_shortfall(bounds, tol)} {message}".strip()
-    # The parts ran side by side, so their times are cut to the clock's.
-    times = {name: _sum(parts, name) or 0.0 for name in _TIMES}
-    share = min(seconds / (sum(times.values()) or 1), 1)
-    times = {name: share * summed for name, summed in times.items()}
-    supports = [
-        model.given_rows(number)[part.support]
-        for number, part in enumerate(parts)
-        if part.support is not None
-    ]
     whole = Result(
         status=status,
         solver_status=weakest.solver_status,
@@ -105,13 +102,30 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
         **bounds,
         w=classifier.weights if classifier and model.linear else None,
         b=classifier.b if classifier else None,
-        support=np.unique(np.concatenate(supports)) if len(supports) == len(parts) else None,
+        support=_support(model, parts),
         iterations=sum(part.iterations for part in parts),
-        **times,  # type: ignore[arg-type]
+        **_times(parts, time.perf_counter() - started),
         _problem=problem_record(model, tol),
         _classifier=classifier,
+        parts=tuple(parts),
     )
-    return replace(whole, parts=tuple(parts))._sharing()
+    return whole._sharing() if classifier else whole
+
+
+def _support(model: InParts, parts: Sequence[Result]) -> Array | None:
+    if any(part.support is None for part in parts):
+        return None
+    supports = [model.given_rows(number)[part.support] for number, part in enumerate(parts)]
+    return np.unique(np.concatenate(supports))
+
+
+def _times(parts: Sequence[Result], seconds: float) -> dict[str, Any]:
+    """They add up to the clock's `seconds`: parts may run side by side, and what is no part's is building."""
+    times = {name: _sum(parts, name) or 0.0 for name in _TIMES}
+    summed = sum(times.values())
+    if summed > seconds:
+        return {name: spent * seconds / summed for name, spent in times.items()}
+    return times | {"build_seconds": times["build_seconds"] + seconds - summed}
 
 
 def _sum(parts: Sequence[Result], name: str) -> float | None:

@@ -48,22 +48,12 @@ def result_of(
         data = model.data
         spread = covariance(data.X, data.weights, answer["w"], answer["b"], data.intercept)
         answer["_classifier"] = replace(answer["_classifier"], covariance=spread)
-    if not regularisation.absent:
-        answer |= {
-            "lam": regularisation.representable_lam,
-            "C": _finite(regularisation.C),
-            "log10_lam": _finite(regularisation.log10_lam),
-        }
     trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
     sentences = (message, model.remarks, _moved(best), claim.note, model.defect.note, model.data.note)
     return Result(
         status=status.value,
         solver_status=claim.status,
         message=" ".join(filter(None, sentences)),
-        formulation=model.name,
-        loss=model.loss.name if model.loss else None,
-        l1_ratio=model.l1_ratio,
-        params=model.given_params,
         solver=solver,
         algorithm=claim.algorithm,
         iterations=budget.iterations,
@@ -72,8 +62,37 @@ def result_of(
         check_seconds=budget.check_seconds,
         trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
         _problem=problem_record(model, monitor.tol),
+        **_posed(model, regularisation),
         **answer,
     )
+
+
+def not_begun(model: Model, regularisation: Regularisation, solver: str, limit: str) -> Result:
+    return Result(
+        status=Status.LIMIT.value,
+        solver_status="not run",
+        message=f"Stopped at {limit}, before its turn came.",
+        solver=solver,
+        algorithm="not run",
+        **_posed(model, regularisation),
+    )
+
+
+def _posed(model: Model, regularisation: Regularisation) -> dict[str, Any]:
+    """The fields that say which problem a result is for."""
+    fields = {
+        "formulation": model.name,
+        "loss": model.loss.name if model.loss else None,
+        "l1_ratio": model.l1_ratio,
+        "params": model.given_params,
+    }
+    if regularisation.absent:
+        return fields
+    return fields | {
+        "lam": regularisation.representable_lam,
+        "C": _finite(regularisation.C),
+        "log10_lam": _finite(regularisation.log10_lam),
+    }
 
 
 def problem_record(model: Model, tol: float) -> ProblemRecord:

@@ -1,0 +1,122 @@
+"""One problem along a path: choosing a backend, and running it under a monitor."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+from ..backends import Claim, Settings, SolverLike, choose
+from ..backends.base import Solver
+from ..backends.monitor import Budget, Monitor, OutOfBudget
+from ..certificate.assessment import Assessment, Certifier
+from ..formulations import Model
+from ..numerics.threads import own_threads
+from ..plumbing.panics import Panic, panics_as_errors
+from ..plumbing.polling import polling
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from ..results.result import Result
+from .reference import Referenced
+from .threshold import prefer_exact_zeros
+from .verdict import reported_bounds, result_of
+
+OUR_SOLVERS = ("auto", "native")
+
+
+class Solved(NamedTuple):
+    place: int
+    result: Result
+    best: Assessment | None  # the answer behind it, as its solver proposed it
+    iterations: list[int]  # at each point of its trace
+    # With a trace: the best bound that we can prove, which sub-optimality is measured from.
+    optimum: float | None
+    out_of_time: bool = False
+
+
+def along(
+    model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings,
+    make_features: Callable[[], Features], aim: float | None = None, share: float | None = None,
+) -> Iterator[Solved]:  # fmt: skip
+    """A part of many classes has a `share` of the time limit, in seconds for each value."""
+    tol = settings.tol
+    stated_limit = settings.time_limit
+    if aim or share:
+        settings = replace(settings, tol=aim or tol, time_limit=share or stated_limit)
+    started = time.perf_counter() - model.build_seconds
+    backend = choose(model, solver, settings)
+    with own_threads():
+        features = make_features()
+    if model.is_conic:  # A parameter may have changed since it was last reduced.
+        model = model.with_the_same_text()
+    prepared = backend.prepare(model, features, settings)
+    for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
+        budget = Budget(settings.time_limit, settings.max_iter, started, share_of=stated_limit)
+        budget.build_seconds = budget.elapsed
+        reference = cache(partial(_reference, model, features, regularisation, settings, budget))
+        certifier = model.certifier(features, regularisation)
+        certifier.improve = not backend.keeps_its_b
+        if not model.is_conic and not backend.gives_multipliers:
+            certifier = Referenced(certifier, reference, regularisation.lam)
+        monitor = Monitor(certifier, settings.tol, budget, settings.trace)
+        with own_threads():
+            claim = _run(prepared, regularisation, monitor)
+            if backend.name in OUR_SOLVERS:
+                with suppress(OutOfBudget), budget.checking():
+                    prefer_exact_zeros(model, regularisation, monitor)
+            monitor.tol = tol
+            result = result_of(model, regularisation, backend.name, monitor, claim)
+            optimum = None
+            if monitor.trace:
+                sharpest = monitor.best if model.is_conic else reference()[1]
+                if sharpest is not None:
+                    bounds = reported_bounds(model, sharpest, regularisation)
+                    optimum = bounds["upper_bound" if model.sign < 0 else "lower_bound"]
+        iterations = [point.iterations for point in monitor.trace]
+        timed_out = stated_limit is not None and claim.limit == budget.time_limit_in_words
+        yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not monitor.done)
+        started = time.perf_counter()
+
+
+def _reference(
+    model: Model, features: Features, regularisation: Regularisation, settings: Settings, budget: Budget
+) -> tuple[Certifier, Assessment | None]:
+    """Our own best answer. It counts as a check, but has a time limit of its own."""
+    certifier = model.certifier(features, regularisation)
+    monitor = Monitor(certifier, tol=min(settings.tol / 1000, 1e-9), budget=Budget(settings.time_limit))
+    limits = Settings(time_limit=settings.time_limit, memory_mb=settings.memory_mb)
+    for name in ("native", "auto"):
+        if not (monitor.done or monitor.budget.spent):
+            solver = choose(model, name, limits).prepare(model, features, limits)
+            _run(solver, regularisation, monitor)
+        monitor.tol = settings.tol / 10
+    budget.extension += monitor.budget.elapsed
+    return monitor.certifier, monitor.best
+
+
+def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
+    try:
+        with polling("solve", monitor.poll_overtime), panics_as_errors():
+            return _searched(solver, regularisation, monitor)
+    except Panic as panic:
+        return Claim("crashed", "unknown", fault=str(panic))
+
+
+def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
+    """No solver is sent after a minimiser that is known not to exist."""
+    claim = Claim("not run", "search for a receding direction")
+    try:
+        with monitor.budget.checking():
+            monitor.certifier.look_for_direction(None, monitor.poll)
+        if not monitor.done:
+            claim = solver(regularisation, monitor)
+        if not (monitor.done or claim.fault):
+            with monitor.budget.checking():
+                if monitor.best is not None:
+                    monitor.certifier.look_for_direction(monitor.best, monitor.poll)
+                if not claim.limit and (monitor.best is None or monitor.best.gap is None):
+                    monitor.certifier.diagnose(monitor.tol, monitor.poll)
+    except OutOfBudget as limit:
+        return replace(claim, limit=str(limit))
+    return claim
