@@ -1,7 +1,8 @@
 """An object that lives in another process, so that a call to it can be abandoned.
 
 Each has a loky executor of its own: in a shared pool, one crash or kill would end every task. Unlike
-`multiprocessing`, loky does not re-run a script that has no `__main__` guard.
+`multiprocessing`, loky does not re-run a script that has no `__main__` guard. It kills a worker, with
+whatever that has started, by psutil, which we depend on for this alone.
 """
 
 import multiprocessing
@@ -10,7 +11,6 @@ import signal
 import sys
 import sysconfig
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError
 from functools import partial
@@ -18,6 +18,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
+from .guard import end_with_us
 from .panics import Panic, panics_as_errors
 
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
@@ -47,7 +48,7 @@ def _executor(variables: dict[str, str], preload: str = __name__) -> Any:
                 timer.cancel()
                 return executor
         executor = ProcessPoolExecutor(
-            max_workers=1, initializer=_settle_in, initargs=(os.getpid(), preload), env=variables
+            max_workers=1, initializer=_settle_in, initargs=(preload,), env=variables
         )
         # A Dask worker is a daemon, which may have no children lest they outlive it. Ours do not.
         process = multiprocessing.current_process()
@@ -57,6 +58,8 @@ def _executor(variables: dict[str, str], preload: str = __name__) -> Any:
             executor.submit(int)  # The first task starts the process.
         finally:
             process.daemon = was_daemon
+        for worker in list(executor._processes.values()):
+            end_with_us(worker)
         return executor
 
 
@@ -134,7 +137,7 @@ class RemoteObject:
             _rest(self.executor, self.variables)
 
 
-def _settle_in(parent: int, preload: str) -> None:
+def _settle_in(preload: str) -> None:
     from joblib.externals.loky import process_executor
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
@@ -143,13 +146,6 @@ def _settle_in(parent: int, preload: str) -> None:
     # It has no public setting for that, so tests/plumbing/test_private_parts.py watches these two.
     process_executor._USE_PSUTIL = False
     process_executor._MEMORY_LEAK_CHECK_DELAY = float("inf")
-
-    def end_with_the_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(0)
-
-    threading.Thread(target=end_with_the_parent, daemon=True).start()
     import_module(preload)
 
 
