@@ -25,6 +25,7 @@ from .numerics.arrays import Array, conversion_error
 from .problem.kernels import Function, Kernel, KernelLike, Linear, Precomputed, as_kernel, kernel_kind
 from .problem.labels import in_order
 from .problem.training import ClassWeight
+from .results.classifier import row_as_frame
 from .results.result import Result, Status
 from .solving.solve import results_along
 
@@ -115,7 +116,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if self._takes_objects(X):
             return X
-        return validate_data(self, X, accept_sparse="csr", dtype=float, reset=False)
+        rows = row_as_frame(X, self.n_features_in_)
+        return validate_data(self, rows, accept_sparse="csr", dtype=float, reset=False)
 
     def decision_function(self, X: Any) -> Array:
         rows = self._rows(X)

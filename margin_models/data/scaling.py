@@ -1,6 +1,6 @@
 """Feature scaling, fitted on training rows and carried by the classifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -16,9 +16,7 @@ from ..numerics.arrays import (
 )
 from ..plumbing.documents import Floats
 from ..plumbing.limits import require_dense_fits
-
-# The rows, and the columns, by which to judge whether data is scaled already.
-_SAMPLE = 500
+from .scaled_rows import MOST_COLUMNS, Profile, seem_scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +25,7 @@ class Scaling:
 
     centre: Floats
     factor: Floats
+    training: Profile | None = None  # Models of format version 3 and earlier lack it.
 
     def apply(self, X: Matrix) -> Matrix:
         if sparse.issparse(X):
@@ -39,24 +38,12 @@ class Scaling:
             X = dense(X) if 2 * filled > X.shape[1] else X
         return scale_columns(shift_columns(X, self.centre), self.factor)
 
+    def widened(self, more: int) -> "Scaling":
+        """For rows with further features, which were zero throughout training."""
+        return replace(self, centre=np.pad(self.centre, (0, more)), factor=np.pad(self.factor, (0, more)))
+
     def seems_applied(self, X: Matrix) -> bool:
-        """Whether these rows are much more like scaled ones now than they would be after scaling."""
-        varying = np.flatnonzero(self.factor)[:_SAMPLE]
-        stride = max(X.shape[0] // _SAMPLE, 1)
-        rows = dense(X[::stride][:, varying])
-        if not rows.size:
-            return False
-
-        def misfit(Z: Matrix) -> float:
-            """How far the columns are from a mean of 0 and a spread of 1."""
-            spread = Z.std(axis=0)[np.ptp(Z, axis=0) > 0] if len(Z) >= 10 else np.ones(0)
-            return np.abs(Z.mean(axis=0)).mean() + (np.abs(np.log(spread)).mean() if spread.size else 0)
-
-        misfit_now = misfit(rows)
-        if not misfit_now < 2.5:
-            return False
-        scaled = (rows - self.centre[varying]) * self.factor[varying]
-        return misfit(scaled) > 2 * misfit_now + 1.5
+        return self.training is not None and seem_scaled(X, self.training, self.centre, self.factor)
 
 
 def fit_scaling(method: str, X: Matrix, model_ignores_shifts: bool) -> Scaling:
@@ -66,12 +53,16 @@ def fit_scaling(method: str, X: Matrix, model_ignores_shifts: bool) -> Scaling:
     A column that is constant in training says nothing, and becomes 0 for every row, as in LIBSVM.
     """
     low, high = column_range(X)
+    mean, variance = column_moments(X)
+    sd = np.sqrt(variance)
     if method == "minmax":
         centre = (low + high) / 2
         width = (high - low) / 2
     else:
-        centre, variance = column_moments(X)
-        width = np.sqrt(variance)
+        centre = mean
+        width = sd
     if sparse.issparse(X) and model_ignores_shifts:
         centre = exact_centre(low, high)
-    return Scaling(centre, np.divide(1, width, out=np.zeros(len(width)), where=high > low))
+    factor = np.divide(1, width, out=np.zeros(len(width)), where=high > low)
+    training = Profile(low, high, mean, sd).of_columns(np.arange(min(len(low), MOST_COLUMNS)))
+    return Scaling(centre, factor, training)

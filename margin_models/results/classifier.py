@@ -7,7 +7,8 @@ from types import MethodType
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
+import pandas as pd
+from scipy.special import expit, log_expit, log_softmax
 
 from ..data.imputation import filled
 from ..data.layout import Layout
@@ -21,11 +22,21 @@ from ..numerics.threads import own_threads
 from ..plumbing.documents import Floats
 from ..problem.gram import kernel_product
 from ..problem.kernels import Function
+from .standard_errors import StoredCovariance
 from .stored import Intercepts, Labels, Points, StoredKernel
 
 
 def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return {"support_points" if name == "anchors" else name: value for name, value in fields.items()}
+
+
+def row_as_frame(X: Any, n_features: int) -> Any:
+    """A Series such as `frame.iloc[0]`, whose index names the features, as one row. Any other X as it is."""
+    if not isinstance(X, pd.Series):
+        return X
+    has_names = len(X) > 0 and all(isinstance(name, str) for name in X.index)
+    has_numbers = n_features > 1 and X.index.equals(pd.RangeIndex(n_features))
+    return X.to_frame().T.infer_objects() if has_names or has_numbers else X
 
 
 class _AlsoOnTheClass:
@@ -58,7 +69,7 @@ class Classifier:
     multiclass: str | None = None
     fill: Floats | None = None  # for each column's missing cells
     platt: Floats | None = None  # the slopes and the intercepts that take scores to log-odds
-    covariance: Floats | None = None  # of (w, b), for unpenalised logistic regression
+    covariance: StoredCovariance = None  # for unpenalised logistic regression
     threshold: float = 0.0  # for two classes, the score above which the positive label is predicted
 
     def __post_init__(self) -> None:
@@ -72,9 +83,7 @@ class Classifier:
     def widened(self, width: int) -> "Classifier":
         """The same classifier, for rows with further features that were zero throughout training."""
         more = (0, width - self.n_features)
-        scaling = None
-        if self.scaling is not None:
-            scaling = Scaling(np.pad(self.scaling.centre, more), np.pad(self.scaling.factor, more))
+        scaling = None if self.scaling is None else self.scaling.widened(width - self.n_features)
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
         if self.fill is not None:
             wider = replace(wider, fill=np.pad(self.fill, more))
@@ -128,29 +137,76 @@ class Classifier:
         """The place of each row's label."""
         return (decisions > self.threshold).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
 
+    @property
+    def probability_caveat(self) -> str:
+        """Why the probabilities do not rise with the scores, or "" if they do."""
+        if self.platt is None or np.all(self.platt[0] > 0):
+            return ""
+        slopes = self.platt[0]
+        if self.multiclass:
+            flat = listing(map(repr, self.labels[slopes <= 0].tolist()))
+            caveat = (
+                f"Held-out scores carried no signal for {flat}, so the probabilities ignore those scores."
+            )
+        else:
+            caveat = "Held-out scores carried no signal, so every row gets the same probability."
+        if np.any(slopes < 0):
+            caveat += (
+                " The model was saved with reversed probabilities, and lacks the classes' true shares: "
+                "select it again."
+            )
+        return caveat
+
+    @property
+    def threshold_probability(self) -> float | None:
+        """The positive label's probability where the prediction changes, if the probability changes too."""
+        has_probabilities = self.gives_probabilities or self.platt is not None
+        if self.multiclass or not has_probabilities or self.probability_caveat:
+            return None
+        return float(expit(self._log_odds(np.array([self.threshold])))[0])
+
+    @property
+    def decision_rule(self) -> str:
+        """For two classes, a sentence that says where the prediction changes."""
+        if self.multiclass:
+            return ""
+        rule = f"It predicts {self.labels.tolist()[1]!r} where the score is above {self.threshold:.4g}"
+        if self.threshold_probability is None:
+            return f"{rule}."
+        return f"{rule}, which is a probability above {self.threshold_probability:.4g}."
+
+    def _log_odds(self, decisions: Array) -> Array:
+        if self.platt is None:
+            return decisions
+        slopes, intercepts = self.platt
+        # Earlier releases stored negative slopes, which would reverse the probabilities.
+        return decisions * np.maximum(slopes, 0) + intercepts
+
     def log_probabilities(self, decisions: Array) -> Array:
-        if self.platt is not None:
-            decisions = decisions * self.platt[0] + self.platt[1]
-        elif not self.gives_probabilities:
+        if self.platt is None and not self.gives_probabilities:
             cause = "pairs of classes give votes" if self.multiclass == "ovo" else "an SVM gives scores"
             raise InputError(
                 f"only logistic regression gives probabilities, and not one against one: {cause}. "
                 "A model that a study selects gets them by Platt's scaling."
             )
-        if decisions.ndim == 1:
-            return np.c_[log_expit(-decisions), log_expit(decisions)]
+        log_odds = self._log_odds(decisions)
+        if log_odds.ndim == 1:
+            return np.c_[log_expit(-log_odds), log_expit(log_odds)]
         joint = self.multiclass == "joint" and self.platt is None
-        return log_softmax(decisions if joint else log_expit(decisions), axis=1)
+        return log_softmax(log_odds if joint else log_expit(log_odds), axis=1)
 
     def predict(self, X: Any) -> Array:
         return self.labels[self.classes_of(self.decision_function(X))]
 
     def predict_proba(self, X: Any) -> Array:
+        if self.probability_caveat:
+            warnings.warn(self.probability_caveat, stacklevel=3)
         return np.exp(self.log_probabilities(self.decision_function(X)))
 
     def _rows(self, X: Any) -> Matrix:
         if isinstance(self.kernel, Function) and (objects := self.kernel.objects_in(X)) is not None:
             return objects
+        X = row_as_frame(X, self.n_features)
         if self.feature_names and (names := column_names(X)):
             missing = sorted(set(self.feature_names) - set(names))
             if missing and not (self.layout and self.layout.encoded_columns):

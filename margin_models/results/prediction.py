@@ -61,6 +61,8 @@ def predict_file(
     if probabilities:
         by_class = np.exp(classifier.log_probabilities(values))
         numbers.append(by_class[:, 1:] if len(labels) == 2 else by_class)
+        if classifier.probability_caveat:
+            notes = [*notes, classifier.probability_caveat]
     columns = [[str(labels[side]) for side in sides]]
     columns += [list(map(repr, column)) for block in numbers for column in block.reshape(n, -1).T.tolist()]
     answers = zip(*columns, strict=True)
@@ -71,6 +73,8 @@ def predict_file(
     counts = None if rows.sides is None else np.bincount(known[known >= 0], minlength=len(labels))
     classes = described_classes(labels, counts)
     summary = f"{path.name}: {n:,} rows, {d:,} features; label: {rows.label_column}; {classes}"
+    if classifier.threshold or (probabilities and classifier.threshold_probability is not None):
+        summary += f". {classifier.decision_rule}"
     return Prediction(lines, int(np.sum(sides == known)), int(np.sum(known >= 0)), summary, notes)
 
 

@@ -1,9 +1,8 @@
 """What a solve returns. docs/api.md describes its saved form."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
-from html import escape
 from typing import Any, Literal, NamedTuple, NotRequired
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..numerics.arrays import Array, as_matrix, dense
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from .classifier import Classifier, from_version_1
+from .notebook import result_as_html
 from .stored import Intercepts, StoredKernel
 from .summary import summary
 from .values import Listed, Named, frozen, numeric
@@ -147,6 +147,14 @@ class Result:
             return None
         return self._classifier.threshold
 
+    @property
+    def threshold_probability(self) -> float | None:
+        """The positive label's probability at `threshold`, above which `predict` gives that label.
+
+        None for many classes, and for a model whose probabilities are absent or the same for every row.
+        """
+        return None if self._classifier is None else self._classifier.threshold_probability
+
     def decision_function(self, X: Any) -> Array:
         """The score f(x) of each row; with many classes, a column for each."""
         return self._fitted.decision_function(X)
@@ -161,7 +169,8 @@ class Result:
     def summary(self) -> pd.DataFrame:
         """By feature: w in the data's units, a logistic model's `odds_ratio`, and at λ = 0 `se`, `p`.
 
-        `attrs["note"]` says what the last two are, or why they are absent.
+        `attrs["note"]` says what the last two are, or why they are absent. With two classes,
+        `attrs["decision"]` says where the prediction changes. Both are shown beneath the table.
         """
         return summary(self._fitted, self.loss == "logistic", penalised=self.lam != 0)
 
@@ -232,23 +241,18 @@ class Result:
     def _with_classifier(self, **changes: Any) -> "Result":
         return replace(self, _classifier=replace(self._fitted, **changes))._sharing()
 
-    def _summary(self) -> dict[str, str]:
-        shown = {"status", "solver_status", "formulation", "solver", "lam", "objective", "gap", "margin"}
-        values = {item.name: getattr(self, item.name) for item in fields(self) if item.name in shown}
-        values["threshold"] = self.threshold or None
-        return {
-            name: f"{value:.6g}" if isinstance(value, float) else str(value)
+    def __repr__(self) -> str:
+        names = ("status", "solver_status", "formulation", "solver", "lam", "objective", "gap", "margin")
+        values = {name: getattr(self, name) for name in names} | {"threshold": self.threshold or None}
+        shown = [
+            f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in values.items()
             if value is not None
-        }
-
-    def __repr__(self) -> str:
-        return f"Result({', '.join(f'{name}={value}' for name, value in self._summary().items())})"
+        ]
+        return f"Result({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        shown = self._summary() | {"algorithm": self.algorithm, "seconds": f"{self.seconds:.3g}"}
-        rows = "".join(f"<tr><th>{name}</th><td>{escape(value)}</td></tr>" for name, value in shown.items())
-        return f"<table>{rows}</table><p>{escape(self.message)}</p>"
+        return result_as_html(self)
 
 
 @cache

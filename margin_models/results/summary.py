@@ -1,71 +1,96 @@
 """A linear classifier's weights, in the units of its training file."""
 
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special
+from scipy import sparse, special
 
-from ..errors import InputError
-from ..numerics.arrays import Array, Matrix, dense
+from ..errors import InputError, listing
 from .classifier import Classifier
+from .standard_errors import MOST_FEATURES
+from .standard_errors import covariance as covariance
 
-_MOST_FEATURES = 1000
 _PENALISED = "Standard errors and p-values are given at λ = 0 only: a penalty biases the weights."
 _NO_COVARIANCE = (
     "Standard errors need an optimal fit to two classes, with no constraints, "
-    f"and at most {_MOST_FEATURES:,} columns, of which none is a combination of the others."
+    f"and at most {MOST_FEATURES:,} columns, of which none is very nearly a combination of the others."
 )
+_WALD = "Wald's standard errors and two-sided p-values. Weights count as frequencies."
 
 
-def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -> Array | None:
-    """The inverse of the logistic model's Fisher information, for (w, b). None where that is singular."""
-    n, d = X.shape
-    if d > _MOST_FEATURES:
-        return None
-    scores = X @ w + b
-    variance = weights * special.expit(scores) * special.expit(-scores)
-    # Centring keeps the intercept from swamping a column that is far from 0.
-    centre = (variance @ X) / variance.sum() if intercept else np.zeros(d)
-    information = np.diag(np.r_[np.zeros(d), variance.sum()])
-    for start in range(0, n, 4096):
-        block = dense(X[start : start + 4096]) - centre
-        information[:d, :d] += block.T @ (variance[start : start + 4096, None] * block)
-    size = np.sqrt(np.diag(information))
-    if not size.all():
-        return None
-    correlation = information / np.outer(size, size)
-    if np.linalg.eigvalsh(correlation)[0] < 1e-12:
-        return None
-    back = np.eye(d + 1)
-    back[d] = np.r_[-centre, intercept]
-    return back @ (linalg.inv(correlation) / np.outer(size, size)) @ back.T
+def as_html(content: str) -> str:
+    """These classes keep a notebook from reading users' dollar signs as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+class Summary(pd.DataFrame):  # type: ignore[misc]
+    """A data frame that shows its notes beneath it. What is derived from it is a plain one."""
+
+    def _notes(self) -> list[str]:
+        return [self.attrs[key] for key in ("note", "decision") if self.attrs.get(key)]
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self._notes()])
+
+    def _repr_html_(self) -> str | None:
+        table = super()._repr_html_()
+        if table is None:  # The user has turned pandas' HTML off.
+            return None
+        return as_html(table + "".join(f"<p>{escape(note)}</p>" for note in self._notes()))
 
 
 def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.DataFrame:
     if classifier.support_points is not None:
         raise InputError(f"the {classifier.kernel.name} kernel has no weight for each feature.")
-    scaling = classifier.scaling
-    factor = scaling.factor if scaling else np.ones(classifier.n_features)
-    centre = scaling.centre if scaling else np.zeros(classifier.n_features)
-    to_file = sparse.block_array([[sparse.diags_array(factor), None], [[-centre * factor], [[1.0]]]]).tocsr()
+    spread = classifier.covariance
     fitted = np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)])
-    w = (to_file @ fitted.T).T
+    if spread is not None and spread.estimates is not None:
+        fitted = spread.estimates[None]
+    to_file = _to_file_units(classifier)
     index: Any = pd.Index([*feature_names(classifier), "intercept"], name="feature")
     if classifier.multiclass:
         index = pd.MultiIndex.from_product([row_names(classifier), index], names=["class", "feature"])
-    frame = pd.DataFrame({"w": w.ravel()}, index)
+    frame = Summary({"w": (to_file @ fitted.T).T.ravel()}, index)
     if is_logistic:
         with np.errstate(over="ignore"):
             frame["odds_ratio"] = np.exp(frame["w"])
-    if classifier.covariance is None:
-        reason = _PENALISED if penalised else _NO_COVARIANCE
-        frame.attrs["note"] = reason if is_logistic else "Only logistic regression has standard errors."
-        return frame
-    frame["se"] = np.sqrt(np.diag(to_file @ (to_file @ classifier.covariance).T))
-    frame["p"] = 2 * special.ndtr(-(frame["w"] / frame["se"]).abs())
-    frame.attrs["note"] = "Wald's standard errors and two-sided p-values. Weights count as frequencies."
+
+    if spread is not None:
+        variances = np.diag(to_file @ (to_file @ spread.matrix).T)
+        frame["se"] = np.sqrt(np.where(variances > 0, variances, np.nan))
+        frame["p"] = 2 * special.ndtr(-(frame["w"] / frame["se"]).abs())
+        note = _WALD + _held_at_zero(index[:-1][variances[:-1] == 0].tolist())
+    elif not is_logistic:
+        note = "Only logistic regression has standard errors."
+    else:
+        note = _PENALISED if penalised else _NO_COVARIANCE
+    frame.attrs["note"] = note
+    if not classifier.multiclass:
+        frame.attrs |= {
+            "threshold": classifier.threshold,
+            "threshold_probability": classifier.threshold_probability,
+            "decision": classifier.decision_rule,
+        }
     return frame
+
+
+def _to_file_units(classifier: Classifier) -> Any:
+    """The matrix that takes (w, b) of the scaled features to those of the raw ones."""
+    scaling = classifier.scaling
+    factor = scaling.factor if scaling else np.ones(classifier.n_features)
+    centre = scaling.centre if scaling else np.zeros(classifier.n_features)
+    return sparse.block_array([[sparse.diags_array(factor), None], [[-centre * factor], [[1.0]]]]).tocsr()
+
+
+def _held_at_zero(names: list[str]) -> str:
+    if not names:
+        return ""
+    return (
+        " A column that the others determine is held at 0, so a text column's levels are measured against "
+        f"its first, the reference level. Held at 0: {listing(names, most=20)}."
+    )
 
 
 def feature_names(classifier: Classifier) -> list[str]:

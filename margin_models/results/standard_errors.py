@@ -1,0 +1,99 @@
+"""Wald's covariance for unpenalised logistic regression."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator
+from scipy import linalg, special
+
+from ..numerics.arrays import Array, Matrix, column_range, dense
+from ..plumbing.documents import Floats
+
+MOST_FEATURES = 1000
+_BLOCK_ROWS = 4096
+# An eigenvalue of the columns' correlation matrix is known to about this much.
+_DEPENDENT = 1e-12
+# A column's entry in a unit null vector, below which it is taken for rounding.
+_UNINVOLVED = 1e-5
+# Of log-odds, far less than a fit's own accuracy.
+_SAME_SCORE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Of (w, b). A column that is a combination of others is held at 0, and has no variance."""
+
+    matrix: Floats
+    estimates: Floats | None = None  # with such columns: the (w, b) that gives the same scores without them
+
+
+def _from_a_bare_matrix(stored: Any) -> Any:
+    """Format versions 2 and 3 kept only the matrix."""
+    return {"matrix": stored} if isinstance(stored, list | np.ndarray) else stored
+
+
+StoredCovariance = Annotated[Covariance | None, BeforeValidator(_from_a_bare_matrix)]
+
+
+def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -> Covariance | None:
+    """The inverse of Fisher's information. None where columns are too nearly dependent to tell.
+
+    Of columns that depend on each other, the first is held at 0. The levels of a text column sum to
+    the intercept's column, so the first level becomes the reference for the others.
+    """
+    d = X.shape[1]
+    if d > MOST_FEATURES:
+        return None
+    scores = X @ w + b
+    variance = weights * special.expit(scores) * special.expit(-scores)
+    # Centring keeps the intercept from swamping a column that is far from 0.
+    centre = _weighted_mean(X, variance) if intercept else np.zeros(d)
+    information = np.zeros((d, d))
+    for start in range(0, X.shape[0], _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = dense(X[rows]) - centre
+        information += block.T @ (variance[rows, None] * block)
+    size = np.sqrt(np.diag(information))
+    size[size == 0] = 1
+    correlation = information / np.outer(size, size)
+    held = _dependent_columns(correlation)
+    free = np.setdiff1d(np.arange(d), held)
+
+    centred = np.zeros((d + 1, d + 1))
+    inverse = linalg.inv(correlation[np.ix_(free, free)]) / np.outer(size[free], size[free])
+    centred[np.ix_(free, free)] = inverse
+    centred[d, d] = 1 / variance.sum()
+    back = np.eye(d + 1)
+    back[d] = np.r_[-centre, intercept]
+    matrix = back @ centred @ back.T
+    if not len(held):
+        return Covariance(matrix)
+
+    # The held columns hand their part of the scores to the others, by regression on those.
+    without = np.zeros(d)
+    without[free] = w[free] + inverse @ (information[np.ix_(free, held)] @ w[held])
+    b_without = b + centre @ (w - without)
+    if np.abs(X @ without + b_without - scores).max() > _SAME_SCORE:
+        return None
+    return Covariance(matrix, np.r_[without, b_without])
+
+
+def _weighted_mean(X: Matrix, weights: Array) -> Array:
+    """Exact for a constant column, which must not seem to vary by rounding."""
+    return np.clip((weights @ X) / weights.sum(), *column_range(X))
+
+
+def _dependent_columns(correlation: Array) -> Array:
+    """Those that are combinations of later ones."""
+    values, vectors = np.linalg.eigh(correlation)
+    null_space = vectors[:, values < _DEPENDENT]
+    dependent = []
+    for column in range(len(correlation)):
+        entries = null_space[column]
+        length = np.linalg.norm(entries)
+        if length > _UNINVOLVED:
+            dependent.append(column)
+            # What is left are the null vectors that do not involve this column.
+            null_space = null_space - np.outer(null_space @ entries, entries) / length**2
+    return np.array(dependent, int)
