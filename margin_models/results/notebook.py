@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,11 @@ from ..errors import listing
 from .classifier import Classifier
 from .summary import as_html
 
-if TYPE_CHECKING:
-    from .result import Result
-
+Result = Any  # Its module imports this one.
 _MOST_WEIGHTS = 10
 
 
-def result_as_html(result: "Result") -> str:
+def result_as_html(result: Result) -> str:
     """The verdict, then the problem and the classifier, and the weights that matter most."""
     proof = "certified" if result.certified else "not certified"
     blocks = [f"<p><b>{escape(result.formulation)}: {escape(result.status)}</b> ({proof})</p>"]
@@ -34,7 +32,7 @@ def result_as_html(result: "Result") -> str:
     return as_html("".join(blocks))
 
 
-def _of_the_problem(result: "Result") -> dict[str, Any]:
+def _of_the_problem(result: Result) -> dict[str, Any]:
     return {
         "loss": result.loss,
         "λ": result.lam,
@@ -45,7 +43,7 @@ def _of_the_problem(result: "Result") -> dict[str, Any]:
     }
 
 
-def _of_the_solve(result: "Result") -> dict[str, Any]:
+def _of_the_solve(result: Result) -> dict[str, Any]:
     statuses = Counter(part.status for part in result.parts)
     return {
         "objective": result.objective,
@@ -57,7 +55,7 @@ def _of_the_solve(result: "Result") -> dict[str, Any]:
     }
 
 
-def _of_the_classifier(result: "Result", classifier: Classifier) -> dict[str, Any]:
+def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, Any]:
     support = None if result.loss == "logistic" else result.support
     return {
         "classes": listing(classifier.labels.tolist()),
@@ -68,7 +66,7 @@ def _of_the_classifier(result: "Result", classifier: Classifier) -> dict[str, An
     }
 
 
-def _largest_weights(result: "Result", classifier: Classifier) -> str:
+def _largest_weights(result: Result, classifier: Classifier) -> str:
     """They are ranked as the model scaled them, and shown in the data's own units."""
     frame = result.summary()
     largest = np.argsort(-np.abs(classifier.weights), kind="stable")[:_MOST_WEIGHTS]
