@@ -1,11 +1,14 @@
+import pickle
 import threading
 import warnings
 
 import numpy as np
 import pytest
 from samples import overlapping
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
@@ -100,6 +103,74 @@ def test_a_warm_start_saves_iterations(kind, y):
     assert warm.set_params(C=1.05).fit(FLOWERS, y).n_iter_ < cold.n_iter_
     assert warm.result_.objective == pytest.approx(cold.result_.objective, rel=2e-6)
     assert warm.fit(FLOWERS[::2, :3], y[::2]).result_.status == "optimal"
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_the_joint_svms_support_vectors_make_its_weights(loss, intercept):
+    weights = np.arange(150) % 3
+    fitted = mm.SVMClassifier(multiclass="joint", loss=loss, fit_intercept=intercept, tol=1e-8)
+    fitted.fit(FLOWERS, KINDS, sample_weight=weights)
+    assert fitted.dual_coef_ @ fitted.support_vectors_ == pytest.approx(fitted.coef_, abs=1e-3)
+    assert fitted.n_support_.tolist() == np.bincount(KINDS[fitted.support_]).tolist()
+    without_the_rest = weights * np.isin(np.arange(150), fitted.support_)
+    assert 0 < len(fitted.support_) < 80
+    coef = fitted.coef_
+    assert fitted.fit(FLOWERS, KINDS, sample_weight=without_the_rest).coef_ == pytest.approx(coef, abs=1e-3)
+
+
+ESTIMATORS = [
+    mm.SVMClassifier(),
+    mm.SVMClassifier(kernel="rbf", gamma=0.5, class_weight="balanced"),
+    mm.SVMClassifier(multiclass="ovr"),
+    mm.SVMClassifier(multiclass="joint"),
+    mm.LogisticClassifier(),
+    mm.LogisticClassifier(kernel="rbf", gamma=0.5, multiclass="ovr"),
+]
+
+
+@pytest.mark.filterwarnings("ignore:Only the class")
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("common", [1, 2, 3])
+def test_bagging_takes_a_class_that_a_sample_may_miss(estimator, common):
+    y = np.minimum(KINDS, common - 1) + 1
+    y[0] = 0
+    bag = BaggingClassifier(estimator, n_estimators=6, random_state=0).fit(FLOWERS, y)
+    members = zip(bag.estimators_, bag.estimators_samples_, strict=True)
+    missed_it = [member for member, sample in members if 0 not in sample]
+    assert min(member.score(FLOWERS, y) for member in missed_it) > 0.9
+    assert bag.predict_proba(FLOWERS).sum(axis=1) == pytest.approx(1)
+    assert np.isfinite(bag.decision_function(FLOWERS)).all()
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("absent", [["10"], ["8", "9"]])
+def test_a_class_without_weight_is_as_if_its_rows_were_left_out(estimator, absent):
+    y = np.array(["10", "9", "8", "7"])[np.where(np.arange(150) % 50 < 10, 3, KINDS)]
+    kept = ~np.isin(y, absent)
+    weighted = clone(estimator).fit(FLOWERS, y, sample_weight=kept)
+    removed = clone(estimator).fit(FLOWERS[kept], y[kept])
+    predicted = weighted.predict(FLOWERS)
+    assert predicted.tolist() == removed.predict(FLOWERS).tolist()
+    assert (
+        weighted.classes_[weighted.decision_function(FLOWERS).argmax(axis=1)].tolist() == predicted.tolist()
+    )
+    is_present = ~np.isin(weighted.classes_, absent)
+    if hasattr(estimator, "predict_proba"):
+        probabilities = weighted.predict_proba(FLOWERS)
+        assert probabilities[:, is_present] == pytest.approx(removed.predict_proba(FLOWERS), abs=1e-6)
+    else:
+        assert weighted.n_support_[is_present].tolist() == removed.n_support_.tolist()
+        assert weighted.support_.tolist() == np.flatnonzero(kept)[removed.support_].tolist()
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("y", [KINDS == 1, KINDS], ids=["two", "three"])
+def test_the_only_class_with_weight_is_always_predicted(estimator, y):
+    with pytest.warns(UserWarning, match="Only the class"):
+        fitted = clone(estimator).fit(FLOWERS, y, sample_weight=KINDS == 1)
+    assert pickle.loads(pickle.dumps(fitted)).predict(FLOWERS).tolist() == [1] * 150
+    assert fitted.result_ is None
 
 
 def test_a_change_to_the_intercept_is_refused():

@@ -16,7 +16,7 @@ from ..formulations.parts import InParts
 from ..numerics.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
-from ..results.result import Result
+from ..results.result import Result, Status
 from .combining import combined, sharpened
 from .fitted import Answer, answer_of
 from .solve import checked_model, results_along
@@ -36,7 +36,7 @@ def certify(
     model : Model
         The problem that the answer is meant to solve.
     fitted : estimator, optional
-        A fitted SVC, LinearSVC, SGDClassifier or LogisticRegression.
+        A fitted SVC, LinearSVC, SGDClassifier or LogisticRegression, or one of our estimators.
     w : array-like, optional
         One weight for each feature.
     b : float or array-like, optional
@@ -63,8 +63,15 @@ def certify(
     if len(names) != 1 or (fitted is not None and b is not None):
         raise InputError("certify takes one of: a fitted model; w and b; coefficients and b; alpha and b.")
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
-    if not isinstance(model, InParts):
-        return _judged(model, answer, tol)
+    result = (
+        _judged_in_parts(model, answer, tol) if isinstance(model, InParts) else _judged(model, answer, tol)
+    )
+    if result.status == Status.OPTIMAL:
+        return result
+    return replace(result, message=f"{result.message} {answer.likely_causes}".strip())
+
+
+def _judged_in_parts(model: InParts, answer: Answer, tol: float) -> Result:
     count = len(model.sides)
     start = time.perf_counter()
     intercepts = [None] * count if answer.b is None else np.ravel(answer.b)

@@ -1,17 +1,18 @@
-"""The answer inside one of scikit-learn's fitted classifiers."""
+"""The answer inside a fitted estimator, scikit-learn's or ours."""
 
 import itertools
-import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, listing
 from ..formulations import Model
-from ..formulations.penalty_options import is_from_l1_ratio
+from ..formulations.parts import InParts
 from ..numerics.arrays import Array, dense
-from ..problem.kernels import RBF, Linear, Polynomial, Precomputed, as_kernel
+from ..problem.kernels import Linear
+from ..results.result import Result
+from .their_problem import TheirProblem, problem_of
 
 
 @dataclass(frozen=True)
@@ -21,53 +22,112 @@ class Answer:
     b: Any
     source: str = "given"
     note: str = ""
+    likely_causes: str = ""  # to be told only if the answer falls short
+
+
+class _Rows(NamedTuple):
+    """For each of the model's classes or parts, the estimator's row that answers it, and with which sign."""
+
+    numbers: Array
+    signs: Array
+
+    def of(self, values: Any) -> Array:
+        """Their rows of weights, in the model's order and sense."""
+        return self.signs[:, None] * np.atleast_2d(dense(values))[self.numbers]
 
 
 def answer_of(fitted: Any, model: Model) -> Answer:
     name = type(fitted).__name__
+    is_ours = isinstance(getattr(fitted, "result_", None), Result)
+    has_weights = hasattr(fitted, "dual_coef_") or hasattr(fitted, "coef_")
+    if not (is_ours or (hasattr(fitted, "classes_") and has_weights)):
+        raise InputError(
+            f"this {name} is not a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression, nor one of "
+            "our estimators. Fit it, or give w= and b=. Of a search, give its best_estimator_."
+        )
+    classes = (fitted.result_.labels if is_ours else fitted.classes_).tolist()
+    _require_the_same_inputs(fitted, classes, model)
+    theirs = problem_of(fitted, fitted.result_ if is_ours else None)
+    if model.multiclass and (theirs.multiclass == "ovo") != (model.multiclass == "ovo"):
+        each = "each pair of classes" if theirs.multiclass == "ovo" else "each class"
+        raise InputError(
+            f"{name} has a classifier for {each}, and the model has multiclass='{model.multiclass}'."
+        )
+    differences = listing(theirs.differences(model))
+    note = f"{name} was fitted to another problem: {differences}." if differences else ""
+    rows = _matching_rows(classes, model)
+    kind, values, b = (_of_ours if is_ours else _of_scikit_learns)(fitted, theirs, rows, model, note)
+    return Answer(kind, values, b, name, note, " ".join(theirs.likely_causes(name, model)))
+
+
+def _require_the_same_inputs(fitted: Any, classes: list[Any], model: Model) -> None:
+    name = type(fitted).__name__
     data = model.data
-    if not (hasattr(fitted, "classes_") and (hasattr(fitted, "dual_coef_") or hasattr(fitted, "coef_"))):
-        raise InputError(
-            f"this {name} is not a fitted SVC, LinearSVC, SGDClassifier or LogisticRegression. Fit it, or "
-            "give w= and b=."
-        )
-    classes = fitted.classes_.tolist()
     labels = data.labels.tolist()
-    if classes != labels and (len(labels) > 2 or classes != labels[::-1]):
+    if set(classes) != set(labels):
         raise InputError(
-            f"{name} was fitted to the classes {listing(classes)}, but the model's are {listing(labels)}."
+            f"{name} was fitted to the classes {listing(map(repr, classes))}, "
+            f"but the model's are {listing(map(repr, labels))}."
         )
-    if fitted.n_features_in_ != data.X.shape[1]:
-        raise InputError(
-            f"{name} was fitted to {fitted.n_features_in_} features, but the model has {data.X.shape[1]}."
-        )
+    # Rows that are objects, for a kernel function, have no features to count.
+    n_features = getattr(fitted, "n_features_in_", data.X.shape[1])
+    if n_features != data.X.shape[1]:
+        raise InputError(f"{name} was fitted to {n_features} features, but the model has {data.X.shape[1]}.")
     names = tuple(getattr(fitted, "feature_names_in_", ()))
     if names and data.feature_names and names != data.feature_names:
         raise InputError(
             f"{name} was fitted to the features {listing(names)}, but the model's are "
             f"{listing(data.feature_names)}."
         )
-    pairwise = len(labels) > 2 and hasattr(fitted, "support_")
-    if len(labels) > 2 and pairwise != (model.multiclass == "ovo"):
-        theirs = "each pair of classes" if pairwise else "each class"
-        raise InputError(
-            f"{name} has a classifier for {theirs}, and the model has multiclass='{model.multiclass}'."
-        )
-    # In each pair of many classes, SVC scores the first above zero.
-    sign = -1 if pairwise or classes != labels else 1
-    kernel = _kernel(fitted)
-    differences = listing(_differences(fitted, model, kernel))
-    note = f"{name} was fitted to another problem: {differences}." if differences else ""
-    if isinstance(kernel, Linear) and (model.linear or not hasattr(fitted, "support_")):
-        kind = "w"
-        values = sign * dense(fitted.coef_)
-    else:
-        kind = "coefficients"
-        values = sign * _coefficients(fitted, model, note)
-    return Answer(kind, values, sign * np.broadcast_to(fitted.intercept_, len(values)), name, note)
 
 
-def _coefficients(fitted: Any, model: Model, note: str) -> Array:
+def _matching_rows(classes: list[Any], model: Model) -> _Rows:
+    """The two may order the classes differently: scikit-learn puts "10" before "9"."""
+    places = [classes.index(label) for label in model.data.labels.tolist()]
+    if model.multiclass in ("ovr", "joint"):
+        return _Rows(np.array(places), np.ones(len(places)))
+    their_pairs = itertools.combinations(range(len(classes)), 2)
+    number_of = {pair: number for number, pair in enumerate(their_pairs)}
+    pairs = list(itertools.combinations(places, 2))
+    numbers = [number_of[min(pair), max(pair)] for pair in pairs]
+    signs = [1.0 if first < second else -1.0 for first, second in pairs]
+    return _Rows(np.array(numbers), np.array(signs))
+
+
+def _of_ours(
+    fitted: Any, theirs: TheirProblem, rows: _Rows, model: Model, note: str
+) -> tuple[str, Array, Array]:
+    result = fitted.result_
+    b = rows.signs * np.atleast_1d(result.b)[rows.numbers]
+    if result.w is not None:
+        return "w", rows.of(result.w), b
+    coefficients = np.zeros((len(rows.numbers), model.data.n_given))
+    given = [part.coefficients for part in result.parts] or np.atleast_2d(result.coefficients)
+    for number, their_number in enumerate(rows.numbers):
+        places = model.given_rows(number) if isinstance(model, InParts) else np.arange(model.data.n_given)
+        if len(given[their_number]) != len(places):
+            raise _other_data(fitted, note)
+        coefficients[number, places] = rows.signs[number] * given[their_number]
+    used = np.flatnonzero(coefficients.any(axis=0))
+    is_kept = np.isin(model.data.kept, used)
+    points = theirs.kernel.support_points(model.data.X[is_kept], model.data.kept[is_kept])
+    if not np.array_equal(dense(points), dense(result._fitted.support_points)):
+        raise _other_data(fitted, note)
+    return "coefficients", coefficients, b
+
+
+def _of_scikit_learns(
+    fitted: Any, theirs: TheirProblem, rows: _Rows, model: Model, note: str
+) -> tuple[str, Array, Array]:
+    if theirs.multiclass == "ovo":  # In each pair of many classes, SVC scores the first above zero.
+        rows = _Rows(rows.numbers, -rows.signs)
+    b = rows.signs * np.broadcast_to(fitted.intercept_, len(rows.numbers))[rows.numbers]
+    if isinstance(theirs.kernel, Linear) and (model.linear or not hasattr(fitted, "support_")):
+        return "w", rows.of(fitted.coef_), b
+    return "coefficients", rows.of(_libsvm_coefficients(fitted, model, note)), b
+
+
+def _libsvm_coefficients(fitted: Any, model: Model, note: str) -> Array:
     """A row for each pair of classes, from LIBSVM's row for each other class."""
     data = model.data
     vectors = fitted.support_vectors_
@@ -84,66 +144,11 @@ def _coefficients(fitted: Any, model: Model, note: str) -> Array:
                     for first, second in pairs
                 )
                 return np.array([np.bincount(data.kept[rows], values, data.n_given) for values in by_pair])
-    raise InputError(
+    raise _other_data(fitted, note)
+
+
+def _other_data(fitted: Any, note: str) -> InputError:
+    return InputError(
         f"the support vectors of this {type(fitted).__name__} are not the model's rows: "
         f"it was fitted to other data. {note}".strip()
     )
-
-
-def _kernel(fitted: Any) -> object:
-    kernel = getattr(fitted, "kernel", "linear")
-    if kernel in ("rbf", "poly"):
-        gamma = float(fitted._gamma)  # `gamma` itself may be a word.
-        return RBF(gamma) if kernel == "rbf" else Polynomial(gamma, fitted.degree, fitted.coef0)
-    if callable(kernel):
-        return as_kernel(kernel)
-    return {"linear": Linear(), "precomputed": Precomputed()}.get(kernel, kernel)
-
-
-def _differences(fitted: Any, model: Model, kernel: Any) -> list[str]:
-    settings = fitted.get_params()
-    if "loss" in settings:
-        loss = settings["loss"]
-    elif "solver" in settings:
-        loss = "logistic"
-    else:
-        loss = "ν-SVM" if "nu" in settings else "hinge"
-    penalty = settings.get("penalty", "l2")
-    ratio = settings.get("l1_ratio") or 0
-    theirs = {
-        "loss": {"log_loss": "logistic"}.get(loss, loss),
-        "C": 1 / (fitted.alpha * model.data.n_given) if "alpha" in settings else settings.get("C"),
-        "l1_ratio": {"l1": 1, "l2": 0, None: 0}.get(penalty, ratio),
-        "intercept": settings.get("fit_intercept", True),
-    }
-    ours = {
-        "loss": model.loss.name if model.loss else None,
-        "C": model.regularisation.C,
-        "l1_ratio": model.l1_ratio,
-        "intercept": model.data.intercept,
-    }
-    compared = {key: (theirs[key], ours[key]) for key in theirs if model.loss and theirs[key] is not None}
-    if not is_from_l1_ratio(model.penalty):
-        compared["penalty"] = "an elastic net", type(model.penalty.term).__name__
-    if model.penalty.factors is not None and np.any(model.penalty.factors != 1):
-        compared["penalty_factor"] = 1, f"[{listing(f'{factor:g}' for factor in model.penalty.factors)}]"
-    if model.penalty.groups:
-        compared["penalty_groups"] = None, f"[{listing(map(list, model.penalty.groups))}]"
-    if model.multiclass in ("ovr", "joint"):
-        joint = "solver" in settings or settings.get("multi_class") == "crammer_singer"
-        compared["multiclass"] = "joint" if joint else "ovr", model.multiclass
-        if settings.get("multi_class") == "crammer_singer":
-            compared["loss"] = "hinge", ours["loss"]
-    if type(kernel) is type(model.kernel):
-        compared |= {
-            f"the kernel's {key}": (value, vars(model.kernel)[key]) for key, value in vars(kernel).items()
-        }
-    else:
-        compared["kernel"] = getattr(kernel, "name", kernel), model.kernel.name
-
-    def same(first: Any, second: Any) -> bool:
-        return math.isclose(first, second) if isinstance(first, float) else bool(first == second)
-
-    return [
-        f"{key} = {used}, not {meant}" for key, (used, meant) in compared.items() if not same(used, meant)
-    ]

@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from literature import FORMULATIONS
 from samples import linear_objective, overlapping, separable
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.svm import SVC, LinearSVC
 
 import margin_models as mm
@@ -72,6 +74,111 @@ def test_sgd_has_its_c_from_alpha():
     assert "loss = hinge, not logistic" in mm.certify(mm.logistic(X, y, C=1), fitted).message
 
 
+THREE = np.array(["9", "10", "11"])[np.arange(60) // 20]
+SOME_UNUSED = (np.arange(60) % 7 > 0) * 1.0
+
+
+@pytest.mark.parametrize("weights", [None, SOME_UNUSED], ids=["plain", "weighted"])
+@pytest.mark.parametrize("labels", [y, np.where(y > 0, "10", "9"), THREE], ids=["two", "text", "three"])
+@pytest.mark.parametrize(
+    ("estimator", "factory", "options"),
+    [
+        (mm.SVMClassifier(2, kernel="rbf"), mm.kernel_dual, {"kernel": "rbf"}),
+        (mm.SVMClassifier(2, kernel="rbf", multiclass="ovr"), mm.kernel_dual, {"kernel": "rbf"}),
+        (mm.SVMClassifier(2), mm.soft_margin, {}),
+        (mm.SVMClassifier(2, multiclass="joint"), mm.soft_margin, {}),
+        (mm.LogisticClassifier(2), mm.logistic, {}),
+        (mm.LogisticClassifier(2, l1_ratio=1, multiclass="ovo"), mm.logistic, {"l1_ratio": 1}),
+        (mm.LogisticClassifier(2, kernel="rbf"), mm.logistic, {"kernel": "rbf"}),
+        (SVC(C=2, gamma=0.3, tol=1e-9, break_ties=True), mm.kernel_dual, {"kernel": mm.RBF(0.3)}),
+        (SVC(C=2, kernel="linear", tol=1e-9), mm.soft_margin, {}),
+        (LogisticRegression(C=2, tol=1e-9), mm.logistic, {}),
+    ],
+)
+def test_an_estimator_is_read_in_any_order_of_classes(estimator, factory, options, labels, weights):
+    estimator.fit(X, labels, sample_weight=weights)
+    multiclass = getattr(estimator, "multiclass", None)
+    model = factory(X, labels, C=2, sample_weight=weights, multiclass=multiclass, **options)
+    result = mm.certify(model, estimator, tol=1e-5)
+    assert (result.status, result.message) == ("optimal", "")
+    assert result.objective == pytest.approx(mm.solve(model).objective, rel=1e-5)
+
+
+def test_our_estimator_on_a_precomputed_kernel_or_a_function_is_read():
+    K = X @ X.T
+    fitted = mm.SVMClassifier(kernel="precomputed").fit(K, THREE)
+    assert mm.certify(mm.kernel_dual(K, THREE, C=1, kernel="precomputed"), fitted).status == "optimal"
+    function = FORMULATIONS["signs"]
+    fitted = mm.CustomClassifier(function, C=1).fit(X, y)
+    assert mm.certify(mm.custom(function, X, y, C=1), fitted).status == "optimal"
+    assert "C = 1.0, not 3.0" in mm.certify(mm.custom(function, X, y, C=3), fitted).message
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("fitted", "right", "wrong", "difference"),
+    [
+        (LogisticRegression(penalty=None), mm.logistic(X, y, lam=0), mm.logistic(X, y, C=1), "C = inf"),
+        (LogisticRegression(C=np.inf), mm.logistic(X, y, lam=0), mm.logistic(X, y, C=1), "C = inf"),
+        (mm.LogisticClassifier(np.inf), mm.logistic(X, y, lam=0), mm.logistic(X, y, C=1), "C = inf"),
+        (
+            SGDClassifier(loss="log_loss", alpha=0, learning_rate="constant", eta0=0.01, random_state=0),
+            mm.logistic(X, y, lam=0),
+            mm.logistic(X, y, C=1),
+            "C = inf",
+        ),
+        (
+            SGDClassifier(loss="log_loss", penalty=None, alpha=1 / 60, random_state=0),
+            mm.logistic(X, y, lam=0),
+            mm.logistic(X, y, C=1),
+            "C = inf",
+        ),
+        (
+            LinearSVC(multi_class="crammer_singer", fit_intercept=False, tol=1e-9, max_iter=10**5),
+            mm.soft_margin(X, y, C=2, intercept=False),
+            mm.soft_margin(X, y, C=1, intercept=False),
+            "C = 2.0, not 1.0",
+        ),
+        (
+            mm.SVMClassifier(penalty_factor=[0, 1, 1, 1]),
+            mm.soft_margin(X, y, C=1, penalty_factor=[0, 1, 1, 1]),
+            mm.soft_margin(X, y, C=1),
+            "penalty_factor = [0, 1, 1, 1], not 1",
+        ),
+    ],
+)
+def test_only_the_wrong_model_is_called_another_problem(fitted, right, wrong, difference):
+    fitted.fit(X, y)
+    assert "another problem" not in mm.certify(right, fitted).message
+    assert difference in mm.certify(wrong, fitted).message
+
+
+@pytest.mark.parametrize(
+    ("fitted", "model", "cause"),
+    [
+        (SVC(kernel="linear", class_weight="balanced"), mm.soft_margin(X, y, C=1), "class_weight = balanced"),
+        (LogisticRegression(), mm.logistic(X, y, C=1, class_weight={1: 3}), r"by \[1, 1\], .* by \[1, 3\]"),
+        (LogisticRegression(), mm.logistic(X, y, C=1, sample_weight=np.arange(60)), "sample_weight"),
+        (mm.SVMClassifier(class_weight="balanced"), mm.soft_margin(X, y, C=1), "class_weight"),
+        (LinearSVC(), mm.soft_margin(X, y, C=1, loss="squared_hinge"), "penalises the intercept"),
+        (LogisticRegression(solver="liblinear"), mm.logistic(X, y, C=1), "penalises the intercept"),
+        (RidgeClassifier(), mm.logistic(X, y, C=1), "an objective of its own"),
+    ],
+)
+def test_the_cause_of_an_inaccurate_answer_is_named(fitted, model, cause):
+    result = mm.certify(model, fitted.fit(X, y))
+    assert result.status == "inaccurate"
+    assert re.search(cause, result.message)
+
+
+def test_weights_that_agree_are_not_blamed():
+    model = mm.logistic(X, y, C=1, class_weight="balanced")
+    loose = mm.certify(model, LogisticRegression(class_weight="balanced", tol=0.1).fit(X, y))
+    assert (loose.status, "weight" in loose.message) == ("inaccurate", False)
+    by_row = LogisticRegression(tol=1e-9).fit(X, y, sample_weight=np.where(y > 0, 1.5, 0.75))
+    assert mm.certify(model, by_row).message == ""
+
+
 FRAME = pd.DataFrame(X, columns=list("abcd"))
 
 
@@ -82,6 +189,9 @@ FRAME = pd.DataFrame(X, columns=list("abcd"))
         ({"fitted": SVC().fit(X[:, :2], y)}, "2 features"),
         ({"fitted": SVC().fit(FRAME[list("dcba")], y)}, "features d, c, b, a"),
         ({"fitted": SVC().fit(X + 1, y)}, "other data"),
+        ({"fitted": mm.SVMClassifier(kernel="rbf").fit(X + 1, y)}, "other data"),
+        ({"fitted": mm.SVMClassifier(kernel="rbf").fit(X[:30], y[:30])}, "other data"),
+        ({"fitted": mm.SVMClassifier()}, "not a fitted"),
         ({"fitted": SVC()}, "not a fitted"),
         ({"w": np.ones(4)}, "no w"),
         ({"alpha": np.ones(7)}, "each row"),

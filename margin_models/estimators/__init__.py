@@ -1,0 +1,6 @@
+"""The formulations as scikit-learn classifiers. Earlier releases' pickles find them here."""
+
+from .built_in import LogisticClassifier, SVMClassifier
+from .custom import CustomClassifier
+
+__all__ = ["CustomClassifier", "LogisticClassifier", "SVMClassifier"]

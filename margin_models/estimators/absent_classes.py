@@ -1,0 +1,97 @@
+"""Classes whose rows all have weight 0, as a rare one's may in a bootstrap sample.
+
+The fit is that to the other classes. An ensemble adds up its members' scores, so the absent classes still
+get theirs, as constants that lose.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..numerics.arrays import EPS, Array
+from ..problem.kernels import Kernel, Linear
+from ..problem.labels import find_label
+from ..problem.training import ClassWeight
+from ..results.classifier import Classifier
+
+# The log-odds of a probability that is lost in rounding.
+_NEGLIGIBLE = math.log(EPS)
+
+
+def weighted_classes(y: Array, sample_weight: Any, classes: Array) -> Array:
+    """Those that have a row of some weight. Faulty weights give all, and are left for the model to refuse."""
+    weights = np.asarray(sample_weight).ravel()
+    if weights.shape != y.shape or weights.dtype.kind not in "biuf":
+        return classes
+    are_valid = weights.any() and np.all(np.isfinite(weights) & (weights >= 0))
+    return np.unique(y[weights > 0]) if are_valid else classes
+
+
+def class_weight_among(class_weight: ClassWeight, present: Array, classes: Array) -> ClassWeight:
+    if len(present) == len(classes) or not isinstance(class_weight, Mapping):
+        return class_weight
+    return {
+        label: weight
+        for label, weight in class_weight.items()
+        if find_label(label, classes.tolist(), "class_weight") in present.tolist()
+    }
+
+
+def constant_classifier(
+    label: Array, kernel: Kernel, n_features: int, gives_probabilities: bool
+) -> Classifier:
+    """For a single class, whose score is 0 everywhere."""
+    linear = isinstance(kernel, Linear)
+    return Classifier(
+        weights=np.zeros((1, n_features if linear else 0)),
+        b=np.zeros(1),
+        kernel=kernel,
+        support_points=None if linear else np.zeros((0, n_features)),
+        labels=label,
+        n_features=n_features,
+        feature_names=None,
+        gives_probabilities=gives_probabilities,
+    )
+
+
+def two_class_shares(multiclass: str) -> Array:
+    """The one score of two classes is each one's against the rest, or jointly the difference of theirs."""
+    return np.array([-0.5, 0.5] if multiclass == "joint" else [-1.0, 1.0])
+
+
+def for_all_classes(fitted: Classifier, present: Array, classes: Array, multiclass: str) -> Classifier:
+    """A classifier of `classes` that decides among the `present` ones as `fitted` does."""
+    is_present = np.isin(classes, present)
+    # With no row of the other class, the hinge is least at w = 0 and a score of 1.
+    certain = -_NEGLIGIBLE if fitted.gives_probabilities else 1.0
+    weights = np.atleast_2d(fitted.weights)
+    b = np.atleast_1d(fitted.b)
+    if len(classes) == 2:
+        return replace(fitted, weights=weights[0], b=certain if is_present[1] else -certain, labels=classes)
+
+    if multiclass == "ovo":
+        first, second = is_present[np.array(list(itertools.combinations(range(len(classes)), 2))).T]
+        is_fitted = first & second
+        all_b = certain * (second.astype(float) - first)
+    else:
+        is_fitted = is_present
+        all_b = np.full(len(classes), _NEGLIGIBLE)
+        if len(present) == 2:
+            shares = two_class_shares(multiclass)
+            weights = np.outer(shares, weights)
+            b = shares * b
+    all_weights = np.zeros((len(is_fitted), weights.shape[1]))
+    all_weights[is_fitted] = weights
+    all_b[is_fitted] = b
+    return replace(
+        fitted,
+        weights=all_weights,
+        b=all_b,
+        labels=classes,
+        multiclass=multiclass,
+        gives_probabilities=fitted.gives_probabilities and multiclass != "ovo",
+    )

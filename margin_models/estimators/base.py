@@ -1,0 +1,164 @@
+"""What the estimators share: checking the rows, solving, and predicting."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from ..backends import Settings, SolverLike
+from ..errors import InputError, canonical
+from ..formulations import Model
+from ..numerics.arrays import Array, conversion_error
+from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
+from ..problem.labels import in_order
+from ..problem.training import ClassWeight
+from ..results.classifier import Classifier, row_as_frame
+from ..results.result import Result, Status
+from ..solving.solve import results_along
+from .absent_classes import class_weight_among, constant_classifier, for_all_classes, weighted_classes
+
+
+def read_only(values: Array) -> Array:
+    """A change to it would be lost, so it is refused."""
+    values = np.array(values, ndmin=1)
+    values.setflags(write=False)
+    return values
+
+
+class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """What the classifiers share. scikit-learn reads their parameters from the `__init__` of a dataclass."""
+
+    kernel: KernelLike
+    fit_intercept: bool
+    class_weight: ClassWeight
+    multiclass: str | None
+    solver: SolverLike
+    tol: float
+    time_limit: float | None
+    max_iter: int | None
+
+    _gives_probabilities = False
+    _with_absent_classes: Classifier | None = None  # where some classes had no weight
+
+    def _kernel(self) -> Kernel:
+        if not isinstance(self.kernel, str):
+            return as_kernel(self.kernel)
+        kind: Any = kernel_kind(self.kernel)
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
+    def _takes_objects(self, X: Any) -> bool:
+        kernel = self._kernel()
+        return isinstance(kernel, Function) and kernel.objects_in(X) is not None
+
+    def _fit(
+        self, build: Callable[..., Model], X: Any, y: Any, sample_weight: Any, **settings: Any
+    ) -> Model | None:
+        """Solve the model that `build` makes of X, y and a factory's keywords.
+
+        None where only one class has any weight, which leaves nothing to solve.
+        """
+        if self._takes_objects(X):
+            y = column_or_1d(y)
+        else:
+            doubles, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+            if not conversion_error(X, doubles).any():  # Otherwise the model must see what doubles leave out.
+                X = doubles
+        check_classification_targets(y)
+        classes = np.unique(y)
+        present = weighted_classes(y, sample_weight, classes)
+        if len(present) == 1 < len(classes):
+            self._keep_the_only_class(present, classes)
+            return None
+        # A row of weight 0 takes no part, so it may bear any label that does.
+        y = np.where(np.isin(y, present), y, present[:1]) if len(present) < len(classes) else y
+        model = build(
+            X,
+            y,
+            kernel=self._kernel(),
+            sample_weight=sample_weight,
+            class_weight=class_weight_among(self.class_weight, present, classes),
+            intercept=self.fit_intercept,
+            multiclass=self.multiclass,
+            # scikit-learn's order, in which "10" comes before "9"
+            positive=present[-1] if len(present) == 2 else None,
+        )
+        if len(present) > 2 and in_order(present.tolist()) != present.tolist():
+            model = model.with_labels(present)
+        max_iter = None if self.max_iter == -1 else self.max_iter
+        limits = Settings(self.tol, self.time_limit, max_iter, **settings)
+        result = next(results_along(model, [model.regularisation], self.solver, limits)).result
+        if result.b is None:
+            raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
+        if result.status != Status.OPTIMAL:
+            text = f"This fit is not certified as optimal: its status is {result.status}. {result.message}"
+            warnings.warn(text, ConvergenceWarning, stacklevel=3)
+        self._keep_answer(result, result._fitted, present, classes)
+        return model
+
+    def _keep_the_only_class(self, present: Array, classes: Array) -> None:
+        text = f"Only the class {present.tolist()[0]!r} has any weight, so it is predicted for every row."
+        warnings.warn(text, stacklevel=4)
+        n_features = getattr(self, "n_features_in_", 0)
+        constant = constant_classifier(present, self._kernel(), n_features, self._gives_probabilities)
+        self._keep_answer(None, constant, present, classes)
+
+    def _keep_answer(
+        self, result: Result | None, classifier: Classifier, present: Array, classes: Array
+    ) -> None:
+        self.result_: Any = result
+        self.classes_ = classes
+        self.n_iter_ = 1 if result is None else max(result.iterations, 1)
+        self._with_absent_classes = None
+        if len(present) < len(classes):
+            multiclass = canonical(self.multiclass or ("joint" if self._gives_probabilities else "ovo"))
+            self._with_absent_classes = for_all_classes(classifier, present, classes, multiclass)
+
+    @property
+    def _classifier(self) -> Classifier:
+        """It scores every one of `classes_`."""
+        check_is_fitted(self)
+        return self._with_absent_classes or self.result_._fitted
+
+    @property
+    def _orientation(self) -> int:
+        """In each pair of many classes, SVC scores the first above zero."""
+        return -1 if self._classifier.multiclass == "ovo" else 1
+
+    @property
+    def coef_(self) -> Array:
+        if self._classifier.support_points is not None:
+            raise AttributeError("coef_ exists only for the linear kernel.")
+        return read_only(self._orientation * np.atleast_2d(self._classifier.weights))
+
+    @property
+    def intercept_(self) -> Array:
+        return read_only(self._orientation * np.asarray(self._classifier.b))
+
+    def _rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if self._takes_objects(X):
+            return X
+        rows = row_as_frame(X, self.n_features_in_)
+        return validate_data(self, rows, accept_sparse="csr", dtype=float, reset=False)
+
+    def decision_function(self, X: Any) -> Array:
+        return self._classifier.decision_function(self._rows(X))
+
+    def predict(self, X: Any) -> Array:
+        rows = self._rows(X)
+        # The result knows no absent class, so none can win, however low the others' scores are.
+        classifier = self._classifier if self.result_ is None else self.result_._fitted
+        places = np.searchsorted(self.classes_, classifier.labels)
+        return self.classes_[places[classifier.classes_of(classifier.decision_function(rows))]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel in (Precomputed.name, Precomputed())
+        return tags

@@ -1,0 +1,127 @@
+"""A user's formulation as an estimator."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from ..backends import SolverLike
+from ..errors import InputError
+from ..formulations import Model
+from ..formulations.user import UserFunction, custom
+from ..numerics.arrays import Array
+from ..problem.kernels import KernelLike
+from ..problem.training import ClassWeight
+from .base import Estimator
+
+
+@dataclass(eq=False, repr=False)
+class CustomClassifier(Estimator):
+    """Your own formulation as a scikit-learn classifier.
+
+    Parameters
+    ----------
+    function : callable
+        A formulation, as `custom` takes it. To be pickled, it must be defined at the top of a module.
+    C, lam : float, optional
+        One of the two, where λ = 2C. The default is the function's own, or else λ = 1.
+    params : mapping, optional
+        The function's other arguments. A search may vary them together, or one as `params__NAME`.
+    kernel : str, Kernel or callable, default "linear"
+        With a name, `gamma`, `degree` and `coef0` apply as they do in SVC.
+    fit_intercept : bool, default True
+        False needs a function with the argument `intercept`.
+    class_weight : mapping or "balanced", optional
+        It needs a function with the argument `weights`.
+    multiclass : {"ovo", "ovr"}, optional
+        How to take many classes. The default is "ovo".
+    solver, tol, time_limit, max_iter
+        As for `solve`.
+
+    Attributes
+    ----------
+    result_ : Result
+        The certified answer.
+    classes_, coef_, intercept_, n_iter_
+        As in SVC. `coef_` exists only for the linear kernel.
+
+    Examples
+    --------
+    >>> classifier = CustomClassifier(nu_svm, kernel="rbf", gamma=0.1)
+    >>> search = GridSearchCV(classifier, {"params__nu": [0.1, 0.3]}).fit(X, y)
+    """
+
+    function: UserFunction
+    _: KW_ONLY
+    C: float | None = None
+    lam: float | None = None
+    params: Mapping[str, Any] | None = None
+    kernel: KernelLike = "linear"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+    multiclass: str | None = None
+    solver: SolverLike = "auto"
+    tol: float = 1e-6
+    time_limit: float | None = None
+    max_iter: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, columns: Any = None, **named: Any) -> Self:
+        """Solve the formulation on these rows.
+
+        Parameters
+        ----------
+        X, y : array-like
+            The rows and their labels.
+        sample_weight : array-like, optional
+            It needs a function with the argument `weights`.
+        columns : DataFrame or mapping, optional
+            The function's arguments that have an entry for each row. In cross-validation, scikit-learn
+            divides a data frame among the folds, but not a mapping.
+        **named : array-like
+            More such arguments, as in `fit(X, y, z=sex)`. scikit-learn divides these too.
+
+        Returns
+        -------
+        self
+        """
+        if not isinstance(columns, Mapping | pd.DataFrame | None):
+            raise InputError("`columns` is a data frame, or maps names of arguments to their values.")
+        passed = {} if columns is None else dict(columns.items())
+        if twice := sorted(passed.keys() & named.keys()):
+            raise InputError(f"'{twice[0]}' is given both in `columns` and as a keyword.")
+
+        def build(X: Any, y: Array, **options: Any) -> Model:
+            if isinstance(columns, Mapping):
+                _require_divided(columns, len(y))
+            arguments: Any = {"C": self.C, "params": self.params, "columns": passed | named}
+            return custom(self.function, X, y, self.lam, **arguments, **options)
+
+        self._fit(build, X, y, sample_weight)
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, each entry of `params` is there as `params__NAME` too."""
+        entries = self.params if deep and isinstance(self.params, Mapping) else {}
+        return super().get_params(deep) | {f"params__{name}": value for name, value in entries.items()}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """`params__NAME` sets one entry of `params`, and leaves the mapping that was given as it is."""
+        nested = [key for key in parameters if key.startswith("params__")]
+        entries = {key.removeprefix("params__"): parameters.pop(key) for key in nested}
+        super().set_params(**parameters)
+        if entries:
+            self.params = {**(self.params or {}), **entries}
+        return self
+
+
+def _require_divided(columns: Mapping[str, Any], rows: int) -> None:
+    for name, values in columns.items():
+        if hasattr(values, "__len__") and len(values) > rows:
+            raise InputError(
+                f"the column '{name}' has {len(values):,} entries, for {rows:,} rows. scikit-learn does not "
+                f"divide a mapping among folds: write fit(X, y, {name}=values), or give a data frame."
+            )
