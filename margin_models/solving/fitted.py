@@ -38,6 +38,8 @@ class _Rows(NamedTuple):
 
 def answer_of(fitted: Any, model: Model) -> Answer:
     name = type(fitted).__name__
+    if getattr(fitted, "result_", True) is None:
+        raise InputError(f"this {name} solved no problem, since only one of its classes had any weight.")
     is_ours = isinstance(getattr(fitted, "result_", None), Result)
     has_weights = hasattr(fitted, "dual_coef_") or hasattr(fitted, "coef_")
     if not (is_ours or (hasattr(fitted, "classes_") and has_weights)):

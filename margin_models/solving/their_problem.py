@@ -136,13 +136,12 @@ class _OfScikitLearn(TheirProblem):
 
     def _of_the_weights(self, name: str, model: Model) -> Iterator[str]:
         """An estimator does not record its `sample_weight`, so nothing here is certain."""
+        from sklearn.utils import compute_class_weight
+
         data = model.data
         classes = np.maximum(data.y, 0).astype(int)
         class_weight = self.fitted.class_weight
-        if class_weight == "balanced":
-            used = len(classes) / (len(data.labels) * np.bincount(classes))
-        else:
-            used = np.array([(class_weight or {}).get(label, 1.0) for label in data.labels.tolist()])
+        used = compute_class_weight(class_weight, classes=data.labels, y=data.labels[classes])
         meant = data.weights[np.unique(classes, return_index=True)[1]]
         if len(classes) < data.n_given or not _same(meant[classes], data.weights):
             yield (
