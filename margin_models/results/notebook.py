@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import listing
 from .classifier import Classifier
-from .summary import as_html
+from .summary import as_html, estimates
 
 Result = Any  # Its module imports this one.
 _MOST_WEIGHTS = 10
@@ -56,20 +56,22 @@ def _of_the_solve(result: Result) -> dict[str, Any]:
 
 
 def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, Any]:
-    support = None if result.loss == "logistic" else result.support
-    return {
+    facts = {
         "classes": listing(classifier.labels.tolist()),
         "features": f"{classifier.n_features:,}",
         "kernel": classifier.kernel,
-        "support vectors": None if support is None else f"{len(support):,}",
-        "margin": result.margin,
     }
+    if result.loss == "logistic":
+        return facts
+    support = None if result.support is None else f"{len(result.support):,}"
+    return facts | {"support vectors": support, "margin": result.margin}
 
 
 def _largest_weights(result: Result, classifier: Classifier) -> str:
     """They are ranked as the model scaled them, and shown in the data's own units."""
     frame = result.summary()
-    largest = np.argsort(-np.abs(classifier.weights), kind="stable")[:_MOST_WEIGHTS]
+    sizes = np.abs(estimates(classifier)[0, :-1])
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_WEIGHTS]
     shown = frame.iloc[[*np.sort(largest), -1]]  # The last row is the intercept's.
     table = shown.to_html(float_format="{:.4g}".format, na_rep="", border=0, index_names=False)
     note = frame.attrs["note"] if "se" in frame else ""

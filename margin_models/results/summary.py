@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from ..errors import InputError, listing
+from ..numerics.arrays import Array
 from .classifier import Classifier
 from .standard_errors import MOST_FEATURES
 from .standard_errors import covariance as covariance
@@ -45,9 +46,7 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
     if classifier.support_points is not None:
         raise InputError(f"the {classifier.kernel.name} kernel has no weight for each feature.")
     spread = classifier.covariance
-    fitted = np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)])
-    if spread is not None and spread.estimates is not None:
-        fitted = spread.estimates[None]
+    fitted = estimates(classifier)
     to_file = _to_file_units(classifier)
     index: Any = pd.Index([*feature_names(classifier), "intercept"], name="feature")
     if classifier.multiclass:
@@ -74,6 +73,14 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
             "decision": classifier.decision_rule,
         }
     return frame
+
+
+def estimates(classifier: Classifier) -> Array:
+    """Rows of (w, b) for the scaled features, against the reference levels where there are any."""
+    spread = classifier.covariance
+    if spread is not None and spread.estimates is not None:
+        return spread.estimates[None]
+    return np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)])
 
 
 def _to_file_units(classifier: Classifier) -> Any:
