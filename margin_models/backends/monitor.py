@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -150,8 +150,15 @@ class Monitor:
         """Add the best bounds so far to a trace, in which time never runs backwards."""
         trace = (into or self).trace
         if best := self.best:
-            bounds = replace(
-                best, candidate=Candidate(np.empty(0)), u=np.empty(0), margins=None, alpha=None, solution=None
+            nothing = np.empty(0)
+            bounds = Assessment(
+                Candidate(nothing),
+                nothing,
+                best.b,
+                best.norm,
+                best.upper,
+                best.lower,
+                per_lambda=best.per_lambda,
             )
             seconds = max(self.budget.solve_seconds, trace[-1].seconds if trace else 0)
             trace.append(Progress(seconds, self.budget.iterations, bounds))

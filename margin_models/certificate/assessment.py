@@ -2,15 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, summed_sizes
 from ..problem.features import Poll
 from .interior import Proposal
+
+_LARGEST = 1e150  # of a candidate's entries, whose squares must stay finite
+
+
+def no_allowance() -> float:
+    return 0.0
 
 
 class Solution(NamedTuple):
@@ -37,8 +45,9 @@ class Candidate:
 
     @property
     def finite(self) -> bool:
-        parts = (self.u, self.b, 0.0 if self.alpha is None else self.alpha)
-        return all(np.abs(part).max(initial=0) < 1e150 for part in parts)
+        parts = (self.u, self.b) if self.alpha is None else (self.u, self.b, self.alpha)
+        # The sum is quicker to find than the largest, and nearly always settles it.
+        return all(summed_sizes(part) < _LARGEST or np.abs(part).max() < _LARGEST for part in parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +58,19 @@ class Assessment:
     norm: float
     upper: float  # infinite where the classifier is not feasible
     lower: float | None = None
-    allowance: float = 0.0  # the most by which rounding has widened the two bounds
+    find_allowance: Callable[[], float] = no_allowance
     margins: Array | None = None
     alpha: Array | None = None
     b_interval: tuple[float, float] | None = None
     moved: float = 0.0  # the fraction by which the classifier was moved to make it feasible
     per_lambda: bool = False  # the bounds are those of objective / λ
     solution: Solution | None = None
+
+    @cached_property
+    def allowance(self) -> float:
+        """The most by which rounding has widened the two bounds. It costs as much as they do, and few ask."""
+        with np.errstate(all="ignore"):
+            return self.find_allowance()
 
     @property
     def gap(self) -> float | None:
@@ -66,7 +81,8 @@ class Assessment:
         return (self.upper - self.lower) / abs(self.upper)
 
     def within(self, tol: float) -> bool:
-        return self.gap is not None and 0 <= self.gap <= tol
+        gap = self.gap
+        return gap is not None and 0 <= gap <= tol
 
     def within_but_for_rounding(self, tol: float) -> bool:
         return self.gap is not None and self.gap * abs(self.upper) - self.allowance <= tol * abs(self.upper)

@@ -1,17 +1,18 @@
 """The two sides of Fenchel's inequality, each rounded the safe way. Both are twice those of `Problem`."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
+from ..numerics.arrays import EPS, Array, summed_sizes
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, total
 from ..problem.features import Features
 from ..problem.labelling import Shortfall
 from ..problem.problem import Problem
 from ..problem.risk import Risk
-from .assessment import Assessment, Candidate
+from .assessment import Assessment, Candidate, no_allowance
 
 # The relative error of one term of a penalty or of its conjugate, with that of its factor.
 _PENALTY_ROUNDING = 16 * ROUNDOFF
@@ -43,6 +44,9 @@ def upper_bound(
     b = (low + high) / 2
     entries, entry_error = features.entries(candidate.u, scores, score_error)
     error = labelling.margin_errors(score_error + 8 * ROUNDOFF * (abs(b) + np.abs(scores)))
+    safe_entries = entries + entry_error
+    lost_to_underflow = UNDERFLOW * summed_sizes(risk.C_per_row)
+    unscaled_norm = math.sqrt(np.vdot(entries, entries))
 
     def objective(scale: float, entries: Array, margins: Array) -> float:
         if risk.loss.is_constraint:  # Any separator stands for the multiple of it that has margin 1.
@@ -54,15 +58,18 @@ def upper_bound(
             return 0.0
         penalty = _sum_above(problem.penalty.value(scale * entries), _PENALTY_ROUNDING)
         losses = _sum_above(risk.values(margins), risk.loss.rounding)
-        return 2 * (penalty_weight * penalty + losses + UNDERFLOW * float(risk.C_per_row.sum()))
+        return 2 * (penalty_weight * penalty + losses + lost_to_underflow)
 
     def scaled(scale: float) -> Assessment:
         u, caller_b, stretch = _representable(features, candidate.u, b, scale)
         margins = labelling.margins(stretch * scores + features.offset(u, caller_b, 1))
-        upper = objective(stretch, entries + entry_error, margins - stretch * error)
-        # By convexity, rounding can have lowered the objective no more than it can have raised it.
-        allowance = 2 * (upper - objective(stretch, entries, margins)) + 8 * risk.loss.rounding * upper
-        norm = stretch * float(np.linalg.norm(entries))
+        upper = objective(stretch, safe_entries, margins - stretch * error)
+
+        def allowance() -> float:
+            """By convexity, rounding can have lowered the objective no more than it can have raised it."""
+            return 2 * (upper - objective(stretch, entries, margins)) + 8 * risk.loss.rounding * upper
+
+        norm = stretch * unscaled_norm
         radius = stretch * (high - low) / 2
         interval = (caller_b - radius, caller_b + radius) if u.ndim == 1 else None
         return Assessment(candidate, u, caller_b, norm, upper, None, allowance, margins, b_interval=interval)
@@ -113,6 +120,8 @@ def _representable(features: Features, u: Array, b: Any, scale: float) -> _Multi
     With a column near 1e9 the caller's b is so large that rounding it shifts every margin. Among
     multiples that differ in their last bits, one has a b that happens to round well.
     """
+    if not features.is_shifted:
+        return _Multiple(scale * u, scale * b, scale)
 
     def multiple(last_bits: int) -> _Multiple:
         stretch = scale * (1 + last_bits * EPS)
@@ -138,7 +147,7 @@ def feasible(problem: Problem, alpha: Array) -> Array:
 class DualPoint(NamedTuple):
     alpha: Array
     lower: float  # No optimum is below 0, so this is not either.
-    allowance: float = 0.0  # for rounding
+    find_allowance: Callable[[], float] = no_allowance
 
 
 def gain_below(risk: Risk, alpha: Array, slips: Array | float, mass_per_row: Array) -> float:
@@ -147,7 +156,7 @@ def gain_below(risk: Risk, alpha: Array, slips: Array | float, mass_per_row: Arr
     That gain is concave and 0 at 0, so it loses no more than the same fraction.
     """
     conjugates = risk.conjugates(alpha)
-    lost = float(((slips + risk.loss.rounding) * (np.abs(conjugates) + mass_per_row)).sum())
+    lost = summed_sizes((slips + risk.loss.rounding) * (np.abs(conjugates) + mass_per_row))
     return -(_sum_above(conjugates, risk.loss.rounding) + lost)
 
 
@@ -180,12 +189,17 @@ def lower_bound(problem: Problem, alpha: Array, shortfall: Shortfall, accurately
         if problem.loss.is_constraint:
             mass = float(alpha.sum())
             scales = [mass / (float(entries @ entries) or mass)]
-        else:  # With a kink, a small enough multiple makes the penalty's conjugate vanish.
+        elif not penalty.term.kink:
+            scales = [1.0]
+        else:  # A small enough multiple makes the penalty's conjugate vanish.
             absorbed = penalty.absorbed_multiple(entries) * (1 - 8 * EPS)
             scales = [1.0, absorbed] if 0 < absorbed < 1 else [1.0]
         return max((dual(entries, shortfall, scale), scale) for scale in scales)
 
     lower, scale = best_multiple(entries + entry_error, Shortfall(slip, shortfall.stray))
-    without_rounding = best_multiple(entries, Shortfall())[0]
-    allowance = 2 * max(without_rounding - lower, 0.0) + 16 * problem.loss.rounding * lower
+
+    def allowance() -> float:
+        without_rounding = best_multiple(entries, Shortfall())[0]
+        return 2 * max(without_rounding - lower, 0.0) + 16 * problem.loss.rounding * lower
+
     return DualPoint(scale * alpha, lower, allowance)

@@ -186,7 +186,7 @@ class Conic(Certifier):
             self.reading.norm(u),
             upper=self.reported(upper),
             lower=lower,
-            allowance=self.reported(upper + allowance) - self.reported(upper),
+            find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
             solution=self.reduced.solution(x, point.z),
         )
 

@@ -37,7 +37,7 @@ class Fenchel(Certifier):
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         candidate = self._at_no_cost(candidate) or candidate
         quick = self._assess(candidate, tol, poll, accurately=False)
-        hidden_separator = quick.margins is not None and quick.margins.min() > 0 and quick.upper == math.inf
+        hidden_separator = quick.upper == math.inf and quick.margins is not None and quick.margins.min() > 0
         if quick.within(tol) or not (quick.within_but_for_rounding(tol) or hidden_separator):
             return quick
         return self._assess(candidate, tol, poll, accurately=True)
@@ -69,14 +69,13 @@ class Fenchel(Certifier):
         if self._overflows(candidate, scores[0]):
             return self._in_units_of_the_loss(candidate, scores, tol, poll)
         primal = upper_bound(problem, problem.risk, 1.0, candidate, scores, self.improve, self.unit_norm)
-        best = primal = replace(primal, per_lambda=problem.regularisation.weighs_penalty)
+        if problem.regularisation.weighs_penalty:
+            primal = replace(primal, per_lambda=True)
+        best = primal
         for proposal in self._multipliers(primal, poll):
-            alpha, lower, allowance = self._dual_point(proposal, poll, accurately)
-            if self.unit_norm and math.isfinite(primal.upper):
-                alpha = alpha / math.sqrt(primal.upper)
-            if best.lower is None or lower > best.lower:
-                alpha = problem.labelling.by_class(alpha)
-                best = replace(primal, alpha=alpha, lower=lower, allowance=primal.allowance + allowance)
+            dual = self._dual_point(proposal, poll, accurately)
+            if best.lower is None or dual.lower > best.lower:
+                best = self._with_lower_bound(primal, dual)
             if best.within(tol) or not math.isfinite(primal.upper):
                 return best
         if self._has_a_negligible_penalty(primal, tol):
@@ -84,6 +83,17 @@ class Fenchel(Certifier):
             by_the_loss = self._in_units_of_the_loss(candidate, scores, tol, poll)
             return by_the_loss if by_the_loss.within(tol) else best
         return best
+
+    def _with_lower_bound(self, primal: Assessment, dual: DualPoint) -> Assessment:
+        alpha = dual.alpha
+        if self.unit_norm and math.isfinite(primal.upper):
+            alpha = alpha / math.sqrt(primal.upper)
+        return replace(
+            primal,
+            alpha=self.problem.labelling.by_class(alpha),
+            lower=dual.lower,
+            find_allowance=lambda: primal.allowance + dual.find_allowance(),
+        )
 
     def _at_no_cost(self, candidate: Candidate) -> Candidate | None:
         """If the unpenalised part of a classifier separates the rows, a multiple of it pays no hinge."""

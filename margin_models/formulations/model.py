@@ -200,8 +200,10 @@ class Model(ABC):
     def support_points(self) -> Matrix:
         return self.kernel.support_points(self.data.X, self.data.kept)
 
-    def kernel_features(self) -> KernelFeatures:
+    def kernel_features(self, compiled: bool = False) -> KernelFeatures:
         operator = self.kernel.operator(self.data.X, self.support_points)
+        if compiled:
+            operator = operator.compiled()
         rounding = operator.rounding + self.kernel.sensitivity(self.data.uncertainty)
         return KernelFeatures(replace(operator, rounding=rounding), self.defect)
 
@@ -218,10 +220,10 @@ class Model(ABC):
             return len(self.data.y) <= most_rows and size <= memory / 4
         return size <= memory / 2
 
-    def features(self, memory: float, for_a_path: bool = False) -> Features:
+    def features(self, memory: float, for_a_path: bool = False, compiled: bool = False) -> Features:
         if self.linear:
             return self.linear_features
-        features = self.kernel_features()
+        features = self.kernel_features(compiled)
         return features.held() if self.holds_its_kernel(memory, for_a_path) else features
 
     @cached_property

@@ -3,6 +3,7 @@
 import itertools
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from ..errors import InputError
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, Matrix, blocks, stored
 from ..plumbing import limits
 from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel, KernelFeatures
@@ -19,6 +20,8 @@ from ..problem.training import TrainingSet, columns_at
 from .design import Formulation
 from .model import Constraints, Model
 from .reading import AsWeights
+
+_ROWS_AT_A_TIME = 32  # of a kernel matrix, which then stay in the processor's cache
 
 
 def count_parts(classes: int, multiclass: str | None) -> int:
@@ -183,18 +186,16 @@ class SharedFeatures:
         first, second = self.model.sides[number]
         if first is None or not part.holds_its_kernel(memory):
             return KernelFeatures(kernel.operator.take(rows), part.defect)
-        K = np.empty((len(rows), len(rows)))
-        negative = np.flatnonzero(part.data.y < 0)
-        positive = np.flatnonzero(part.data.y > 0)
         between = self._block(first, second)
-        _put(K, negative, positive, between)
-        _put(K, positive, negative, between.T)
-        _put(K, positive, positive, self._within(second))
-        _put(K, negative, negative, self._within(first))
+        strips = (self._within(first), between), (between.T, self._within(second))
+        K = _interleaved(strips, is_second=part.data.y > 0)
         return HeldKernel(K, kernel.operator.numbered().take(rows), part.defect)
 
     def _block(self, first: int, second: int) -> Array:
-        return self.classes[first].evaluate(self.classes[first].left, self.classes[second].right)
+        one, other = self.classes[first], self.classes[second]
+        if _entries_per_row(other.left) < _entries_per_row(one.left) and one.symmetric:
+            return self._block(second, first).T  # A sparse product costs by the entries of its left side.
+        return one.evaluate(one.left, other.right)
 
     def _within(self, place: int) -> Array:
         with self.locks[place]:
@@ -205,10 +206,24 @@ class SharedFeatures:
             return block
 
 
-def _put(K: Array, rows: Array, columns: Array, block: Array) -> None:
-    """Files are often sorted by class, and a slice is many times faster than two lists."""
-    in_runs = all(places[-1] - places[0] == len(places) - 1 for places in (rows, columns))
-    if in_runs:
-        K[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] = block
-    else:
-        K[np.ix_(rows, columns)] = block
+def _entries_per_row(X: Matrix) -> float:
+    return stored(X).size / X.shape[0]
+
+
+def _interleaved(strips: Sequence[tuple[Array, Array]], is_second: Array) -> Array:
+    """The matrix whose four blocks are given class by class, in the order of the rows."""
+    K = np.empty((len(is_second), len(is_second)))
+    by_class = np.argsort(is_second, kind="stable")
+    members = np.split(by_class, [np.count_nonzero(~is_second)])
+    # Files are often sorted by class, and slices are the fastest.
+    if all(rows[-1] - rows[0] == len(rows) - 1 for rows in members):
+        runs = [slice(rows[0], rows[-1] + 1) for rows in members]
+        for run, strip in zip(runs, strips, strict=True):
+            K[run, runs[0]], K[run, runs[1]] = strip
+        return K
+    # Gathering columns, a few rows at a time, is several times faster than scattering entries.
+    columns = np.argsort(by_class)
+    for rows, (left, right) in zip(members, strips, strict=True):
+        for few in blocks(len(rows), _ROWS_AT_A_TIME):
+            K[rows[few]] = np.hstack([left[few], right[few]]).take(columns, axis=1, mode="clip")
+    return K

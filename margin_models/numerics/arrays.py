@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg.blas import dasum
 
 from ..errors import InputError
 
@@ -141,6 +142,13 @@ def column_moments(X: Matrix) -> tuple[Array, Array]:
     zeros = n - np.bincount(X.indices, minlength=d)
     of_stored = np.bincount(X.indices, weights=(X.data - mean[X.indices]) ** 2, minlength=d)
     return mean, (of_stored + zeros * mean**2) / n
+
+
+def summed_sizes(values: Array | float) -> float:
+    """Σ |value|. On short vectors BLAS is several times as fast as NumPy's two calls."""
+    if not isinstance(values, np.ndarray):
+        return abs(values)
+    return dasum(values.ravel("K")) if values.size else 0.0
 
 
 def longest_row(X: Matrix) -> int:

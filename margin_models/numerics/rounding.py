@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from .arrays import EPS, Array, Matrix, blocks, stored, with_entries
+from .arrays import EPS, Array, Matrix, blocks, stored, summed_sizes, with_entries
 
 # A little above u, so that k of these cover k roundings that compound.
 ROUNDOFF = 0.51 * EPS
@@ -24,7 +24,7 @@ def total(terms: Array) -> tuple[float, float]:
     if len(terms) == 1:
         only = float(terms[0])
         return only, _RUN * ROUNDOFF * abs(only)
-    size = float(np.abs(terms).sum())
+    size = summed_sizes(terms)
     if not 0 < size < 1e308:
         return float(terms.sum()), size
     runs = np.add.reduceat(terms, np.arange(0, len(terms), _RUN))

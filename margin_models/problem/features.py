@@ -60,6 +60,7 @@ class Features(ABC):
     n: int  # rows
     size: int  # the length of a weight vector
     diagonal: Array  # ‖φ(x)‖² for every row
+    is_shifted = False  # whether its intercept differs from the caller's
 
     @abstractmethod
     def scores(self, u: Array) -> Array:
@@ -121,6 +122,7 @@ class LinearFeatures(Features):
         self.transposed = X.T
         self.n, self.size = X.shape
         self.centre = centre
+        self.is_shifted = bool(np.count_nonzero(centre))
         self.reach = reach  # no entry of a column is larger than its reach
         self.uncertainty = uncertainty  # how far each column may be from the caller's numbers
 
@@ -233,7 +235,7 @@ class LinearFeatures(Features):
     @for_each_class
     def offset(self, u: Array, b: float, sign: int) -> float:
         # With a column of timestamps, b cancels all but a few digits of this sum.
-        shifted = np.flatnonzero(self.centre)
-        if len(shifted) == 0 or not math.isfinite(b):
+        if not (self.is_shifted and math.isfinite(b)):
             return b
+        shifted = np.flatnonzero(self.centre)
         return exact_dot(sign * self.centre[shifted], u[shifted], b)

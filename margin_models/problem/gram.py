@@ -31,6 +31,8 @@ def kernel_block(
     operator: KernelOperator, left: Matrix, right: Matrix, into: tuple[Array, Array] | None = None
 ) -> Array:
     """The kernel matrix of some of an operator's rows. `into` is an array to fill, and which of its rows."""
+    if into is None and 0 < left.shape[0] * right.shape[0] <= _TILE_ENTRIES:
+        return np.ascontiguousarray(operator.evaluate(left, right), dtype=float)
     if into is None:
         K = np.empty((left.shape[0], right.shape[0]))
         slots = None
@@ -110,8 +112,10 @@ class Defect:
     asymmetry: float = 0.0  # the longest row of K − Kᵀ
     note: str = ""
 
-    def score_error(self, u: Array) -> Array:
+    def score_error(self, u: Array) -> Array | float:
         """The bounds are made to hold for both matrices."""
+        if not (self.asymmetry or np.count_nonzero(self.shift)):
+            return 0.0
         of_asymmetry = self.asymmetry * float(np.linalg.norm(u)) if self.asymmetry else 0.0
         return self.shift * np.abs(u) + of_asymmetry
 

@@ -1,7 +1,6 @@
 """Rows that are known only through their kernel."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..numerics import newton_systems as systems
-from ..numerics.arrays import Array, blocks
+from ..numerics.arrays import Array, blocks, summed_sizes
 from ..numerics.newton_systems import System
 from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
 from ..numerics.threads import in_parallel
@@ -23,6 +22,8 @@ _PRECONDITIONER_RANK = 500
 _TESTED_ROWS = 3000
 # Up to this many entries, copying some rows costs less than setting up a sparse product.
 _COPIED_ENTRIES = 1e5
+# Up to this many, the whole product costs less than finding those rows.
+_SMALL_ENTRIES = 6e4
 
 
 class KernelFeatures(Features):
@@ -117,9 +118,13 @@ class KernelFeatures(Features):
         given = self.operator.lengths
         return np.sqrt(np.abs(self.diagonal) + self.defect.shift) if given is None else given
 
+    @cached_property
+    def _scales(self) -> Array:
+        """Two rows: the `lengths`, and their products with the operator's `rounding`."""
+        return np.array([self.lengths, self.lengths * self.operator.rounding])
+
     def _masses(self, u: Array) -> Array:
-        sizes = self.lengths * np.abs(u)
-        return np.array([sizes.sum(), (sizes * self.operator.rounding).sum()])
+        return self._scales.dot(np.abs(u))
 
     def typical_error(self, u: Array) -> float:
         """The rounding to expect in the scores, which is far below the proven bound."""
@@ -140,16 +145,19 @@ class KernelFeatures(Features):
         else:
             scores = self.scores(u)
             sums = self._sums(u)
-        mass, of_entries = sum((masses for _, masses in sums), np.zeros(2))
-        of_sums = ROUNDOFF * sum((terms + SPARE_ROUNDINGS) * masses[0] for terms, masses in sums)
-        rounding = self.lengths * (of_sums + of_entries + self.operator.rounding * mass)
-        return scores, rounding + self.defect.score_error(u) + UNDERFLOW
+        mass = of_entries = of_sums = 0.0
+        for terms, masses in sums:
+            mass += masses[0]
+            of_entries += masses[1]
+            of_sums += ROUNDOFF * (terms + SPARE_ROUNDINGS) * masses[0]
+        rounding = np.dot((of_sums + of_entries, mass), self._scales)
+        return scores, rounding + (self.defect.score_error(u) + UNDERFLOW)
 
     @for_each_class
     def entries(self, u: Array, scores: Array, error: Array | float) -> tuple[Array, float]:
         square, summation = total(u * scores)
         norm = math.sqrt(max(square, 0))
-        excess = float((np.abs(u) * error).sum()) + 2 * summation
+        excess = summed_sizes(u * error) + 2 * summation
         return np.array([norm]), excess / (math.sqrt(norm**2 + excess) + norm) if excess else 0.0
 
     @for_each_class
@@ -166,12 +174,10 @@ class HeldKernel(KernelFeatures):
 
     def __init__(self, K: Array, source: KernelOperator | None = None, defect: Defect | None = None) -> None:
         numbers = np.arange(len(K))[:, None]
-        operator = KernelOperator(numbers, numbers, lambda i, j: K[i, j.T])
-        if source is not None:
-            operator = replace(operator, lengths=source.lengths, rounding=source.rounding)
-        super().__init__(operator, defect)
+        errors = () if source is None else (source.lengths, source.rounding)
+        super().__init__(KernelOperator(numbers, numbers, lambda i, j: K[i, j.T], *errors), defect)
         self.K = K
-        self.diagonal = np.diagonal(K)
+        self.diagonal = K.diagonal()
 
     def block(self, rows: Array | slice, columns: Array | slice) -> Array:
         if isinstance(rows, slice) or isinstance(columns, slice):
@@ -181,16 +187,16 @@ class HeldKernel(KernelFeatures):
     def scores(self, u: Array) -> Array:
         # A solver, the two sides of the certificate and the next solve all ask for the same product.
         last, known = self._last
-        if not np.array_equal(u, last):
+        if np.count_nonzero(u != last):
             known = self._product(u)
             self._last = u.copy(), known
         return known.copy()
 
     def _product(self, u: Array) -> Array:
         """A sparse vector takes only its own rows: the transpose's product. The bounds cover either."""
+        if self.K.size <= _SMALL_ENTRIES or 2 * np.count_nonzero(u) > self.n:
+            return self.K.dot(u)
         used = np.flatnonzero(u)
-        if 2 * len(used) > self.n:
-            return self.K @ u
         if len(used) * self.n < _COPIED_ENTRIES:
             return u[used] @ self.K[used]
         return (sparse.csr_array((u[used], used, [0, len(used)]), (1, self.n)) @ self.K)[0]

@@ -53,6 +53,7 @@ class KernelOperator:
     rounding: Array | float = EPS  # a user's function is trusted to this
     works_in_single: bool = False
     symmetric: bool = False  # by theory, so that on the training rows an entry may stand for its mirror image
+    compiled_evaluate: Callable[[Matrix, Matrix], Array] | None = None
 
     @property
     def is_rough(self) -> bool:
@@ -68,6 +69,10 @@ class KernelOperator:
         """With the rows' numbers in place of the rows, for where the entries are known already."""
         numbers = np.arange(self.left.shape[0])[:, None]
         return replace(self, left=numbers, right=numbers)
+
+    def compiled(self) -> "KernelOperator":
+        """The same, faster, for a caller that loads the compiler in any case."""
+        return self if self.compiled_evaluate is None else replace(self, evaluate=self.compiled_evaluate)
 
     def rough(self) -> "KernelOperator":
         """The same in single precision, which is twice as fast, where the kernel allows it."""
@@ -87,7 +92,7 @@ def _inner_products(A: Matrix, B: Matrix) -> Array:
 def _mostly_zeros(A: Matrix, B: Matrix) -> bool:
     """Whether skipping the zeros of a dense A beats BLAS, on a matrix large enough to be worth a compiler."""
     large = not sparse.issparse(B) and A.shape[0] * B.shape[0] > _DENSE_ENTRIES
-    return large and np.count_nonzero(A) < A.size / 4
+    return large and np.count_nonzero(A != 0) < A.size / 4
 
 
 def _exp(exponents: Array, compiled: bool) -> Array:
@@ -101,10 +106,10 @@ def _exp(exponents: Array, compiled: bool) -> Array:
 
 
 def _joined(X: Matrix, *columns: Array) -> Matrix:
-    more = np.column_stack(columns)
+    more = np.transpose(columns)
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_array(more)], format="csr")
-    return np.hstack([X, more])
+    return np.concatenate([X, more], axis=1)
 
 
 def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
@@ -210,15 +215,17 @@ class RBF(_WithGamma):
         centre = exact_centre(*column_range(B)) if sparse.issparse(B) or thin else B.mean(axis=0)
         right = shift_columns(B, centre)
         left = right if A is B else shift_columns(A, centre)
-        left_squares = self.gamma * squared_norms(left)
         right_squares = self.gamma * squared_norms(right)
+        left_squares = right_squares if A is B else self.gamma * squared_norms(left)
         ones = np.ones(len(right_squares))
         terms = longest_row(right)
         if right_squares.max() > _CANCELLATION and not sparse.issparse(B):
             # An exponent z is off by (terms + 3) u z, and z exp(−z) is at most 1/e.
             evaluate = partial(self._by_differences, large)
             return KernelOperator(A, B, evaluate, ones, (terms / 5 + 3) * ROUNDOFF, symmetric=True)
-        if not sparse.issparse(B) and not (varies := right.any(axis=0)).all():  # Images have blank borders.
+        if (
+            not sparse.issparse(B) and not (varies := (right != 0).any(axis=0)).all()
+        ):  # Images have blank borders.
             right = right.compress(varies, axis=1)
             left = right if A is B else left[:, varies]
         # With two more columns, one matrix product gives the whole exponent 2γ x·z − γ‖x‖² − γ‖z‖².
@@ -229,8 +236,10 @@ class RBF(_WithGamma):
         single = right_squares.max() <= _CANCELLATION
         # The terms of an exponent, and the squared norms within it, come to at most thrice both rows' γ‖x‖².
         rounding = (2 + (3 * terms + 12) * right_squares) * ROUNDOFF
-        evaluate = partial(self._by_product, large)
-        return KernelOperator(left, right, evaluate, ones, rounding, works_in_single=single, symmetric=True)
+        return KernelOperator(
+            left, right, partial(self._by_product, large), ones, rounding, works_in_single=single,
+            symmetric=True, compiled_evaluate=partial(self._by_product, True),
+        )  # fmt: skip
 
     def sensitivity(self, uncertainty: Array) -> float:
         return math.sqrt(self.gamma) * float(np.linalg.norm(uncertainty))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import EPS, Array, Matrix, scale_rows
+from ..numerics.arrays import EPS, Array, Matrix, scale_rows, summed_sizes
 from ..numerics.rounding import ROUNDOFF, total
 from .curvature import Curvature, RowCurvature
 from .risk import Risk
@@ -129,19 +129,21 @@ class TwoClasses(Labelling):
         return np.minimum(alpha, ceiling)
 
     def balanced(self, alpha: Array) -> Array:
-        positive = self.y > 0
-        plus = total(alpha * positive)[0]
-        minus = total(alpha * ~positive)[0]
+        of_positives = alpha * (self.y > 0)
+        of_negatives = alpha - of_positives
+        plus = total(of_positives)[0]
+        minus = total(of_negatives)[0]
         if plus == minus:
             return alpha
-        heavier = positive if plus > minus else ~positive
-        return alpha * np.where(heavier, min(plus, minus) / max(plus, minus), 1)
+        if plus > minus:
+            return of_negatives + of_positives * (minus / plus)
+        return of_positives + of_negatives * (plus / minus)
 
     def shortfall(self, alpha: Array, accurately: bool) -> Shortfall:
         signed = self.y * alpha
         imbalance, error = (math.fsum(signed.tolist()), 0.0) if accurately else total(signed)
         # The heavier class holds half of the mass, and can give up the imbalance.
-        return Shortfall(slip=2.1 * (abs(imbalance) + error) / float(alpha.sum()))
+        return Shortfall(slip=2.1 * (abs(imbalance) + error) / summed_sizes(alpha))
 
     def signed_rows(self, X: Matrix) -> Matrix:
         return scale_rows(self.y, X)

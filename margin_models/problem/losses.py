@@ -116,10 +116,10 @@ class Hinge(_QuadraticDual):
         # The slope in b starts at minus the positives' weight, and rises by a row's weight at its kink.
         kinks = y - scores
         positive = y > 0
-        if weights.min() == weights.max():
+        if not np.count_nonzero(weights != weights[0]):
             count = np.count_nonzero(positive)
-            split = np.partition(kinks, count)
-            return float(split[:count].max()), float(split[count])
+            kinks.partition(count)
+            return float(kinks[:count].max()), float(kinks[count])
         order = np.argsort(kinks)
         slopes = np.cumsum(weights[order]) - weights[positive].sum()
         flat = min(64 * EPS * weights.sum(), weights.min() / 4)

@@ -52,12 +52,12 @@ class Risk:
 
     def best_intercepts(self, scores: Array, y: Array, start: float) -> tuple[float, float]:
         """The interval of b over which the risk of the margins y(scores + b) is least."""
+        if interval := self.loss.best_intercepts(scores, y, self.weights):
+            return interval
 
         def slope(b: float) -> tuple[float, float]:
             alpha, curvature = self.multipliers(y * (scores + b))
             return -float(alpha @ y), float(curvature.sum())
 
-        if interval := self.loss.best_intercepts(scores, y, self.weights):
-            return interval
         b = increasing_root(slope, start, step=1.0, resolution=EPS)
         return b, b

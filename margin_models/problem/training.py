@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -45,7 +46,12 @@ class TrainingSet:
         """An earlier release's pickle has no columns."""
         vars(self).update({"columns": {}} | state)
 
-    @property
+    @cached_property
+    def is_unweighted(self) -> bool:
+        """Whether each of the caller's rows has the weight 1."""
+        return bool(np.count_nonzero(self.weights == 1) == self.n_given)
+
+    @cached_property
     def note(self) -> str:
         if not self.uncertainty.any():
             return ""
@@ -57,6 +63,8 @@ class TrainingSet:
 
     def spread(self, values: Array) -> Array:
         """One entry for each of the caller's rows: zero where the weight was zero."""
+        if len(self.kept) == self.n_given:
+            return values.astype(float, order="C")
         entries = np.zeros((self.n_given, *values.shape[1:]))
         entries[self.kept] = values
         return entries

@@ -24,6 +24,8 @@ from .verdict import reported_bounds, result_of
 
 OUR_SOLVERS = ("auto", "native")
 
+Reference = Callable[[], tuple[Certifier, Assessment | None]]
+
 
 class Solved(NamedTuple):
     place: int
@@ -54,10 +56,11 @@ def along(
     for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
         budget = Budget(settings.time_limit, settings.max_iter, started, share_of=stated_limit)
         budget.build_seconds = budget.elapsed
-        reference = cache(partial(_reference, model, features, regularisation, settings, budget))
+        reference: Reference = partial(_reference, model, features, regularisation, settings, budget)
         certifier = model.certifier(features, regularisation)
         certifier.improve = not backend.keeps_its_b
         if not model.is_conic and not backend.gives_multipliers:
+            reference = cache(reference)
             certifier = Referenced(certifier, reference, regularisation.lam)
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
@@ -66,7 +69,7 @@ def along(
                 with suppress(OutOfBudget), budget.checking():
                     prefer_exact_zeros(model, regularisation, monitor)
             monitor.tol = tol
-            result = result_of(model, regularisation, backend.name, monitor, claim)
+            result = result_of(model, regularisation, backend.name, monitor, claim, settings.only_predicts)
             optimum = None
             if monitor.trace:
                 sharpest = monitor.best if model.is_conic else reference()[1]

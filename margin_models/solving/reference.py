@@ -32,8 +32,12 @@ class Referenced(Certifier):
         if reference is None or reference.lower is None:
             return assessment
         if reference.per_lambda == assessment.per_lambda:
-            allowance = assessment.allowance + reference.allowance
-            return replace(assessment, lower=reference.lower, alpha=reference.alpha, allowance=allowance)
+            return replace(
+                assessment,
+                lower=reference.lower,
+                alpha=reference.alpha,
+                find_allowance=lambda: assessment.allowance + reference.allowance,
+            )
         if self.lam < 1e-300:  # The two scales are too far apart for doubles.
             return assessment
         unit = self.lam if assessment.per_lambda else 1.0
@@ -41,7 +45,11 @@ class Referenced(Certifier):
         upper = assessment.upper * unit
         if unit != 1:  # That product was rounded.
             upper *= 1 + 1e-15
-        allowance = assessment.allowance * unit
         return replace(
-            assessment, upper=upper, lower=lower, alpha=reference.alpha, allowance=allowance, per_lambda=False
+            assessment,
+            upper=upper,
+            lower=lower,
+            alpha=reference.alpha,
+            find_allowance=lambda: assessment.allowance * unit,
+            per_lambda=False,
         )

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from ..backends import Settings, SolverLike
+from ..backends import Settings, SolverLike, backend_of
 from ..errors import InputError
 from ..formulations import Model
 from ..formulations.parts import InParts
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
+from .along import OUR_SOLVERS, along
 from .along import Solved as Solved
-from .along import along
 from .auto_grid import AUTO, auto_grid
 from .in_parts import along_in_parts
 
@@ -151,6 +151,14 @@ def results_along(
         return along_in_parts(model, regularisations, solver, settings)
 
     def make_features() -> Features:
-        return features or model.features(settings.memory, for_a_path=is_a_path)
+        compiled = _repays_the_compiler(model, solver, settings)
+        return features or model.features(settings.memory, for_a_path=is_a_path, compiled=compiled)
 
     return along(model, regularisations, solver, settings, make_features, aim)
+
+
+def _repays_the_compiler(model: Model, solver: SolverLike, settings: Settings) -> bool:
+    """Our solver loads Numba for a run of kernel SVMs in any case. It stops the clock for that; we do not."""
+    is_an_svm = model.loss is not None and model.loss.dual_curvature is not None and not model.is_conic
+    is_ours = backend_of(solver).name in OUR_SOLVERS
+    return is_an_svm and is_ours and settings.one_of_many and settings.time_limit is None

@@ -29,8 +29,14 @@ _DIAGNOSES: dict[Diagnosis | None, str] = {
 
 
 def result_of(
-    model: Model, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim
+    model: Model,
+    regularisation: Regularisation,
+    solver: str,
+    monitor: Monitor,
+    claim: Claim,
+    only_predicts: bool = False,
 ) -> Result:
+    """`only_predicts` leaves out the multipliers and the support."""
     best = monitor.best
     budget = monitor.budget
     certifier = monitor.certifier
@@ -43,7 +49,8 @@ def result_of(
     elif best is not None:
         answer = _classifier_fields(model, best) | _solution_fields(model, best)
         if not (isinstance(model, BuiltIn) and model.factory.any_separator):
-            answer |= reported_bounds(model, best, regularisation) | _multiplier_fields(model, best)
+            answer |= reported_bounds(model, best, regularisation)
+            answer |= {} if only_predicts else _multiplier_fields(model, best)
     if status is Status.OPTIMAL and regularisation.unpenalised and not (model.is_conic or model.multiclass):
         data = model.data
         spread = covariance(data.X, data.weights, answer["w"], answer["b"], data.intercept)
@@ -102,7 +109,7 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
         "built_in": not model.is_conic and is_from_l1_ratio(model.penalty),
         "multiclass": model.multiclass,
         "intercept": data.intercept,
-        "weights": None if np.array_equal(data.weights, np.ones(data.n_given)) else data.spread(data.weights),
+        "weights": None if data.is_unweighted else data.spread(data.weights),
         "tol": tol,
         "penalty_factor": model.penalty.factors,
         "penalty_groups": model.penalty.groups,
@@ -222,7 +229,7 @@ def reported_bounds(
 def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     data = model.data
     linear = model.linear
-    used = np.flatnonzero(best.u.reshape(len(best.u), -1).any(axis=1))
+    used = np.nonzero(best.u if best.u.ndim == 1 else best.u.any(axis=1))[0]
     classifier = Classifier(
         weights=(best.u if linear else best.u[used]).T.copy(),
         b=best.b,
@@ -275,7 +282,7 @@ def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:
 def _supporting(model: Model, best: Assessment) -> Array:
     """At the optimum either α or the room beyond the margin is zero in each row. The larger one is not."""
     assert best.alpha is not None and best.margins is not None and model.loss is not None  # noqa: PT018
-    if model.loss.dual_curvature is None or not best.alpha.any():
+    if model.loss.dual_curvature is None or not np.count_nonzero(best.alpha):
         return best.alpha > 0
     level = best.margins.min() if model.loss.is_constraint and math.isfinite(best.upper) else 1.0
     shares = best.alpha / (1 if model.loss.is_constraint else model.data.weights)

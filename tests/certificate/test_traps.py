@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 
 import margin_models as mm
+from margin_models.certificate.bounds import DualPoint
 
 decimal = np.vectorize(Decimal, otypes=[object])
 
@@ -201,7 +202,7 @@ def test_a_tiny_memory_budget_is_no_error(factory, memory_mb):
 
 def test_bounds_that_contradict_each_other_are_not_clamped(monkeypatch):
     monkeypatch.setattr(
-        "margin_models.certificate.fenchel.lower_bound", lambda _, alpha, *__: (alpha, 1e9, 0.0)
+        "margin_models.certificate.fenchel.lower_bound", lambda _, alpha, *__: DualPoint(alpha, 1e9)
     )
     result = mm.solve(mm.hard_margin(*separable()), "native")
     assert (result.status, result.lower_bound, result.gap) == ("uncertified", None, None)

@@ -18,7 +18,7 @@ from ...results.result import Result, Status
 from ..base import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
 from .interior_point import solve_in_the_interior, suits_the_interior
-from .margin import cold_start, solve_by_rounds, warm_start
+from .margin import Earlier, cold_start, first_multipliers, first_state, solve_by_rounds
 from .newton import Subproblem
 from .smooth import solve_smooth
 from .subspace import Subspace, suits_a_subspace
@@ -107,7 +107,7 @@ class NativeSolver:
     model: BuiltIn | MultinomialModel
     features: Features
     settings: Settings
-    earlier: tuple[Candidate, Regularisation] | None = None
+    earlier: Earlier | None = None
     drift: Candidate | None = None  # how the classifier changed between the last two solves
     polishing: bool = False  # `earlier` is nearly the answer
 
@@ -157,26 +157,15 @@ class NativeSolver:
         if method in (Method.NEWTON, Method.PROXIMAL_NEWTON):
             solve_smooth(problem, self.earlier, self.drift, monitor)
             return
-        features = self.features
         risk = problem.risk
-        whole = Subproblem.of(problem)
         # With a kernel, looking for a witness costs less than one step towards a separator that is not there.
         if risk.loss.is_constraint and not self.model.linear and monitor.offer(None):
             return
-        if self.earlier is None or self.earlier[0].alpha is None:
-            start = cold_start(whole, risk)
-        else:
-            start = warm_start(whole, risk, self.earlier[0], self.earlier[1].C)
         if method is Method.DECOMPOSITION:
-            from .decomposition import Decomposition
-
-            assert isinstance(features, KernelFeatures)
-            Decomposition(features, whole.y, whole.intercept, risk, self.spare_memory, monitor).solve(
-                feasible(problem, start.alpha), exactly=not self.settings.only_predicts
-            )
-            if monitor.done or not _is_small(features):
-                return
-            start = cold_start(whole, risk)
+            self._decompose(problem, monitor)
+            return
+        whole = Subproblem.of(problem)
+        start = first_state(whole, risk, self.earlier)
         if method is Method.SWEEPS:
             from .sweeps import solve_by_sweeps
 
@@ -185,3 +174,19 @@ class NativeSolver:
             start = solve_in_the_interior(whole, risk, start, monitor)
         if not (monitor.done and method in (Method.SWEEPS, Method.INTERIOR_POINT)):
             solve_by_rounds(whole, risk, start, monitor)
+
+    def _decompose(self, problem: Problem, monitor: Monitor) -> None:
+        from .decomposition import Decomposition
+
+        features = self.features
+        data = problem.data
+        risk = problem.risk
+        assert isinstance(features, KernelFeatures)
+        alpha = first_multipliers(risk, self.earlier)
+        if self.earlier is not None:
+            alpha = feasible(problem, alpha)
+        decomposition = Decomposition(features, data.y, data.intercept, risk, self.spare_memory, monitor)
+        decomposition.solve(alpha, exactly=not self.settings.only_predicts)
+        if _is_small(features) and not monitor.done:
+            whole = Subproblem.of(problem)
+            solve_by_rounds(whole, risk, cold_start(whole, risk), monitor)

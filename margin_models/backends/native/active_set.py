@@ -18,6 +18,20 @@ _MOST_SETBACKS = 4
 
 
 @compiled
+def lifted_block(Q: Array, diagonal_shift: Array, free: Array, lift: float) -> Array:
+    """The upper triangle of the matrix whose factor `pivot` starts from."""
+    count = len(free)
+    block = np.zeros((count, count))
+    for entry in range(count):
+        i = free[entry]
+        row = Q[i]
+        block[entry, entry] = (row[i] + diagonal_shift[i] + lift) * (1 + RIDGE)
+        for other in range(entry + 1, count):
+            block[entry, other] = row[free[other]] + lift
+    return block
+
+
+@compiled
 def pivot(
     Q: Array,
     diagonal_shift: Array,

@@ -13,12 +13,12 @@ import numba
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from ...numerics.arrays import Array, blocks
+from ...numerics.arrays import Array, blocks, summed_sizes
 from ...numerics.rounding import ROUNDOFF
 from ...problem.features import LARGEST_FACTOR, Features
 from ...problem.risk import Risk
 from ..monitor import Monitor
-from .active_set import CONVERGED, CROWDED, RIDGE, UNFINISHED, pivot
+from .active_set import CONVERGED, CROWDED, UNFINISHED, lifted_block, pivot
 from .smo import smo
 
 MOST_NOISE = 0.01  # in the margins
@@ -129,12 +129,12 @@ class Block:
             if ending != UNFINISHED or work <= 0:
                 break
             self.monitor.poll()
-        lengths = np.sqrt(np.abs(np.diagonal(self.K)))
+        lengths = np.sqrt(np.abs(self.K.diagonal()))
         change = dual.c - c
         noise = 8 * ROUNDOFF * float(lengths.max() * (lengths @ np.abs(dual.c)))
         # The objective is quadratic, so its mean gradient along the change gives what it has gained.
-        is_sound = (
-            noise < MOST_NOISE and (dual.gradient + gradient) @ change >= -2 * noise * np.abs(change).sum()
+        is_sound = noise < MOST_NOISE and (dual.gradient + gradient) @ change >= -2 * noise * summed_sizes(
+            change
         )
         if not is_sound:
             dual.c[:] = c
@@ -147,32 +147,32 @@ class Block:
         dual = self.dual
         n = len(self.K)
         slack = np.minimum(dual.c - dual.low, dual.high - dual.c)
-        free = np.flatnonzero(slack > 0)
-        free = free[np.argsort(-slack[free])]
-        count = len(free)
+        count = int(np.count_nonzero(slack > 0))
         room = min(count + min(count, 300) + 100, n)
+        freest_first = (-slack).argsort()[:room]
+        free = freest_first[:count]
         R = np.empty((room, room))
-        diagonal = np.diagonal(self.K)
+        diagonal = self.K.diagonal()
         typical_entry = float(np.sort(diagonal[free])[count // 2] if count else diagonal[0])
         lift = typical_entry if dual.paired else 0.0
         if count:
-            matrix = self.K.take(free[:, None] * n + free)
-            matrix += lift
-            np.fill_diagonal(matrix, (diagonal[free] + dual.diagonal_shift[free] + lift) * (1 + RIDGE))
+            matrix = self._call(lifted_block, self.K, dual.diagonal_shift, free, lift)
             factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
             if failed:
                 return None
             R[:count, :count] = factor.T
-        return R, np.resize(free, room), count, lift
+        return R, freest_first, count, lift
 
     def _free_count(self) -> int:
         return int(np.count_nonzero(self.dual.free))
 
     def _run(self, routine: Any, *further: Any) -> Any:
-        """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
         dual = self.dual
         problem = (self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired)
-        arguments = (*problem, *further)
+        return self._call(routine, *problem, *further)
+
+    def _call(self, routine: Any, *arguments: Any) -> Any:
+        """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
         if not routine.overloads:
             with self.monitor.budget.paused():
                 routine.compile(tuple(map(numba.typeof, arguments)))

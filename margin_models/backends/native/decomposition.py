@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ...certificate.assessment import Candidate
-from ...numerics.arrays import Array, largest
+from ...numerics.arrays import Array, largest, summed_sizes
 from ...problem.features import LARGEST_FACTOR
 from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.kernels import KernelOperator
@@ -100,9 +100,9 @@ class Decomposition:
         if not block.solve(monitor.tol):
             return False
         # The gap is about the violation × Σ C over the free rows, and the objective about Σ α.
-        exposure = float(self.risk.upper_bound[dual.free].sum())
-        enough = monitor.tol * max(float(np.abs(dual.c).sum()) / (exposure or 1), 0.02)
-        if dual.violation() > enough:
+        exposure = summed_sizes(self.risk.upper_bound[dual.free])
+        enough = monitor.tol * max(summed_sizes(dual.c) / (exposure or 1), 0.02)
+        if enough < monitor.tol and dual.violation() > enough:
             block.solve(enough)
         if exactly:
             self._make_exact(block)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...certificate.assessment import Candidate
-from ...numerics.arrays import stored
+from ...numerics.arrays import Array, stored
 from ...problem.features import LinearFeatures
+from ...problem.regularisation import Regularisation
 from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
 from .finishing import finish
@@ -23,6 +24,8 @@ _CHEAP_ENTRIES = 2e5
 # ridge penalty with an upper bound on α.
 _FIRST_STEEPNESS_BOUNDED = 1e6
 _FIRST_STEEPNESS = 1e3
+
+Earlier = tuple[Candidate, Regularisation]  # an answer, and where it was one
 
 
 def is_exact(monitor: Monitor) -> bool:
@@ -44,17 +47,23 @@ def cold_start(problem: Subproblem, risk: Risk) -> State:
     return State(problem.point(np.zeros(features.size), 0.0), np.zeros(features.n), sigma)
 
 
-def warm_start(problem: Subproblem, risk: Risk, earlier: Candidate, earlier_C: float) -> State:
-    """From the answer at another C. Multipliers at their upper bound follow it."""
-    assert earlier.alpha is not None
-    alpha = earlier.alpha
-    point = problem.point(earlier.u, earlier.b)
+def first_multipliers(risk: Risk, earlier: Earlier | None) -> Array:
+    """From the answer at another C, if there is one. Multipliers at their upper bound follow C."""
+    if earlier is None or (alpha := earlier[0].alpha) is None:
+        return np.zeros(len(risk.weights))
+    earlier_C = earlier[1].C
     if math.isfinite(earlier_C) and (
-        risk.loss.dual_curvature or np.any(alpha >= (1 - 1e-9) * earlier_C * risk.weights)
+        risk.loss.dual_curvature or np.count_nonzero(alpha >= (1 - 1e-9) * earlier_C * risk.weights)
     ):
         alpha = alpha * (risk.C / earlier_C)
-    alpha = np.minimum(alpha, risk.upper_bound)
-    return State.resuming(point, alpha, risk) if alpha.any() else cold_start(problem, risk)
+    return np.minimum(alpha, risk.upper_bound)
+
+
+def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None) -> State:
+    alpha = first_multipliers(risk, earlier)
+    if earlier is None or not alpha.any():
+        return cold_start(problem, risk)
+    return State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)
 
 
 def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
