@@ -32,6 +32,10 @@ _FLAGS = {
     "delimiter": ("CHARACTER", "What separates cells, where that is not evident."),
     "decimal": (".|,", "The decimal mark, where that is not evident."),
     "sheet": ("NAME", "The sheet of a workbook."),
+    "transposed": (
+        "true|false",
+        "Whether the table has a row for each feature, and a column for each sample.",
+    ),
 }
 OF_TRAINING = (
     "classes",

@@ -209,13 +209,14 @@ def predict(
 ) -> None:
     """Print one label a line. If DATA has labels, the accuracy goes to stderr."""
     from ..data import data_options
-    from ..results.prediction import predict_file
+    from ..results.prediction import layout_of, predict_file
     from ..results.result import load_result
 
     result = load_result(model)
     if not result.certified:
         warn([f"this model's status is {result.status}. {result.message}"])
-    prediction = predict_file(result, data, data_options({"path": data, **flags}), scores, probabilities, id)
+    options = data_options({"path": data, **flags}).for_model(layout_of(result._fitted))
+    prediction = predict_file(result, data, options, scores, probabilities, id)
     say(prediction.summary, "dim")
     warn(prediction.notes)
     print("\n".join("\t".join(map(printable, cells)) for cells in prediction.lines))

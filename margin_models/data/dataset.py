@@ -15,8 +15,9 @@ from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
 from ..problem.labels import places_of
 from ..problem.training import columns_at
-from .formats.files import COMPRESSIONS, read_rows, source_rows
+from .formats.files import read_rows, source_rows
 from .formats.in_memory import rows_in_memory
+from .formats.text import COMPRESSIONS
 from .imputation import filled, fit_fill
 from .layout import Layout, described_classes
 from .new_rows import read_new_rows
@@ -266,6 +267,7 @@ def _noting_a_lone_class(data: Dataset) -> Dataset:
 
 def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> Dataset:
     """The rows that a model was trained on, encoded and filled in as they were then."""
+    options = options.for_model(layout)
     source = source_rows(options)
     lenient = {"missing": "drop" if fill is None else "median"}
     rows = read_new_rows(source, layout, options.model_copy(update=lenient), needs_label=True)
@@ -284,7 +286,7 @@ def _with_test_file(data: Dataset, options: DataOptions) -> Dataset:
     path = options.test
     if not isinstance(path, Path):
         return data
-    rows = read_rows(path, options)
+    rows = read_rows(path, options.for_model(data._layout))
     test = read_new_rows(rows, data._layout, options, needs_label=True)
     assert test.sides is not None
     kept = test.sides >= 0

@@ -28,6 +28,26 @@ class Feature(BaseModel):
     place: int  # among the file's columns, from 0
     name: str | None = None
     categories: tuple[str, ...] | None = None  # one feature each
+    unit: str | None = None  # the currency or % that its cells had
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An earlier release's pickle has no unit."""
+        super().__setstate__(state | {"__dict__": {"unit": None} | state["__dict__"]})
+
+
+class Reading(BaseModel):
+    """How a file's bytes became cells. None is for what is unknown, or does not apply to its format."""
+
+    model_config = ConfigDict(frozen=True)
+
+    encoding: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    grouped: bool = False  # the other mark groups thousands, as the user stated or a cell showed
+    header: bool | None = None  # as the user stated it
+    unnamed_label: str | None = None  # first or last, if the header has no name for it
+    transposed: bool = False
 
 
 class Side(BaseModel):
@@ -45,6 +65,7 @@ class Layout(BaseModel):
     sides: tuple[Side, ...]  # negative and positive, or more in sorted order
     other_labels: tuple[Label, ...] = ()  # those that `classes` left out
     n_features: int
+    reading: Reading = Reading()
 
     # For a table:
     columns: int | None = None
@@ -61,7 +82,7 @@ class Layout(BaseModel):
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
-        fields = {"serials": (), "passed": ()} | state["__dict__"]
+        fields = {"serials": (), "passed": (), "reading": Reading()} | state["__dict__"]
         super().__setstate__(state | {"__dict__": fields})
 
     @property

@@ -21,6 +21,7 @@ from ..plumbing.schema import Number, OrOne, Section, Seed, Text, explain, key_e
 from ..problem.labels import as_number
 from ..problem.training import check_column_name
 from .generators import Recipe
+from .layout import Layout
 
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")
 IMPUTATIONS = ("median", "mean")
@@ -125,6 +126,20 @@ class DataOptions(Section):
     decimal: Literal[".", ","] | None = None
     sheet: Text | None = None
     """The sheet of a workbook, by name. The default is the first."""
+    transposed: bool | None = None
+    """Whether the table has a row for each feature, and a column for each sample."""
+
+    _trained: Layout | None = None
+
+    def for_model(self, layout: Layout) -> Self:
+        """These options, for new rows. Where they say nothing, the way of the training file holds."""
+        options = self.model_copy()
+        options._trained = layout
+        return options
+
+    @property
+    def trained(self) -> Layout | None:
+        return self._trained
 
     @model_validator(mode="before")
     @classmethod

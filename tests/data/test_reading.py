@@ -166,7 +166,6 @@ def test_a_test_tables_columns_are_matched_by_name(write):
         (CLEAN.replace("5.5", "inf"), [], "line 4, column 2"),
         ("a,b,y\n1,red,0\n2,blue,1\n", [], "column 2.*categorical: onehot"),
         ("a,y\n5 kg,0\n7 kg,1\n", ["--categorical", "onehot"], "'5 kg' is not"),
-        ("a,y\n5%,0\n7%,1\n", ["--categorical", "onehot"], "'5%' is not"),
         ("a\tb\ty\n1,234\t1\t0\n5\t2\t1\n", [], "line 2: '1,234' may have a decimal comma"),
         ("a;b;y\n1,5;1.234;0\n5;2;1\n", [], "'1.234' is not.*decimal mark"),
         ("a b y\n7 1.5 2 0\n2 2.5 3 1\n", [], "header has 3 names"),

@@ -1,13 +1,19 @@
-"""ARFF as Weka reads it, and KEEL's dialect. Each line is put in the strict form that liac-arff takes."""
+"""ARFF as Weka reads it, and KEEL's dialect.
 
+Each line is put in the strict form that liac-arff takes. Plain rows go to pandas, which is much faster.
+"""
+
+import io
 import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ...plumbing.warnings import overheard
 from ..tables.rows import Table
 from .damage import reading
+from .delimited import EXACT_NUMBERS
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()
 _UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
@@ -29,23 +35,61 @@ def read_arff(source: str, text: str) -> Table:
         if line.lower().startswith("@output")
         for name in _VALUE.findall(line)[1:]
     ]
-    rows = {at: _row(line) for at, line in enumerate(lines[start:], start) if line}
-    strict = [
-        *map(_declaration, lines[:start]),
-        *(rows[at][0] if at in rows else "" for at in range(start, len(lines))),
-    ]
+    declarations = list(map(_declaration, lines[:start]))
+    rows, weight_texts = zip(*map(_row, lines[start:]), strict=True) if lines[start:] else ((), ())
+    filled = np.flatnonzero([bool(line) for line in lines[start:]])
     with reading(source, "ARFF"):
-        content = arff.loads("\n".join(strict))
-        weights = np.array([float(weight) for _, weight in rows.values()])
-    names, kinds = zip(*content["attributes"], strict=True)
-    frame = pd.DataFrame(content["data"], columns=list(names))
-    nominal = {name: "category" for name, kind in zip(names, kinds, strict=True) if isinstance(kind, list)}
-    line_numbers = np.array(list(rows)) + 1
-    table = replace(Table.of_frame(source, frame.astype(nominal)), lines=line_numbers, unit="line")
+        names, kinds = zip(*arff.loads("\n".join(declarations))["attributes"], strict=True)
+        frame = _plain_rows("\n".join(rows), kinds)
+        if frame is None or len(frame) != len(filled):
+            frame = pd.DataFrame(
+                arff.loads("\n".join([*declarations, *rows]))["data"], columns=range(len(names))
+            )
+        weights = np.array(list(map(float, weight_texts)))[filled]
+    nominal = {column: "category" for column, kind in enumerate(kinds) if isinstance(kind, list)}
+    frame = frame.astype(nominal).set_axis(names, axis=1)
+    table = replace(Table.of_frame(source, frame), lines=filled + start + 1, unit="line")
     roles = {column: "label" for column, name in enumerate(names) if name in outputs}
     if np.all(weights == 1):
         return replace(table, roles=roles)
     return replace(table, roles=roles, weights=weights, notes=("its instance weights are the rows' weights",))
+
+
+def _plain_rows(rows: str, kinds: tuple[str | list[str], ...]) -> pd.DataFrame | None:
+    """None for sparse rows, escapes or mixed quotation marks. Also for a fault, which liac-arff names."""
+    quotes = [mark for mark in "'\"" if mark in rows]
+    if len(quotes) > 1 or "{" in rows or "\\" in rows:
+        return None
+    textual = [column for column, kind in enumerate(kinds) if kind != "NUMERIC"]
+    try:
+        with overheard():  # pandas warns of mixed columns.
+            frame = pd.read_csv(
+                io.BytesIO(rows.encode()),
+                header=None,
+                dtype=dict.fromkeys(textual, object),
+                quotechar=quotes[0] if quotes else '"',
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=["?"],
+                **EXACT_NUMBERS,
+            )
+    except ValueError:
+        return None
+    if frame.shape[1] != len(kinds) or not all(map(_is_as_declared, (frame[at] for at in frame), kinds)):
+        return None
+    # Some releases of pandas cut a long row short, if that comes first in a chunk.
+    quoted = sum("".join(frame[column].dropna()).count(",") for column in textual) if quotes else 0
+    if rows.count(",") - quoted != len(frame) * (len(kinds) - 1):
+        return None
+    return frame.astype({column: float for column in frame if column not in textual})
+
+
+def _is_as_declared(cells: pd.Series, kind: str | list[str]) -> bool:
+    """pandas fills a short row with empty cells, which are text."""
+    if kind == "NUMERIC":
+        return cells.dtype.kind in "if"
+    values = set(cells.dropna())
+    return "" not in values and (isinstance(kind, str) or values <= set(kind))
 
 
 def _without_comment(line: str) -> str:

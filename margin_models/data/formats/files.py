@@ -1,17 +1,11 @@
 """From a file to its rows. This finds which reader it needs."""
 
-import bz2
-import codecs
-import gzip
-import lzma
 import re
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -25,11 +19,12 @@ from .delimited import read_delimited
 from .libsvm import is_libsvm, read_libsvm
 from .npz import read_npz
 from .parquet import read_parquet
+from .text import read_text
 from .workbook import old_workbook, read_workbook
 
-COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _LFS_POINTER = b"version https://git-lfs"
 _UNREAD = {b"MATLAB 5.0 MAT": "a MATLAB file", b"MATLAB 7.3 MAT": "a MATLAB file", b"\x89HDF": "an HDF5 file"}
+_ARFF_START = re.compile(rb"(?:\xef\xbb\xbf|\xc2\xa0|\s|%[^\r\n]*)*+@relation\b", re.IGNORECASE)
 # In a zip archive: folders, what macOS adds, and hidden files.
 _NO_DATA = re.compile(r"/$|^__MACOSX/|(^|/)\.")
 
@@ -47,33 +42,25 @@ def read_rows(path: Path, options: DataOptions) -> Table | SparseRows:
         rows: Table | SparseRows = reader(file, options)
     else:
         rows = _read_text(file, options)
+    if options.transposed and not rows.reading.transposed:
+        raise rows.error("`transposed` is for delimited text and workbooks, and this file is neither.")
     if len(rows.lines) == 0:
         raise rows.error("the file has no rows of data.")
     return rows
 
 
 def _read_text(file: Path, options: DataOptions) -> Table | SparseRows:
-    encoding = "utf-8-sig" if codecs.lookup(options.encoding).name == "utf-8" else options.encoding
-    advice = "Give its encoding, as in `encoding: cp1252` or `encoding: utf-16`, or save it as UTF-8 text."
-    try:
-        opener = COMPRESSIONS.get(file.suffix.lower(), open)
-        with opener(file, "rt", encoding=encoding) as stream:
-            text = stream.read()
-    except UnicodeError as error:
-        before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-        line = before.count(b"\n") + 1
-        raise InputError(f"{file}, line {line}: this is not {options.encoding} text. {advice}") from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{file}: the file is damaged or cut short ({error}). Fetch it again.") from None
-    if "\0" in text:
-        raise InputError(f"{file}: this is not {options.encoding} text, for it has zero bytes. {advice}")
-    if not text or text.isspace():
+    text, encoding = read_text(file, options)
+    if not any(map(str.strip, text.head)):
         raise InputError(f"{file}: the file is empty.")
-    if re.match(r"(?:\s|%.*)*+@relation\b", text, re.IGNORECASE):
-        return read_arff(str(file), text)
-    if is_libsvm(text):
-        return read_libsvm(str(file), text)
-    return read_delimited(str(file), text, options)
+    rows: Table | SparseRows
+    if _ARFF_START.match(text.content):
+        rows = read_arff(str(file), text.whole())
+    elif is_libsvm(text):
+        rows = read_libsvm(str(file), text.whole())
+    else:
+        rows = read_delimited(str(file), text, options)
+    return rows.read_with(encoding=encoding)
 
 
 def source_rows(options: DataOptions) -> Table | SparseRows:

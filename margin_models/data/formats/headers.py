@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..layout import Layout
+from ..tables.amounts import as_amount
 from ..tables.cells import MISSING_NUMBER
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*[.]?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE)
@@ -14,7 +16,7 @@ _MOST_LEADING_ROWS = 50
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(cell) is not None or as_amount(cell) is not None
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,39 @@ class FirstRows:
                 numeric.add(column)
         return numeric
 
+    @cached_property
+    def _first(self) -> int:
+        """The position of the first row that is no title."""
+        return next((at for at, row in enumerate(self.rows) if not self.is_title(row)), len(self.rows))
+
+    def has_header_for(self, trained: Layout) -> bool | None:
+        """Whether a model's new rows have a header; None if the model cannot tell."""
+        if self._first == len(self.rows):
+            return None
+        row = self.rows[self._first]
+        names = {feature.name for feature in trained.features if feature.name}
+        if names and names <= set(row):
+            return True
+        categories = {category for feature in trained.features for category in feature.categories or ()}
+        if not self.numeric and 2 * sum(cell in categories for cell in row) >= len(row):
+            return False
+        # What was stated for the training file holds, unless this row plainly shows the opposite.
+        if trained.reading.header:
+            return True if any(map(is_number, names)) else None
+        has_words = any(not is_number(row[column]) for column in self.numeric if column < len(row))
+        return None if has_words else trained.reading.header
+
     def divide(self, has_header: bool | None) -> tuple[int | None, int]:
         """The header's position, if there is one, and where the data starts."""
         count = len(self.rows)
-        first = next((at for at in range(count) if not self._is_title(at)), count)
+        first = self._first
         if has_header is False or first == count:
             return None, first
-        leading = (at for at in range(first, count) if not (self._is_names(at, first) or self._is_title(at)))
+        leading = (
+            at
+            for at in range(first, count)
+            if not (self._is_names(at, first) or self.is_title(self.rows[at]))
+        )
         start = next(leading, count if count < _MOST_LEADING_ROWS else first)
         if start == first and first > 0 and self._follows_a_misfit_header(first, has_header):
             return first - 1, first
@@ -70,8 +98,7 @@ class FirstRows:
         words = [column for column, cell in enumerate(row) if not is_number(cell)]
         return all(any(other[column] == row[column] for other in later) for column in words)
 
-    def _is_title(self, at: int) -> bool:
-        row = self.rows[at]
+    def is_title(self, row: list[str]) -> bool:
         cells = list(filter(None, row))
         wordy = not is_number(cells[0]) and 2 * sum(map(is_number, cells)) <= len(cells)
         rows_starting_alike = sum(other[0] == row[0] for other in self.rows) if row[0] else 0

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...numerics.arrays import as_matrix
+from ...plumbing.lazy import require_lazy_fits
 from ..options import DataOptions
 from ..tables.rows import ArrayRows, Table
 
@@ -13,6 +14,10 @@ def rows_in_memory(options: DataOptions) -> Table | ArrayRows:
     """A data frame is a table, with y as its last column."""
     X = options.X
     source = options.name or "data"
+    if options.transposed:
+        raise InputError("`transposed` is for files. From Python, give X.T.")
+    require_lazy_fits(X)
+    require_lazy_fits(options.y)
     X = X if isinstance(X, pd.DataFrame) else as_matrix(X)
     if options.y is None:
         if isinstance(X, pd.DataFrame):

@@ -11,6 +11,7 @@ from scipy import sparse
 from ...errors import InputError
 from ...plumbing import limits
 from ..tables.rows import SparseRows
+from .text import Text
 
 _ROW = re.compile(r"[-+\w.]+(,\d+)*(\s+\w+:( [-+.\de]+(?![:\d])|[^\s,;:]*))+(\s+\S*)?")
 _INDEX_TOO_LARGE = (
@@ -25,9 +26,9 @@ def _content(line: str) -> str:
     return line.partition("#")[0].strip()
 
 
-def is_libsvm(text: str) -> bool:
+def is_libsvm(text: Text) -> bool:
     """Whether most of the first lines that hold more than a label are rows of this format."""
-    sample = text[:_SAMPLE_CHARACTERS].split("\n", maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
+    sample = text.start(_SAMPLE_CHARACTERS).split("\n", maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
     lines = map(_content, sample)
     votes = [bool(_ROW.fullmatch(line[:200].strip())) for line in lines if re.search(r"[\s,;]", line)]
     return 2 * sum(votes) >= max(len(votes), 1)

@@ -8,21 +8,29 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import InputError, suggestion
+from ..layout import Reading
 from ..options import DataOptions
 from ..tables.rows import Table
 from .damage import reading
 from .delimited import read_delimited
+from .text import Text
 
 
 def read_workbook(file: Path, options: DataOptions) -> Table:
     """A sheet has titles, headers and empty rows just as delimited text has, so it is read as that."""
+    trained = options.trained.reading if options.trained else Reading()
     with reading(file, "xlsx", "xlsx"), pd.ExcelFile(file, engine="openpyxl") as book:
         sheets = book.sheet_names
-        sheet = sheets[0] if options.sheet is None else options.sheet
+        named = options.sheet
+        if named is None and trained.sheet in sheets:
+            named = trained.sheet
+        sheet = sheets[0] if named is None else named
         if sheet not in sheets:
             raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
         frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    has_comma = options.decimal == "," or frame.map(_has_comma_between_digits).any(axis=None)
+    has_comma = "," in (options.decimal, trained.decimal) or frame.map(_has_comma_between_digits).any(
+        axis=None
+    )
 
     def spelled(cell: object) -> str:
         """A number cell has no decimal mark, whichever the text cells use. As 1234e-3, it needs none."""
@@ -33,8 +41,8 @@ def read_workbook(file: Path, options: DataOptions) -> Table:
         return " ".join(str(cell).split())
 
     text = frame.map(spelled).to_csv(header=False, index=False)
-    table = read_delimited(str(file), text, options.model_copy(update={"delimiter": ","}), unit="row")
-    if len(sheets) == 1 or options.sheet is not None:
+    table = read_delimited(str(file), Text(text.encode()), options, is_sheet=True).read_with(sheet=sheet)
+    if len(sheets) == 1 or named is not None:
         return table
     note = f"read sheet '{sheet}', the first of {len(sheets)} (`sheet` picks another)"
     return replace(table, notes=(*table.notes, note))

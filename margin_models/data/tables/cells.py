@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...numerics.arrays import Array
 from ...problem.labels import as_number, label_key
+from .amounts import as_amount
 from .rows import Table
 
 MISSING_TEXT = frozenset({"", "?"})
@@ -36,24 +37,58 @@ def is_numeric(cells: pd.Series) -> bool:
     return cells.dtype.kind in "biuf"
 
 
-def numbers(table: Table, column: int) -> tuple[Array, Array]:
-    """A column's values, with NaN where a cell is no number; and which of those hold text, not a gap."""
+class Numbers(NamedTuple):
+    values: Array  # NaN where a cell is no number
+    is_text: Array  # which of those hold text, not a gap
+    units: tuple[str, ...] = ()  # of amounts, the commonest first; "" for a number that has none
+
+
+def numbers(table: Table, column: int) -> Numbers:
+    """A cell whose currency is not that of most counts as text."""
     cells = table.cells[column]
-    if is_numeric(cells):
-        return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool)
+    if is_numeric(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
+        return _plain_numbers(table, column)
     codes, texts = distinct_cells(table, column)
     values = _parsed(table, texts)
-    is_text = np.isnan(values) & np.array([text.casefold() not in MISSING_NUMBER for text in texts])
-    return values[codes], is_text[codes]
+    amounts = {at: amount for at in np.flatnonzero(np.isnan(values)) if (amount := as_amount(texts[at]))}
+    if not amounts:
+        return Numbers(values[codes], _is_text(values, texts)[codes])
+    # Money has no three decimals with the wrong mark, so there that mark groups thousands.
+    is_money = any(amount.is_money for amount in amounts.values())
+    places = list(amounts)
+    values[places] = _parsed(table, [amount.number for amount in amounts.values()], grouped=is_money)
+    units = np.full(len(texts), "", dtype=object)
+    units[places] = [amount.unit for amount in amounts.values()]
+    units[np.isnan(values) | ((values == 0) & (units == ""))] = None  # A bare zero suits every unit.
+    present = tuple(pd.Series(units[codes]).value_counts().index)
+    if present:
+        values[pd.notna(units) & (units != present[0])] = np.nan
+    return Numbers(values[codes], _is_text(values, texts)[codes], present)
 
 
-def _parsed(table: Table, texts: list[str]) -> Array:
+def _plain_numbers(table: Table, column: int) -> Numbers:
+    """For labels and declared categories, where "5%" is a name."""
+    cells = table.cells[column]
+    if is_numeric(cells):
+        return Numbers(cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), dtype=bool))
+    codes, texts = distinct_cells(table, column)
+    values = _parsed(table, texts)
+    return Numbers(values[codes], _is_text(values, texts)[codes])
+
+
+def _is_text(values: Array, texts: list[str]) -> Array:
+    return np.isnan(values) & np.array([text.casefold() not in MISSING_NUMBER for text in texts])
+
+
+def _parsed(table: Table, texts: list[str], grouped: bool = False) -> Array:
     decimal = table.decimal
     other = "," if table.decimal == "." else "."
-    thousands = rf"[-+]?[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{3}})+"
+    lakhs = r"(?:,\d\d)*" if other == "," else ""  # India groups in twos above the first thousand.
+    thousands = rf"[-+]?[1-9]\d{{0,2}}{lakhs}(?:[{other}\s'’]\d{{3}})+"
     in_groups = re.compile(rf"{thousands}([{decimal}]\d*)?")
     # 1.234 is a thousand only beside a number such as 1.234,5, or where the user has stated the mark.
-    grouped = table.grouped or any((match := in_groups.fullmatch(text)) and match[1] for text in texts)
+    grouped = grouped or table.reading.grouped
+    grouped = grouped or any((match := in_groups.fullmatch(text)) and match[1] for text in texts)
 
     def parse(text: str) -> float:
         text = text.replace("−", "-")
@@ -85,7 +120,7 @@ def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
     """Each row's label, or None. Of the spellings of one label, the commonest stands for all."""
     if table.cells[column].dtype.kind == "b":
         return table.cells[column].to_numpy(object, na_value=None)
-    values, is_text = numbers(table, column)
+    values, is_text, _ = _plain_numbers(table, column)
     if is_numeric(table.cells[column]):
         return numeric_labels(values)
     codes, texts = distinct_cells(table, column)

@@ -9,14 +9,17 @@ import pandas as pd
 from scipy import sparse
 
 from ...errors import listing
-from ...numerics.arrays import Array, Matrix, dense, widened
+from ...numerics.arrays import Array, Matrix, blocks, dense, widened
 from ...plumbing.limits import require_dense_fits
 from ...problem.labels import in_order
 from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells
+from .amounts import as_amount
 from .rows import FileRows, SparseRows, Table
+from .suspects import are_dates, is_date, is_id
 
+_ROWS_IN_CACHE = 2048
 _LABEL_WORDS = " A word such as NA counts as missing unless `classes` lists it."
 
 
@@ -28,28 +31,33 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
     textual = {column for column, dtype in table.cells.dtypes.items() if dtype.kind not in "biuf"}
     features = []
     for column in columns:
-        categories = None
+        feature = Feature(place=places[column], name=table.unique_names.get(column))
         if column in forced or (column in textual and holds_text(table, column)):
             as_written = column in forced and options.missing == "error"
             values = cells.categories(table, column, cells.MISSING_WORDS if as_written else ())
             categories = tuple(in_order(pd.factorize(values)[1]))
             if options.categorical == "error":
-                leave = f"`ignore: [{table.option_for(column)}]` to leave it out."
-                advice = f"Set `categorical: onehot` to encode it, or {leave}"
-                raise table.error(
-                    f"this column holds text ({listing(categories, most=3)}). "
-                    + (f"It looks like an id: set {leave}" if is_id(categories, len(values)) else advice),
-                    np.argmax(pd.notna(values)),
-                    table.describe(column),
-                )
-        features.append(
-            Feature(place=places[column], name=table.unique_names.get(column), categories=categories)
-        )
+                message = _advice_on_text(categories, len(values), table.option_for(column))
+                raise table.error(message, np.argmax(pd.notna(values)), table.describe(column))
+            feature = feature.model_copy(update={"categories": categories})
+        elif column in textual:
+            feature = feature.model_copy(update={"unit": _unit(cells.numbers(table, column))})
+        features.append(feature)
     return tuple(features)
 
 
-def is_id(categories: tuple[str, ...] | None, rows: int) -> bool:
-    return categories is not None and rows >= 10 and len(categories) > 0.8 * rows
+def _advice_on_text(categories: tuple[str, ...], rows: int, name: str) -> str:
+    shown = listing(categories, most=3)
+    leave = f"`ignore: [{name}]` to leave it out."
+    if are_dates(categories):
+        return f"this column holds dates ({shown}). Turn them into numbers, such as days, or set {leave}"
+    if is_id(categories, rows):
+        return f"this column holds text ({shown}). It looks like an id: set {leave}"
+    return f"this column holds text ({shown}). Set `categorical: onehot` to encode it, or {leave}"
+
+
+def _unit(numbers: cells.Numbers) -> str | None:
+    return (numbers.units[0] or None) if numbers.units else None
 
 
 def near_twins(description: str, categories: Iterable[str]) -> list[str]:
@@ -73,19 +81,25 @@ def refuse_lists(table: Table, columns: list[int]) -> None:
 
 def holds_text(table: Table, column: int) -> bool:
     """A column that is mostly numbers has a typing slip, not categories."""
-    values, is_text = cells.numbers(table, column)
+    values, is_text, units = cells.numbers(table, column)
     declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
     if declared and (is_text.any() or table.cells[column].nunique() > 2):
         return True
-    # Numbers with a unit or the wrong decimal mark are no categories either.
+    # Numbers with a unit, mixed currencies or the wrong decimal mark are no categories either.
     texts = table.cells[column][is_text].head(100).astype(str).str.strip()
-    units = texts.str.extract(r"^[-+−$€£(]*\s*\d[\d.,\s]*(\D*)$")[0].value_counts()
-    measured = len(units) > 0 and 2 * units.max() > len(texts)
+    if units and 2 * sum(as_amount(text) is not None for text in texts) > len(texts):
+        return False
+    suffixes = texts.str.extract(r"^[-+−$€£(]*\s*\d[\d.,\s]*(\D*)$")[0].value_counts()
+    measured = len(suffixes) > 0 and 2 * suffixes.max() > len(texts)
     return bool(is_text.sum() > np.isfinite(values).sum() and not measured)
 
 
 def dense_matrix(
-    table: Table, columns: list[int], features: Sequence[Feature], refuse_gaps: bool
+    table: Table,
+    columns: list[int],
+    features: Sequence[Feature],
+    refuse_gaps: bool,
+    is_training: bool = False,
 ) -> tuple[Array, list[str]]:
     """X, and notes for the user."""
     widths = [len(feature.categories or [0]) for feature in features]
@@ -96,11 +110,14 @@ def dense_matrix(
     require_dense_fits(f"{table.source}: this table", len(table.lines), sum(widths), advice)
     X = np.empty((len(table.lines), sum(widths)))
     notes = []
+    numeric = {}
     starts = np.cumsum([0, *widths])
     for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
         if feature.categories is None:
-            X[:, start] = _numbers(table, column)
-            notes += _rounded_integers(table, column, X[:, start])
+            numbers = _numbers(table, column)
+            numeric[start] = numbers.values
+            notes += _rounded_integers(table, column, numbers.values)
+            notes += _unit_notes(table, column, numbers, feature, is_training)
             continue
         values = cells.categories(table, column, feature.categories)
         places = {cells.tidied(name): place for place, name in enumerate(feature.categories)}
@@ -112,6 +129,10 @@ def dense_matrix(
             notes.append(
                 f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}"
             )
+    # Written a whole column at a time, each row of X would be fetched from memory once for each column.
+    for rows in blocks(len(X), _ROWS_IN_CACHE):
+        for start, values in numeric.items():
+            X[rows, start] = values[rows]
     if refuse_gaps and (gaps := np.isnan(X)).any():
         row, place = divmod(int(np.argmax(gaps)), X.shape[1])
         column = columns[np.searchsorted(starts, place, side="right") - 1]
@@ -131,20 +152,49 @@ def missing_advice(what: str, rows: int) -> str:
     )
 
 
-def _numbers(table: Table, column: int) -> Array:
-    values, is_text = cells.numbers(table, column)
-    if (faulty := is_text | np.isinf(values)).any():
-        row = int(np.argmax(faulty))
-        cell = str(table.cells[column].iloc[row]).strip()
-        advice = f"If the column holds categories, set `categorical: [{table.option_for(column)}]`."
-        if ("," if table.decimal == "." else ".") in cell:
-            advice = f"The decimal mark is taken to be '{table.decimal}'; `decimal` sets it."
-        elif row == 0 and table.names is None:
-            advice = "If this row is a header, set `header: true`."
-        raise table.error(
-            f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column)
-        )
-    return values
+def _numbers(table: Table, column: int) -> cells.Numbers:
+    numbers = cells.numbers(table, column)
+    faulty = numbers.is_text | np.isinf(numbers.values)
+    if not faulty.any():
+        return numbers
+    row = int(np.argmax(faulty))
+    cell = str(table.cells[column].iloc[row]).strip()
+    if len(numbers.units) > 1:
+        units = listing(unit or "plain numbers" for unit in numbers.units)
+        message = f"this column mixes units ({units}), as in '{cell:.40}'. Convert them all to one."
+        raise table.error(message, row, table.describe(column))
+    advice = f"If the column holds categories, set `categorical: [{table.option_for(column)}]`."
+    if is_date(cell):
+        advice = f"If the column holds dates, `ignore: [{table.option_for(column)}]` leaves it out."
+    elif ("," if table.decimal == "." else ".") in cell:
+        advice = f"The decimal mark is taken to be '{table.decimal}'; `decimal` sets it."
+    elif row == 0 and table.names is None:
+        advice = "If this row is a header, set `header: true`."
+    raise table.error(
+        f"'{cell:.40}' is not a finite number. Correct it. {advice}", row, table.describe(column)
+    )
+
+
+def _unit_notes(
+    table: Table, column: int, numbers: cells.Numbers, feature: Feature, is_training: bool
+) -> list[str]:
+    """Nothing is converted, so new rows must have the unit of the training rows."""
+    unit = _unit(numbers)
+    where = table.describe(column)
+    if is_training:
+        if unit == "%":
+            return [f"{where} holds percentages, which are read as shown: 5% is 5"]
+        if unit:
+            return [f"{where} holds amounts in {unit}, which are read as plain numbers"]
+        return [f"{where} has numbers in brackets, which are read as negative"] if numbers.units else []
+    if unit == feature.unit:
+        return []
+    if unit and feature.unit:
+        raise table.error(f"it is in {unit}, but was in {feature.unit} in training. Convert it.", None, where)
+    if "%" not in (unit, feature.unit):
+        return []
+    files = "here but not in training" if unit else "in training but not here"
+    return [f"{where} has percent signs {files}. 5% is read as 5, so the other must not have it as 0.05"]
 
 
 def _rounded_integers(table: Table, column: int, values: Array) -> list[str]:

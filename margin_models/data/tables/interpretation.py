@@ -1,12 +1,14 @@
 """Deciding what a training file holds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ...errors import canonical
+from ...errors import InputError, canonical
 from ...numerics.arrays import Array, Matrix, stored
 from ..layout import Feature, Layout
 from ..options import DataOptions
@@ -15,7 +17,6 @@ from .features import (
     complete_rows,
     dense_matrix,
     describe_features,
-    is_id,
     missing_advice,
     near_twins,
     refuse_lists,
@@ -24,6 +25,7 @@ from .features import (
 )
 from .per_row import columns_of, per_row
 from .rows import ArrayRows, SparseRows, Table
+from .suspects import suspicion
 
 
 class Interpretation(NamedTuple):
@@ -36,7 +38,7 @@ class Interpretation(NamedTuple):
     taken: Array  # which of the file's rows X has
 
 
-def interpret_table(table: Table, options: DataOptions) -> Interpretation:
+def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], int]:
     ignored = {column for wanted in options.ignore for column in table.find(wanted, "ignore")}
     named = [] if options.label is None else table.find(options.label, "label")
     ignored |= columns_of(table, options)
@@ -60,19 +62,42 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns = [column for column in columns if column != label and table.roles.get(column) != "label"]
     refuse_lists(table, [*columns, label])
-    meant = [options.positive, *(member for group in options.classes or () for member in group)]
-    labels = cells.labels(table, label, meant)
-    where = table.describe(label)
-    hint = partial(classes.likely_label_column, table, columns, options)
-    sides = classes.choose_sides(table, labels, options, where, hint, named=options.label is not None)
+    return columns, label
+
+
+@contextmanager
+def _blaming_transposition(table: Table) -> Iterator[None]:
+    """Such a table has no column of labels, and advice on finding one would mislead."""
+    try:
+        yield
+    except InputError as error:
+        if not table.looks_transposed:
+            raise
+        cause = str(error).partition(". ")[0].rstrip(".")
+        raise InputError(
+            f"{cause}. The table seems transposed, with a row for each feature and a column for each sample. "
+            "If so, set `transposed: true`."
+        ) from None
+
+
+def interpret_table(table: Table, options: DataOptions) -> Interpretation:
+    with _blaming_transposition(table):
+        columns, label = _columns_and_label(table, options)
+        meant = [options.positive, *(member for group in options.classes or () for member in group)]
+        labels = cells.labels(table, label, meant)
+        where = table.describe(label)
+        hint = partial(classes.likely_label_column, table, columns, options)
+        sides = classes.choose_sides(table, labels, options, where, hint, named=options.label is not None)
     refuse_missing_labels(table, labels, options, where)
-    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0)
+    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0, reading=table.reading)
     wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
     groups_and_weights = {key: values[wanted] for key, values in per_row(table, options).items()}
     table = table.take(wanted)
     labels = labels[wanted]
     features = describe_features(table, columns, options)
-    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
+    X, notes = dense_matrix(
+        table, columns, features, refuse_gaps=options.missing == "error", is_training=True
+    )
     layout = layout.model_copy(
         update={
             "columns": len(table.columns),
@@ -83,22 +108,15 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
             "passed": passed.described(table, options),
         }
     )
-    notes = notes + _suspected_ids(table, columns, features) + _near_twins(table, columns, features)
+    notes = notes + _suspicions(table, columns, features, labels) + _near_twins(table, columns, features)
     return Interpretation(X, labels, layout, where, notes, groups_and_weights, wanted)
 
 
-def _suspected_ids(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
-    first = table.cells[columns[0]]
-    n = len(table.lines)
-    named_as_id = canonical((table.names or {}).get(columns[0])) in ("id", "index", "", "unnamed:_0")
-    whole = first.dtype.kind == "i" and first.nunique() > 0.9 * n
-    counts_the_rows = whole and n >= 10 and (first.diff() == 1).sum() == n - 1
-    serial = whole and n >= 30 and (first.min() > 1000 or first.is_monotonic_increasing)
+def _suspicions(table: Table, columns: list[int], features: tuple[Feature, ...], labels: Array) -> list[str]:
     return [
-        f"{table.describe(column)} may be an id: `ignore: [{table.option_for(column)}]` leaves it out"
+        note
         for column, feature in zip(columns, features, strict=True)
-        if is_id(feature.categories, n)
-        or (column == columns[0] and (named_as_id or counts_the_rows or serial))
+        if (note := suspicion(table, column, feature, labels, is_first=column == columns[0]))
     ]
 
 
@@ -127,6 +145,7 @@ def interpret_sparse(rows: SparseRows, options: DataOptions) -> Interpretation:
         sides=sides,
         other_labels=_others(labels, sides),
         n_features=max(rows.X.shape[1] - first, 1),
+        reading=rows.reading,
         first_index=first,
         used_features=int(rows.X.indices[rows.X.data != 0].max(initial=1)) + 1 - first,
         ignored_indices=tuple(map(int, options.ignore)),

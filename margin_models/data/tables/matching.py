@@ -1,7 +1,7 @@
 """Finding a model's features and its label among the columns of another table."""
 
 from ...errors import listing
-from ...problem.labels import label_key
+from ...problem.labels import as_number, label_key
 from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells
@@ -52,10 +52,12 @@ def columns_by_name(table: Table, layout: Layout) -> list[int]:
         lacking = [
             feature.name for feature, column in zip(layout.features, matches, strict=True) if column is None
         ]
+        has_numbers_as_names = any(as_number(name) is not None for name in table.unique_names.values())
+        advice = " If that is a row of data, set `header: false`." if has_numbers_as_names else ""
         raise table.error(
             "it lacks columns that the model was trained on: "
             f"{listing(lacking) or 'some differ only in case'}. "
-            f"Its columns are {listing(table.unique_names.values())}."
+            f"Its columns are {listing(table.unique_names.values())}.{advice}"
         )
     return columns
 

@@ -120,7 +120,7 @@ def _read(table: Table, column: int, options: DataOptions, from_python: bool) ->
     if is_listed or holds_text(table, column):
         meant = cells.MISSING_WORDS if is_listed and options.missing == "error" else ()
         return _as_given(cells.categories(table, column, meant), description)
-    numbers, is_text = cells.numbers(table, column)
+    numbers, is_text, _ = cells.numbers(table, column)
     faulty = is_text | np.isinf(numbers)
     if faulty.any():
         row = int(np.argmax(faulty))

@@ -36,7 +36,7 @@ def per_row(rows: FileRows, options: DataOptions) -> dict[str, Array]:
             if not isinstance(rows, Table):
                 raise rows.error(f"`{key}` names a column, and this data has no named columns.")
             column = (declared or rows.find(wanted, key))[0]
-            values, is_text = cells.numbers(rows, column)
+            values, is_text, _ = cells.numbers(rows, column)
             where = rows.describe(column)
             if key == "groups" and (is_text.any() or rows.cells[column].dtype.kind != "f"):
                 is_numeric = cells.is_numeric(rows.cells[column])

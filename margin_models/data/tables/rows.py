@@ -11,6 +11,7 @@ import pandas as pd
 from ...errors import InputError, canonical, suggestion
 from ...numerics.arrays import Array, Matrix
 from ...problem.labels import label_key
+from ..layout import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,10 @@ class FileRows:
     unit: str = field(default="line", kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     weights: Array | None = field(default=None, kw_only=True)  # where the format itself has them
+    reading: Reading = field(default=Reading(), kw_only=True)
+
+    def read_with(self, **facts: Any) -> Self:
+        return replace(self, reading=self.reading.model_copy(update=facts))
 
     def error(self, message: str, row: Any = None, column: str | None = None) -> InputError:
         line = None if row is None else f"{self.unit} {self.lines[row]}"
@@ -49,9 +54,8 @@ class Table(FileRows):
 
     cells: pd.DataFrame
     names: dict[int, str] | None
-    decimal: str = "."
-    grouped: bool = False  # the user stated the decimal mark, so the other mark groups thousands
     spelling: Callable[[int], list[str]] | None = None  # a column as the file has it, where 007 is not 7
+    looks_transposed: bool = field(default=False, kw_only=True)
     # What the file itself says of a column: "label", "weights" or "ignore".
     roles: dict[int, str] = field(default_factory=dict, kw_only=True)
 
@@ -60,6 +64,10 @@ class Table(FileRows):
         names = dict(enumerate(map(str, frame.columns))) if named else None
         cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
         return cls(source, np.arange(1, len(frame) + 1), cells, names, unit="row")
+
+    @property
+    def decimal(self) -> str:
+        return self.reading.decimal or "."
 
     @property
     def columns(self) -> list[int]:
@@ -93,7 +101,8 @@ class Table(FileRows):
 
     def describe(self, column: int) -> str:
         name = (self.names or {}).get(column)
-        return f"column {column + 1}" + (f" ('{name}')" if name else "")
+        kind = "row" if self.reading.transposed else "column"
+        return f"{kind} {column + 1}" + (f" ('{name}')" if name else "")
 
     def option_for(self, column: int) -> str:
         """How an option would name this column."""
