@@ -1,63 +1,54 @@
 """The manual's examples run, and its links and lists are whole."""
 
 import re
-import shlex
-import shutil
 
 import pytest
+from examples import PAGES, Output, Picture, follow
 from samples import ROOT
 
-import margin_models as mm
 from margin_models.data import DataOptions
 from margin_models.study.file.schema import ProblemFile
 from margin_models.study.rows import FIELDS
 
-PAGES = {
-    page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-}
+TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def examples(language):
-    found = {
-        page.name: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()
-    }
-    return [pytest.param(blocks, id=name) for name, blocks in found.items() if blocks]
+@each_page
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path):
+    for shown in follow(page, tmp_path):
+        if isinstance(shown, Picture):
+            assert shown.path.stat().st_size < 150_000
+        else:
+            assert shown.agrees, f"The page shows:\n{shown.shown}\nThe example prints:\n{shown.printed}"
 
 
-@pytest.fixture(autouse=True)
-def _scratch_folder(tmp_path, monkeypatch):
-    shutil.copy(ROOT / "tests/fixtures/plums.csv", tmp_path)
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize(
+    ("shown", "varies", "agrees"),
+    [
+        ("optimal  gap 2e-9\n", False, True),
+        ("optimal ...\n", False, True),
+        ("optimal gap 3e-8\n", False, False),
+        ("optimal gap 3e-8\n", True, True),
+        ("failed gap 2e-9\n", True, False),
+        ("optimal\n", True, False),
+    ],
+)
+def test_a_shown_output_may_differ_only_where_it_says_so(shown, varies, agrees):
+    assert Output(0, shown, "optimal gap 2e-9\n", varies).agrees == agrees
 
 
-@pytest.mark.parametrize("blocks", examples("python"))
-def test_the_python_examples_pass_their_own_assertions(blocks):
-    assert "assert" in "".join(blocks)
-    exec("\n".join(blocks), {})
+def anchors(text):
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("blocks", examples("yaml"))
-def test_the_problem_files_run(write, blocks):
-    for block in blocks:
-        assert {row.status for row in mm.run(write("p.yaml", block)).rows} - {"unsupported"} == {"optimal"}
-
-
-@pytest.mark.parametrize("blocks", examples("console"))
-def test_the_commands_succeed(cli, blocks):
-    for line in "".join(blocks).splitlines():
-        run = cli(*shlex.split(line.removeprefix("$ margin-models")))
-        assert run.status == 0, run.err
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for path, anchor in re.findall(r"\]\(([^)# ]*)#?([^) ]*)[) ]", TEXTS[page]):
         target = (page.parent / path).resolve() if path else page
         assert target.exists()
-        if anchor:
-            assert re.search(
-                rf"^#+ `?{anchor.replace('-', ' ')}`?$", PAGES[target], re.IGNORECASE | re.MULTILINE
-            ), anchor
+        assert not anchor or anchor in anchors(TEXTS[target])
 
 
 @pytest.mark.parametrize(
@@ -65,9 +56,9 @@ def test_links_lead_somewhere(page):
     [("problem-files.md", [*ProblemFile.key_names(), *FIELDS]), ("data.md", DataOptions.key_names())],
 )
 def test_every_key_and_field_is_documented(page, names):
-    assert [name for name in names if f"`{name}`" not in PAGES[ROOT / "docs" / page]] == []
+    assert [name for name in names if f"`{name}`" not in TEXTS[ROOT / "docs" / page]] == []
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = (line for line in PAGES[ROOT / "README.md"].splitlines() if "bin/pytest" in line)
+    (command,) = (line for line in TEXTS[ROOT / "README.md"].splitlines() if "bin/pytest" in line)
     assert command in (ROOT / ".ci/run").read_text()
