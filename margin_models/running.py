@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
+from .study.code import renewed
 from .study.file.plan import Plan, make_plan
 from .study.file.source import Source, read_source
 from .study.run.cluster import Cluster
@@ -71,14 +72,20 @@ def run_plan(
     if folder is not None:
         from .report.folder import write_report
 
-        write_report(study, folder)
+        write_report(study, folder, {})
     return study
 
 
 def _with_code_renewed(plan: Plan) -> Plan:
     run_id = uuid4().hex
-    steps = [replace(step, task=step.task.in_run(run_id)) for step in plan.steps]
-    return replace(plan, steps=steps)
+    steps = [replace(step, task=renewed(step.task, run_id)) for step in plan.steps]
+    return replace(
+        plan,
+        steps=steps,
+        select=renewed(plan.select, run_id),
+        evaluate=renewed(plan.evaluate, run_id),
+        test_metrics=renewed(plan.test_metrics, run_id),
+    )
 
 
 def _ignore_progress(done: int, total: int) -> None:

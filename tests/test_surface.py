@@ -17,7 +17,7 @@ from margin_models.data import DataOptions
 from margin_models.data.generators import GENERATORS, Recipe
 from margin_models.problem.training import RowOptions
 from margin_models.results.result import Status
-from margin_models.study.file import schema
+from margin_models.study.file import axes, outputs, schema
 from margin_models.study.file.starter import SCHEMA_FILE, json_schema
 from margin_models.study.rows import FIELDS
 from margin_models.study.scoring.metrics import METRICS
@@ -46,8 +46,11 @@ def surface():
         schema.ProblemFile,
         schema.KernelEntry,
         schema.SolverEntry,
-        schema.Selection,
-        schema.Range,
+        outputs.Selection,
+        outputs.Evaluation,
+        outputs.Threshold,
+        outputs.FigureEntry,
+        axes.Range,
         DataOptions,
         Recipe,
     )
@@ -88,7 +91,7 @@ def test_an_editor_accepts_the_shipped_files(file):
     from ruamel.yaml import YAML
 
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA_FILE.read_text(encoding="utf-8")))
-    content = YAML(typ="safe").load(file)
+    content = YAML(typ="safe", pure=True).load(file)
     assert [error.message for error in validator.iter_errors(content)] == []
     assert not validator.is_valid(content | {"lamda": 1})
 

@@ -89,7 +89,7 @@ def solve(
     from ..running import run_plan
     from ..study.file.plan import make_plan
     from ..study.file.source import Source
-    from ..study.run.fitting import trained_model
+    from ..study.run.keeping import trained_model
 
     keys = {
         "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
@@ -133,7 +133,7 @@ def solve(
             console().print(printable(account.strip()))
     warn(study.warnings)
     if save is not None:
-        if "model" not in outcome:
+        if row.train_accuracy is None:
             raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
         trained_model(outcome, step.data).save(save)
         say(f"Wrote {save}")

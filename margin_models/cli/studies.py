@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
 AllowCode = Annotated[
-    bool, typer.Option("--allow-code", help="Run formulations and solvers of your own (file.py:function).")
+    bool, typer.Option("--allow-code", help="Run code of your own that the file names (file.py:function).")
 ]
 
 
@@ -49,7 +49,7 @@ def run(
     from ..study.file.source import read_source
 
     plan = make_plan(read_source(file), allow_code)
-    say_what_was_read(plan.datasets.values())
+    _say_what_was_read(plan)
     try:
         with progress_bar() as progress:
             study = run_plan(plan, out, jobs, scheduler, progress, fresh=fresh)
@@ -75,11 +75,12 @@ def run(
 def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
     """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
     from ..report.terminal import show_rows
+    from ..study.file.foresight import foreseen_refusals
     from ..study.file.plan import make_plan
     from ..study.file.source import read_source
 
-    plan = make_plan(read_source(file), allow_code=True)
-    say_what_was_read(plan.datasets.values())
+    plan = make_plan(read_source(file), allow_code=True, runs_code=False)
+    _say_what_was_read(plan)
     rows: list[Row] = []
     for step in plan.steps:
         values = [None] if step.has_auto_grid else step.task.values
@@ -88,21 +89,37 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     if sizes := [len(step.task.values) for step in plan.steps if step.has_auto_grid]:
         print(f"With `C: auto`, a line stands for {sizes[0]} rows. Their C is fitted to the data by `run`.")
     count = sum(len(step.task.values) for step in plan.steps)
+    refusals = foreseen_refusals(plan)
     summary = f"{file} is valid: {count:,} rows{_folds_of(plan)}."
-    if any(step.task.model.code or step.task.solver_code for step in plan.steps):
+    if plan.inputs.code_files:
         summary += " Running it needs --allow-code."
     print(printable(summary))
-    warn(plan.warnings)
+    warn([*plan.warnings, *refusals])
+
+
+def _say_what_was_read(plan: "Plan") -> None:
+    """One line for each data set, however many seeds and noise levels it has."""
+    from ..study.rows import grouped
+
+    for first, *others in grouped(plan.variants.values(), lambda variant: variant.source).values():
+        say_what_was_read([first.data])
+        if others:
+            say(f"{first.source} has {len(others) + 1:,} such variants.", "dim")
 
 
 def _folds_of(plan: "Plan") -> str:
     datasets = plan.datasets.values()
     text = ""
     if plan.select:
-        text += f", each also on {max(map(plan.select.count, datasets))} folds"
+        text += f", each also on {max(map(plan.select.loop.count, datasets))} folds"
     if plan.evaluate:
-        text += f", and within {max(map(plan.evaluate.count, datasets))} outer folds"
-    return f"{text}: {plan.solves:,} solves" if text else ""
+        outer_folds = max(plan.evaluate.loop.count(data._clean) for data in datasets)
+        text += f", and within {outer_folds} outer folds"
+    if text:
+        text += f": {plan.solves:,} solves"
+    if plan.parts > plan.solves:
+        text += f", in {plan.parts:,} problems of two classes"
+    return text
 
 
 @with_data_flags()

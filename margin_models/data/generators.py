@@ -93,6 +93,11 @@ class Recipe(Section):
         require_dense_fits("this generated data", self.rows, self.features, "Ask for fewer rows.")
         return self
 
+    @property
+    def parameters(self) -> dict[str, float]:
+        unused = "noise" if self.name == "separable" else "margin"
+        return {key: value for key, value in self if key not in ("name", unused) and value is not None}
+
     def draw(self) -> tuple[Array, Array]:
         y = np.resize([1, -1], self.rows)
         return GENERATORS[self.name](y, np.random.default_rng(self.seed), self), y

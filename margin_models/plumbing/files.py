@@ -1,5 +1,6 @@
 """Finding and replacing files, with errors that name them."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -19,6 +20,12 @@ def existing_file(path: PathLike) -> Path:
     if not os.access(file, os.R_OK):
         raise InputError(f"{file}: no permission to read this file.")
     return file
+
+
+def fingerprint(file: Path) -> str:
+    """What `sha256sum` prints."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def writable_folder(path: PathLike) -> Path:

@@ -5,7 +5,8 @@ import os
 from ..errors import InputError
 
 STUDY_ROWS = 100_000
-STUDY_SOLVES = 1_000_000  # with `evaluate` or leave-one-out
+STUDY_SOLVES = 1_000_000
+STUDY_PARTS = 10_000_000  # the solves, with each pair of classes counted
 PROBLEM_FILE_BYTES = 1_000_000
 PROBLEM_FILE_DEPTH = 20
 PROBLEM_FILE_VALUES = 200_000  # after aliases are expanded

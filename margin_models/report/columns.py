@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
-from ..study.rows import Row, own_seconds
-from ..study.scoring.metrics import metric_named
+from ..study.rows import FIELDS, Row, fields_of, own_seconds
+from ..study.scoring.metrics import title_of
 from ..study.study import Study
 from .labels import Labels
 
@@ -66,7 +66,7 @@ def _score(row: Row) -> str:
 
 
 def _compares_solvers(rows: list[Row]) -> bool:
-    timed = [row for row in rows if row.seconds is not None]
+    timed = [row for row in rows if row.seconds is not None and not row.estimator]
     return len(set(map(Labels(rows).solver, timed))) > 1
 
 
@@ -93,7 +93,17 @@ class Column:
 
 
 def metric_title(study: Study) -> str:
-    return metric_named(study.about["select"]["metric"]).title if study.about["select"] else "score"
+    return title_of(study.about["select"]["metric"]) if study.about["select"] else "score"
+
+
+def _added_metrics(rows: list[Row]) -> list[str]:
+    """The fields that `metrics` adds."""
+    return [field for field in fields_of(rows) if field.startswith("test_") and field not in FIELDS]
+
+
+def _test_metric(field: str) -> Column:
+    heading = f"test {title_of(field.removeprefix('test_'))}"
+    return Column(heading, lambda row: "" if row[field] is None else f"{row[field]:.4g}")
 
 
 def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
@@ -126,6 +136,7 @@ def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
         Column("train acc", lambda row: _percent(row.train_accuracy)),
         Column("time", lambda row: _time(row, with_checks)),
         Column("test acc", lambda row: _percent(row.test_accuracy)),
+        *map(_test_metric, _added_metrics(rows)),
         Column(f"CV {metric}", _score),
         Column("chosen", _choice, numeric=False),
         Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, digits=3)}°"),
@@ -145,7 +156,7 @@ def legend(rows: list[Row]) -> list[str]:
         notes.append("m ratio: the distance to the nearest row, over the reference's.")
     if any(row.get("best") and not row.selected for row in rows):
         notes.append("best: its model's own best setting.")
-    if any(not row.condition for row in rows):
+    if any(row.condition is False for row in rows):
         notes.append("raw: without conditioning.")
     if _compares_solvers(rows):
         notes.append("time: each solver's own, without our checks.")

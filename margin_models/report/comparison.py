@@ -4,9 +4,10 @@ import itertools
 from typing import Any, NamedTuple
 
 from ..errors import listing
+from ..results.pipeline import can_be_saved
 from ..study.rows import grouped
 from ..study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
-from ..study.scoring.metrics import metric_named
+from ..study.scoring.metrics import title_of
 from ..study.study import Study, is_best, mean_and_sd
 
 
@@ -37,7 +38,7 @@ def comparison_grids(study: Study) -> list[Grid]:
             if test["metric"] == metric and len(by_data) > 1:
                 ranks = [f"{test['ranks'][name]:.2f}" if name in test["ranks"] else "" for name in names]
                 cells.append([Cell("mean rank"), *map(Cell, ranks)])
-        grids.append(Grid(f"{metric_named(metric).title}: mean ± sd over the outer folds", cells))
+        grids.append(Grid(f"{title_of(metric)}: mean ± sd over the outer folds", cells))
     return grids
 
 
@@ -46,7 +47,7 @@ def weight_grids(study: Study, most: int = 25) -> list[Grid]:
     grids = []
     for data, models in study.best.items():
         for name, result in models.items():
-            if result.w is None or result.w.ndim > 1:
+            if result.w is None or result.w.ndim > 1 or not can_be_saved(result):
                 continue
             frame = result.summary()
             largest = abs(result.w).argsort()[::-1][:most]
@@ -64,17 +65,21 @@ def weight_grids(study: Study, most: int = 25) -> list[Grid]:
 
 
 def verdicts(study: Study) -> list[str]:
-    return [_verdict(test, len(study.about["data"])) for test in study.tests]
+    return [_verdict(test, test.get("data_sets", len(study.about["data"]))) for test in study.tests]
 
 
 def _verdict(test: dict[str, Any], sets: int) -> str:
     ranks = test["ranks"]
     across_data_sets = test["test"] == "wilcoxon"
     leader, *tied = (name for name in ranks if ranks[name] == min(ranks.values()))
-    title = metric_named(test["metric"]).title
+    title = title_of(test["metric"])
     measure = "mean rank" if across_data_sets else "mean"
     verb = "share" if tied else "has"
     lead = f"By {title}, {' and '.join([leader, *tied])} {verb} the best {measure}"
+    if test.get("condition"):
+        lead = f"With {test['condition']}: b{lead[1:]}"
+    if test["test"] == "none":
+        return f"{lead}. Pooled predictions leave no folds' scores to test that with."
     friedman = f" Friedman's test gives p = {test['friedman_p']:.2g}." if "friedman_p" in test else ""
     if not test["enough"]:
         if across_data_sets:

@@ -7,7 +7,7 @@ from ..errors import listing
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
 from ..study.rows import Row, grouped, own_seconds, problem_of
-from ..study.scoring.metrics import metric_named
+from ..study.scoring.metrics import title_of
 from ..study.study import Study
 from ..study.tasks import Outcome
 from .columns import error, number
@@ -30,6 +30,7 @@ def findings(study: Study) -> list[str]:
 
 
 def _tally(rows: list[Row]) -> str:
+    rows = [row for row in rows if not row.estimator]
     ran = [row for row in rows if row.status != Status.UNSUPPORTED]
     others = Counter(row.status for row in rows if row.status not in CERTIFIED)
     certified = sum(row.status in CERTIFIED for row in ran)
@@ -121,7 +122,7 @@ def _selected(study: Study, labels: Labels) -> list[str]:
     for row in study.rows:
         if row.selected:
             select = study.about["select"]
-            metric = metric_named(select["metric"]).title
+            metric = title_of(select["metric"])
             C = "" if row.C is None else f" (C = {number(row.C, digits=4)})"
             folds = "leave-one-out" if select["folds"] == "loo" else f"{select['folds']}-fold"
             rule = ", by the one-standard-error rule" if select["rule"] == "one_se" else ""

@@ -10,41 +10,54 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from ..errors import InputError, printable
-from ..plumbing.files import replace_file
+from ..plumbing.files import replace_file, writable_folder
+from ..results.pipeline import can_be_saved
 from ..results.result import Result
-from ..study.rows import FIELDS, grouped
+from ..study.rows import fields_of, grouped
 from ..study.scoring.comparison import COMPARISON_FIELDS
-from ..study.study import Study, read_study, save_study
+from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, Study, read_study, save_study
 from .columns import columns_for, legend, metric_title, tone
 from .comparison import comparison_grids, weight_grids
 from .findings import findings, remarks
 from .labels import Labels
 from .ledger import Ledger
-from .tables import as_csv, as_latex, grids_as_latex
+from .tables import as_csv, as_latex, frame_as_csv, frame_as_latex, grids_as_latex
 
 _MOST_PAGE_ROWS = 2000
 _KINDS = ("svg", "pdf")
 
 
-def write_report(study: Study, folder: Path) -> None:
-    """The rows go first, before Matplotlib is even loaded, so that nothing which follows can lose them."""
+def write_report(study: Study, folder: Path, sources: dict[str, bytes]) -> None:
+    """The rows go first, before Matplotlib is even loaded, so that nothing which follows can lose them.
+
+    `sources` are the files from which the study can be run again, by their places in the folder.
+    """
     ledger = Ledger(folder, _earlier_files(folder))
+    study.warnings.extend(_unsaved_models(study))
     save_study(study, folder / "results.json")
 
     def write(name: str, content: str | bytes) -> None:
+        writable_folder((folder / name).parent)
         replace_file(folder / name, content)
         ledger.enter(name)
 
-    texts = {
-        "results.csv": as_csv(study.rows, FIELDS),
+    texts: dict[str, str | bytes] = {
+        "results.csv": as_csv(study.rows, fields_of(study.rows)),
         "table.tex": as_latex(study.rows, metric_title(study)),
     }
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
         texts["comparison.tex"] = grids_as_latex(comparison_grids(study))
+    if study.holdout:
+        texts["holdout.csv"] = as_csv(study.holdout, HOLDOUT_FIELDS)
+    if len(study.predictions):
+        texts[PREDICTIONS_FILE] = frame_as_csv(study.predictions)
+    for name, table in study.tables.items():
+        texts[f"tables/{name}.csv"] = frame_as_csv(table)
+        texts[f"tables/{name}.tex"] = frame_as_latex(table)
     try:
-        for name, text in texts.items():
-            write(name, text)
+        for name, content in (sources | texts).items():
+            write(name, content)
         for name, model in model_files(study).items():
             model.save(folder / name)
             ledger.enter(name)
@@ -87,28 +100,38 @@ def model_files(study: Study) -> dict[str, Result]:
         if len(best) > 1:
             for number, (model, result) in enumerate(best.items(), 1):
                 files[f"best{data}{stem(number, model)}.model"] = result
-    return files
+    return {name: result for name, result in files.items() if can_be_saved(result)}
+
+
+def _unsaved_models(study: Study) -> list[str]:
+    unsaved = dict.fromkeys(
+        name for best in study.best.values() for name, result in best.items() if not can_be_saved(result)
+    )
+    return [
+        f"{name} is not saved, since JSON cannot hold scikit-learn's objects. In Python, `study.best` has it."
+        for name in unsaved
+    ]
 
 
 def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
     try:
         from ..plumbing.canvas import house_style
-        from .figures import FIGURES
+        from .figures import figures_of
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
         return
     labels = Labels(study.rows)
-    for draw in FIGURES:
+    for name, draw in figures_of(study).items():
         try:
             with house_style():
                 plot = draw(study, labels)
                 files = {kind: plot.rendered(kind) for kind in _KINDS} if plot else {}
         except Exception as error:
-            study.warnings.append(f"the figure {draw.__name__} could not be drawn: {error!r:.200}")
+            study.warnings.append(f"the figure {name} could not be drawn: {error!r:.200}")
         else:
             if plot:
-                yield draw.__name__, plot.caption, files
+                yield name, plot.caption, files
 
 
 def _page(study: Study, figures: list[dict[str, str]]) -> str:

@@ -19,13 +19,18 @@ def _shortened(text: str) -> str:
 
 class Labels:
     def __init__(self, rows: list[Row]) -> None:
-        self.varying = {key for key in ("data", "solver", "tol") if len({row[key] for row in rows}) > 1}
-        families = grouped(rows, lambda row: (row.data, row.kernel.partition("(")[0])).values()
+        self.varying = {
+            key for key in ("data", "solver", "tol") if len({row[key] for row in rows} - {None}) > 1
+        }
+        with_kernels = (row for row in rows if row.kernel)
+        families = grouped(with_kernels, lambda row: (row.data, row.kernel.partition("(")[0])).values()
         self.gamma_is_an_axis = any(len({row.gamma for row in family} - {None}) > 1 for family in families)
 
     def model(self, row: Row, gamma: bool = True) -> str:
-        kernel = row.kernel if gamma else re.sub(r"gamma=[^,)]*(, )?", "", row.kernel).removesuffix("()")
-        parts = [row.formulation]
+        kernel = row.kernel or "linear"
+        if not gamma:
+            kernel = re.sub(r"gamma=[^,)]*(, )?", "", kernel).removesuffix("()")
+        parts = [f"{row.formulation} after {row.steps}" if row.steps else row.formulation]
         if row.loss not in (None, row.formulation) and row.formulation not in _HARD_FORMULATIONS:
             parts.append(row.loss)
         if row.l1_ratio:
@@ -42,7 +47,7 @@ class Labels:
             parts.append(kernel)
         if row.multiclass:
             parts.append(row.multiclass)
-        if not row.intercept:
+        if row.intercept is False:
             parts.append("no intercept")
         if row.class_weight:
             parts.append(f"weights {row.class_weight}")
@@ -51,9 +56,9 @@ class Labels:
 
     def solver(self, row: Row) -> str:
         details = []
-        if not row.condition:
+        if row.condition is False:
             details.append("raw")
-        if "tol" in self.varying:
+        if "tol" in self.varying and row.tol:
             details.append(f"tol={row.tol:g}")
         if row.options:
             details.append(row.options)

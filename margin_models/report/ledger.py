@@ -1,18 +1,14 @@
 """The files that we wrote into a folder, so that the next study can clear them away, and no others."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
 from ..plumbing.documents import Format
+from ..plumbing.files import fingerprint
 
 _LEDGER = Format("ledger", 1, "")
 _NAME = ".written.json"
-
-
-def _fingerprint(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 class Ledger:
@@ -20,7 +16,7 @@ class Ledger:
         """`presumed` are the files of a report from release 0.1.0, which kept no ledger."""
         self.folder = folder
         self.entered: set[str] = set()
-        self.files = {name: _fingerprint(folder / name) for name in presumed if (folder / name).is_file()}
+        self.files = {name: fingerprint(folder / name) for name in presumed if (folder / name).is_file()}
         with suppress(InputError), _LEDGER.read(folder / _NAME) as content:
             self.files = content["files"]
 
@@ -30,11 +26,11 @@ class Ledger:
             file = self.folder / name
             with suppress(OSError):
                 inside = file.resolve().is_relative_to(self.folder.resolve()) and not file.is_symlink()
-                if inside and _fingerprint(file) == self.files[name]:
+                if inside and fingerprint(file) == self.files[name]:
                     file.unlink()
             del self.files[name]
 
     def enter(self, name: str) -> None:
         self.entered.add(name)
-        self.files[name] = _fingerprint(self.folder / name)
+        self.files[name] = fingerprint(self.folder / name)
         _LEDGER.write(self.folder / _NAME, {"files": self.files})

@@ -4,11 +4,14 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
 
 from ..errors import printable
-from ..study.rows import Record, Row, as_pairs, grouped
-from .columns import columns_for, legend
+from ..study.rows import Row, as_pairs, grouped
+from .columns import columns_for, legend, number
 from .comparison import Cell, Grid
 from .labels import Labels
 
@@ -30,7 +33,7 @@ _LATEX = {
 }
 
 
-def as_csv(rows: Sequence[Record], fields: Sequence[str]) -> str:
+def as_csv(rows: Iterable[Mapping[str, Any]], fields: Sequence[str]) -> str:
     def cell(value: object) -> object:
         if isinstance(value, list):
             value = json.dumps(value)
@@ -46,6 +49,14 @@ def as_csv(rows: Sequence[Record], fields: Sequence[str]) -> str:
     writer.writerow(fields)
     writer.writerows([cell(row[name]) for name in fields] for row in rows)
     return text.getvalue()
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def frame_as_csv(frame: pd.DataFrame) -> str:
+    return as_csv(_records(frame), list(frame))
 
 
 def _escaped(text: str) -> str:
@@ -122,3 +133,24 @@ def grids_as_latex(grids: list[Grid]) -> str:
             "",
         ]
     return "\n".join(lines)
+
+
+def frame_as_latex(frame: pd.DataFrame) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return _typeset(number(value, digits=4))
+        return "" if value is None else _escaped(str(value))
+
+    frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
+    alignment = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in frame.dtypes)
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        _line(map(_escaped, frame)),
+        r"\midrule",
+        *(_line(map(cell, record.values())) for record in _records(frame)),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join([*lines, ""])

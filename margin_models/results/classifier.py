@@ -3,7 +3,6 @@
 import itertools
 import warnings
 from dataclasses import dataclass, replace
-from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -37,16 +36,6 @@ def row_as_frame(X: Any, n_features: int) -> Any:
     has_names = len(X) > 0 and all(isinstance(name, str) for name in X.index)
     has_numbers = n_features > 1 and X.index.equals(pd.RangeIndex(n_features))
     return X.to_frame().T.infer_objects() if has_names or has_numbers else X
-
-
-class _AlsoOnTheClass:
-    """A method that, when it is called on the class, finds the fields' defaults there."""
-
-    def __init__(self, method: Any) -> None:
-        self.method = method
-
-    def __get__(self, instance: object, owner: type) -> Any:
-        return MethodType(self.method, instance or owner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +121,6 @@ class Classifier:
         summed = scores @ (second - first)
         return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
 
-    @_AlsoOnTheClass
     def classes_of(self, decisions: Array) -> Array:
         """The place of each row's label."""
         return (decisions > self.threshold).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)

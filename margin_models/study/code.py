@@ -1,4 +1,4 @@
-"""A user's formulation or solver, as a study carries it."""
+"""A user's formulation, solver, metric or estimator, as a study carries it."""
 
 import ast
 import hashlib
@@ -8,16 +8,18 @@ import sys
 import types
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cache, partial
 from importlib.machinery import PathFinder
 from inspect import Parameter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
 from ..plumbing.worker import is_users_file
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,23 +37,23 @@ class Code:
 
     @classmethod
     def in_file(cls, file: Path, text: str, function: str) -> "Code":
-        imported = _users_modules(text, [str(file.parent), *sys.path], {})
-        return cls(text, function, file, tuple(sorted(imported.items())))
+        imported = users_modules(text, [str(file.parent), *sys.path], {})
+        return cls(text, function, file, _digests(imported))
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "Code":
         """A function of a module pickles as its name, so its compiled code and its file count too."""
-        inner = getattr(function, "func", function)
+        inner = function.func if isinstance(function, partial) else function
         module = getattr(inner, "__module__", "__main__")
         # runpy calls its module <run_path>, which no statement can import.
         importable = module != "__main__" and all(part.isidentifier() for part in str(module).split("."))
-        imported = _users_modules(f"import {module}", sys.path, {}) if importable else {}
+        imported = users_modules(f"import {module}", sys.path, {}) if importable else {}
         digest = hashlib.sha256(cloudpickle.dumps((function, getattr(inner, "__code__", None)))).hexdigest()
-        name = getattr(inner, "__name__", "custom")
-        return cls(digest, name, Path(), tuple(sorted(imported.items())), given=function)
+        name = getattr(inner, "__name__", type(inner).__name__ if hasattr(inner, "fit") else "custom")
+        return cls(digest, name, Path(), _digests(imported), given=function)
 
     def load(self) -> Callable[..., Any]:
-        return self.given or _executed(self)
+        return _executed(self) if self.given is None else self.given
 
     @property
     def signature(self) -> inspect.Signature | None:
@@ -101,15 +103,32 @@ def _signature_of(written: ast.arguments) -> inspect.Signature:
     return inspect.Signature(arguments)
 
 
-def _users_modules(text: str, path: list[str], digests: dict[str, str]) -> dict[str, str]:
-    """Add to `digests` the modules and packages that this text imports, at any depth, unless installed."""
+def renewed(value: T, run_id: str) -> T:
+    """The same task, or part of one, for which no process reuses a module that it executed in another run."""
+    if isinstance(value, Code):
+        return replace(value, run_id=run_id)
+    if isinstance(value, tuple | list):
+        return type(value)(renewed(item, run_id) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {item.name: renewed(getattr(value, item.name), run_id) for item in fields(value)}
+        return replace(value, **parts)
+    return value
+
+
+def _digests(modules: dict[str, list[Path]]) -> tuple[tuple[str, str], ...]:
+    contents = {name: b"\0".join(map(Path.read_bytes, files)) for name, files in modules.items()}
+    return tuple((name, hashlib.sha256(contents[name]).hexdigest()) for name in sorted(contents))
+
+
+def users_modules(text: str, path: list[str], found: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    """Add to `found` the files of the modules that this text imports, at any depth, unless installed."""
     nodes = list(ast.walk(ast.parse(text)))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [
         node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
     ]
     for name in {name.partition(".")[0] for name in names} - {"margin_models"}:
-        if name in digests or (spec := PathFinder.find_spec(name, path)) is None:
+        if name in found or (spec := PathFinder.find_spec(name, path)) is None:
             continue
         folders = [Path(folder) for folder in spec.submodule_search_locations or () if is_users_file(folder)]
         files = sorted(file for folder in folders for file in folder.rglob("*.py"))
@@ -117,12 +136,11 @@ def _users_modules(text: str, path: list[str], digests: dict[str, str]) -> dict[
             files = [Path(spec.origin)]
         if not files:
             continue
-        contents = [file.read_bytes() for file in files]
-        digests[name] = hashlib.sha256(b"\0".join(contents)).hexdigest()
-        for content in contents:
+        found[name] = files
+        for file in files:
             with suppress(SyntaxError, ValueError):  # Importing it will say so.
-                _users_modules(content.decode(), path, digests)
-    return digests
+                users_modules(file.read_bytes().decode(), path, found)
+    return found
 
 
 @cache

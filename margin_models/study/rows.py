@@ -29,6 +29,9 @@ FIELDS = (
     "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "best", "test_score",
     "angle", "distance", "margin_ratio",
     "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
+    "model", "estimator", "steps", "threshold", "solver_options", "max_iter", "time_limit", "warm_start",
+    "source", "seed", "train_size", "label_noise", "feature_noise", "test_noise", "generate",
+    "n_train", "n_features",
 )  # fmt: skip
 TIMES = ("seconds", "build_seconds", "solve_seconds", "check_seconds")
 _FROM_RESULT = (
@@ -47,12 +50,21 @@ class Record(dict[str, Any]):
 
 
 class Row(Record):
-    """It has the keys of FIELDS. What is absent is None."""
+    """It has the keys of FIELDS, and one for each of the study's metrics. What is absent is None."""
 
     def __init__(self, values: dict[str, Any]) -> None:
         super().__init__(dict.fromkeys(FIELDS))
         for key, value in values.items():
             self[key] = None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def fields_of(rows: Sequence[Row]) -> list[str]:
+    return list(rows[0] if rows else FIELDS)
+
+
+def is_a_seed(field: str) -> bool:
+    """Such as `seed`, `options.seed` and `params.random_state`."""
+    return field.rpartition(".")[2] == "seed" or field.endswith("random_state")
 
 
 def as_pairs(values: dict[Any, Any]) -> str:
@@ -83,22 +95,37 @@ def regularisation_fields(regularisation: Regularisation) -> dict[str, float | N
 def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     """What is known of a row before it is solved."""
     model = task.model
-    weights = task.model.class_weight
-    return {
-        "formulation": model.formulation,
+    settings = task.settings
+    steps = _step_names(model)
+    params = dict(model.estimator.params if model.estimator else model.params)
+    for step, transformer in zip(steps, model.transformers, strict=True):
+        params |= {f"{step}.{name}": setting for name, setting in transformer.params}
+    fields = {"formulation": model.formulation, "steps": ", ".join(steps) or None, "params": params or None}
+    if model.estimator:
+        return fields | {"estimator": model.estimator.name, "solver": task.solver}
+    weights = model.class_weight
+    return fields | {
         "loss": model.loss_name,
         "l1_ratio": None if model.code else model.l1_ratio,
-        "params": dict(model.params) or None,
         **kernel_fields(model.kernel),
         "multiclass": model.multiclass,
         "intercept": model.intercept,
         "class_weight": as_pairs(weights) if isinstance(weights, dict) else weights,
         "solver": task.solver,
-        "tol": task.settings.tol,
-        "condition": task.settings.condition,
-        "options": as_pairs(dict(task.settings.options)) or None,
+        "tol": settings.tol,
+        "condition": settings.condition,
+        "options": as_pairs(dict(settings.options)) or None,
+        "solver_options": dict(settings.options) or None,
+        "max_iter": settings.max_iter,
+        "time_limit": settings.time_limit,
+        "warm_start": task.warm_start,
         **regularisation_fields(model.regularisation(task.grid, value)),
     }
+
+
+def _step_names(model: ModelSpec) -> list[str]:
+    names = [transformer.name for transformer in model.transformers]
+    return [f"{name}{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
 
 
 def penalty_fields(model: ModelSpec, data: Dataset) -> dict[str, Any]:
@@ -156,6 +183,7 @@ def problem_of(row: Row) -> Hashable:
         row.loss,
         penalty_of(row),
         str(row.params),
+        row.steps,
         row.kernel,
         row.gamma,
         row.multiclass,

@@ -6,6 +6,7 @@ from functools import cached_property
 from html import escape
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..data import Dataset
@@ -13,10 +14,16 @@ from ..numerics.arrays import Array
 from ..plumbing.documents import Format
 from ..plumbing.files import PathLike
 from ..results.result import Result
-from .rows import FIELDS, Record, Row
+from .curves import Curves, curves_of
+from .rows import Record, Row, fields_of
+from .scoring.predictions import Predictions
 from .tasks import Outcome
 
 RESULTS = Format("results", 1, "Move it away; a new run writes it again from the finished solves.", indent=1)
+PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score")
+PREDICTIONS_FILE = "predictions.csv"
+HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high")
+_RECORDS = ("comparison", "holdout", "baselines", "stability")
 _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective", "gap", "seconds")
 _NEVER_SHOWN = (
     "message",
@@ -30,18 +37,34 @@ _NEVER_SHOWN = (
     "build_seconds",
     "solve_seconds",
     "check_seconds",
+    "source",
+    "model",
+    "estimator",
+    "solver_options",
+    "generate",
+    "n_train",
+    "n_features",
 )
 
 
 class HeldOut(NamedTuple):
-    """For each training row, from a model that did not see it."""
+    """What pickles of release 0.2.0 hold in place of `Predictions`."""
 
     scores: Array
     probabilities: Array | None
 
+    def of(self, data: Dataset) -> Predictions:
+        by_class = np.c_[-self.scores, self.scores] if self.scores.ndim == 1 else self.scores
+        logarithms = None if self.probabilities is None else np.log(np.maximum(self.probabilities, 1e-300))
+        return Predictions.of_training_rows(
+            data, scores=self.scores, predicted=by_class.argmax(axis=1), log_probabilities=logarithms
+        )
+
 
 def mean_and_sd(record: Record) -> str:
-    return "undefined" if record.mean is None else f"{record.mean:.3f} ± {record.sd:.3f}"
+    if record.mean is None:
+        return "undefined"
+    return f"{record.mean:.3f}" if record.sd is None else f"{record.mean:.3f} ± {record.sd:.3f}"
 
 
 def is_best(record: Record, comparison: list[Record]) -> bool:
@@ -66,9 +89,14 @@ class Study:
     best: dict[str, dict[str, Result]] = field(default_factory=dict)
     comparison: list[Record] = field(default_factory=list)
     tests: list[dict[str, Any]] = field(default_factory=list)
-    _held_out: dict[str, dict[str, HeldOut]] = field(default_factory=dict)  # by data set and model
+    _held_out: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # by data set and model
     _recall: Callable[[], list[Result | None]] | None = None
     _draw: Callable[["Study"], dict[str, Any]] | None = None
+    holdout: list[Record] = field(default_factory=list)
+    baselines: list[Record] = field(default_factory=list)
+    stability: list[Record] = field(default_factory=list)
+    predictions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(PREDICTION_FIELDS)))
+    _tested: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # of the test rows
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "figures"}
@@ -77,16 +105,33 @@ class Study:
         """An earlier release's pickle lacks the later fields."""
         vars(self).update(vars(Study([], [], {})) | state)
         self.rows[:] = map(Row, self.rows)
+        for name, models in self._held_out.items():
+            for model, said in models.items():
+                if isinstance(said, HeldOut):
+                    models[model] = said.of(self._datasets[name])
 
     @cached_property
     def results(self) -> list[Result | None]:
-        """One for each row, solved again on first use. None for a row that did not run, or a loaded study."""
+        """One for each row. None for a row that did not run, or a loaded study.
+
+        A run keeps them while they take under a tenth of `memory_mb`. The others are solved on first use.
+        """
         return self._recall() if self._recall else [None] * len(self.rows)
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """The report's Matplotlib figures, by name. A loaded study has those that its file can give."""
         return self._draw(self) if self._draw else {}
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The numbers of each declared figure, by its name."""
+        return {name: curves.table for name, curves in self._curves.items()}
+
+    @cached_property
+    def _curves(self) -> dict[str, Curves]:
+        figures = map(Record, self.about.get("figures", ()))
+        return {figure.name: curves_of(figure, self.rows, self.about["select"]) for figure in figures}
 
     def _compared(self) -> pd.DataFrame:
         cells = {}
@@ -96,7 +141,7 @@ class Study:
         return pd.Series(cells).unstack(sort=False).fillna("")
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=list(FIELDS))
+        return pd.DataFrame(self.rows, columns=fields_of(self.rows))
 
     def __repr__(self) -> str:
         table = self._shown().to_string(max_rows=60, na_rep="")
@@ -124,7 +169,7 @@ class Study:
 
 
 def save_study(study: Study, path: PathLike) -> None:
-    compared = {"comparison": study.comparison, "tests": study.tests}
+    compared = {name: getattr(study, name) for name in (*_RECORDS, "tests")}
     RESULTS.write(path, {**study.about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
@@ -132,7 +177,7 @@ def read_study(path: PathLike) -> Study:
     """What a results.json holds."""
     with RESULTS.read(path) as content:
         rows = [Row(values) for values in content.pop("rows")]
-        comparison = [Record(values) for values in content.pop("comparison", [])]
+        records: Any = {name: list(map(Record, content.pop(name, []))) for name in _RECORDS}
         tests = content.pop("tests", [])
         warnings = content.pop("warnings")
-        return Study(rows, warnings, about=content, comparison=comparison, tests=tests)
+        return Study(rows, warnings, about=content, tests=tests, **records)

@@ -18,6 +18,7 @@ from ..problem.losses import LOSSES
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ..problem.training import RESERVED_NAMES
 from .code import Code
+from .components import Component
 
 
 def takes(formulation: str, argument: str) -> bool:
@@ -43,6 +44,21 @@ class ModelSpec:
     multiclass: str | None = None  # None for two classes
     penalty_factor: tuple[tuple[int, float], ...] = ()  # a position and its factor, where that is not 1
     penalty_groups: Groups = ()
+    estimator: Component | None = None  # It takes the formulation's place, and `formulation` is its name.
+    transformers: tuple[Component, ...] = ()  # what the problem file calls `steps`
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.code is None and self.estimator is None
+
+    @property
+    def components(self) -> list[Component]:
+        return [*self.transformers, *([self.estimator] if self.estimator else [])]
+
+    def seeded(self, seed: int) -> "ModelSpec":
+        estimator = self.estimator and replace(self.estimator, seed=seed)
+        transformers = tuple(replace(transformer, seed=seed) for transformer in self.transformers)
+        return replace(self, estimator=estimator, transformers=transformers)
 
     @property
     def unpenalised_features(self) -> list[int]:
@@ -80,6 +96,8 @@ class ModelSpec:
 
     def has_lambda_beside(self, columns: Collection[str]) -> bool:
         """A third argument is for λ only if none of the data's `columns` has its name."""
+        if self.estimator:
+            return False
         arguments = self._written_arguments(columns)
         # With only X and y, or with a factory's keywords, it may return a model that has one.
         if arguments and arguments.named and not arguments.takes_any_keyword:
@@ -100,7 +118,7 @@ class ModelSpec:
 
     @property
     def loss_name(self) -> str | None:
-        if self.code:
+        if not self.is_built_in:
             return None
         return self.loss or FACTORIES[self.formulation].default_loss
 
@@ -113,7 +131,7 @@ class ModelSpec:
     @property
     def weighs_penalty(self) -> bool:
         """Whether λ multiplies the penalty, and not the loss."""
-        return self.code is None and FACTORIES[self.formulation].weighs_penalty
+        return self.is_built_in and FACTORIES[self.formulation].weighs_penalty
 
     def regularisation(self, grid: str, value: float | None) -> Regularisation:
         if value is None:
@@ -180,6 +198,16 @@ class Fold:
     seed: int
     number: int  # counts on through the repeats
     metric: str  # several, with commas between
+    code: tuple[Code, ...] = ()  # of those among them that are the user's own
+
+    @property
+    def metrics(self) -> list[str | Code]:
+        own = {code.function: code for code in self.code}
+        return [own.get(name, name) for name in self.metric.split(",") if name]
+
+    @property
+    def unscored(self) -> "Fold":
+        return replace(self, metric="", code=())
 
 
 @dataclass(frozen=True)
@@ -201,25 +229,18 @@ class Task:
     solver_code: Code | None = None
     outer: Fold | None = None  # `fold` then divides this one's training rows
     keep_scores: bool = False  # of the held-out rows
+    keep_features: bool = False  # those whose weight is not zero
+    test_metrics: tuple[str | Code, ...] = ()
+    threshold: float | None = None  # None leaves the model its own
 
     @property
     def backend(self) -> Backend:
         return backend_of(self.solver_code.load() if self.solver_code else self.solver)
 
-    def in_run(self, run_id: str) -> "Task":
-        """The same task, for which no process reuses a user's module that it executed in another run."""
 
-        def renewed(code: Code | None) -> Code | None:
-            return None if code is None else replace(code, run_id=run_id)
-
-        model = replace(self.model, code=renewed(self.model.code))
-        reference = self.reference
-        if reference is not None:
-            reference_model = replace(reference.model, code=renewed(reference.model.code))
-            reference = replace(reference, model=reference_model)
-        return replace(self, model=model, reference=reference, solver_code=renewed(self.solver_code))
-
-
-# What one solve leaves, as JSON: "row", and where they apply "w", "trace", "model", "remark",
-# "scores", "held_out", "optimum" and "only_unpenalised", and "at_least" (for a minimum) or "at_most".
+# What one solve leaves, as JSON. It always has "row". Where they apply it has:
+# - of a row: "w", "trace", "optimum", "only_unpenalised", "remark", "undefined", and "at_least" or "at_most";
+# - its Result: "model", as a model file holds it, or "pickled", which is never written to disk;
+# - of a fold: "scores" and "undefined" by metric, "features", and for each held-out row
+#   "held_out" (its score), "predicted" and "log_probabilities".
 Outcome = dict[str, Any]

@@ -27,7 +27,7 @@ from sklearn.svm import SVC
 import margin_models as mm
 from margin_models.report.comparison import verdicts
 from margin_models.report.figures.ranks import alike
-from margin_models.study.scoring.comparison import add_ranks, holm, record, significance
+from margin_models.study.scoring.comparison import Standing, add_ranks, holm, record, significance
 
 X, y = overlapping()
 GRID = [0.01, 0.3, 10]
@@ -103,9 +103,8 @@ def test_leave_one_out():
     [
         ({"C": GRID, "evaluate": {}}, "3 settings. Add `select`"),
         ({"evaluate": {"metrics": "log_loss"}}, "needs probabilities"),
-        ({"evaluate": {"folds": "loo", "metrics": "roc_auc"}}, "not defined on the one row"),
         ({"select": {"repeats": 1000}, "evaluate": {"repeats": 1000}}, "solves, past the limit"),
-        ({"select": {"folds": 30}, "evaluate": {"folds": 2}}, "in an outer training set"),
+        ({"select": {"folds": 15}, "evaluate": {"folds": 2}}, "in an outer training set"),
     ],
 )
 def test_what_cannot_be_evaluated_is_refused(keys, message):
@@ -113,17 +112,10 @@ def test_what_cannot_be_evaluated_is_refused(keys, message):
         mm.run({"data": {"X": X, "y": y}, **keys})
 
 
-def test_a_fold_that_cannot_define_a_metric_is_named():
-    data = {"X": X, "y": y, "groups": np.where(y == y.max(), 0, 2) + np.arange(len(y)) % 2}
-    study = mm.run({"data": data, "evaluate": {"folds": "loo", "metrics": ["accuracy", "roc_auc"]}})
-    assert [own.mean is None for own in study.comparison] == [False, True]
-    assert "ROC AUC is not defined on held-out rows that lack a class" in " ".join(study.warnings)
-
-
 def study_of(scores):
     records = [record(data, name, "accuracy", list(own)) for (data, name), own in scores.items()]
     add_ranks(records)
-    sets = dict.fromkeys((data for data, _ in scores), 5)
+    sets = {data: Standing(family=data, condition="", folds=5) for data, _ in scores}
     return mm.Study([], [], {"data": sets}, comparison=records, tests=significance(records, sets))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
 from ...results.result import TRUSTED
-from ...study.run.fitting import trained_model
+from ...study.run.keeping import has_result, trained_model
 from ...study.study import Study
 from ..labels import Labels
 
@@ -15,7 +15,7 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
     drawable = [
         (row, outcome)
         for row, outcome in zip(study.rows, study._outcomes, strict=True)
-        if "model" in outcome and row.status in TRUSTED
+        if has_result(outcome) and row.status in TRUSTED and not (row.estimator or row.steps)
         and study._datasets[row.data].X.shape[1] == 2
     ]  # fmt: skip
     drawable = [(row, outcome) for row, outcome in drawable if row.selected] or drawable

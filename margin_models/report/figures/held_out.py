@@ -7,14 +7,13 @@ import numpy as np
 from sklearn import calibration as calibrating
 from sklearn import metrics
 
-from ...data import Dataset
 from ...numerics.arrays import Array
 from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
-from ...results.classifier import Classifier
-from ...study.study import HeldOut, Study
+from ...study.scoring.predictions import Predictions
+from ...study.study import Study
 from ..labels import Labels
 
-Curve = Callable[[Array, HeldOut, Array | None], tuple[Array, Array] | None]
+Curve = Callable[[Array, Predictions, Array | None], tuple[Array, Array] | None]
 
 
 def _source(study: Study) -> str:
@@ -36,10 +35,9 @@ def _pooled(truth: Array, values: Array, weights: Array | None) -> tuple[Array, 
 def _curves(study: Study, curve: Curve, names: tuple[str, str], caption: str, **style: Any) -> Plot | None:
     by_data: dict[str, dict[str, Any]] = {}
     for name, models in study._held_out.items():
-        data = study._datasets[name]
-        truth = data._places(data.y)[:, None] == np.arange(len(data._labels))
         for model, held_out in models.items():
-            if (points := curve(truth, held_out, data.weights)) is not None:
+            truth = held_out.y[:, None] == np.arange(len(held_out.labels))
+            if (points := curve(truth, held_out, held_out.weights)) is not None:
                 by_data.setdefault(name, {})[model] = points
     if not by_data:
         return None
@@ -56,7 +54,7 @@ def _curves(study: Study, curve: Curve, names: tuple[str, str], caption: str, **
 
 
 def roc(study: Study, labels: Labels) -> Plot | None:
-    def curve(truth: Array, held_out: HeldOut, weights: Array | None) -> tuple[Array, Array]:
+    def curve(truth: Array, held_out: Predictions, weights: Array | None) -> tuple[Array, Array]:
         positive, scores, weights = _pooled(truth, held_out.scores, weights)
         false_positives, true_positives, _ = metrics.roc_curve(positive, scores, sample_weight=weights)
         return false_positives, true_positives
@@ -66,7 +64,7 @@ def roc(study: Study, labels: Labels) -> Plot | None:
 
 
 def calibration(study: Study, labels: Labels) -> Plot | None:
-    def curve(truth: Array, held_out: HeldOut, weights: Array | None) -> tuple[Array, Array] | None:
+    def curve(truth: Array, held_out: Predictions, weights: Array | None) -> tuple[Array, Array] | None:
         if held_out.probabilities is None:
             return None
         positive, predicted, _ = _pooled(truth, held_out.probabilities, None)
@@ -85,20 +83,20 @@ def confusion(study: Study, labels: Labels) -> Plot | None:
         return None
     figure, grid = panels(min(len(cases), MOST_PANELS), height=2.5, per_row=2 if len(cases) in (2, 4) else 3)
     for axes, (name, model, held_out) in zip(grid, cases, strict=False):
-        _matrix(axes, study._datasets[name], Classifier.classes_of(held_out.scores))
+        _matrix(axes, held_out)
         axes.set_title(plain(f"{name}: {model}", width=30))
     return Plot(figure, "Confusion matrices." + _source(study) + cut_short(len(grid), len(cases)))
 
 
-def _matrix(axes: Any, data: Dataset, predicted: Array) -> None:
-    counts = metrics.confusion_matrix(data._places(data.y), predicted, sample_weight=data.weights)
+def _matrix(axes: Any, said: Predictions) -> None:
+    counts = said.confusion
     axes.imshow(counts, cmap="Blues", vmin=0)
     if len(counts) <= 10:
-        for (true, said), count in np.ndenumerate(counts):
+        for (true, predicted), count in np.ndenumerate(counts):
             colour = "white" if count > 0.6 * counts.max() else "black"
             size = 8 if len(counts) < 6 else 5
-            axes.text(said, true, f"{count:.5g}", ha="center", va="center", color=colour, fontsize=size)
+            axes.text(predicted, true, f"{count:.5g}", ha="center", va="center", color=colour, fontsize=size)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(range(len(counts)), [plain(label, width=10) for label in data._labels], fontsize=7)
+            axis.set_ticks(range(len(counts)), [plain(label, width=10) for label in said.labels], fontsize=7)
     axes.set(xlabel="predicted", ylabel="true")
     axes.grid(False)

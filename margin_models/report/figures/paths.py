@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ...plumbing.canvas import COLOURS, MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
 from ...results.result import TRUSTED
 from ...study.rows import Row, grouped
-from ...study.scoring.metrics import metric_named
+from ...study.scoring.metrics import sign_of, title_of
 from ...study.study import Study
 from ...study.tasks import Outcome
 from ..columns import number
@@ -166,7 +166,7 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     families = grouped(scored, lambda row: (row.data, labels.model(row, gamma=False)))
     if not families:
         return None
-    metric = metric_named(study.about["select"]["metric"])
+    metric = study.about["select"]["metric"]
     figure, grid = panels(min(len(families), MOST_PANELS))
     chosen_first = sorted(families.items(), key=lambda item: not any(row.selected for row in item[1]))
     for axes, ((data, model), rows) in zip(grid, chosen_first, strict=False):
@@ -175,12 +175,12 @@ def selection(study: Study, labels: Labels) -> Plot | None:
         cells = len(gammas) * len({log10_C for _, log10_C in points})
         # With `C: auto` each γ has a grid of its own, and most of a map would be blank.
         if len(gammas) > 1 and len(points) > cells / 2:
-            _heat_map(axes, points, metric.sign)
+            _heat_map(axes, points, sign_of(metric))
         else:
-            _curves(axes, study, sorted(points.values(), key=lambda row: row.log10_C), metric.title)
+            _curves(axes, study, sorted(points.values(), key=lambda row: row.log10_C), title_of(metric))
         axes.set_title(plain(f"{data}: {model}"))
     caption = (
-        f"Cross-validated {metric.title}. A curve has bars of one standard error; "
+        f"Cross-validated {title_of(metric)}. A curve has bars of one standard error; "
         "the selected model is outlined."
     )
     return Plot(figure, caption + cut_short(len(grid), len(families)))

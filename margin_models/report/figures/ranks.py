@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...plumbing.canvas import COLOURS, Plot, panels, plain
-from ...study.scoring.metrics import metric_named
+from ...study.scoring.metrics import title_of
 from ...study.study import Study
 from ..labels import Labels
 
@@ -49,7 +49,7 @@ def critical_difference(study: Study, labels: Labels) -> Plot | None:
             ends = [ranks[first] - 0.03, ranks[last] + 0.03]
             axes.plot(ends, [0.5 * place] * 2, color=COLOURS[1], linewidth=3, clip_on=False)
         axes.set(xlim=(1, count), ylim=(below_the_bars + count / 2, 0), xticks=range(1, count + 1), yticks=[])
-        axes.set_title(f"mean rank by {metric_named(test['metric']).title}")
+        axes.set_title(f"mean rank by {title_of(test['metric'])}")
         axes.xaxis.tick_top()
         axes.spines[["left", "bottom"]].set_visible(False)
         axes.spines["top"].set_visible(True)

@@ -13,7 +13,8 @@ _LEAST_GAP = 1e-16
 
 
 def solvers(study: Study, labels: Labels) -> Plot | None:
-    by_solver = grouped((row for row in study.rows if row.seconds is not None), labels.solver)
+    solved = [row for row in study.rows if row.seconds is not None and not row.estimator]
+    by_solver = grouped(solved, labels.solver)
     if len(by_solver) < 2:
         return None
     figure, (time, gap) = panels(2, height=0.9 + 0.36 * len(by_solver))
@@ -31,7 +32,7 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
             if chosen.any():
                 (handles[name],) = time.plot(seconds[chosen], heights[chosen], mark, color=colour, alpha=0.75)
                 gap.plot(errors[chosen], heights[chosen], mark, color=colour, alpha=0.75)
-    for tol in {row.tol for row in study.rows}:
+    for tol in {row.tol for row in solved}:
         handles["tol"] = gap.axvline(tol, color="0.4", linestyle="--", linewidth=0.9)
     for axes, title, names in (
         (time, "seconds", [plain(name, width=24) for name in by_solver]),

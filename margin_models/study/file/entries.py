@@ -11,6 +11,8 @@ from ...formulations import FACTORIES
 from ...formulations.factories import losses_of
 from ...solving.auto_grid import AUTO, GRID_SIZE
 from ..tasks import ModelSpec, takes
+from .axes import size_of
+from .own import ComponentEntry
 from .schema import GRID_KEYS, PENALTY_KEYS, ModelEntry, ProblemFile
 from .source import Place
 
@@ -33,6 +35,23 @@ class Entry:
     def place(self, key: str, *more: str | int) -> Place:
         section = ("models", self.index) if self._overrides(key) else ()
         return (*section, GRID_KEYS.get(key, key), *more)
+
+    def owns(self, key: str) -> bool:
+        """Whether the key is written for this entry alone."""
+        return self._overrides(key) or self.top.models is None
+
+    def _named_here(self, key: str, rival: str) -> bool:
+        """`formulation` and `estimator` each replace the other's default or inherited value."""
+        given = self.written.model_fields_set & {key, rival} or self.top.model_fields_set & {key, rival}
+        return key in given or self[rival] is None or not given
+
+    @property
+    def formulations(self) -> list[Any]:
+        return self["formulation"] if self._named_here("formulation", rival="estimator") else []
+
+    @property
+    def estimators(self) -> list[ComponentEntry]:
+        return (self["estimator"] or []) if self._named_here("estimator", rival="formulation") else []
 
     @property
     def grid(self) -> str | None:
@@ -67,8 +86,8 @@ class Entry:
 
     def count(self) -> int:
         """The rows, without making them."""
-        params = math.prod(map(len, self["params"].values()))
-        kernels = sum(math.prod(map(len, kernel.axes.values())) for kernel in self["kernel"] or []) or 1
+        params = size_of(self["params"])
+        kernels = sum(size_of(kernel.axes) for kernel in self["kernel"] or []) or 1
 
         @cache
         def size(name: str) -> int:
@@ -81,9 +100,13 @@ class Entry:
             values = sum(times * len(self.values(ModelSpec(name, loss))) for loss, times in losses.items())
             return paths * values
 
-        shared_axes = ("data", "multiclass", "solver", "tol", "condition")
-        combinations = math.prod(len(self[key]) for key in shared_axes if self[key])
-        return combinations * sum(map(size, self["formulation"]))
+        solvers = sum(size_of(self["options"] | solver.options) for solver in self["solver"])
+        ways = math.prod(len(self[key]) for key in ("multiclass", "tol", "condition") if self[key])
+        ours = solvers * ways * sum(map(size, self.formulations))
+        borrowed = sum(size_of(self["params"] | estimator.axes) for estimator in self.estimators)
+        variants = sum(size_of(data.axes) for data in self["data"] or []) or 1
+        steps = math.prod(size_of(step.axes) for step in self["steps"] or [])
+        return variants * steps * (ours + borrowed)
 
 
 def unused_keys(entries: list[Entry]) -> list[str]:
@@ -91,7 +114,7 @@ def unused_keys(entries: list[Entry]) -> list[str]:
     warnings = []
     for key in ("kernel", "loss", "l1_ratio"):
         given = {entry.place(key) for entry in entries if entry[key]}
-        used = {entry.place(key) for entry in entries for name in entry["formulation"] if takes(name, key)}
+        used = {entry.place(key) for entry in entries for name in entry.formulations if takes(name, key)}
         if given - used:
             takers = ", ".join(name for name in FACTORIES if takes(name, key))
             warnings.append(f"`{key}` has no effect here. These formulations take one: {takers}.")

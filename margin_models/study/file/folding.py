@@ -1,45 +1,64 @@
-"""What cross-validation needs of the data and the metrics."""
+"""What cross-validation needs of the data."""
 
 import math
 
 import numpy as np
 
 from ...data import Dataset
-from ..scoring.folds import LOO
-from ..scoring.metrics import metric_named
+from ...errors import InputError
+from ..scoring.folds import LOO, CrossValidation, outer_fold
 from .schema import ProblemFile
 from .source import Source
 
+_WITHIN = " in an outer training set"
+_MOST_FOLDS_TRIED = 20
+
 
 def require_foldable(source: Source, file: ProblemFile, data: Dataset) -> None:
+    if file.evaluate:
+        _require_enough(source, "evaluate", file.evaluate, data._clean)
+    if file.select:
+        _require_enough(source, "select", file.select, data)
+    if file.evaluate and data._origin:  # Only the draws themselves can tell what a sample and noise leave.
+        for outer in file.evaluate.on(data._clean, []).each[:_MOST_FOLDS_TRIED]:
+            try:
+                training = outer_fold(data, outer)
+            except InputError as error:
+                raise source.error(("evaluate",), f"{str(error).rstrip('.')}{_WITHIN}.") from None
+            if file.select:
+                _require_enough(source, "select", file.select, training, _WITHIN)
+    elif file.evaluate and file.select:
+        _require_enough(source, "select", file.select, data, _WITHIN, file.evaluate.per_draw(data))
+
+
+def _require_enough(
+    source: Source,
+    key: str,
+    loop: CrossValidation,
+    data: Dataset,
+    within: str = "",
+    outer_folds: int | None = None,
+) -> None:
+    """With `outer_folds`, of what is left when one of those is held out."""
+
+    def left_of(count: int) -> int:
+        return count - math.ceil(count / outer_folds) if outer_folds else count
+
     labels, counts = np.unique(data.y, return_counts=True)
-    fewest = int(counts.min())
     rarest = labels.tolist()[counts.argmin()]
-    groups = math.inf if data.groups is None else len(np.unique(data.groups))
-    within = ""
-    for key, loop in (("evaluate", file.evaluate), ("select", file.select)):
-        if loop is None:
-            continue
-        needed = 2 if loop.folds == "loo" else loop.folds
-        if fewest < needed:
-            raise source.error(
-                (key, "folds"),
-                f"the class {rarest!r} of {data.name} has {fewest} rows{within}, too few for "
-                f"{loop.folds} folds. Use fewer, or leave it out with `classes`.",
-            )
-        if groups < needed:
-            message = f"{data.name} has {groups} groups{within}, too few for {loop.folds} folds. Use fewer."
-            raise source.error((key, "folds"), message)
-        holds_out_one_row = loop.folds == LOO and data.groups is None
-        for place, name in file.metrics:
-            if place[0] == key and holds_out_one_row and not metric_named(name).by_row:
-                message = (
-                    f"{name} is not defined on the one row that loo holds out. Use accuracy, or fewer folds."
-                )
-                raise source.error(place, message)
-        # The folds of `select` divide what an outer fold leaves.
-        within = " in an outer training set"
-        folds = loop.per_draw(data)
-        fewest -= math.ceil(fewest / folds)
-        if data.groups is not None:
-            groups -= math.ceil(groups / folds)
+    needed = 2 if isinstance(loop.folds, str) else loop.folds
+    folds = "leave-one-out" if loop.folds == LOO else f"{loop.folds} folds"
+    if (fewest := left_of(int(counts.min()))) < needed:
+        remedies = [f"use {fewest} folds"] if fewest >= 2 else []
+        remedies.append("leave it out or join it to another with `classes`" if len(labels) > 2 else "")
+        advice = ", or ".join(filter(None, remedies)) or "no cross-validation can do with fewer than 2"
+        message = f"the class {rarest!r} of {data.name} has {_counted(fewest, 'row')}{within}"
+        raise source.error((key, "folds"), f"{message}, too few for {folds}: {advice}.")
+    if data.groups is not None and (groups := left_of(len(np.unique(data.groups)))) < needed:
+        advice = f"use {groups} folds" if groups >= 2 else "no cross-validation can do with fewer than 2"
+        message = f"{data.name} has {_counted(groups, 'group')}{within}"
+        raise source.error((key, "folds"), f"{message}, too few for {folds}: {advice}.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,6 +1,5 @@
 """The keys of a problem file. docs/problem-files.md explains them."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -22,14 +21,12 @@ from pydantic import (
 )
 
 from ...backends import AUTO, BACKENDS, backend_of
-from ...data import DataOptions
 from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
 from ...formulations.factories import build, losses_of
 from ...formulations.penalty_options import CATEGORICAL
 from ...formulations.rows import PENALTY_ADVICE
-from ...plumbing import limits
 from ...plumbing.schema import (
     Count,
     Number,
@@ -47,10 +44,10 @@ from ...problem.kernels import KERNELS, Kernel, kernel_kind
 from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
 from ...solving.auto_grid import AUTO as AUTO_GRID
-from ..code import Code
-from ..scoring.comparison import Evaluation
-from ..scoring.selection import Selection
-from .source import Place, Source
+from .axes import OR_A_RANGE, DataAxes, Options, Params, Range, combinations
+from .outputs import Evaluation, FigureEntry, Selection
+from .own import EstimatorEntry, MetricName, TransformerEntry, users_code
+from .source import Source
 
 # Each key of the λ grid, and the name that `regularisation_of` has for it.
 GRID_KEYS = {"lam": "lambda", "C": "C", "log10_lam": "log10_lambda"}
@@ -58,27 +55,15 @@ PENALTY_KEYS = ("penalty_factor", "penalty_groups")
 _NO_AXIS = "This key is no axis: to compare several, give each an entry of `models`."
 
 
-def _users_code(name: Any, what: str) -> Any:
-    """A function from Python, or one in a file; None for a name."""
-    if callable(name) or isinstance(name, Code):
-        return name if isinstance(name, Code) else Code.of(name)
-    if not (isinstance(name, str) and ".py" in name):
-        return None
-    file, _, function = name.rpartition(":")
-    if not (file.strip().endswith(".py") and function.strip().isidentifier()):
-        raise ValueError(f"a {what} of your own is written file.py:function, not '{name}'.")
-    return f"{file.strip()}:{function.strip()}"
-
-
 def _formulation(name: Any) -> Any:
     if callable(name) and getattr(name, "__module__", None) == build.__module__:
         name = name.__name__
     built_in = {known: known for known in FACTORIES}
-    return _users_code(name, "formulation") or look_up("formulation", name, built_in)
+    return users_code(name, "formulation") or look_up("formulation", name, built_in)
 
 
 def _solver(name: Any) -> Any:
-    return _users_code(name, "solver") or backend_of(str(name)).name
+    return users_code(name, "solver") or backend_of(str(name)).name
 
 
 FormulationName = Annotated[
@@ -95,33 +80,13 @@ def _gamma(gamma: Any) -> Any:
     return as_number(gamma) or canonical(gamma)
 
 
-class Range(Section):
-    """Values that are evenly spaced in the logarithm."""
-
-    start: Number = Field(alias="from")
-    to: Number
-    points: Count
-
-    def values(self, are_logarithms: bool) -> list[float]:
-        if self.points > limits.STUDY_ROWS:
-            raise key_error(
-                "points", f"this is past the limit of {limits.STUDY_ROWS:,} rows in a study. Use fewer."
-            )
-        if not are_logarithms and min(self.start, self.to) <= 0:
-            raise ValueError("a range is spaced in the logarithm, so both its ends must be positive.")
-        space = np.linspace if are_logarithms else np.geomspace
-        spaced = space(self.start, self.to, self.points)
-        return [float(f"{value:.13g}") for value in spaced]
-
-
 def _expanded(grid: Any, info: ValidationInfo) -> Any:
     if isinstance(grid, dict):
         return Range.model_validate(grid).values(are_logarithms=info.field_name == "log10_lam")
     return listed(grid)
 
 
-_RANGE = OrOne(Range.model_json_schema())
-Grid = Annotated[list[Number], Field(min_length=1), BeforeValidator(_expanded), _RANGE]
+Grid = Annotated[list[Number], Field(min_length=1), BeforeValidator(_expanded), OR_A_RANGE]
 Gamma = Annotated[float | Literal["scale", "auto"], BeforeValidator(_gamma)]
 
 
@@ -214,7 +179,7 @@ class KernelEntry(Section):
     shorthand = "name"
 
     name: Annotated[str, BeforeValidator(lambda name: kernel_kind(name).name), Field(examples=list(KERNELS))]
-    gamma: Annotated[list[Gamma], Field(min_length=1), BeforeValidator(_expanded), _RANGE] | None = None
+    gamma: Annotated[list[Gamma], Field(min_length=1), BeforeValidator(_expanded), OR_A_RANGE] | None = None
     degree: Several[Count] | None = None
     coef0: Several[Number] | None = None
 
@@ -230,8 +195,7 @@ class KernelEntry(Section):
         return self
 
     def kernels(self) -> list[Kernel]:
-        combinations = itertools.product(*self.axes.values())
-        return [KERNELS[self.name](**dict(zip(self.axes, values, strict=True))) for values in combinations]
+        return [KERNELS[self.name](**parameters) for parameters in combinations(self.axes)]
 
 
 class SolverEntry(Section):
@@ -239,8 +203,8 @@ class SolverEntry(Section):
 
     name: SolverName
     """A backend, any installed cvxpy solver, or file.py:function."""
-    options: dict[str, str | bool | int | float] = Field(default_factory=dict)
-    """The solver's own options, passed through untouched."""
+    options: Options = Field(default_factory=dict)
+    """The solver's own options, passed through untouched. Each is an axis."""
 
 
 class ModelEntry(Section):
@@ -250,9 +214,13 @@ class ModelEntry(Section):
 
     name: Text | None = None
     """What tables and compare_to call these rows."""
-    data: Several[DataOptions] | None = None
+    data: Several[DataAxes] | None = None
     formulation: Several[FormulationName] = ["soft_margin"]
     """A built-in formulation, or file.py:function."""
+    estimator: Several[EstimatorEntry] | None = None
+    """A classifier of scikit-learn's, or file.py:name, in place of a formulation."""
+    steps: Annotated[list[TransformerEntry], BeforeValidator(listed), OrOne()] | None = None
+    """Transformers that are fitted inside each fold, as in [{name: PCA, n_components: [5, 10]}]."""
     loss: Several[Annotated[str, *one_of("loss", losses_of("representer"))]] | None = None
     l1_ratio: Several[Annotated[Number, AfterValidator(checked_l1_ratio)]] | None = None
     """The L1 share of the penalty: 0 for L2, 1 for L1, and between them for the elastic net."""
@@ -260,8 +228,8 @@ class ModelEntry(Section):
     """What each feature's penalty is multiplied by, as in {age: 0}. 0 leaves a feature unpenalised."""
     penalty_groups: PenaltyGroups | None = None
     """Lists of features that the L1 part keeps or drops together; or categorical, for each text column."""
-    params: dict[str, Several[Scalar]] = Field(default_factory=dict)
-    """Arguments of your own formulations. Each is an axis."""
+    params: Params = Field(default_factory=dict)
+    """Arguments of your own formulations, and parameters of estimators. Each is an axis."""
     kernel: Several[KernelEntry] | None = None
     lam: Grid | None = Field(default=None, alias="lambda")
     C: GridOrAuto | None = None
@@ -274,7 +242,7 @@ class ModelEntry(Section):
     intercept: bool = True
     class_weight: Literal["balanced"] | dict[Scalar, Annotated[Number, Field(ge=0)]] | None = None
     solver: Several[SolverEntry] = [SolverEntry(name=AUTO)]
-    options: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
     """Options of the solver's own, for every solver here."""
     tol: Several[Annotated[Positive, Field(lt=1)]] = [1e-6]
     """The relative gap up to which an answer is optimal."""
@@ -337,19 +305,10 @@ class ProblemFile(ModelEntry):
     """Score each model, with its selection, by an outer cross-validation."""
     compare_to: Text | None = None
     """A formulation, or the name of an entry under models."""
-
-    @property
-    def metrics(self) -> list[tuple[Place, str]]:
-        inner = [(("select", "metric"), self.select.metric)] if self.select else []
-        return [*inner, *((("evaluate", "metrics"), name) for name in self.outer_metrics)]
-
-    @property
-    def outer_metrics(self) -> list[str]:
-        if self.evaluate is None:
-            return []
-        if self.evaluate.metrics:
-            return list(dict.fromkeys(self.evaluate.metrics))
-        return [self.select.metric if self.select else "accuracy"]
+    metrics: Several[MetricName] | None = None
+    """Each adds the row field test_NAME. One of your own is file.py:function."""
+    figures: Several[FigureEntry] | None = None
+    """Curves of one row field against another, each with its table."""
 
 
 def validate(source: Source) -> ProblemFile:

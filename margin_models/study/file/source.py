@@ -1,6 +1,7 @@
 """A problem file's YAML, with the line of every key."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class Source:
     content: Any
     file: Path | None = None  # None for settings that came from Python or from flags
     root: Any = None
+    moved: Mapping[str, Path] = field(default_factory=dict)  # where some written paths lead now
 
     @property
     def folder(self) -> Path:
@@ -31,7 +33,7 @@ class Source:
         line = None
         keys = []
         for step in place:
-            if isinstance(node, nodes.SequenceNode) and isinstance(step, int):
+            if isinstance(node, nodes.SequenceNode) and isinstance(step, int) and step < len(node.value):
                 node = node.value[step]
                 line = node.start_mark.line + 1
             elif isinstance(node, nodes.MappingNode) and (pairs := _named(node, step)):

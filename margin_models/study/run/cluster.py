@@ -1,12 +1,13 @@
 """Tasks on a Dask cluster."""
 
-import json
 import queue
 import threading
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+
+import cloudpickle
 
 from ...data import Dataset
 from ...errors import InputError
@@ -37,7 +38,7 @@ def _on_cluster(task: Task, data: Dataset, topic: str, number: int) -> list[tupl
     for _, position, outcome in in_worker(_on_this_thread.worker, [task], data):
         finished.append((position, outcome))
         if len(finished) < len(task.values):  # The client stores it at once, without waiting for the path.
-            get_worker().log_event(topic, json.dumps([number, position, outcome]))
+            get_worker().log_event(topic, cloudpickle.dumps([number, position, outcome]))
     return finished
 
 
@@ -65,7 +66,7 @@ class Cluster(Executor):
         news: queue.SimpleQueue[Any] = queue.SimpleQueue()
         topic = f"margin-models-{uuid.uuid4().hex}"
         delivered = set()
-        self.client.subscribe_topic(topic, lambda event: news.put(json.loads(event[1])))
+        self.client.subscribe_topic(topic, lambda event: news.put(cloudpickle.loads(event[1])))
         waiting = {
             self.client.submit(_on_cluster, task, self.sent[task.data], topic, number, pure=False): number
             for number, (task, _) in enumerate(jobs)

@@ -19,19 +19,19 @@ from ...plumbing.panics import panics_as_errors
 from ...problem.gram import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
-from ...results.result import TRUSTED, Result, Status, decode, encode
+from ...results.result import TRUSTED, Result, Status
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
-from ..scoring.folds import LOO
-from ..scoring.metrics import Undefined, accuracy, metric_named
 from ..tasks import ModelSpec, Outcome, Task
+from .estimating import estimator_outcome
+from .keeping import kept, trained_model
 from .leaving_out import all_rows, shares_one_problem
+from .measuring import add_scores, fold_outcome
 from .split import prepared_rows
 
 # What is kept of each row for the figures.
 _MOST_PLOTTED_FEATURES = 200
 _MOST_LEADING_WEIGHTS = 60  # of wider data
-_MOST_PLOTTED_ROWS = 5000
 _MOST_TRACE_POINTS = 400
 
 
@@ -41,7 +41,7 @@ def unsolved(status: Status, message: str, solver_status: str = "not run") -> Ou
 
 def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     """Each outcome with its position in `task.values`, as soon as it exists. Trouble costs one row."""
-    if task.solver_code is None and not (task.fold or task.outer):
+    if not (task.solver_code or task.model.estimator or task.fold or task.outer):
         _warm_up(task.solver)
     waiting = dict(enumerate(task.values))
     while waiting:
@@ -65,30 +65,14 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
 
 
 def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
+    if task.model.estimator:
+        return enumerate([estimator_outcome(task, data)])
     if not (task.fold and shares_one_problem(task, data)):
         return _PathFit(task, data).run()
     row = task.fold.number
-    y = data._places(data.y[[row]])
+    left_out = replace(data, X_test=None, y_test=data.y[[row]], _test_weights=None, columns_test={})
     folds = all_rows(task, data).without(row)
-    return enumerate(_held_out(task, fold.result, fold.score, y, weights=None) for fold in folds)
-
-
-def _held_out(task: Task, result: Result, scores: Array | None, y: Array, weights: Array | None) -> Outcome:
-    fold = task.fold or task.outer
-    row = {"status": result.status}
-    assert fold is not None
-    if scores is None:
-        return {"row": row | {"message": result.message}}
-    outcome: Outcome = {"row": row, "scores": {}}
-    if task.keep_scores or fold.folds == LOO:
-        outcome["held_out"] = scores.tolist()
-    for name in fold.metric.split(","):
-        try:
-            value = metric_named(name)(result._fitted, scores, y, weights)
-            outcome["scores"][name] = outcome["row"]["cv_score"] = value
-        except Undefined as reason:
-            outcome["row"]["message"] = str(reason)
-    return outcome
+    return enumerate(fold_outcome(task, fold.result, left_out, fold.score) for fold in folds)
 
 
 def _thinned(points: list[Any]) -> list[Any]:
@@ -138,28 +122,19 @@ def _warm_up(solver: str) -> None:
             solve(factory(X, y), solver, max_iter=5)
 
 
-def trained_model(outcome: Outcome, data: Dataset) -> Result:
-    """The model that an outcome kept, with what it must know to read files like its training file."""
-    result = decode(outcome["model"])
-    if result._classifier is None:
-        return result
-    return result._with_classifier(layout=data._layout, feature_names=data.feature_names)
-
-
 def results_of(task: Task, data: Dataset) -> list[Result]:
     """The task solved here, with each Result whole."""
-    fit = _PathFit(task, data)
-    known = fit.carried | {"layout": data._layout, "feature_names": data.feature_names}
-    path = sorted((solved for _, _, solved in fit._solves()), key=lambda solved: solved.place)
-    results = [solved.result for solved in path]
-    return [result._with_classifier(**known) if result._classifier else result for result in results]
+    by_position = dict(_fitted(replace(task, keep_model=True, repeats=None, reference=None), data))
+    return [trained_model(by_position[position], data) for position in sorted(by_position)]
 
 
 class _PathFit:
     def __init__(self, task: Task, data: Dataset) -> None:
         self.task = task
         self.data = data
-        self.split, self.spec, self.carried = prepared_rows(data, task)
+        self.prepared = prepared_rows(data, task)
+        self.split = self.prepared.rows
+        self.spec = self.prepared.model
         self.references: dict[float | None, tuple[Hyperplane | None, str]] = {}
         self.test_kernel: Array | None = None  # against the training rows
 
@@ -206,39 +181,37 @@ class _PathFit:
         split = self.split
         result = solved.result
         if task.fold or task.outer:
-            assert split.y_test is not None
             scores = self._test_scores(model, result) if result._classifier else None
-            return _held_out(task, result, scores, split._places(split.y_test), split._test_weights)
+            return fold_outcome(task, result, split, scores) | self._kept_features(result)
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
             | kernel_fields(model.kernel)
             | {"loss": result.loss}
         )
-        outcome: Outcome = {"row": row} | _worth_of_answer(model, solved)
+        outcome: Outcome = {"row": row} | _worth_of_answer(model, solved) | kept(task, result, self.prepared)
         if task.settings.trace:
             points = [(*point, count) for point, count in zip(result.trace, solved.iterations, strict=True)]
             outcome |= {"trace": _thinned(points), "optimum": solved.optimum}
         classifier = result._classifier
         if classifier is None:
             return outcome
-        scores = _training_scores(model, solved, split.X)
-        row["train_accuracy"] = accuracy(classifier, scores, split._places(split.y), split.weights)
-        if split.y_test is not None:
-            scores = self._test_scores(model, result)
-            y = split._places(split.y_test)
-            row["test_accuracy"] = accuracy(classifier, scores, y, split._test_weights)
+        predicted = classifier.classes_of(_training_scores(model, solved, split.X))
+        test_scores = None if split.y_test is None else self._test_scores(model, result)
+        add_scores(outcome, task, result, split, predicted, test_scores)
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         if result.w is not None and (unpenalised := self.spec.unpenalised_features):
             outcome["only_unpenalised"] = not np.delete(result.w, unpenalised, axis=-1).any()
-        n, d = split.X.shape
-        if result.w is not None and not model.multiclass:
+        if result.w is not None and not (model.multiclass or self.prepared.steps):
             outcome |= _plotted_weights(result.w)
-        can_be_drawn = d == 2 and n <= _MOST_PLOTTED_ROWS and model.kernel.name != "callable"
-        if task.keep_model or can_be_drawn:
-            outcome["model"] = encode(result._with_classifier(**self.carried))
         return outcome
+
+    def _kept_features(self, result: Result) -> Outcome:
+        if not self.task.keep_features or result.w is None:
+            return {}
+        is_kept = np.atleast_2d(result.w).any(axis=0)
+        return {"features": self.prepared.features[is_kept].tolist()}
 
     def _test_scores(self, model: Model, result: Result) -> Array:
         """A path's classifiers share their kernel values, where there is room for those."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ...backends import AUTO, Settings
-from ...errors import InputError, UnsupportedError
+from ...errors import InputError
 from ...plumbing.documents import digest
 from ...solving.auto_grid import auto_grid
 from ..file.plan import Step
@@ -26,9 +26,10 @@ class Grids:
         key = digest(key_of(task))
         if key not in self.by_key:
             try:
-                rows, spec, _ = prepared_rows(step.data, task)
-                self.by_key[key] = tuple(auto_grid(spec.build(rows.X, rows.y, rows.weights)))
-            except (InputError, UnsupportedError) as error:
+                prepared = prepared_rows(step.data, task)
+                rows = prepared.rows
+                self.by_key[key] = tuple(auto_grid(prepared.model.build(rows.X, rows.y, rows.weights)))
+            except ValueError as error:  # ours, or that of one of the `steps`
                 raise InputError(f"{step.model} has no grid on {step.data.name}: {error}") from None
         return replace(step, task=replace(step.task, values=self.by_key[key]))
 

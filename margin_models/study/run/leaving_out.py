@@ -22,10 +22,15 @@ def shares_one_problem(task: Task, data: Dataset) -> bool:
 def is_the_whole_less_a_row(task: Task, data: Dataset | None) -> bool:
     """Whether we solve a fold in whose problem nothing is fitted to the rows. With no data, if we may."""
     model = task.model
-    leaves_a_row = task.fold is not None and task.fold.folds == LOO and not task.outer
+    leaves_a_row = task.fold is not None and task.fold.folds == LOO and not (task.outer or task.fold.code)
     gamma_is_fitted = isinstance(model.kernel.parameters().get("gamma"), str)
     fitted = task.scale or model.class_weight or gamma_is_fitted
-    unusual = model.code or model.multiclass or not (model.has_lambda and model.kernel.known_definite)
+    unusual = (
+        model.code
+        or model.components
+        or model.multiclass
+        or not (model.has_lambda and model.kernel.known_definite)
+    )
     solved_natively = task.solver in ("auto", "native") and task.warm_start and not task.solver_code
     if not (leaves_a_row and solved_natively) or fitted or unusual:
         return False

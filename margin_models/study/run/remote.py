@@ -18,7 +18,8 @@ _BATCH_SECONDS = 0.1
 
 def may_batch(task: Task) -> bool:
     """A message costs as much as a small solve. So the solves of our own models travel several at a time."""
-    if task.model.code or task.solver_code:
+    has_own_metric = (fold := task.fold or task.outer) and fold.code
+    if task.model.code or task.solver_code or task.model.components or has_own_metric:
         return False
     return bool(task.fold or task.outer) or task.solver in ("auto", "native")
 

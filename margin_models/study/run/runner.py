@@ -1,73 +1,204 @@
-"""Carrying out a plan: solve every row, then select and evaluate."""
+"""Carrying out a plan: solve every row, then select, test and evaluate."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
+import pandas as pd
+
+from ...data import Dataset
 from ...results.result import TRUSTED, Result, Status
+from ..file.measuring import distinct
 from ..file.plan import Plan, Step
-from ..rows import Row, add_excess, grouped
-from ..scoring.comparison import add_ranks, significance
+from ..rows import Record, Row, add_excess, grouped
+from ..scoring.comparison import Standing, add_ranks, significance
 from ..scoring.edges import values_beyond
-from ..scoring.selection import Selection, Setting, held_out_task, scored
+from ..scoring.folds import Folds
+from ..scoring.metrics import METRICS, Metric
+from ..scoring.selection import Setting, scored
 from ..study import Study
 from ..tasks import Outcome
-from .evaluating import evaluate_on, fold_trouble
+from .about import about
+from .evaluating import evaluate_on
 from .executors import Job
 from .fitting import results_of
 from .grids import Grids
-from .selecting import select_among
+from .holding_out import Tested, guessing_on_test_rows, tested_on
+from .keeping import has_result, trained_model
+from .selecting import fold_tasks, pooling_remarks, refit_task, select_on_each, why_no_score
 from .solves import Solves
-from .store import hardware, versions
+
+Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
 
 
 def carry_out(plan: Plan, solves: Solves) -> Study:
-    select = plan.select
-    warnings = plan.warnings
     grids = Grids()
-    steps = [grids.fitted(step) for step in plan.steps]
-    groups = [_jobs_of(step, select) for step in steps]
-    rows: list[Row] = []
-    outcomes: list[Outcome] = []
-    origins: list[tuple[int, float | None]] = []
-    settings: list[Setting] = []
-    for number, (step, solved) in enumerate(zip(steps, solves.of_groups(groups), strict=True)):
-        warnings += _empty_path_warnings(step, path=solved[0])
-        for value, (outcome, *folds) in zip(step.task.values, zip(*solved, strict=True), strict=True):
-            # Only its run can show that a function of X and y has no λ, and so needs but one row.
-            if value != step.task.values[0] and outcome["row"].get("log10_C", 0) is None:
+    study = Study([], [], about(plan), _datasets=plan.datasets)
+    run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study)
+    run.solve_rows()
+    run.select()
+    run.test()
+    run.evaluate()
+    statuses = [row.status for row in study.rows]
+    return replace(
+        study,
+        warnings=plan.warnings_with(run.remarks),
+        predictions=pd.concat(run.predictions, ignore_index=True) if run.predictions else study.predictions,
+        _recall=partial(_results, run.steps, run.origins, statuses, study._outcomes),
+    )
+
+
+@dataclass
+class _Run:
+    """Each method adds its part to the study."""
+
+    plan: Plan
+    solves: Solves
+    steps: list[Step]  # with their grids
+    study: Study
+    origins: list[Origin] = field(default_factory=list)
+    settings: list[Setting] = field(default_factory=list)
+    remarks: list[tuple[str, str]] = field(default_factory=list)  # each with its data's name
+    predictions: list[pd.DataFrame] = field(default_factory=list)
+    inner: dict[str, Folds] = field(default_factory=dict)  # the folds of `select`, by data set
+
+    def _remark(self, data: Dataset, texts: list[str]) -> None:
+        self.remarks += [(data.name, text) for text in texts]
+
+    def solve_rows(self) -> None:
+        if select := self.plan.select:
+            self.inner = {name: select.on(data) for name, data in self.plan.datasets.items()}
+        groups = list(map(self._jobs_of, self.steps))
+        for number, solved in enumerate(self.solves.of_groups(groups)):
+            step = self.steps[number]
+            self._remark(step.data, _empty_path_warnings(step, path=solved[0]))
+            for value, (outcome, *fits) in zip(step.task.values, zip(*solved, strict=True), strict=True):
+                # Only its run can show that a function of X and y has no λ, and so needs but one row.
+                if value == step.task.values[0] or outcome["row"].get("log10_C", 0) is not None:
+                    self._add_row((number, value), outcome, fits)
+        add_excess(self.study.rows)
+
+    def _jobs_of(self, step: Step) -> list[Job]:
+        """A step's folds follow it, so that a worker changes data sets as seldom as it can."""
+        select = self.plan.select
+        on_folds = fold_tasks(step.task, self.inner[step.data.name], select.metric) if select else []
+        return [(task, step.data) for task in (step.task, *on_folds)]
+
+    def _add_row(self, origin: Origin, outcome: Outcome, fits: list[Outcome]) -> None:
+        number, value = origin
+        step = self.steps[number]
+        row = Row(step.row(value) | outcome["row"])
+        self.study.rows.append(row)
+        self.study._outcomes.append(outcome)
+        self.origins.append(origin)
+        self._remark(step.data, [outcome["remark"]] if "remark" in outcome else [])
+        reasons = outcome.get("undefined", {}).values()
+        self._remark(step.data, [f"{step.model} has no score on the test rows: {why}" for why in reasons])
+        select = self.plan.select
+        if select is None:
+            return
+        row["selected"] = row["best"] = False
+        if row.train_accuracy is not None:
+            task = replace(step.task, values=(value,))
+            setting = scored(row, task, step.model, fits, self.inner[row.data], select.metric)
+            trusted = setting.trusted and row.status in TRUSTED
+            self.settings.append(replace(setting, trusted=trusted, is_empty=_is_empty(outcome)))
+            if row.cv_score is None:
+                self._remark(step.data, why_no_score(step.model, select.metric, fits))
+
+    def select(self) -> None:
+        select = self.plan.select
+        if select is None:
+            return
+        by_data = grouped(self.settings, lambda setting: setting.row.data)
+        cases = [(by_data.get(name, []), folds) for name, folds in self.inner.items()]
+        selections = select_on_each(cases, select, self.solves)
+        for (name, folds), selected in zip(self.inner.items(), selections, strict=True):
+            if selected.model is not None:
+                self.study.selected[name] = selected.model
+            self.study.best[name] = selected.best
+            self.study._held_out[name] = selected.held_out
+            self._remark(folds.data, pooling_remarks("select", folds, [select.metric]) + selected.warnings)
+            self._add_baseline(name, "select", select.metric, folds.guessing(select.metric))
+
+    def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:
+        self.study.baselines.append(Record(data=data, on=key, metric=metric.name, score=score))
+
+    def _final_rows(self) -> dict[str, dict[str, int]]:
+        """By data set and model, the number of the row that stands for it: its best, or its only one."""
+        rows = self.study.rows
+        final: dict[str, dict[str, int]] = {name: {} for name in self.plan.datasets}
+        by_model = grouped(range(len(rows)), lambda number: (rows[number].data, rows[number].model))
+        for (data, model), numbers in by_model.items():
+            candidates = [number for number in numbers if rows[number].best is not False]
+            if len(candidates) == 1 and rows[candidates[0]].train_accuracy is not None:
+                final[data][model] = candidates[0]
+        return final
+
+    def _model_of(self, number: int) -> Result:
+        row = self.study.rows[number]
+        if row.best:
+            return self.study.best[row.data][row.model]
+        step_number, value = self.origins[number]
+        step = self.steps[step_number]
+        outcome = self.study._outcomes[number]
+        if not has_result(outcome):
+            [[outcome]] = self.solves.of([(refit_task(replace(step.task, values=(value,))), step.data)])
+        return trained_model(outcome, step.data)
+
+    def test(self) -> None:
+        plan = self.plan
+        metrics = [plan.select.metric] if plan.select else []
+        metrics += [*(plan.evaluate.metrics if plan.evaluate else []), *plan.test_metrics]
+        metrics = distinct(metrics) or [METRICS["accuracy"]]
+        for name, final in self._final_rows().items():
+            data = plan.datasets[name]
+            if data.y_test is None:
                 continue
-            row = Row(step.row(value) | outcome["row"])
-            rows.append(row)
-            outcomes.append(outcome)
-            origins.append((number, value))
-            remarks = [outcome["remark"]] if "remark" in outcome else []
-            if select:
-                row["selected"] = row["best"] = False
-                if row.train_accuracy is not None:
-                    task = replace(step.task, values=(value,))
-                    setting = scored(row, task, step.model, folds, select.per_draw(step.data))
-                    trusted = setting.trusted and row.status in TRUSTED
-                    settings.append(replace(setting, trusted=trusted, is_empty=_is_empty(outcome)))
-                    remarks += fold_trouble(step.model, folds)
-            warnings += [f"{row.data}: {remark}" for remark in remarks]
-    add_excess(rows)
-    statuses = [row.status for row in rows]
-    study = Study(
-        rows, warnings, _about(plan), _datasets=plan.datasets, _outcomes=outcomes,
-        _recall=partial(_results, steps, origins, statuses),
-    )  # fmt: skip
-    _select(study, settings, plan, solves)
-    _evaluate(study, plan, solves)
-    warnings[:] = dict.fromkeys(warnings)
-    return study
+            tested = tested_on(
+                data, {model: self._model_of(number) for model, number in final.items()}, metrics
+            )
+            self.study.holdout.extend(tested.records)
+            self.study._tested[name] = tested.said
+            self._remark(data, tested.warnings)
+            if plan.evaluate is None:
+                self.predictions += tested.predictions
+            for number in final.values():
+                self._rescore(self.study.rows[number], tested)
+            for metric in metrics:
+                self._add_baseline(name, "test", metric, guessing_on_test_rows(data, metric))
 
+    def _rescore(self, row: Row, tested: Tested) -> None:
+        """A best row's test scores are those of its model, which may have a threshold."""
+        if self.plan.select is None:
+            return
+        scores = {record.metric: record.score for record in tested.records if record.name == row.model}
+        row["test_score"] = scores[self.plan.select.metric.name]
+        row["test_accuracy"] = METRICS["accuracy"](tested.said[row.model])
+        row |= {f"test_{metric.name}": scores[metric.name] for metric in self.plan.test_metrics}
 
-def _jobs_of(step: Step, select: Selection | None) -> list[Job]:
-    """A step's folds follow it, so that a worker changes data sets as seldom as it can."""
-    folds = select.each(step.data, select.metric) if select else []
-    tasks = [step.task, *(held_out_task(step.task, fold=fold) for fold in folds)]
-    return [(task, step.data) for task in tasks]
+    def evaluate(self) -> None:
+        plan = self.plan
+        if plan.evaluate is None:
+            return
+        standings = {}
+        final_rows = self._final_rows()
+        for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
+            variant = plan.variants[name]
+            folds = plan.evaluate.on(variant.data)
+            standings[name] = Standing(variant.family, variant.condition, folds.per_draw)
+            evaluated = evaluate_on(steps, folds, plan.evaluate, plan.select, self.solves)
+            self.study.comparison.extend(evaluated.records)
+            self.study.stability.extend(evaluated.stability)
+            self.study._held_out[name] = evaluated.held_out
+            self.predictions += evaluated.predictions
+            self._remark(variant.data, evaluated.warnings)
+            for record in evaluated.records:
+                if (number := final_rows[name].get(record.name)) is not None:
+                    self.study.rows[number][f"outer_{record.metric}"] = record.mean
+            for metric in plan.evaluate.metrics:
+                self._add_baseline(name, "evaluate", metric, folds.guessing(metric))
+        add_ranks(self.study.comparison)
+        self.study.tests.extend(significance(self.study.comparison, standings))
 
 
 def _is_empty(outcome: Outcome) -> bool:
@@ -81,74 +212,30 @@ def _empty_path_warnings(step: Step, path: list[Outcome]) -> list[str]:
         return []
     weight = "penalised weight" if model.unpenalised_features else "weight"
     where = "at every C of the grid" if len(path) > 1 else "at this C"
-    warning = (
-        f"{step.data.name}: every {weight} is zero in {step.model} with l1_ratio={model.l1_ratio:g}, {where}"
-    )
+    warning = f"every {weight} is zero in {step.model} with l1_ratio={model.l1_ratio:g}, {where}"
     if not step.has_auto_grid:
         warning += f". Try {values_beyond('larger', step.task)}, or `C: auto`"
     return [warning]
 
 
-def _select(study: Study, settings: list[Setting], plan: Plan, solves: Solves) -> None:
-    if plan.select is None:
-        return
-    for name, data in plan.datasets.items():
-        on_data = [setting for setting in settings if setting.row.data == name]
-        selected = select_among(on_data, data, plan.select, solves)
-        if selected.model is not None:
-            study.selected[name] = selected.model
-        study.best[name] = selected.best
-        study._held_out[name] = selected.held_out
-        study.warnings.extend(f"{name}: {warning}" for warning in selected.warnings)
-
-
-def _evaluate(study: Study, plan: Plan, solves: Solves) -> None:
-    if plan.evaluate is None:
-        return
-    for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
-        evaluated = evaluate_on(steps[0].data, steps, plan, solves)
-        study.comparison.extend(evaluated.records)
-        study._held_out[name] = evaluated.held_out
-        study.warnings.extend(f"{name}: {warning}" for warning in evaluated.warnings)
-    add_ranks(study.comparison)
-    folds = {name: plan.evaluate.per_draw(data) for name, data in plan.datasets.items()}
-    study.tests.extend(significance(study.comparison, folds))
-
-
 def _results(
-    steps: list[Step], origins: list[tuple[int, float | None]], statuses: list[str]
+    steps: list[Step], origins: list[Origin], statuses: list[str], outcomes: list[Outcome] | None = None
 ) -> list[Result | None]:
-    """Rows keep no classifier, since a kernel's may be as large as its data. So these are solved again."""
-    ran = [
+    """Those that were too large to keep are solved again. Pickles name this, and older ones keep none."""
+    results = {
+        origin: trained_model(outcome, steps[origin[0]].data)
+        for origin, outcome in zip(origins, outcomes or (), strict=False)
+        if has_result(outcome)
+    }
+    lacking = [
         origin
         for origin, status in zip(origins, statuses, strict=True)
-        if status not in (Status.FAILED, Status.UNSUPPORTED)
+        if origin not in results and status not in (Status.FAILED, Status.UNSUPPORTED)
     ]
-    results: dict[Any, Result] = {}
-    for number, of_step in grouped(ran, lambda origin: origin[0]).items():
+    for number, of_step in grouped(lacking, lambda origin: origin[0]).items():
         step = steps[number]
         paths = [of_step] if step.task.warm_start else [[origin] for origin in of_step]
         for path in paths:
             task = replace(step.task, values=tuple(value for _, value in path))
             results |= dict(zip(path, results_of(task, step.data), strict=True))
     return [results.get(origin) for origin in origins]
-
-
-def _about(plan: Plan) -> dict[str, Any]:
-    steps = {step.data.name: step for step in plan.steps}
-    tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
-    # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
-    directions = {task.model.weighs_penalty for task in tasks}
-    return {
-        "title": plan.title,
-        "data": [
-            {"name": name, "summary": repr(step.data), "scale": step.task.scale, "sha256": step.task.data}
-            for name, step in steps.items()
-        ],
-        "select": plan.select.model_dump() if plan.select else None,
-        "evaluate": plan.evaluate.model_dump() | {"metrics": plan.metrics} if plan.evaluate else None,
-        "compare_to": plan.compare_to,
-        "axis": "C" if len(directions) > 1 or any(task.grid == "C" for task in tasks) else "lambda",
-        "versions": versions(),
-        "hardware": hardware(),
-    }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ...data import Dataset
 from ..tasks import Outcome, Task
 from .executors import Executor, Job
+from .keeping import allowance
 from .store import Store
 
 Progress = Callable[[int, int], None]  # solves done, and in all
@@ -18,6 +19,7 @@ class Solves:
     progress: Progress
     total: int  # as planned
     done: int = 0
+    kept_bytes: int = 0  # of the rows' Results
 
     def _count(self, more: int) -> None:
         self.done += more
@@ -50,12 +52,21 @@ class Solves:
             outcome = _marked(outcome, f"median of {task.repeats}" if task.repeats else "single")
             if self.executor.parallel:
                 outcome = _marked(outcome, "parallel")
+            outcome = self._within_memory(task, outcome)
             by_position[number][positions[index]] = outcome
             self.store.put(task, task.values[index], outcome)
             self._count(1)
 
         self.executor.run(remaining, deliver)
         return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
+
+    def _within_memory(self, task: Task, outcome: Outcome) -> Outcome:
+        if task.keep_model or "result" not in outcome:
+            return outcome
+        if self.kept_bytes + outcome["bytes"] > allowance(task):
+            return {key: value for key, value in outcome.items() if key != "result"}
+        self.kept_bytes += outcome["bytes"]
+        return outcome
 
     def _stored(self, task: Task, data: Dataset) -> dict[int, Outcome]:
         stored = {}

@@ -1,46 +1,86 @@
 """The rows that one task trains and tests on. Whatever prepares them is fitted on its training rows."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...data import Dataset
 from ...data.imputation import filled, fit_fill
 from ...data.scaling import fit_scaling
-from ...numerics.arrays import Matrix
+from ...numerics.arrays import Array, Matrix, as_matrix
+from ...plumbing.warnings import overheard
 from ...problem.kernels import Precomputed
-from ..scoring.folds import divided
+from ...results.pipeline import PipelineResult
+from ...results.result import Result
+from ..components import Component
+from ..scoring.folds import divided, outer_fold
 from ..tasks import ModelSpec, Task
 
 
-class Prepared(NamedTuple):
+@dataclass(frozen=True)
+class Prepared:
     rows: Dataset
     model: ModelSpec  # with its penalty on the features that these rows have
+    features: Array  # the positions of those that the steps got, among the data's
     carried: dict[str, Any]  # the fields with which a classifier prepares new rows in the same way
+    steps: tuple[Any, ...]  # the fitted transformers
+
+    def for_raw_rows(self, result: Result) -> Result:
+        """One that was trained on these rows, made to prepare new ones as they were."""
+        if result._classifier is None:
+            return result
+        if self.steps:
+            result = PipelineResult.after(self.steps, len(self.features), result)
+        return result._with_classifier(**self.carried) if self.carried else result
 
 
 def prepared_rows(data: Dataset, task: Task) -> Prepared:
     model = task.model
     carried: dict[str, Any] = {}
     square = isinstance(model.kernel, Precomputed)
-    data = divided(data, task.outer, square)
-    data = divided(data, task.fold, square)
-
-    def changed(change: Any) -> Dataset:
-        return replace(data, X=change(data.X), X_test=None if data.X_test is None else change(data.X_test))
-
+    data = divided(outer_fold(data, task.outer, square), task.fold, square)
+    data = replace(data, _origin=None)
+    features = np.arange(data.X.shape[1])
     if data._imputation:
         fill = carried["fill"] = fit_fill(data._imputation, data.X, data._layout)
-        data = changed(lambda X: filled(X, fill))
+        data = data._with_features(lambda X: filled(X, fill))
     if (task.fold or task.outer) and (unseen := _unseen_categories(data)):
-        model = model.on_features(np.delete(np.arange(data.X.shape[1]), unseen).tolist())
-        data = changed(lambda X: np.delete(X, unseen, axis=1))
+        features = np.delete(features, unseen)
+        model = model.on_features(features.tolist())
+        data = data._with_features(lambda X: np.delete(X, unseen, axis=1))
     if task.scale is not None:
-        shifts = model.intercept and model.code is None and model.kernel.ignores_shifts
-        scaling = carried["scaling"] = fit_scaling(task.scale, data.X, shifts and task.backend.ignores_shifts)
-        data = changed(scaling.apply)
-    return Prepared(data, model, carried)
+        scaling = carried["scaling"] = fit_scaling(task.scale, data.X, _ignores_shifts(task))
+        data = data._with_features(scaling.apply)
+    steps = []
+    for transformer in model.transformers:
+        step, data = _transformed(data, transformer)
+        steps.append(step)
+    return Prepared(data, model, features, carried, tuple(steps))
+
+
+def _ignores_shifts(task: Task) -> bool:
+    model = task.model
+    is_plain = model.is_built_in and not model.transformers
+    return is_plain and model.intercept and model.kernel.ignores_shifts and task.backend.ignores_shifts
+
+
+def _transformed(data: Dataset, transformer: Component) -> tuple[Any, Dataset]:
+    """As in a Pipeline: `fit_transform` need not be `fit` and then `transform`."""
+    step = transformer.made()
+    X = data.X.copy()  # A step may work in place.
+    with overheard():
+        if hasattr(step, "fit_transform"):
+            X = step.fit_transform(X, plain_labels(data.y))
+        else:
+            X = step.fit(X, plain_labels(data.y)).transform(X)
+        X_test = None if data.X_test is None else as_matrix(step.transform(data.X_test.copy()))
+    return step, replace(data, X=as_matrix(X), X_test=X_test)
+
+
+def plain_labels(y: Array) -> Array:
+    """Without our mark of the positive label."""
+    return np.array(y.tolist())
 
 
 def _unseen_categories(data: Dataset) -> list[int]:

@@ -11,13 +11,17 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+from scipy.special import log_expit, log_softmax
+
 from ...backends import BACKENDS
 from ...data import Dataset
 from ...errors import InputError
 from ...plumbing.documents import Format, digest
 from ...plumbing.limits import DENSE_VARIABLE
 from ...results.result import Status
-from ..tasks import ModelSpec, Outcome, Task
+from ..tasks import Fold, ModelSpec, Outcome, Task
+from .keeping import as_json
 from .keys import EARLIER_RELEASES, earlier_key, key_of
 from .leaving_out import is_the_whole_less_a_row
 
@@ -72,8 +76,27 @@ def _still_trusted(task: Task, data: Dataset | None, version: int, outcome: Outc
     if any(map(_had_the_conic_certificate, models)):
         return None
     if version == 1:  # It had no shortcut for leave-one-out.
-        return _from_version_1(task, outcome)
-    return None if is_the_whole_less_a_row(task, data) else outcome
+        trusted = _from_version_1(task, outcome)
+    else:
+        trusted = None if is_the_whole_less_a_row(task, data) else outcome
+    fold = task.fold or task.outer
+    return _earlier_fold(task.model, fold, trusted) if fold and trusted else trusted
+
+
+def _earlier_fold(model: ModelSpec, fold: Fold, outcome: Outcome) -> Outcome | None:
+    """None where a metric failed, or took a ratio without a denominator for 1."""
+    if "message" in outcome["row"] or "likelihood_ratio" in fold.metric:
+        return None
+    outcome = {"scores": {fold.metric: outcome["row"].get("cv_score")}} | outcome
+    if "held_out" not in outcome:
+        return outcome
+    scores = np.array(outcome["held_out"])
+    by_class = np.c_[-scores, scores] if scores.ndim == 1 else scores
+    outcome["predicted"] = by_class.argmax(axis=1).tolist()
+    if model.gives_probabilities:
+        log_odds = by_class if model.multiclass == "joint" else log_expit(by_class)
+        outcome["log_probabilities"] = log_softmax(log_odds, axis=1).tolist()
+    return outcome
 
 
 def _file_name(key: object, packages: dict[str, str]) -> str:
@@ -118,5 +141,8 @@ class Store:
 
     def put(self, task: Task, value: float | None, outcome: Outcome) -> None:
         """A failure may be the machine's: its memory, its modules or its limits. So it is tried again."""
-        if self.folder is not None and outcome["row"]["status"] not in (Status.FAILED, Status.UNSUPPORTED):
-            _SOLVE.write(next(self._files(task, value)), outcome)
+        if self.folder is None or outcome["row"]["status"] in (Status.FAILED, Status.UNSUPPORTED):
+            return
+        content = as_json(outcome, task)
+        if not task.keep_model or "model" in content:
+            _SOLVE.write(next(self._files(task, value)), content)

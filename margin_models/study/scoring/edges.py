@@ -1,10 +1,11 @@
 """Whether a better setting may lie outside the grid, and on which side."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from ..rows import Row, penalty_of
 from ..tasks import Task
-from .selection import TIE, Selection, Setting, best_of
+from .selection import TIE, SelectionPlan, Setting, best_of
 
 _OPPOSITE = {"smaller": "larger", "larger": "smaller"}
 _END = {"smaller": "smallest", "larger": "largest"}
@@ -18,9 +19,11 @@ def values_beyond(side: str, task: Task) -> str:
     return f"{side} C ({side_of_lambda} λ)"
 
 
-def edge_warnings(settings: list[Setting], select: Selection) -> list[str]:
-    best = best_of(settings, select.model_copy(update={"rule": "best"}))
-    assert best is not None
+def edge_warnings(settings: list[Setting], select: SelectionPlan) -> list[str]:
+    """Of one model's settings."""
+    best = best_of(settings, replace(select, rule="best"))
+    if best is None or best.task.model.estimator:
+        return []
     family = [setting for setting in settings if _family(setting.row) == _family(best.row)]
     # With `C: auto`, each kernel has a grid of its own.
     path = [setting for setting in family if setting.row.kernel == best.row.kernel]
@@ -44,7 +47,7 @@ def _at_the_edge(end: str, beyond: str) -> str:
 
 def _family(row: Row) -> Hashable:
     """What rows share that differ only in C and in their kernel's parameters."""
-    kernel_name = row.kernel.partition("(")[0]
+    kernel_name = (row.kernel or "").partition("(")[0]
     return row.name, row.formulation, row.loss, penalty_of(row), row.multiclass, str(row.params), kernel_name
 
 

@@ -1,6 +1,8 @@
 """Which rows each fold holds out. The splitters are scikit-learn's."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +14,9 @@ from ...numerics.arrays import Array
 from ...plumbing.schema import Count, Section, Seed
 from ...plumbing.warnings import overheard
 from ...problem.labels import as_number
-from ..tasks import Fold
+from ..tasks import Fold, Outcome
+from .metrics import Metric
+from .predictions import Predictions, class_shares
 
 LOO = "loo"
 
@@ -43,8 +47,77 @@ class CrossValidation(Section):
     def count(self, data: Dataset) -> int:
         return self.per_draw(data) * (1 if self.folds == LOO else self.repeats)
 
-    def each(self, data: Dataset, metric: str) -> list[Fold]:
-        return [Fold(self.folds, self.seed, number, metric) for number in range(self.count(data))]
+    def on(self, data: Dataset, metrics: Sequence[Metric]) -> "Folds":
+        names = ",".join(metric.name for metric in metrics)
+        code = tuple(metric.code for metric in metrics if metric.code)
+        each = [Fold(self.folds, self.seed, number, names, code) for number in range(self.count(data))]
+        return Folds(data, each, self.per_draw(data))
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Those of one loop on one set of rows, through all its draws."""
+
+    data: Dataset
+    each: list[Fold]
+    per_draw: int
+
+    @property
+    def first_draw(self) -> list[Fold]:
+        return self.each[: self.per_draw]
+
+    @cached_property
+    def rows(self) -> list[Array]:
+        """Those that each fold holds out."""
+        return [held_out(self.data, fold) for fold in self.each]
+
+    @cached_property
+    def _some_lack_a_class(self) -> bool:
+        places = self.data._places(self.data.y)
+        return any(len(np.unique(places[rows])) < len(self.data._labels) for rows in self.rows)
+
+    def pools(self, metric: Metric) -> bool:
+        """Whether the folds are too small for it, so that it is measured once on each draw's predictions."""
+        return not (metric.by_row or metric.needs_one_fit) and self._some_lack_a_class
+
+    def predictions(self, fits: Sequence[Outcome], draw: int = 0) -> Predictions | None:
+        """For each row, from the fit that held it out. None if some fit has no classifier."""
+        span = slice(draw * self.per_draw, (draw + 1) * self.per_draw)
+        order = np.argsort(np.concatenate(self.rows[span]))
+
+        def gathered(key: str) -> Array | None:
+            if not all(key in fit for fit in fits[span]):
+                return None
+            return np.concatenate([fit[key] for fit in fits[span]])[order]
+
+        if (scores := gathered("held_out")) is None:
+            return None
+        return Predictions.of_training_rows(
+            self.data,
+            scores=scores,
+            predicted=gathered("predicted"),
+            log_probabilities=gathered("log_probabilities"),
+        )
+
+    def scores(self, metric: Metric, fits: Sequence[Outcome]) -> list[float | None]:
+        """One for each fold; or where the predictions are pooled, for each draw."""
+        if not self.pools(metric):
+            return [fit.get("scores", {}).get(metric.name) for fit in fits]
+        draws = (self.predictions(fits, draw) for draw in range(len(self.each) // self.per_draw))
+        return [metric.or_none(said) if said else None for said in draws]
+
+    def guessing(self, metric: Metric) -> float | None:
+        """What the commonest class of each fold's training rows would score, with the same pooling."""
+        truth = Predictions.of_training_rows(self.data, predicted=None, scores=None)
+        if self.pools(metric):  # Each fold's own shares would rank its rows, and in reverse.
+            return metric.or_none(truth.guessed(class_shares(self.data)))
+        totals = np.bincount(truth.y, truth.weights)
+        scores = []
+        for rows in self.rows:
+            part = truth.at(rows)
+            remaining = totals - np.bincount(part.y, part.weights, len(totals))
+            scores.append(metric.or_none(part.guessed(remaining / remaining.sum())))
+        return None if None in scores else float(np.mean(np.array(scores)))
 
 
 def held_out(data: Dataset, fold: Fold) -> Array:
@@ -77,5 +150,14 @@ def divided(data: Dataset, fold: Fold | None, square: bool = False) -> Dataset:
     test = held_out(data, fold)
     part = data._divided(np.delete(np.arange(len(data.y)), test), test, square)
     if not len(test) or len(np.unique(part.y)) < len(data._labels):
-        raise InputError("a fold holds out no row, or all the rows of a class. Use fewer folds.")
+        cause = "" if data.groups is None else " Each class needs rows in at least two groups."
+        raise InputError(f"a fold holds out no row, or all the rows of a class.{cause}")
     return part
+
+
+def outer_fold(data: Dataset, outer: Fold | None, square: bool = False) -> Dataset:
+    """The fold divides the clean rows, so that no training noise reaches those that it holds out."""
+    if outer is None:
+        return data
+    part = divided(data._clean, outer, square)
+    return part if data._origin is None else part._perturbed(data._origin[1])

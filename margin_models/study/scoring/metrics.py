@@ -1,8 +1,10 @@
-"""How well a classifier's scores tell the classes 0, 1 … of held-out rows. Of two, 1 is the positive."""
+"""Metrics by name: ours, scikit-learn's scorers, and a user's functions."""
 
+import inspect
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,105 +12,125 @@ import numpy as np
 from ...errors import InputError, canonical, suggestion
 from ...numerics.arrays import Array
 from ...plumbing.warnings import overheard
-from ...results.classifier import Classifier
+from ..code import Code
+from . import measures
+from .predictions import Predictions
 
-# Of the scores, the classes and the weights.
-Measure = Callable[[Classifier, Array, Array, Array | None], float]
+# What a user's function may name, besides the data's `columns`.
+ARGUMENTS = ("y", "predicted", "scores", "X", "result", "weights")
+_OF_ONE_FIT = {"X", "result"}
+_RESAMPLES = 1000
+_INTERVAL = (0.025, 0.975)
 
 
 class Undefined(InputError):
     """These rows do not define the metric."""
 
 
-def accuracy(classifier: Classifier, scores: Array, y: Array, weights: Array | None = None) -> float:
-    return float(np.average(classifier.classes_of(scores) == y, weights=weights))
-
-
-def _roc_auc(classifier: Classifier, scores: Array, y: Array, weights: Array | None) -> float:
-    """For many classes, the mean of each one's against the rest. Scores will do, so it takes an SVM too."""
-    from sklearn.metrics import roc_auc_score
-
-    if scores.ndim == 2 and classifier.gives_probabilities:
-        scores = classifier.log_probabilities(scores)
-    truth = y if scores.ndim == 1 else y[:, None] == np.arange(scores.shape[1])
-    return float(roc_auc_score(truth, scores, sample_weight=weights))
-
-
-def _log_loss(classifier: Classifier, scores: Array, y: Array, weights: Array | None) -> float:
-    """From the scores, since probabilities round to 0 and 1 where λ is small."""
-    return -float(np.average(classifier.log_probabilities(scores)[np.arange(len(y)), y], weights=weights))
-
-
 @dataclass(frozen=True)
 class Metric:
-    title: str
-    measure: Measure
-    sign: int = 1  # −1 where less is better
+    name: str
+    measure: Callable[[Predictions], float] | Code
+    by_row: bool = False  # It is a mean over rows, so that one row defines it.
+    ignores_threshold: bool = False
     needs_probabilities: bool = False
-    two_classes_only: bool = False
     needs_every_class: bool = False
+    two_classes_only: bool = False
 
     @property
-    def by_row(self) -> bool:
-        """Whether it is a mean over rows, so that one row defines it."""
-        return self.title in ("accuracy", "log loss", "neg log loss", "neg brier score")
+    def code(self) -> Code | None:
+        return self.measure if isinstance(self.measure, Code) else None
 
-    def __call__(
-        self, classifier: Classifier, scores: Array, y: Array, weights: Array | None = None
-    ) -> float:
-        if self.needs_every_class and len(np.unique(y)) < len(classifier.labels):
+    @property
+    def title(self) -> str:
+        return title_of(self.name)
+
+    @property
+    def sign(self) -> int:
+        return sign_of(self.name)
+
+    @property
+    def needs_one_fit(self) -> bool:
+        """Whether it looks at the model or its features, which differ from fold to fold."""
+        return self.code is not None and bool(_OF_ONE_FIT & set(_named(self.code)))
+
+    def __call__(self, said: Predictions) -> float:
+        if self.needs_every_class and not said.has_every_class:
             raise Undefined(f"{self.title} is not defined on held-out rows that lack a class")
-        with overheard():
-            try:
-                value = self.measure(classifier, scores, y, weights)
-            except (ValueError, ZeroDivisionError) as error:
-                raise Undefined(
-                    f"{self.title} is not defined on some held-out rows ({str(error)[:120]})"
-                ) from None
-        if not np.isfinite(value):
+        measure = self.measure
+        try:
+            value = float(_by_users_function(measure, said) if isinstance(measure, Code) else measure(said))
+        except Exception as error:  # A user's function may raise anything, and it must cost only its score.
+            cause = f"{type(error).__name__}: {error}" if self.code else str(error)
+            raise Undefined(f"{self.title} is not defined on some held-out rows ({cause:.160})") from None
+        if not math.isfinite(value):
             raise Undefined(f"{self.title} is not defined on some held-out rows")
         return value
 
+    def or_none(self, said: Predictions) -> float | None:
+        try:
+            return self(said)
+        except Undefined:
+            return None
 
-def _by_scikit_learn(name: str) -> Measure:
-    def measure(classifier: Classifier, scores: Array, y: Array, weights: Array | None) -> float:
-        from sklearn.metrics import get_scorer
+    def resampled(self, said: Predictions, count: int = _RESAMPLES) -> Array:
+        """By the bootstrap, which draws whole groups if there are any. Undefined values are left out."""
+        if not self.needs_one_fit:
+            said = replace(said, X=None)  # Nothing else costs as much to resample.
+        random = np.random.default_rng(0)
+        rows = np.arange(len(said.y))
+        _, units = np.unique(rows if said.groups is None else said.groups, return_inverse=True)
+        unit_count = units.max() + 1
+        values = []
+        for _ in range(count):
+            times_drawn = np.bincount(random.integers(unit_count, size=unit_count), minlength=unit_count)
+            values.append(self.or_none(said.at(rows.repeat(times_drawn[units]))))
+        return np.array([value for value in values if value is not None])
 
-        weighing = {} if weights is None else {"sample_weight": weights}
-        return float(get_scorer(name)(_estimator_of_scores()(classifier), scores, y, **weighing))
-
-    return measure
-
-
-@cache
-def _estimator_of_scores() -> Any:
-    from sklearn.base import BaseEstimator, ClassifierMixin
-
-    class OfScores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-        """What a scorer needs, where X is the scores already."""
-
-        def __init__(self, classifier: Classifier) -> None:
-            self.classifier = classifier
-            self.classes_ = np.arange(len(classifier.labels))
-
-        def decision_function(self, scores: Array) -> Array:
-            return scores
-
-        def predict(self, scores: Array) -> Array:
-            return self.classifier.classes_of(scores)
-
-        def predict_proba(self, scores: Array) -> Array:
-            return np.exp(self.classifier.log_probabilities(scores))
-
-    return OfScores
+    def interval(self, said: Predictions) -> tuple[float | None, float | None]:
+        """The 95% percentile interval. There is none if most resamples fail to define the metric."""
+        values = self.resampled(said)
+        has_one_group = said.groups is not None and len(np.unique(said.groups)) == 1
+        if 2 * len(values) < _RESAMPLES or has_one_group:
+            return None, None
+        low, high = np.quantile(values, _INTERVAL).tolist()
+        return low, high
 
 
+def title_of(name: str) -> str:
+    return {"roc_auc": "ROC AUC"}.get(name, name.replace("_", " "))
+
+
+def sign_of(name: str) -> int:
+    """−1 where less is better."""
+    return -1 if name == "log_loss" else 1
+
+
+def _negated(measure: Callable[[Predictions], float], said: Predictions) -> float:
+    return -measure(said)
+
+
+_OfTwo = partial(Metric, two_classes_only=True)
+_OfBoth = partial(_OfTwo, needs_every_class=True)
+_OfProbabilities = partial(Metric, by_row=True, ignores_threshold=True, needs_probabilities=True)
 METRICS = {
-    "accuracy": Metric("accuracy", accuracy),
-    "balanced_accuracy": Metric("balanced accuracy", _by_scikit_learn("balanced_accuracy")),
-    "roc_auc": Metric("ROC AUC", _roc_auc, needs_every_class=True),
-    "log_loss": Metric("log loss", _log_loss, sign=-1, needs_probabilities=True),
-    "neg_log_loss": Metric("neg log loss", lambda *given: -_log_loss(*given), needs_probabilities=True),
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", measures.accuracy, by_row=True),
+        Metric("balanced_accuracy", measures.balanced_accuracy),
+        Metric("matthews_corrcoef", measures.matthews_correlation),
+        Metric("roc_auc", measures.roc_auc, ignores_threshold=True, needs_every_class=True),
+        _OfTwo("precision", measures.precision),
+        _OfTwo("f1", measures.f1),
+        _OfBoth("recall", measures.sensitivity),
+        _OfBoth("sensitivity", measures.sensitivity),
+        _OfBoth("specificity", measures.specificity),
+        _OfBoth("positive_likelihood_ratio", measures.positive_likelihood_ratio),
+        _OfBoth("neg_negative_likelihood_ratio", partial(_negated, measures.negative_likelihood_ratio)),
+        _OfProbabilities("log_loss", measures.log_loss),
+        _OfProbabilities("neg_log_loss", partial(_negated, measures.log_loss)),
+        _OfProbabilities("neg_brier_score", partial(_negated, measures.brier_score)),
+    )
 }
 # Scorers of regressions and of clusterings go by these words.
 _NOT_FOR_CLASSES = (
@@ -117,26 +139,99 @@ _NOT_FOR_CLASSES = (
 )  # fmt: skip
 
 
+def metric_of(written: str | Code) -> Metric:
+    if isinstance(written, Code):
+        return Metric(written.function, written)
+    return METRICS.get(written) or _scorer_named(written)
+
+
+def is_built_in(name: str) -> bool:
+    return name in METRICS or name in _scorer_names()
+
+
 @cache
-def metric_named(name: str) -> Metric:
-    if name in METRICS:
-        return METRICS[name]
+def _scorer_names() -> list[str]:
     from sklearn.metrics import get_scorer_names
 
-    known = [scorer for scorer in get_scorer_names() if not any(word in scorer for word in _NOT_FOR_CLASSES)]
-    if name not in known:
-        raise InputError(f"unknown metric '{name}'. {suggestion(name, dict.fromkeys([*METRICS, *known]))}")
-    is_a_ratio = "likelihood_ratio" in name
+    return [name for name in get_scorer_names() if not any(word in name for word in _NOT_FOR_CLASSES)]
+
+
+def _scorer_named(name: str) -> Metric:
+    if name not in _scorer_names():
+        known = dict.fromkeys([*METRICS, *_scorer_names()])
+        raise InputError(f"unknown metric '{name}'. {suggestion(name, known)}")
     ranks_rows = name.startswith(("roc_auc", "average_precision", "d2"))
     return Metric(
-        name.replace("_", " "),
-        _by_scikit_learn(name),
+        name,
+        partial(_by_scorer, name),
+        ignores_threshold=ranks_rows or name == "top_k_accuracy",
         needs_probabilities=any(word in name for word in ("log_loss", "brier", "roc_auc_ov")),
-        two_classes_only=is_a_ratio or name in ("f1", "precision", "recall", "jaccard"),
-        needs_every_class=is_a_ratio or ranks_rows or name == "recall",
+        needs_every_class=ranks_rows,
+        two_classes_only=name == "jaccard",
     )
 
 
 def checked_metric(name: object) -> str:
-    metric_named(canonical(name))
-    return canonical(name)
+    return metric_of(canonical(name)).name
+
+
+def _by_scorer(name: str, said: Predictions) -> float:
+    from sklearn.metrics import get_scorer
+
+    weighing = {} if said.weights is None else {"sample_weight": said.weights}
+    with overheard():
+        return get_scorer(name)(_replaying_estimator()(said), None, said.y, **weighing)
+
+
+@cache
+def _replaying_estimator() -> Any:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+    class Replaying(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+        """What a scorer needs, where the predictions have been made already."""
+
+        def __init__(self, said: Predictions) -> None:
+            self.said = said
+            self.classes_ = np.arange(len(said.labels))
+
+        def decision_function(self, X: None) -> Array:
+            return self.said.scores
+
+        def predict(self, X: None) -> Array:
+            return self.said.predicted
+
+        def predict_proba(self, X: None) -> Array | None:
+            return self.said.probabilities
+
+    return Replaying
+
+
+@cache
+def _named(code: Code) -> list[str]:
+    parameters = inspect.signature(code.load()).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return [*ARGUMENTS, "**"]
+    return [parameter.name for parameter in parameters]
+
+
+def _by_users_function(code: Code, said: Predictions) -> float:
+    """It gets the labels as the data spells them, and copies, which it may change."""
+    named = _named(code)
+    if said.result is None and _OF_ONE_FIT & set(named):
+        raise ValueError("it needs a fitted model")
+    available = {
+        **said.columns,
+        "y": said.labels[said.y],
+        "predicted": said.labels[said.predicted],
+        "scores": said.scores,
+        "X": said.X,
+        "result": said.result,
+        "weights": said.weights,
+    }
+    given = {
+        name: value.copy() if isinstance(value, np.ndarray) else value
+        for name, value in available.items()
+        if name in named or "**" in named
+    }
+    with overheard():
+        return code.load()(**given)

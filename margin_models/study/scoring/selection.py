@@ -4,26 +4,31 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
-from ...plumbing.schema import one_of
+from ...data import Dataset
 from ...results.result import TRUSTED, Status
 from ..rows import Row
 from ..tasks import Outcome, Task
-from .folds import CrossValidation
-from .metrics import METRICS, checked_metric, metric_named
+from .folds import CrossValidation, Folds
+from .metrics import Metric
+from .threshold import ThresholdRule
 
 TIE = 1e-12  # Scores that differ by less are equal but for rounding.
-MetricName = Annotated[str, BeforeValidator(checked_metric), Field(examples=[*METRICS, "f1"])]
+_RESAMPLES_FOR_AN_ERROR = 100
 
 
-class Selection(CrossValidation):
-    metric: MetricName = "accuracy"
-    rule: Annotated[str, *one_of("rule", ["best", "one_se"])] = "best"
-    """one_se takes the most regularised model within one standard error of the best."""
+@dataclass(frozen=True)
+class SelectionPlan:
+    loop: CrossValidation
+    metric: Metric
+    rule: str = "best"
+    threshold: ThresholdRule | None = None
+
+    def on(self, data: Dataset) -> Folds:
+        return self.loop.on(data, [self.metric])
 
 
 def held_out_task(task: Task, **changes: Any) -> Task:
@@ -32,6 +37,7 @@ def held_out_task(task: Task, **changes: Any) -> Task:
         task,
         repeats=None,
         reference=None,
+        test_metrics=(),
         settings=replace(task.settings, trace=False, one_of_many=True, only_predicts=True),
         **changes,
     )
@@ -55,15 +61,25 @@ class Setting:
         return self.trusted and Status.UNCERTIFIED not in statuses
 
 
-def scored(row: Row, task: Task, model: str, folds: Sequence[Outcome], per_draw: int) -> Setting:
+def scored(
+    row: Row, task: Task, model: str, fits: Sequence[Outcome], folds: Folds, metric: Metric
+) -> Setting:
     """Put the mean score and its standard error into the row."""
-    scores = [fold["row"].get("cv_score") for fold in folds]
+    scores: list[Any] = folds.scores(metric, fits)
     if None not in scores:
-        # Drawing the folds again reuses the same rows, so it does not shrink the error.
-        row["cv_se"] = float(np.std(scores, ddof=1)) / math.sqrt(per_draw)
         row["cv_score"] = statistics.fmean(scores)
-    trusted = all(fold["row"]["status"] in TRUSTED for fold in folds)
-    return Setting(row, task, model, trusted, folds)
+        row["cv_se"] = _standard_error(scores, fits, folds, metric)
+    trusted = all(fit["row"]["status"] in TRUSTED for fit in fits)
+    return Setting(row, task, model, trusted, fits)
+
+
+def _standard_error(scores: list[float], fits: Sequence[Outcome], folds: Folds, metric: Metric) -> float:
+    """Drawing the folds again reuses the same rows, so it does not shrink the error."""
+    if not folds.pools(metric):
+        return float(np.std(scores, ddof=1)) / math.sqrt(folds.per_draw)
+    said = folds.predictions(fits)
+    assert said is not None
+    return float(np.std([*metric.resampled(said, _RESAMPLES_FOR_AN_ERROR), scores[0]]))
 
 
 def eligible(settings: Sequence[Setting]) -> list[Setting]:
@@ -72,7 +88,7 @@ def eligible(settings: Sequence[Setting]) -> list[Setting]:
     return [setting for setting in complete if setting.trusted] or complete
 
 
-def best_of(settings: Sequence[Setting], select: Selection) -> Setting | None:
+def best_of(settings: Sequence[Setting], select: SelectionPlan) -> Setting | None:
     if not (candidates := eligible(settings)):
         return None
     # Of rows that are otherwise alike, the first is taken.
@@ -86,9 +102,9 @@ def beats_a_certified_row(chosen: Setting, settings: Sequence[Setting]) -> bool:
     return not chosen.certified and any(setting.certified for setting in eligible(settings))
 
 
-def choose(rows: list[Row], select: Selection) -> Row:
+def choose(rows: list[Row], select: SelectionPlan) -> Row:
     """Of rows that tie, or that are within one standard error under that rule, the most regularised."""
-    sign = metric_named(select.metric).sign
+    sign = select.metric.sign
 
     def simplicity(row: Row) -> tuple[float, ...]:
         return (

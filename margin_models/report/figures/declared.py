@@ -1,0 +1,160 @@
+"""The figures that a problem file declares. `study/curves.py` finds their numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ...plumbing.canvas import Plot, add_legend, cut_short, looks, panels, plain
+from ...study.curves import Curves
+from ...study.rows import as_pairs, grouped
+from ...study.scoring.metrics import title_of
+from ...study.study import Study
+from ..labels import Labels
+
+Point = dict[str, Any]
+_MOST_PANELS = 12
+_LOG_RATIO = 30  # Positive values that span more than this get a logarithmic axis.
+_BANDS = {"mean": "one standard deviation to either side", "median": "the quartiles"}
+_TITLES = {"C": "C", "lambda": "λ", "gamma": "γ", "n_train": "training rows", "n_features": "features"}
+
+
+def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
+    spec = curves.figure
+    points = curves.table.astype(object).where(curves.table.notna(), None).to_dict("records")
+    if not points:
+        return None
+    by_panel = _by_panel(points, curves.panels)
+    count = min(len(by_panel), _MOST_PANELS)
+    figure, grid = panels(count, height=3.2 if count == 1 else 2.7, per_row=2 if count in (2, 4) else 3)
+    styles = looks(_curve_name(spec.by, point) for point in points)
+    names = _category_names(curves.table[spec.x])
+    handles: dict[str, Any] = {}
+    for axes, (title, in_panel) in zip(grid, by_panel.items(), strict=False):
+        by_curve = grouped(in_panel, lambda point: _curve_name(spec.by, point))
+        for place, (name, of_curve) in enumerate(by_curve.items()):
+            if names is None:
+                handles[name] = _draw_curve(axes, curves, of_curve, styles[name])
+            else:
+                shift = 0.4 * ((place + 0.5) / len(by_curve) - 0.5)
+                handles[name] = _draw_marks(axes, curves, of_curve, styles[name], names, shift)
+        _label(axes, curves, names)
+        axes.set_title(plain(title, width=30 if count > 2 else 44))
+        if axes is not grid[0]:
+            axes.sharey(grid[0])
+    if spec.title:
+        figure.suptitle(plain(spec.title, width=70), fontsize=10)
+    add_legend(figure, handles)
+    return Plot(figure, _caption(curves, study) + cut_short(count, len(by_panel)))
+
+
+def _by_panel(points: list[Point], axes: list[str]) -> dict[str, list[Point]]:
+    """A model that lacks an axis, as a forest lacks C, stands in each of that axis's panels."""
+    places = [{axis: point[axis] for axis in axes if point[axis] is not None} for point in points]
+    distinct = {as_pairs(place): place for place in places}
+    return {
+        title: [point for point, its in zip(points, places, strict=True) if its.items() <= place.items()]
+        for title, place in distinct.items()
+        if not any(place.items() < other.items() for other in distinct.values())
+    }
+
+
+def _curve_name(by: str, point: Point) -> str:
+    value = point[by]
+    if value is None:
+        return f"no {_title(by)}"
+    return value if isinstance(value, str) else as_pairs({_title(by): value})
+
+
+def _title(field: str) -> str:
+    for rows in ("test", "outer"):
+        if field.startswith(f"{rows}_"):
+            return f"{rows} {title_of(field.removeprefix(f'{rows}_'))}"
+    return _TITLES.get(field, field.rpartition(".")[2].replace("_", " "))
+
+
+def _category_names(x: pd.Series) -> list[str] | None:
+    """None where x is a number."""
+    values = x.dropna().tolist()
+    if any(isinstance(value, str | bool) for value in values):
+        return list(dict.fromkeys(map(_category, x.astype(object).where(x.notna(), None))))
+    return None
+
+
+def _category(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _numbers(points: list[Point], *fields: str) -> Any:
+    return np.array([[point[field] for point in points] for field in fields], dtype=float)
+
+
+def _draw_curve(axes: Axes, curves: Curves, points: list[Point], style: dict[str, Any]) -> Any:
+    spec = curves.figure
+    band = {"color": style["color"], "alpha": 0.16, "linewidth": 0}
+    for level in (point for point in points if point[spec.x] is None):  # It does not depend on x.
+        line = axes.axhline(level[spec.y], color=style["color"], linestyle="--")
+        if level["low"] is not None:
+            axes.axhspan(level["low"], level["high"], **band)
+    points = [point for point in points if point[spec.x] is not None]
+    if not points:
+        return line
+    if curves.along is None:
+        points.sort(key=lambda point: point[spec.x])
+    x, y, low, high = _numbers(points, spec.x, spec.y, "low", "high")
+    (line,) = axes.plot(x, y, **style)
+    if curves.along or len(points) == 1:  # A band needs a curve that runs from left to right.
+        axes.vlines(x, low, high, color=style["color"], linewidth=0.8)
+    else:
+        axes.fill_between(x, low, high, **band)
+    return line
+
+
+def _draw_marks(
+    axes: Axes, curves: Curves, points: list[Point], style: dict[str, Any], names: list[str], shift: float
+) -> Any:
+    spec = curves.figure
+    x = [names.index(_category(point[spec.x])) + shift for point in points]
+    y, low, high = _numbers(points, spec.y, "low", "high")
+    axes.vlines(x, low, high, color=style["color"], linewidth=0.8)
+    (marks,) = axes.plot(x, y, linestyle="", **style)
+    return marks
+
+
+def _scale(asked: str, values: pd.Series) -> str:
+    if asked != "auto":
+        return asked
+    numbers = values.dropna()
+    spans_decades = len(numbers) > 1 and numbers.max() > _LOG_RATIO * numbers.min() > 0
+    return "log" if spans_decades else "linear"
+
+
+def _label(axes: Axes, curves: Curves, names: list[str] | None) -> None:
+    spec = curves.figure
+    axes.set_xlabel(plain(_title(spec.x)))
+    axes.set_ylabel(plain(_title(spec.y)))
+    axes.set_yscale(_scale(spec.y_scale, curves.table[spec.y]))
+    if names is not None:
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
+        axes.set_xticks(range(len(names)), [plain(name, width=24) for name in names], **slant)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    elif _scale(spec.x_scale, curves.table[spec.x]) == "log":
+        axes.set_xscale("log")
+    else:
+        is_whole = bool((curves.table[spec.x].dropna() % 1 == 0).all())
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
+
+
+def _caption(curves: Curves, study: Study) -> str:
+    spec = curves.figure
+    caption = f"The {_title(spec.y)} against {_title(spec.x)}"
+    if curves.along:
+        caption += f", along {_title(curves.along)}"
+    caption += "."
+    if study.about["select"]:
+        caption += " Each model stands at its best setting."
+    if (seeds := curves.table["seeds"].max()) > 1:
+        caption += f" A point is the {spec.average} over {seeds} seeds, with {_BANDS[spec.average]}."
+    return caption

@@ -1,0 +1,150 @@
+"""Classifiers that hold scikit-learn's fitted objects. They predict and pickle, but are no JSON."""
+
+from dataclasses import dataclass, fields
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..errors import InputError
+from ..numerics.arrays import Array, Matrix, as_matrix
+from ..plumbing.files import PathLike
+from ..problem.kernels import Linear
+from ..problem.labels import places_of
+from .classifier import Classifier
+from .result import Result, Status
+
+SOLVER = "scikit-learn"
+
+
+def _fields_of(instance: Any) -> dict[str, Any]:
+    return {item.name: getattr(instance, item.name) for item in fields(instance)}
+
+
+@dataclass(frozen=True, eq=False)
+class AfterSteps(Classifier):
+    """`n_features` counts those of the rows that come in, and the weights are for what the steps make."""
+
+    steps: tuple[Any, ...] = ()
+
+    def _rows(self, X: Any) -> Matrix:
+        rows = super()._rows(X)
+        for step in self.steps:
+            rows = step.transform(rows)
+        return as_matrix(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowed(AfterSteps):
+    """Its scores are those of `decision_function`, or else the probabilities, as a scorer takes them."""
+
+    estimator: Any = None
+
+    @classmethod
+    def of(cls, estimator: Any, labels: Array, n_features: int) -> "Borrowed":
+        return cls(
+            weights=np.zeros(0),
+            b=None,
+            kernel=Linear(),
+            support_points=None,
+            labels=labels,
+            n_features=n_features,
+            feature_names=None,
+            gives_probabilities=hasattr(estimator, "predict_proba"),
+            multiclass=None if len(labels) == 2 else SOLVER,
+            threshold=_own_threshold(estimator) if len(labels) == 2 else 0.0,
+            estimator=estimator,
+        )
+
+    def _in_our_order(self, by_class: Array) -> Array:
+        """scikit-learn sorts the labels, whereas our positive one comes last."""
+        return by_class[:, places_of(self.labels, list(self.estimator.classes_))]
+
+    def scores(self, X: Any) -> Array:
+        rows = self._rows(X)
+        if hasattr(self.estimator, "decision_function"):
+            by_class = np.asarray(self.estimator.decision_function(rows), float)
+            if by_class.ndim == 1:
+                by_class = np.c_[-by_class, by_class]
+        elif self.gives_probabilities:
+            by_class = np.asarray(self.estimator.predict_proba(rows), float)
+        else:
+            by_class = np.equal.outer(self.estimator.predict(rows), self.estimator.classes_).astype(float)
+        by_class = self._in_our_order(by_class)
+        return by_class if self.multiclass else by_class[:, 1]
+
+    def predict(self, X: Any) -> Array:
+        """The estimator breaks its own ties, unless a study has moved the threshold."""
+        if self.multiclass or self.threshold == _own_threshold(self.estimator):
+            return self.labels[places_of(self.estimator.predict(self._rows(X)), list(self.labels))]
+        return super().predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        if not self.gives_probabilities:
+            return super().predict_proba(X)
+        return self._in_our_order(np.asarray(self.estimator.predict_proba(self._rows(X)), float))
+
+
+def _own_threshold(estimator: Any) -> float:
+    return 0.0 if hasattr(estimator, "decision_function") else 0.5
+
+
+class PipelineResult(Result):
+    """`steps` are the fitted transformers, and `estimator` the fitted classifier if it is not ours."""
+
+    @classmethod
+    def of_estimator(cls, classifier: Borrowed, name: str, seconds: float) -> "PipelineResult":
+        return cls(
+            status=Status.UNCERTIFIED.value,
+            solver_status="fitted",
+            message="An estimator poses no problem whose optimum could be proven.",
+            formulation=name,
+            loss=None,
+            solver=SOLVER,
+            algorithm=type(classifier.estimator).__name__,
+            solve_seconds=seconds,
+            _classifier=classifier,
+        )
+
+    @classmethod
+    def after(cls, steps: tuple[Any, ...], n_features: int, result: Result) -> "PipelineResult":
+        """`result` was trained on what the steps make of rows with `n_features`."""
+        kind = Borrowed if isinstance(result._fitted, Borrowed) else AfterSteps
+        changes: dict[str, Any] = {"steps": steps, "n_features": n_features}
+        classifier: Any = kind(**_fields_of(result._fitted) | changes)
+        return cls(**_fields_of(result) | {"_classifier": classifier})
+
+    @property
+    def steps(self) -> tuple[Any, ...]:
+        return getattr(self._classifier, "steps", ())
+
+    @property
+    def estimator(self) -> Any:
+        return getattr(self._classifier, "estimator", None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (type(self),), vars(self)
+
+    def _refuse(self, what: str) -> NoReturn:
+        raise InputError(f"a model with an `estimator` or `steps` from scikit-learn {what}")
+
+    def save(self, path: PathLike) -> NoReturn:
+        self._refuse("cannot be saved as JSON. Keep the Result with pickle.")
+
+    def summary(self) -> NoReturn:
+        self._refuse("has no weights of the data's own features. See its `w`, `steps` and `estimator`.")
+
+    def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> NoReturn:
+        self._refuse("is not drawn. scikit-learn's DecisionBoundaryDisplay can draw its `estimator`.")
+
+
+def with_prepared_rows(result: Result, X: Any) -> tuple[Result, Matrix]:
+    """The model without its imputation, scaling and steps, and the rows after those."""
+    rows = result._fitted._rows(X)
+    stripped: dict[str, Any] = dict.fromkeys(("fill", "scaling", "layout", "feature_names"))
+    if isinstance(result._fitted, AfterSteps):
+        stripped["steps"] = ()
+    return result._with_classifier(n_features=rows.shape[1], **stripped), rows
+
+
+def can_be_saved(result: Result) -> bool:
+    return not isinstance(result, PipelineResult)

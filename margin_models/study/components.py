@@ -1,0 +1,81 @@
+"""A classifier or a transformer from scikit-learn, or one that behaves like those, as a study carries it."""
+
+import inspect
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ..errors import InputError, suggestion
+from .code import Code
+
+CLASSIFIER = "classifier"
+TRANSFORMER = "transformer"
+
+
+@cache
+def _classes(kind: str) -> dict[str, type]:
+    from sklearn.utils import all_estimators
+
+    return dict(all_estimators(kind))
+
+
+def scikit_learn_name(written: str, kind: str) -> str:
+    """`sklearn.svm.SVC` and `svc` both name SVC. Nothing is imported by a name that the user gave."""
+    by_lower_case = {name.lower(): name for name in _classes(kind)}
+    module, _, name = written.strip().rpartition(".")
+    if name.lower() in by_lower_case and module.partition(".")[0] in ("", "sklearn"):
+        return by_lower_case[name.lower()]
+    guess = suggestion(name, by_lower_case.values()).partition("Choose from")[0]
+    raise InputError(
+        f"scikit-learn has no {kind} '{written}'. {guess}One from elsewhere is written file.py:name."
+    )
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    kind: str
+    code: Code | None = None  # None for scikit-learn's own
+    params: tuple[tuple[str, Any], ...] = ()
+    seed: int = 0  # for each `random_state` that is left unset
+
+    def _source(self) -> Any:
+        """An estimator, its class, or a function that makes one."""
+        return self.code.load() if self.code else _classes(self.kind)[self.name]
+
+    @property
+    def parameter_names(self) -> list[str]:
+        source = self._source()
+        if _is_an_instance(source):
+            return list(source.get_params()) if hasattr(source, "get_params") else []
+        names = _arguments(source)
+        try:
+            made = source()
+        except TypeError:  # It needs some of its arguments.
+            return names
+        return list(dict.fromkeys([*names, *(made.get_params() if hasattr(made, "get_params") else ())]))
+
+    def made(self) -> Any:
+        """A new estimator, not yet fitted."""
+        from sklearn.base import clone
+
+        source = self._source()
+        params = dict(self.params)
+        if not _is_an_instance(source):
+            source = source(**{name: params.pop(name) for name in _arguments(source) if name in params})
+        estimator = clone(source, safe=False)
+        if params:
+            estimator.set_params(**params)
+        settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        unseeded = [name for name in settings if name.endswith("random_state") and settings[name] is None]
+        if unseeded:
+            estimator.set_params(**dict.fromkeys(unseeded, self.seed))
+        return estimator
+
+
+def _is_an_instance(source: Any) -> bool:
+    return hasattr(source, "fit") and not inspect.isclass(source)
+
+
+def _arguments(source: Any) -> list[str]:
+    return list(inspect.signature(source).parameters)

@@ -1,0 +1,50 @@
+"""Each model's scores on the test rows, with their intervals."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ...data import Dataset
+from ...plumbing.warnings import overheard
+from ...results.pipeline import with_prepared_rows
+from ...results.result import Result
+from ..rows import Record
+from ..scoring.metrics import Metric, Undefined
+from ..scoring.predictions import Predictions, as_table, class_shares
+
+
+@dataclass
+class Tested:
+    records: list[Record] = field(default_factory=list)
+    said: dict[str, Predictions] = field(default_factory=dict)
+    predictions: list[pd.DataFrame] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def tested_on(data: Dataset, models: dict[str, Result], metrics: list[Metric]) -> Tested:
+    tested = Tested()
+    for name, model in models.items():
+        with overheard():  # Noisy test rows are known not to be scaled already.
+            bare, rows = with_prepared_rows(model, data.X_test)
+        said = Predictions.by(bare, replace(data, X_test=rows))
+        for metric in metrics:
+            score = low = high = None
+            try:
+                score = metric(said)
+                low, high = metric.interval(said)
+            except Undefined as reason:
+                tested.warnings.append(f"{name} has no score on the test rows: {reason}")
+            names = {"data": data.name, "name": name, "metric": metric.name}
+            tested.records.append(Record(names, score=score, low=low, high=high))
+        if model._fitted.platt is not None:
+            said = replace(said, log_probabilities=model._fitted.log_probabilities(said.scores))
+        tested.said[name] = replace(said, X=None, result=None)
+        numbers = np.arange(len(said.y)) if data._test_numbers is None else data._test_numbers
+        tested.predictions.append(as_table(said, data.name, name, None, numbers))
+    return tested
+
+
+def guessing_on_test_rows(data: Dataset, metric: Metric) -> float | None:
+    truth = Predictions.of_test_rows(data, predicted=None, scores=None)
+    return metric.or_none(truth.guessed(class_shares(data)))

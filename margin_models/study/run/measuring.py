@@ -1,0 +1,55 @@
+"""A fitted model's scores, as an outcome holds them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...data import Dataset
+from ...numerics.arrays import Array
+from ...results.result import Result
+from ..code import Code
+from ..scoring.folds import LOO
+from ..scoring.metrics import Undefined, metric_of
+from ..scoring.predictions import Predictions
+from ..tasks import Outcome, Task
+
+
+def fold_outcome(task: Task, result: Result, rows: Dataset, scores: Array | None) -> Outcome:
+    """`scores` are those of the test rows, and None if there is no classifier."""
+    fold = task.fold or task.outer
+    assert fold is not None
+    row = {"status": result.status}
+    if scores is None:
+        return {"row": row | {"message": result.message}}
+    if task.threshold is not None:
+        result = result._with_classifier(threshold=task.threshold)
+    said = Predictions.by(result, rows, scores)
+    outcome: Outcome = {"row": row} | _measured(fold.metrics, said)
+    if task.keep_scores or fold.folds == LOO:
+        outcome |= {"held_out": scores.tolist(), "predicted": said.predicted.tolist()}
+        if said.log_probabilities is not None:
+            outcome["log_probabilities"] = said.log_probabilities.tolist()
+    return outcome
+
+
+def add_scores(
+    outcome: Outcome, task: Task, result: Result, rows: Dataset, predicted: Array, test_scores: Array | None
+) -> None:
+    """To the outcome of a row. `predicted` has the class of each training row."""
+    row = outcome["row"]
+    row["train_accuracy"] = float(np.average(predicted == rows._places(rows.y), weights=rows.weights))
+    if test_scores is not None:
+        measured = _measured(["accuracy", *task.test_metrics], Predictions.by(result, rows, test_scores))
+        row |= {f"test_{name}": score for name, score in measured.pop("scores").items()}
+        outcome |= measured
+
+
+def _measured(metrics: Iterable[str | Code], said: Predictions) -> Outcome:
+    """A metric that these rows do not define costs the others nothing."""
+    measured: Outcome = {"scores": {}}
+    for metric in map(metric_of, metrics):
+        try:
+            measured["scores"][metric.name] = metric(said)
+        except Undefined as reason:
+            measured.setdefault("undefined", {})[metric.name] = str(reason)
+    return measured
