@@ -1,6 +1,6 @@
 """Pictures of one classifier."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,9 @@ from .summary import feature_names, row_names
 
 _GRID_POINTS = 200
 _MOST_BARS = 20
+# Past this ratio of the two features' ranges, equal axes would flatten the rows to a line.
+_MOST_UNEQUAL = 10
+_FLATTEST = 2 / 3  # a boundary's panel is between this and a square
 
 
 def draw_boundary(
@@ -22,8 +25,9 @@ def draw_boundary(
 
     Returns the legend's handles.
     """
-    border = 0.08 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
-    x, y = np.meshgrid(*np.linspace(X.min(axis=0) - border, X.max(axis=0) + border, _GRID_POINTS).T)
+    low, high, aspect = _window(classifier, X)
+    axes.set_aspect(aspect)
+    x, y = np.meshgrid(*np.linspace(low, high, _GRID_POINTS).T)
     scores = classifier.decision_function(np.c_[x.ravel(), y.ravel()])
     labels = classifier.labels.tolist()
     styles = list(looks(map(str, labels)).values())
@@ -36,23 +40,47 @@ def draw_boundary(
         lead = (scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)).reshape(x.shape)
         axes.contourf(x, y, lead, [0, np.inf], colors=[style["color"]], alpha=0.08)
         axes.contour(x, y, lead, [0], colors="0.2", linewidths=1.3)
+    size = np.clip(1600 / len(X), 9, 24)  # The fewer the rows, the larger their marks.
     handles: dict[str, Any] = {
         f"class {label}": axes.scatter(
-            X[labels_of_rows == label, 0], X[labels_of_rows == label, 1], s=9, linewidths=0, **style
+            X[labels_of_rows == label, 0], X[labels_of_rows == label, 1], size, linewidths=0, **style
         )
         for label, style in zip(labels, styles, strict=True)
     }
     if classifier.threshold:
-        handles["decision threshold"] = Line2D([], [], color="0.2", linewidth=1.3)
+        handles["decision threshold"] = axes.add_line(Line2D([], [], color="0.2", linewidth=1.3))
     if support is not None:
         across, up = X[support].T
         handles["support vector"] = axes.scatter(
-            across, up, s=38, facecolors="none", edgecolors="0.25", linewidths=0.5
+            across, up, 4.2 * size, facecolors="none", edgecolors="0.25", linewidths=0.5
         )
+    for name, handle in handles.items():
+        handle.set_label(plain(name))
     names = feature_names(classifier)
     axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]))
     axes.grid(False)
     return handles
+
+
+def _window(classifier: Classifier, X: Array) -> tuple[Array, Array, float | Literal["auto"]]:
+    """The corners of the picture, and its aspect.
+
+    A margin looks square to its boundary only on axes that are equal in the units that the model sees.
+    """
+    centre = (X.min(axis=0) + X.max(axis=0)) / 2
+    sides = 1.16 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    units = classifier.scaling.factor if classifier.scaling else np.ones(2)
+    width, height = sides * units
+    if max(width, height) > _MOST_UNEQUAL * min(width, height):
+        return centre - sides / 2, centre + sides / 2, "auto"
+    sides = np.array([max(width, height), max(height, _FLATTEST * width)]) / units
+    return centre - sides / 2, centre + sides / 2, units[1] / units[0]
+
+
+def least_margin(classifier: Classifier, X: Array, labels_of_rows: Array) -> float:
+    """The least y f(x) of these rows, of two classes."""
+    signs = np.where(labels_of_rows == classifier.labels[1], 1, -1)
+    return float(np.min(signs * classifier.decision_function(X)))
 
 
 def draw_weights(axes: Axes, classifier: Classifier) -> None:

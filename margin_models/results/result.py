@@ -181,7 +181,6 @@ class Result:
         """
         from matplotlib import pyplot
 
-        from ..plumbing.canvas import plain
         from .drawing import draw_coefficients, draw_weights
 
         classifier = self._fitted
@@ -190,8 +189,9 @@ class Result:
             X = X.X
         axes = ax or pyplot.subplots(layout="constrained")[1]
         if X is not None and classifier.n_features == 2:
-            handles = self._draw_boundary(axes, X, self.predict(X) if y is None else np.asarray(y))
-            axes.legend(handles.values(), map(plain, handles))
+            self._draw_boundary(axes, X, self.predict(X) if y is None else np.asarray(y))
+            if ax is None:  # A panel in the caller's figure may have no room above it.
+                axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
         elif classifier.support_points is None:
             draw_weights(axes, classifier)
         else:
@@ -199,13 +199,16 @@ class Result:
         return axes
 
     def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
-        from .drawing import draw_boundary
+        from .drawing import draw_boundary, least_margin
 
         X = dense(filled(as_matrix(X), self._fitted.fill))
         are_training_rows = (
             self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
         )
-        unit = self.margin if self.formulation == "max_margin" and self.margin else 1
+        unit = self.margin if self.formulation == "max_margin" and self.margin else 1.0
+        if self.loss == "logistic" and not self._fitted.multiclass:
+            # Its w grows without bound as λ falls, so the lines f = ±1 would close on the boundary.
+            unit = max(unit, least_margin(self._fitted, X, y))
         return draw_boundary(axes, self._fitted, X, y, self.support if are_training_rows else None, unit)
 
     def save(self, path: PathLike) -> None:
