@@ -1,15 +1,18 @@
 """A worker can always be killed, and never outlives its parent."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
+import tomllib
 from contextlib import suppress
 
 import psutil
 import pytest
+from samples import ROOT
 
 from margin_models.plumbing.worker import RemoteObject
 
@@ -105,3 +108,8 @@ def test_a_worker_outlives_the_thread_that_started_it_and_its_guard_ends_with_it
     (guard,) = (child for child in children if child.cmdline()[-1:] == [str(numbers[0])])
     remote.abandon()
     assert ends(guard)
+
+
+def test_psutil_is_installed_with_us_since_loky_kills_by_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert any(re.fullmatch(r"psutil>=[\d.]+", requirement) for requirement in project["dependencies"])
