@@ -206,3 +206,15 @@ def test_a_lazy_array_meets_the_dense_limit_before_it_is_computed():
     with pytest.raises(mm.InputError, match="past the limit of 4 GB"):
         mm.run({"data": {"X": huge, "y": labels}, "formulation": "soft_margin"})
     assert np.array_equal(mm.load(X=array.from_array(X), y=y).X, X)
+
+
+def test_free_text_in_the_place_of_the_label_does_not_bury_the_advice(write):
+    file = write("d.csv", "a,b,state,remark\n" + rows("{a},{b},{y},crate {k} " + "came late " * 20))
+    with pytest.raises(mm.InputError, match=r"12 in all.*`label: state`") as refusal:
+        mm.load(file)
+    assert len(str(refusal.value)) < len(str(file)) + 500
+
+
+def test_a_label_column_that_is_wholly_empty_is_named(write):
+    with pytest.raises(mm.InputError, match=r"column 3 \('state'\) holds no labels"):
+        mm.load(write("d.csv", "a,b,state\n" + rows("{a},{b},")))

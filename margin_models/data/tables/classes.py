@@ -1,5 +1,6 @@
 """From the labels in a file to classes."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,7 @@ from .rows import FileRows, Table
 # Past this many values, a column must make a better case for being the label.
 _MOST_CLASSES = 30
 _MOST_CANDIDATE_COLUMNS = 200
+_LONGEST_LIST = 240  # characters, in a message
 # In place of a class's number:
 _LEFT_OUT = -1
 UNKNOWN_LABEL = -2
@@ -71,6 +73,14 @@ def _advice_to_keep(labels: Array, present: list[Any]) -> str:
     return f"If they are the labels, list those to keep: `classes: [{', '.join(recurring)}]`."
 
 
+def _sample_of(present: list[Any]) -> str:
+    """All of them if they are few and short, so that the advice which follows is not buried."""
+    every_label = listing(present, most=_MOST_CLASSES)
+    if len(present) <= _MOST_CLASSES and len(every_label) <= _LONGEST_LIST:
+        return every_label
+    return listing((textwrap.shorten(str(label), _LONGEST_LIST // 4) for label in present), most=4)
+
+
 def choose_sides(
     rows: FileRows, labels: Array, options: DataOptions, where: str, hint: Callable[[bool], str], named: bool
 ) -> tuple[Side, ...]:
@@ -79,6 +89,8 @@ def choose_sides(
     `hint` suggests another label column, if sure enough.
     """
     present = distinct(labels)
+    if not present:
+        raise rows.error(f"{where} holds no labels: every cell is missing. {hint(False)}".strip())
     if options.classes is None and len(present) < 2:
         raise rows.error(
             f"{where} has only one class ({listing(present)}), and two are needed. {hint(False)}".strip()
@@ -86,7 +98,7 @@ def choose_sides(
     if options.classes is None and len(present) > 2:
         cause = _suspicion(rows, labels, present, named, hint)
         if cause:
-            shown = listing(present, most=_MOST_CLASSES if len(present) <= _MOST_CLASSES else 4)
+            shown = _sample_of(present)
             advice = _advice_to_keep(labels, present)
             raise rows.error(f"{where} has {len(present):,} classes ({shown}), {cause}{advice}".strip())
     try:
