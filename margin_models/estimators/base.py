@@ -15,6 +15,7 @@ from ..backends import Settings, SolverLike
 from ..errors import InputError, canonical
 from ..formulations import Model
 from ..numerics.arrays import Array, conversion_error
+from ..plumbing.lazy import require_lazy_fits
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
 from ..problem.labels import in_order
 from ..problem.training import ClassWeight
@@ -63,6 +64,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         None where only one class has any weight, which leaves nothing to solve.
         """
+        require_lazy_fits(X)
         if self._takes_objects(X):
             y = column_or_1d(y)
         else:
@@ -142,6 +144,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
+        require_lazy_fits(X)
         if self._takes_objects(X):
             return X
         rows = row_as_frame(X, self.n_features_in_)

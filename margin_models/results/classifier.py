@@ -1,6 +1,6 @@
 """A fitted decision function, as plain data."""
 
-import itertools
+import math
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +19,7 @@ from ..errors import InputError, finite_number, listing
 from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from ..numerics.threads import own_threads
 from ..plumbing.documents import Floats
+from ..plumbing.lazy import require_lazy_fits
 from ..problem.gram import kernel_product
 from ..problem.kernels import Function
 from .standard_errors import StoredCovariance
@@ -36,6 +37,14 @@ def row_as_frame(X: Any, n_features: int) -> Any:
     has_names = len(X) > 0 and all(isinstance(name, str) for name in X.index)
     has_numbers = n_features > 1 and X.index.equals(pd.RangeIndex(n_features))
     return X.to_frame().T.infer_objects() if has_names or has_numbers else X
+
+
+def _nth_pair(number: int, classes: int) -> tuple[int, int]:
+    """In the order of `itertools.combinations`. From the end, the pairs come in runs of 1, 2, 3 and so on."""
+    later_pairs = math.comb(classes, 2) - 1 - number
+    later_runs = (math.isqrt(8 * later_pairs + 1) - 1) // 2
+    later_in_its_run = later_pairs - math.comb(later_runs + 1, 2)
+    return classes - 2 - later_runs, classes - 1 - later_in_its_run
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +91,11 @@ class Classifier:
 
     def part(self, number: int) -> "Classifier":
         """One of those of two classes. It shares this one's arrays."""
-        labels = self.labels.tolist()
         if self.multiclass == "ovo":
-            pairs = itertools.combinations(range(len(labels)), 2)
-            places = next(itertools.islice(pairs, number, None))
-            pair = self.labels[list(places)]
+            pair = self.labels[list(_nth_pair(number, len(self.labels)))]
         else:
-            pair = np.array([f"not {labels[number]}", labels[number]], dtype=object)
+            label = self.labels.item(number)
+            pair = np.array([f"not {label}", label], dtype=object)
         return replace(
             self,
             weights=self.weights[number],
@@ -192,6 +199,7 @@ class Classifier:
         return np.exp(self.log_probabilities(self.decision_function(X)))
 
     def _rows(self, X: Any) -> Matrix:
+        require_lazy_fits(X)
         if isinstance(self.kernel, Function) and (objects := self.kernel.objects_in(X)) is not None:
             return objects
         X = row_as_frame(X, self.n_features)

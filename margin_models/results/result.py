@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..numerics.arrays import Array, as_matrix, dense
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
+from ..plumbing.lazy import require_lazy_fits
 from .classifier import Classifier, from_version_1
 from .notebook import result_as_html
 from .stored import Intercepts, StoredKernel
@@ -201,6 +202,7 @@ class Result:
     def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
         from .drawing import draw_boundary, least_margin
 
+        require_lazy_fits(X)
         X = dense(filled(as_matrix(X), self._fitted.fill))
         are_training_rows = (
             self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)

@@ -33,7 +33,8 @@ def timed(work, repeats):
 
 
 def settings(name):
-    return YAML(typ="safe").load(os.path.expandvars((HERE / f"{name}.yaml").read_text(encoding="utf-8")))
+    text = (HERE / f"{name}.yaml").read_text(encoding="utf-8")
+    return YAML(typ="safe", pure=True).load(os.path.expandvars(text))
 
 
 def rows_of(name):

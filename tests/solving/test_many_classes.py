@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import tracemalloc
 from dataclasses import replace
@@ -177,3 +178,10 @@ def test_a_class_too_small_for_the_folds_is_named(write):
 def test_a_dataset_carries_its_positive_label():
     data = mm.load(builtin="iris", classes=[0, 1], positive=0)
     assert mm.solve(mm.soft_margin(data, C=1)).labels.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("classes", [3, 4, 9])
+def test_each_part_has_the_labels_of_its_pair(classes):
+    labels = np.repeat(np.arange(classes), 2)
+    result = mm.solve(mm.soft_margin(np.arange(2.0 * classes)[:, None], labels))
+    assert [tuple(part.labels) for part in result.parts] == list(itertools.combinations(range(classes), 2))
