@@ -15,6 +15,7 @@ _GRID_POINTS = 200
 _MOST_BARS = 20
 # Past this ratio of the two features' ranges, equal axes would flatten the rows to a line.
 _MOST_UNEQUAL = 10
+_LEVEL = 1e-4  # An SVM with w = 0 scores ±1 everywhere, and its margins would trace the rounding.
 _FLATTEST = 2 / 3  # a boundary's panel is between this and a square
 
 
@@ -26,14 +27,16 @@ def draw_boundary(
     Returns the legend's handles.
     """
     low, high, aspect = _window(classifier, X)
-    axes.set_aspect(aspect)
-    x, y = np.meshgrid(*np.linspace(low, high, _GRID_POINTS).T)
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect=aspect)
+    is_straight = classifier.support_points is None and not classifier.multiclass
+    x, y = np.meshgrid(*np.linspace(low, high, 2 if is_straight else _GRID_POINTS).T)
     scores = classifier.decision_function(np.c_[x.ravel(), y.ravel()])
     labels = classifier.labels.tolist()
     styles = list(looks(map(str, labels)).values())
     if scores.ndim == 1:
         in_units = scores.reshape(x.shape) / unit
-        axes.contour(x, y, in_units, [-1, 1], colors="0.2", linestyles="--", linewidths=0.7)
+        if np.ptp(in_units) > _LEVEL:
+            axes.contour(x, y, in_units, [-1, 1], colors="0.2", linestyles="--", linewidths=0.7)
         scores = np.c_[np.full(len(scores), classifier.threshold), scores]
     # Each class has its lead over the best of the others.
     for place, style in enumerate(styles):
@@ -60,6 +63,16 @@ def draw_boundary(
     axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]))
     axes.grid(False)
     return handles
+
+
+def draw_line(axes: Axes, classifier: Classifier, line: list[float]) -> Line2D:
+    """Another linear boundary, given as (w₁, w₂, b) for the features as this classifier scales them."""
+    w, b = np.array(line[:2]), line[2]
+    nearest = -b * w / (w @ w)
+    points = np.array([nearest, nearest + np.array([-w[1], w[0]])])
+    if classifier.scaling:
+        points = points / classifier.scaling.factor + classifier.scaling.centre
+    return axes.axline(tuple(points[0]), tuple(points[1]), color=COLOURS[2], linestyle=":", linewidth=2)
 
 
 def _window(classifier: Classifier, X: Array) -> tuple[Array, Array, float | Literal["auto"]]:

@@ -33,3 +33,12 @@ def test_the_dashed_margin_of_logistic_regression_tends_to_the_svms(log10_lam):
     points = np.concatenate([path.vertices for path in dashed.get_paths()])
     distances = np.abs(result.decision_function(points)) / np.linalg.norm(result.w)
     assert distances == pytest.approx(0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_a_study_draws_the_line_that_it_compares_with(scale):
+    data = {"X": DATA.X * [3, 1] + 10, "y": DATA.y, "scale": scale}
+    study = mm.run({"data": data, "formulation": ["logistic", "hard_margin"], "compare_to": "hard_margin"})
+    (line,) = study.figures["boundaries"].axes[0].lines
+    scores = study.results[1].decision_function([line.get_xy1(), line.get_xy2()])
+    assert scores == pytest.approx([0, 0], abs=1e-6)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
+from ...results.drawing import draw_line
 from ...results.result import TRUSTED
 from ...study.run.keeping import has_result, trained_model
 from ...study.study import Study
@@ -29,8 +30,13 @@ def boundaries(study: Study, labels: Labels) -> Plot | None:
     for axes, place in zip(grid, evenly_spread, strict=True):
         title, (row, outcome) = problems[place]
         data = study._datasets[row.data]
-        handles |= trained_model(outcome, data)._draw_boundary(axes, data.X, data.y)
+        result = trained_model(outcome, data)
+        handles |= result._draw_boundary(axes, data.X, data.y)
+        if line := outcome.get("reference_line"):
+            handles[f"boundary of {study.about['compare_to']}"] = draw_line(axes, result._fitted, line)
         axes.set_title(plain(title, width=30 if count in (3, 5, 6) else 44), fontsize=7.5)
     add_legend(figure, handles)
     caption = "The boundaries and, for two classes, the dashed margins f = ±1."
+    if any(row.loss == "logistic" for row, _ in drawable):
+        caption += " If logistic regression has every row beyond those, they are drawn at the nearest row."
     return Plot(figure, caption + cut_short(count, len(problems)))

@@ -246,7 +246,8 @@ class _PathFit:
             row["angle"] = hyperplane.angle(target)
             row["distance"] = hyperplane.distance(target)
             row["margin_ratio"] = hyperplane.margin_ratio(target)
-        return {}
+        is_in_the_plane = result.w is not None and len(target.u) == 2
+        return {"reference_line": [*target.u.tolist(), target.b]} if is_in_the_plane else {}
 
     def _solved_reference(
         self, spec: ModelSpec, grid: str, value: float | None
