@@ -6,6 +6,7 @@ use_directory_urls: false   # so that the site can be read from a folder
 
 nav:
   - Home: index.md
+  - Tutorial: tutorial.md
   - Reference:
       - Problem files and commands: problem-files.md
       - Selecting and comparing: comparing.md

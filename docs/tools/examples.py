@@ -123,9 +123,8 @@ def _run_command(arguments: str) -> str:
 
 def _run_problem_file(code: str) -> None:
     Path("example.yaml").write_text(code, encoding="utf-8")
-    statuses = {row.status for row in mm.run("example.yaml").rows}
-    assert "optimal" in statuses, code
-    assert statuses <= {"optimal", "unsupported", "uncertified"}, code
+    statuses = {row.status for row in mm.run("example.yaml").rows if not row.estimator}
+    assert statuses - {"unsupported"} == {"optimal"}, code
 
 
 def _picture(source: str | None) -> bytes:
