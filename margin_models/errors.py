@@ -11,7 +11,15 @@ T = TypeVar("T")
 
 
 class InputError(ValueError):
-    """Data, a file or an argument that cannot be used. The message names the cause."""
+    """Data, a file or an argument that cannot be used. The message names the cause.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> mm.soft_margin([[0.0], [1.0]], [0, 1], C=-1)
+    Traceback (most recent call last):
+    margin_models.errors.InputError: C must be positive, but -1 is negative.
+    """
 
 
 class UnknownArgument(InputError, TypeError):
@@ -19,7 +27,15 @@ class UnknownArgument(InputError, TypeError):
 
 
 class UnsupportedError(ValueError):
-    """A backend cannot take a model. The message names those that can."""
+    """A solver cannot take a model. The message names the solvers that can.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> mm.solve(mm.logistic([[0.0], [1.0]], [0, 1]), solver="osqp")
+    Traceback (most recent call last):
+    margin_models.errors.UnsupportedError: ...logistic needs exponential cones, which OSQP cannot take...
+    """
 
 
 def printable(text: str) -> str:

@@ -27,9 +27,40 @@ def check_formulation(
     function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10), *,
     params: Mapping[str, Any] | None = None, columns: Mapping[str, Any] | None = None,
 ) -> list[Check]:  # fmt: skip
-    """Test a function as `custom` takes it: DCP, DPP, that solvers agree, and any bounds of its own.
+    """Test a formulation of your own for common mistakes.
 
-    Without X and y it uses a small generated set with overlapping classes, of 60 rows and 4 features.
+    It checks that the problem is convex by cvxpy's rules (DCP), that a path can reuse one compiled problem
+    (DPP), and that all the solvers that can take it agree. If the function returns a `Formulation` with
+    bounds of its own, it tests those too.
+
+    Parameters
+    ----------
+    function : callable
+        A formulation, as `custom` takes it.
+    X, y : array-like, optional
+        Rows of two classes, and their labels. The default is a generated set of 60 rows and 4 features,
+        whose classes overlap.
+    lam : sequence of float, default (0.1, 1, 10)
+        The values of λ to solve at.
+    params, columns : mapping, optional
+        As for `custom`.
+
+    Returns
+    -------
+    list of Check
+        One for each test. If the problem is not convex, only the first two are made.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> import cvxpy as cp
+    >>> def l1_svm(X, y, C):
+    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    ...     slack = cp.Variable(len(y), nonneg=True)
+    ...     margins = cp.multiply(y, X @ w + b)
+    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
+    >>> [check.verdict for check in mm.check_formulation(l1_svm)]
+    ['holds', 'holds', 'holds', 'does not apply', 'does not apply']
     """
     if X is None:
         X, y = Recipe(name="overlapping", rows=60, features=4).draw()

@@ -38,7 +38,7 @@ Proof = tuple[str, dict[str, float]]  # in words, and what was measured
 
 @claim(CLAIM)
 def verify(model: Model, result: Result) -> Finding:
-    """Check a result's bounds, witness or direction again, in exact or ball arithmetic.
+    """Check a result's certificate again, in exact or ball arithmetic, with independent code.
 
     Parameters
     ----------
@@ -50,13 +50,17 @@ def verify(model: Model, result: Result) -> Finding:
     Returns
     -------
     Check
-        Its verdict is "fails" only where a claim is proven false, and "does not apply" where neither that
-        nor its truth can be proven.
+        Its verdict is "holds" or "fails" only with proof, and otherwise "does not apply", with the reason.
 
     Examples
     --------
-    >>> verify(model, solve(model)).verdict
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="iris", classes=[1, 2])
+    >>> result = mm.solve(mm.soft_margin(data.X, data.y, C=1))
+    >>> mm.verify(mm.soft_margin(data.X, data.y, C=1), result).verdict
     'holds'
+    >>> mm.verify(mm.soft_margin(data.X * 1.001, data.y, C=1), result).verdict
+    'fails'
     """
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")

@@ -52,10 +52,36 @@ _PLAIN_SUFFIXES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Rows X with their labels y, as the file spells them.
+    """Labelled rows, as `load` returns them. Printing one says what was read.
 
-    `columns` has what the option of that name set aside, with an entry for each row of X. `columns_test` has
-    the same for X_test.
+    A factory takes a Dataset in place of X and y, and then also uses its `positive` and `weights`. A copy of
+    its y may not remember which label is positive.
+
+    Attributes
+    ----------
+    name : str
+        What tables call this data.
+    X : ndarray or sparse matrix
+        The training rows.
+    y : ndarray
+        Their labels, as the file spells them.
+    X_test, y_test : ndarray, sparse matrix or None
+        The test rows and their labels, if the option `test` was given.
+    weights : ndarray or None
+        The weight of each row of X.
+    groups : ndarray or None
+        A number for each row of X. Rows with the same number stay together in a fold.
+    columns, columns_test : dict
+        What the option `columns` set aside, with an entry for each row of X and of X_test.
+    notes : tuple of str
+        Whatever was assumed or left out in reading.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="wine", classes=[0, 1], test=0.2)
+    >>> data.X.shape, data.X_test.shape, data.feature_names[0]
+    ((104, 13), (26, 13), 'alcohol')
     """
 
     name: str
@@ -86,6 +112,7 @@ class Dataset:
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The name of each column of X, or None if the source has no names."""
         return self._layout.feature_names
 
     @property
@@ -164,9 +191,70 @@ class Dataset:
 
 
 def load(path: PathLike | None = None, **options: Any) -> Dataset:
-    """Read labelled data. The options are the keys under `data:` in a problem file.
+    """Read labelled data from a file, a bundled set or a generator.
 
-    With `scale`, or with `missing` as median or mean, X and X_test come back changed, as fitted on X alone.
+    Parameters
+    ----------
+    path : str or Path, optional
+        A table (text, Excel, Parquet, ARFF), a LIBSVM file or an .npz file. It may be compressed.
+    **options
+        The keywords under Other Parameters. They are also the keys under `data:` in a problem file.
+
+    Returns
+    -------
+    Dataset
+        With `scale`, or with `missing` as "median" or "mean", X and X_test come back changed. A model that
+        is trained on them expects new rows that were changed in the same way.
+
+    Other Parameters
+    ----------------
+    builtin : {"iris", "wine", "breast_cancer", "digits"}
+        A set that comes with scikit-learn, in place of a path.
+    generate : str or mapping
+        Synthetic data: "separable", "overlapping", "moons", "circles", "xor" or "biased". A mapping gives
+        that `name`, with any of `rows`, `features`, `seed`, `noise` and `margin`.
+    X, y : array-like, sparse matrix or DataFrame
+        Rows that are in memory, and their labels.
+    label : str or int, default "last"
+        The label column: "first", "last", a name, or a number from 1.
+    classes : list
+        The labels to keep, or a list of labels for each class.
+    positive : label
+        The label that counts as +1. By default it is the later in sorted order.
+    ignore : list
+        Columns to leave out, by name or number.
+    categorical : "onehot" or list
+        "onehot" encodes every text column. A list of columns encodes those too, whatever they hold.
+    missing : {"error", "drop", "median", "mean"}, default "error"
+        What to do about a missing cell.
+    scale : {"standard", "minmax"}
+        Scale each feature to mean 0 and variance 1, or to [−1, 1], as fitted on the training rows.
+    test : str, Path or float
+        A test file, or the share of the rows to hold out.
+    seed : int, default 0
+        Seeds the choice of held-out rows, the sample and the noise.
+    groups, weights : str, int or array-like
+        A column, or its values: the rows that must stay together, and the rows' weights.
+    columns : mapping
+        With {"z": "sex"}, the column sex is no feature, and goes to the argument z of your formulation.
+    train_size : int or float
+        Keep a stratified sample of the training rows: this many, or up to 1 this share.
+    label_noise : float
+        The share of training labels to change.
+    feature_noise, test_noise : float
+        Gaussian noise on the training and the test rows, in standard deviations of each feature.
+    name : str
+        What tables call the data.
+    dense : bool
+        Hold the rows of a LIBSVM file as a dense matrix.
+    encoding, header, delimiter, decimal, sheet, transposed
+        How to read a table, where that is not evident. The encoding is UTF-8 by default.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> mm.load(builtin="iris", classes=[0, 1])
+    iris: 100 rows, 4 features; label: column 5 ('target'); +1 is 1 (50), −1 is 0 (50)
     """
     settings = data_options({"path": path, **options})
     data = read_dataset(settings)

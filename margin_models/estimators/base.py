@@ -134,12 +134,14 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Array:
+        """The weights, in scikit-learn's layout. They exist only for the linear kernel, and are read-only."""
         if self._classifier.support_points is not None:
             raise AttributeError("coef_ exists only for the linear kernel.")
         return read_only(self._orientation * np.atleast_2d(self._classifier.weights))
 
     @property
     def intercept_(self) -> Array:
+        """The intercepts, in scikit-learn's layout. They are read-only."""
         return read_only(self._orientation * np.asarray(self._classifier.b))
 
     def _rows(self, X: Any) -> Any:
@@ -151,9 +153,34 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return validate_data(self, rows, accept_sparse="csr", dtype=float, reset=False)
 
     def decision_function(self, X: Any) -> Array:
+        """Score some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            With two classes, a score for each row, which is positive for `classes_[1]`. With more, a column
+            for each class.
+        """
         return self._classifier.decision_function(self._rows(X))
 
     def predict(self, X: Any) -> Array:
+        """Predict the label of some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row.
+        """
         rows = self._rows(X)
         # The result knows no absent class, so none can win, however low the others' scores are.
         classifier = self._classifier if self.result_ is None else self.result_._fitted

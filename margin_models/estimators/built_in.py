@@ -68,6 +68,22 @@ class _Classifier(Estimator):
         return {name: options[name] for name in given}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the model on these rows. A fit that is not `optimal` gives a ConvergenceWarning.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            One row for each sample.
+        y : array-like
+            The label of each row.
+        sample_weight : array-like, optional
+            A weight for each row, which multiplies its loss.
+
+        Returns
+        -------
+        self
+            With its certified answer in `result_`.
+        """
         if self.penalty != "l2":
             raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
         C = 1.0 if self.C is None and self.lam is None else self.C
@@ -83,11 +99,55 @@ class _Classifier(Estimator):
 
 @dataclass(eq=False, repr=False)
 class SVMClassifier(_Classifier):
-    """A support vector machine, with SVC's attributes. `result_` holds the certified Result.
+    """A certified support vector machine that stands in for scikit-learn's SVC.
 
-    Give C (1 by default) or lam = 2C. `loss` is "hinge", "squared_hinge", or "hard", which C=inf means too.
-    `kernel` is a name (then gamma, degree and coef0 apply), a kernel such as RBF(0.5), or a function.
-    `l1_ratio`, `penalty_factor` and `penalty_groups` are as in `soft_margin`, with a data frame's names.
+    Unlike SVC's, its default kernel is linear.
+
+    Parameters
+    ----------
+    C, lam : float, optional
+        The price of slack, as C or as λ = 2C. The default is C = 1, and C=inf is the hard margin.
+    loss : {"hinge", "squared_hinge", "hard"}, default "hinge"
+        How a row is charged for falling short of the margin.
+    l1_ratio, penalty_factor, penalty_groups : optional
+        As for `soft_margin`. They need the linear kernel. Features may go by a data frame's names.
+    kernel : str, kernel or callable, default "linear"
+        As for `kernel_dual`.
+    gamma, degree, coef0 : optional
+        The parameters of a kernel that is given by name, as in SVC.
+    fit_intercept : bool, default True
+        False fixes b = 0.
+    class_weight : mapping or "balanced", optional
+        A weight for each label.
+    multiclass : {"ovo", "ovr", "joint"}, optional
+        How to take more than two classes. The default is "ovo".
+    solver, tol, time_limit, max_iter : optional
+        As for `solve`. So `tol` is the proven relative gap.
+    cache_size : float, default 1000
+        The most memory, in MB, that is used to keep a kernel matrix.
+    warm_start : bool, default False
+        Start each fit from the one before.
+    penalty, random_state : optional
+        They are taken so that code written for scikit-learn runs. `penalty` must be "l2", and no fit is
+        random.
+    decision_function_shape, break_ties : optional
+        As in SVC.
+
+    Attributes
+    ----------
+    result_ : Result
+        The answer, with its certificate.
+    classes_, support_, support_vectors_, n_support_, dual_coef_, n_iter_
+        As in SVC.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> iris = mm.load(builtin="iris")
+    >>> search = GridSearchCV(mm.SVMClassifier(kernel="rbf"), {"C": [0.01, 10]}).fit(iris.X, iris.y)
+    >>> print(search.best_params_, search.best_estimator_.result_.status)
+    {'C': 10} optimal
     """
 
     _: KW_ONLY
@@ -120,11 +180,36 @@ class SVMClassifier(_Classifier):
         self.dual_coef_ = read_only(self._orientation * found.coefficients)
 
     def decision_function(self, X: Any) -> Array:
+        """Score some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            With two classes, a score for each row, which is positive for `classes_[1]`. With more, a column
+            for each class, or with `decision_function_shape="ovo"` for each pair.
+        """
         if self._orientation < 0 and self.decision_function_shape == "ovo":
             return -self._classifier.scores(self._rows(X))
         return super().decision_function(X)
 
     def predict(self, X: Any) -> Array:
+        """Predict the label of some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row. Unless `break_ties` is set, a tied vote goes to the first.
+        """
         if self._orientation < 0 and not self.break_ties:
             # The votes alone decide, and a tie goes to the first class.
             votes = np.rint(self._classifier.decision_function(self._rows(X)))
@@ -133,10 +218,48 @@ class SVMClassifier(_Classifier):
 
 
 class LogisticClassifier(_Classifier):
-    """Logistic regression, multinomial for many classes. `result_` holds the certified Result.
+    """Certified logistic regression that stands in for scikit-learn's LogisticRegression.
 
-    Give C (1 by default; inf for no penalty) or lam = 1/(2C).
-    The other parameters are those of SVMClassifier.
+    Parameters
+    ----------
+    C, lam : float, optional
+        The regularisation, as C or as λ = 1/(2C). The default is C = 1, and C=inf is no penalty.
+    l1_ratio, penalty_factor, penalty_groups : optional
+        As for `soft_margin`. They need the linear kernel. Features may go by a data frame's names.
+    kernel : str, kernel or callable, default "linear"
+        As for `kernel_dual`.
+    gamma, degree, coef0 : optional
+        The parameters of a kernel that is given by name, as in SVC.
+    fit_intercept : bool, default True
+        False fixes b = 0.
+    class_weight : mapping or "balanced", optional
+        A weight for each label.
+    multiclass : {"ovo", "ovr", "joint"}, optional
+        How to take more than two classes. The default is "joint".
+    solver, tol, time_limit, max_iter : optional
+        As for `solve`. So `tol` is the proven relative gap.
+    cache_size : float, default 1000
+        The most memory, in MB, that is used to keep a kernel matrix.
+    warm_start : bool, default False
+        Start each fit from the one before.
+    penalty, random_state : optional
+        They are taken so that code written for scikit-learn runs. `penalty` must be "l2", and no fit is
+        random.
+
+    Attributes
+    ----------
+    result_ : Result
+        The answer, with its certificate.
+    classes_, n_iter_
+        As in LogisticRegression.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> iris = mm.load(builtin="iris")
+    >>> classifier = mm.LogisticClassifier(C=1).fit(iris.X, iris.y)
+    >>> classifier.predict_proba(iris.X[:1]).round(2)
+    array([[0.98, 0.02, 0.  ]])
     """
 
     _gives_probabilities = True
@@ -146,7 +269,20 @@ class LogisticClassifier(_Classifier):
         return logistic(X, y, l1_ratio=self.l1_ratio or 0.0, **options | strength)
 
     def predict_proba(self, X: Any) -> Array:
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of X, and a column for each of `classes_`.
+        """
         return self._classifier.predict_proba(self._rows(X))
 
     def predict_log_proba(self, X: Any) -> Array:
+        """The natural logarithms of `predict_proba(X)`. They stay finite where a probability rounds to 0."""
         return self._classifier.log_probabilities(self.decision_function(X))

@@ -29,7 +29,9 @@ class CustomClassifier(Estimator):
     params : mapping, optional
         The function's other arguments. A search may vary them together, or one as `params__NAME`.
     kernel : str, Kernel or callable, default "linear"
-        With a name, `gamma`, `degree` and `coef0` apply as they do in SVC.
+        As for `custom`.
+    gamma, degree, coef0 : optional
+        The parameters of a kernel that is given by name, as in SVC.
     fit_intercept : bool, default True
         False needs a function with the argument `intercept`.
     class_weight : mapping or "balanced", optional
@@ -43,13 +45,22 @@ class CustomClassifier(Estimator):
     ----------
     result_ : Result
         The certified answer.
-    classes_, coef_, intercept_, n_iter_
-        As in SVC. `coef_` exists only for the linear kernel.
+    classes_, n_iter_
+        As in SVC.
 
     Examples
     --------
-    >>> classifier = CustomClassifier(nu_svm, kernel="rbf", gamma=0.1)
-    >>> search = GridSearchCV(classifier, {"params__nu": [0.1, 0.3]}).fit(X, y)
+    >>> import margin_models as mm
+    >>> import cvxpy as cp
+    >>> def l1_svm(X, y, C):
+    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    ...     slack = cp.Variable(len(y), nonneg=True)
+    ...     margins = cp.multiply(y, X @ w + b)
+    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
+    >>> iris = mm.load(builtin="iris")
+    >>> classifier = mm.CustomClassifier(l1_svm, C=1).fit(iris.X, iris.y)
+    >>> print(classifier.result_.status, classifier.predict(iris.X[[0, 50, 100]]))
+    optimal [0 1 2]
     """
 
     function: UserFunction
@@ -87,6 +98,7 @@ class CustomClassifier(Estimator):
         Returns
         -------
         self
+            With its certified answer in `result_`.
         """
         if not isinstance(columns, Mapping | pd.DataFrame | None):
             raise InputError("`columns` is a data frame, or maps names of arguments to their values.")

@@ -49,11 +49,32 @@ class DesignMatrix:
 class Formulation:
     """A cvxpy problem, and how to read a classifier f(x) = w·x + b from it.
 
-    Its answers are certified from the problem itself. With both functions below, their word is taken instead:
+    A function for `custom` returns one if the classifier cannot be told from the problem alone.
 
-    primal(w, b, lam): the objective of that classifier, computed from the data.
-    lower_bound(lam): a number that cannot exceed the optimum. It is called just after a solve, so it
-    can read the `dual_value` of a constraint, but must itself make those multipliers feasible.
+    Parameters
+    ----------
+    problem : cvxpy.Problem
+        A convex problem. Its answers are certified from the problem itself.
+    w, b : cvxpy.Expression, optional
+        Affine expressions in the problem's variables, for which a new row x scores x·w + b.
+    primal : callable, optional
+        `primal(w, b, lam)` is the objective of that classifier, computed from the data. If both this and
+        `lower_bound` are given, their word is taken in place of the certificate's.
+    lower_bound : callable, optional
+        `lower_bound(lam)` is a number that cannot exceed the optimum. It is called just after a solve, so
+        it can read a constraint's `dual_value`. It must itself make those multipliers feasible.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> import cvxpy as cp
+    >>> def centred_least_squares(X, y):
+    ...     w, mean = cp.Variable(X.shape[1]), X.mean(axis=0)
+    ...     problem = cp.Problem(cp.Minimize(cp.sum_squares((X - mean) @ w - y)))
+    ...     return mm.Formulation(problem, w, b=-mean @ w)
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> print(mm.solve(mm.custom(centred_least_squares, X, y)).predict([[1.9], [2.1]]))
+    ['no' 'yes']
     """
 
     problem: cp.Problem

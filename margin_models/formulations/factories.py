@@ -1,15 +1,4 @@
-"""One factory for each formulation.
-
-All take X (an array, a sparse matrix or a data frame), y (any labels), and these keywords. A Dataset
-stands for both, and brings its positive label:
-
-sample_weight: multiplies each row's loss. A row of weight 0 is left out.
-class_weight: "balanced", or a mapping from label to weight.
-intercept: False fixes b = 0.
-positive: the label that counts as +1. By default it is the later one in sorted order.
-multiclass: for more than two classes, "ovo", "ovr" or "joint". The default is "joint" for logistic
-    regression, and otherwise "ovo".
-"""
+"""One factory for each formulation."""
 
 import time
 from typing import Any, Unpack
@@ -68,17 +57,137 @@ FACTORIES = {
 
 
 def separability(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
-    """Is there a hyperplane with y(w·x + b) ≥ 1 on every row? A linear program."""
+    """Ask whether a hyperplane separates the classes.
+
+    The problem is a linear program: find w and b with y(w·x + b) ≥ 1 on every row. Its result is `optimal`
+    with a separator, or `not_separable` with a `witness` that proves there is none.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
+    **rows
+        Any of the five keywords under Other Parameters.
+
+    Returns
+    -------
+    Model
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> result = mm.solve(mm.separability([[0.0], [1.0], [2.0]], ["no", "yes", "no"]))
+    >>> print(result.status)
+    not_separable
+    >>> result.witness.round(2)  # The middle row is the mean of the other two.
+    array([0.5, 1. , 0.5])
+    """
     return build("separability", X, y, rows)
 
 
 def max_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
-    """maximise t  subject to  y(w·x + b) ≥ t, ‖w‖ ≤ 1. Its reported objective is 1/t²."""
+    """The widest margin, written as geometry.
+
+    maximise t  subject to  y(w·x + b) ≥ t and ‖w‖ ≤ 1.
+
+    It gives the hyperplane of `hard_margin`, with ‖w‖ = 1. The result's `margin` is t. Its `objective` is
+    1/t², so that the two models report the same number.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
+    **rows
+        Any of the five keywords under Other Parameters.
+
+    Returns
+    -------
+    Model
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> round(mm.solve(mm.max_margin(X, y)).margin, 3)
+    2.0
+    """
     return build("max_margin", X, y, rows)
 
 
 def hard_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
-    """minimise ‖w‖²  subject to  y(w·x + b) ≥ 1."""
+    """The hard-margin SVM, for classes that a hyperplane separates.
+
+    minimise ‖w‖²  subject to  y(w·x + b) ≥ 1.
+
+    If no hyperplane does, the result is `not_separable`. For a kernel, use `kernel_dual`.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
+    **rows
+        Any of the five keywords under Other Parameters.
+
+    Returns
+    -------
+    Model
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> result = mm.solve(mm.hard_margin(X, y))
+    >>> print(result.w.round(3), round(result.b, 3), result.support)
+    [0.5] -1.5 [1 2]
+    """
     return build("hard_margin", X, y, rows)
 
 
@@ -87,34 +196,59 @@ def soft_margin(
     loss: str = "hinge", l1_ratio: float = 0.0, penalty_factor: PenaltyFactor = None,
     penalty_groups: PenaltyGroups = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
-    """minimise ‖w‖² + λ Σ ξ (or λ Σ ξ²)  subject to  y(w·x + b) ≥ 1 − ξ, ξ ≥ 0.
+    """The linear soft-margin SVM.
+
+    minimise ‖w‖² + λ Σ ξ  subject to  y(w·x + b) ≥ 1 − ξ and ξ ≥ 0.
+
+    For a kernel, use `kernel_dual`.
 
     Parameters
     ----------
-    X, y : array-like
-        The rows and their labels. A `Dataset` stands for both.
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
-        One of the two, where C = λ/2. The default is λ = 1.
-    loss : {"hinge", "squared_hinge"}
+        The price of slack, as λ or as C = λ/2. Give at most one. The default is λ = 1.
+    loss : {"hinge", "squared_hinge"}, default "hinge"
+        The squared hinge has Σ ξ² in place of Σ ξ.
     l1_ratio : float, default 0
-        With `l1_ratio` = r, ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁.
+        The share r of the L1 penalty: ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁. So 1 is the lasso.
     penalty_factor : array-like or mapping, optional
         What each feature's penalty is multiplied by: 1 by default, and 0 to leave it unpenalised. A mapping
         or a Series goes by names or positions. A text column's name stands for all its levels.
     penalty_groups : list of lists, or "categorical", optional
-        Features, by name or position, that the L1 part keeps or drops together: their share of ‖w‖₁ becomes
-        √size × their Euclidean norm. "categorical" ties the levels of each text column of a `Dataset`.
+        Features, by name or position, that the L1 part keeps or drops together. "categorical" makes a
+        group of the levels of each text column of a `Dataset`.
     **rows
-        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+        Any of the five keywords under Other Parameters.
 
     Returns
     -------
     Model
-        For `solve` or `solve_path`.
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr", "joint"}, default "ovo"
+        With more than two classes: one model for each pair, one for each class against the rest, or
+        Crammer and Singer's single model.
 
     Examples
     --------
-    >>> model = soft_margin(X, y, C=1, l1_ratio=1, penalty_groups=[[0, 1, 2], [3, 4]])
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="iris", classes=[1, 2])
+    >>> result = mm.solve(mm.soft_margin(data.X, data.y, C=1))
+    >>> print(result.status, round(result.objective, 2))
+    optimal 31.52
     """
     return build(
         "soft_margin", X, y, rows, loss, l1_ratio=l1_ratio, penalty_factor=penalty_factor,
@@ -126,10 +260,54 @@ def kernel_dual(
     X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
-    """maximise 2 Σ α − (αy)ᵀK(αy)  subject to  Σ αy = 0, 0 ≤ α ≤ C = λ/2.
+    """The SVM with a kernel, written as its dual.
 
-    `loss` is "hard", "hinge" or "squared_hinge". By default it is the hinge if λ or C is given, here or
-    by a path, and otherwise the hard margin.
+    maximise 2 Σ α − (αy)ᵀK(αy)  subject to  Σ αy = 0 and 0 ≤ α ≤ C.
+
+    That is for the hinge. The hard margin has no upper limit on α. Nor has the squared hinge, which
+    subtracts Σ α²/λ from the objective.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
+    lam, C : float, optional
+        The price of slack, as λ or as C = λ/2. Give at most one.
+    kernel : str, kernel or callable, default "linear"
+        "linear", "rbf", "polynomial" or "precomputed"; a kernel such as `RBF(gamma=0.1)`; or a function
+        of two matrices of rows that returns their kernel matrix.
+    loss : {"hard", "hinge", "squared_hinge"}, optional
+        The default is the hinge if λ or C is given, here or by `solve_path`, and otherwise the hard margin.
+    **rows
+        Any of the five keywords under Other Parameters.
+
+    Returns
+    -------
+    Model
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(generate="circles")
+    >>> result = mm.solve(mm.kernel_dual(data, C=10, kernel=mm.RBF(gamma=1)))
+    >>> result.predict([[0, 0], [1, 1]])  # inside the inner circle, and outside the outer
+    array([ 1, -1])
     """
     return build("kernel_dual", X, y, rows, loss, kernel, lam=lam, C=C)
 
@@ -138,9 +316,54 @@ def representer(
     X: Any, y: Any = None, lam: float | None = None, *, C: float | None = None,
     kernel: KernelLike = None, loss: str | None = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
-    """minimise cᵀKc (+ λ Σ loss), where f = Kc + b: the hard or soft margin, in coefficients.
+    """The SVM with a kernel, written as a primal problem in its coefficients.
 
-    `loss` and its default are as in `kernel_dual`.
+    minimise cᵀKc + λ Σ loss,  where the scores are Kc + b.
+
+    It gives the same classifier as `kernel_dual`, but hands a cvxpy solver another problem.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
+    lam, C : float, optional
+        The price of slack, as λ or as C = λ/2. Give at most one.
+    kernel : str, kernel or callable, default "linear"
+        "linear", "rbf", "polynomial" or "precomputed"; a kernel such as `RBF(gamma=0.1)`; or a function
+        of two matrices of rows that returns their kernel matrix.
+    loss : {"hard", "hinge", "squared_hinge"}, optional
+        The default is the hinge if λ or C is given, here or by `solve_path`, and otherwise the hard margin.
+    **rows
+        Any of the five keywords under Other Parameters.
+
+    Returns
+    -------
+    Model
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(generate="moons")
+    >>> primal = mm.solve(mm.representer(data, C=1, kernel="rbf"))
+    >>> dual = mm.solve(mm.kernel_dual(data, C=1, kernel="rbf"))
+    >>> abs(primal.objective - dual.objective) < 1e-4
+    True
     """
     return build("representer", X, y, rows, loss, kernel, lam=lam, C=C)
 
@@ -150,29 +373,62 @@ def logistic(
     log10_lam: float | None = None, kernel: KernelLike = None, l1_ratio: float = 0.0,
     penalty_factor: PenaltyFactor = None, penalty_groups: PenaltyGroups = None, **rows: Unpack[RowOptions],
 ) -> Model:  # fmt: skip
-    """minimise Σ log(1 + exp(−y f(x))) + λ‖w‖², linear or with a kernel.
+    """Logistic regression, linear or with a kernel.
+
+    minimise Σ log(1 + exp(−y f(x))) + λ‖w‖².
+
+    At λ = 0 on separable data there is no best answer, and the result is `no_minimizer`. A kernel needs
+    λ > 0, and takes no `l1_ratio`, `penalty_factor` or `penalty_groups`.
 
     Parameters
     ----------
-    X, y : array-like
-        The rows and their labels. A `Dataset` stands for both.
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C, log10_lam : float, optional
-        One of: λ ≥ 0 (1 by default), C = 1/(2λ), or `log10_lam` for a λ below the smallest double.
-    kernel : str, Kernel or callable, optional
-        The default is linear.
-    l1_ratio, penalty_factor, penalty_groups : optional
-        As in `soft_margin`. They need the linear kernel.
+        The strength of the penalty, as λ ≥ 0, as C = 1/(2λ), or as log10 λ, which reaches below the
+        smallest double. Give at most one. The default is λ = 1.
+    kernel : str, kernel or callable, default "linear"
+        "linear", "rbf", "polynomial" or "precomputed"; a kernel such as `RBF(gamma=0.1)`; or a function
+        of two matrices of rows that returns their kernel matrix.
+    l1_ratio : float, default 0
+        The share r of the L1 penalty: ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁. So 1 is the lasso.
+    penalty_factor : array-like or mapping, optional
+        What each feature's penalty is multiplied by: 1 by default, and 0 to leave it unpenalised. A mapping
+        or a Series goes by names or positions. A text column's name stands for all its levels.
+    penalty_groups : list of lists, or "categorical", optional
+        Features, by name or position, that the L1 part keeps or drops together. "categorical" makes a
+        group of the levels of each text column of a `Dataset`.
     **rows
-        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+        Any of the five keywords under Other Parameters.
 
     Returns
     -------
     Model
-        For `solve` or `solve_path`.
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"joint", "ovr", "ovo"}, default "joint"
+        With more than two classes: the multinomial, one model for each class against the rest, or one
+        for each pair.
 
     Examples
     --------
-    >>> model = logistic(frame, y, C=0.1, l1_ratio=1, penalty_factor={"age": 0})
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="breast_cancer", scale="standard")
+    >>> lasso = mm.solve(mm.logistic(data, C=0.01, l1_ratio=1))
+    >>> [name for name, weight in zip(data.feature_names, lasso.w) if weight]
+    ['worst radius', 'worst concave points']
     """
     return build(
         "logistic", X, y, rows, kernel=kernel, l1_ratio=l1_ratio, penalty_factor=penalty_factor,

@@ -54,7 +54,20 @@ def cvxpy_kernel_excess(rows: int) -> str | None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(ABC):
-    """What a factory returns. Solve it with `solve`, or take its cvxpy `problem` and do as you like."""
+    """An optimisation problem together with its data.
+
+    A factory such as `soft_margin` makes one, and so does `custom`. Pass it to `solve`, or take its cvxpy
+    `problem` and do as you like. It keeps a reference to X, so do not change X while you use it.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> model = mm.hard_margin(X, y)
+    >>> optimum = model.problem.solve()  # by cvxpy alone, with no certificate
+    >>> model.variables["w"].value.round(3)
+    array([0.5])
+    """
 
     name: str
     data: TrainingSet
@@ -70,18 +83,34 @@ class Model(ABC):
 
     @property
     def problem(self) -> cp.Problem:
-        """The problem as written, in the caller's units. It is built on first use."""
+        """The plain cvxpy problem, in the units of your data. It is built on first use."""
         return self.written.problem
 
     @property
     def variables(self) -> dict[str, cp.Variable]:
+        """The cvxpy variables of `problem` by name, such as "w" and "b"."""
         return dict(self.problem.var_dict)
 
     def subject_to(self, constraints: Constraints) -> "Model":
-        """This model with more constraints: `model.subject_to(lambda v: [v["w"] >= 0])`.
+        """Add constraints to a copy of this model.
 
-        The function gets the variables by name. The cvxpy solvers take the model, and the conic certificate
-        judges their answers.
+        Parameters
+        ----------
+        constraints : callable
+            It gets the dictionary `variables`, and returns a cvxpy constraint or a list of them.
+
+        Returns
+        -------
+        Model
+            It is solved and certified as a formulation of your own is.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> data = mm.load(builtin="iris", classes=[1, 2])
+        >>> model = mm.soft_margin(data, C=1).subject_to(lambda variables: [variables["w"] >= 0])
+        >>> bool(mm.solve(model).w.min() >= 0)
+        True
         """
         if not callable(constraints):
             raise InputError("subject_to takes a function of the variables, such as lambda v: [v['w'] >= 0].")

@@ -156,40 +156,62 @@ def custom(
     kernel: KernelLike = None,
     **rows: Unpack[RowOptions],
 ) -> Model:
-    """A model of your own formulation.
+    """A model of your own formulation, written in cvxpy.
 
     Parameters
     ----------
     function : callable
-        `function(X, y, ...)` gets y as ±1, and returns a `Formulation`, or a cvxpy problem with variables
-        named w and b. It also gets those that it names of `lam` and `C` (cvxpy Parameters), `K` (the kernel
-        matrix), `weights` and `intercept`.
-    X, y : array-like
-        The rows and their labels. A `Dataset` stands for both, and brings the columns that `function` names.
+        `function(X, y, ...)` gets the labels as ±1. It returns a cvxpy problem with a variable named "w",
+        or one named "alpha" for a dual, or else a `Formulation`. If it has arguments of these names, it
+        also gets `lam` and `C` (as cvxpy Parameters), `K` (the kernel matrix), `weights` and `intercept`.
+        Weights, and `intercept=False`, are refused unless it has the argument for them.
+    X : array-like, sparse matrix, DataFrame or Dataset
+        One row for each sample. A `Dataset` brings its own labels, positive label and weights.
+    y : array-like, optional
+        The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
-        One of the two, where λ = 2C. The default is the function's own, or else λ = 1.
+        Give at most one, where λ = 2C. The default is the function's own, or else λ = 1.
     params : mapping, optional
-        Values for the function's other arguments. A name that is given here gets just that value.
+        Values for the function's other arguments, by name.
     columns : mapping, optional
-        Values for arguments that have an entry for each row. They follow the rows into class pairs, and
-        lose those of weight 0.
-    kernel : str, Kernel or callable, optional
-        With a kernel, the function's X is a factor F of K = FFᵀ.
+        Values for arguments that have an entry for each row. Their entries follow the rows into pairs of
+        classes. A `Dataset` brings those of its `columns` that the function names.
+    kernel : str, kernel or callable, default "linear"
+        As for `kernel_dual`. With a kernel, the function gets a factor F of K = FFᵀ as its X.
     **rows
-        `sample_weight`, `class_weight`, `intercept`, `positive` and `multiclass`, as for every factory.
+        Any of the five keywords under Other Parameters.
 
     Returns
     -------
     Model
-        For `solve` or `solve_path`.
+        The problem with its data, ready for `solve`.
+
+    Other Parameters
+    ----------------
+    sample_weight : array-like, optional
+        A weight for each row, which multiplies its loss. A row of weight 0 is left out.
+    class_weight : mapping or "balanced", optional
+        A further weight for each label. "balanced" gives every class the same total weight.
+    intercept : bool, default True
+        False fixes b = 0.
+    positive : label, optional
+        The label that counts as +1. By default it is the later of the two in sorted order.
+    multiclass : {"ovo", "ovr"}, default "ovo"
+        With more than two classes: one model for each pair, or for each class against the rest.
 
     Examples
     --------
-    >>> def costly(X, y, C, cost):
+    >>> import margin_models as mm
+    >>> import cvxpy as cp
+    >>> def l1_svm(X, y, C):
     ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    ...     losses = cp.pos(1 - cp.multiply(y, X @ w + b))
-    ...     return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * (cost @ losses)))
-    >>> model = custom(costly, [[0], [1], [3]], [0, 0, 1], C=1, columns={"cost": [1, 1, 5]})
+    ...     slack = cp.Variable(len(y), nonneg=True)
+    ...     margins = cp.multiply(y, X @ w + b)
+    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> result = mm.solve(mm.custom(l1_svm, X, y, C=1))
+    >>> print(result.status, round(result.objective, 3))
+    optimal 0.5
     """
     model = user_model(function, X, y, params, kernel, rows, columns)
     if lam is not None or C is not None:

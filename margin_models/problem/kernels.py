@@ -159,7 +159,14 @@ class Kernel(ABC):
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """k(x, z) = x·z"""
+    """The linear kernel, k(x, z) = x·z. It is the default, and gives a weight for each feature.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> mm.solve(mm.kernel_dual([[0.0], [4.0]], [-1, 1], kernel=mm.Linear())).w.round(3)
+    array([0.5])
+    """
 
     name = "linear"
 
@@ -198,7 +205,21 @@ class _WithGamma(Kernel):
 
 @dataclass(frozen=True)
 class RBF(_WithGamma):
-    """k(x, z) = exp(−γ‖x − z‖²)"""
+    """The Gaussian kernel, k(x, z) = exp(−γ‖x − z‖²). The larger γ is, the more the boundary can bend.
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default "scale"
+        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. As in
+        scikit-learn, "scale" ignores the rows' weights.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(generate="xor")
+    >>> mm.solve(mm.kernel_dual(data, C=10, kernel=mm.RBF(gamma=1))).predict([[1, 1], [1, -1]])
+    array([ 1, -1])
+    """
 
     name = "rbf"
     separates_distinct_points = True
@@ -258,7 +279,25 @@ class RBF(_WithGamma):
 
 @dataclass(frozen=True)
 class Polynomial(_WithGamma):
-    """k(x, z) = (γ x·z + coef0)^degree. The defaults are those of scikit-learn's SVC."""
+    """The polynomial kernel, k(x, z) = (γ x·z + coef0)^degree. The defaults are those of SVC.
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default "scale"
+        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. As in
+        scikit-learn, "scale" ignores the rows' weights.
+    degree : int, default 3
+        The highest power of the features.
+    coef0 : float, default 0
+        Above 0, it brings in the lower powers too.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> quadratic = mm.Polynomial(gamma=1, degree=2, coef0=1)
+    >>> mm.solve(mm.kernel_dual(mm.load(generate="xor"), C=10, kernel=quadratic)).predict([[1, 1], [1, -1]])
+    array([ 1, -1])
+    """
 
     degree: int = 3
     coef0: float = 0.0
@@ -313,7 +352,20 @@ class Polynomial(_WithGamma):
 
 @dataclass(frozen=True)
 class Precomputed(Kernel):
-    """X is the kernel matrix: n × n to train, and (new rows) × n to predict."""
+    """Says that X is the kernel matrix itself.
+
+    To train on n rows, X is n × n. To predict, X has a row for each new sample, and a column for each of the
+    n training rows.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> import numpy as np
+    >>> X, new = np.array([[0.0], [1.0], [5.0]]), np.array([[2.0], [4.0]])
+    >>> result = mm.solve(mm.kernel_dual(X @ X.T, ["no", "no", "yes"], kernel=mm.Precomputed()))
+    >>> print(result.predict(new @ X.T))
+    ['no' 'yes']
+    """
 
     name = "precomputed"
 

@@ -13,7 +13,26 @@ DOES_NOT_APPLY = "does not apply"
 
 @dataclass(frozen=True)
 class Check:
-    """`verdict` is "holds", "fails" or "does not apply". `explanation` puts `measured` into words."""
+    """The outcome of testing one claim, from `verify`, `check_theory` or `check_formulation`.
+
+    Attributes
+    ----------
+    claim : str
+        What was tested.
+    verdict : {"holds", "fails", "does not apply"}
+        The last also means that the claim could not be decided.
+    explanation : str
+        The reason for the verdict, in words.
+    measured : dict
+        The quantities behind it, by name.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> model = mm.hard_margin([[0.0], [4.0]], [-1, 1])
+    >>> mm.verify(model, mm.solve(model)).verdict
+    'holds'
+    """
 
     claim: str
     verdict: str

@@ -65,7 +65,74 @@ class ProblemRecord(TypedDict):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
-    """A classifier, its certificate and our verdict. What does not exist for an answer is None."""
+    """A classifier, its certificate and our verdict on it.
+
+    A Result cannot be changed, holds no cvxpy object, and can be pickled. An attribute that does not exist
+    for an answer is None.
+
+    Attributes
+    ----------
+    status : str
+        Our verdict. "optimal", "not_separable" and "no_minimizer" are proven. The others are "inaccurate",
+        "limit", "uncertified" and "failed".
+    solver_status : str
+        What the solver itself claimed. No verdict rests on it.
+    message : str
+        The reason for the status, and often what to try next.
+    objective, log10_objective : float
+        The objective of this classifier. The logarithm remains where the value is too small for a double.
+    lower_bound, upper_bound : float
+        The optimum is proven to lie between them. `objective` is the upper, or for a maximum the lower.
+    gap : float
+        (upper_bound − lower_bound) / |objective|. The status is "optimal" if it is at most `tol`.
+    w : ndarray
+        The weight of each feature, if the kernel is linear. With many classes it has a row for each class,
+        or for each pair.
+    b : float or ndarray
+        The intercept.
+    b_interval : tuple of float
+        The range of intercepts that are equally good with this w.
+    alpha : ndarray
+        The multiplier of each of your rows.
+    coefficients : ndarray
+        A number for each of your rows, such that f(x) = Σ coefficientsᵢ k(xᵢ, x) + b.
+    support : ndarray
+        The positions of the support vectors among your rows, for a built-in model.
+    margin : float
+        1/‖w‖, or t for `max_margin`.
+    witness : ndarray
+        With "not_separable", a weight for each row. The weighted means of the two classes are equal.
+    variables : dict
+        For a formulation of your own, the value of each variable that has a name. A scalar is a float, and
+        any other is a read-only array.
+    duals : tuple
+        For a formulation of your own, the multiplier of each of `problem.constraints`, in order. A cone
+        constraint has a list of arrays, as in cvxpy.
+    params : dict
+        The `params` that a formulation of your own was given.
+    parts : tuple of Result
+        With "ovo" or "ovr", the results for two classes. Each has its own `variables` and `duals`.
+    formulation, loss : str
+        The problem that was solved.
+    lam, C, log10_lam, l1_ratio : float
+        Its regularisation.
+    solver, algorithm : str
+        The solver that was asked for, and what ran.
+    iterations : int
+        The solver's own count.
+    build_seconds, solve_seconds, check_seconds : float
+        The time taken to build the problem, to solve it, and to certify the answer.
+    trace : tuple
+        With `trace=True`, the (seconds, objective, gap) of the best answer so far, at each check.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
+    >>> result = mm.solve(mm.hard_margin(X, y))
+    >>> print(result.status, round(result.margin, 3), result.predict([[2.0], [4.0]]))
+    optimal 2.0 ['no' 'yes']
+    """
 
     status: str
     solver_status: str
@@ -130,20 +197,25 @@ class Result:
 
     @property
     def certified(self) -> bool:
+        """Whether the status is proven: "optimal", "not_separable" or "no_minimizer"."""
         return self.status in CERTIFIED
 
     @property
     def seconds(self) -> float:
+        """The sum of `build_seconds`, `solve_seconds` and `check_seconds`."""
         return self.build_seconds + self.solve_seconds + self.check_seconds
 
     @property
     def labels(self) -> Array:
-        """The caller's labels. Of two, the one scored below zero comes first; more are in sorted order."""
+        """Your labels. Of two, the negative one comes first. Three or more are in sorted order."""
         return self._fitted.labels
 
     @property
     def threshold(self) -> float | None:
-        """The score above which `predict` gives the positive label. None unless there are two classes."""
+        """The score above which `predict` gives the positive label. None unless there are two classes.
+
+        It is 0 unless a study chose it. It changes neither the scores nor the certificate.
+        """
         if self._classifier is None or self._classifier.multiclass:
             return None
         return self._classifier.threshold
@@ -157,28 +229,123 @@ class Result:
         return None if self._classifier is None else self._classifier.threshold_probability
 
     def decision_function(self, X: Any) -> Array:
-        """The score f(x) of each row; with many classes, a column for each."""
+        """Score some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            The rows. A data frame's columns are matched by name, and a Series is one row.
+
+        Returns
+        -------
+        ndarray
+            The score f(x) of each row. With many classes, there is a column for each of `labels`.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> result = mm.solve(mm.hard_margin([[1.0], [5.0]], ["no", "yes"]))
+        >>> result.decision_function([[1.0], [4.0]]).round(3)
+        array([-1. ,  0.5])
+        """
         return self._fitted.decision_function(X)
 
     def predict(self, X: Any) -> Array:
+        """Predict the label of some rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            The rows. A data frame's columns are matched by name, and a Series is one row.
+
+        Returns
+        -------
+        ndarray
+            One of `labels` for each row.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> result = mm.solve(mm.hard_margin([[1.0], [5.0]], ["no", "yes"]))
+        >>> print(result.predict([[1.0], [4.0]]))
+        ['no' 'yes']
+        """
         return self._fitted.predict(X)
 
     def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each of `labels`: for logistic regression, or a selected model."""
+        """Give each row's probability of each label.
+
+        Logistic regression has probabilities of its own, and a model that a study selected gets them by
+        Platt's scaling. For any other model this is an error.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            The rows. A data frame's columns are matched by name, and a Series is one row.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of X, and a column for each of `labels`.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> result = mm.solve(mm.logistic([[1.0], [5.0]], ["no", "yes"]))
+        >>> result.predict_proba([[3.0]]).round(2)
+        array([[0.5, 0.5]])
+        """
         return self._fitted.predict_proba(X)
 
     def summary(self) -> pd.DataFrame:
-        """By feature: w in the data's units, a logistic model's `odds_ratio`, and at λ = 0 `se`, `p`.
+        """Tabulate the weights of a linear model, in the units of your data.
 
-        `attrs["note"]` says what the last two are, or why they are absent. With two classes,
-        `attrs["decision"]` says where the prediction changes. Both are shown beneath the table.
+        Returns
+        -------
+        DataFrame
+            A row for each feature and the intercept, with the column `w`. Logistic regression adds
+            `odds_ratio`, and at λ = 0 Wald's standard error `se` and p-value `p`. `attrs["note"]` explains
+            those two, or their absence. With two classes, `attrs["decision"]` says where the prediction
+            changes. Both are shown beneath the table.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> result = mm.solve(mm.logistic(mm.load(builtin="iris", classes=[1, 2]), lam=0))
+        >>> result.summary().loc["petal length (cm)", ["w", "se"]].round(1).to_dict()
+        {'w': 9.4, 'se': 4.7}
         """
         return summary(self._fitted, self.loss == "logistic", penalised=self.lam != 0)
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
-        """The largest weights, or a kernel's coefficients. With training rows of two features, the boundary.
+        """Draw the boundary, or the weights.
 
-        X may be a Dataset. Returns the Matplotlib axes.
+        Given rows of two features, it draws them with the boundary, the dashed lines f = ±1, and a circle
+        around each support vector. If logistic regression has every row beyond those lines, they are drawn
+        at the nearest row. The axes are equal unless one feature's range is over 10 times the other's.
+
+        Otherwise it draws the 20 largest weights, or a kernel model's coefficients.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or Dataset, optional
+            The training rows.
+        y : array-like, optional
+            Their labels. By default, rows are coloured by their predicted label.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. A boundary drawn there has no legend until you call `ax.legend()`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> data = mm.load(generate="moons")
+        >>> axes = mm.solve(mm.kernel_dual(data, C=10, kernel="rbf")).plot(data)
+        >>> axes.figure.savefig("moons.png")
         """
         from matplotlib import pyplot
 
@@ -214,7 +381,24 @@ class Result:
         return draw_boundary(axes, self._fitted, X, y, self.support if are_training_rows else None, unit)
 
     def save(self, path: PathLike) -> None:
-        """Write the classifier and its certificate to a file that `load_result` reads."""
+        """Write the classifier and its certificate to a file that `load_result` reads.
+
+        The file is JSON, so a kernel that is a function cannot be saved. A kernel model's file contains its
+        support vectors, which are rows of your training data.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file that is already there is replaced.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> result = mm.solve(mm.hard_margin([[1.0], [5.0]], ["no", "yes"]))
+        >>> result.save("line.model")
+        >>> print(mm.load_result("line.model").predict([[4.0]]))
+        ['yes']
+        """
         MODEL.write(path, encode(self))
 
     @property
@@ -285,7 +469,26 @@ def decode(content: dict[str, Any]) -> Result:
 
 
 def load_result(path: PathLike) -> Result:
-    """Read what `Result.save`, `solve --save` or a study's selection wrote. No code is run."""
+    """Read a saved model. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `Result.save`, from `margin-models solve --save`, or from a study's folder.
+
+    Returns
+    -------
+    Result
+        The classifier and its certificate, as they were saved.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> result = mm.solve(mm.hard_margin([[1.0], [5.0]], ["no", "yes"]))
+    >>> result.save("line.model")
+    >>> print(mm.load_result("line.model").predict([[4.0]]))
+    ['yes']
+    """
     with MODEL.read(path) as content:
         return decode(content)
 

@@ -26,7 +26,7 @@ def certify(
     model: Model, fitted: Any = None, *, w: Any = None, b: Any = None, alpha: Any = None,
     coefficients: Any = None, tol: float = 1e-6,
 ) -> Result:  # fmt: skip
-    """A Result for someone else's answer, judged as it is given.
+    """Judge an answer that was made elsewhere, exactly as it is given.
 
     Give one of `fitted`, `w`, `coefficients` and `alpha`. With many classes, the last three have a row for
     each class or part.
@@ -40,9 +40,9 @@ def certify(
     w : array-like, optional
         One weight for each feature.
     b : float or array-like, optional
-        Without it, an answer gets the best intercept.
+        The intercept. Without it, the answer is given its best one.
     alpha : array-like, optional
-        It stands for the coefficients αy.
+        One multiplier for each row. They stand for the coefficients αy.
     coefficients : array-like, optional
         One for each row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b.
     tol : float, default 1e-6
@@ -51,11 +51,16 @@ def certify(
     Returns
     -------
     Result
-        Its gap is the answer's true distance from the optimum.
+        Its `gap` is the answer's true distance from the optimum. If the answer is not `optimal`, its
+        `message` names the likely causes.
 
     Examples
     --------
-    >>> certify(soft_margin(X, y, C=1), SVC(kernel="linear").fit(X, y)).gap
+    >>> import margin_models as mm
+    >>> model = mm.soft_margin([[0.0], [4.0]], [-1, 1], C=1)
+    >>> verdict = mm.certify(model, w=[1.0], b=-2.0)  # The best w is 0.5.
+    >>> print(verdict.status, round(verdict.gap, 3))
+    inaccurate 0.75
     """
     model = checked_model(model)
     given = {"fitted": fitted, "w": w, "alpha": alpha, "coefficients": coefficients}

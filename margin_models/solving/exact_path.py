@@ -24,7 +24,21 @@ from .solve import checked_model, results_along
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExactPath:
-    """`breakpoints` are the values of C at which a row enters or leaves the margin, ascending."""
+    """The SVM at every C, as `exact_path` returns it.
+
+    Attributes
+    ----------
+    breakpoints : ndarray
+        The values of C at which a row enters or leaves the margin, in ascending order. Between two of them,
+        the multipliers are linear in C.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> path = mm.exact_path(mm.soft_margin([[0.0], [4.0]], [-1, 1]))
+    >>> path.breakpoints.round(3)  # From here on, the soft margin is the hard one.
+    array([0.125])
+    """
 
     breakpoints: Array
     _model: BuiltIn = field(kw_only=True)
@@ -32,7 +46,29 @@ class ExactPath:
     _pieces: list[Piece] = field(kw_only=True)
 
     def at(self, lam: float | None = None, *, C: float | None = None, tol: float = 1e-6) -> Result:
-        """The interpolated answer, certified. If rounding has spoilt it, the native solver finishes it."""
+        """Read one answer off the path, and certify it.
+
+        If rounding has spoilt the interpolated answer, the native solver finishes it.
+
+        Parameters
+        ----------
+        lam, C : float
+            Give exactly one, where λ = 2C.
+        tol : float, default 1e-6
+            The relative gap up to which the answer is `optimal`.
+
+        Returns
+        -------
+        Result
+            The same as `solve` would give.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> path = mm.exact_path(mm.soft_margin([[0.0], [4.0]], [-1, 1]))
+        >>> path.at(C=0.1).w.round(3)
+        array([0.4])
+        """
         if (lam is None) == (C is None):
             raise InputError("give one of lam and C.")
         regularisation = regularisation_of(False, lam=lam, C=C)
@@ -45,7 +81,24 @@ class ExactPath:
         return np.maximum(piece.alpha + (C - piece.C) * piece.slope, 0)
 
     def plot(self, *, ax: Any = None) -> Any:
-        """Each row's α / C, with a tick at each breakpoint. Returns the Matplotlib axes."""
+        """Draw each row's α / C against C, with a tick at each breakpoint.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import margin_models as mm
+        >>> path = mm.exact_path(mm.soft_margin([[0.0], [4.0]], [-1, 1]))
+        >>> path.plot().figure.savefig("path.png")
+        """
         from matplotlib import pyplot
 
         from ..plumbing.canvas import COLOURS
@@ -90,7 +143,27 @@ class _Interpolated(Backend):
 
 
 def exact_path(model: Model) -> ExactPath:
-    """The whole path in C of a built-in model with the hinge and the L2 penalty, for two classes."""
+    """Follow the SVM through every value of C at once.
+
+    The path holds the kernel matrix, so it suits up to a few thousand rows.
+
+    Parameters
+    ----------
+    model : Model
+        A built-in model of two classes, with the hinge and the plain L2 penalty. It may have a kernel.
+
+    Returns
+    -------
+    ExactPath
+        Its `breakpoints` are where the support vectors change, and `at` gives the answer at any C.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> path = mm.exact_path(mm.kernel_dual(mm.load(generate="moons"), kernel=mm.RBF(1.0)))
+    >>> print(path.at(C=0.3).status)
+    optimal
+    """
     model = checked_model(model).along_a_path()
     if not isinstance(model, BuiltIn) or model.loss.name != "hinge" or not model.penalty.is_ridge:
         raise InputError(

@@ -33,42 +33,53 @@ def solve(
     memory_mb: float = 1000.0,
     trace: bool = False,
 ) -> Result:
-    """Solve a model and certify the answer. Trouble while solving is a status, not an exception.
+    """Solve a model, and certify the answer from the data.
+
+    Trouble while solving does not raise an exception. It is reported in the result's `status` and `message`.
 
     Parameters
     ----------
     model : Model
         From a factory such as `soft_margin`, or from `custom`.
     solver : str or callable, default "auto"
-        The name of a backend or of any installed cvxpy solver, or a function of your own. "auto" may use
-        several, and `algorithm` says which it did.
+        "native", "clarabel", "libsvm" or another that `margin-models solvers` lists; any installed cvxpy
+        solver; or a function of your own. "auto" may try several, and `Result.algorithm` says which.
     tol : float, default 1e-6
         The relative gap up to which an answer is `optimal`.
     time_limit : float, optional
-        In seconds. It holds for solvers that have no such limit too, and for all the parts of many classes
-        together.
+        In seconds. It holds even for a solver that has no such limit. With many classes, it is for all the
+        parts together.
     max_iter : int, optional
         Counted in the solver's own iterations.
     condition : bool, default True
-        False hands a cvxpy solver the problem exactly as written.
+        Rescale the problem to help a cvxpy solver. False hands it the problem exactly as written.
     polish : bool, default False
-        Finish a named solver's answer with a few exact steps of our own.
+        Finish a named solver's answer with a few steps of the native solver.
     options : mapping, optional
-        The solver's own, passed through untouched.
+        The solver's own options, which are passed on untouched.
     memory_mb : float, default 1000
-        The most that the native backend keeps of a kernel matrix.
+        The most memory that "native" or "libsvm" uses to keep a kernel matrix.
     trace : bool, default False
-        Record objective and gap against time in `Result.trace`.
+        Record the objective and the gap against time in `Result.trace`. A solver that cannot report its
+        iterates is run again and again, with a growing limit.
 
     Returns
     -------
     Result
         The classifier, its certificate and our verdict.
 
+    Raises
+    ------
+    UnsupportedError
+        If the solver cannot take this model.
+
     Examples
     --------
-    >>> solve(soft_margin([[0], [1], [3]], [0, 0, 1], C=1)).status
-    'optimal'
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="breast_cancer", scale="standard")
+    >>> result = mm.solve(mm.soft_margin(data, C=1), solver="clarabel")
+    >>> print(result.status, result.gap <= 1e-6)
+    optimal True
     """
     settings = Settings(tol, time_limit, max_iter, condition, polish, dict(options or {}), memory_mb, trace)
     return next(results_along(checked_model(model), [model.regularisation], solver, settings)).result
@@ -83,13 +94,40 @@ def solve_path(
     solver: SolverLike = "auto",
     **settings: Any,
 ) -> list[Result]:
-    """One result for each value of λ, C or log10 λ, in the order given.
+    """Solve a model at several strengths of regularisation.
 
-    C="auto" is 20 ascending values that suit the data. With an L1 part and a smooth loss, the first is the
-    greatest C at which every penalised weight is zero.
+    This is faster than calling `solve` for each, since the problem is compiled once and each solve starts
+    from the one before. Give exactly one of `lam`, `C` and `log10_lam`.
 
-    The solves share their compiled problem and warm-start one another. The other keywords are those of
-    `solve`, and its limits apply to each value.
+    Parameters
+    ----------
+    model : Model
+        Its own λ or C is ignored.
+    lam : iterable of float, optional
+        The values of λ.
+    C : iterable of float, or "auto", optional
+        The values of C. "auto" is 20 ascending values that suit the data. With an L1 part and a smooth
+        loss, the first is the greatest C at which every penalised weight is zero.
+    log10_lam : iterable of float, optional
+        The values of log10 λ, which reach below the smallest double.
+    solver : str or callable, default "auto"
+        As for `solve`.
+    **settings
+        `tol`, `time_limit`, `max_iter`, `condition`, `polish`, `options`, `memory_mb` and `trace`, as for
+        `solve`. The limits apply to each value.
+
+    Returns
+    -------
+    list of Result
+        One for each value, in the order given.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(builtin="breast_cancer", scale="standard")
+    >>> path = mm.solve_path(mm.logistic(data, l1_ratio=1), C=[0.001, 0.01, 0.1])
+    >>> [int((result.w != 0).sum()) for result in path]
+    [0, 2, 8]
     """
     grids = {
         name: grid for name, grid in (("lam", lam), ("C", C), ("log10_lam", log10_lam)) if grid is not None

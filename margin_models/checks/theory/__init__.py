@@ -33,9 +33,32 @@ def check_theory(
     positive: Any = None,
     time_limit: float | None = None,
 ) -> list[Check]:
-    """Seven checks, one for each claim, each with its verdict and what was measured.
+    """Test seven classical theorems about margins on your data.
 
-    Those that are not done within `time_limit` seconds are undecided, as "does not apply".
+    They range from "only the support vectors matter" to "logistic regression tends to the SVM".
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix or DataFrame
+        One row for each sample.
+    y : array-like
+        The label of each row. There must be two classes.
+    sample_weight, class_weight, positive : optional
+        As for `soft_margin`.
+    time_limit : float, optional
+        In seconds, for all seven. Those that are not decided by then get "does not apply".
+
+    Returns
+    -------
+    list of Check
+        One for each claim, with its verdict and what was measured.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> data = mm.load(generate={"name": "separable", "rows": 20})
+    >>> [check.verdict for check in mm.check_theory(data.X, data.y)]
+    ['holds', 'holds', 'holds', 'holds', 'holds', 'holds', 'holds']
     """
     return list(each_check(X, y, sample_weight, class_weight, positive, time_limit, lambda done, total: None))
 
