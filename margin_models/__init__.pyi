@@ -22,6 +22,8 @@ from .problem.kernels import RBF as RBF
 from .problem.kernels import Linear as Linear
 from .problem.kernels import Polynomial as Polynomial
 from .problem.kernels import Precomputed as Precomputed
+from .reproducing import Reproduction as Reproduction
+from .reproducing import reproduce as reproduce
 from .results.check import Check as Check
 from .results.result import Result as Result
 from .results.result import load_result as load_result

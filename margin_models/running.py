@@ -10,6 +10,7 @@ from uuid import uuid4
 from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
 from .study.code import renewed
+from .study.file.copies import copies_of
 from .study.file.plan import Plan, make_plan
 from .study.file.source import Source, read_source
 from .study.run.cluster import Cluster
@@ -17,7 +18,7 @@ from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
-from .study.study import Study, read_study
+from .study.study import Study, read_predictions, read_study
 
 
 def run(
@@ -29,25 +30,76 @@ def run(
     allow_code: bool = True,
     fresh: bool = False,
 ) -> Study:
-    """Run a problem file, or a dictionary with the same keys.
+    """Run a study: solve every row of a problem file, then select, test and compare its models.
 
-    out: a folder for the report. Solves are stored there as they finish, and a later run reuses them.
-    jobs: worker processes, or -1 for one on each core. By default everything runs in this process.
-    scheduler: the address of a Dask scheduler to run on.
-    allow_code: False refuses a file that names a formulation of its own, which is code.
-    fresh: discard the solves stored in `out`, and execute the files of your own code again.
+    Parameters
+    ----------
+    problem : path or dict
+        A problem file, or a dictionary with the same keys. A dictionary may also hold arrays, data frames,
+        functions and scikit-learn's objects.
+    out : path, optional
+        A folder for the report. Each solve is stored there as it finishes, and a later run reuses it.
+    jobs : int, optional
+        Worker processes, or -1 for one on each core. By default everything runs in this process.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+    allow_code : bool, default True
+        False refuses a problem that names code, as in `file.py:function`.
+    fresh : bool, default False
+        Discard the solves that are stored in `out`, and execute the files of your own code again.
+
+    Returns
+    -------
+    Study
+        The rows, the selected models, the comparison and the figures.
+
+    Raises
+    ------
+    InputError
+        If the problem or its data cannot be used. Nothing has been solved by then.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> study = mm.run({"data": {"generate": "moons"}, "formulation": ["soft_margin", "logistic"], "C": 1})
+    >>> [(row.formulation, row.status) for row in study.rows]
+    [('soft_margin', 'optimal'), ('logistic', 'optimal')]
     """
-    source = Source(dict(problem)) if isinstance(problem, Mapping) else read_source(problem)
-    return run_plan(make_plan(source, allow_code), out, jobs, scheduler, fresh=fresh)
+    return run_plan(make_plan(source_of(problem), allow_code), out, jobs, scheduler, fresh=fresh)
+
+
+def source_of(problem: PathLike | Mapping[str, Any]) -> Source:
+    return Source(dict(problem)) if isinstance(problem, Mapping) else read_source(problem)
 
 
 def load_study(path: PathLike) -> Study:
-    """Read the results.json of an earlier run. Its selected models are files of their own.
+    """Read the results of an earlier run. Nothing is solved.
 
-    Its figures are those drawn from the rows and the comparison. The folder's figures/ has the others.
+    Parameters
+    ----------
+    path : path
+        The `out` of that run, or the results.json in it.
+
+    Returns
+    -------
+    Study
+        It has the rows, the comparison, the predictions, and the tables and figures that are drawn from
+        those. Its models are files of their own, which `load_result` reads.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> study = mm.run({"data": {"generate": "moons"}, "C": [1, 10]}, out="moons")
+    >>> [row.C for row in mm.load_study("moons").rows]
+    [1.0, 10.0]
     """
-    study = read_study(path)
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= "results.json"
+    study = read_study(file)
     study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
+    if types := study.about.get("prediction_types"):
+        study = replace(study, predictions=read_predictions(file.parent, types))
     return replace(study, _outcomes=[{} for _ in study.rows], _draw=_figures)
 
 
@@ -60,6 +112,8 @@ def run_plan(
     fresh: bool = False,
 ) -> Study:
     folder = None if out is None else _usable_folder(out)
+    # The copies are taken first, since the user may edit the files while the study runs.
+    copies = None if folder is None else copies_of(plan.inputs, folder)
     with closing(_executor_for(jobs, scheduler)) as executor:
         store = Store(None if folder is None else writable_folder(folder / "solves"))
         if fresh:
@@ -69,10 +123,11 @@ def run_plan(
         solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
         study = carry_out(plan, solves)
     study = replace(study, _draw=_figures)
-    if folder is not None:
+    if folder and copies:
         from .report.folder import write_report
 
-        write_report(study, folder, {})
+        study.about["copies"] = copies.contents
+        write_report(study, folder, copies.files)
     return study
 
 

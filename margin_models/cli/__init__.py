@@ -21,6 +21,7 @@ for command in (
     studies.run,
     studies.check,
     studies.init,
+    studies.reproduce,
     one_model.solve,
     one_model.predict,
     one_model.verify,

@@ -18,6 +18,8 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Run code of your own that the file names (file.py:function).")
 ]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one on each core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 def run(
@@ -26,10 +28,8 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Write the report here, and resume from it.")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the rows as JSON.")] = False,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one on each core.")] = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 1 if a row that ran is not certified.")
     ] = False,
@@ -70,6 +70,27 @@ def run(
         say(f"Wrote {', '.join(str(out / name) for name in ('report.html', *selected))}")
     if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
         raise typer.Exit(1)
+
+
+def reproduce(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The --out of an earlier run.")],
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the data files are, if they have moved.")
+    ] = None,
+    problem: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Solve this in place of the folder's own copy.")
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Solve a results folder again, and say what differs. Exit with 1 unless it agrees."""
+    from ..reproducing import reproduction_of
+
+    with progress_bar() as progress:
+        reproduction = reproduction_of(folder, problem, data, jobs, scheduler, allow_code, progress)
+    print(reproduction)
+    raise typer.Exit(0 if reproduction.agrees else 1)
 
 
 def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import printable
 from ..study.rows import Row, as_pairs, grouped
+from ..study.study import LIKE_A_FORMULA
 from .columns import columns_for, legend, number
 from .comparison import Cell, Grid
 from .labels import Labels
@@ -39,8 +40,7 @@ def as_csv(rows: Iterable[Mapping[str, Any]], fields: Sequence[str]) -> str:
             value = json.dumps(value)
         elif isinstance(value, dict):
             value = as_pairs(value)
-        # A spreadsheet would run text that begins like a formula.
-        if isinstance(value, str) and re.match(r"[\t\r]|\s*[-=+@]", value):
+        if isinstance(value, str) and re.match(LIKE_A_FORMULA, value):
             return f"'{value}"
         return value
 

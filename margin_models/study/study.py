@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..data import Dataset
+from ..errors import InputError
 from ..numerics.arrays import Array
 from ..plumbing.documents import Format
 from ..plumbing.files import PathLike
@@ -22,6 +24,7 @@ from .tasks import Outcome
 RESULTS = Format("results", 1, "Move it away; a new run writes it again from the finished solves.", indent=1)
 PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score")
 PREDICTIONS_FILE = "predictions.csv"
+LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
 HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high")
 _RECORDS = ("comparison", "holdout", "baselines", "stability")
 _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective", "gap", "seconds")
@@ -170,7 +173,9 @@ class Study:
 
 def save_study(study: Study, path: PathLike) -> None:
     compared = {name: getattr(study, name) for name in (*_RECORDS, "tests")}
-    RESULTS.write(path, {**study.about, **compared, "warnings": study.warnings, "rows": study.rows})
+    types = study.predictions.dtypes.astype(str).to_dict() if len(study.predictions) else None
+    about = study.about | {"prediction_types": types}
+    RESULTS.write(path, {**about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
 def read_study(path: PathLike) -> Study:
@@ -181,3 +186,17 @@ def read_study(path: PathLike) -> Study:
         tests = content.pop("tests", [])
         warnings = content.pop("warnings")
         return Study(rows, warnings, about=content, tests=tests, **records)
+
+
+def read_predictions(folder: Path, types: dict[str, str]) -> pd.DataFrame:
+    """With the types that its columns had, since CSV cannot tell the label "1" from the label 1."""
+    file = folder / PREDICTIONS_FILE
+    if not file.is_file():  # results.json may have been sent on alone.
+        return pd.DataFrame(columns=list(PREDICTION_FIELDS))
+    try:
+        frame = pd.read_csv(
+            file, dtype=types, keep_default_na=False, na_values=""
+        )
+    except ValueError as error:
+        raise InputError(f"{file}: this is not as it was written ({error}). Move it away.") from None
+    return frame.replace(rf"^'(?={LIKE_A_FORMULA})", "", regex=True)

@@ -21,6 +21,7 @@ class Source:
     content: Any
     file: Path | None = None  # None for settings that came from Python or from flags
     root: Any = None
+    text: str = ""
     moved: Mapping[str, Path] = field(default_factory=dict)  # where some written paths lead now
 
     @property
@@ -84,7 +85,7 @@ def read_source(path: PathLike) -> Source:
                 f"{file}: {what}. It needs keys, such as `data: train.csv`; `margin-models init` writes one."
             )
         _refuse_repeated_keys(file, root)
-        return Source(_reader().constructor.construct_document(root), file, root)
+        return Source(_reader().constructor.construct_document(root), file, root, text)
     except InputError:
         raise
     except (YAMLError, ValueError, TypeError) as error:

@@ -1,0 +1,19 @@
+# A small paper: does a robust SVM hold up better when the labels it learns from are wrong?
+# Run this with --allow-code and --out. `margin-models reproduce` then solves that folder again.
+title: A robust SVM against label noise
+data:
+  builtin: breast_cancer
+  scale: standard
+  test: 0.5
+  train_size: 100
+  seed: {from: 0, to: 4}
+  label_noise: [0, 0.1, 0.2, 0.3]
+models:
+  - {name: robust SVM, formulation: robust.py:robust_svm, C: 1, params: {radius: [0.1, 0.3]}}
+  - {name: SVM, formulation: soft_margin, C: [0.01, 0.1, 1]}
+  - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 50, max_depth: [2, 8]}}
+select: {folds: 3}
+metrics: [roc_auc, robust.py:worst_recall]
+figures:
+  - {name: accuracy, x: label_noise, y: test_accuracy, by: name}
+  - {name: recall, x: label_noise, y: test_worst_recall, by: name}
