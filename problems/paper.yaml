@@ -9,9 +9,9 @@ data:
   seed: {from: 0, to: 4}
   label_noise: [0, 0.1, 0.2, 0.3]
 models:
-  - {name: robust SVM, formulation: robust.py:robust_svm, C: 1, params: {radius: [0.1, 0.3]}}
+  - {name: robust SVM, formulation: robust.py:robust_svm, params: {radius: [0.1, 0.4], flip_cost: 10}}
   - {name: SVM, formulation: soft_margin, C: [0.01, 0.1, 1]}
-  - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 50, max_depth: [2, 8]}}
+  - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 30, max_depth: [2, 8]}}
 select: {folds: 3}
 metrics: [roc_auc, robust.py:worst_recall]
 figures:

@@ -194,9 +194,7 @@ def read_predictions(folder: Path, types: dict[str, str]) -> pd.DataFrame:
     if not file.is_file():  # results.json may have been sent on alone.
         return pd.DataFrame(columns=list(PREDICTION_FIELDS))
     try:
-        frame = pd.read_csv(
-            file, dtype=types, keep_default_na=False, na_values=""
-        )
+        frame = pd.read_csv(file, dtype=types, keep_default_na=False, na_values="")
     except ValueError as error:
         raise InputError(f"{file}: this is not as it was written ({error}). Move it away.") from None
     return frame.replace(rf"^'(?={LIKE_A_FORMULA})", "", regex=True)

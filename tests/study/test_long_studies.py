@@ -171,3 +171,34 @@ def test_a_cluster_finishes_though_a_worker_is_killed_and_the_data_file_is_gone(
     rows = json.loads(process.communicate(timeout=120)[0])
     assert values(rows, "status", "timing") == 6 * [("optimal", "single, parallel")]
     assert rows[2]["objective"] == pytest.approx(mm.solve(mm.soft_margin(*overlapping(), C=1)).objective)
+
+
+EXPERIMENT = """
+data: {generate: moons, test: 0.3, seed: [0, 1], label_noise: 0.1}
+models:
+  - {name: tree, estimator: ExtraTreeClassifier, params: {max_depth: [2, 4]}}
+  - {name: reduced, steps: [PCA], C: 1}
+  - {name: mine, formulation: mine.py:stalling, C: 1}
+select: {folds: 2, threshold: f1}
+evaluate: {folds: 2}
+metrics: mine.py:hits
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_an_experiment_is_the_same_with_jobs_on_a_cluster_and_after_a_kill(start, cluster, write, tmp_path):
+    def numbers(study):
+        rows = values(study.rows, "cv_score", "test_hits", "outer_hits", "selected")
+        return rows, study.holdout, study.predictions.round(3).to_dict()
+
+    write("mine.py", CODE + "\ndef hits(y, predicted):\n    return (y == predicted).sum()\n")
+    file = write("p.yaml", EXPERIMENT)
+    process = start("margin_models", "run", file, "--out", tmp_path / "out", "--allow-code")
+    awaited(tmp_path / "stalled")
+    process.kill()
+    process.wait(60)
+    resumed = mm.run(file, out=tmp_path / "out")
+    assert ["stored" in row.timing for row in resumed.rows] == [True] * 3 + [False] * 5
+    _, address, start_worker = cluster
+    start_worker()
+    assert numbers(resumed) == numbers(mm.run(file, jobs=2)) == numbers(mm.run(file, scheduler=address))

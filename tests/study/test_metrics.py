@@ -38,6 +38,13 @@ def test_our_measures_equal_scikit_learns_scorers(name, weighted):
     assert METRICS[name](ours) == pytest.approx(_by_scorer(name, said.at(np.arange(50).repeat(times))))
 
 
+@pytest.mark.parametrize("name", ["average_precision", "balanced_accuracy", "matthews_corrcoef"])
+def test_so_they_do_with_three_classes(name):
+    scores = np.random.default_rng(0).normal(size=(60, 3)).round(1)
+    said = Predictions(np.arange(3), np.arange(60) % 3, scores.argmax(axis=1), scores)
+    assert METRICS[name](said) == pytest.approx(_by_scorer(name, said))
+
+
 def test_a_function_gets_what_it_names():
     group = np.arange(90) % 2
 

@@ -3,6 +3,9 @@
 An interval or a threshold asks for a metric a thousand times, and a scorer takes a millisecond to begin.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from ...numerics.arrays import Array
@@ -64,21 +67,36 @@ def negative_likelihood_ratio(said: Predictions) -> float:
 
 
 def roc_auc(said: Predictions) -> float:
-    """For many classes, the mean of each one's against the rest. Scores will do, so it takes an SVM too."""
-    weights = np.ones(len(said.y)) if said.weights is None else said.weights
-    if said.scores.ndim == 1:
-        return _area(said.y == 1, said.scores, weights)
-    scores = said.scores if said.log_probabilities is None else said.log_probabilities
-    return float(np.mean([_area(said.y == place, column, weights) for place, column in enumerate(scores.T)]))
-
-
-def _area(is_positive: Array, scores: Array, weights: Array) -> float:
     """The chance that a positive row scores above a negative one. A tie counts as a half."""
-    _, ranks = np.unique(scores, return_inverse=True)
-    positives = np.bincount(ranks, weights * is_positive)
-    negatives = np.bincount(ranks, weights * ~is_positive)
-    beaten = np.cumsum(negatives) - negatives / 2
-    return float(positives @ beaten / (positives.sum() * negatives.sum()))
+
+    def area(positives: Array, negatives: Array) -> float:
+        beaten = np.cumsum(negatives) - negatives / 2
+        return float(positives @ beaten / (positives.sum() * negatives.sum()))
+
+    by_probability = said.scores.ndim > 1 and said.log_probabilities is not None
+    return _against_the_rest(area, said, said.log_probabilities if by_probability else said.scores)
+
+
+def average_precision(said: Predictions) -> float:
+    def area(positives: Array, negatives: Array) -> float:
+        found = np.cumsum(positives[::-1])[::-1]
+        accused = np.cumsum(negatives[::-1])[::-1]
+        hit = positives > 0
+        return float(positives[hit] @ (found[hit] / (found + accused)[hit]) / positives.sum())
+
+    return _against_the_rest(area, said, said.scores)
+
+
+def _against_the_rest(area: Callable[[Array, Array], float], said: Predictions, scores: Any) -> float:
+    """For the positive class, or the mean over many. `area` gets each side's weight, by rising score."""
+    weights = 1.0 if said.weights is None else said.weights
+    areas = []
+    for place, column in [(1, scores)] if scores.ndim == 1 else enumerate(scores.T):
+        _, ranks = np.unique(column, return_inverse=True)
+        positives = np.bincount(ranks, weights * (said.y == place))
+        negatives = np.bincount(ranks, weights * (said.y != place))
+        areas.append(area(positives, negatives))
+    return sum(areas) / len(areas)
 
 
 def log_loss(said: Predictions) -> float:

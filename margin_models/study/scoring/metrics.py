@@ -14,6 +14,7 @@ from ...numerics.arrays import Array
 from ...plumbing.warnings import overheard
 from ..code import Code
 from . import measures
+from .bootstrap import resamples
 from .predictions import Predictions
 
 # What a user's function may name, besides the data's `columns`.
@@ -74,17 +75,11 @@ class Metric:
             return None
 
     def resampled(self, said: Predictions, count: int = _RESAMPLES) -> Array:
-        """By the bootstrap, which draws whole groups if there are any. Undefined values are left out."""
+        """By the bootstrap. Undefined values are left out."""
         if not self.needs_one_fit:
             said = replace(said, X=None)  # Nothing else costs as much to resample.
-        random = np.random.default_rng(0)
-        rows = np.arange(len(said.y))
-        _, units = np.unique(rows if said.groups is None else said.groups, return_inverse=True)
-        unit_count = units.max() + 1
-        values = []
-        for _ in range(count):
-            times_drawn = np.bincount(random.integers(unit_count, size=unit_count), minlength=unit_count)
-            values.append(self.or_none(said.at(rows.repeat(times_drawn[units]))))
+        sees_only_labels = self.code is None and not self.ignores_threshold
+        values = map(self.or_none, resamples(said, count, sees_only_labels))
         return np.array([value for value in values if value is not None])
 
     def interval(self, said: Predictions) -> tuple[float | None, float | None]:
@@ -120,6 +115,9 @@ METRICS = {
         Metric("balanced_accuracy", measures.balanced_accuracy),
         Metric("matthews_corrcoef", measures.matthews_correlation),
         Metric("roc_auc", measures.roc_auc, ignores_threshold=True, needs_every_class=True),
+        Metric(
+            "average_precision", measures.average_precision, ignores_threshold=True, needs_every_class=True
+        ),
         _OfTwo("precision", measures.precision),
         _OfTwo("f1", measures.f1),
         _OfBoth("recall", measures.sensitivity),
@@ -160,7 +158,7 @@ def _scorer_named(name: str) -> Metric:
     if name not in _scorer_names():
         known = dict.fromkeys([*METRICS, *_scorer_names()])
         raise InputError(f"unknown metric '{name}'. {suggestion(name, known)}")
-    ranks_rows = name.startswith(("roc_auc", "average_precision", "d2"))
+    ranks_rows = name.startswith(("roc_auc", "d2"))
     return Metric(
         name,
         partial(_by_scorer, name),
