@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, NoReturn
 
+import cloudpickle
 import numpy as np
 
 from ..errors import InputError
@@ -122,7 +123,8 @@ class PipelineResult(Result):
         return getattr(self._classifier, "estimator", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return object.__new__, (type(self),), vars(self)
+        """A class or a function from the user's own file has no name that pickle could look up."""
+        return _unpickled, (cloudpickle.dumps(vars(self)),)
 
     def _refuse(self, what: str) -> NoReturn:
         raise InputError(f"a model with an `estimator` or `steps` from scikit-learn {what}")
@@ -135,6 +137,12 @@ class PipelineResult(Result):
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> NoReturn:
         self._refuse("is not drawn. scikit-learn's DecisionBoundaryDisplay can draw its `estimator`.")
+
+
+def _unpickled(state: bytes) -> PipelineResult:
+    result = object.__new__(PipelineResult)
+    vars(result).update(cloudpickle.loads(state))
+    return result
 
 
 def with_prepared_rows(result: Result, X: Any) -> tuple[Result, Matrix]:

@@ -47,26 +47,31 @@ class Component:
     def parameter_names(self) -> list[str]:
         source = self._source()
         if _is_an_instance(source):
-            return list(source.get_params()) if hasattr(source, "get_params") else []
-        names = _arguments(source)
+            return list(_settings(source))
+        names = list(_defaults(source))
         try:
             made = source()
         except TypeError:  # It needs some of its arguments.
             return names
-        return list(dict.fromkeys([*names, *(made.get_params() if hasattr(made, "get_params") else ())]))
+        return list(dict.fromkeys([*names, *_settings(made)]))
 
     def made(self) -> Any:
         """A new estimator, not yet fitted."""
         from sklearn.base import clone
 
         source = self._source()
-        params = dict(self.params)
+        defaults = _settings(source) if _is_an_instance(source) else _defaults(source)
+        # YAML has no tuples, and scikit-learn wants one where its default is one.
+        params = {
+            name: tuple(value) if isinstance(value, list) and isinstance(defaults.get(name), tuple) else value
+            for name, value in self.params
+        }
         if not _is_an_instance(source):
-            source = source(**{name: params.pop(name) for name in _arguments(source) if name in params})
+            source = source(**{name: params.pop(name) for name in defaults if name in params})
         estimator = clone(source, safe=False)
         if params:
             estimator.set_params(**params)
-        settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        settings = _settings(estimator)
         unseeded = [name for name in settings if name.endswith("random_state") and settings[name] is None]
         if unseeded:
             estimator.set_params(**dict.fromkeys(unseeded, self.seed))
@@ -77,5 +82,9 @@ def _is_an_instance(source: Any) -> bool:
     return hasattr(source, "fit") and not inspect.isclass(source)
 
 
-def _arguments(source: Any) -> list[str]:
-    return list(inspect.signature(source).parameters)
+def _settings(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+
+def _defaults(maker: Any) -> dict[str, Any]:
+    return {name: argument.default for name, argument in inspect.signature(maker).parameters.items()}

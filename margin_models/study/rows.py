@@ -1,5 +1,6 @@
 """A study's rows: one for each model, solver and λ."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -100,6 +101,7 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     params = dict(model.estimator.params if model.estimator else model.params)
     for step, transformer in zip(steps, model.transformers, strict=True):
         params |= {f"{step}.{name}": setting for name, setting in transformer.params}
+    params = _without_infinities(params)
     fields = {"formulation": model.formulation, "steps": ", ".join(steps) or None, "params": params or None}
     if model.estimator:
         return fields | {"estimator": model.estimator.name, "solver": task.solver}
@@ -115,12 +117,17 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
         "tol": settings.tol,
         "condition": settings.condition,
         "options": as_pairs(dict(settings.options)) or None,
-        "solver_options": dict(settings.options) or None,
+        "solver_options": _without_infinities(dict(settings.options)) or None,
         "max_iter": settings.max_iter,
         "time_limit": settings.time_limit,
         "warm_start": task.warm_start,
         **regularisation_fields(model.regularisation(task.grid, value)),
     }
+
+
+def _without_infinities(settings: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no infinity and no NaN, so those become text."""
+    return json.loads(json.dumps(settings), parse_constant=str) if settings else {}
 
 
 def _step_names(model: ModelSpec) -> list[str]:

@@ -78,9 +78,44 @@ def is_best(record: Record, comparison: list[Record]) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """`rows` are in the plan's order. `selected` maps a data set's name to the model chosen for it.
+    """What `run` found. It shows itself as a table, in a terminal and in a notebook.
 
-    `best[data][model]` is each model at its own best setting. `comparison` and `tests` come from `evaluate`.
+    A record is a dictionary whose keys can also be read as attributes, so `pandas.DataFrame` takes any of
+    the lists below. A data set's name includes its seed and its noise, where those are axes.
+
+    Attributes
+    ----------
+    rows : list of records
+        One for each data set, model, solver and value of λ, with its status, bounds, scores and times.
+    selected : dict
+        With `select`: the chosen Result for each data set's name.
+    best : dict
+        With `select`: `best[data][model]` is that model's Result at its own best setting.
+    comparison : list of records
+        With `evaluate`: each model's scores on the outer folds, for each data set and metric.
+    tests : list of dict
+        The ranks and p-values of that comparison.
+    holdout : list of records
+        With `test`: each model's `score` on the test rows, and its 95% interval from `low` to `high`.
+    baselines : list of records
+        What always guessing the commonest class would score.
+    stability : list of records
+        For sparse models under `evaluate`: the `share` of outer folds that keep each `feature`.
+    predictions : pandas.DataFrame
+        Each held-out row's `label`, `predicted` label and `score`: of `evaluate`, or else of `test`.
+    warnings : list of str
+        What a reader of the results should know.
+    about : dict
+        Every setting, the data's hashes, the packages' versions and the hardware.
+
+    Examples
+    --------
+    >>> import margin_models as mm
+    >>> study = mm.run({"data": {"generate": "moons", "test": 0.25}, "C": [0.01, 1], "select": {"folds": 3}})
+    >>> study.selected["moons"].status
+    'optimal'
+    >>> [(record.name, record.metric) for record in study.holdout]
+    [('soft_margin', 'accuracy')]
     """
 
     rows: list[Row]

@@ -88,11 +88,13 @@ def test_a_model_that_is_no_json_is_not_saved_and_the_run_says_so(tmp_path):
 
 
 def test_an_estimator_of_ones_own_is_code(write, cli):
-    write("mine.py", "from sklearn.dummy import DummyClassifier\nguess = DummyClassifier()\n")
-    file = write("p.yaml", "data: {builtin: iris}\nestimator: mine.py:guess\n")
+    write("mine.py", "from sklearn.dummy import DummyClassifier\nclass Guess(DummyClassifier): pass\n")
+    file = write("p.yaml", "data: {builtin: iris}\nestimator: mine.py:Guess\n")
     assert "--allow-code" in cli("run", file).err
     assert "needs --allow-code" in cli("check", file).out
-    assert mm.run(file).rows[0].train_accuracy == pytest.approx(1 / 3)
+    study = pickle.loads(pickle.dumps(mm.run(file)))
+    assert study.rows[0].train_accuracy == pytest.approx(1 / 3)
+    assert type(study.results[0].estimator).__name__ == "Guess"
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,7 @@ def test_an_estimator_of_ones_own_is_code(write, cli):
         ({"estimator": "RandomForrestClassifier"}, "Did you mean 'RandomForestClassifier'"),
         ({"estimator": "os.system"}, "no classifier 'os.system'"),
         ({"estimator": "RandomForestRegressor"}, "no classifier"),
+        ({"models": [{"name": "t", "estimator": "SVC"}], "compare_to": "t"}, "has no hyperplane"),
         ({"steps": ["SVC"]}, "no transformer 'SVC'"),
         ({"estimator": "SVC", "params": {"gama": 1}}, "no parameter 'gama'"),
         ({"estimator": "SVC", "params": {"C": [1, -1]}}, "'C' parameter of SVC"),
@@ -113,6 +116,19 @@ def test_an_estimator_of_ones_own_is_code(write, cli):
 def test_a_wrong_name_or_parameter_is_refused_before_any_fit(keys, message):
     with pytest.raises(mm.InputError, match=message):
         mm.run({"data": DATA} | keys, allow_code=False)
+
+
+def test_a_list_stands_for_a_tuple_and_nan_leaves_the_rows_json():
+    steps = [
+        {"name": "SimpleImputer", "missing_values": np.nan},
+        {"name": "MinMaxScaler", "feature_range": [[0, 2]]},
+    ]
+    study = mm.run({"data": DATA, "steps": steps})
+    assert study.results[0].steps[1].feature_range == (0, 2)
+    assert study.rows[0].params == {
+        "SimpleImputer.missing_values": "NaN",
+        "MinMaxScaler.feature_range": [0, 2],
+    }
 
 
 def test_a_fit_that_fails_costs_one_row():

@@ -262,6 +262,8 @@ class ModelReader:
                 self.inputs.file, ModelEntry.model_validate({"formulation": wanted} | not_inherited), 0
             )
             named = [(unlisted, task) for task in self.paths(unlisted)]
+        if not named and any(entry["name"] == wanted for entry, _ in paths):
+            raise self.source.error(("compare_to",), f"{wanted} is an estimator, and has no hyperplane.")
         if not named:
             known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
             raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")

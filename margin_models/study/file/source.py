@@ -102,6 +102,8 @@ def _syntax_error(file: Path, text: str, error: Exception) -> InputError:
     line = "".join(text.split("\n")[mark.line : mark.line + 1])  # The mark may be past the last line.
     if "\t" in line:
         advice = "YAML allows no tabs here: use spaces."
+    elif "\N{NO-BREAK SPACE}" in text:
+        advice = "The file has a no-break space, as text from a web page may. Type a plain space there."
     elif "escape" in problem:
         advice = "Put a path with backslashes in single quotes."
     elif "${" in line:
