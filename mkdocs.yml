@@ -7,11 +7,15 @@ use_directory_urls: false   # so that the site can be read from a folder
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
+  - Guides:
+      - Try a formulation of your own: guides/own-formulation.md
+      - Compare solvers: guides/solvers.md
   - Reference:
       - Problem files and commands: problem-files.md
       - Selecting and comparing: comparing.md
       - Data: data.md
       - The Python API: api.md
+      - Models and results: results.md
       - Many classes, and scikit-learn: many-classes.md
       - Your own formulations and solvers: your-own.md
       - The mathematics: mathematics.md
@@ -57,4 +61,6 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            members_order: source
+            filters: ["!^_"]
             separate_signature: true

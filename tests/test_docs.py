@@ -11,7 +11,7 @@ from margin_models.study.file.schema import ProblemFile
 from margin_models.study.rows import FIELDS
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 @each_page
@@ -45,7 +45,7 @@ def anchors(text):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)# ]*)#?([^) ]*)[) ]", TEXTS[page]):
+    for path, anchor in re.findall(r"\]\(([^)#: ]*)(?:#([^) ]*))?[) ]", TEXTS[page]):
         target = (page.parent / path).resolve() if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(TEXTS[target])

@@ -63,7 +63,8 @@ def follow(page: Path, folder: Path) -> list[Output | Picture]:
     shutil.copytree(ROOT / "problems", folder / "problems")
     shutil.copy(ROOT / "tests/fixtures/plums.csv", folder)
     pyplot.switch_backend("agg")
-    with chdir(folder), patch.dict(os.environ, _TERMINAL):
+    without_pdfs = patch("margin_models.report.folder._KINDS", ("svg",))  # They are slow, and never shown.
+    with chdir(folder), patch.dict(os.environ, _TERMINAL), without_pdfs:
         try:
             return list(_each_example(page))
         finally:

@@ -1,5 +1,6 @@
 """What MkDocs needs to make a site of pages that are written to be read in the repository."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -16,6 +17,12 @@ README = ROOT / "README.md"
 _LINK = re.compile(r"(?<=\]\()[\w./-]+(?=[#) ])")
 _SECTION = re.compile(r"^(?=## )", re.MULTILINE)
 _LISTED_NAME = re.compile(r"^\| \[`(\w+)`\]\(\S+\)", re.MULTILINE)
+# These classes have members that only the package uses, or inherit some that users need.
+_OPTIONS = {
+    "Model": {"members": ["problem", "variables", "subject_to"]},
+    **{name: {"members": False} for name in ("Linear", "RBF", "Polynomial", "Precomputed")},
+    **{f"{kind}Classifier": {"inherited_members": True} for kind in ("SVM", "Logistic", "Custom")},
+}
 
 
 def on_config(config: MkDocsConfig) -> None:
@@ -51,8 +58,13 @@ def _with_docstrings(text: str) -> str:
     for section in _SECTION.split(text):
         names = _LISTED_NAME.findall(section)
         sections.append(_LISTED_NAME.sub(r"| [`\1`](#margin_models.\1)", section))
-        sections += [f"\n::: margin_models.{name}\n\n" for name in names]
+        sections += [_directive(name) for name in names]
     return "".join(sections)
+
+
+def _directive(name: str) -> str:
+    options = json.dumps({"options": _OPTIONS.get(name, {})})
+    return f"\n::: margin_models.{name}\n    {options}\n\n"
 
 
 def _place(path: Path) -> Path:

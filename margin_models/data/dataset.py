@@ -247,7 +247,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
         What tables call the data.
     dense : bool
         Hold the rows of a LIBSVM file as a dense matrix.
-    encoding, header, delimiter, decimal, sheet, transposed
+    encoding, header, delimiter, decimal, sheet, transposed : optional
         How to read a table, where that is not evident. The encoding is UTF-8 by default.
 
     Examples

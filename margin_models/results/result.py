@@ -1,4 +1,4 @@
-"""What a solve returns. docs/api.md describes its saved form."""
+"""What a solve returns. docs/results.md describes its saved form."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
