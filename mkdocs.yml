@@ -13,6 +13,7 @@ nav:
   - Reference:
       - Problem files and commands: problem-files.md
       - Selecting and comparing: comparing.md
+      - Experiments: experiments.md
       - Data: data.md
       - The Python API: api.md
       - Models and results: results.md
