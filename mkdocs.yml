@@ -10,6 +10,7 @@ nav:
   - Guides:
       - Try a formulation of your own: guides/own-formulation.md
       - Compare solvers: guides/solvers.md
+      - Run a paper's experiments: guides/experiments.md
   - Reference:
       - Problem files and commands: problem-files.md
       - Selecting and comparing: comparing.md
