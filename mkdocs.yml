@@ -62,6 +62,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_labels: false
             show_bases: false
             members_order: source
             filters: ["!^_"]

@@ -37,7 +37,7 @@ def check_formulation(
     ----------
     function : callable
         A formulation, as `custom` takes it.
-    X, y : array-like, optional
+    X, y : array_like, optional
         Rows of two classes, and their labels. The default is a generated set of 60 rows and 4 features,
         whose classes overlap.
     lam : sequence of float, default (0.1, 1, 10)

@@ -213,7 +213,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     generate : str or mapping
         Synthetic data: "separable", "overlapping", "moons", "circles", "xor" or "biased". A mapping gives
         that `name`, with any of `rows`, `features`, `seed`, `noise` and `margin`.
-    X, y : array-like, sparse matrix or DataFrame
+    X, y : array_like, sparse matrix or DataFrame
         Rows that are in memory, and their labels.
     label : str or int, default "last"
         The label column: "first", "last", a name, or a number from 1.
@@ -233,7 +233,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
         A test file, or the share of the rows to hold out.
     seed : int, default 0
         Seeds the choice of held-out rows, the sample and the noise.
-    groups, weights : str, int or array-like
+    groups, weights : str, int or array_like
         A column, or its values: the rows that must stay together, and the rows' weights.
     columns : mapping
         With {"z": "sex"}, the column sex is no feature, and goes to the argument z of your formulation.
@@ -247,8 +247,16 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
         What tables call the data.
     dense : bool
         Hold the rows of a LIBSVM file as a dense matrix.
-    encoding, header, delimiter, decimal, sheet, transposed : optional
-        How to read a table, where that is not evident. The encoding is UTF-8 by default.
+    encoding : str, default "utf-8"
+        The encoding of a text file. It is never guessed.
+    header : bool
+        Whether a table's first row names its columns, where that is not evident.
+    delimiter, decimal : str
+        The mark between cells, and the decimal mark, where they are not evident.
+    sheet : str
+        The sheet of a workbook. The default is the first.
+    transposed : bool
+        Whether the table has a row for each feature, and a column for each sample.
 
     Examples
     --------

@@ -157,7 +157,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             Rows with the features that `fit` saw.
 
         Returns
@@ -173,7 +173,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             Rows with the features that `fit` saw.
 
         Returns

@@ -72,11 +72,11 @@ class _Classifier(Estimator):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             One row for each sample.
-        y : array-like
+        y : array_like
             The label of each row.
-        sample_weight : array-like, optional
+        sample_weight : array_like, optional
             A weight for each row, which multiplies its loss.
 
         Returns
@@ -184,7 +184,7 @@ class SVMClassifier(_Classifier):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             Rows with the features that `fit` saw.
 
         Returns
@@ -202,7 +202,7 @@ class SVMClassifier(_Classifier):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             Rows with the features that `fit` saw.
 
         Returns
@@ -273,7 +273,7 @@ class LogisticClassifier(_Classifier):
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             Rows with the features that `fit` saw.
 
         Returns

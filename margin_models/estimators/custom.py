@@ -85,14 +85,14 @@ class CustomClassifier(Estimator):
 
         Parameters
         ----------
-        X, y : array-like
+        X, y : array_like
             The rows and their labels.
-        sample_weight : array-like, optional
+        sample_weight : array_like, optional
             It needs a function with the argument `weights`.
         columns : DataFrame or mapping, optional
             The function's arguments that have an entry for each row. In cross-validation, scikit-learn
             divides a data frame among the folds, but not a mapping.
-        **named : array-like
+        **named : array_like
             More such arguments, as in `fit(X, y, z=sex)`. scikit-learn divides these too.
 
         Returns

@@ -64,9 +64,9 @@ def separability(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     **rows
         Any of the five keywords under Other Parameters.
@@ -78,7 +78,7 @@ def separability(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -111,9 +111,9 @@ def max_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     **rows
         Any of the five keywords under Other Parameters.
@@ -125,7 +125,7 @@ def max_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -155,9 +155,9 @@ def hard_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     **rows
         Any of the five keywords under Other Parameters.
@@ -169,7 +169,7 @@ def hard_margin(X: Any, y: Any = None, **rows: Unpack[RowOptions]) -> Model:
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -204,9 +204,9 @@ def soft_margin(
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
         The price of slack, as λ or as C = λ/2. Give at most one. The default is λ = 1.
@@ -214,7 +214,7 @@ def soft_margin(
         The squared hinge has Σ ξ² in place of Σ ξ.
     l1_ratio : float, default 0
         The share r of the L1 penalty: ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁. So 1 is the lasso.
-    penalty_factor : array-like or mapping, optional
+    penalty_factor : array_like or mapping, optional
         What each feature's penalty is multiplied by: 1 by default, and 0 to leave it unpenalised. A mapping
         or a Series goes by names or positions. A text column's name stands for all its levels.
     penalty_groups : list of lists, or "categorical", optional
@@ -230,7 +230,7 @@ def soft_margin(
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -269,9 +269,9 @@ def kernel_dual(
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
         The price of slack, as λ or as C = λ/2. Give at most one.
@@ -290,7 +290,7 @@ def kernel_dual(
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -324,9 +324,9 @@ def representer(
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
         The price of slack, as λ or as C = λ/2. Give at most one.
@@ -345,7 +345,7 @@ def representer(
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.
@@ -382,9 +382,9 @@ def logistic(
 
     Parameters
     ----------
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C, log10_lam : float, optional
         The strength of the penalty, as λ ≥ 0, as C = 1/(2λ), or as log10 λ, which reaches below the
@@ -394,7 +394,7 @@ def logistic(
         of two matrices of rows that returns their kernel matrix.
     l1_ratio : float, default 0
         The share r of the L1 penalty: ‖w‖² becomes (1 − r)‖w‖² + 2r‖w‖₁. So 1 is the lasso.
-    penalty_factor : array-like or mapping, optional
+    penalty_factor : array_like or mapping, optional
         What each feature's penalty is multiplied by: 1 by default, and 0 to leave it unpenalised. A mapping
         or a Series goes by names or positions. A text column's name stands for all its levels.
     penalty_groups : list of lists, or "categorical", optional
@@ -410,7 +410,7 @@ def logistic(
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.

@@ -165,9 +165,9 @@ def custom(
         or one named "alpha" for a dual, or else a `Formulation`. If it has arguments of these names, it
         also gets `lam` and `C` (as cvxpy Parameters), `K` (the kernel matrix), `weights` and `intercept`.
         Weights, and `intercept=False`, are refused unless it has the argument for them.
-    X : array-like, sparse matrix, DataFrame or Dataset
+    X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
-    y : array-like, optional
+    y : array_like, optional
         The label of each row, of any type. Leave it out if X is a `Dataset`.
     lam, C : float, optional
         Give at most one, where λ = 2C. The default is the function's own, or else λ = 1.
@@ -188,7 +188,7 @@ def custom(
 
     Other Parameters
     ----------------
-    sample_weight : array-like, optional
+    sample_weight : array_like, optional
         A weight for each row, which multiplies its loss. A row of weight 0 is left out.
     class_weight : mapping or "balanced", optional
         A further weight for each label. "balanced" gives every class the same total weight.

@@ -233,7 +233,7 @@ class Result:
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             The rows. A data frame's columns are matched by name, and a Series is one row.
 
         Returns
@@ -255,7 +255,7 @@ class Result:
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             The rows. A data frame's columns are matched by name, and a Series is one row.
 
         Returns
@@ -280,7 +280,7 @@ class Result:
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame
+        X : array_like, sparse matrix or DataFrame
             The rows. A data frame's columns are matched by name, and a Series is one row.
 
         Returns
@@ -328,9 +328,9 @@ class Result:
 
         Parameters
         ----------
-        X : array-like, DataFrame or Dataset, optional
+        X : array_like, DataFrame or Dataset, optional
             The training rows.
-        y : array-like, optional
+        y : array_like, optional
             Their labels. By default, rows are coloured by their predicted label.
         ax : matplotlib.axes.Axes, optional
             Where to draw. A boundary drawn there has no legend until you call `ax.legend()`.

@@ -37,13 +37,13 @@ def certify(
         The problem that the answer is meant to solve.
     fitted : estimator, optional
         A fitted SVC, LinearSVC, SGDClassifier or LogisticRegression, or one of our estimators.
-    w : array-like, optional
+    w : array_like, optional
         One weight for each feature.
-    b : float or array-like, optional
+    b : float or array_like, optional
         The intercept. Without it, the answer is given its best one.
-    alpha : array-like, optional
+    alpha : array_like, optional
         One multiplier for each row. They stand for the coefficients αy.
-    coefficients : array-like, optional
+    coefficients : array_like, optional
         One for each row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b.
     tol : float, default 1e-6
         The relative gap up to which the answer is `optimal`.

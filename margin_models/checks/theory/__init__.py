@@ -39,9 +39,9 @@ def check_theory(
 
     Parameters
     ----------
-    X : array-like, sparse matrix or DataFrame
+    X : array_like, sparse matrix or DataFrame
         One row for each sample.
-    y : array-like
+    y : array_like
         The label of each row. There must be two classes.
     sample_weight, class_weight, positive : optional
         As for `soft_margin`.
