@@ -49,6 +49,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return f"{text}, … ({len(shown)} in all)" if len(shown) > most else text
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def suggestion(word: object, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     if "," in str(word):

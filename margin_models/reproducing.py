@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, printable
+from .errors import InputError, counted, printable
 from .plumbing.files import PathLike, fingerprint
 from .report.agreement import other_data, other_rows, other_versions
 from .running import load_study, run_plan, source_of
@@ -50,7 +50,9 @@ class Reproduction:
         if len(self.differences) > _MOST_SHOWN:
             lines.append(f"{len(self.differences) - _MOST_SHOWN:,} more rows differ.")
         if self.agrees:
-            lines.append(f"It agrees: the data is the same, and all {self.rows:,} rows were found again.")
+            lines.append(
+                f"It agrees: the data is the same, and so are the results of {counted(self.rows, 'row')}."
+            )
         else:
             lines.append("It does not agree.")
         return "\n".join(map(printable, lines))
@@ -94,7 +96,7 @@ def reproduce(
     >>> import margin_models as mm
     >>> study = mm.run({"data": {"generate": "moons"}, "C": [1, 10]}, out="moons")
     >>> mm.reproduce("moons")
-    It agrees: the data is the same, and all 2 rows were found again.
+    It agrees: the data is the same, and so are the results of 2 rows.
     """
     return reproduction_of(folder, problem, data, jobs, scheduler, allow_code or problem is not None)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import InputError, printable
+from ..errors import InputError, counted, printable
 from ..plumbing.worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
@@ -102,6 +102,7 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
 
     plan = make_plan(read_source(file), allow_code=True, runs_code=False)
     _say_what_was_read(plan)
+    refusals = foreseen_refusals(plan)
     rows: list[Row] = []
     for step in plan.steps:
         values = [None] if step.has_auto_grid else step.task.values
@@ -110,8 +111,7 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     if sizes := [len(step.task.values) for step in plan.steps if step.has_auto_grid]:
         print(f"With `C: auto`, a line stands for {sizes[0]} rows. Their C is fitted to the data by `run`.")
     count = sum(len(step.task.values) for step in plan.steps)
-    refusals = foreseen_refusals(plan)
-    summary = f"{file} is valid: {count:,} rows{_folds_of(plan)}."
+    summary = f"{file} is valid: {counted(count, 'row')}{_folds_of(plan)}."
     if plan.inputs.code_files:
         summary += " Running it needs --allow-code."
     print(printable(summary))

@@ -191,3 +191,11 @@ def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files
     rows = mm.run(MOONS | {"C": [1, 2]}, out=tmp_path).rows
     assert [row.timing for row in rows] == ["single, stored", "single"]
     assert (tmp_path / "solves/notes.json").read_text() == "mine"
+
+
+def test_results_are_not_solved_again_even_after_resuming(tmp_path, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    monkeypatch.setattr("margin_models.study.run.runner.results_of", None)
+    for _ in ("solved", "resumed"):
+        study = mm.run({"data": {"generate": "moons"}, "C": [1, 2]}, out=tmp_path)
+        assert [result.objective for result in study.results] == [row.objective for row in study.rows]

@@ -163,6 +163,27 @@ def test_check_shows_the_plan_and_solvers_lists_the_backends(cli, write):
     assert re.search(r"osqp +\d.*ADMM", cli("solvers").out)
 
 
+@pytest.mark.parametrize(
+    ("keys", "status", "words"),
+    [
+        ("solver: clarabel", 2, "kernel_dual will not run on moons"),
+        ("solver: [auto, clarabel]", 0, "warning: kernel_dual will not run on moons"),
+        ("C: {from: 1, to: 9, points: 100}\nselect: {folds: loo}", 2, "3,000,101 solves, past the limit"),
+    ],
+)
+def test_check_foresees_what_is_too_large(cli, write, keys, status, words):
+    text = f"data: {{generate: {{name: moons, rows: 30000}}}}\nformulation: kernel_dual\nkernel: rbf\n{keys}"
+    run = cli("check", write("p.yaml", text))
+    assert (run.status, words in run.err) == (status, True), run.err
+
+
+def test_check_counts_the_pairs_of_classes(cli, write):
+    write("rows.csv", "x,class\n" + "".join(f"{row},c{row % 200}\n" for row in range(2000)))
+    assert "1 row, in 19,900 problems of two classes" in cli("check", write("p.yaml", "data: rows.csv")).out
+    refused = cli("check", write("p.yaml", "data: rows.csv\nC: auto\nselect: {folds: 10, repeats: 5}"))
+    assert "problems of two classes, past the limit" in refused.err
+
+
 def test_init_writes_a_file_that_runs_and_never_replaces_one(cli, write, tmp_path):
     data, file = write("my data: #1.csv", as_csv(*overlapping())), tmp_path / "studies" / "p.yaml"
     assert cli("init", data, "--ignore", "x0", "--out", file).status == 0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...data import Dataset
-from ...errors import InputError
+from ...errors import InputError, counted
 from ..scoring.folds import LOO, CrossValidation, outer_fold
 from .schema import ProblemFile
 from .source import Source
@@ -52,13 +52,9 @@ def _require_enough(
         remedies = [f"use {fewest} folds"] if fewest >= 2 else []
         remedies.append("leave it out or join it to another with `classes`" if len(labels) > 2 else "")
         advice = ", or ".join(filter(None, remedies)) or "no cross-validation can do with fewer than 2"
-        message = f"the class {rarest!r} of {data.name} has {_counted(fewest, 'row')}{within}"
+        message = f"the class {rarest!r} of {data.name} has {counted(fewest, 'row')}{within}"
         raise source.error((key, "folds"), f"{message}, too few for {folds}: {advice}.")
     if data.groups is not None and (groups := left_of(len(np.unique(data.groups)))) < needed:
         advice = f"use {groups} folds" if groups >= 2 else "no cross-validation can do with fewer than 2"
-        message = f"{data.name} has {_counted(groups, 'group')}{within}"
+        message = f"{data.name} has {counted(groups, 'group')}{within}"
         raise source.error((key, "folds"), f"{message}, too few for {folds}: {advice}.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
