@@ -15,7 +15,7 @@ _GRID_POINTS = 200
 _MOST_BARS = 20
 # Past this ratio of the two features' ranges, equal axes would flatten the rows to a line.
 _MOST_UNEQUAL = 10
-_LEVEL = 1e-4  # An SVM with w = 0 scores ±1 everywhere, and its margins would trace the rounding.
+_LEVEL = 1e-3  # An SVM with w = 0 scores ±1 everywhere, and its margins would trace the rounding.
 _FLATTEST = 2 / 3  # a boundary's panel is between this and a square
 
 
