@@ -67,7 +67,10 @@ def run(
         from ..report.folder import model_files
 
         selected = [name for name in model_files(study) if name.startswith("selected")]
-        say(f"Wrote {', '.join(str(out / name) for name in ('report.html', *selected))}")
+        models = f", {out / selected[0]}" if selected else ""
+        if len(selected) > 1:
+            models = f", and {len(selected):,} selected models as {out / 'selected-*.model'}"
+        say(f"Wrote {out / 'report.html'}{models}")
     if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
         raise typer.Exit(1)
 

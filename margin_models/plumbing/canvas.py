@@ -12,8 +12,10 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
+from matplotlib.axis import Axis
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..errors import printable
 from .warnings import overheard
@@ -22,7 +24,8 @@ MOST_PANELS = 6
 _MOST_NAMED = 30
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "osD^vP"
+MARKERS = "osD^vP"
+FAINT: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": "--"}  # for a line of reference
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -67,6 +70,12 @@ def plain(text: object, width: int = 44) -> str:
     return textwrap.fill(printable(str(text)), width, max_lines=3, placeholder=" …").replace("$", r"\$")
 
 
+def one_line(text: object, width: int) -> str:
+    """The same, cut short."""
+    words = printable(str(text))
+    return plain(words if len(words) <= width else f"{words[: width - 1]}…", width)
+
+
 def panels(count: int, height: float = 2.9, per_row: int = 2) -> tuple[Figure, list[Axes]]:
     columns = min(count, per_row)
     rows = math.ceil(count / columns)
@@ -75,14 +84,37 @@ def panels(count: int, height: float = 2.9, per_row: int = 2) -> tuple[Figure, l
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+def looks(names: Iterable[str], skip: int = 0) -> dict[str, dict[str, Any]]:
     """A colour of its own for each. Past the first seven, the hues go round by the golden angle."""
     more = (
         to_hex(hsv_to_rgb((0.76 + 0.382 * step) % 1, 0.75, 0.55 + 0.15 * (step % 3)))
         for step in itertools.count()
     )
-    cycles = zip(dict.fromkeys(names), itertools.chain(COLOURS, more), itertools.cycle(_MARKERS))
+    colours = itertools.islice(itertools.chain(COLOURS, more), skip, None)
+    cycles = zip(dict.fromkeys(names), colours, itertools.cycle(MARKERS))
     return {name: {"color": colour, "marker": marker} for name, colour, marker in cycles}
+
+
+def shades_of(colour: str) -> Colormap:
+    return LinearSegmentedColormap.from_list(colour, ["#f7f7f7", colour])
+
+
+def ink_on(background: Any) -> str:
+    """The colour of text that can be read on this one, which is red, green, blue and opacity."""
+    red, green, blue, _ = background
+    return "white" if 0.3 * red + 0.6 * green + 0.1 * blue < 0.5 else "black"
+
+
+def space_log_ticks(axis: Axis) -> None:
+    """For an axis that has its data. Over a short range, Matplotlib's own labels run into each other."""
+    low, high = sorted(axis.get_view_interval())
+    decades = math.log10(high / low)
+    axis.set_minor_formatter(NullFormatter())
+    if decades > 2:
+        axis.set_major_locator(LogLocator(numticks=6))
+        return
+    axis.set_major_locator(LogLocator(subs=(1, 3)) if decades > 1 else MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:g}")
 
 
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:

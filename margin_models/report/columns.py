@@ -1,11 +1,10 @@
 """The columns of a table for people. The terminal, LaTeX and the page all show these."""
 
-import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
+from ..study.overview.wording import number
 from ..study.rows import FIELDS, Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
 from ..study.study import Study
@@ -21,19 +20,6 @@ _SHORT_CLAIMS = {
     "not run": "",
 }
 _TIMING_MARKS = {"parallel": "p", "stored": "*"}
-
-
-def number(value: float | None, digits: int, log10: float | None = None) -> str:
-    """`log10` stands in for a value beyond the range of a double."""
-    if value is not None:
-        if digits > 1 and 10**digits <= value < 1e5:  # 5000 reads better than 5e3.
-            return f"{value:.0f}"
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
-    if log10 is None:
-        return ""
-    exponent = math.floor(log10)
-    mantissa = 10 ** (log10 - exponent)
-    return f"{mantissa:.{min(digits, 4)}g}e{exponent}"
 
 
 def error(value: float | None) -> str:
@@ -151,7 +137,7 @@ def legend(rows: list[Row]) -> list[str]:
     timings = {mark for row in rows for mark in (row.timing or "").split(", ")}
     notes = []
     if any(row.excess is not None and row.status not in CERTIFIED for row in rows):
-        notes.append("excess: the objective over the best lower bound that any row found, less 1.")
+        notes.append("excess: the objective over the best lower bound that any fit found, less 1.")
     if any(row.margin_ratio for row in rows):
         notes.append("m ratio: the distance to the nearest row, over the reference's.")
     if any(row.get("best") and not row.selected for row in rows):

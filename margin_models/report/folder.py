@@ -1,29 +1,26 @@
 """Everything that `--out` writes. A folder describes one study."""
 
-import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader
-
-from ..errors import InputError, printable
+from ..errors import InputError
 from ..plumbing.files import replace_file, writable_folder
 from ..results.pipeline import can_be_saved
 from ..results.result import Result
-from ..study.rows import fields_of, grouped
+from ..study.overview.table import score_grid
+from ..study.overview.verdicts import significance_grid
+from ..study.rows import fields_of
 from ..study.scoring.comparison import COMPARISON_FIELDS
 from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, Study, read_study, save_study
-from .columns import columns_for, legend, metric_title, tone
-from .comparison import comparison_grids, weight_grids
-from .findings import findings, remarks
-from .labels import Labels
+from .columns import metric_title
+from .labels import labels_of
 from .ledger import Ledger
+from .page import Picture, page
 from .tables import as_csv, as_latex, frame_as_csv, frame_as_latex, grids_as_latex
 
-_MOST_PAGE_ROWS = 2000
 _KINDS = ("svg", "pdf")
 
 
@@ -44,10 +41,12 @@ def write_report(study: Study, folder: Path, sources: dict[str, bytes]) -> None:
     texts: dict[str, str | bytes] = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
         "table.tex": as_latex(study.rows, metric_title(study)),
+        "methods.txt": f"{study.methods}\n",
     }
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
-        texts["comparison.tex"] = grids_as_latex(comparison_grids(study))
+    if grids := list(filter(None, [score_grid(study), significance_grid(study)])):
+        texts["comparison.tex"] = grids_as_latex(grids)
     if study.holdout:
         texts["holdout.csv"] = as_csv(study.holdout, HOLDOUT_FIELDS)
     if len(study.predictions):
@@ -61,12 +60,12 @@ def write_report(study: Study, folder: Path, sources: dict[str, bytes]) -> None:
         for name, model in model_files(study).items():
             model.save(folder / name)
             ledger.enter(name)
-        figures = []
+        pictures = []
         for name, caption, files in _figures(study):
             for kind, content in files.items():
                 write(f"figures/{name}.{kind}", content)
-            figures.append({"name": name, "caption": caption, "svg": base64.b64encode(files["svg"]).decode()})
-        write("report.html", _page(study, figures))
+            pictures.append(Picture(name, caption, files["svg"]))
+        write("report.html", page(study, pictures))
     finally:  # What is left of the earlier study would pass for this one's.
         ledger.clear_earlier()
 
@@ -121,7 +120,7 @@ def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
         return
-    labels = Labels(study.rows)
+    labels = labels_of(study)
     for name, draw in figures_of(study).items():
         try:
             with house_style():
@@ -132,26 +131,3 @@ def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
         else:
             if plot:
                 yield name, plot.caption, files
-
-
-def _page(study: Study, figures: list[dict[str, str]]) -> str:
-    rows = study.rows[:_MOST_PAGE_ROWS]
-    labels = Labels(study.rows)
-    templates = Environment(
-        loader=PackageLoader(__package__, ""),
-        autoescape=True,
-        trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    return templates.get_template("report.html").render(
-        study=study,
-        findings=findings(study),
-        figures=figures,
-        columns=columns_for(rows, labels, metric_title(study)),
-        comparison=comparison_grids(study),
-        weights=weight_grids(study),
-        sections=grouped(rows, labels.section),
-        notes=[*legend(rows), *remarks(rows)],
-        left_out=len(study.rows) - len(rows),
-        tone=tone,
-    )

@@ -1,9 +1,10 @@
 """What to call a row's model and its solver: as much as tells it from the other rows."""
 
-import re
-
 from ..plumbing.documents import digest
-from ..study.rows import Row, as_pairs, grouped
+from ..study.overview.cases import Finished, is_given_in_C
+from ..study.overview.choices import regularisation, without_gamma
+from ..study.overview.wording import number
+from ..study.rows import Row, as_pairs, grouped, is_a_seed
 
 # Their names say what their loss is.
 _HARD_FORMULATIONS = ("separability", "max_margin", "hard_margin")
@@ -18,7 +19,8 @@ def _shortened(text: str) -> str:
 
 
 class Labels:
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], by_C: bool = False) -> None:
+        self.by_C = by_C
         self.varying = {
             key for key in ("data", "solver", "tol") if len({row[key] for row in rows} - {None}) > 1
         }
@@ -29,7 +31,7 @@ class Labels:
     def model(self, row: Row, gamma: bool = True) -> str:
         kernel = row.kernel or "linear"
         if not gamma:
-            kernel = re.sub(r"gamma=[^,)]*(, )?", "", kernel).removesuffix("()")
+            kernel = without_gamma(kernel)
         parts = [f"{row.formulation} after {row.steps}" if row.steps else row.formulation]
         if row.loss not in (None, row.formulation) and row.formulation not in _HARD_FORMULATIONS:
             parts.append(row.loss)
@@ -64,14 +66,30 @@ class Labels:
             details.append(row.options)
         return f"{row.solver} ({', '.join(details)})" if details else row.solver
 
+    def method(self, row: Row) -> str:
+        """Its solver, without the seed that tells that solver's runs apart."""
+        if not row.solver_options:
+            return self.solver(row)
+        options = {key: value for key, value in row.solver_options.items() if not is_a_seed(key)}
+        return self.solver(Row(row | {"options": as_pairs(options)}))
+
+    def path(self, row: Row) -> str:
+        """Its model, by a name that holds on every data set: a γ that is fitted to each is left out."""
+        return self.model(row, gamma=self.gamma_is_an_axis)
+
     def section(self, row: Row) -> str:
         model = self.model(row, gamma=not self.gamma_is_an_axis)
         return f"{row.data}: {model}" if "data" in self.varying else model
 
     def problem(self, row: Row) -> str:
-        """The model with its data and its λ."""
+        """The model with its data, and its C or λ."""
         data = f"{row.data}: " if "data" in self.varying else ""
-        if row.log10_lambda is None and row["lambda"] is None:
+        name, value, log10 = regularisation(row, self.by_C)
+        if value is None and log10 is None:
             return f"{data}{self.model(row)}"
-        lam = f"1e{row.log10_lambda:.7g}" if row["lambda"] is None else f"{row['lambda']:.4g}"
-        return f"{data}{self.model(row)}, λ = {lam}"
+        amount = f"1e{log10:.7g}" if value is None else number(value, digits=4)
+        return f"{data}{self.model(row)}, {name} = {amount}"
+
+
+def labels_of(study: Finished, rows: list[Row] | None = None) -> Labels:
+    return Labels(study.rows if rows is None else rows, by_C=is_given_in_C(study))

@@ -1,4 +1,4 @@
-"""The rows as CSV and as LaTeX."""
+"""Tables as CSV and as LaTeX."""
 
 import csv
 import io
@@ -10,12 +10,14 @@ from typing import Any
 import pandas as pd
 
 from ..errors import printable
+from ..study.overview.grid import Cell, Grid
+from ..study.overview.wording import number
 from ..study.rows import Row, as_pairs, grouped
 from ..study.study import LIKE_A_FORMULA
-from .columns import columns_for, legend, number
-from .comparison import Cell, Grid
+from .columns import columns_for, legend
 from .labels import Labels
 
+_CHARACTERS_ACROSS = 84  # in small type, on the page of LaTeX's article
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -30,6 +32,8 @@ _LATEX = {
     "λ": r"$\lambda$",
     "γ": r"$\gamma$",
     "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "×": r"$\times$",
     "°": r"$^\circ$",
 }
 
@@ -107,32 +111,51 @@ def as_latex(rows: list[Row], metric: str) -> str:
     lines.append(r"\bottomrule")
     if shared:
         common = ", ".join(f"{column.heading} {column.cell(rows[0])}" for column in shared)
-        lines.append(rf"{across}{{In every row: {_escaped(common)}.}} \\")
+        lines.append(rf"{across}{{In every fit: {_escaped(common)}.}} \\")
     return "\n".join([*lines, r"\end{tabular}", r"\endgroup", ""])
 
 
-def _bold_if_best(cell: Cell) -> str:
-    text = _escaped(cell.text)
-    return rf"{{\boldmath\bfseries {text}}}" if cell.best else text
+def _grid_cell(cell: Cell) -> str:
+    text = re.sub(r"(?<![\w}])-(?=\d)", "$-$", _escaped(str(cell)))
+    return rf"{{\boldmath\bfseries {text}}}" if cell.marked else text
+
+
+def _upper_headings(grid: Grid) -> list[str]:
+    cells = [""]
+    rules = []
+    first = 2
+    for above, count in grid.spans.items():
+        cells.append(rf"\multicolumn{{{count}}}{{l}}{{{_escaped(above)}}}")
+        rules.append(rf"\cmidrule(lr){{{first}-{first + count - 1}}}")
+        first += count
+    return [_line(cells), " ".join(rules)] if rules else []
+
+
+def _tabular(grid: Grid) -> list[str]:
+    width = 1 + len(grid.headings)
+    lines = [
+        rf"\begin{{tabular}}{{{'l' * width}}}",
+        r"\toprule",
+        *_upper_headings(grid),
+        _line(map(_escaped, [grid.corner, *(heading.text for heading in grid.headings)])),
+    ]
+    for section, members in grid.sections.items():
+        lines.append(r"\midrule")
+        if section:
+            lines.append(rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_escaped(section)}}}}} \\")
+        lines += [_line([_escaped(line.name), *map(_grid_cell, line.cells)]) for line in members]
+    return [*lines, r"\bottomrule", r"\end{tabular}"]
 
 
 def grids_as_latex(grids: list[Grid]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}."]
+    """Each has its title above and its notes below. One that is too wide for a page is set in blocks."""
+    lines = [r"% Needs \usepackage{booktabs}.", r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}%"]
     for grid in grids:
-        head, *body = (_line(map(_bold_if_best, row)) for row in grid.cells)
-        width = len(grid.cells[0])
-        lines += [
-            rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
-            r"\toprule",
-            rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_escaped(grid.title)}}}}} \\",
-            head,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-            "",
-        ]
-    return "\n".join(lines)
+        lines.append(rf"\noindent\emph{{{_escaped(grid.title)}}}\par\smallskip")
+        for block in grid.in_blocks(_CHARACTERS_ACROSS):
+            lines += [r"\noindent", *_tabular(block), r"\par\smallskip"]
+        lines.append(rf"\noindent {_escaped(' '.join(grid.notes_with('Bold')))}\par\bigskip")
+    return "\n".join([*lines, r"\endgroup", ""])
 
 
 def frame_as_latex(frame: pd.DataFrame) -> str:

@@ -1,4 +1,4 @@
-"""Tables for the terminal. The columns that matter least give way to its width."""
+"""A study in the terminal. The columns that matter least give way to its width."""
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -8,45 +8,127 @@ from rich.text import Text
 
 from ..errors import printable
 from ..results.result import CERTIFIED
+from ..study.overview.cases import cases_of, is_given_in_C
+from ..study.overview.choices import choice_grid, decisions, threshold_aim
+from ..study.overview.fits import failure, has_an_answer
+from ..study.overview.grid import Cell, Grid
+from ..study.overview.table import score_grid
+from ..study.overview.verdicts import significance_grid
 from ..study.rows import Row, grouped
 from ..study.study import Study
 from .columns import Column, columns_for, legend, metric_title, tone
-from .comparison import Cell, Grid, comparison_grids
-from .findings import findings, remarks
+from .contests import solver_grid
+from .features import stability_grids
+from .findings import findings
 from .labels import Labels
+from .points import declared_grid
+from .seeds import of_the_first_seed
 
 _STYLES = {"good": "green", "doubtful": "yellow", "bad": "red", "muted": "dim"}
-_MOST_REMARKS = 10
+_MOST_REASONS = 10
+_MOST_FEATURES = 8
+_MOST_FITS_BESIDE_SCORES = 20
 _MAY_BE_SHARED = ("solver", "claim", "train acc")
 _GIVE_WAY_FIRST = ("SVs", "margin", "m ratio", "excess", "train acc")
 _GIVE_WAY_LAST = ("time", "non-zero", "angle", "gap", "claim")
 
 
 def show_study(study: Study, console: Console) -> None:
-    rows = study.rows
-    if study.comparison and study.best:  # It has its own table, and its many rows are only the way there.
-        rows = [row for row in rows if row.best or row.status not in CERTIFIED]
-    show_rows(rows or study.rows, console, by_C=study.about["axis"] == "C", metric=metric_title(study))
-    for text in [*legend(rows), *remarks(study.rows)[:_MOST_REMARKS]]:
-        console.print(Text(printable(text), "dim"))
-    for grid in comparison_grids(study):
+    """As on the page: the answer, the tables, and the fits last."""
+    found = findings(study)
+    _show_paragraph(found.answer, console, "bold")
+    _show_paragraph(found.on_the_fits, console)
+    if failure(study.rows):
+        return
+    scores = score_grid(study)
+    grids = [scores, significance_grid(study), solver_grid(study)]
+    if scores is None:
+        grids += map(declared_grid, study._curves.values())
+    for grid in filter(None, grids):
         _show_grid(grid, console)
+    _show_paragraph(decisions(study), console)
+    if threshold_aim(study) and sum(bool(row.best) for row in study.rows) > 1:
+        _show_grid(choice_grid(study), console)
+    if len(cases_of(study)) == 1:
+        for grid in stability_grids(study, _MOST_FEATURES):
+            _show_grid(grid, console)
+    _show_fits(study, console, beside_scores=scores is not None)
+    for text in found.reasons[:_MOST_REASONS]:
+        console.print(Text(printable(text), "dim"))
+
+
+def _show_paragraph(sentences: list[str], console: Console, style: str = "") -> None:
+    if sentences:
+        console.print()
+        console.print(Text(printable(" ".join(sentences)), style))
+
+
+def _starred(cell: Cell) -> Text:
+    return Text(printable(cell.starred), "bold" if cell.marked else "")
+
+
+def _show_grid(grid: Grid | None, console: Console) -> None:
+    if grid is None:
+        return
     console.print()
-    for text in findings(study):
-        console.print(Text(printable(text)))
+    console.print(Text(printable(grid.title), "cyan"))
+    for place, block in enumerate(grid.in_blocks(console.width)):
+        if place:
+            console.print()
+        console.print(_as_table(block))
+    if notes := grid.notes_with("*"):
+        console.print(Text(printable(" ".join(notes)), "dim"))
 
 
-def _starred_if_best(cell: Cell) -> Text:
-    text = printable(cell.text)
-    return Text(f"{text} *", "bold") if cell.best else Text(text)
+def _as_table(grid: Grid) -> Table:
+    columns = [TableColumn(Text(printable(grid.corner)), overflow="fold")]
+    named = set()
+    for text, above in grid.headings:
+        lines = ["" if above in named else above, text] if above else [text]
+        named.add(above)
+        heading = Text("\n".join(map(printable, lines)))
+        columns.append(TableColumn(heading, overflow="fold", justify="right" if grid.flush_right else "left"))
+    table = Table(*columns, box=None, pad_edge=False)
+    for section, members in grid.sections.items():
+        if section:
+            table.add_row(Text(printable(section), "italic"))
+        for line in members:
+            indent = " " if section else ""
+            table.add_row(Text(indent + printable(line.name)), *map(_starred, line.cells))
+    return table
 
 
-def _show_grid(grid: Grid, console: Console) -> None:
-    head, *body = (list(map(_starred_if_best, row)) for row in grid.cells)
-    table = Table(*(TableColumn(text, overflow="fold") for text in head), box=None, pad_edge=False)
-    for row in body:
-        table.add_row(*row)
-    console.print(Text(f"\n{grid.title} (* is the best)", "cyan"), table)
+def _show_fits(study: Study, console: Console, beside_scores: bool) -> None:
+    rows, which = _telling_fits(study, beside_scores)
+    if rows:
+        show_rows(rows, console, by_C=is_given_in_C(study), metric=metric_title(study))
+    else:
+        console.print()
+    notes = legend(rows)
+    if len(rows) < len(study.rows):
+        shown = f"Shown: {which}. " if rows else ""
+        notes.append(f"{shown}--json and --out have all {len(study.rows):,} fits.")
+    for text in notes:
+        console.print(Text(text, "dim"))
+
+
+def _telling_fits(study: Study, beside_scores: bool) -> tuple[list[Row], str]:
+    """With the words for them. Where there are scores, a grid's many fits are only the way there."""
+    rows = study.rows
+    if not beside_scores:
+        return of_the_first_seed(study), "the fits of the first seed"
+    has_seeds = any(case.seeds > 1 for case in cases_of(study))
+    if len(rows) <= _MOST_FITS_BESIDE_SCORES and not (study.comparison and study.best) and not has_seeds:
+        return rows, "all"
+    short = [
+        row for row in rows if row.status not in CERTIFIED and not (row.estimator and has_an_answer(row))
+    ]
+    if len(study.about["data"]) > 1 or not study.best:
+        which = "the first" if len(short) > _MOST_REASONS else "the"
+        return short[:_MOST_REASONS], f"{which} fits that are not certified"
+    wanted = {id(row) for row in short[:_MOST_FITS_BESIDE_SCORES]}
+    which = "each model's best fit, and some that are not certified" if short else "each model's best fit"
+    return [row for row in rows if row.best or id(row) in wanted], which
 
 
 def show_rows(rows: list[Row], console: Console, by_C: bool, metric: str = "score") -> None:
@@ -71,7 +153,7 @@ def show_rows(rows: list[Row], console: Console, by_C: bool, metric: str = "scor
 def _say_what_is_left_out(columns: list[Column], rows: list[Row], console: Console) -> None:
     shared = [f"{column.heading} {column.cell(rows[0])}" for column in columns if column.is_constant(rows)]
     if shared:
-        console.print(printable(f"In every row: {', '.join(shared)}."), style="dim")
+        console.print(printable(f"In every fit: {', '.join(shared)}."), style="dim")
     hidden = [column.heading for column in columns if not column.is_constant(rows)]
     if hidden:
         console.print(f"Too wide to show: {', '.join(hidden)}. --json and --out have them.", style="dim")
@@ -99,7 +181,7 @@ def _fitting(widths: dict[Column, int], rows: list[Row], room: int, by_C: bool) 
     ]
     if all(row.status in CERTIFIED for row in rows):
         expendable.append("claim")
-    if by_C:
+    if by_C and not any(row["lambda"] == 0 for row in rows):  # There, C would be blank.
         expendable.append("λ")
     expendable += _GIVE_WAY_FIRST
     if any(row.selected for row in rows):

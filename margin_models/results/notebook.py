@@ -27,9 +27,18 @@ def result_as_html(result: Result) -> str:
         return as_html("".join([*blocks, _table(facts)]))
     blocks.append(_table(facts | _of_the_classifier(result, classifier)))
     blocks += [_paragraph(text) for text in (classifier.decision_rule, classifier.probability_caveat) if text]
-    if classifier.support_points is None and not classifier.multiclass:
+    if _weighs_the_datas_features(result) and not classifier.multiclass:
         blocks.append(_largest_weights(result, classifier))
     return as_html("".join(blocks))
+
+
+def _weighs_the_datas_features(result: Result) -> bool:
+    """A kernel's weights are for rows, and those after `steps` are for what the steps make."""
+    return result.w is not None and result._classifier.support_points is None and not _steps(result)
+
+
+def _steps(result: Result) -> list[str]:
+    return [type(step).__name__ for step in getattr(result, "steps", ())]
 
 
 def _of_the_problem(result: Result) -> dict[str, Any]:
@@ -59,7 +68,8 @@ def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, Any]
     facts = {
         "classes": listing(classifier.labels.tolist()),
         "features": f"{classifier.n_features:,}",
-        "kernel": classifier.kernel,
+        "steps": listing(_steps(result)) or None,
+        "kernel": None if getattr(result, "estimator", None) is not None else classifier.kernel,
     }
     if result.loss == "logistic":
         return facts

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,8 @@ from ..plumbing.documents import Format
 from ..plumbing.files import PathLike
 from ..results.result import Result
 from .curves import Curves, curves_of
+from .display import study_as_html, study_as_text
+from .methods import methods_of
 from .rows import Record, Row, fields_of
 from .scoring.predictions import Predictions
 from .tasks import Outcome
@@ -27,27 +28,6 @@ PREDICTIONS_FILE = "predictions.csv"
 LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
 HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high")
 _RECORDS = ("comparison", "holdout", "baselines", "stability")
-_ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective", "gap", "seconds")
-_NEVER_SHOWN = (
-    "message",
-    "algorithm",
-    "gamma",
-    "log10_C",
-    "log10_objective",
-    "lower_bound",
-    "upper_bound",
-    "iterations",
-    "build_seconds",
-    "solve_seconds",
-    "check_seconds",
-    "source",
-    "model",
-    "estimator",
-    "solver_options",
-    "generate",
-    "n_train",
-    "n_features",
-)
 
 
 class HeldOut(NamedTuple):
@@ -62,18 +42,6 @@ class HeldOut(NamedTuple):
         return Predictions.of_training_rows(
             data, scores=self.scores, predicted=by_class.argmax(axis=1), log_probabilities=logarithms
         )
-
-
-def mean_and_sd(record: Record) -> str:
-    if record.mean is None:
-        return "undefined"
-    return f"{record.mean:.3f}" if record.sd is None else f"{record.mean:.3f} ± {record.sd:.3f}"
-
-
-def is_best(record: Record, comparison: list[Record]) -> bool:
-    contest = (record.data, record.metric)
-    ranks = [rival.rank for rival in comparison if (rival.data, rival.metric) == contest and rival.rank]
-    return len(ranks) > 1 and record.rank == min(ranks)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +73,8 @@ class Study:
         Each held-out row's `label`, `predicted` label and `score`: of `evaluate`, or else of `test`.
     warnings : list of str
         What a reader of the results should know.
+    methods : str
+        A paragraph for a paper, on what the study did.
     about : dict
         Every setting, the data's hashes, the packages' versions and the hardware.
 
@@ -171,39 +141,19 @@ class Study:
         figures = map(Record, self.about.get("figures", ()))
         return {figure.name: curves_of(figure, self.rows, self.about["select"]) for figure in figures}
 
-    def _compared(self) -> pd.DataFrame:
-        cells = {}
-        for record in self.comparison:
-            mark = " *" if is_best(record, self.comparison) else ""
-            cells[record.metric, record.data, record.name] = mean_and_sd(record) + mark
-        return pd.Series(cells).unstack(sort=False).fillna("")
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, on what this study did: its data, models, folds, tests and versions."""
+        return methods_of(self)
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows, columns=fields_of(self.rows))
 
     def __repr__(self) -> str:
-        table = self._shown().to_string(max_rows=60, na_rep="")
-        return f"{self.about['title']}: {len(self.rows)} rows\n{table}"
+        return study_as_text(self)
 
     def _repr_html_(self) -> str:
-        warnings = "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
-        table = self._shown().to_html(max_rows=60, na_rep="")
-        return f"<h4>{escape(self.about['title'])}</h4>{warnings}{table}"
-
-    def _shown(self) -> pd.DataFrame:
-        return self._compared() if self.comparison else self._brief()
-
-    def _brief(self) -> pd.DataFrame:
-        """The columns that tell the rows apart."""
-        frame = self.to_frame().drop(columns=list(_NEVER_SHOWN))
-        if frame["lambda"].count() == frame["log10_lambda"].count():
-            frame = frame.drop(columns="log10_lambda")
-        # An even penalty differs from any other, whereas most fields are absent where they do not apply.
-        frame = frame.fillna({"penalty_factor": "", "penalty_groups": ""})
-        shown = [
-            name for name in frame if name in _ALWAYS_SHOWN or frame[name].dropna().astype(str).nunique() > 1
-        ]
-        return frame[shown].fillna(float("nan"))
+        return study_as_html(self)
 
 
 def save_study(study: Study, path: PathLike) -> None:

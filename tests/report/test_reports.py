@@ -9,10 +9,16 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
+from margin_models.report.contests import solver_grid
 from margin_models.report.findings import findings
 from margin_models.report.tables import as_latex
 
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
+
+
+def said(study):
+    found = findings(study)
+    return " ".join([*found.answer, *found.on_the_fits])
 
 
 @pytest.fixture(scope="module")
@@ -99,10 +105,10 @@ def test_the_findings_name_the_fastest_the_false_and_the_selected(report):
     loose = {"name": "osqp", "options": {"eps_abs": 0.1, "eps_rel": 0.1, "polishing": False}}
     study = mm.run({"data": {"generate": "overlapping"}, "solver": ["clarabel", loose]})
     study.rows[1].update(build_seconds=1e-9, solve_seconds=1e-9)
-    text = " ".join(findings(study))
+    text = said(study)
     assert "Fastest among the certified: clarabel" in text
     assert re.search(r"False claims: 1\. osqp .* said optimal", text)
-    assert sum(finding.startswith("Selected") for finding in findings(report[1])) == 2
+    assert "for both data sets" in said(report[1])
 
 
 def test_a_dual_solver_is_judged_on_its_dual():
@@ -118,7 +124,7 @@ def test_a_dual_solver_is_judged_on_its_dual():
     )
     best, peer = study.rows
     assert peer.objective > best.objective * (1 + 1e-5) > peer.lower_bound > best.objective * (1 - 1e-6)
-    assert "False claims" not in " ".join(findings(study))
+    assert "False claims" not in said(study)
 
 
 def test_other_problems_are_no_evidence_against_a_solver(write):
@@ -137,7 +143,7 @@ def test_other_problems_are_no_evidence_against_a_solver(write):
     )
     assert (len({row.formulation for row in study.rows}), study.rows[2].solver_status) == (3, "infeasible")
     assert max(row.excess for row in study.rows[:2]) < 1e-6
-    assert "False claims" not in " ".join(findings(study))
+    assert "False claims" not in said(study)
 
 
 def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, write, monkeypatch):
@@ -156,9 +162,9 @@ def test_solvers_are_compared_by_their_time_without_our_checks():
     study = mm.run({"data": data, "solver": ["native", mine]})
     study.rows[0].update(seconds=7, build_seconds=1, solve_seconds=5, check_seconds=1)
     study.rows[1].update(seconds=52, build_seconds=1, solve_seconds=1, check_seconds=50)
-    text = " ".join(findings(study))
+    text = said(study)
     assert "Fastest among the certified: mine" in text
-    assert "native 3×" in text
+    assert solver_grid(study).to_frame()["relative"].to_dict() == {"native": "3×", "mine": "1×"}
     plotted = [line.get_xdata()[0] for line in study.figures["solvers"].axes[0].lines]
     assert plotted == [6, 2]
     table = as_latex(study.rows, "score")

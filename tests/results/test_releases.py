@@ -40,7 +40,7 @@ def test_an_old_estimator_is_cloned_and_fitted_and_an_old_selected_model_is_save
 
 def test_a_pickled_study_and_checks_open():
     study = unpickled("study")
-    assert (len(study.to_frame()), "2 rows" in repr(study), list(study.selected)) == (2, True, ["plums"])
+    assert (len(study.to_frame()), "2 fits" in repr(study), list(study.selected)) == (2, True, ["plums"])
     assert unpickled("checks")[0].verdict == "holds"
 
 

@@ -25,8 +25,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import margin_models as mm
-from margin_models.report.comparison import verdicts
 from margin_models.report.figures.ranks import alike
+from margin_models.study.overview.verdicts import verdict
 from margin_models.study.scoring.comparison import Standing, add_ranks, holm, record, significance
 
 X, y = overlapping()
@@ -125,15 +125,15 @@ def test_the_corrected_t_test_is_more_cautious_than_the_plain_one():
     t = stats.ttest_rel(a, b).statistic / np.sqrt(1 + 5 / 4)
     assert study.tests[0]["pairs"][0]["p"] == pytest.approx(2 * stats.t.sf(t, 4))
     assert stats.ttest_rel(a, b).pvalue < 0.05
-    assert "a is not shown to differ from b" in verdicts(study)[0]
+    assert "a is not shown to differ from b" in verdict(study.tests[0])
 
 
-@pytest.mark.parametrize(("sets", "words", "bars"), [(4, "too few", [(0, 2)]), (8, "a is better than b", [])])
+@pytest.mark.parametrize(("sets", "words", "bars"), [(4, "too few", [(0, 2)]), (8, "is better than b", [])])
 def test_ranks_over_several_data_sets(sets, words, bars):
     means = {(k, name): 0.9 - place * (k + 1) / 100 for k in range(sets) for place, name in enumerate("abc")}
     study = study_of({key: [mean] * 5 for key, mean in means.items()})
     assert study.tests[0]["ranks"] == {"a": 1, "b": 2, "c": 3}
-    assert words in verdicts(study)[0]
+    assert words in verdict(study.tests[0])
     assert alike(study.tests[0]) == bars
 
 

@@ -5,18 +5,21 @@ from functools import partial
 
 from ...plumbing.canvas import Plot, house_style
 from ...study.study import Study
-from ..labels import Labels
+from ..labels import Labels, labels_of
+from .areas import precision_recall, roc
 from .boundaries import boundaries
+from .calibration import calibration
+from .confusion import confusion
 from .convergence import convergence
 from .declared import declared
-from .held_out import calibration, confusion, roc
-from .paths import coefficients, distances, margins, selection
+from .paths import coefficients, distances, margins
 from .ranks import critical_difference
+from .selection import selection
 from .solvers import profile, solvers
 
 FIGURES = (
-    critical_difference, selection, roc, confusion, calibration, distances, convergence, solvers, profile,
-    boundaries, margins, coefficients,
+    critical_difference, roc, precision_recall, confusion, calibration, selection, distances, convergence,
+    solvers, profile, boundaries, margins, coefficients,
 )  # fmt: skip
 
 
@@ -28,6 +31,6 @@ def figures_of(study: Study) -> dict[str, Callable[[Study, Labels], Plot | None]
 
 
 def plots_of(study: Study) -> dict[str, Plot]:
-    labels = Labels(study.rows)
+    labels = labels_of(study)
     with house_style():
         return {name: plot for name, draw in figures_of(study).items() if (plot := draw(study, labels))}

@@ -1,5 +1,6 @@
 """How fast each solver nears the optimum."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,12 @@ from matplotlib.axes import Axes
 
 from ...errors import listing
 from ...numerics.arrays import Array
-from ...plumbing.canvas import Plot, add_legend, cut_short, looks, panels, plain
-from ...study.rows import Row, as_pairs, grouped, is_a_seed
+from ...plumbing.canvas import FAINT, Plot, add_legend, cut_short, panels, plain, space_log_ticks
+from ...study.rows import Row, grouped
 from ...study.study import Study
-from ..labels import Labels
+from ..labels import Labels, labels_of
+from ..seeds import repeats, typical_rows
+from .palette import other_looks
 
 _LEAST = 1e-13
 _MOST_PROBLEMS = 12
@@ -19,26 +22,24 @@ _POINTS_OF_A_BAND = 120
 
 def convergence(study: Study, labels: Labels) -> Plot | None:
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=True)}
-    problems = grouped((row for row in study.rows if "trace" in outcomes[id(row)]), labels.problem)
+    problems = _problems(study, lambda row: "trace" in outcomes[id(row)])
     if not problems:
         return None
-
-    def racer(row: Row) -> str:
-        """Its solver, without the seed that tells its runs apart."""
-        options = {key: value for key, value in (row.solver_options or {}).items() if not is_a_seed(key)}
-        return labels.solver(Row(row | {"options": as_pairs(options)}))
-
     shown = dict(list(problems.items())[:_MOST_PROBLEMS])
     figure, grid = panels(2 * len(shown), height=2.7)
-    styles = looks(map(racer, study.rows))
+    styles = other_looks(study, map(labels.method, study.rows))
     handles: dict[str, Any] = {}
     missing = []
     has_bands = False
     for (title, rows), by_time, by_steps in zip(shown.items(), grid[::2], grid[1::2], strict=True):
-        optima = (outcomes[id(row)].get("optimum") for row in rows)
-        bounds = [optimum for optimum in optima if optimum is not None]
-        for name, of_racer in grouped(rows, racer).items():
-            runs = [_run(outcomes[id(row)]["trace"], bounds) for row in of_racer] if bounds else []
+        bounds: dict[str, list[float]] = {}  # Each seed of the data has an optimum of its own.
+        for row in rows:
+            if (optimum := outcomes[id(row)].get("optimum")) is not None:
+                bounds.setdefault(row.data, []).append(optimum)
+        for name, of_solver in grouped(rows, labels.method).items():
+            runs = [
+                _run(outcomes[id(row)]["trace"], bounds[row.data]) for row in of_solver if row.data in bounds
+            ]
             runs = [run for run in runs if run.size]
             if not runs:
                 missing.append(f"{name} on {title}")
@@ -47,8 +48,9 @@ def convergence(study: Study, labels: Labels) -> Plot | None:
             _draw(by_steps, [run[:, [1, 2]] for run in runs], styles[name])
             has_bands |= len(runs) > 1
         for axes, unit in ((by_time, "seconds"), (by_steps, "iterations")):
-            tol = axes.axhline(rows[0].tol, color="0.4", linestyle="--", linewidth=0.9)
+            tol = axes.axhline(rows[0].tol, **FAINT)
             axes.set(title=plain(title), xlabel=unit, xscale="log", yscale="log")
+            space_log_ticks(axes.xaxis)
         by_time.set_ylabel("relative sub-optimality")
     add_legend(figure, handles | {"tol": tol})
     caption = (
@@ -57,10 +59,21 @@ def convergence(study: Study, labels: Labels) -> Plot | None:
         "A solver that cannot report its iterates was run again at growing limits."
     )
     if has_bands:
-        caption += " One with several seeds shows their median, in a band between the quartiles."
+        caption += " Of several seeds, the line is the median and the band lies between the quartiles."
     if missing:
         caption += f" With no curve, for want of an objective or a bound: {listing(missing)}."
     return Plot(figure, caption + cut_short(len(shown), len(problems)))
+
+
+def _problems(study: Study, has_trace: Callable[[Row], bool]) -> dict[str, list[Row]]:
+    """By title, the rows of each problem with every seed of its data."""
+    typical = typical_rows(study)
+    labels = labels_of(study, typical)
+    problems: dict[str, list[Row]] = {}
+    for first, rows in zip(typical, repeats(study), strict=True):
+        if traced := list(filter(has_trace, rows)):
+            problems.setdefault(labels.problem(first), []).extend(traced)
+    return problems
 
 
 def _run(trace: list[Any], bounds: list[float]) -> Array:

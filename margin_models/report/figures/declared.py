@@ -7,33 +7,32 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...plumbing.canvas import Plot, add_legend, cut_short, looks, panels, plain
-from ...study.curves import Curves
-from ...study.rows import as_pairs, grouped
-from ...study.scoring.metrics import title_of
+from ...plumbing.canvas import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
+from ...study.curves import Curves, flat
+from ...study.overview.cases import model_of
+from ...study.rows import grouped
 from ...study.study import Study
 from ..labels import Labels
+from ..points import BANDS, Point, curve_name, field_title, panel_name, points_of
+from .palette import Looks, curve_looks
 
-Point = dict[str, Any]
 _MOST_PANELS = 12
 _LOG_RATIO = 30  # Positive values that span more than this get a logarithmic axis.
-_BANDS = {"mean": "one standard deviation to either side", "median": "the quartiles"}
-_TITLES = {"C": "C", "lambda": "λ", "gamma": "γ", "n_train": "training rows", "n_features": "features"}
 
 
 def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
     spec = curves.figure
-    points = curves.table.astype(object).where(curves.table.notna(), None).to_dict("records")
+    points = points_of(curves)
     if not points:
         return None
     by_panel = _by_panel(points, curves.panels)
     count = min(len(by_panel), _MOST_PANELS)
     figure, grid = panels(count, height=3.2 if count == 1 else 2.7, per_row=2 if count in (2, 4) else 3)
-    styles = looks(_curve_name(spec.by, point) for point in points)
+    styles = _looks(curves, study, points)
     names = _category_names(curves.table[spec.x])
     handles: dict[str, Any] = {}
     for axes, (title, in_panel) in zip(grid, by_panel.items(), strict=False):
-        by_curve = grouped(in_panel, lambda point: _curve_name(spec.by, point))
+        by_curve = grouped(in_panel, lambda point: curve_name(spec.by, point[spec.by]))
         for place, (name, of_curve) in enumerate(by_curve.items()):
             if names is None:
                 handles[name] = _draw_curve(axes, curves, of_curve, styles[name])
@@ -44,6 +43,9 @@ def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
         axes.set_title(plain(title, width=30 if count > 2 else 44))
         if axes is not grid[0]:
             axes.sharey(grid[0])
+    for axis in (axis for axes in grid for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() == "log":
+            space_log_ticks(axis)
     if spec.title:
         figure.suptitle(plain(spec.title, width=70), fontsize=10)
     add_legend(figure, handles)
@@ -53,7 +55,7 @@ def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
 def _by_panel(points: list[Point], axes: list[str]) -> dict[str, list[Point]]:
     """A model that lacks an axis, as a forest lacks C, stands in each of that axis's panels."""
     places = [{axis: point[axis] for axis in axes if point[axis] is not None} for point in points]
-    distinct = {as_pairs(place): place for place in places}
+    distinct = {panel_name(place): place for place in places}
     return {
         title: [point for point, its in zip(points, places, strict=True) if its.items() <= place.items()]
         for title, place in distinct.items()
@@ -61,18 +63,15 @@ def _by_panel(points: list[Point], axes: list[str]) -> dict[str, list[Point]]:
     }
 
 
-def _curve_name(by: str, point: Point) -> str:
-    value = point[by]
-    if value is None:
-        return f"no {_title(by)}"
-    return value if isinstance(value, str) else as_pairs({_title(by): value})
-
-
-def _title(field: str) -> str:
-    for rows in ("test", "outer"):
-        if field.startswith(f"{rows}_"):
-            return f"{rows} {title_of(field.removeprefix(f'{rows}_'))}"
-    return _TITLES.get(field, field.rpartition(".")[2].replace("_", " "))
+def _looks(curves: Curves, study: Study, points: list[Point]) -> Looks:
+    """A curve that is one model's has that model's colour."""
+    by = curves.figure.by
+    owners: dict[str, set[str]] = {curve_name(by, point[by]): set() for point in points}
+    for row in study.rows:
+        values = (value for field, value in flat(row).items() if field == by or field.endswith(f".{by}"))
+        name = curve_name(by, next((value for value in values if value is not None), None))
+        owners.get(name, set()).add(model_of(row))
+    return curve_looks(study, owners)
 
 
 def _category_names(x: pd.Series) -> list[str] | None:
@@ -119,7 +118,7 @@ def _draw_marks(
     x = [names.index(_category(point[spec.x])) + shift for point in points]
     y, low, high = _numbers(points, spec.y, "low", "high")
     axes.vlines(x, low, high, color=style["color"], linewidth=0.8)
-    (marks,) = axes.plot(x, y, linestyle="", **style)
+    (marks,) = axes.plot(x, y, **style | {"linestyle": ""})
     return marks
 
 
@@ -133,12 +132,18 @@ def _scale(asked: str, values: pd.Series) -> str:
 
 def _label(axes: Axes, curves: Curves, names: list[str] | None) -> None:
     spec = curves.figure
-    axes.set_xlabel(plain(_title(spec.x)))
-    axes.set_ylabel(plain(_title(spec.y)))
+    axes.set_xlabel(plain(field_title(spec.x)))
+    axes.set_ylabel(plain(field_title(spec.y)))
     axes.set_yscale(_scale(spec.y_scale, curves.table[spec.y]))
     if names is not None:
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
-        axes.set_xticks(range(len(names)), [plain(name, width=24) for name in names], **slant)
+        slant: dict[str, Any] = {
+            "rotation": 90 if len(names) > 6 else 35,
+            "ha": "center" if len(names) > 6 else "right",
+        }
+        is_crowded = len(names) * max(map(len, names)) > 22
+        axes.set_xticks(
+            range(len(names)), [one_line(name, width=24) for name in names], **slant if is_crowded else {}
+        )
         axes.set_xlim(-0.5, len(names) - 0.5)
     elif _scale(spec.x_scale, curves.table[spec.x]) == "log":
         axes.set_xscale("log")
@@ -149,12 +154,12 @@ def _label(axes: Axes, curves: Curves, names: list[str] | None) -> None:
 
 def _caption(curves: Curves, study: Study) -> str:
     spec = curves.figure
-    caption = f"The {_title(spec.y)} against {_title(spec.x)}"
+    caption = f"The {field_title(spec.y)} against {field_title(spec.x)}"
     if curves.along:
-        caption += f", along {_title(curves.along)}"
+        caption += f", along {field_title(curves.along)}"
     caption += "."
     if study.about["select"]:
         caption += " Each model stands at its best setting."
     if (seeds := curves.table["seeds"].max()) > 1:
-        caption += f" A point is the {spec.average} over {seeds} seeds, with {_BANDS[spec.average]}."
+        caption += f" A point is the {spec.average} over {seeds} seeds, with {BANDS[spec.average]}."
     return caption

@@ -1,102 +1,86 @@
-"""ROC, confusion and calibration, from the scores of rows that were held out."""
+"""The predictions for rows that were held out, gathered into the panels of a figure."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from sklearn import calibration as calibrating
-from sklearn import metrics
 
 from ...numerics.arrays import Array
-from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, looks, panels, plain
+from ...plumbing.canvas import (
+    MOST_PANELS,
+)
+from ...study.overview.cases import cases_of
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
-from ..labels import Labels
 
-Curve = Callable[[Array, Predictions, Array | None], tuple[Array, Array] | None]
-
-
-def _source(study: Study) -> str:
-    if study.comparison:
-        return " From the outer folds of the first draw."
-    return " From the folds that chose the setting, which flatters it a little."
+_TEST_ROWS = "test rows"
 
 
-def _pooled(truth: Array, values: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
-    """With many classes, each row counts once for each class against the rest."""
-    if truth.shape[1] == 2:
-        of_positive = values if values.ndim == 1 else values[:, 1]
-        return truth[:, 1], of_positive, weights
-    if weights is not None:
-        weights = np.repeat(weights, truth.shape[1])
-    return truth.ravel(), values.ravel(), weights
+@dataclass(frozen=True)
+class Panel:
+    case: str
+    rows: str  # which were held out
+    said: dict[str, list[Predictions]]  # by model, for each seed
+
+    @property
+    def title(self) -> str:
+        return f"{self.case}: {self.rows}"
 
 
-def _curves(study: Study, curve: Curve, names: tuple[str, str], caption: str, **style: Any) -> Plot | None:
-    by_data: dict[str, dict[str, Any]] = {}
-    for name, models in study._held_out.items():
-        for model, held_out in models.items():
-            truth = held_out.y[:, None] == np.arange(len(held_out.labels))
-            if (points := curve(truth, held_out, held_out.weights)) is not None:
-                by_data.setdefault(name, {})[model] = points
-    if not by_data:
-        return None
-    figure, grid = panels(min(len(by_data), MOST_PANELS), per_row=2 if len(by_data) in (2, 4) else 3)
-    styles = looks(model for curves in by_data.values() for model in curves)
-    handles = {}
-    for axes, (name, curves) in zip(grid, by_data.items(), strict=False):
-        axes.plot([0, 1], [0, 1], color="0.7", linewidth=0.8, linestyle="--")
-        for model, points in curves.items():
-            (handles[model],) = axes.plot(*points, **styles[model] | style)
-        axes.set(title=plain(name), xlabel=names[0], ylabel=names[1], aspect="equal")
-    add_legend(figure, handles)
-    return Plot(figure, caption + _source(study) + cut_short(len(grid), len(by_data)))
+class TwoClasses(NamedTuple):
+    is_positive: Array
+    scores: Array
+    weights: Array
 
 
-def roc(study: Study, labels: Labels) -> Plot | None:
-    def curve(truth: Array, held_out: Predictions, weights: Array | None) -> tuple[Array, Array]:
-        positive, scores, weights = _pooled(truth, held_out.scores, weights)
-        false_positives, true_positives, _ = metrics.roc_curve(positive, scores, sample_weight=weights)
-        return false_positives, true_positives
-
-    caption = "ROC curves; many classes are pooled, each against the rest."
-    return _curves(study, curve, ("false positive rate", "true positive rate"), caption, marker="")
-
-
-def calibration(study: Study, labels: Labels) -> Plot | None:
-    def curve(truth: Array, held_out: Predictions, weights: Array | None) -> tuple[Array, Array] | None:
-        if held_out.probabilities is None:
-            return None
-        positive, predicted, _ = _pooled(truth, held_out.probabilities, None)
-        observed, expected = calibrating.calibration_curve(
-            positive, predicted.clip(0, 1), n_bins=10, strategy="quantile"
-        )
-        return expected, observed
-
-    caption = "Calibration of the models that give probabilities, in ten bins of equally many rows."
-    return _curves(study, curve, ("predicted probability", "observed frequency"), caption)
+def held_out_panels(study: Study, is_usable: Callable[[Predictions], bool] = bool) -> list[Panel]:
+    """Where the folds and the test rows would take too many panels, the test rows stand alone."""
+    folds = "folds"
+    if study.about["select"]:
+        folds = "outer folds" if study.comparison else "selection folds"
+    found = []
+    for case in cases_of(study):
+        for rows, predictions in ((folds, study._held_out), (_TEST_ROWS, study._tested)):
+            by_model: dict[str, list[Predictions]] = {}
+            for variant in case.variants:
+                for name, said in predictions.get(variant, {}).items():
+                    if is_usable(said):
+                        by_model.setdefault(name, []).append(said)
+            if by_model:
+                found.append(Panel(case.title, rows, by_model))
+    return found if len(found) <= MOST_PANELS else one_for_each_case(found)
 
 
-def confusion(study: Study, labels: Labels) -> Plot | None:
-    cases = [(name, *model) for name, models in study._held_out.items() for model in models.items()]
-    if not cases:
-        return None
-    figure, grid = panels(min(len(cases), MOST_PANELS), height=2.5, per_row=2 if len(cases) in (2, 4) else 3)
-    for axes, (name, model, held_out) in zip(grid, cases, strict=False):
-        _matrix(axes, held_out)
-        axes.set_title(plain(f"{name}: {model}", width=30))
-    return Plot(figure, "Confusion matrices." + _source(study) + cut_short(len(grid), len(cases)))
+def one_for_each_case(panels: list[Panel]) -> list[Panel]:
+    """That of its test rows, if it has any."""
+    return list({panel.case: panel for panel in panels}.values())
 
 
-def _matrix(axes: Any, said: Predictions) -> None:
-    counts = said.confusion
-    axes.imshow(counts, cmap="Blues", vmin=0)
-    if len(counts) <= 10:
-        for (true, predicted), count in np.ndenumerate(counts):
-            colour = "white" if count > 0.6 * counts.max() else "black"
-            size = 8 if len(counts) < 6 else 5
-            axes.text(predicted, true, f"{count:.5g}", ha="center", va="center", color=colour, fontsize=size)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(range(len(counts)), [plain(label, width=10) for label in said.labels], fontsize=7)
-    axes.set(xlabel="predicted", ylabel="true")
-    axes.grid(False)
+def on_the_rows(study: Study, shown: list[Panel]) -> str:
+    caption = ""
+    if any(panel.rows != _TEST_ROWS for panel in shown):
+        caption += " The folds' predictions are pooled"
+        if not study.comparison:
+            caption += "; they chose the setting, which flatters it."
+        else:
+            caption += ", of the first draw." if study.about["evaluate"]["repeats"] > 1 else "."
+    if any(said.weights is not None for said in every_prediction(shown)):
+        caption += " Rows count by their weights."
+    return caption
+
+
+def every_prediction(shown: list[Panel]) -> Iterator[Predictions]:
+    return (said for panel in shown for seeds in panel.said.values() for said in seeds)
+
+
+def has_seeds(shown: list[Panel]) -> bool:
+    return any(len(seeds) > 1 for panel in shown for seeds in panel.said.values())
+
+
+def against_the_rest(said: Predictions, values: Array) -> list[TwoClasses]:
+    """Of two classes, the positive alone. `values` has a column for each class, or is the positive's."""
+    weights = np.ones(len(said.y)) if said.weights is None else said.weights
+    if len(said.labels) == 2:
+        return [TwoClasses(said.y == 1, values if values.ndim == 1 else values[:, 1], weights)]
+    return [TwoClasses(said.y == place, column, weights) for place, column in enumerate(values.T)]

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ...plumbing.canvas import COLOURS, Plot, panels, plain
+from ...plumbing.canvas import MOST_PANELS, Plot, cut_short, panels, plain
 from ...study.scoring.metrics import title_of
 from ...study.study import Study
 from ..labels import Labels
+from .palette import model_looks
 
 
 def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
@@ -23,9 +24,11 @@ def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
 
 
 def critical_difference(study: Study, labels: Labels) -> Plot | None:
-    tests = [test for test in study.tests if test["test"] == "wilcoxon"]
+    every_test = [test for test in study.tests if test["test"] == "wilcoxon"]
+    tests = every_test[:MOST_PANELS]
     if not tests:
         return None
+    styles = model_looks(study)
     most_models = max(len(test["ranks"]) for test in tests)
     figure, grid = panels(len(tests), height=0.9 + 0.25 * most_models, per_row=1)
     for axes, test in zip(grid, tests, strict=True):
@@ -37,7 +40,7 @@ def critical_difference(study: Study, labels: Labels) -> Plot | None:
             left = place < count / 2
             depth = below_the_bars + (place if left else count - 1 - place)
             edge = 0.9 if left else count + 0.1
-            axes.plot([rank, rank, edge], [0, depth, depth], color="0.3", linewidth=0.8, clip_on=False)
+            axes.plot([rank, rank, edge], [0, depth, depth], color=styles[name]["color"], clip_on=False)
             axes.text(
                 edge,
                 depth,
@@ -47,13 +50,13 @@ def critical_difference(study: Study, labels: Labels) -> Plot | None:
             )
         for place, (first, last) in enumerate(runs, 1):
             ends = [ranks[first] - 0.03, ranks[last] + 0.03]
-            axes.plot(ends, [0.5 * place] * 2, color=COLOURS[1], linewidth=3, clip_on=False)
+            axes.plot(ends, [0.5 * place] * 2, color="0.25", linewidth=3, clip_on=False)
         axes.set(xlim=(1, count), ylim=(below_the_bars + count / 2, 0), xticks=range(1, count + 1), yticks=[])
-        axes.set_title(f"mean rank by {title_of(test['metric'])}")
+        condition = f" ({test['condition']})" if test.get("condition") else ""
+        axes.set_title(plain(f"mean rank by {title_of(test['metric'])}{condition}", width=60))
         axes.xaxis.tick_top()
         axes.spines[["left", "bottom"]].set_visible(False)
         axes.spines["top"].set_visible(True)
         axes.grid(False)
-    return Plot(
-        figure, "A bar joins models that Wilcoxon's tests, with Holm's correction, do not tell apart."
-    )
+    caption = "A bar joins models that Wilcoxon's tests, with Holm's correction, do not tell apart."
+    return Plot(figure, caption + cut_short(len(tests), len(every_test)))

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from ...plumbing.canvas import COLOURS, Plot, add_legend, looks, panels, plain
+from ...plumbing.canvas import Plot, add_legend, panels, plain, space_log_ticks
 from ...results.result import CERTIFIED
 from ...study.rows import grouped, own_seconds
 from ...study.study import Study
-from ..findings import contests
+from ..contests import contests
 from ..labels import Labels
+from .palette import other_looks
 
 _LEAST_GAP = 1e-16
+_NOT_CERTIFIED = "#b3261e"  # no model's colour
 
 
 def solvers(study: Study, labels: Labels) -> Plot | None:
     solved = [row for row in study.rows if row.seconds is not None and not row.estimator]
-    by_solver = grouped(solved, labels.solver)
+    by_solver = grouped(solved, labels.method)
     if len(by_solver) < 2:
         return None
     figure, (time, gap) = panels(2, height=0.9 + 0.36 * len(by_solver))
@@ -26,8 +28,8 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
         seconds = np.array([own_seconds(row) for row in rows])
         certified = np.array([row.status in CERTIFIED for row in rows])
         for name, chosen, mark, colour in (
-            ("certified", certified, "o", COLOURS[0]),
-            ("not certified", ~certified, "x", COLOURS[1]),
+            ("certified", certified, "o", "0.3"),
+            ("not certified", ~certified, "x", _NOT_CERTIFIED),
         ):
             if chosen.any():
                 (handles[name],) = time.plot(seconds[chosen], heights[chosen], mark, color=colour, alpha=0.75)
@@ -39,12 +41,13 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
         (gap, "relative gap", [""] * len(by_solver)),
     ):
         axes.set(xscale="log", xlabel=title, ylim=(len(by_solver) - 0.5, -0.5))
+        space_log_ticks(axes.xaxis)
         axes.set_yticks(range(len(by_solver)), names)
         axes.tick_params(axis="y", length=0)
     add_legend(figure, handles)
     caption = (
-        "Time, without our checks, and gap of every row, by solver. "
-        "A row with no lower bound shows its excess."
+        "Time, without our checks, and gap of every fit, by solver. "
+        "A fit with no lower bound shows its excess."
     )
     return Plot(figure, caption)
 
@@ -61,20 +64,21 @@ def profile(study: Study, labels: Labels) -> Plot | None:
     figure, (axes,) = panels(1)
     end = 1.5 * max(ratio for of_solver in ratios.values() for ratio in of_solver)
     handles = {}
-    for (name, of_solver), look in zip(ratios.items(), looks(ratios).values(), strict=True):
+    styles = other_looks(study, map(labels.method, study.rows))
+    for name, of_solver in ratios.items():
         # The curve rises by one problem at each ratio, and then runs level to the end.
         shares = np.r_[0 : len(of_solver) + 1, len(of_solver)] / len(problems)
         (handles[name],) = axes.step(
-            [1, *sorted(of_solver), end], shares, where="post", markevery=[-1], clip_on=False, **look
+            [1, *sorted(of_solver), end], shares, where="post", markevery=[-1], clip_on=False, **styles[name]
         )
-    axes.set_xscale("log", base=2 if end < 40 else 10)
-    axes.xaxis.set_major_formatter("{x:g}")
     axes.set(
+        xscale="log",
         xlim=(1, end),
         ylim=(0, 1.02),
         xlabel="time, as a multiple of the fastest",
         ylabel="share of problems certified",
     )
+    space_log_ticks(axes.xaxis)
     add_legend(figure, handles)
     caption = (
         f"Performance profile over {len(problems)} problems, by time without our checks. "

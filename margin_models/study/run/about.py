@@ -1,13 +1,21 @@
 """What a study's results say of the study itself: every setting, the data's hashes, and the machine."""
 
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from ...data import Dataset
+from ...data.perturbation import Perturbation
+from ...numerics.arrays import stored
 from ...plumbing.files import fingerprint
 from ..file.entries import Entry
 from ..file.plan import Plan
 from ..file.schema import GRID_KEYS, ModelEntry
 from ..file.settings import as_settings
 from ..file.variants import Variant
+from ..rows import grouped, kernel_fields
+from ..scoring.selection import SelectionPlan
 from .store import hardware, versions
 
 
@@ -25,12 +33,13 @@ def about(plan: Plan) -> dict[str, Any]:
         evaluate = as_settings(file.evaluate) | {"metrics": [metric.name for metric in plan.evaluate.metrics]}
     return {
         "title": plan.title,
-        "data": list(map(_described_data, plan.variants.values())),
+        "data": [_described_data(variant, plan.select) for variant in plan.variants.values()],
         "files": [
             {"path": written, "found_at": str(found.resolve()), "sha256": fingerprint(found)}
             for written, found in plan.inputs.data_files.items()
         ],
         "models": list(map(_described_entry, plan.entries)),
+        "grids": _grids(plan),
         "select": select,
         "evaluate": evaluate,
         "metrics": [metric.name for metric in plan.test_metrics],
@@ -42,7 +51,7 @@ def about(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _described_data(variant: Variant) -> dict[str, Any]:
+def _described_data(variant: Variant, select: SelectionPlan | None) -> dict[str, Any]:
     """`sha256` is that of the rows as they were read and divided. `files` has those of the files."""
     data = variant.data
     return {
@@ -53,7 +62,51 @@ def _described_data(variant: Variant) -> dict[str, Any]:
         "source": variant.source,
         "condition": variant.condition,
         "options": as_settings(variant.options),
+        "select_pools": select is not None and select.on(data).pools(select.metric),
+        # `load` may have put noise on the rows, of which the study's options know nothing.
+        "perturbation": asdict(data._origin[1] if data._origin else Perturbation()),
+        **_counts(data._clean),
     }
+
+
+def _counts(data: Dataset) -> dict[str, Any]:
+    """Of the rows as they were read and divided, before any sample or noise."""
+    labels = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
+    sizes = np.bincount(data._places(labels), minlength=len(data._labels)).tolist()
+    parts = [X for X in (data.X, data.X_test) if X is not None]
+    return {
+        "training_rows": len(data.y),
+        "test_rows": len(labels) - len(data.y),
+        "features": data.X.shape[1],
+        "classes": [[str(label), size] for label, size in zip(data._labels, sizes, strict=True)],
+        "text_columns": len(data._layout.encoded_columns),
+        "imputed": data._imputation
+        if any(np.isnan(stored(X)).any() for X in parts if data._imputation)
+        else None,
+        "scaled_beforehand": data._scaled,
+        "groups": None if data.groups is None else len(np.unique(data.groups)),
+        "has_test_groups": data._test_groups is not None,
+        "has_weights": data.weights is not None,
+        "has_test_weights": data._test_weights is not None,
+    }
+
+
+def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
+    """For each model, what its rows do not show, since they have the values that were fitted to the data."""
+    grids = {}
+    for name, steps in grouped(plan.steps, lambda step: step.model).items():
+        models = [step.task.model for step in steps]
+        kernels = (kernel_fields(model.kernel)["kernel"] for model in models)
+        components = (component for model in models for component in model.components)
+        grids[name] = {
+            "given_in": "auto"
+            if any(step.has_auto_grid for step in steps)
+            else GRID_KEYS[steps[0].task.grid],
+            "kernels": list(dict.fromkeys(kernels)),
+            "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
+            "repeats": steps[0].task.repeats,
+        }
+    return grids
 
 
 def _described_entry(entry: Entry) -> dict[str, Any]:

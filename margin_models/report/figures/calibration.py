@@ -1,0 +1,65 @@
+"""Whether the probabilities are as frequent as they say."""
+
+import numpy as np
+
+from ...numerics.arrays import Array
+from ...plumbing.canvas import (
+    FAINT,
+    MOST_PANELS,
+    Plot,
+    add_legend,
+    cut_short,
+    panels,
+    plain,
+)
+from ...study.scoring.predictions import Predictions
+from ...study.study import Study
+from ..labels import Labels
+from .held_out import (
+    against_the_rest,
+    every_prediction,
+    has_seeds,
+    held_out_panels,
+    on_the_rows,
+)
+from .palette import model_looks
+
+_BINS = 10
+
+
+def calibration(study: Study, labels: Labels) -> Plot | None:
+    candidates = held_out_panels(study, lambda said: said.log_probabilities is not None)
+    shown = candidates[:MOST_PANELS]
+    if not shown:
+        return None
+    styles = model_looks(study)
+    figure, grid = panels(len(shown))
+    handles = {}
+    for axes, panel in zip(grid, shown, strict=True):
+        for name, seeds in panel.said.items():
+            (handles[name],) = axes.plot(*_reliability(seeds), **styles[name])
+        end = max(axes.dataLim.x1, axes.dataLim.y1)  # With a rare class, every bin is far below 1.
+        axes.plot([0, end], [0, end], **FAINT)
+        axes.set(title=plain(panel.title), xlabel="predicted probability", ylabel="observed frequency")
+    add_legend(figure, handles)
+    caption = (
+        f"Calibration of the models that give probabilities, in {_BINS} bins of about equally many rows."
+    )
+    if any(len(said.labels) > 2 for said in every_prediction(shown)):
+        caption += " Each row counts once for each class."
+    if has_seeds(shown):
+        caption += " The seeds are taken together."
+    return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
+
+
+def _reliability(seeds: list[Predictions]) -> tuple[Array, Array]:
+    """Each bin's mean probability, and its share of positive rows."""
+    parts = [part for said in seeds for part in against_the_rest(said, np.asarray(said.probabilities))]
+    is_positive, probabilities, weights = map(np.concatenate, zip(*parts, strict=True))
+    edges = np.quantile(probabilities, np.linspace(0, 1, _BINS + 1))
+    bins = np.searchsorted(edges[1:-1], probabilities)
+    totals = np.bincount(bins, weights)
+    filled = totals > 0
+    expected = np.bincount(bins, weights * probabilities)[filled] / totals[filled]
+    observed = np.bincount(bins, weights * is_positive)[filled] / totals[filled]
+    return expected, observed
