@@ -36,6 +36,7 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e8e8e8",
+    "figure.constrained_layout.hspace": 0.06,
     "lines.markersize": 4,
     "lines.linewidth": 1.3,
     "pdf.fonttype": 42,

@@ -28,6 +28,8 @@ def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
     by_panel = _by_panel(points, curves.panels)
     count = min(len(by_panel), _MOST_PANELS)
     figure, grid = panels(count, height=3.2 if count == 1 else 2.7, per_row=2 if count in (2, 4) else 3)
+    for axes in grid[1:]:  # Were they shared after the drawing, all would get the first one's limits.
+        axes.sharey(grid[0])
     styles = _looks(curves, study, points)
     names = _category_names(curves.table[spec.x])
     handles: dict[str, Any] = {}
@@ -41,8 +43,6 @@ def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
                 handles[name] = _draw_marks(axes, curves, of_curve, styles[name], names, shift)
         _label(axes, curves, names)
         axes.set_title(plain(title, width=30 if count > 2 else 44))
-        if axes is not grid[0]:
-            axes.sharey(grid[0])
     for axis in (axis for axes in grid for axis in (axes.xaxis, axes.yaxis)):
         if axis.get_scale() == "log":
             space_log_ticks(axis)
@@ -118,7 +118,7 @@ def _draw_marks(
     x = [names.index(_category(point[spec.x])) + shift for point in points]
     y, low, high = _numbers(points, spec.y, "low", "high")
     axes.vlines(x, low, high, color=style["color"], linewidth=0.8)
-    (marks,) = axes.plot(x, y, **style | {"linestyle": ""})
+    (marks,) = axes.plot(x, y, linestyle="", color=style["color"], marker=style["marker"])
     return marks
 
 
