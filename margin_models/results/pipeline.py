@@ -79,6 +79,15 @@ class Borrowed(AfterSteps):
             return self.labels[places_of(self.estimator.predict(self._rows(X)), list(self.labels))]
         return super().predict(X)
 
+    @property
+    def threshold_probability(self) -> float | None:
+        """Where an estimator has both scores and probabilities, nothing says how they are related."""
+        if not self.gives_probabilities:
+            return super().threshold_probability
+        if self.multiclass or hasattr(self.estimator, "decision_function"):
+            return None
+        return float(np.clip(self.threshold, 0, 1))
+
     def predict_proba(self, X: Any) -> Array:
         if not self.gives_probabilities:
             return super().predict_proba(X)

@@ -57,6 +57,7 @@ def test_every_figure_that_applies_is_a_file_and_in_the_page(report):
         "margins",
         "coefficients",
         "roc",
+        "precision_recall",
         "confusion",
         "calibration",
     }

@@ -134,3 +134,19 @@ def test_a_list_stands_for_a_tuple_and_nan_leaves_the_rows_json():
 def test_a_fit_that_fails_costs_one_row():
     study = mm.run({"data": DATA, "steps": [{"name": "PCA", "n_components": [2, 99]}], "select": {}})
     assert [(row.status, row.selected) for row in study.rows] == [("optimal", True), ("failed", False)]
+
+
+def test_the_probability_at_an_estimators_threshold_is_its_own():
+    models = [
+        {"name": "forest", "estimator": RandomForestClassifier(10)},
+        {"name": "boosted", "estimator": "GradientBoostingClassifier", "params": {"n_estimators": 5}},
+    ]
+    study = mm.run(
+        {"data": DATA, "models": models, "select": {"folds": 3, "threshold": {"sensitivity": 0.8}}}
+    )
+    (best,) = study.best.values()
+    forest = best["forest"]
+    is_above = forest.predict_proba(X)[:, 1] > forest.threshold_probability
+    np.testing.assert_array_equal(forest.predict(X) == 1, is_above)
+    assert forest.threshold_probability == forest.threshold != 0.5
+    assert best["boosted"].threshold_probability is None

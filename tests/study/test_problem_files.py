@@ -189,3 +189,25 @@ def test_init_writes_a_file_that_runs_and_never_replaces_one(cli, write, tmp_pat
     assert cli("init", data, "--ignore", "x0", "--out", file).status == 0
     assert mm.run(file).selected["my data: #1"]._classifier.feature_names == ("x1", "x2", "x3")
     assert cli("init", "--out", file).status == 2
+
+
+@pytest.mark.parametrize(
+    ("sizes", "flags", "positive", "metric"),
+    [
+        ({"ill": 12, "well": 60}, [], "ill", "roc_auc"),
+        ({0: 12, 1: 60}, [], 0, "roc_auc"),
+        ({"ill": 12, "well": 60}, ["--positive", "well"], "well", "roc_auc"),
+        ({"ill": 30, "well": 40}, [], "well", "accuracy"),
+        ({"a": 10, "b": 30, "c": 30}, [], None, "balanced_accuracy"),
+    ],
+)
+def test_init_suits_imbalanced_classes(cli, write, tmp_path, sizes, flags, positive, metric):
+    labels = [label for label, size in sizes.items() for _ in range(size)]
+    rows = "".join(f"{row % 7},{row / 9},{label}\n" for row, label in enumerate(labels))
+    assert (
+        cli("init", write("rows.csv", f"u,v,class\n{rows}"), *flags, "--out", tmp_path / "p.yaml").status == 0
+    )
+    study = mm.run(tmp_path / "p.yaml")
+    assert study.about["select"]["metric"] == metric
+    assert study._datasets["rows"].positive == positive
+    assert (study.selected["rows"].threshold != 0) == (metric == "roc_auc")

@@ -3,25 +3,11 @@
 import numpy as np
 
 from ...numerics.arrays import Array
-from ...plumbing.canvas import (
-    FAINT,
-    MOST_PANELS,
-    Plot,
-    add_legend,
-    cut_short,
-    panels,
-    plain,
-)
+from ...plumbing.canvas import FAINT, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
 from ..labels import Labels
-from .held_out import (
-    against_the_rest,
-    every_prediction,
-    has_seeds,
-    held_out_panels,
-    on_the_rows,
-)
+from .held_out import TwoClasses, against_the_rest, every_prediction, has_seeds, held_out_panels, on_the_rows
 from .palette import model_looks
 
 _BINS = 10
@@ -46,15 +32,24 @@ def calibration(study: Study, labels: Labels) -> Plot | None:
         f"Calibration of the models that give probabilities, in {_BINS} bins of about equally many rows."
     )
     if any(len(said.labels) > 2 for said in every_prediction(shown)):
-        caption += " Each row counts once for each class."
+        caption += " Of many classes, each row counts with its likeliest one."
     if has_seeds(shown):
         caption += " The seeds are taken together."
     return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
 
 
+def _forecasts(said: Predictions) -> TwoClasses:
+    """Were every one of many classes counted, the unlikely ones would fill all the bins but the last."""
+    probabilities = np.asarray(said.probabilities)
+    first, *others = against_the_rest(said, probabilities)
+    if not others:
+        return first
+    return TwoClasses(said.y == probabilities.argmax(axis=1), probabilities.max(axis=1), first.weights)
+
+
 def _reliability(seeds: list[Predictions]) -> tuple[Array, Array]:
     """Each bin's mean probability, and its share of positive rows."""
-    parts = [part for said in seeds for part in against_the_rest(said, np.asarray(said.probabilities))]
+    parts = list(map(_forecasts, seeds))
     is_positive, probabilities, weights = map(np.concatenate, zip(*parts, strict=True))
     edges = np.quantile(probabilities, np.linspace(0, 1, _BINS + 1))
     bins = np.searchsorted(edges[1:-1], probabilities)

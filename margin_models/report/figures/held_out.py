@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Array
-from ...plumbing.canvas import (
-    MOST_PANELS,
-)
+from ...plumbing.canvas import MOST_PANELS
 from ...study.overview.cases import cases_of
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
