@@ -8,6 +8,7 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
+      - Compare models on your own table: guides/models.md
       - Try a formulation of your own: guides/own-formulation.md
       - Compare solvers: guides/solvers.md
       - Run a paper's experiments: guides/experiments.md

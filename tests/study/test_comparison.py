@@ -216,7 +216,15 @@ def test_the_example_script_runs(capsys):
 def test_a_loaded_study_has_the_figures_that_are_drawn_from_its_rows_and_comparison(written):
     study, folder, _ = written
     loaded = mm.load_study(folder / "results.json")
-    need_more = {"roc", "confusion", "calibration", "convergence", "boundaries", "coefficients"}
+    need_more = {
+        "roc",
+        "precision_recall",
+        "confusion",
+        "calibration",
+        "convergence",
+        "boundaries",
+        "coefficients",
+    }
     assert loaded.figures.keys() == study.figures.keys() - need_more
     ours, theirs = (each.figures["selection"].axes[0].lines[0].get_xydata() for each in (loaded, study))
     assert ours.tolist() == theirs.tolist()

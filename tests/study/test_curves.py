@@ -31,7 +31,7 @@ def test_seeds_are_averaged_over_each_models_best_row(tmp_path):
 
 def test_any_other_axis_makes_panels():
     study = mm.run(PAPER)
-    assert [axes.get_title() for axes in study.figures["noise"].axes] == ["C=0.01", "C=1"]
+    assert [axes.get_title() for axes in study.figures["noise"].axes] == ["C = 0.01", "C = 1"]
     assert len(study.tables["noise"]) == 6
 
 

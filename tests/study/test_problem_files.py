@@ -210,4 +210,4 @@ def test_init_suits_imbalanced_classes(cli, write, tmp_path, sizes, flags, posit
     study = mm.run(tmp_path / "p.yaml")
     assert study.about["select"]["metric"] == metric
     assert study._datasets["rows"].positive == positive
-    assert (study.selected["rows"].threshold != 0) == (metric == "roc_auc")
+    assert bool(study.selected["rows"].threshold) == (metric == "roc_auc")

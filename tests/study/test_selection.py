@@ -97,8 +97,8 @@ def test_choosing_an_uncertified_row_over_a_certified_one_draws_a_warning(monkey
     study = mm.run(problem)
     assert [(row.status, row.selected) for row in study.rows] == [("optimal", False), ("uncertified", True)]
     assert [warning for warning in study.warnings if "uncertified" in warning] == [
-        "moons: a row of curved with an uncertified fit is selected over certified rows",
-        "moons: on an outer fold, a row of curved with an uncertified fit is chosen over certified rows",
+        "moons: a setting of curved with an uncertified fit is selected over certified ones",
+        "moons: on an outer fold, a setting of curved with an uncertified fit is chosen over certified ones",
     ]
 
 

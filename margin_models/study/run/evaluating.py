@@ -105,8 +105,8 @@ class _Tuning:
             trial.choice = best_of(settings, self.select)
             if trial.choice and beats_a_certified_row(trial.choice, settings):
                 self.warnings.append(
-                    f"on an outer fold, a row of {trial.choice.model} with an uncertified fit "
-                    "is chosen over certified rows"
+                    f"on an outer fold, a setting of {trial.choice.model} with an uncertified fit "
+                    "is chosen over certified ones"
                 )
         self._choose_thresholds(trials)
 

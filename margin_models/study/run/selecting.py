@@ -85,7 +85,7 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
     if not chosen.trusted:
         warnings.append("the selection rests on fits that are not certified")
     elif passed_over:
-        warnings.append(f"{passed_over} rows with a fit that is not certified could not be selected")
+        warnings.append(f"{passed_over} settings with a fit that is not certified could not be selected")
     # Under the one-standard-error rule the winner need not be its own model's choice.
     bests = {name: best_of(of_model, select) for name, of_model in by_model.items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
@@ -93,7 +93,9 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
         rivals = settings if best is chosen else by_model[best.model]
         if beats_a_certified_row(best, rivals):
             honour = "selected" if best is chosen else "kept as its best"
-            warnings.append(f"a row of {best.model} with an uncertified fit is {honour} over certified rows")
+            warnings.append(
+                f"a setting of {best.model} with an uncertified fit is {honour} over certified ones"
+            )
     return kept, Selected(warnings=warnings)
 
 
