@@ -7,13 +7,13 @@ data:
   test: 0.5
   train_size: 100
   seed: {from: 0, to: 4}
-  label_noise: [0, 0.1, 0.2, 0.3]
+  label_noise: [0, 0.15, 0.3]
 models:
   - {name: robust SVM, formulation: robust.py:robust_svm, params: {radius: [0.1, 0.4], flip_cost: 10}}
   - {name: SVM, formulation: soft_margin, C: [0.01, 0.1, 1]}
-  - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 30, max_depth: [2, 8]}}
+  - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 20, max_depth: [2, 8]}}
 select: {folds: 3}
-metrics: [roc_auc, robust.py:worst_recall]
+metrics: [robust.py:worst_recall]
 figures:
   - {name: accuracy, x: label_noise, y: test_accuracy, by: name}
   - {name: recall, x: label_noise, y: test_worst_recall, by: name}

@@ -184,7 +184,7 @@ def test_a_study_of_estimators_alone_counts_no_certificates():
 
 
 def test_seeds_are_summarised_and_not_listed():
-    data = {"generate": "moons", "test": 0.5, "seed": [0, 1, 2], "label_noise": [0, 0.2]}
+    data = {"generate": "moons", "test": 0.5, "train_size": 50, "seed": [0, 1, 2], "label_noise": [0, 0.2]}
     study = mm.run({"data": data, "formulation": ["soft_margin", "logistic"], "select": {"folds": 2}})
     assert len(findings(study).answer) <= 3
     scores = [r.score for r in study.holdout if r.name == "logistic" and "label_noise=0.2" in r.data]

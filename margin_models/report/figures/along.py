@@ -1,5 +1,6 @@
 """What the figures along C or λ share: their axis, and their curves' names."""
 
+import math
 from collections.abc import Callable
 
 from matplotlib.axes import Axes
@@ -29,7 +30,7 @@ def label_axis(axes: Axes, study: Study, rows: list[Row]) -> None:
     positions = [position(study, row) for row in rows]
     if max(map(abs, positions)) > _DEEP:
         axes.set_xscale("symlog", linthresh=1)
-        axes.xaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+        axes.set_xticks(_few_powers_of_ten(min(positions), max(positions)))
         axes.set_xlabel(rf"$\log_{{10}} {name}$")
         return
     if max(positions) - min(positions) < 2:  # Too few powers of ten would fall within it.
@@ -42,12 +43,21 @@ def label_axis(axes: Axes, study: Study, rows: list[Row]) -> None:
     axes.set_xlabel(name if name == "C" else f"${name}$")
 
 
+def _few_powers_of_ten(low: float, high: float) -> list[float]:
+    """With their negatives and 0. Labels at every power would touch."""
+    decades = int(math.log10(max(-low, high)))
+    powers = [10.0**exponent for exponent in range(decades, 0, -math.ceil(decades / 3))]
+    return [tick for tick in sorted([0, *powers, *(-power for power in powers)]) if low <= tick <= high]
+
+
 def briefly(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], str]:
-    """A model that has but one curve gives it its name."""
+    """A model that has but one curve gives it its name, if that is the shorter."""
     has_one_curve = {
         model: len(set(map(name_of, its_rows))) == 1 for model, its_rows in grouped(rows, model_of).items()
     }
-    return lambda row: model_of(row) if has_one_curve[model_of(row)] else name_of(row)
+    return lambda row: (
+        min(model_of(row), name_of(row), key=len) if has_one_curve[model_of(row)] else name_of(row)
+    )
 
 
 def over_the_seeds(study: Study) -> str:

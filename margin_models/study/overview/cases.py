@@ -54,8 +54,14 @@ def source_of(data: Mapping[str, Any]) -> str:
 
 
 def cases_of(study: Finished) -> list[Case]:
+    """A condition leaves out what all have in common."""
     alike = grouped(study.about["data"], lambda data: (source_of(data), data.get("condition", "")))
-    return [Case(*key, tuple(data["name"] for data in seeds)) for key, seeds in alike.items()]
+    common = set.intersection(*(set(condition.split(", ")) for _, condition in alike))
+    cases = []
+    for (source, condition), seeds in alike.items():
+        telling = ", ".join(part for part in condition.split(", ") if part not in common)
+        cases.append(Case(source, telling, tuple(data["name"] for data in seeds)))
+    return cases
 
 
 def cases_by_variant(study: Finished) -> dict[str, Case]:
