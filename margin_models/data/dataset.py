@@ -128,6 +128,11 @@ class Dataset:
         """Of each label among the classes. Of two, 1 is the positive."""
         return places_of(y, self._labels)
 
+    @cached_property
+    def _test_places(self) -> Array:
+        assert self.y_test is not None
+        return self._places(self.y_test)
+
     def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
         """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
         whole = replace(self, X=self.X[:, train]) if square else self

@@ -5,12 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+class _Pool(NamedTuple):
+    executor: ThreadPoolExecutor
+    threads: int
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 
 @cache
@@ -21,45 +27,42 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-@contextmanager
-def own_threads() -> Iterator[None]:
+def own_threads() -> AbstractContextManager[None]:
     """Hand BLAS's threads over to `in_parallel`.
 
     Between the many small products of a solve, idle BLAS threads spin and starve the elementwise work.
     Taking their count also respects whatever limit the user or a parallel study has set.
     """
-    if _pool.get() is not None:
-        yield
-        return
+    return _with_a_pool() if _pool.get() is None else nullcontext()
+
+
+@contextmanager
+def _with_a_pool() -> Iterator[None]:
     # Some solvers bundle a BLAS that has only one thread.
     count = max((library.num_threads for library in _blas().lib_controllers), default=1)
-    if count == 1:
-        yield
-        return
-    pool = ThreadPoolExecutor(count)
-    token = _pool.set((pool, count))
+    executor = ThreadPoolExecutor(count)  # It starts no thread until it has work.
+    token = _pool.set(_Pool(executor, count))
     try:
-        with _blas().limit(limits=1):
+        with _blas().limit(limits=1) if count > 1 else nullcontext():
             yield
     finally:
         _pool.reset(token)
-        pool.shutdown(cancel_futures=True)
+        executor.shutdown(cancel_futures=True)
 
 
 def blas_threads() -> AbstractContextManager[object]:
     """Lend them back, for one large factorisation."""
-    return nullcontext() if _pool.get() is None else _blas().limit(limits=thread_count())
+    return _blas().limit(limits=thread_count()) if thread_count() > 1 else nullcontext()
 
 
 def thread_count() -> int:
     pool = _pool.get()
-    return 1 if pool is None else pool[1]
+    return 1 if pool is None else pool.threads
 
 
 def in_parallel(work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
     """`work` on each piece, in order. It is parallel inside `own_threads`, and serial elsewhere."""
     pool = _pool.get()
-    if pool is None or len(pieces) < 2:
+    if pool is None or pool.threads == 1 or len(pieces) < 2:
         return map(work, pieces)
-    executor, _ = pool
-    return executor.map(work, pieces)
+    return pool.executor.map(work, pieces)

@@ -204,6 +204,13 @@ class HeldKernel(KernelFeatures):
     def score_columns(self, U: Array) -> Array:
         return self.K @ U
 
+    def bounded_scores_of_each(self, vectors: Array) -> tuple[Array, Array]:
+        """`bounded_scores` for each row of `vectors`, where the matrix has no defect."""
+        mass, of_entries = self._scales @ np.abs(vectors).T
+        of_sums = ROUNDOFF * (self.n + SPARE_ROUNDINGS) * mass
+        rounding = np.transpose([of_sums + of_entries, mass]) @ self._scales
+        return vectors @ self.K.T, rounding + UNDERFLOW
+
     def less(self, row: int) -> "HeldKernel":
         """A copy without one row. Four slices are many times faster than lists of rows and columns."""
         K = np.empty((self.n - 1, self.n - 1))

@@ -43,7 +43,7 @@ def _batches(jobs: Sequence[Job], workers: int) -> Iterator[list[int]]:
     """Runs of jobs on one data set. They shorten towards the end, so that the workers finish together."""
     batch: list[int] = []
     for number, (task, _) in enumerate(jobs):
-        size = min((len(jobs) - number) // (8 * workers), _MOST_BATCHED)
+        size = min((len(jobs) - number) // (3 * workers), _MOST_BATCHED)
         first = jobs[batch[0]][0] if batch else task
         may_join = len(batch) < size and first.data == task.data and may_batch(first) and may_batch(task)
         if batch and not may_join:

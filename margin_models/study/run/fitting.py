@@ -27,6 +27,7 @@ from .estimating import estimator_outcome
 from .keeping import kept, trained_model
 from .leaving_out import all_rows, shares_one_problem
 from .measuring import add_scores, fold_outcome
+from .small_folds import outcomes_together
 from .split import prepared_rows
 
 # What is kept of each row for the figures.
@@ -139,14 +140,20 @@ class _PathFit:
         self.test_kernel: Array | None = None  # against the training rows
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
-        if self.task.repeats is None:
-            for model, regularisation, solved in self._solves():
-                yield solved.place, self._outcome(model, regularisation, solved)
+        task = self.task
+        if task.repeats is not None:
+            yield from self._with_median_times(task.repeats)
             return
+        model, regularisations = self._built(self.spec, task.grid, task.values)
+        if together := outcomes_together(task, self.split, model, regularisations):
+            yield from together.items()  # `outcomes` asks again for any that are left.
+            return
+        for solved in results_along(model, regularisations, task.backend, task.settings):
+            yield solved.place, self._outcome(model, regularisations[solved.place], solved)
+
+    def _with_median_times(self, repeats: int) -> Iterator[tuple[int, Outcome]]:
         first = list(self._solves())
-        times = [
-            [result_fields(solved.result) for *_, solved in self._solves()] for _ in range(self.task.repeats)
-        ]
+        times = [[result_fields(solved.result) for *_, solved in self._solves()] for _ in range(repeats)]
         for (model, regularisation, solved), *runs in zip(first, *times, strict=True):
             outcome = self._outcome(model, regularisation, solved)
             outcome["row"] |= {name: statistics.median(run[name] for run in runs) for name in TIMES}

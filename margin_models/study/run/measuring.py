@@ -16,17 +16,19 @@ from ..tasks import Outcome, Task
 
 def fold_outcome(task: Task, result: Result, rows: Dataset, scores: Array | None) -> Outcome:
     """`scores` are those of the test rows, and None if there is no classifier."""
-    fold = task.fold or task.outer
-    assert fold is not None
-    row = {"status": result.status}
     if scores is None:
-        return {"row": row | {"message": result.message}}
+        return {"row": {"status": result.status, "message": result.message}}
     if task.threshold is not None:
         result = result._with_classifier(threshold=task.threshold)
-    said = Predictions.by(result, rows, scores)
-    outcome: Outcome = {"row": row} | _measured(fold.metrics, said)
+    return outcome_of_predictions(task, result.status, Predictions.by(result, rows, scores))
+
+
+def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcome:
+    fold = task.fold or task.outer
+    assert fold is not None
+    outcome: Outcome = {"row": {"status": status}} | _measured(fold.metrics, said)
     if task.keep_scores or fold.folds == LOO:
-        outcome |= {"held_out": scores.tolist(), "predicted": said.predicted.tolist()}
+        outcome |= {"held_out": said.scores.tolist(), "predicted": said.predicted.tolist()}
         if said.log_probabilities is not None:
             outcome["log_probabilities"] = said.log_probabilities.tolist()
     return outcome

@@ -13,7 +13,10 @@ from .predictions import Predictions
 
 
 def accuracy(said: Predictions) -> float:
-    return float(np.average(said.predicted == said.y, weights=said.weights))
+    is_right = said.predicted == said.y
+    if said.weights is None:
+        return np.count_nonzero(is_right) / len(is_right)
+    return float(np.average(is_right, weights=said.weights))
 
 
 def balanced_accuracy(said: Predictions) -> float:

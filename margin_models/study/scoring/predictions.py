@@ -39,13 +39,12 @@ class Predictions:
 
     @classmethod
     def of_test_rows(cls, data: Dataset, **answers: Any) -> "Predictions":
-        assert data.y_test is not None
         truth: dict[str, Any] = {
             "weights": data._test_weights,
             "groups": data._test_groups,
             "columns": data.columns_test,
         }
-        return cls(labels_of(data), data._places(data.y_test), **truth | answers)
+        return cls(labels_of(data), data._test_places, **truth | answers)
 
     @classmethod
     def by(cls, result: Result, data: Dataset, scores: Array | None = None) -> "Predictions":
