@@ -1,18 +1,14 @@
 """What has no peer: how our own time and memory grow.
 
-MARGIN_MODELS_DATA=folder python problems/benchmarks/costs.py [warm growth memory loading]
+MARGIN_MODELS_DATA=folder python problems/benchmarks/costs.py [warm growth memory]
 """
 
 import tracemalloc
 from functools import partial
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from jobs import FOLDS, GUIDE_C, GUIDE_GAMMA, left_out, load, main, once, run, thrice, warm_up
-from sklearn.datasets import dump_svmlight_file
+from jobs import FOLDS, GUIDE_C, GUIDE_GAMMA, left_out, load, main, run, thrice, warm_up
 from sklearn.preprocessing import MinMaxScaler
 from summary import settings
 
@@ -76,22 +72,5 @@ def memory():
         tracemalloc.stop()
 
 
-def loading():
-    for rows in (100_000, 1_000_000):
-        X = np.random.default_rng(0).normal(size=(rows, 20))
-        frame = pd.DataFrame(X).add_prefix("x").assign(label=(X[:, 0] > 0).astype(int))
-        with TemporaryDirectory() as folder:
-            csv, libsvm, arff, parquet = files = [
-                Path(folder, f"rows.{ending}") for ending in ("csv", "libsvm", "arff", "parquet")
-            ]
-            frame.to_csv(csv, index=False)
-            frame.to_parquet(parquet)
-            dump_svmlight_file(X, frame.label, str(libsvm), zero_based=False)
-            attributes = "".join(f"@attribute {name} numeric\n" for name in frame.columns[:-1])
-            header = f"@relation rows\n{attributes}@attribute label {{0,1}}\n@data\n"
-            arff.write_text(header + csv.read_text().partition("\n")[2])
-            print(rows, *(f"{file.suffix} {once(partial(mm.load, file))[1]:.2f} s" for file in files))
-
-
 if __name__ == "__main__":
-    main(warm, growth, memory, loading)
+    main(warm, growth, memory)
