@@ -307,9 +307,9 @@ def read_whole(options: DataOptions) -> Dataset:
     gaps = rows_with_gaps(rows, columns, numbers[sides >= 0], may_drop=options.missing == "drop")
     usable = (complete_rows(X) | bool(imputation)) & ~gaps[numbers]
     kept = usable & (sides >= 0)
-    if dropped := int(np.sum(~usable | pd.isna(labels))):
+    if dropped := int(np.sum(~usable) + pd.isna(labels[usable & ~kept]).sum()):
         notes.append(f"dropped {dropped:,} rows with a missing cell")
-    if len(set(sides[kept])) < len(layout.sides):
+    if not np.bincount(sides[kept], minlength=len(layout.sides)).all():
         raise rows.error("a class has no row left without the rows that have a missing cell. Try `ignore`.")
     if not kept.all():
         X = X[kept]

@@ -17,12 +17,13 @@ import numpy as np
 
 from ...errors import InputError
 from ...numerics.arrays import blocks
+from ...numerics.threads import in_parallel, own_threads
 from ..options import DataOptions
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ADVICE = "Give its encoding, as in `encoding: cp1252` or `encoding: utf-16`, or save it as UTF-8 text."
 _HEAD_LINES = 300
-_BYTES_IN_CACHE = 1 << 18
+_BYTES_IN_CACHE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,12 @@ class Text:
     def count(self, character: str) -> int:
         """Of an ASCII character, up to the end of the last line. NumPy is faster at it than `bytes.count`."""
         codes = np.frombuffer(self.content, np.uint8)
-        parts = blocks(self._end, _BYTES_IN_CACHE)
-        return sum(int(np.count_nonzero(codes[part] == ord(character))) for part in parts)
+
+        def count_in(part: slice) -> int:
+            return int(np.count_nonzero(codes[part] == ord(character)))
+
+        with own_threads():
+            return sum(in_parallel(count_in, blocks(self._end, _BYTES_IN_CACHE)))
 
 
 def read_text(file: Path, options: DataOptions) -> tuple[Text, str]:

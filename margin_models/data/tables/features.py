@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ...errors import listing
 from ...numerics.arrays import Array, Matrix, blocks, dense, widened
+from ...numerics.threads import in_parallel, own_threads
 from ...plumbing.limits import require_dense_fits
 from ...problem.labels import in_order
 from ..layout import Feature, Layout
@@ -19,7 +20,7 @@ from .amounts import as_amount
 from .rows import FileRows, SparseRows, Table
 from .suspects import are_dates, is_date, is_id
 
-_ROWS_IN_CACHE = 2048
+_ROWS_IN_CACHE = 4096
 _LABEL_WORDS = " A word such as NA counts as missing unless `classes` lists it."
 
 
@@ -129,10 +130,7 @@ def dense_matrix(
             notes.append(
                 f"{table.describe(column)} has values that training lacks: {listing(unseen, most=3)}"
             )
-    # Written a whole column at a time, each row of X would be fetched from memory once for each column.
-    for rows in blocks(len(X), _ROWS_IN_CACHE):
-        for start, values in numeric.items():
-            X[rows, start] = values[rows]
+    _fill_columns(X, numeric)
     if refuse_gaps and (gaps := np.isnan(X)).any():
         row, place = divmod(int(np.argmax(gaps)), X.shape[1])
         column = columns[np.searchsorted(starts, place, side="right") - 1]
@@ -150,6 +148,17 @@ def missing_advice(what: str, rows: int) -> str:
     return (
         f"the {what} is missing{others}. Fill it in, or set `missing: drop` to leave such rows out{imputing}."
     )
+
+
+def _fill_columns(X: Array, by_place: dict[int, Array]) -> None:
+    """Written a whole column at a time, each row of X would be fetched from memory once for each column."""
+
+    def fill(rows: slice) -> None:
+        for place, values in by_place.items():
+            X[rows, place] = values[rows]
+
+    with own_threads():
+        list(in_parallel(fill, blocks(len(X), _ROWS_IN_CACHE)))
 
 
 def _numbers(table: Table, column: int) -> cells.Numbers:

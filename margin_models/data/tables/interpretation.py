@@ -89,8 +89,11 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
         hint = partial(classes.likely_label_column, table, columns, options)
         sides = classes.choose_sides(table, labels, options, where, hint, named=options.label is not None)
     refuse_missing_labels(table, labels, options, where)
-    layout = Layout(sides=sides, other_labels=_others(labels, sides), n_features=0, reading=table.reading)
-    wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
+    others = _others(labels, sides) if options.classes else ()
+    layout = Layout(sides=sides, other_labels=others, n_features=0, reading=table.reading)
+    wanted = np.ones(len(labels), bool)
+    if others:
+        wanted = (classes.sides_of(labels, layout) >= 0) | pd.isna(labels)
     groups_and_weights = {key: values[wanted] for key, values in per_row(table, options).items()}
     table = table.take(wanted)
     labels = labels[wanted]

@@ -6,6 +6,7 @@ Each executor calls `deliver(job, position, outcome)` once for every value of ev
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ...data import Dataset
 from ...plumbing.worker import RemoteObject
@@ -55,22 +56,20 @@ def _batches(jobs: Sequence[Job], workers: int) -> Iterator[list[int]]:
 
 
 class LocalWorkers(Executor):
-    """joblib's threads each drive one process. With its own process pool, one crash would end all of them."""
+    """Each thread drives one process. In a pool of processes, one crash would end all of them."""
 
     def __init__(self, count: int) -> None:
         import joblib
 
         self.count = joblib.effective_n_jobs(count)
         self.parallel = self.count > 1
-        self.pool = joblib.Parallel(self.count, backend="threading", batch_size=1).__enter__()
+        self.pool = ThreadPoolExecutor(self.count)
         self.threads = max(joblib.cpu_count() // self.count, 1) if self.parallel else None
         self.workers: dict[int, RemoteObject] = {}
         self.lock = threading.Lock()
         self.closed = False
 
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
-        import joblib
-
         def work(batch: list[int]) -> None:
             with self.lock:
                 if self.closed:
@@ -87,7 +86,11 @@ class LocalWorkers(Executor):
                     deliver(batch[place], position, outcome)
 
         try:
-            self.pool(joblib.delayed(work)(batch) for batch in _batches(jobs, self.count))
+            pending = {self.pool.submit(work, batch) for batch in _batches(jobs, self.count)}
+            while pending:  # On Windows, a wait without a timeout is deaf to Ctrl-C.
+                done, pending = wait(pending, timeout=1, return_when=FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         except BaseException:
             with self.lock:
                 self.closed = True
@@ -97,4 +100,4 @@ class LocalWorkers(Executor):
 
     def close(self) -> None:
         self.workers.clear()
-        self.pool.__exit__(None, None, None)
+        self.pool.shutdown(wait=False, cancel_futures=True)
