@@ -98,7 +98,7 @@ class RemoteObject:
             raise WorkerDied("It was abandoned.")
         if self.executor is None:
             self.executor = _executor(self.variables)
-            self._ask(_catch_up, sys.path)
+            self._ask(partial(_catch_up, os.getcwd()), sys.path)
             self._ask(_hold, self.make)
 
     def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
@@ -155,8 +155,9 @@ def is_users_file(file: str) -> bool:
     return not (installed or file.startswith(_FIXED_FOLDERS))
 
 
-def _catch_up(path: list[str]) -> None:
-    """A worker that has waited must not keep code which the caller has edited since."""
+def _catch_up(folder: str, path: list[str]) -> None:
+    """While a worker waited, the caller may have moved to another folder, or edited its code."""
+    os.chdir(folder)
     sys.path[:] = path
     sys.dont_write_bytecode = True
     invalidate_caches()

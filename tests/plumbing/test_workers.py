@@ -9,6 +9,8 @@ import threading
 import time
 import tomllib
 from contextlib import suppress
+from functools import partial
+from importlib import import_module
 
 import psutil
 import pytest
@@ -113,3 +115,13 @@ def test_a_worker_outlives_the_thread_that_started_it_and_its_guard_ends_with_it
 def test_psutil_is_installed_with_us_since_loky_kills_by_it():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert any(re.fullmatch(r"psutil>=[\d.]+", requirement) for requirement in project["dependencies"])
+
+
+def test_a_worker_that_is_used_again_follows_the_caller_to_another_folder(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        (tmp_path / name / f"{name}.txt").touch()
+        worker = RemoteObject(partial(import_module, "os"))
+        assert worker.call("listdir", ".") == [f"{name}.txt"]
+        del worker
