@@ -197,3 +197,11 @@ def test_many_classes_are_calibrated_by_the_likeliest():
     study = mm.run({"data": {"builtin": "iris"}, "formulation": "logistic", "evaluate": {"folds": 3}})
     probabilities = study.figures["calibration"].axes[0].lines[0].get_xdata()
     assert probabilities.min() > 1 / 3
+
+
+def test_a_warning_for_several_data_sets_is_given_once():
+    data = [{"generate": {"name": "separable", "margin": 3, "seed": n}, "name": f"set {n}"} for n in (1, 2)]
+    study = mm.run({"data": data, "C": [1, 10], "select": {"folds": 2}})
+    assert study.warnings == [
+        "set 1; set 2: the score is the same at every C of the grid, so the smallest is taken"
+    ]

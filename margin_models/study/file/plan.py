@@ -104,21 +104,22 @@ class Plan:
         return self.warnings_with([])
 
     def warnings_with(self, remarks: list[tuple[str, str]]) -> list[str]:
-        """What holds for several variants of one data set is said once."""
+        """What holds for several data sets, or several variants of one, is said once."""
         sources = grouped(self.variants.values(), lambda variant: variant.source)
         alike = grouped(
             dict.fromkeys([*self.remarks, *remarks]),
             lambda remark: (self.variants[remark[0]].source, remark[1]),
         )
-        warnings = list(dict.fromkeys(self.notes))
+        concerned: dict[str, list[str]] = {}
         for (source, text), [(name, _), *others] in alike.items():
             count = 1 + len(others)
             if count == len(sources[source]):
                 name = source
             elif others:
                 name = f"{source}, in {count} of its {len(sources[source])} variants"
-            warnings.append(f"{name}: {text}")
-        return warnings
+            concerned.setdefault(text, []).append(name)
+        warnings = [f"{'; '.join(names)}: {text}" for text, names in concerned.items()]
+        return [*dict.fromkeys(self.notes), *warnings]
 
 
 def make_plan(source: Source, allow_code: bool, runs_code: bool = True) -> Plan:
