@@ -205,3 +205,9 @@ def test_a_warning_for_several_data_sets_is_given_once():
     assert study.warnings == [
         "set 1; set 2: the score is the same at every C of the grid, so the smallest is taken"
     ]
+
+
+def test_fits_that_are_not_certified_are_counted_apart():
+    solvers = ["native", {"name": "subgradient"}]
+    study = mm.run({"data": {"generate": "moons"}, "solver": solvers, "max_iter": 100})
+    assert findings(study).answer[0] == "Of 2 fits, 1 is certified. The rest: 1 limit."

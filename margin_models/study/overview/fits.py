@@ -58,16 +58,22 @@ def tally(rows: list[Row]) -> str:
     return " ".join(sentences)
 
 
+def _counts(statuses: Counter[str]) -> str:
+    return joined(f"{count:,} {status}" for status, count in statuses.most_common())
+
+
 def _certified(rows: list[Row], noun: str) -> str:
     statuses = Counter(row.status for row in rows)
     certified = sum(count for status, count in statuses.items() if status in CERTIFIED)
     fits = counted(len(rows), noun)
     if len(statuses) > 1:
-        counts = joined(f"{count:,} {status}" for status, count in statuses.most_common())
         if certified == len(rows):
-            return f"All {fits} are certified: {counts}."
-        share = {0: "none is", 1: "1 is"}.get(certified, f"{certified:,} are")
-        return f"Of {fits}, {share} certified: {counts}."
+            return f"All {fits} are certified: {_counts(statuses)}."
+        others = _counts(Counter(row.status for row in rows if row.status not in CERTIFIED))
+        if not certified:
+            return f"None of the {fits} is certified: {others}."
+        share = "1 is" if certified == 1 else f"{certified:,} are"
+        return f"Of {fits}, {share} certified. The rest: {others}."
     (status,) = statuses
     if certified:
         return (
