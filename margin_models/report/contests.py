@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from statistics import geometric_mean, median
 
+from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.overview.grid import Cell, Grid, Heading, Line
-from ..study.overview.wording import counted, joined, number
+from ..study.overview.wording import joined, number
 from ..study.rows import Row, grouped, own_seconds, problem_of
 from ..study.study import Study
 from .columns import duration, error

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import counted
 from ..results.pipeline import can_be_saved
 from ..results.result import TRUSTED, Result
 from ..results.summary import estimates, feature_names, row_names
 from ..study.overview.cases import cases_by_variant, cases_of
 from ..study.overview.grid import Cell, Grid, Heading, Line
-from ..study.overview.wording import counted, number
+from ..study.overview.wording import number
 from ..study.rows import Record, grouped
 from ..study.run.keeping import has_result, trained_model
 from ..study.study import Study

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..errors import printable
+from ..errors import counted, printable
 from ..results.summary import as_html
 from .overview.answer import answer_on_models
 from .overview.cases import Finished, is_given_in_C
 from .overview.choices import decisions
 from .overview.fits import failure, tally
 from .overview.table import score_grid
-from .overview.wording import counted
 from .rows import fields_of
 
 _MOST_LINES = 60

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...errors import counted
 from ..overview.cases import Finished, source_of
-from ..overview.wording import counted, joined, sentence, written
+from ..overview.wording import joined, sentence, written
 from ..rows import grouped
 
 Data = dict[str, Any]  # an entry of `about["data"]`

@@ -9,7 +9,7 @@ from ..overview.verdicts import method_of
 from ..overview.wording import joined
 from ..scoring.comparison import LEVEL
 from ..scoring.folds import LOO
-from ..scoring.metrics import _RESAMPLES, title_of
+from ..scoring.metrics import RESAMPLES, title_of
 
 _MOST_METRICS = 30
 
@@ -114,6 +114,6 @@ def _test_scores(study: Finished) -> Iterator[str]:
     else:
         has_groups = {data["has_test_groups"] for data in study.about["data"] if data["test_rows"]}
         units = joined(("whole groups" if grouped else "rows" for grouped in sorted(has_groups)), "or")
-        yield f"{scored}, with 95% percentile intervals from {_RESAMPLES:,} bootstrap resamples of {units}."
+        yield f"{scored}, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples of {units}."
     if any(case.seeds > 1 for case in cases_of(study)):
         yield "Scores over several seeds are summarised by their mean and standard deviation."

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...backends import AUTO, BACKENDS
+from ...errors import counted
 from ...results.result import Status
 from ..overview.cases import Finished
 from ..overview.fits import failure, has_an_answer
-from ..overview.wording import counted, joined, number, written
+from ..overview.wording import joined, number, written
 from ..rows import Row, grouped
 
 _MOST_SOLVERS = 40

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from ...errors import counted
 from ..rows import Row, grouped
 from .cases import Case, Finished, cases_of, model_of
 from .choices import setting_of
@@ -18,7 +19,7 @@ from .scores import (
     shown,
 )
 from .verdicts import verdict, verdict_on_conditions
-from .wording import counted, joined
+from .wording import joined
 
 _MOST_NAMED_CASES = 6
 _MOST_TRENDS = 4

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from ...errors import counted
 from ...results.result import CERTIFIED, Status
 from ..rows import Row, grouped
 from .cases import model_of
-from .wording import counted, joined
+from .wording import joined
 
 _MOST_REASONS = 3
 

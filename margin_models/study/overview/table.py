@@ -1,10 +1,11 @@
 """The table of scores: models by metrics, or with several data sets or conditions, those by models."""
 
+from ...errors import counted
 from ..rows import grouped
 from .cases import Case, Finished, cases_of, model_of, models_of, short_titles
 from .grid import Cell, Grid, Heading, Line
 from .scores import BY_WORTH, EVALUATE, SELECT, TEST, Measure, Score, Scoreboard, scoreboard, shown
-from .wording import counted, joined
+from .wording import joined
 
 _GUESSING = "guessing"
 _SELECTED = "†"

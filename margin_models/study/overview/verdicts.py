@@ -3,11 +3,12 @@
 import itertools
 from typing import Any
 
+from ...errors import counted
 from ..scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
 from ..scoring.metrics import title_of
 from .cases import Finished, models_of
 from .grid import Cell, Grid, Heading, Line
-from .wording import counted, joined, number
+from .wording import joined, number
 
 Test = dict[str, Any]  # an entry of `study.tests`
 

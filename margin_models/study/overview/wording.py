@@ -23,10 +23,6 @@ def number(value: float | None, digits: int, log10: float | None = None) -> str:
     return f"{mantissa:.{min(digits, 4)}g}e{exponent}"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
-
-
 def joined(items: Iterable[object], word: str = "and", most: int = _MOST_LISTED) -> str:
     """As in "a, b and c", with each named once."""
     texts = list(dict.fromkeys(map(str, items)))

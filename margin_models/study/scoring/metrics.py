@@ -20,7 +20,7 @@ from .predictions import Predictions
 # What a user's function may name, besides the data's `columns`.
 ARGUMENTS = ("y", "predicted", "scores", "X", "result", "weights")
 _OF_ONE_FIT = {"X", "result"}
-_RESAMPLES = 1000
+RESAMPLES = 1000
 _INTERVAL = (0.025, 0.975)
 
 
@@ -74,7 +74,7 @@ class Metric:
         except Undefined:
             return None
 
-    def resampled(self, said: Predictions, count: int = _RESAMPLES) -> Array:
+    def resampled(self, said: Predictions, count: int = RESAMPLES) -> Array:
         """By the bootstrap. Undefined values are left out."""
         if not self.needs_one_fit:
             said = replace(said, X=None)  # Nothing else costs as much to resample.
@@ -86,7 +86,7 @@ class Metric:
         """The 95% percentile interval. There is none if most resamples fail to define the metric."""
         values = self.resampled(said)
         has_one_group = said.groups is not None and len(np.unique(said.groups)) == 1
-        if 2 * len(values) < _RESAMPLES or has_one_group:
+        if 2 * len(values) < RESAMPLES or has_one_group:
             return None, None
         low, high = np.quantile(values, _INTERVAL).tolist()
         return low, high
