@@ -20,6 +20,7 @@ from ...problem.risk import Risk
 from ..monitor import Monitor
 from .active_set import CONVERGED, CROWDED, UNFINISHED, lifted_block, pivot
 from .smo import smo
+from .turns import steps_before_pivoting, still_finding_free_rows
 
 MOST_NOISE = 0.01  # in the margins
 # Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.
@@ -92,11 +93,10 @@ class Block:
         opening_steps = 0 if self.dual.c.any() else n
         for _ in range(_MOST_TURNS):
             before = self._free_count()
-            share_of_pivoting = min(before**3 // (30 * n), 30 * n + before**2 // 4)
-            if self.by_smo(enough, steps=opening_steps + share_of_pivoting + 2):
+            if self.by_smo(enough, steps=opening_steps + steps_before_pivoting(before, n)):
                 return True
             free = self._free_count()
-            if free > 1.25 * before + 20:  # The free rows are still being found.
+            if still_finding_free_rows(before, free):
                 opening_steps = 0
             elif free > LARGEST_FACTOR:
                 return True

@@ -11,6 +11,7 @@ from ...numerics.compiled import add_rows, compiled
 from ...numerics.triangular import append_column
 from .active_set import RIDGE, pivot
 from .smo import smo
+from .turns import steps_before_pivoting, still_finding_free_rows
 
 _MOST_TURNS = 10
 _MOST_PRODUCTS = 1e8  # of the pivots at one C, which take some hundredths of a second
@@ -76,12 +77,12 @@ def _solve(
     count = _list_the_free(c, low, high, free)
     for _ in range(_MOST_TURNS):
         before = count
-        share_of_pivoting = min(before**3 // (30 * n), 30 * n + before**2 // 4)
-        if smo(K, shift, c, gradient, low, high, paired, enough, opening_steps + share_of_pivoting + 2):
+        steps = opening_steps + steps_before_pivoting(before, n)
+        if smo(K, shift, c, gradient, low, high, paired, enough, steps):
             return
         opening_steps = 0
         count = _list_the_free(c, low, high, free)
-        if count <= 1.25 * before + 20:  # Otherwise the free rows are still being found.
+        if not still_finding_free_rows(before, count):
             break
     lift = K[free[0], free[0]] if count else K[0, 0]
     lift = lift if paired else 0.0
