@@ -66,3 +66,9 @@ def in_parallel(work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
     if pool is None or pool.threads == 1 or len(pieces) < 2:
         return map(work, pieces)
     return pool.executor.map(work, pieces)
+
+
+def on_all_cores(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """`in_parallel` from outside a solve. Finding BLAS's threads is slow, so a single piece does without."""
+    with own_threads() if len(pieces) > 1 else nullcontext():
+        return list(in_parallel(work, pieces))

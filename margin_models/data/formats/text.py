@@ -17,7 +17,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...numerics.arrays import blocks
-from ...numerics.threads import in_parallel, own_threads
+from ...numerics.threads import on_all_cores
 from ..options import DataOptions
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -76,8 +76,7 @@ class Text:
         def count_in(part: slice) -> int:
             return int(np.count_nonzero(codes[part] == ord(character)))
 
-        with own_threads():
-            return sum(in_parallel(count_in, blocks(self._end, _BYTES_IN_CACHE)))
+        return sum(on_all_cores(count_in, blocks(self._end, _BYTES_IN_CACHE)))
 
 
 def read_text(file: Path, options: DataOptions) -> tuple[Text, str]:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...errors import listing
 from ...numerics.arrays import Array, Matrix, blocks, dense, widened
-from ...numerics.threads import in_parallel, own_threads
+from ...numerics.threads import on_all_cores
 from ...plumbing.limits import require_dense_fits
 from ...problem.labels import in_order
 from ..layout import Feature, Layout
@@ -157,8 +157,7 @@ def _fill_columns(X: Array, by_place: dict[int, Array]) -> None:
         for place, values in by_place.items():
             X[rows, place] = values[rows]
 
-    with own_threads():
-        list(in_parallel(fill, blocks(len(X), _ROWS_IN_CACHE)))
+    on_all_cores(fill, blocks(len(X), _ROWS_IN_CACHE))
 
 
 def _numbers(table: Table, column: int) -> cells.Numbers:
