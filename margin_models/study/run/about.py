@@ -15,11 +15,11 @@ from ..file.schema import GRID_KEYS, ModelEntry
 from ..file.settings import as_settings
 from ..file.variants import Variant
 from ..rows import grouped, kernel_fields
-from ..scoring.selection import SelectionPlan
+from ..scoring.folds import Folds
 from .store import hardware, versions
 
 
-def about(plan: Plan) -> dict[str, Any]:
+def about(plan: Plan, inner: dict[str, Folds]) -> dict[str, Any]:
     file = plan.inputs.file
     tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
     # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
@@ -31,9 +31,10 @@ def about(plan: Plan) -> dict[str, Any]:
             select["threshold"] = {"metric": rule.metric.name, "target": rule.target}
     if plan.evaluate:
         evaluate = as_settings(file.evaluate) | {"metrics": [metric.name for metric in plan.evaluate.metrics]}
+    pooled = {name for name, folds in inner.items() if plan.select and folds.pools(plan.select.metric)}
     return {
         "title": plan.title,
-        "data": [_described_data(variant, plan.select) for variant in plan.variants.values()],
+        "data": [_described_data(variant, name in pooled) for name, variant in plan.variants.items()],
         "files": [
             {"path": written, "found_at": str(found.resolve()), "sha256": fingerprint(found)}
             for written, found in plan.inputs.data_files.items()
@@ -51,7 +52,7 @@ def about(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _described_data(variant: Variant, select: SelectionPlan | None) -> dict[str, Any]:
+def _described_data(variant: Variant, select_pools: bool) -> dict[str, Any]:
     """`sha256` is that of the rows as they were read and divided. `files` has those of the files."""
     data = variant.data
     return {
@@ -62,7 +63,7 @@ def _described_data(variant: Variant, select: SelectionPlan | None) -> dict[str,
         "source": variant.source,
         "condition": variant.condition,
         "options": as_settings(variant.options),
-        "select_pools": select is not None and select.on(data).pools(select.metric),
+        "select_pools": select_pools,
         # `load` may have put noise on the rows, of which the study's options know nothing.
         "perturbation": asdict(data._origin[1] if data._origin else Perturbation()),
         **_counts(data._clean),
@@ -74,15 +75,14 @@ def _counts(data: Dataset) -> dict[str, Any]:
     labels = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
     sizes = np.bincount(data._places(labels), minlength=len(data._labels)).tolist()
     parts = [X for X in (data.X, data.X_test) if X is not None]
+    was_imputed = data._imputation and any(np.isnan(stored(X)).any() for X in parts)
     return {
         "training_rows": len(data.y),
         "test_rows": len(labels) - len(data.y),
         "features": data.X.shape[1],
         "classes": [[str(label), size] for label, size in zip(data._labels, sizes, strict=True)],
         "text_columns": len(data._layout.encoded_columns),
-        "imputed": data._imputation
-        if any(np.isnan(stored(X)).any() for X in parts if data._imputation)
-        else None,
+        "imputed": data._imputation if was_imputed else None,
         "scaled_beforehand": data._scaled,
         "groups": None if data.groups is None else len(np.unique(data.groups)),
         "has_test_groups": data._test_groups is not None,
@@ -98,10 +98,9 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
         models = [step.task.model for step in steps]
         kernels = (kernel_fields(model.kernel)["kernel"] for model in models)
         components = (component for model in models for component in model.components)
+        is_auto = any(step.has_auto_grid for step in steps)
         grids[name] = {
-            "given_in": "auto"
-            if any(step.has_auto_grid for step in steps)
-            else GRID_KEYS[steps[0].task.grid],
+            "given_in": "auto" if is_auto else GRID_KEYS[steps[0].task.grid],
             "kernels": list(dict.fromkeys(kernels)),
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,

@@ -32,8 +32,10 @@ Origin = tuple[int, float | None]  # of a row: the number of its step, and its v
 
 def carry_out(plan: Plan, solves: Solves) -> Study:
     grids = Grids()
-    study = Study([], [], about(plan), _datasets=plan.datasets)
-    run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study)
+    select = plan.select
+    inner = {name: select.on(data) for name, data in plan.datasets.items()} if select else {}
+    study = Study([], [], about(plan, inner), _datasets=plan.datasets)
+    run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study, inner)
     run.solve_rows()
     run.select()
     run.test()
@@ -55,18 +57,16 @@ class _Run:
     solves: Solves
     steps: list[Step]  # with their grids
     study: Study
+    inner: dict[str, Folds]  # the folds of `select`, by data set
     origins: list[Origin] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     remarks: list[tuple[str, str]] = field(default_factory=list)  # each with its data's name
     predictions: list[pd.DataFrame] = field(default_factory=list)
-    inner: dict[str, Folds] = field(default_factory=dict)  # the folds of `select`, by data set
 
     def _remark(self, data: Dataset, texts: list[str]) -> None:
         self.remarks += [(data.name, text) for text in texts]
 
     def solve_rows(self) -> None:
-        if select := self.plan.select:
-            self.inner = {name: select.on(data) for name, data in self.plan.datasets.items()}
         groups = list(map(self._jobs_of, self.steps))
         for number, solved in enumerate(self.solves.of_groups(groups)):
             step = self.steps[number]
