@@ -53,14 +53,15 @@ def confusion(study: Study, labels: Labels) -> Plot | None:
 def _matrix(axes: Axes, seeds: list[Predictions], colour: str) -> None:
     counts = np.sum([said.confusion for said in seeds], axis=0)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    axes.imshow(shares, cmap=shades_of(colour), vmin=0, vmax=1)
+    shades = shades_of(colour)
+    axes.imshow(shares, cmap=shades, vmin=0, vmax=1)
     axes.set(xlabel="predicted", ylabel="true")
     axes.grid(False)
     if len(counts) > _MOST_NAMED_CLASSES:
         axes.set(xticks=[], yticks=[])
         return
     for (true, predicted), count in np.ndenumerate(counts):
-        ink = ink_on(shades_of(colour)(shares[true, predicted]))
+        ink = ink_on(shades(shares[true, predicted]))
         text = f"{count:.0f}" if count >= 100 else f"{count:.3g}"
         axes.text(
             predicted, true, text, ha="center", va="center", color=ink, fontsize=8 if len(counts) < 6 else 6
