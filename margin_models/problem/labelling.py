@@ -129,8 +129,6 @@ class TwoClasses(Labelling):
         return np.minimum(alpha, ceiling)
 
     def balanced(self, alpha: Array) -> Array:
-        if abs(alpha.dot(self.y)) <= EPS * summed_sizes(alpha) < math.inf:  # Shrinking would do no better.
-            return alpha
         of_positives = alpha * (self.y > 0)
         of_negatives = alpha - of_positives
         plus = total(of_positives)[0]
