@@ -132,6 +132,10 @@ class Model(ABC):
         return None if self.loss is None else self.penalty.term.kink
 
     @property
+    def scores_are_log_odds(self) -> bool:
+        return self.loss is not None and self.loss.is_likelihood
+
+    @property
     def is_conic(self) -> bool:
         """Whether it is certified from its cvxpy text, having no dual of ours."""
         return True
@@ -185,8 +189,8 @@ class Model(ABC):
 
     @property
     def sign(self) -> int:
-        """−1 where the reported objective is maximised. A user's own `primal` is always minimised."""
-        return -1 if isinstance(self.problem.objective, cp.Maximize) and not self.written.lower_bound else 1
+        """−1 where the reported objective is maximised."""
+        return -1 if isinstance(self.problem.objective, cp.Maximize) else 1
 
     def centred_intercept(self, u: Array, b: Any) -> Any:
         """The caller's b, as a candidate must give it."""

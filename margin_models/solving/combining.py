@@ -178,7 +178,7 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
         numbers = np.unique(np.concatenate([rows[c != 0] for rows, c in used]))
         weights = np.array([np.bincount(rows, c, data.n_given)[numbers] for rows, c in used])
         points = model.support_points[np.searchsorted(data.kept, numbers)]
-    gives_probabilities = bool(model.loss and model.loss.is_likelihood) and model.multiclass == "ovr"
+    gives_probabilities = model.scores_are_log_odds and model.multiclass == "ovr"
     return Classifier(
         weights=weights,
         b=np.array([part.b for part in parts]),

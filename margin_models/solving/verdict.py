@@ -238,7 +238,7 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
         labels=data.labels.copy(),
         n_features=data.X.shape[1],
         feature_names=data.feature_names,
-        gives_probabilities=bool(model.loss and model.loss.is_likelihood),
+        gives_probabilities=model.scores_are_log_odds,
         multiclass=model.multiclass,
     )
     margin = 1 / best.norm if best.norm and not model.multiclass else None
