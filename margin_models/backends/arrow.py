@@ -11,7 +11,6 @@ from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from .base import Backend, Claim, Settings, Solver
 from .monitor import Monitor, OutOfBudget
-from .tightened import objection_to_reducing
 
 _ALGORITHM = "native interior point"
 
@@ -20,7 +19,7 @@ class Arrow(Backend):
     name = "the native interior point"
 
     def objection(self, model: Model) -> str | None:
-        return objection_to_reducing(model)
+        return None
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return _Path(model)

@@ -60,7 +60,7 @@ class Automatic(Backend):
             entries = stored(model.data.X).size if model.linear else len(model.data.y) ** 2
             if entries > _FALLBACK_ENTRIES:
                 return
-        elif settings.condition and not _TIGHTENED.objection(model):
+        elif settings.condition:
             yield from (Arrow(), _TIGHTENED)
         fallbacks = (BACKENDS[name] for name in _FALLBACKS)
         able = (backend for backend in fallbacks if backend.installed and not backend.objection(model))

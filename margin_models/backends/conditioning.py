@@ -82,25 +82,22 @@ def as_written(model: Model) -> SolverInput:
     written = replace(written, problem=cp.Problem(written.problem.objective, written.problem.constraints))
     problem = written.problem
 
-    def candidates(regularisation: Regularisation) -> list[Candidate]:
+    def candidates(_: Regularisation) -> list[Candidate]:
         w, b = _classifier(written)
         if w is None:
             return []
         u = model.reading.classifier(np.r_[w * model.dual.y if model.dual else w, b])[0]
         values = {variable.id: variable.value for variable in problem.variables()}
         duals = tuple(constraint.dual_value for constraint in problem.constraints)
+        sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
         candidate = Candidate(
             u,
             model.centred_intercept(u, b),
+            upper=sign * float(problem.objective.value),
             entries=np.r_[w, b],
             solution=Solution(named_values(problem, values), duals),
         )
-        if written.primal and written.lower_bound:
-            upper = written.primal(w, b, regularisation.lam)
-            lower = written.lower_bound(regularisation.lam)
-            return [replace(candidate, upper=float(upper), lower=float(lower))]
-        sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
-        return [replace(candidate, upper=sign * float(problem.objective.value))]
+        return [candidate]
 
     return SolverInput(written, candidates)
 

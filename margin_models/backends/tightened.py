@@ -21,17 +21,11 @@ from .monitor import Monitor
 _ALGORITHM = "Clarabel interior point, in tightened cones"
 
 
-def objection_to_reducing(model: Model) -> str | None:
-    if model.written.lower_bound or not model.reduction.affine:
-        return "The user's own bounds read the multipliers of the problem as it is written."
-    return None
-
-
 class Tightened(Backend):
     name = "clarabel in tightened cones"
 
     def objection(self, model: Model) -> str | None:
-        return objection_to_reducing(model)
+        return None
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
         return _Tries(model, settings)

@@ -36,9 +36,7 @@ class Candidate:
     b: Any = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
     dual: bool = False  # the solver found α, and we made the classifier from it
-    # For a user's formulation: its objective by cvxpy's arithmetic, or both of its author's own bounds.
-    upper: float | None = None
-    lower: float | None = None
+    upper: float | None = None  # a user's formulation's objective, by cvxpy's arithmetic
     point: Proposal | None = None  # all its variables and multipliers, in the standard form
     entries: Array | None = None  # the formulation's own w and b, or α, where u does not determine them
     solution: Solution | None = None  # as its solver gave it

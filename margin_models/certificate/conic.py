@@ -15,9 +15,6 @@ from .assessment import Assessment, Candidate, Certifier, Solution
 from .interior import Proposal
 from .prover import Prover, diagnosis_of
 
-# A user's own `primal` and `lower_bound` have their rounding too.
-_SUPPLIED_ROUNDING = 1e-12
-
 
 class Reading(Protocol):
     """How a formulation's own variables stand for a classifier. `formulations/reading.py` has each way."""
@@ -66,8 +63,6 @@ class Conic(Certifier):
         if candidate.point is not None:
             return self._at_a_point(candidate, candidate.point, tol, poll)
         claimed = self._as_claimed(candidate)
-        if candidate.lower is not None:
-            return replace(claimed, lower=candidate.lower - _SUPPLIED_ROUNDING * abs(candidate.lower))
         prover = self.reduced.prover if tol < 1 else None
         if prover is not None:
             prover.bound_from_below(tol, poll)

@@ -1,24 +1,32 @@
 """Tests of a user's formulation."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from ..backends import able_backends
+from ..backends.cvxpy_solvers import CvxpySolver
+from ..backends.external import Request
 from ..backends.inferred_bounds import BLAME
+from ..backends.registry import backend_named
 from ..data.generators import Recipe
 from ..errors import InputError, listing
 from ..formulations.convexity import dcp_faults
-from ..formulations.design import set_lambda
+from ..formulations.design import at_lambda
 from ..formulations.user import Custom, UserFunction, user_model
 from ..plumbing.panics import Panic, panics_as_errors
+from ..plumbing.warnings import overheard
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
 from ..results.result import Result
 from ..solving.solve import solve, solve_path
 
 _AGREEMENT = 1e-4
+# A bound that trusts its multipliers is right at the optimum, and wrong where a solver stops early.
+_ITERATION_LIMITS = (None, 2, 5, 25)
 
 Runs = dict[str, list[Result]]
 
@@ -81,10 +89,27 @@ def check_formulation(
     ]
 
 
-def _solved(model: Custom, lam: Sequence[float], solver: str, max_iter: int | None = None) -> list[Result]:
-    if model.regularisation.absent:
-        return [solve(model, solver, max_iter=max_iter)]
-    return solve_path(model, lam, solver=solver, max_iter=max_iter)
+def _solved(model: Custom, lam: Sequence[float], solver: str) -> list[Result]:
+    return [solve(model, solver)] if model.regularisation.absent else solve_path(model, lam, solver=solver)
+
+
+@contextmanager
+def _solved_by_cvxpy(
+    model: Custom, lam: float, solver: str, max_iter: int | None = None
+) -> Iterator[cp.Problem | None]:
+    """Meanwhile the user's variables and constraints hold the answer. None if the solver has none."""
+    backend = backend_named(solver)
+    assert isinstance(backend, CvxpySolver)
+    options = backend.translate(Request(model.regularisation, accuracy=1e-8, max_iter=max_iter))
+    problem = cp.Problem(model.problem.objective, model.problem.constraints)
+    with at_lambda(problem, lam):
+        try:
+            with overheard(), panics_as_errors():
+                problem.solve(solver.upper(), **options)
+        except (Panic, cp.SolverError):
+            yield None
+        else:
+            yield problem if problem.status in cp.settings.SOLUTION_PRESENT else None
 
 
 @claim("The problem is convex by cvxpy's rules (DCP)")
@@ -132,22 +157,18 @@ def _solvers_agree(runs: Runs) -> Finding:
 
 @claim("`primal` is the problem's objective")
 def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
-    written = model.write()
-    worst = 0.0
+    written = model.written
+    differences = []
     if written.primal is None or written.w is None:
         raise DoesNotApply("The formulation gives no `primal`, and needs none.")
     for value in lam:
-        set_lambda(written.problem, value)
-        try:
-            with panics_as_errors():
-                optimum = written.problem.solve("CLARABEL")
-        except (Panic, cp.SolverError):
-            raise DoesNotApply(f"Clarabel failed at λ = {value:g}.") from None
-        if written.w.value is None:
-            raise DoesNotApply(f"Clarabel found no optimum at λ = {value:g}.")
-        b = 0.0 if written.b is None else float(np.ravel(written.b.value)[0])
-        primal = written.primal(np.ravel(written.w.value), b, value)
-        worst = max(worst, abs(primal - optimum) / (abs(optimum) + 1e-4))
+        with _solved_by_cvxpy(model, value, "clarabel") as problem:
+            if problem is None or problem.status == cp.USER_LIMIT or written.w.value is None:
+                raise DoesNotApply(f"Clarabel found no optimum at λ = {value:g}.")
+            b = 0.0 if written.b is None or written.b.value is None else float(np.ravel(written.b.value)[0])
+            primal = written.primal(np.ravel(written.w.value), b, value)
+            differences.append(abs(primal - problem.value) / (abs(problem.value) + 1e-4))
+    worst = float(np.max(differences))
     return (
         worst <= _AGREEMENT,
         f"At the optimum the two differ by at most {worst:.1e}.",
@@ -157,18 +178,23 @@ def _primal_is_the_objective(model: Custom, lam: Sequence[float]) -> Finding:
 
 @claim("No lower bound lies above a primal value (weak duality)")
 def _weak_duality(model: Custom, lam: Sequence[float], runs: Runs) -> Finding:
-    if model.write().lower_bound is None:
+    lower_bound = model.written.lower_bound
+    if lower_bound is None:
         raise DoesNotApply("The formulation gives no `lower_bound`, and needs none.")
-    # A bound that trusts its multipliers is right at the optimum, and wrong where a solver stops early.
-    early = [_solved(model, lam, name, steps) for name in runs for steps in (2, 5, 25)]
+    solvers = [name for name in runs if isinstance(backend_named(name), CvxpySolver)]
     violations = count = 0
-    for results in zip(*runs.values(), *early, strict=True):
-        answered = [result for result in results if result.objective is not None]
-        least = min((result.objective or 0 for result in answered), default=0)
-        # A result drops a bound that lies above its own primal value.
-        violations += sum(
-            r.lower_bound is None or r.lower_bound > least + 1e-9 * abs(least) for r in answered
+    for value, *results in zip(lam, *runs.values(), strict=False):
+        least = min(
+            (result.upper_bound for result in results if result.upper_bound is not None), default=None
         )
-        count += len(answered)
+        if least is None:
+            continue
+        for solver, max_iter in itertools.product(solvers, _ITERATION_LIMITS):
+            with _solved_by_cvxpy(model, value, solver, max_iter) as problem:
+                if problem is not None:
+                    violations += not lower_bound(value) <= least + 1e-9 * abs(least)
+                    count += 1
+    if not count:
+        raise DoesNotApply("No solver gave a proven value of the objective to compare it with.")
     explanation = f"{violations} of {count} bounds do, counting solves that were stopped early."
     return violations == 0, explanation, {"bounds": count, "violations": violations}

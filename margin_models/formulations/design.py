@@ -58,11 +58,11 @@ class Formulation:
     w, b : cvxpy.Expression, optional
         Affine expressions in the problem's variables, for which a new row x scores x·w + b.
     primal : callable, optional
-        `primal(w, b, lam)` is the objective of that classifier, computed from the data. If both this and
-        `lower_bound` are given, their word is taken in place of the certificate's.
+        `primal(w, b, lam)` is the objective of that classifier, computed from the data.
     lower_bound : callable, optional
         `lower_bound(lam)` is a number that cannot exceed the optimum. It is called just after a solve, so
         it can read a constraint's `dual_value`. It must itself make those multipliers feasible.
+        `check_formulation` tests this and `primal`. No status rests on either.
 
     Examples
     --------

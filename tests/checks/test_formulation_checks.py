@@ -60,3 +60,34 @@ def test_it_names_the_term_that_is_not_dcp():
 
     rule = mm.check_formulation(product)[0]
     assert (rule.verdict, "`w @ w`" in rule.explanation) == ("fails", True)
+
+
+def with_bounds(primal, lower_bound):
+    def function(X, y):
+        problem = with_slack(X, y)
+        w, b = problem.var_dict["w"], problem.var_dict["b"]
+        return mm.Formulation(problem, w, b, primal=primal, lower_bound=lambda lam: lower_bound(problem))
+
+    return function
+
+
+def true_primal(w, b, lam):
+    return w @ w + np.maximum(1 - y * (X @ w + b), 0).sum()
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+def test_bounds_of_ones_own_decide_no_status(solver):
+    model = mm.custom(with_bounds(lambda w, b, lam: 1.0, lambda problem: 1.0), X, y)
+    result = mm.solve(model, solver)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(hinge(X, y).solve("CLARABEL")))
+    assert mm.solve(model, solver, max_iter=2).status == "limit"
+
+
+@pytest.mark.parametrize(
+    ("lower_bound", "verdict"),
+    [(lambda problem: 0.0, "holds"), (lambda problem: 0.999 * problem.objective.value, "fails")],
+    ids=["always right", "right only at the optimum"],
+)
+def test_a_lower_bound_is_tested_where_solvers_stop_early(lower_bound, verdict):
+    checks = mm.check_formulation(with_bounds(true_primal, lower_bound), X, y)
+    assert [check.verdict for check in checks[3:]] == ["holds", verdict]
