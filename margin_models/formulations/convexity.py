@@ -1,6 +1,6 @@
 """Why a problem breaks cvxpy's rules (DCP): the smallest term at fault, its place, and the usual rewrite."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import cvxpy as cp
@@ -17,6 +17,27 @@ _MOST_ARGUMENTS = 4
 _OPERATORS = {"addexpression": "+", "mulexpression": "@", "multiply": "*", "divexpression": "/"}
 _BROADCASTS = ("promote", "broadcast_to")
 _SQUARES = ("quad_over_lin", "square")
+# The advice is a template. These fill it for those who write Python, and for a formula's text.
+_IN_PYTHON = {
+    "cp": "cp.",
+    "maximize": "cp.Maximize",
+    "minimize": "cp.Minimize",
+    "F_T": "F.T",
+    "wrap": "cp.quad_form(x, cp.psd_wrap(K)), or ",
+    "sign": "Declare a Parameter with nonneg=True",
+    "margins": "cp.multiply(y, scores)",
+    "w_w": "w @ w, or w.T @ w,",
+}
+_IN_TEXT = {
+    "cp": "",
+    "maximize": "`maximize`",
+    "minimize": "`minimize`",
+    "F_T": "transpose(F)",
+    "wrap": "",
+    "sign": "Give it one sign",
+    "margins": "y * scores",
+    "w_w": "w @ w",
+}
 
 
 def require_dcp(problem: cp.Problem, name: str) -> None:
@@ -40,25 +61,37 @@ def dcp_faults(problem: cp.Problem) -> list[str]:
     return faults
 
 
-def _fault_of(part: Any) -> str:
+def fault_in_text(part: Any, written: Mapping[int, str]) -> str:
+    """Of a part of a formula. `written` has the user's own text of its terms, by their `id`."""
+    return _fault_of(part, written)
+
+
+def _fault_of(part: Any, written: Mapping[int, str] | None = None) -> str:
     """Of an objective or a constraint."""
     needs, rule = _demands(part)
-    for side, needed in zip(part.args, needs, strict=True):
-        if not _is(side, needed):
-            term, needed = _smallest(side, needed)
-            if not term.is_dcp():
-                return f"`{_text(term)}` is neither convex nor concave by those rules. {_rewrite(term)}"
-            curvature = CONVEX if term.is_convex() else CONCAVE
-            return f"`{_text(term)}` is {curvature}, where it must be {needed}. {rule}"
+    words = _IN_PYTHON if written is None else _IN_TEXT
+    for side, demand in zip(part.args, needs, strict=True):
+        if _is(side, demand):
+            continue
+        culprits = list(_culprits(side, demand))
+        # cvxpy builds some atoms from others, which the user never wrote.
+        quotable = [culprit for culprit in culprits if written and id(culprit[0]) in written]
+        term, needed = (quotable or culprits)[-1]
+        text = (written or {}).get(id(term)) or _text(term)
+        if not term.is_dcp():
+            advice = _rewrite(culprits[-1][0]).format_map(words)
+            return f"`{text}` is neither convex nor concave by those rules. {advice}"
+        curvature = CONVEX if term.is_convex() else CONCAVE
+        return f"`{text}` is {curvature}, where it must be {needed}. {rule.format_map(words)}"
     return f"cvxpy does not accept this {type(part).__name__}."
 
 
 def _demands(part: Any) -> tuple[list[str], str]:
     """The curvature that each argument must have, and the rule that says so."""
     if isinstance(part, cp.Minimize):
-        return [CONVEX], "Only a convex function can be minimised: check its sign, or use cp.Maximize."
+        return [CONVEX], "Only a convex function can be minimised: check its sign, or use {maximize}."
     if isinstance(part, cp.Maximize):
-        return [CONCAVE], "Only a concave function can be maximised: check its sign, or use cp.Minimize."
+        return [CONCAVE], "Only a concave function can be maximised: check its sign, or use {minimize}."
     if isinstance(part, cp.constraints.Inequality):
         return [CONVEX, CONCAVE], "An inequality must read convex <= concave: check its direction."
     if isinstance(part, cp.constraints.NonNeg):
@@ -66,7 +99,7 @@ def _demands(part: Any) -> tuple[list[str], str]:
     if isinstance(part, cp.constraints.Equality | cp.constraints.Zero):
         return [AFFINE] * len(part.args), (
             "Both sides of an equality must be affine. Relax it to convex <= concave, as in "
-            "cp.norm(w) <= 1: that is often tight at the optimum."
+            "{cp}norm(w) <= 1: that is often tight at the optimum."
         )
     return [AFFINE] * len(part.args), "A cone takes affine arguments: bound the term by a new variable."
 
@@ -75,17 +108,18 @@ def _is(term: Any, curvature: str) -> bool:
     return bool(getattr(term, f"is_{curvature}")())
 
 
-def _smallest(term: Any, needed: str) -> tuple[Any, str]:
-    """The innermost term that keeps this one from having the curvature, with the curvature that it needs."""
+def _culprits(term: Any, needed: str) -> Iterator[tuple[Any, str]]:
+    """The term, and ever smaller ones in it that keep it from having the curvature, with what each needs."""
+    yield term, needed
     if not hasattr(term, "is_atom_affine"):
-        return term, needed
+        return
     for number, argument in enumerate(term.args):
         inner = _OPPOSITE[needed] if term.is_decr(number) else needed
         # An affine atom passes its demand on, if it has a direction. Any other is itself at fault.
         passes_on = term.is_atom_affine() and (term.is_incr(number) or term.is_decr(number))
         if not argument.is_dcp() or (passes_on and not _is(argument, inner)):
-            return _smallest(argument, inner)
-    return term, needed
+            yield from _culprits(argument, inner)
+            return
 
 
 def _kind(term: Any) -> str:
@@ -129,7 +163,7 @@ def _rewrite(term: Any) -> str:
     if kind == "quadform":
         return (
             "cvxpy cannot see that the matrix is positive semidefinite. If it is, write "
-            "cp.quad_form(x, cp.psd_wrap(K)), or cp.sum_squares(F.T @ x) where K = F @ F.T."
+            "{wrap}{cp}sum_squares({F_T} @ x) where K = F @ {F_T}."
         )
     summands = [summand for argument in term.args for summand in _summands(argument)]
     inside = {_kind(summand) for summand in summands}
@@ -138,21 +172,23 @@ def _rewrite(term: Any) -> str:
         addends = argument.args if _kind(argument) == "addexpression" else []
         has_constant = any(addend.is_constant() for addend in addends)
         if len(summands) == 1 and (kind == "log1p" or has_constant):
-            return "Write log(1 + exp(x)) as cp.logistic(x)."
-        return "Write log(sum(exp(x))) as cp.log_sum_exp(x), with cp.vstack for separate terms."
+            return "Write log(1 + exp(x)) as {cp}logistic(x)."
+        return "Write log(sum(exp(x))) as {cp}log_sum_exp(x), with {cp}vstack for separate terms."
     if kind == "sqrt" and "quadform" in inside:
-        return "Write sqrt(quad_form(x, K)) as cp.norm(F.T @ x), where K = F @ F.T."
+        return "Write sqrt(quad_form(x, K)) as {cp}norm({F_T} @ x), where K = F @ {F_T}."
     if kind == "sqrt" and inside and inside <= set(_SQUARES):
-        return "Write the root of a sum of squares as cp.norm(x), with cp.hstack for separate terms."
+        return "Write the root of a sum of squares as {cp}norm(x), with {cp}hstack for separate terms."
     if kind in ("sqrt", "power") and inside == {"power"}:
-        return "Write sum(abs(x)**p)**(1/p) as cp.norm(x, p), which is convex for p ≥ 1."
+        return "Write sum(abs(x)**p)**(1/p) as {cp}norm(x, p), which is convex for p ≥ 1."
     if kind in ("minimum", "min") and any(argument.is_convex() for argument in term.args):
-        return "The least of convex terms, such as a capped loss, is not convex. cp.huber tames outliers too."
+        return (
+            "The least of convex terms, such as a capped loss, is not convex. {cp}huber tames outliers too."
+        )
     is_a_size = kind in (*_SQUARES, "power", "abs", "pnorm", "norm1") and term.is_atom_convex()
     if is_a_size and term.args[0].is_convex() and not term.args[0].is_nonneg():
         return (
-            "Its convex argument must be known not to be negative, as in cp.norm(w)**2, which is fine. "
-            "If only its positive part matters, put cp.pos around it."
+            "Its convex argument must be known not to be negative, as in {cp}norm(w)**2, which is fine. "
+            "If only its positive part matters, put {cp}pos around it."
         )
     return (
         "A convex function takes a convex argument only where it rises, and a concave one only where it "
@@ -163,20 +199,20 @@ def _rewrite(term: Any) -> str:
 def _rewrite_of_a_product(term: Any) -> str:
     if any(argument.is_constant() for argument in term.args):
         return (
-            "Its constant factor has both signs, or an unknown one. Declare a Parameter with nonneg=True, "
-            "and put y inside the loss, as in cp.pos(1 - cp.multiply(y, scores))."
+            "Its constant factor has both signs, or an unknown one. {sign}, "
+            "and put y inside the loss, as in {cp}pos(1 - {margins})."
         )
     left, right = map(_core, term.args)
     if {"log", "log1p"} & {_kind(left), _kind(right)}:
-        return "Write x * log(x) as -cp.entr(x), and x * log(x / y) as cp.rel_entr(x, y)."
+        return "Write x * log(x) as -{cp}entr(x), and x * log(x / y) as {cp}rel_entr(x, y)."
     if _same(left, right):
         if not left.is_affine():
-            return "Write it as a square: cp.norm(w)**2 is fine, and so is cp.sum_squares(w)."
+            return "Write it as a square: {cp}norm(w)**2 is fine, and so is {cp}sum_squares(w)."
         if _kind(term) == "multiply":
-            return "Write x * x as cp.square(x), and its sum as cp.sum_squares(x)."
-        return "Write w @ w, or w.T @ w, as cp.sum_squares(w)."
+            return "Write x * x as {cp}square(x), and its sum as {cp}sum_squares(x)."
+        return "Write {w_w} as {cp}sum_squares(w)."
     if {variable.id for variable in left.variables()} == {variable.id for variable in right.variables()}:
-        return "Write x @ K @ x as cp.quad_form(x, K), and (A @ x) @ (A @ x) as cp.sum_squares(A @ x)."
+        return "Write x @ K @ x as {cp}quad_form(x, K), and (A @ x) @ (A @ x) as {cp}sum_squares(A @ x)."
     return "A product of two variables is not convex. Fix one, or make the product a variable of its own."
 
 
@@ -188,18 +224,18 @@ def _same(first: Any, second: Any) -> bool:
 def _rewrite_of_a_quotient(term: Any) -> str:
     above, below = ({_kind(summand) for summand in _summands(argument)} for argument in term.args)
     if term.args[1].is_constant():
-        return "Its divisor has both signs, or an unknown one. Declare a Parameter with nonneg=True."
+        return "Its divisor has both signs, or an unknown one. {sign}."
     if below == {"exp"}:
         return (
             "A probability is not convex, but minus its logarithm is: write -log(1 / (1 + exp(-x))) as "
-            "cp.logistic(-x), and use cp.log_sum_exp for a softmax."
+            "{cp}logistic(-x), and use {cp}log_sum_exp for a softmax."
         )
     if not term.args[1].is_concave():
-        return "To maximise a margin 1 / norm(w), minimise cp.norm(w), or bound it by cp.norm(w) <= 1."
+        return "To maximise a margin 1 / norm(w), minimise {cp}norm(w), or bound it by {cp}norm(w) <= 1."
     if not above:
-        return "Write 1 / x as cp.inv_pos(x), which takes x > 0."
+        return "Write 1 / x as {cp}inv_pos(x), which takes x > 0."
     if above <= set(_SQUARES):
-        return "Write sum_squares(x) / t as cp.quad_over_lin(x, t)."
+        return "Write sum_squares(x) / t as {cp}quad_over_lin(x, t)."
     return "A ratio of variables is not convex. In a constraint, multiply both sides by a positive divisor."
 
 

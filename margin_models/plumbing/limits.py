@@ -1,4 +1,4 @@
-"""The largest inputs that are accepted. docs/data.md lists them for users."""
+"""The largest inputs that are accepted. docs/data.md and docs/formula-text.md list them for users."""
 
 import os
 
@@ -11,6 +11,13 @@ PROBLEM_FILE_BYTES = 1_000_000
 PROBLEM_FILE_DEPTH = 20
 PROBLEM_FILE_VALUES = 200_000  # after aliases are expanded
 PARTS = 100_000  # problems of two classes in one model: the pairs of 447 classes
+FORMULA_CHARACTERS = 2_000  # of an objective, a constraint or a size
+FORMULA_DEPTH = 50
+FORMULA_CONSTRAINTS = 100
+FORMULA_VARIABLES = 100
+FORMULA_ENTRIES = 25_000_000  # of one term: the pairs of 5,000 rows. Large data raises it.
+FORMULA_LARGEST_TERMS = 10  # All terms together may have the entries of this many of the largest.
+FORMULA_OPERATIONS = 10_000  # in one term, as cvxpy writes its atoms out
 FEATURE_INDEX = 60_000_000
 DENSE_GB = 4.0
 DENSE_VARIABLE = "MARGIN_MODELS_MAX_DENSE_GB"
