@@ -72,7 +72,7 @@ class Layout(BaseModel):
     features: tuple[Feature, ...] = ()
     label_place: int | None = None
     label_name: str | None = None
-    passed: tuple[tuple[str, Feature], ...] = ()  # each argument of `columns`, with the column that it got
+    passed: tuple[tuple[str, Feature], ...] = ()  # each argument of `columns`, with each column that it got
 
     # For LIBSVM's format:
     first_index: int = 1

@@ -51,7 +51,9 @@ def _column_or_entries(value: Any) -> Any:
     return value if isinstance(value, list | tuple) or np.ndim(value) > 0 else _scalar(value)
 
 
-Passed = Annotated[Any, PlainValidator(_column_or_entries, json_schema_input_type=str | int)]
+Passed = Annotated[
+    Any, PlainValidator(_column_or_entries, json_schema_input_type=str | int | list[str | int])
+]
 
 
 def _rows_or_share(size: float) -> float:
@@ -112,7 +114,9 @@ class DataOptions(Section):
     weights: PerRow | None = None
     """A column of the rows' weights."""
     columns: dict[str, Passed] = Field(default_factory=dict)
-    """As in {z: sex}: the column sex is no feature, and your own formulation gets it as its argument z."""
+    """As in {z: sex}: the column sex is no feature, and your own formulation gets it as z.
+
+    A list of columns arrives as a matrix."""
     missing: Annotated[str, *one_of("way to treat missing cells", ["error", "drop", *IMPUTATIONS])] = "error"
     """drop leaves out the rows that have a missing cell. median and mean fill it in from training rows."""
     categorical: Literal["error", "onehot"] | list[Scalar] = "error"

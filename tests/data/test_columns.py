@@ -107,7 +107,7 @@ def test_a_slip_among_numbers_is_refused_unless_the_column_is_categorical(write,
     ("options", "message"),
     [
         ({"columns": {"z": "sx"}}, "columns.z names 'sx', which is no column.*sex"),
-        ({"columns": {"z": [1, 2]}, "ignore": "sex"}, "2 entries, for 24 rows"),
+        ({"columns": {"z": [1, 1]}, "ignore": "sex"}, "2 entries, for 24 rows"),
         ({"columns": {"lam": "sex"}}, "meaning of its own"),
         ({"columns": "sex"}, "as in {z: sex}"),
         ({"columns": {"z": "sex"}, "label": "sex"}, "among `columns`"),
@@ -150,3 +150,29 @@ def test_init_writes_the_columns(cli, write, tmp_path):
     path = write("d.csv", FRAME.to_csv(index=False))
     assert cli("init", path, "--columns", "z=sex", "--out", tmp_path / "p.yaml").status == 0
     assert "3 features" in cli("check", tmp_path / "p.yaml").err
+
+
+@pytest.mark.parametrize("wanted", [["age", "b"], [3, 4], ("age", 4)])
+def test_a_list_of_columns_arrives_as_a_matrix(write, wanted):
+    train = write("d.csv", FRAME.to_csv(index=False))
+    test = write("t.csv", FRAME.iloc[:5, ::-1].to_csv(index=False))
+    data = mm.load(train, columns={"Z": wanted, "one": ["sex"]}, test=test)
+    assert data.feature_names == ("a",)
+    assert data.columns["Z"].tolist() == FRAME[["age", "b"]].to_numpy().tolist()
+    assert data.columns_test["Z"].tolist() == FRAME[["age", "b"]][:5].to_numpy().tolist()
+    assert data.columns["one"].tolist() == FRAME[["sex"]].to_numpy().tolist()
+
+
+def test_a_gap_in_any_column_of_a_matrix_counts(write):
+    file = write("d.csv", with_gap("b").to_csv(index=False))
+    with pytest.raises(mm.InputError, match=r"line 6.*`Z` is missing"):
+        mm.load(file, columns={"Z": ["sex", "age", "b"]})
+    Z = mm.load(file, columns={"Z": ["sex", "age", "b"]}, missing="drop").columns["Z"]
+    assert Z.tolist() == FRAME[["sex", "age", "b"]].drop(4).to_numpy().tolist()
+
+
+def test_a_list_with_an_entry_for_each_row_is_the_values(write):
+    data = mm.load(
+        write("d.csv", FRAME.to_csv(index=False)), ignore="sex", columns={"z": list(range(1, N + 1))}
+    )
+    assert (data.X.shape, data.columns["z"].tolist()) == ((N, 3), list(range(1, N + 1)))

@@ -43,7 +43,7 @@ def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], i
     named = [] if options.label is None else table.find(options.label, "label")
     ignored |= columns_of(table, options)
     ignored |= set(table.with_role("ignore")) - set(named)
-    ignored |= set(passed.places_in(table, options).values())
+    ignored = ignored.union(*passed.places_in(table, options).values())
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(

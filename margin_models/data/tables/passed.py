@@ -1,6 +1,6 @@
 """The option `columns`: what a user's formulation gets of each row, besides its features and label."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,40 +37,56 @@ class Column(NamedTuple):
         return near_twins(self.description, sorted({entry for entry in entries if isinstance(entry, str)}))
 
 
-def places_in(table: Table, options: DataOptions) -> dict[str, int]:
-    """The table's column for each argument that names one."""
-    places = {}
-    for name, wanted in options.columns.items():
-        if np.isscalar(wanted):
-            places[name], *namesakes = table.find(wanted, f"columns.{name}")
-            if namesakes:
-                raise table.error(
-                    f"columns.{name} names '{wanted!s}', but several columns do. Give its number."
-                )
-    return places
+def places_in(table: Table, options: DataOptions) -> dict[str, list[int]]:
+    """The table's columns for each argument that names any."""
+    return {
+        name: [_place_of(table, each, name) for each in named]
+        for name, wanted in options.columns.items()
+        if (named := _columns_named_by(wanted, table))
+    }
+
+
+def _columns_named_by(wanted: Any, table: Table) -> list[Any]:
+    """A list with an entry for each row holds the values themselves, unless all are names of columns."""
+    if np.isscalar(wanted):
+        return [wanted]
+    if not isinstance(wanted, list | tuple) or not all(isinstance(each, str | int) for each in wanted):
+        return []
+    are_names = set(wanted) <= set(table.unique_names.values())
+    are_distinct = len(set(wanted)) == len(wanted)
+    return list(wanted) if are_distinct and (are_names or len(wanted) != len(table.lines)) else []
+
+
+def _place_of(table: Table, wanted: Any, name: str) -> int:
+    place, *namesakes = table.find(wanted, f"columns.{name}")
+    if namesakes:
+        raise table.error(f"columns.{name} names '{wanted!s}', but several columns do. Give its number.")
+    return place
 
 
 def described(table: Table, options: DataOptions) -> tuple[tuple[str, Feature], ...]:
     """What a layout keeps, to know these columns in another file."""
     return tuple(
         (name, Feature(place=table.columns.index(column), name=table.unique_names.get(column)))
-        for name, column in places_in(table, options).items()
+        for name, columns in places_in(table, options).items()
+        for column in columns
     )
 
 
 def read_columns(rows: FileRows, options: DataOptions) -> dict[str, Column]:
+    places = places_in(rows, options) if isinstance(rows, Table) else {}
     columns = {}
     for name, wanted in options.columns.items():
-        if not np.isscalar(wanted):
+        if isinstance(rows, Table) and name in places:
+            parts = [_read(rows, place, options, from_python=options.X is not None) for place in places[name]]
+            columns[name] = _as_wanted(parts, wanted)
+        elif np.isscalar(wanted):
+            raise rows.error(f"`columns.{name}` names a column, and this data has no named columns.")
+        else:
             try:
                 columns[name] = _as_given(as_column(wanted, name, len(rows.lines)), f"column '{name}'")
             except InputError as error:
                 raise rows.error(str(error)) from None
-        elif isinstance(rows, Table):
-            column = places_in(rows, options)[name]
-            columns[name] = _read(rows, column, options, from_python=options.X is not None)
-        else:
-            raise rows.error(f"`columns.{name}` names a column, and this data has no named columns.")
     return columns
 
 
@@ -79,14 +95,28 @@ def read_test_columns(rows: FileRows, layout: Layout, options: DataOptions) -> d
     if not isinstance(rows, Table):
         return {}
     columns = {}
-    for name, feature in layout.passed:
-        if rows.names and feature.name is not None:
-            (column,) = columns_named(rows, [feature.name])
-        else:
-            column = rows.columns[feature.place] if len(rows.columns) == layout.columns else None
-        if column is not None:
-            columns[name] = _read(rows, column, options, from_python=False)
+    for name, wanted in options.columns.items():
+        places = [_place_in(rows, feature, layout) for key, feature in layout.passed if key == name]
+        parts = [_read(rows, place, options, from_python=False) for place in places if place is not None]
+        if parts and len(parts) == len(places):
+            columns[name] = _as_wanted(parts, wanted)
     return columns
+
+
+def _place_in(table: Table, feature: Feature, layout: Layout) -> int | None:
+    if table.names and feature.name is not None:
+        return columns_named(table, [feature.name])[0]
+    return table.columns[feature.place] if len(table.columns) == layout.columns else None
+
+
+def _as_wanted(parts: list[Column], wanted: Any) -> Column:
+    """A list of columns makes a matrix, even if it has only one."""
+    if np.isscalar(wanted):
+        return parts[0]
+    are_numbers = all(part.values.dtype.kind in "biuf" for part in parts)
+    values = np.stack([part.values if are_numbers else part.values.astype(object) for part in parts], axis=1)
+    missing = np.any([part.missing for part in parts], axis=0)
+    return Column(values, missing, " or ".join(part.description for part in parts))
 
 
 def rows_with_gaps(rows: FileRows, columns: dict[str, Column], used: Array, may_drop: bool) -> Array:
