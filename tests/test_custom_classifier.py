@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from samples import overlapping
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_predict
@@ -158,3 +159,10 @@ def test_a_mapping_of_columns_serves_one_fit_and_is_refused_in_folds():
 def test_what_the_function_would_ignore_is_refused(settings, given, message):
     with pytest.raises(mm.InputError, match=message):
         mm.CustomClassifier(nu_svm, params={"nu": 0.3}, **settings).fit(X, y, **given)
+
+
+def test_a_formula_whose_scores_are_log_odds_has_our_probabilities():
+    X, y = overlapping()
+    mine = mm.CustomClassifier("sum_squares(w) / 2 + C * sum(logistic(-margins))", C=2, probabilities=True)
+    ours = mm.LogisticClassifier(C=2)
+    assert mine.fit(X, y).predict_proba(X) == pytest.approx(ours.fit(X, y).predict_proba(X), abs=1e-3)

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -44,8 +46,12 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     time_limit: float | None
     max_iter: int | None
 
-    _gives_probabilities = False
+    _default_multiclass = "ovo"
     _with_absent_classes: Classifier | None = None  # where some classes had no weight
+
+    @property
+    def _gives_probabilities(self) -> bool:
+        return False
 
     def _kernel(self) -> Kernel:
         if not isinstance(self.kernel, str):
@@ -118,7 +124,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_iter_ = 1 if result is None else max(result.iterations, 1)
         self._with_absent_classes = None
         if len(present) < len(classes):
-            multiclass = canonical(self.multiclass or ("joint" if self._gives_probabilities else "ovo"))
+            multiclass = canonical(self.multiclass or self._default_multiclass)
             self._with_absent_classes = for_all_classes(classifier, present, classes, multiclass)
 
     @property
@@ -186,6 +192,27 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classifier = self._classifier if self.result_ is None else self.result_._fitted
         places = np.searchsorted(self.classes_, classifier.labels)
         return self.classes_[places[classifier.classes_of(classifier.decision_function(rows))]]
+
+    @available_if(attrgetter("_gives_probabilities"))
+    def predict_proba(self, X: Any) -> Array:
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        X : array_like, sparse matrix or DataFrame
+            Rows with the features that `fit` saw.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of X, and a column for each of `classes_`.
+        """
+        return self._classifier.predict_proba(self._rows(X))
+
+    @available_if(attrgetter("_gives_probabilities"))
+    def predict_log_proba(self, X: Any) -> Array:
+        """The natural logarithms of `predict_proba(X)`. They stay finite where a probability rounds to 0."""
+        return self._classifier.log_probabilities(self.decision_function(X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

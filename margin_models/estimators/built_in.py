@@ -263,26 +263,8 @@ class LogisticClassifier(_Classifier):
     """
 
     _gives_probabilities = True
+    _default_multiclass = "joint"
 
     def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
         strength: Any = {"lam": 0} if math.inf == C and self.lam is None else {"C": C}
         return logistic(X, y, l1_ratio=self.l1_ratio or 0.0, **options | strength)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give each row's probability of each class.
-
-        Parameters
-        ----------
-        X : array_like, sparse matrix or DataFrame
-            Rows with the features that `fit` saw.
-
-        Returns
-        -------
-        ndarray
-            A row for each row of X, and a column for each of `classes_`.
-        """
-        return self._classifier.predict_proba(self._rows(X))
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """The natural logarithms of `predict_proba(X)`. They stay finite where a probability rounds to 0."""
-        return self._classifier.log_probabilities(self.decision_function(X))

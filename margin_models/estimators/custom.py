@@ -9,7 +9,7 @@ import pandas as pd
 from ..backends import SolverLike
 from ..errors import InputError
 from ..formulations import Model
-from ..formulations.user import UserFunction, custom
+from ..formulations.user import UserFormulation, custom
 from ..numerics.arrays import Array
 from ..problem.kernels import KernelLike
 from ..problem.training import ClassWeight
@@ -22,22 +22,24 @@ class CustomClassifier(Estimator):
 
     Parameters
     ----------
-    function : callable
-        A formulation, as `custom` takes it. To be pickled, it must be defined at the top of a module.
+    function : str, mapping or callable
+        A formulation, as `custom` takes it. To be pickled, a function must stand at the top of a module.
     C, lam : float, optional
         One of the two, where λ = 2C. The default is the function's own, or else λ = 1.
     params : mapping, optional
-        The function's other arguments. A search may vary them together, or one as `params__NAME`.
+        The formulation's other names. A search may vary them together, or one as `params__NAME`.
     kernel : str, Kernel or callable, default "linear"
         As for `custom`.
     gamma, degree, coef0 : optional
         The parameters of a kernel that is given by name, as in SVC.
     fit_intercept : bool, default True
-        False needs a function with the argument `intercept`.
+        False fixes b = 0. A function of X and y needs the argument `intercept` for that.
     class_weight : mapping or "balanced", optional
-        It needs a function with the argument `weights`.
-    multiclass : {"ovo", "ovr"}, optional
+        It needs a formulation that names `weights`.
+    multiclass : {"ovo", "ovr", "joint"}, optional
         How to take many classes. The default is "ovo".
+    probabilities : bool, default False
+        True says that the scores are log odds, and gives the estimator `predict_proba`.
     solver, tol, time_limit, max_iter
         As for `solve`.
 
@@ -51,19 +53,13 @@ class CustomClassifier(Estimator):
     Examples
     --------
     >>> import margin_models as mm
-    >>> import cvxpy as cp
-    >>> def l1_svm(X, y, C):
-    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    ...     slack = cp.Variable(len(y), nonneg=True)
-    ...     margins = cp.multiply(y, X @ w + b)
-    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
     >>> iris = mm.load(builtin="iris")
-    >>> classifier = mm.CustomClassifier(l1_svm, C=1).fit(iris.X, iris.y)
+    >>> classifier = mm.CustomClassifier("norm1(w) + C * sum(pos(1 - margins))", C=1).fit(iris.X, iris.y)
     >>> print(classifier.result_.status, classifier.predict(iris.X[[0, 50, 100]]))
     optimal [0 1 2]
     """
 
-    function: UserFunction
+    function: UserFormulation
     _: KW_ONLY
     C: float | None = None
     lam: float | None = None
@@ -75,10 +71,15 @@ class CustomClassifier(Estimator):
     fit_intercept: bool = True
     class_weight: ClassWeight = None
     multiclass: str | None = None
+    probabilities: bool = False
     solver: SolverLike = "auto"
     tol: float = 1e-6
     time_limit: float | None = None
     max_iter: int | None = None
+
+    @property
+    def _gives_probabilities(self) -> bool:
+        return self.probabilities
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, columns: Any = None, **named: Any) -> Self:
         """Solve the formulation on these rows.
@@ -88,7 +89,7 @@ class CustomClassifier(Estimator):
         X, y : array_like
             The rows and their labels.
         sample_weight : array_like, optional
-            It needs a function with the argument `weights`.
+            It needs a formulation that names `weights`.
         columns : DataFrame or mapping, optional
             The function's arguments that have an entry for each row. In cross-validation, scikit-learn
             divides a data frame among the folds, but not a mapping.
@@ -110,7 +111,9 @@ class CustomClassifier(Estimator):
             if isinstance(columns, Mapping):
                 _require_divided(columns, len(y))
             arguments: Any = {"C": self.C, "params": self.params, "columns": passed | named}
-            return custom(self.function, X, y, self.lam, **arguments, **options)
+            return custom(
+                self.function, X, y, self.lam, probabilities=self.probabilities, **arguments, **options
+            )
 
         self._fit(build, X, y, sample_weight)
         return self

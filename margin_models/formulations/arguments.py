@@ -1,6 +1,6 @@
 """What each argument of a user's function gets.
 
-The first two get X and y. The others go by name: `lam`, `C`, `K`, `weights` and `intercept` are ours to fill,
+A formula gets all by name. Any other function gets X and y first. The names that we know are ours to fill,
 unless `params` does, and the rest come from `params` and `columns`.
 """
 
@@ -11,13 +11,27 @@ from inspect import Parameter
 from typing import Any, Self
 
 from ..errors import InputError, listing, suggestion
-from ..numerics.arrays import Array, Matrix
+from ..numerics.arrays import Array
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ..problem.training import RESERVED_NAMES, TrainingSet
 from .design import lambda_parameter
+from .formula import Formula
+from .scores import Scorer
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+# What a formula may name, besides the names that any function may.
+_OF_A_FORMULA: dict[str, Callable[[Scorer], Any]] = {
+    "w": lambda scorer: scorer.w,
+    "b": lambda scorer: scorer.b,
+    "scores": lambda scorer: scorer.scores,
+    "margins": lambda scorer: scorer.margins,
+    "X": lambda scorer: scorer.X.copy(),
+    "y": lambda scorer: scorer.y.copy(),
+    "n": lambda scorer: scorer.X.shape[0],
+    "d": lambda scorer: scorer.X.shape[1],
+}
+FORMULA_NAMES = tuple(dict.fromkeys([*_OF_A_FORMULA, *RESERVED_NAMES]))
 
 
 @dataclass(frozen=True)
@@ -26,9 +40,13 @@ class Arguments:
 
     signature: inspect.Signature
     filled: frozenset[str] = frozenset()
+    in_text: bool = False
 
     @classmethod
-    def of(cls, function: Callable[..., Any], filled: Collection[str] = ()) -> Self:
+    def of(cls, function: Callable[..., Any] | Formula, filled: Collection[str] = ()) -> Self:
+        if isinstance(function, Formula):
+            names = [Parameter(name, Parameter.KEYWORD_ONLY) for name in function.names]
+            return cls(inspect.Signature(names), frozenset(filled), in_text=True)
         signature = inspect.signature(function)
         if "C" in getattr(function, "keywords", ()) and "lam" in signature.parameters:
             # Beside a λ that can vary, a C that functools.partial has fixed is a constant of its own.
@@ -36,14 +54,20 @@ class Arguments:
         return cls(signature, frozenset(filled))
 
     @property
+    def is_formula(self) -> bool:
+        unfilled = self.signature.parameters.keys() - self.filled
+        return self.in_text or bool(unfilled & {"margins", "scores"})
+
+    @property
     def first(self) -> str | None:
         return next(iter(self.signature.parameters), None)
 
     @property
     def named(self) -> dict[str, Parameter]:
-        """Those after X and y, without *args and **kwargs."""
+        """Those that go by name, without *args and **kwargs."""
         arguments = self.signature.parameters.values()
-        for_rows = [argument.name for argument in arguments if argument.kind in _POSITIONAL][:2]
+        positional = [argument.name for argument in arguments if argument.kind in _POSITIONAL]
+        for_rows = [] if self.is_formula else positional[:2]
         return {
             argument.name: argument
             for argument in arguments
@@ -57,16 +81,15 @@ class Arguments:
     def is_ours_to_fill(self, name: str) -> bool:
         return name in self.named and name not in self.filled
 
-    @property
-    def takes_the_kernel_matrix(self) -> bool:
-        """A default such as K=5 shows that the name means something else."""
-        return self.is_ours_to_fill("K") and not _has_a_value(self.named["K"])
+    def asks_for(self, name: str) -> bool:
+        """A default such as K=5 shows that a name of one letter means something else."""
+        return self.is_ours_to_fill(name) and not (name in ("K", "n", "d") and _has_a_value(self.named[name]))
 
     @property
     def for_lambda(self) -> list[Parameter]:
         """Those that follow λ. Without any, the model has none."""
         by_name = [self.named[name] for name in ("lam", "C") if self.is_ours_to_fill(name)]
-        third = self._third
+        third = None if self.is_formula else self._third
         if third is None or third.name in (*self.filled, *RESERVED_NAMES) or "lam" in self.named:
             return by_name
         if not by_name:
@@ -112,12 +135,12 @@ class Arguments:
         for name in (*params, *columns):
             if name not in self.named and not self.takes_any_keyword:
                 advice = suggestion(name, list(self.named)) if self.named else "It takes only X and y."
-                raise InputError(f"{function_name} has no argument '{name}'. {advice}")
+                raise InputError(f"{self._lacks(function_name, name)}. {advice}")
 
     def bind(
         self,
         function_name: str,
-        X: Matrix,
+        scorer: Scorer,
         data: TrainingSet,
         params: Mapping[str, Any],
         *,
@@ -128,9 +151,13 @@ class Arguments:
         self.check(function_name, params, data.columns)
         values = self._settings(function_name, data) | dict(params)
         values |= {name: column.copy() for name, column in data.columns.items()}
-        if self.takes_the_kernel_matrix:
+        if self.asks_for("K"):
             values["K"] = kernel_matrix()
-        positional = [X.copy(), data.y.copy()]
+        positional = []
+        if self.is_formula:
+            values |= {name: made(scorer) for name, made in _OF_A_FORMULA.items() if self.asks_for(name)}
+        else:
+            positional = [scorer.X.copy(), scorer.y.copy()]
         for argument in self.for_lambda if with_lambda else ():
             parameter = lambda_parameter("C" if argument.name == "C" else "lam")
             if argument.kind is Parameter.VAR_POSITIONAL:
@@ -150,13 +177,22 @@ class Arguments:
 
     def _settings(self, function_name: str, data: TrainingSet) -> dict[str, Any]:
         settings = {"weights": data.weights.copy(), "intercept": data.intercept}
-        matters = {"weights": (data.weights != 1).any(), "intercept": not data.intercept}
+        # A formula's b is ours, so it cannot ignore that there is none.
+        matters = {"weights": (data.weights != 1).any(), "intercept": not (data.intercept or self.is_formula)}
         for name in settings:
             if matters[name] and name not in self.named:
+                advice = " Multiply each row's loss by it." if name == "weights" else ""
                 raise InputError(
-                    f"{function_name} has no argument '{name}', so it would ignore that setting."
+                    f"{self._lacks(function_name, name)}, so it would ignore that setting.{advice}"
                 )
         return {name: value for name, value in settings.items() if self.is_ours_to_fill(name)}
+
+    def _lacks(self, function_name: str, name: str) -> str:
+        return (
+            f"the formula does not use '{name}'"
+            if self.in_text
+            else f"{function_name} has no argument '{name}'"
+        )
 
     def _unbound(self, function_name: str, cause: str) -> InputError:
         return InputError(

@@ -15,6 +15,7 @@ from ..problem.regularisation import Regularisation
 from .design import Formulation
 from .model import Model
 from .reading import AsWeights, OnTheFactor
+from .scores import Scorer
 
 
 class _Classifier(NamedTuple):
@@ -43,9 +44,8 @@ class Joint(Model):
         data = self.data
         classes = len(data.labels)
         X = data.X if self.linear else self.kernel_and_factor[1]
-        w = cp.Variable((classes, X.shape[1]), name="w")
-        b = cp.Variable(classes, name="b") if data.intercept else cp.Constant(np.zeros(classes))
-        scores = X @ w.T + np.ones((len(data.y), 1)) @ cp.reshape(b, (1, classes), order="C")
+        scorer = Scorer(X, data.y, data.intercept, classes)
+        w, b, scores = scorer.w, scorer.b, scorer.scores
         pinned = [cp.sum(b) == 0] if data.intercept else []
         return _Classifier(w, b, scores, scores[np.arange(len(data.y)), data.y], pinned)
 

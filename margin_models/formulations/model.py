@@ -30,10 +30,10 @@ from .convexity import require_dcp
 from .design import DesignMatrix, Formulation, Variables, Writer, claim_parameters, set_lambda
 from .dual import Dual
 from .notation import latex
-from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights
+from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
 from .reduction import Reduction
 from .restating import admit_semidefinite_matrices
-from .rotation import kernel_remark, warn_of
+from .rotation import require_kernel_machine
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
@@ -44,7 +44,7 @@ _SMALL_ENTRIES = 1e6
 _HELD_FOR_AN_SVM = 2000
 _HELD_FOR_AN_SVM_PATH = 4000
 # The cached properties that make up a model's cvxpy problem.
-_TEXT = ("written", "recognised", "remarks", "reading", "kernel_and_factor")
+_TEXT = ("written", "recognised", "reading", "kernel_and_factor")
 
 
 def cvxpy_kernel_excess(rows: int) -> str | None:
@@ -118,8 +118,7 @@ class Model(ABC):
         shared = {name: getattr(self, name) for name in names}
         model = Constrained(self.name, self.data, self.regularisation, self, constraints, **shared)
         require_dcp(model.problem, self.name)
-        if model.remarks != self.remarks:
-            warn_of(model.remarks)
+        model.require_kernel_machine()
         return model
 
     @property
@@ -167,7 +166,7 @@ class Model(ABC):
         """How to read it, if it is a user's dual."""
         return None
 
-    @cached_property
+    @property
     def remarks(self) -> str:
         """What its user should know of how it was read."""
         return ""
@@ -182,10 +181,6 @@ class Model(ABC):
 
     def _reported(self, minimum: float) -> float:
         return float(minimum)
-
-    def on_other_factor(self, F: Array) -> Formulation | None:
-        """The problem again, if a user's function writes it on a factor of the kernel matrix."""
-        return None
 
     @property
     def sign(self) -> int:
@@ -275,20 +270,23 @@ class Model(ABC):
         lam = "" if self.regularisation.absent else f", λ = {self.regularisation.lam:g}"
         return f"<{self.name} on {n} × {d}, {self.kernel}{lam}>"
 
-    def _repr_latex_(self) -> str | None:
-        """None leaves a model that is not built in, or has added constraints, to `__repr__`."""
-        if self.loss is None or isinstance(getattr(self, "template", self), Constrained):
+    def typeset(self) -> str | None:
+        """Its mathematics as LaTeX. None where a user's function writes any of it."""
+        if self.loss is None:
             return None
         joint = self.multiclass == "joint"
         weighted = bool(np.any(self.data.weights != 1))
-        parts = [
-            latex(self.name, self.loss, self.penalty, linear=self.linear, joint=joint, weighted=weighted)
-        ]
+        return latex(self.name, self.loss, self.penalty, linear=self.linear, joint=joint, weighted=weighted)
+
+    def _repr_latex_(self) -> str | None:
+        if (problem := self.typeset()) is None:
+            return None
+        parts = [problem]
         if not self.regularisation.absent:
             parts.append(rf"\lambda = {self.regularisation.lam:g}")
         if not self.data.intercept:
             parts.append("b = 0")
-        if self.multiclass and not joint:
+        if self.multiclass not in (None, "joint"):
             parts.append(rf"\text{{for each part of {self.multiclass}}}")
         return "$$" + r", \quad ".join(parts) + "$$"
 
@@ -388,9 +386,23 @@ class Constrained(Model):
     def given_params(self) -> dict[str, Any] | None:
         return self.base.given_params
 
-    @cached_property
+    @property
     def remarks(self) -> str:
-        return self.base.remarks or kernel_remark(self.written, self.reading, self.on_other_factor)
+        return self.base.remarks
+
+    @property
+    def scores_are_log_odds(self) -> bool:
+        return self.base.scores_are_log_odds
+
+    def typeset(self) -> None:
+        return None
+
+    def require_kernel_machine(self) -> None:
+        """The added constraints see no rows, so they are the same on any factor."""
+        if isinstance(self.reading, OnTheFactor):
+            added = self.problem.constraints[len(self.base.problem.constraints) :]
+            alone = replace(self.written, problem=cp.Problem(cp.Minimize(0), added))
+            require_kernel_machine(self.name, alone, self.reading.F, rewrite=lambda F: alone)
 
     def _reported(self, minimum: float) -> float:
         """`max_margin` reports 1/t². The bounds on t have room enough for this rounding."""
@@ -416,10 +428,6 @@ class Constrained(Model):
         written = self.base.write()
         claim_parameters(written.problem)
         return self._added_to(written)
-
-    def on_other_factor(self, F: Array) -> Formulation | None:
-        written = self.base.on_other_factor(F)
-        return None if written is None else self._added_to(written)
 
     def _added_to(self, written: Formulation) -> Formulation:
         if written.w is None:

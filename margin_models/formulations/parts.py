@@ -134,6 +134,13 @@ class InParts(Model):
     def is_conic(self) -> bool:
         return self.template.is_conic
 
+    @property
+    def scores_are_log_odds(self) -> bool:
+        return self.template.scores_are_log_odds
+
+    def typeset(self) -> str | None:
+        return self.template.typeset()
+
     def along_a_path(self) -> "InParts":
         if self.is_conic:
             return self._with_parts([part.along_a_path() for part in self.written_parts])

@@ -1,9 +1,10 @@
 """A user's own formulation."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import cvxpy as cp
 import numpy as np
@@ -16,24 +17,28 @@ from ..problem.kernels import KernelLike
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training import RowOptions, TrainingSet, as_column, check_column_name
 from ..results.values import frozen
-from .arguments import Arguments
+from .arguments import FORMULA_NAMES, Arguments
 from .convexity import require_dcp
 from .design import Formulation
 from .dual import Dual
+from .formula import Formula
 from .model import Model
 from .parts import InParts
 from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
 from .recognising import Recognised, recognised
-from .rotation import kernel_remark, warn_of
+from .rotation import require_kernel_machine
 from .rows import prepared
+from .scores import Scorer
 
-UserFunction = Callable[..., Formulation | cp.Problem]
+UserFunction = Callable[..., Formulation | cp.Problem | cp.Expression]
+UserFormulation = UserFunction | Formula | str | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Custom(Model):
-    function: UserFunction
+    function: UserFunction | Formula
     params: Mapping[str, Any] = field(default_factory=dict)
+    probabilities: bool = False  # Its user says that the scores are log odds.
 
     @property
     def arguments(self) -> Arguments:
@@ -49,21 +54,28 @@ class Custom(Model):
 
     @cached_property
     def recognised(self) -> Recognised:
-        X = self.data.X if self.linear else self.kernel_and_factor[1]
+        return self._written_on(self.data.X if self.linear else self.kernel_and_factor[1])
+
+    def _written_on(self, X: Matrix) -> Recognised:
+        arguments = self.arguments
+        if arguments.is_formula:
+            scorer = self._scorer(X)
+            return Recognised(scorer.formulation(self.name, self._call(scorer)))
         # With no kernel, a square X may be a kernel matrix that its user wants as features.
-        K_for_X = self.arguments.first == "K" and not (self.linear and X.shape[0] == X.shape[1])
-        K = self._kernel_argument if K_for_X or self.arguments.takes_the_kernel_matrix else None
-        written = self._call(self._kernel_argument() if K_for_X else X)
+        K_for_X = arguments.first == "K" and not (self.linear and X.shape[0] == X.shape[1])
+        K = self._kernel_argument if K_for_X or arguments.asks_for("K") else None
+        written = self._call(self._scorer(self._kernel_argument() if K_for_X else X))
         return recognised(self.name, written, X, self.data.y, K)
 
     def write(self) -> Formulation:
         return self.recognised.formulation
 
-    def on_other_factor(self, F: Array) -> Formulation | None:
-        try:
-            return recognised(self.name, self._call(F), F, self.data.y, K=None).formulation
-        except Exception:  # This run is only for a warning, and the function may not bear a second one.
-            return None
+    def require_kernel_machine(self) -> None:
+        if isinstance(self.function, Formula) or not isinstance(self.reading, OnTheFactor):
+            return
+        require_kernel_machine(
+            self.name, self.written, self.reading.F, rewrite=lambda F: self._written_on(F).formulation
+        )
 
     @property
     def dual(self) -> Dual | None:
@@ -73,27 +85,46 @@ class Custom(Model):
     def given_params(self) -> dict[str, Any]:
         return frozen(dict(self.params))  # One copy serves all the results of a path.
 
-    @cached_property
+    @property
     def remarks(self) -> str:
-        of_the_kernel = kernel_remark(self.written, self.reading, self.on_other_factor)
-        return f"{self.recognised.note} {of_the_kernel}".strip()
+        return self.recognised.note
+
+    @property
+    def scores_are_log_odds(self) -> bool:
+        return self.probabilities
+
+    def typeset(self) -> str | None:
+        return self.function.latex() if isinstance(self.function, Formula) else None
+
+    @property
+    def _joint_classes(self) -> int:
+        return len(self.data.labels) if self.multiclass == "joint" else 0
 
     def _reading(self) -> AsWeights:
-        in_coefficients = self.recognised.in_coefficients
+        if self.recognised.in_coefficients:
+            return (
+                AsLinearCoefficients(self.data.X)
+                if self.linear
+                else AsKernelCoefficients(*self.kernel_and_factor)
+            )
         if self.linear:
-            return AsLinearCoefficients(self.data.X) if in_coefficients else AsWeights()
-        K, F = self.kernel_and_factor
-        return AsKernelCoefficients(K, F) if in_coefficients else OnTheFactor(K, F)
+            return AsWeights(classes=self._joint_classes)
+        return OnTheFactor(*self.kernel_and_factor, classes=self._joint_classes)
 
-    def _call(self, X: Matrix) -> object:
+    def _scorer(self, X: Matrix) -> Scorer:
+        return Scorer(X, self.data.y, self.data.intercept, self._joint_classes)
+
+    def _call(self, scorer: Scorer) -> object:
         bound = self.arguments.bind(
             self.name,
-            X,
+            scorer,
             self.data,
             self.params,
             with_lambda=not self.regularisation.absent,
             kernel_matrix=self._kernel_argument,
         )
+        if isinstance(self.function, Formula):
+            return self.function.problem(bound.kwargs)
         return self.function(*bound.args, **bound.kwargs)
 
     def _kernel_argument(self) -> Array:
@@ -106,7 +137,7 @@ class Custom(Model):
 
 
 def user_model(
-    function: UserFunction,
+    function: UserFormulation,
     X: Any,
     y: Any,
     params: Mapping[str, Any] | None,
@@ -115,23 +146,43 @@ def user_model(
     columns: Mapping[str, Any] | None = None,
 ) -> Custom:
     """At the function's own λ, or at 1 if it needs one. Nothing is checked that needs the function to run."""
-    if not callable(function) or not isinstance(params or {}, Mapping):
-        raise InputError(
-            "a formulation is a function of (X, y), and `params` maps its further arguments to values."
-        )
-    name = getattr(function, "__name__", "custom")
+    if isinstance(function, str | Mapping):
+        function = Formula.parse(function)
+    if not (callable(function) or isinstance(function, Formula)):
+        raise InputError(f"a formulation is a formula in text, or a function, not {type(function).__name__}.")
+    if not isinstance(params or {}, Mapping):
+        raise InputError("`params` maps the names of a formulation's further arguments to their values.")
+    name = "formula" if isinstance(function, Formula) else getattr(function, "__name__", "custom")
     params = dict(params or {})
-    data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, ("ovo", "ovr"))
+    data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, ("ovo", "ovr", "joint"))
     if isinstance(X, Dataset):
-        arguments = Arguments.of(function, params)
-        brought = {key: values for key, values in X.columns.items() if arguments.is_ours_to_fill(key)}
-        data = _with_columns(data, brought)
+        arguments = Arguments.of(function, [*params, *X.columns])
+        wanted = arguments.named.keys() - params.keys()
+        data = _with_columns(data, {key: values for key, values in X.columns.items() if key in wanted})
     if columns is not None:
         data = _with_columns(data, columns)
     model = Custom(
         name, data, NO_LAMBDA, function, params, kernel=fitted, defect=defect, multiclass=multiclass
     )
+    _require_a_classifier(model)
     return replace(model, regularisation=model.arguments.default)
+
+
+def _require_a_classifier(model: Custom) -> None:
+    """What the names that a formulation takes show to be wrong."""
+    arguments = model.arguments
+    if isinstance(model.function, Formula):
+        model.function.require_known([*FORMULA_NAMES, *sorted(arguments.filled)])
+        if not any(map(arguments.is_ours_to_fill, ("margins", "scores", "X"))):
+            raise InputError("the formula uses neither `margins` nor `scores`, so it learns nothing from X.")
+        if not model.linear:
+            model.function.require_kernel_machine()
+    elif not arguments.is_formula:
+        remedy = "Write it as a formula, with an argument `margins` or `scores`."
+        if arguments.first == "w":
+            raise InputError(f"{model.name} would get X as its first argument, w. {remedy}")
+        if model.multiclass == "joint":
+            raise InputError(f"{model.name} is a function of X and y, so it takes only ovo and ovr. {remedy}")
 
 
 def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
@@ -145,7 +196,7 @@ def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
 
 
 def custom(
-    function: UserFunction,
+    function: UserFormulation,
     X: Any,
     y: Any = None,
     lam: float | None = None,
@@ -154,17 +205,22 @@ def custom(
     params: Mapping[str, Any] | None = None,
     columns: Mapping[str, Any] | None = None,
     kernel: KernelLike = None,
+    probabilities: bool = False,
     **rows: Unpack[RowOptions],
 ) -> Model:
-    """A model of your own formulation, written in cvxpy.
+    """A model of your own formulation, written as text or in cvxpy.
 
     Parameters
     ----------
-    function : callable
-        `function(X, y, ...)` gets the labels as ±1. It returns a cvxpy problem with a variable named "w",
-        or one named "alpha" for a dual, or else a `Formulation`. If it has arguments of these names, it
-        also gets `lam` and `C` (as cvxpy Parameters), `K` (the kernel matrix), `weights` and `intercept`.
-        Weights, and `intercept=False`, are refused unless it has the argument for them.
+    function : str, mapping or callable
+        A formula in `w`, `b`, `scores` (X w + b) and `margins` (y times that), which may also name `C`,
+        `lam`, `X`, `y` (as ±1), `weights`, `n` and `d`. As text, it is an expression to minimise, or a
+        mapping with `minimize` or `maximize`, and optionally `subject_to` and `variables`. As a function,
+        it has an argument `margins` or `scores`, gets what it names, and returns a cvxpy problem or an
+        expression to minimise. Weights are refused unless it names them.
+
+        A function without either argument gets X and y, and makes its own variables. It returns a cvxpy
+        problem with a variable named "w", or one named "alpha" for a dual, or else a `Formulation`.
     X : array_like, sparse matrix, DataFrame or Dataset
         One row for each sample. A `Dataset` brings its own labels, positive label and weights.
     y : array_like, optional
@@ -172,12 +228,16 @@ def custom(
     lam, C : float, optional
         Give at most one, where λ = 2C. The default is the function's own, or else λ = 1.
     params : mapping, optional
-        Values for the function's other arguments, by name.
+        Values for the formulation's other names.
     columns : mapping, optional
         Values for arguments that have an entry for each row. Their entries follow the rows into pairs of
         classes. A `Dataset` brings those of its `columns` that the function names.
     kernel : str, kernel or callable, default "linear"
-        As for `kernel_dual`. With a kernel, the function gets a factor F of K = FFᵀ as its X.
+        As for `kernel_dual`. With a kernel, X is a factor F of K = FFᵀ, and w may count only through the
+        scores and its Euclidean norm.
+    probabilities : bool, default False
+        True says that the scores are log odds, as under the logistic loss. The result then has
+        `predict_proba`, unless it takes many classes one against one.
     **rows
         Any of the five keywords under Other Parameters.
 
@@ -196,33 +256,42 @@ def custom(
         False fixes b = 0.
     positive : label, optional
         The label that counts as +1. By default it is the later of the two in sorted order.
-    multiclass : {"ovo", "ovr"}, default "ovo"
-        With more than two classes: one model for each pair, or for each class against the rest.
+    multiclass : {"ovo", "ovr", "joint"}, default "ovo"
+        With k > 2 classes: one model for each pair, one for each class against the rest, or a single formula
+        in which w is k × d, `scores` is n × k, and `margins` has a row's own score less each other's.
 
     Examples
     --------
     >>> import margin_models as mm
-    >>> import cvxpy as cp
-    >>> def l1_svm(X, y, C):
-    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    ...     slack = cp.Variable(len(y), nonneg=True)
-    ...     margins = cp.multiply(y, X @ w + b)
-    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
     >>> X, y = [[0.0], [1.0], [5.0]], ["no", "no", "yes"]
-    >>> result = mm.solve(mm.custom(l1_svm, X, y, C=1))
+    >>> result = mm.solve(mm.custom("norm1(w) + C * sum(pos(1 - margins))", X, y, C=1))
     >>> print(result.status, round(result.objective, 3))
     optimal 0.5
+
+    The same, as a function:
+
+    >>> import cvxpy as cp
+    >>> def l1_svm(w, margins, C):
+    ...     return cp.norm1(w) + C * cp.sum(cp.pos(1 - margins))
+    >>> round(mm.solve(mm.custom(l1_svm, X, y, C=1)).objective, 3)
+    0.5
     """
-    model = user_model(function, X, y, params, kernel, rows, columns)
+    if not isinstance(probabilities, bool | np.bool_):
+        raise InputError(f"probabilities must be True or False, not {probabilities!r}.")
+    model = replace(
+        user_model(function, X, y, params, kernel, rows, columns), probabilities=bool(probabilities)
+    )
     if lam is not None or C is not None:
         model = model.along_a_path()
         model = replace(model, regularisation=regularisation_of(weighs_penalty=False, lam=lam, C=C))
     whole: Model = model
-    of_two_classes: list[Model] = [model]
-    if model.multiclass:
+    parts = [model]
+    if model.multiclass in ("ovo", "ovr"):
         whole = InParts.of(replace(model, multiclass=None), model.data, model.multiclass)
-        of_two_classes = whole.written_parts
-    for each in of_two_classes:
-        require_dcp(each.problem, model.name)
-    warn_of(of_two_classes[0].remarks)
+        parts = cast(list[Custom], whole.written_parts)
+    for part in parts:
+        require_dcp(part.problem, model.name)
+    parts[0].require_kernel_machine()
+    if parts[0].remarks:
+        warnings.warn(parts[0].remarks, stacklevel=2)
     return whole
