@@ -21,6 +21,8 @@ nav:
       - Models and results: results.md
       - Many classes, and scikit-learn: many-classes.md
       - Your own formulations and solvers: your-own.md
+      - Formulas as text: formula-text.md
+      - Functions of X and y: functions-of-x-and-y.md
       - The mathematics: mathematics.md
       - The certificate: certificate.md
       - Solvers: solvers.md

@@ -2,8 +2,8 @@
 
     MARGIN_MODELS_DATA=folder python problems/benchmarks/formulations.py [small medium large a9a rbf fair ...]
 
-The others are `growth`, `paths` and `joint`. `fair` needs ReHLine. Every one of our solves is certified, or
-the script stops.
+The others are `spellings`, `growth`, `paths` and `joint`. `fair` needs ReHLine. Every one of our solves
+is certified, or the script stops.
 """
 
 import tracemalloc
@@ -81,6 +81,14 @@ def written(objective):
     return formulation
 
 
+def as_a_formula(objective):
+    def formula(margins, w, X):
+        goal, *constraints = objective(margins, w, X)
+        return cp.Problem(cp.Minimize(goal), constraints)
+
+    return formula
+
+
 def drawn(rows, features):
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, features))
@@ -104,7 +112,7 @@ def compare(X, y, timing, objectives=OBJECTIVES, kernel=None):
     solve(mm.custom, written(OBJECTIVES["SVM"]), X, y, kernel=kernel)  # This loads whatever both sides need.
     ratios = []
     for name, objective in objectives.items():
-        _, ours = timing(partial(solve, mm.custom, written(objective), X, y, kernel=kernel))
+        _, ours = timing(partial(solve, mm.custom, as_a_formula(objective), X, y, kernel=kernel))
         status, theirs = timing(partial(plainly, written(objective), X, y, kernel))
         ratios.append(theirs / ours)
         print(f"{name}: ours {ours:.3g} s, Clarabel {theirs:.3g} s, {status} ({ratios[-1]:.1f}×)", flush=True)
@@ -167,6 +175,18 @@ def fair():
     )
 
 
+def spellings():
+    """How many times longer a function of X and y takes than the same formula."""
+    for rows, features in ((500, 30), (5000, 50)):
+        X, y = drawn(rows, features)
+        ratios = [
+            thrice(partial(solve, mm.custom, written(objective), X, y))[1]
+            / thrice(partial(solve, mm.custom, as_a_formula(objective), X, y))[1]
+            for objective in OBJECTIVES.values()
+        ]
+        print(f"{rows:,} × {features}: mean {geometric_mean(ratios):.2f}×, at worst {min(ratios):.2f}×")
+
+
 def growth():
     for name in ("SVM", "least squares", "group lasso logistic", "norm of the losses"):
         for rows in (10_000, 100_000):
@@ -198,4 +218,4 @@ def joint():
 
 
 if __name__ == "__main__":
-    main(small, medium, large, a9a, rbf, fair, growth, paths, joint)
+    main(small, medium, large, a9a, rbf, fair, spellings, growth, paths, joint)
