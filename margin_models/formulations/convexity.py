@@ -73,13 +73,10 @@ def _fault_of(part: Any, written: Mapping[int, str] | None = None) -> str:
     for side, demand in zip(part.args, needs, strict=True):
         if _is(side, demand):
             continue
-        culprits = list(_culprits(side, demand))
-        # cvxpy builds some atoms from others, which the user never wrote.
-        quotable = [culprit for culprit in culprits if written and id(culprit[0]) in written]
-        term, needed = (quotable or culprits)[-1]
+        term, needed, innermost = _smallest(side, demand, written)
         text = (written or {}).get(id(term)) or _text(term)
         if not term.is_dcp():
-            advice = _rewrite(culprits[-1][0]).format_map(words)
+            advice = _rewrite(innermost).format_map(words)
             return f"`{text}` is neither convex nor concave by those rules. {advice}"
         curvature = CONVEX if term.is_convex() else CONCAVE
         return f"`{text}` is {curvature}, where it must be {needed}. {rule.format_map(words)}"
@@ -106,6 +103,17 @@ def _demands(part: Any) -> tuple[list[str], str]:
 
 def _is(term: Any, curvature: str) -> bool:
     return bool(getattr(term, f"is_{curvature}")())
+
+
+def _smallest(whole: Any, demand: str, written: Mapping[int, str] | None) -> tuple[Any, str, Any]:
+    """The term to quote, the curvature that it needs, and the term in it that decides the advice."""
+    quoted = whole, demand
+    for term, needed in _culprits(whole, demand):
+        if written is None or id(term) in written:
+            quoted = term, needed
+        elif term.args and not term.is_atom_affine():
+            break  # cvxpy builds some atoms from others, which the user never wrote.
+    return *quoted, term
 
 
 def _culprits(term: Any, needed: str) -> Iterator[tuple[Any, str]]:

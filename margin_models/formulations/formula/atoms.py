@@ -120,7 +120,7 @@ ATOMS: dict[str, Atom] = {
     "sum": Atom(cp.sum, by_name=_AXIS, takes_sparse=True),
     "sum_largest": Atom(cp.sum_largest, "x k", by_name=_AXIS),
     "sum_smallest": Atom(cp.sum_smallest, "x k", by_name=_AXIS),
-    "transpose": Atom(cp.transpose, takes_sparse=True),
+    "transpose": Atom(cp.transpose),
     "var": Atom(cp.var, by_name=f"{_AXIS} ddof"),
     "vdot": Atom(cp.vdot, "x y"),
     "vec": Atom(_vec, optional="order"),

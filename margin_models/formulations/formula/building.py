@@ -12,7 +12,7 @@ import numpy as np
 
 from ...numerics.arrays import stored
 from ..convexity import fault_in_text
-from ..expressions import Evaluation
+from ..expressions import Evaluation, Node
 from ..restating import admit_semidefinite_matrices
 from .allowance import Allowance
 from .atoms import ATOMS, LISTS, OPERANDS, WORDS, arguments_of, name_of
@@ -33,8 +33,6 @@ from .operands import (
 )
 from .operators import OPERATIONS, Index, arithmetic, indexed, mask
 from .passage import FormulaError, Passage, literal, shortened, subterms, terms_of
-
-Part = cp.Minimize | cp.Maximize | cp.Constraint
 
 
 class Builder:
@@ -94,7 +92,7 @@ class Builder:
         for inner in subterms(term):
             self.check_arithmetic(passage, inner)
 
-    def _require_dcp(self, passage: Passage, alone: cp.Problem, part: Part) -> None:
+    def _require_dcp(self, passage: Passage, alone: cp.Problem, part: Node) -> None:
         admit_semidefinite_matrices(alone)
         if not part.is_dcp():
             raise FormulaError(
@@ -137,8 +135,8 @@ class Builder:
                 return arithmetic(inner[0], sign, inner[1], self._allowance)
             case ast.Compare(_, signs):
                 holds = np.array(True)
-                for sign, (left, right) in zip(signs, pairwise(inner), strict=True):
-                    link = mask(left, sign, right, self._allowance)
+                for relation, (left, right) in zip(signs, pairwise(inner), strict=True):
+                    link = mask(left, relation, right, self._allowance)
                     holds = arithmetic(holds, ast.Mult(), link, self._allowance)
                 return holds
         if not all(map(is_data, inner)):
@@ -156,6 +154,8 @@ class Builder:
 
     def _call(self, passage: Passage, call: ast.Call) -> Value:
         atom = ATOMS[name_of(call)]
+        if name_of(call) == "transpose":  # On data, cvxpy would make a sparse matrix dense.
+            return self._value(passage, arguments_of(call)["x"]).T
         operands: list[Value] = []
 
         def operand(term: ast.expr, lists: int = 0) -> Any:

@@ -105,7 +105,7 @@ def _of_a_call(call: ast.Call, inner: dict[ast.expr, _Turns]) -> _Turns | None:
     axis, p = settings.get("axis"), settings.get("p", 2)
     is_vector = x in (_Turns.VECTOR, _Turns.BLOCKS)
     is_matrix = x in (_Turns.ROWS, _Turns.COLUMNS)
-    has_lengths = is_vector or (is_matrix and axis is None) or (x is _Turns.ROWS and axis in (1, -1))
+    has_lengths = ((is_vector or is_matrix) and axis is None) or (x is _Turns.ROWS and axis in (1, -1))
     match name:
         case "sum_squares" | "quad_over_lin" | "norm2" if has_lengths:
             return _Turns.NOT
@@ -115,7 +115,9 @@ def _of_a_call(call: ast.Call, inner: dict[ast.expr, _Turns]) -> _Turns | None:
             return _Turns.NOT
         case "mixed_norm" if x is _Turns.ROWS and p == 2:
             return _Turns.NOT
-        case "sum" if x is _Turns.SQUARES or (x is _Turns.ROW_SQUARES and axis in (None, 1, -1)):
+        case "sum" if (x is _Turns.SQUARES and axis is None) or (
+            x is _Turns.ROW_SQUARES and axis in (None, 1, -1)
+        ):
             return _Turns.NOT
         case "sum" | "mean" if x is _Turns.ROWS and axis == 0 and settings.get("keepdims", False) in (0, 1):
             return _Turns.ROWS if settings.get("keepdims") else _Turns.VECTOR

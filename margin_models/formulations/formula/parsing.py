@@ -2,9 +2,11 @@
 
 import ast
 import re
+import sys
 import unicodedata
 import warnings
-from numbers import Integral, Real
+
+import numpy as np
 
 from ...plumbing import limits
 from .grammar import checked
@@ -51,10 +53,10 @@ _GUESSES = {
 
 def one_line(written: object, place: Place) -> str:
     """The text of a string or a number."""
-    if isinstance(written, Real) and not isinstance(written, bool):
-        if not abs(written) < 1e308:
+    if isinstance(written, int | float | np.integer | np.floating) and not isinstance(written, bool):
+        if not abs(written) <= sys.float_info.max:
             raise FormulaError("a number in a formula must be finite, and less than 1e308.", place)
-        return str(int(written)) if isinstance(written, Integral) else repr(float(written))
+        return str(int(written)) if isinstance(written, int | np.integer) else repr(float(written))
     if not isinstance(written, str):
         found = "nothing" if written is None else f"a {type(written).__name__}"
         if isinstance(written, list | dict):

@@ -27,7 +27,8 @@ def shortened(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return f"`{shortened(text)}`"
+    visible = (each if each.isprintable() else ascii(each)[1:-1] for each in shortened(text))
+    return f"`{''.join(visible)}`"
 
 
 @dataclass(frozen=True)

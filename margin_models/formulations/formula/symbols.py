@@ -34,7 +34,7 @@ def word(text: str) -> str:
 def _character(character: str) -> str:
     if character in _PUNCTUATION:
         return _PUNCTUATION[character]
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     is_latin = base.isascii() and base.isalnum()
     if is_latin and not marks:
         return base

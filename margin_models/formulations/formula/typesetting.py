@@ -85,6 +85,17 @@ def _applied(function: str, inside: str) -> _Tex:
     return _Tex(function + _fenced(inside), _Binds.POWER)
 
 
+def _without_its_minus(term: ast.expr) -> ast.expr | None:
+    """Python reads -a * b as (-a) * b. On paper the sign stands before the whole product."""
+    match term:
+        case ast.UnaryOp(ast.USub(), operand):
+            return operand
+        case ast.BinOp(left, ast.Mult() | ast.MatMult() as times, right):
+            positive = _without_its_minus(left)
+            return positive and ast.BinOp(positive, times, right)
+    return None
+
+
 class _Typesetter:
     def __init__(self, arrays: Collection[str]) -> None:
         self.arrays = arrays
@@ -113,6 +124,10 @@ class _Typesetter:
                 return self._arithmetic(term)
             case ast.Compare():
                 return _Tex(r"\mathbf{1}" + _fenced(self.relation(term), "[", "]"), _Binds.POWER)
+            case ast.Subscript(vector, ast.Tuple([ast.Slice(None, None, None), ast.Constant(None)])):
+                return self.term(vector)  # On paper a vector is a column already.
+            case ast.Subscript(vector, ast.Tuple([ast.Constant(None), ast.Slice(None, None, None)])):
+                return _raised(self.term(vector), r"\top")
             case ast.Subscript(array, key):
                 keys = key.elts if isinstance(key, ast.Tuple) else [key]
                 indices = ", ".join(map(self._index, keys))
@@ -133,6 +148,8 @@ class _Typesetter:
         return r"\cdot" if literal(key) is None else self.term(key).text
 
     def _arithmetic(self, term: ast.BinOp) -> _Tex:
+        if isinstance(term.op, ast.Mult | ast.MatMult):
+            return self._product(term)
         left, right = self.term(term.left), self.term(term.right)
         match term.op:
             case ast.Add() | ast.Sub():
@@ -142,16 +159,15 @@ class _Typesetter:
                 return _fraction(left.text, right.text)
             case ast.FloorDiv():
                 return _Tex(rf"\left\lfloor {_fraction(left.text, right.text).text} \right\rfloor")
-            case ast.Pow():
-                return _raised(left, right.text)
-        is_negated = isinstance(term.left, ast.UnaryOp) and isinstance(term.left.op, ast.USub)
-        if is_negated:
-            assert isinstance(term.left, ast.UnaryOp)
-            positive = self.term(ast.BinOp(term.left.operand, term.op, term.right))
-            return _Tex(f"-{positive.at_least(_Binds.OPEN)}", _Binds.SUM)
+        return _raised(left, right.text)
+
+    def _product(self, term: ast.BinOp) -> _Tex:
+        if positive := _without_its_minus(term):
+            return _Tex(f"-{self.term(positive).at_least(_Binds.OPEN)}", _Binds.SUM)
+        left, right = self.term(term.left), self.term(term.right)
         # Products of the two kinds do not associate, so one inside the other keeps its brackets.
         first, second = left.at_least(_Binds.PRODUCT), right.at_least(_Binds.OPEN)
-        if self._is_other_product(term.left, term) and left.binds is _Binds.PRODUCT:
+        if self._is_other_product(term.left, term):
             first = _fenced(left.text)
         if self._is_other_product(term.right, term):
             second = _fenced(right.text)
@@ -168,8 +184,8 @@ class _Typesetter:
         return r"\times" if second[0].isdigit() or second.startswith(r"\frac") else r"\,"
 
     def _is_other_product(self, factor: ast.expr, product: ast.BinOp) -> bool:
-        is_product = isinstance(factor, ast.BinOp) and isinstance(factor.op, ast.Mult | ast.MatMult)
-        return is_product and type(getattr(factor, "op", None)) is not type(product.op)
+        other = ast.Mult if isinstance(product.op, ast.MatMult) else ast.MatMult
+        return isinstance(factor, ast.BinOp) and isinstance(factor.op, other)
 
     def _is_array(self, term: ast.expr) -> bool:
         """As far as the text shows. It only chooses between two ways to write the same product."""
