@@ -85,6 +85,21 @@ def test_an_even_power_leaves_its_argument_free(p):
     assert problem.solve(solver="CLARABEL") == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "term", ["kl_div(exp(X), w)", "rel_entr(w[None, :], exp(X))", "maximum(X, w, z[:, None])"]
+)
+def test_an_atom_that_broadcasts_is_solved_as_it_is_evaluated(term):
+    written = {"minimize": f"sum({term})", "subject_to": "w == [1, 2, 0.5, 0.1]"}
+    problem = Formula.parse(written).problem(values())
+    problem.solve(solver="CLARABEL", canon_backend="SCIPY")
+    assert problem.solution.opt_val == pytest.approx(problem.objective.value, rel=1e-6)
+
+
+def test_a_constraint_on_a_fixed_intercept_stands_only_if_it_holds():
+    assert Formula.parse({"minimize": "norm(w)", "subject_to": "b >= 0"}).problem(values(b=cp.Constant(0)))
+    assert "cannot hold" in str(refusal({"minimize": "norm(w)", "subject_to": "b >= 1"}, b=cp.Constant(0)))
+
+
 def test_a_chain_is_a_constraint_for_each_link():
     given = values()
     Formula.parse({"maximize": "w[0] - sum(w[1:])", "subject_to": "-2 <= w <= 1"}).problem(given).solve()
@@ -132,6 +147,9 @@ def test_c_stays_a_parameter_that_a_path_can_change():
         ("sum(scores[group == 1])", "compares text with numbers"),
         ("group @ scores", "computes with text"),
         ("norm([b, b])", "hstack([x, y])"),
+        ("normNuc(w)", "needs a matrix, but its argument has the shape (4,)"),
+        ("lambda_max(X * w)", "The argument to lambda_max must"),
+        ("sum([])", "empty list"),
         ("sum(X[None])", "3 dimensions"),
         ("b * tau", "unknown name `tau`"),
     ],

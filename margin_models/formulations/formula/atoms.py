@@ -34,6 +34,7 @@ class Atom:
     entries: Callable[[Arguments], int] = _no_more  # how many it makes, if more than its arguments have
     takes_any_number: bool = False  # Its arguments are the entries of its one list.
     takes_sparse: bool = False
+    dimensions: int = 0  # the fewest that x may have. cvxpy checks some only when it solves.
 
     def usage(self, name: str) -> str:
         required = ["x", "y", "…"] if self.takes_any_number else self.required.split()
@@ -41,6 +42,9 @@ class Atom:
         return f"{name}({', '.join(required + optional)})"
 
     def __call__(self, arguments: Arguments) -> cp.Expression:
+        if self.dimensions and arguments["x"].ndim < self.dimensions:
+            needed = "a matrix" if self.dimensions == 2 else "a vector or a matrix"
+            raise Unfit(f"needs {needed}, but its argument has the shape {arguments['x'].shape}.")
         required = self.required.split()
         optional = {name: value for name, value in arguments.items() if name not in required}
         return self.function(*(arguments[name] for name in required), **optional)
@@ -70,6 +74,11 @@ def _differences(arguments: Arguments) -> int:
     return entries(arguments["x"]) * 2 ** min(max(arguments.get("k", 1) - 1, 0), 64)
 
 
+def _on_equal_shapes(atom: Callable[..., cp.Expression]) -> Callable[..., cp.Expression]:
+    """cvxpy lets these atoms broadcast, and then cannot reduce them."""
+    return lambda x, y: atom(*cp.Expression.broadcast(x, y))
+
+
 def _reshape(x: Value, shape: tuple[int, ...], order: str = "F") -> cp.Expression:
     """cvxpy warns that its default order will change. A stored formula must keep its meaning."""
     return cp.reshape(x, shape, order=order)
@@ -81,16 +90,16 @@ def _vec(x: Value, order: str = "F") -> cp.Expression:
 
 _OF_EACH_ENTRY = "abs entr exp inv_pos log log1p logistic neg pos sqrt square xexp"
 _ALONG_AN_AXIS = "log_sum_exp max min norm1 norm_inf ptp sum_squares"
-_OF_THE_WHOLE = (
-    "harmonic_mean inv_prod lambda_max lambda_min log_det normNuc sigma_max tr_inv trace tv upper_tri"
-)
+_OF_THE_WHOLE = "harmonic_mean inv_prod tv"
+_OF_A_MATRIX = "lambda_max lambda_min log_det normNuc sigma_max tr_inv trace upper_tri"
 
 ATOMS: dict[str, Atom] = {
     **{name: Atom(getattr(cp, name)) for name in f"{_OF_EACH_ENTRY} {_OF_THE_WHOLE}".split()},
     **{name: Atom(getattr(cp, name), by_name=_AXIS) for name in _ALONG_AN_AXIS.split()},
+    **{name: Atom(getattr(cp, name), dimensions=2) for name in _OF_A_MATRIX.split()},
     "bmat": Atom(cp.bmat, "blocks", entries=_stacked),
-    "cummax": Atom(cp.cummax, by_name="axis"),
-    "cumsum": Atom(cp.cumsum, by_name="axis"),
+    "cummax": Atom(cp.cummax, by_name="axis", dimensions=1),
+    "cumsum": Atom(cp.cumsum, by_name="axis", dimensions=1),
     "cvar": Atom(cp.cvar, "x beta"),
     "diag": Atom(cp.diag, optional="k", entries=_diagonal),
     "diff": Atom(cp.diff, optional="k", by_name="axis", entries=_differences),
@@ -98,7 +107,7 @@ ATOMS: dict[str, Atom] = {
     "geo_mean": Atom(cp.geo_mean, optional="p"),
     "hstack": Atom(cp.hstack, "terms", entries=_stacked),
     "huber": Atom(cp.huber, optional="M"),
-    "kl_div": Atom(cp.kl_div, "x y", entries=_broadcast),
+    "kl_div": Atom(_on_equal_shapes(cp.kl_div), "x y", entries=_broadcast),
     "kron": Atom(cp.kron, "A B", entries=_pairs),
     "lambda_sum_largest": Atom(cp.lambda_sum_largest, "x k"),
     "lambda_sum_smallest": Atom(cp.lambda_sum_smallest, "x k"),
@@ -106,14 +115,14 @@ ATOMS: dict[str, Atom] = {
     "maximum": Atom(lambda terms: cp.maximum(*terms), "terms", entries=_broadcast, takes_any_number=True),
     "mean": Atom(cp.mean, by_name=_AXIS, takes_sparse=True),
     "minimum": Atom(lambda terms: cp.minimum(*terms), "terms", entries=_broadcast, takes_any_number=True),
-    "mixed_norm": Atom(cp.mixed_norm, optional="p q"),
+    "mixed_norm": Atom(cp.mixed_norm, optional="p q", dimensions=2),
     "norm": Atom(cp.norm, optional="p", by_name=_AXIS),
     "norm2": Atom(cp.norm2, by_name="axis"),
     "outer": Atom(cp.outer, "x y", entries=_pairs),
     "pnorm": Atom(cp.pnorm, optional="p", by_name=_AXIS),
     "quad_form": Atom(cp.quad_form, "x P"),
     "quad_over_lin": Atom(cp.quad_over_lin, "x y"),
-    "rel_entr": Atom(cp.rel_entr, "x y", entries=_broadcast),
+    "rel_entr": Atom(_on_equal_shapes(cp.rel_entr), "x y", entries=_broadcast),
     "reshape": Atom(_reshape, "x shape", "order"),
     "scalene": Atom(cp.scalene, "x alpha beta"),
     "std": Atom(cp.std, by_name=f"{_AXIS} ddof"),

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
@@ -78,6 +79,8 @@ class Builder:
                 # A constant expression stands for a variable that is fixed, as b is without an intercept.
                 if not link.variables() and (link.parameters() or (is_data(left) and is_data(right))):
                     raise Unfit("constrains no variable. A new one is declared under `variables`.")
+                if not link.variables() and not link.value(tolerance=0):
+                    raise Unfit("cannot hold, since all that is in it is fixed.")
                 self._allowance.admit(link.expr)
                 self._require_dcp(passage, cp.Problem(cp.Minimize(0), [link]), link)
                 links.append(link)
@@ -139,6 +142,8 @@ class Builder:
                     link = mask(left, relation, right, self._allowance)
                     holds = arithmetic(holds, ast.Mult(), link, self._allowance)
                 return holds
+        if not inner:
+            raise Unfit("is an empty list.")
         if not all(map(is_data, inner)):
             raise Unfit("is a list with variables in it. Join them by hstack([x, y]) or vstack([x, y]).")
         if len({item.shape for item in inner}) > 1:
@@ -186,7 +191,7 @@ def _setting(atom: str, role: str, value: Value) -> object:
         return whole_numbers(value, "its shape")
     if role in ("axis", "ddof") or (role == "k" and atom in ("diag", "diff")):
         return whole_number(value, role)
-    if atom == "geo_mean" and is_data(value):
+    if atom == "geo_mean" and is_data(value) and value.ndim == 1:
         return numeric(value).tolist()
     number = plain_number(value, role)
     if role == "keepdims":
@@ -208,5 +213,6 @@ def _blaming(passage: Passage, term: ast.expr) -> Iterator[None]:
     except Unfit as unfit:
         raise passage.fault(term, str(unfit)) from None
     except Exception as error:  # cvxpy refuses arguments by errors of many kinds, and by a bare Exception.
-        reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        reason = " ".join(str(error).split()).rstrip(".") or "an argument is not one that it takes"
+        reason = re.sub("(?<=The argument ).* (?=to )", "", reason)  # cvxpy prints the data in it.
         raise passage.fault(term, f"cannot be worked out: {reason[:200]}.") from error
