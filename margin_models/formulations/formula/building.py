@@ -214,5 +214,5 @@ def _blaming(passage: Passage, term: ast.expr) -> Iterator[None]:
         raise passage.fault(term, str(unfit)) from None
     except Exception as error:  # cvxpy refuses arguments by errors of many kinds, and by a bare Exception.
         reason = " ".join(str(error).split()).rstrip(".") or "an argument is not one that it takes"
-        reason = re.sub("(?<=The argument ).* (?=to )", "", reason)  # cvxpy prints the data in it.
+        reason = re.sub("(?<=The argument ).+? (?=to )", "", reason)  # cvxpy prints the data in it.
         raise passage.fault(term, f"cannot be worked out: {reason[:200]}.") from error

@@ -54,9 +54,10 @@ _GUESSES = {
 def one_line(written: object, place: Place) -> str:
     """The text of a string or a number."""
     if isinstance(written, int | float | np.integer | np.floating) and not isinstance(written, bool):
-        if not abs(written) <= sys.float_info.max:
+        number = int(written) if isinstance(written, int | np.integer) else float(written)
+        if not abs(number) <= sys.float_info.max:
             raise FormulaError("a number in a formula must be finite, and less than 1e308.", place)
-        return str(int(written)) if isinstance(written, int | np.integer) else repr(float(written))
+        return repr(number)
     if not isinstance(written, str):
         found = "nothing" if written is None else f"a {type(written).__name__}"
         if isinstance(written, list | dict):
