@@ -193,7 +193,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         places = np.searchsorted(self.classes_, classifier.labels)
         return self.classes_[places[classifier.classes_of(classifier.decision_function(rows))]]
 
-    @available_if(attrgetter("_gives_probabilities"))
+    @available_if(attrgetter("_gives_probabilities"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Give each row's probability of each class.
 
@@ -209,7 +209,7 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self._classifier.predict_proba(self._rows(X))
 
-    @available_if(attrgetter("_gives_probabilities"))
+    @available_if(attrgetter("_gives_probabilities"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         """The natural logarithms of `predict_proba(X)`. They stay finite where a probability rounds to 0."""
         return self._classifier.log_probabilities(self.decision_function(X))
