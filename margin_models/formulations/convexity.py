@@ -74,7 +74,7 @@ def _fault_of(part: Any, written: Mapping[int, str] | None = None) -> str:
         if _is(side, demand):
             continue
         term, needed, innermost = _smallest(side, demand, written)
-        text = (written or {}).get(id(term)) or _text(term)
+        text = (written or {}).get(id(term)) or quoted(term)
         if not term.is_dcp():
             advice = _rewrite(innermost).format_map(words)
             return f"`{text}` is neither convex nor concave by those rules. {advice}"
@@ -226,7 +226,7 @@ def _rewrite_of_a_product(term: Any) -> str:
 
 def _same(first: Any, second: Any) -> bool:
     """Whether two terms read alike, which is enough to choose the advice."""
-    return first is second or _text(first) == _text(second)
+    return first is second or quoted(first) == quoted(second)
 
 
 def _rewrite_of_a_quotient(term: Any) -> str:
@@ -247,9 +247,11 @@ def _rewrite_of_a_quotient(term: Any) -> str:
     return "A ratio of variables is not convex. In a constraint, multiply both sides by a positive divisor."
 
 
-def _text(term: Any, depth: int = 0) -> str:
+def quoted(term: Any, depth: int = 0) -> str:
     """As it was written, but with the shape of an array in place of its entries."""
     kind = _kind(term)
+    if term.label:
+        return str(term.label)
     if isinstance(term, cp.Variable | cp.Parameter):
         return str(term.name())
     if isinstance(term, cp.Constant):
@@ -259,10 +261,10 @@ def _text(term: Any, depth: int = 0) -> str:
     if depth > _DEEPEST:
         return "…"
     if kind in _BROADCASTS:
-        return _text(term.args[0], depth)
+        return quoted(term.args[0], depth)
     shown = term.args[:_MOST_ARGUMENTS]
     more = ["…"] if len(term.args) > len(shown) else []
-    arguments = [_text(argument, depth + 1) for argument in shown]
+    arguments = [quoted(argument, depth + 1) for argument in shown]
     operands = [
         f"({text})" if _kind(argument) in _OPERATORS else text
         for argument, text in zip(shown, arguments, strict=True)

@@ -16,7 +16,7 @@ from cvxpy.atoms.affine.affine_atom import AffAtom
 
 from ..errors import InputError
 from ..numerics.arrays import Array, dense
-from .convexity import _text
+from .convexity import quoted
 from .design import Formulation, at_lambda
 from .expressions import Evaluation, Node, Slopes, Values, children, kind, moving_entries
 
@@ -66,7 +66,7 @@ def _what_changes(written: Formulation, F: Array, rewrite: Rewriter) -> str | No
         floor = _CANCELLED * float(np.abs(weights @ F.T).max())
         for term, twin in zip(terms, twin_terms, strict=True):
             if not _agree(dense(before(term.polynomial)), dense(after(twin.polynomial)), floor):
-                return f"a rotation of w changes `{_text(term.shown)}`"
+                return f"a rotation of w changes `{quoted(term.shown)}`"
     return None
 
 

@@ -176,7 +176,7 @@ def _require_a_classifier(model: Custom) -> None:
         if not any(map(arguments.is_ours_to_fill, ("margins", "scores", "X"))):
             raise InputError("the formula uses neither `margins` nor `scores`, so it learns nothing from X.")
         if not model.linear:
-            model.function.require_kernel_machine()
+            model.function.require_kernel_machine(joint=model.multiclass == "joint")
     elif not arguments.is_formula:
         remedy = "Write it as a formula, with an argument `margins` or `scores`."
         if arguments.first == "w":
