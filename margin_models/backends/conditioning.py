@@ -17,6 +17,7 @@ from scipy import sparse
 from ..certificate.assessment import Candidate, Solution
 from ..formulations import BuiltIn, Formulation, Model
 from ..formulations.design import DesignMatrix, Variables, at_lambda
+from ..formulations.expressions import Evaluation
 from ..formulations.reduction import named_values
 from ..numerics.arrays import Array, Matrix, column_moments, scale_columns, scale_rows
 from ..problem.gram import spectrum
@@ -74,21 +75,26 @@ def _readings(
     return [Candidate(from_alpha, b, size * alpha, dual), *readings]
 
 
-def as_written(model: Model) -> SolverInput:
+def as_written(model: Model, held: tuple[int, ...] = ()) -> SolverInput:
+    """`held` are entries of a free b, which are held at 0."""
     if isinstance(model, BuiltIn):
         return _built_in_as_written(model)
     written = model.written if model.is_conic else model.write()
+    constraints = written.problem.constraints
+    pins = [cp.vec(written.b, order="F")[entry] == 0 for entry in held]
     # A problem of its own keeps the solver's cache and status away from the user's.
-    written = replace(written, problem=cp.Problem(written.problem.objective, written.problem.constraints))
-    problem = written.problem
+    problem = cp.Problem(written.problem.objective, [*constraints, *pins])
+    written = replace(written, problem=problem)
 
     def candidates(_: Regularisation) -> list[Candidate]:
-        w, b = _classifier(written)
-        if w is None:
-            return []
-        u = model.reading.classifier(np.r_[w * model.dual.y if model.dual else w, b])[0]
         values = {variable.id: variable.value for variable in problem.variables()}
-        duals = tuple(constraint.dual_value for constraint in problem.constraints)
+        # A variable of w or b that the problem leaves out is 0.
+        w, b = (
+            np.ravel(0.0 if part is None else Evaluation(values)(part), "F")
+            for part in (written.w, written.b)
+        )
+        u, b = model.reading.classifier(np.r_[w * model.dual.y if model.dual else w, b])
+        duals = tuple(constraint.dual_value for constraint in constraints)
         sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
         candidate = Candidate(
             u,

@@ -64,12 +64,8 @@ class CvxpySolver(Backend):
         return None
 
     def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
-        return Passes(
-            model,
-            settings,
-            f"{self.title} {self.method}".strip(),
-            partial(CvxpySession, self, model, settings),
-        )
+        open_session = partial(CvxpySession, self, model, settings)
+        return _Passes(model, settings, f"{self.title} {self.method}".strip(), open_session)
 
     def translate(self, request: Request) -> dict[str, Any]:
         options = {
@@ -150,6 +146,15 @@ def _pass_on_an_interrupt(raw: Any) -> None:
         raise KeyboardInterrupt
 
 
+class _Passes(Passes):
+    def completed(self, request: Request) -> Request:
+        """Some solvers are lost where b is free. So a pass that falls short is followed by one that holds it."""
+        if request.number == 0 or not self.model.is_conic:
+            return request
+        lines = self.model.reduction.at(request.regularisation.lam).lines
+        return request if lines is None else replace(request, held=lines.held_entries)
+
+
 class CvxpySession(Session):
     def __init__(self, solver: CvxpySolver, model: Model, settings: Settings) -> None:
         self.solver = solver
@@ -158,6 +163,7 @@ class CvxpySession(Session):
         self.conditioner = Conditioner(model) if settings.condition and isinstance(model, BuiltIn) else None
         self.input: SolverInput | None = None
         self.size = 0.0
+        self.held: tuple[int, ...] = ()
 
     def run(self, request: Request) -> Attempt:
         start = time.perf_counter()
@@ -209,7 +215,9 @@ class CvxpySession(Session):
 
     def _input_for(self, request: Request) -> SolverInput:
         if self.conditioner is None:
-            self.input = self.input or as_written(self.model)
+            if self.input is None or request.held != self.held:
+                self.input = as_written(self.model, request.held)
+                self.held = request.held
             return self.input
         stale = self.input is None or not self.input.suits(request.regularisation)
         if request.size is None:

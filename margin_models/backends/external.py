@@ -45,6 +45,7 @@ class Request:
     seconds: float | None = None
     cold: bool = False  # no warm start may be used
     form: StandardForm | None = None  # the problem, where it is we who have reduced it
+    held: tuple[int, ...] = ()  # entries of a free b that are to be held at 0
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Passes:
         self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
     ) -> None:  # fmt: skip
+        self.model = model
         self.algorithm = algorithm
         n = len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.

@@ -34,17 +34,16 @@ class Tightened(Backend):
 class _Tries(Passes):
     def __init__(self, model: Model, settings: Settings) -> None:
         super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
-        self.reduction = model.reduction
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         with monitor.budget.building():
-            reduced = self.reduction.at(regularisation.lam)
+            reduced = self.model.reduction.at(regularisation.lam)
         if reduced.prover is None:
             return Claim("not run", _ALGORITHM)
         return super().__call__(regularisation, monitor)
 
     def completed(self, request: Request) -> Request:
-        prover = self.reduction.at(request.regularisation.lam).prover
+        prover = self.model.reduction.at(request.regularisation.lam).prover
         assert prover is not None
         # An earlier try tells nothing of a problem that has changed since.
         changed = request.number > 0 and prover.look_for_faces()

@@ -43,7 +43,9 @@ class Candidate:
 
     @property
     def finite(self) -> bool:
-        parts = (self.u, self.b) if self.alpha is None else (self.u, self.b, self.alpha)
+        # A formulation's own b is left to its certifier, which can say what is wrong with it.
+        b = self.b if self.solution is None else 0.0
+        parts = (self.u, b) if self.alpha is None else (self.u, b, self.alpha)
         # The sum is quicker to find than the largest, and nearly always settles it.
         return all(summed_sizes(part) < _LARGEST or np.abs(part).max() < _LARGEST for part in parts)
 
@@ -63,6 +65,7 @@ class Assessment:
     moved: float = 0.0  # the fraction by which the classifier was moved to make it feasible
     per_lambda: bool = False  # the bounds are those of objective / λ
     solution: Solution | None = None
+    note: str = ""  # how b was chosen, where the problem leaves it free
 
     @cached_property
     def allowance(self) -> float:

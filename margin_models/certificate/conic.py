@@ -15,6 +15,16 @@ from .assessment import Assessment, Candidate, Certifier, Solution
 from .interior import Proposal
 from .prover import Prover, diagnosis_of
 
+# The effect of a kernel matrix's rounding is charged for to first order, which holds only while it is small.
+# Up to this share of the objective, the next order is covered ten times over by the factor below.
+_FIRST_ORDER = 1e-3
+_NEXT_ORDER = 1.01
+_TOO_SINGULAR = (
+    "The kernel matrix is so nearly singular that its rounding changes the objective. "
+    "A stronger penalty or a narrower kernel would help."
+)
+_NO_INTERCEPT = "Its b is NaN or infinite at the answer."
+
 
 class Reading(Protocol):
     """How a formulation's own variables stand for a classifier. `formulations/reading.py` has each way."""
@@ -36,7 +46,23 @@ class Reduced(Protocol):
     prover: Prover | None  # None where there is no standard form
     obstacle: str
 
-    def classifier(self, x: Array, z: Array) -> tuple[Array, Any]: ...
+    @property
+    def finds_b_afterwards(self) -> bool: ...
+
+    @property
+    def note(self) -> str: ...
+
+    def columns(self, entries: Array) -> Array: ...
+
+    def classifier(self, x: Array, z: Array, given_b: Any = None) -> tuple[Array, Any]: ...
+
+    def chosen_b(self, u: Array, b: Any) -> Any: ...
+
+    def scores(self, u: Array) -> Array: ...
+
+    def with_b(self, x: Array, b: Any) -> Array: ...
+
+    def shifted(self, solution: Solution, change: Any) -> Solution: ...
 
     def written_objective(self, x: Array) -> float: ...
 
@@ -60,17 +86,26 @@ class Conic(Certifier):
         return reduced
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
-        if candidate.point is not None:
-            return self._at_a_point(candidate, candidate.point, tol, poll)
+        if candidate.point is None:
+            assessment = self._of_a_classifier(candidate, tol, poll)
+        else:
+            assessment = self._at_a_point(candidate, candidate.point, tol, poll)
+        if np.isfinite(assessment.b).all():
+            return assessment
+        self.obstacle = _NO_INTERCEPT
+        return replace(assessment, upper=math.nan)  # An assessment with a NaN is not kept.
+
+    def _of_a_classifier(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         claimed = self._as_claimed(candidate)
+        if not np.isfinite(claimed.b).all():
+            return claimed
         prover = self.reduced.prover if tol < 1 else None
         if prover is not None:
             prover.bound_from_below(tol, poll)
         if prover is None or prover.bounding is None:
-            # Without its multiplier a dual has no classifier, and an assessment with a NaN is not kept.
-            return replace(
-                claimed, upper=math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
-            )
+            # Without its multiplier a dual has no classifier.
+            upper = math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
+            return replace(self._with_a_chosen_b(claimed), upper=upper)
         best = self._completed(prover, claimed, tol, poll)
         while best is None and prover.look_for_faces():
             best = self._completed(prover, claimed, tol, poll)
@@ -78,7 +113,16 @@ class Conic(Certifier):
             return best
         if self.b_is_a_multiplier:
             claimed = replace(claimed, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
-        return replace(claimed, upper=self.reported(claimed.upper) if self.improve else math.inf)
+        upper = self.reported(claimed.upper) if self.improve else math.inf
+        return replace(self._with_a_chosen_b(claimed), upper=upper)
+
+    def _with_a_chosen_b(self, claimed: Assessment) -> Assessment:
+        """For an answer that has no proof. Once time has run out, the problem is not reduced for this."""
+        if not (self.improve and "reduced" in vars(self)):
+            return claimed
+        b = self.reduced.chosen_b(claimed.u, claimed.b)
+        solution = claimed.solution and self.reduced.shifted(claimed.solution, b - claimed.b)
+        return replace(claimed, b=b, solution=solution, note=self.reduced.note)
 
     def diagnose(self, tol: float, poll: Poll) -> None:
         if self.reduced.prover is not None and not self.obstacle:
@@ -99,12 +143,20 @@ class Conic(Certifier):
         if (best := self._proven(prover, candidate, x, upper, point, tol, poll)) is not None:
             return best
         u, b = self.reduced.classifier(point.x, point.z)
+        written = self.reduced.with_b(point.x, b)
         # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
-        unproven = self.reduced.written_objective(point.x)
+        unproven = self.reduced.written_objective(written)
         if not math.isfinite(unproven):
             unproven = math.inf if point.status == "stopped" else prover.form.value(point.x)
-        solution = self.reduced.solution(point.x, point.z)
-        return Assessment(candidate, u, b, self.reading.norm(u), self.reported(unproven), solution=solution)
+        return Assessment(
+            candidate,
+            u,
+            b,
+            self.reading.norm(u),
+            self.reported(unproven),
+            solution=self.reduced.solution(written, point.z),
+            note=self.reduced.note,
+        )
 
     def _completed(self, prover: Prover, claimed: Assessment, tol: float, poll: Poll) -> Assessment | None:
         """The objective of a classifier, with the best values of the formulation's other variables."""
@@ -119,19 +171,22 @@ class Conic(Certifier):
             stray = self.reading.stray(claimed.u)
         if stray > 10 * tol:
             return None
-        given = entries[: len(form.classifier)] / form.units[form.classifier]
+        given = self.reduced.columns(entries)
         room = point.room or tol / 1000
 
         def bounded(classifier: Array, room: float) -> Assessment | None:
             if (x := interior.completed(form, classifier, room, tol, poll)) is None:
                 return None
             x, upper = form.upper_bound(x, keep_classifier=True)
-            return self._proven(prover, candidate, x, upper, point, tol, poll)
+            best = self._proven(prover, candidate, x, upper, point, tol, poll)
+            return None if best is None or self._contradicts(claimed, best, tol) else best
 
         if (best := bounded(given, room)) is not None:
             if stray or self.b_is_a_multiplier:
                 return replace(best, moved=stray)
-            return replace(best, u=claimed.u, b=claimed.b)  # It stays as it was given, to the last bit.
+            # It stays as it was given, to the last bit.
+            is_found = self.improve and (self.reduced.finds_b_afterwards or best.note)
+            return replace(best, u=claimed.u, b=best.b if is_found else claimed.b)
         # Far from the optimum the numbers are larger, and so are the residuals that the room must hold.
         for wider in (room, 100 * room, 1e4 * room):
             near = interior.nearest_feasible(form, given, 2 * wider, tol, poll)
@@ -144,6 +199,13 @@ class Conic(Certifier):
             if (best := bounded(near, wider)) is not None:
                 return replace(best, moved=moved)
         return None
+
+    def _contradicts(self, claimed: Assessment, proven: Assessment, tol: float) -> bool:
+        """Whether a b that must be kept is not the one that the formulation gives to its w."""
+        if self.improve or not self.reduced.finds_b_afterwards or not np.isfinite(proven.b).all():
+            return False
+        size = max(np.abs(proven.b).max(), np.abs(self.reduced.scores(proven.u)).max())
+        return bool(np.abs(proven.b - claimed.b).max() > 10 * tol * size)
 
     def _proven(
         self,
@@ -158,17 +220,23 @@ class Conic(Certifier):
         """From a bound in the standard form to bounds on what was written; None if x is infeasible there."""
         if upper == math.inf:
             return None
-        u, b = self.reduced.classifier(x, point.z)
+        u, b = self.reduced.classifier(x, point.z, given_b=None if self.improve else candidate.b)
+        on_the_factor = with_true_scores = upper
         if (entries := self.reading.with_true_scores(u, b)) is not None:
-            upper = max(upper, _objective_with(prover, x, entries, point.room or tol / 1000, tol, poll))
-        written = self.reduced.written_objective(x)
-        if not max(upper, written) < math.inf:
+            room = point.room or tol / 1000
+            with_true_scores = _objective_with(prover, x, self.reduced.columns(entries), room, tol, poll)
+        written = self.reduced.with_b(x, b)
+        upper = max(on_the_factor, with_true_scores, self.reduced.written_objective(written))
+        if not upper < math.inf:
             return None
         self.feasible = True
-        charge = self.reading.norm_doubt(u)
-        if charge:
-            charge *= _weight_of_the_norm(prover, x, point.z)
-        upper = max(upper, written) + charge
+        doubt = self.reading.norm_doubt(u)
+        weight = _weight_of_the_norm(prover, x, point.z) if doubt else 0.0
+        charge = _NEXT_ORDER * doubt * weight
+        size = max(abs(on_the_factor - prover.form.offset), weight)
+        is_small = charge + abs(with_true_scores - on_the_factor) <= _FIRST_ORDER * size
+        self.obstacle = self.reduced.obstacle or ("" if is_small else _TOO_SINGULAR)
+        upper += charge
         # The room is ours, and so is not held against the solver.
         allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
         lower = None
@@ -182,15 +250,16 @@ class Conic(Certifier):
             upper=self.reported(upper),
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
-            solution=self.reduced.solution(x, point.z),
+            solution=self.reduced.solution(written, point.z),
+            note=self.reduced.note if self.improve else "",
         )
 
 
-def _objective_with(prover: Prover, x: Array, entries: Array, room: float, tol: float, poll: Poll) -> float:
+def _objective_with(prover: Prover, x: Array, columns: Array, room: float, tol: float, poll: Poll) -> float:
     """A bound for a classifier that is very near that of x. The other variables move only if they must."""
     form = prover.faces.restricted
     x = x.copy()
-    x[form.classifier] = entries[: len(form.classifier)] / form.units[form.classifier]
+    x[form.classifier] = columns
     _, upper = form.upper_bound(x, keep_classifier=True)
     if upper == math.inf:
         best = interior.completed(form, x[form.classifier], room, tol, poll)

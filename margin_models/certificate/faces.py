@@ -105,13 +105,19 @@ class Faces:
         x = proposal.x
         z = np.zeros(len(self.idle))
         z[self._inner[1]] = proposal.z
-        if proposal.usable and self.idle.any() and (moves := self._free_moves()).nnz:
-            moved = self.whole.cones.whole(abs(self.whole.A @ moves).sum(axis=1) > 0)
-            idle_rows = self.whole.with_rows(self.idle & moved, np.zeros_like(self.idle))[0]
-            x = steps_inside(idle_rows, x, moves, poll)
+        if proposal.usable:
+            x = self.inside_idle_rows(x, poll)
         if proposal.usable and self.tight.any():
             z += self._shortfall(z) * self.forcing
         return replace(proposal, x=x, z=z)
+
+    def inside_idle_rows(self, x: Array, poll: Poll) -> Array:
+        """x, moved at no cost until it satisfies them."""
+        if not (self.idle.any() and (moves := self._free_moves()).nnz):
+            return x
+        moved = self.whole.cones.whole(abs(self.whole.A @ moves).sum(axis=1) > 0)
+        idle_rows = self.whole.with_rows(self.idle & moved, np.zeros_like(self.idle))[0]
+        return steps_inside(idle_rows, x, moves, poll)
 
     def _free_moves(self) -> Matrix:
         """As columns: the directions, and each costless variable that is in idle rows alone."""

@@ -32,7 +32,7 @@ class StandardForm:
     A: Matrix
     b: Array
     cones: Cones
-    classifier: Array  # the entries of x that are (w, b)
+    classifier: Array  # the entries of x that are w, and then those of b that the problem determines
     units: Array  # x times these is in the user's units
     row_units: Array  # and so is z times these
 

@@ -56,7 +56,9 @@ class Formulation:
     problem : cvxpy.Problem
         A convex problem. Its answers are certified from the problem itself.
     w, b : cvxpy.Expression, optional
-        Affine expressions in the problem's variables, for which a new row x scores x·w + b.
+        Expressions in the problem's variables, for which a new row x scores x·w + b. w must be affine. A b
+        that is not is evaluated at the answer. A b that the problem leaves free, as a ranking loss does,
+        is the threshold with the least weighted training error.
     primal : callable, optional
         `primal(w, b, lam)` is the objective of that classifier, computed from the data.
     lower_bound : callable, optional

@@ -193,7 +193,7 @@ class Model(ABC):
 
     @cached_property
     def reduction(self) -> Reduction:
-        return Reduction(self.written, self.reading, self.dual)
+        return Reduction(self.written, self.reading, self.data, self.dual)
 
     @cached_property
     def reading(self) -> AsWeights:

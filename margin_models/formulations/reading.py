@@ -35,6 +35,10 @@ class AsWeights:
     def norm(self, u: Array) -> float:
         return float(np.linalg.norm(u))
 
+    def scores(self, X: Matrix, u: Array) -> Array:
+        """Those of the training rows X, without b."""
+        return X @ u
+
     def with_true_scores(self, u: Array, b: Any) -> Array | None:
         """The entries at which the formulation has the classifier's scores, where its own do not quite."""
         return None
@@ -73,6 +77,9 @@ class AsKernelCoefficients(AsWeights):
 
     def norm(self, u: Array) -> float:
         return math.sqrt(max(np.vdot(u, self.K @ u), 0))
+
+    def scores(self, X: Matrix, u: Array) -> Array:
+        return self.K @ u
 
     def norm_doubt(self, u: Array) -> float:
         true = self.norm(u) ** 2

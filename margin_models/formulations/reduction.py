@@ -16,14 +16,18 @@ from scipy import sparse
 
 from ..certificate.assessment import Solution
 from ..certificate.cones import Cones
+from ..certificate.lines import Lines
 from ..certificate.prover import Prover
 from ..certificate.standard_form import StandardForm
 from ..errors import InputError
-from ..numerics.arrays import Array, dense, scale_rows
+from ..numerics.arrays import EPS, Array, dense, scale_rows
 from ..plumbing.warnings import overheard
+from ..problem.training import TrainingSet
+from .cancelling import Cancelling
 from .design import Formulation, at_lambda
 from .dual import Dual
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
+from .least_error import least_error_intercept
 from .reading import AsWeights
 from .restating import Restated
 
@@ -31,37 +35,61 @@ from .restating import Restated
 _BOUNDS = {"nonneg", "nonpos", "pos", "neg", "bounds"}
 # A constraint may be broken by as much as it changes when the answer changes by this share.
 _JITTER = 1e-11
+_SUMS_TO_ZERO = "Adding a constant to all of b changes nothing, so b is given with sum 0."
+_LEAST_ERROR = (
+    "The problem leaves b free, so it is set midway between two training scores, "
+    "where the weighted training error is least."
+)
+_LEAST_ERRORS = (
+    "The problem leaves b partly or wholly free, so it is set as near as can be to the thresholds "
+    "with the least weighted training error of each class against the rest."
+)
 
 
 class Reduction:
-    """It keeps the compiled problem along a path."""
+    """It keeps the compiled problem along a path.
 
-    def __init__(self, written: Formulation, reading: AsWeights, dual: Dual | None = None) -> None:
-        self.written = written
+    As a rule b is a column of the standard form. It is found afterwards if it is a dual's multiplier, if it
+    is not affine, or if the problem leaves it free.
+    """
+
+    def __init__(
+        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: Dual | None
+    ) -> None:
+        assert written.w is not None
+        self.problem = written.problem
+        self.w = written.w
+        self.b = cp.Constant(0.0) if written.b is None else written.b
         self.reading = reading
+        self.data = data
         self.dual = dual
-        self.affine = all(part is None or part.is_affine() for part in (written.w, written.b))
-        self._restated: Restated | None = None
+        # What cvxpy's sums over the rows may leave of terms that cancel.
+        self._rounding = (len(data.y) + 64) * EPS
+        self._is_stale = True
         self._latest: tuple[float, Reduced] | None = None
 
     def at(self, lam: float) -> "Reduced":
         if self._latest is None or self._latest[0] != lam:
             self._latest = None  # Two need not be held at once.
-            with at_lambda(self.written.problem, lam):
+            with at_lambda(self.with_classifier, lam):
                 self._latest = lam, self._reduced(lam)
         return self._latest[1]
 
+    @cached_property
+    def with_classifier(self) -> cp.Problem:
+        """It is never solved. It has the variables and parameters of w and b beside the problem's own."""
+        return cp.Problem(self.problem.objective, [*self.problem.constraints, self.w == 0, self.b == 0])
+
     def _reduced(self, lam: float) -> "Reduced":
-        if not self.affine:
-            return Reduced(self, lam, None, "Its w or b is not affine in the variables.")
-        if unset := [each.name() for each in self.written.problem.parameters() if each.value is None]:
+        if not self.w.is_affine():
+            return Reduced(self, lam, None, "Its w is not affine in the variables.")
+        if unset := [each.name() for each in self.with_classifier.parameters() if each.value is None]:
             raise InputError(f"the formulation's parameter {unset[0]} has no value.")
-        if self._restated is None or self._restated.reads_parameters:
-            self._restated = Restated(self.written.problem)
-            self._problem, self._classifier = _with_plain_classifier(self._restated.problem, self.written)
+        if self._is_stale:
+            self._restate()
         with overheard():
             # Keeping parameters as numbers is several times faster than cvxpy's tensors, even along a path.
-            data, chain, inverse = self._problem.get_problem_data(
+            data, chain, inverse = self._restated.get_problem_data(
                 cp.CLARABEL, ignore_dpp=True, solver_opts={}
             )
         renamed = chain.compose_var_id_map()
@@ -74,11 +102,31 @@ class Reduction:
         numbers = (form.P.data, form.c, form.offset, form.A.data, form.b)
         if not all(np.isfinite(part).all() for part in numbers):
             return Reduced(self, lam, None, "It holds NaN, or infinity where that is not a bound.")
-        return Reduced(self, lam, Prover(form.equilibrated()), self._restated.obstacle, chain, inverse)
+        prover = Prover(form.equilibrated())
+        lines = Lines.found_in(prover.faces, form.classifier[self.w.size :], self._rounding)
+        if lines is not None:
+            prover = Prover(lines.form)
+        return Reduced(self, lam, prover, self._obstacle, chain, inverse, lines)
+
+    def _restate(self) -> None:
+        restated = Restated(self.problem)
+        self._obstacle = restated.obstacle
+        reads_parameters = restated.reads_parameters
+        parts = [restated.problem.objective, *restated.problem.constraints]
+        for variable in self.b.variables():
+            if variable.size == self.b.size:
+                cancelling = Cancelling(variable, self._rounding)
+                parts = [cancelling.simplified(part) for part in parts]
+                reads_parameters |= cancelling.reads_parameters
+        in_columns = [self.w, self.b] if self.dual is None and self.b.is_affine() else [self.w]
+        self._restated, self._classifier = _with_plain_variables(cp.Problem(parts[0], parts[1:]), in_columns)
+        if not self.b.is_affine():
+            _require_a_value(self.b, self._restated)
+        self._is_stale = reads_parameters
 
     @cached_property
     def can_evaluate(self) -> bool:
-        return not any(kind(node) in OPAQUE for node in nodes_of(self.written.problem))
+        return not any(kind(node) in OPAQUE for node in nodes_of(self.problem))
 
 
 @dataclass(eq=False)
@@ -91,23 +139,102 @@ class Reduced:
     obstacle: str  # why no lower bound can be proven
     chain: Any = None
     inverse: Any = None
+    lines: Lines | None = None  # along which b is free
 
     @property
     def form(self) -> StandardForm:
         assert self.prover is not None
         return self.prover.form
 
-    def classifier(self, x: Array, z: Array) -> tuple[Array, Any]:
-        entries = (x * self.form.units)[self.form.classifier]
-        dual = self.reduction.dual
-        if dual is not None:
-            entries = np.r_[entries[: len(dual.y)] * dual.y, self._intercept_by_row @ z]
-        return self.reduction.reading.classifier(entries)
+    @property
+    def _whole(self) -> StandardForm:
+        return self.form if self.lines is None else self.lines.faces.whole
+
+    @property
+    def finds_b_afterwards(self) -> bool:
+        """All of it, so that w alone is an answer."""
+        return self.prover is not None and len(self.form.classifier) == self.reduction.w.size
+
+    def columns(self, entries: Array) -> Array:
+        """What the form's classifier holds for these entries of w and b."""
+        if self.lines is not None:
+            w, b = np.split(entries, [self.reduction.w.size])
+            entries = np.r_[w, self.lines.when_held(b)]
+        return entries[: len(self.form.classifier)] / self.form.units[self.form.classifier]
+
+    def classifier(self, x: Array, z: Array, given_b: Any = None) -> tuple[Array, Any]:
+        """A free b comes as near as it can to the one that is given, or else follows the rule."""
+        reduction = self.reduction
+        point = x if self.lines is None else self.lines.padded(x)
+        entries = (point * self._whole.units)[self._whole.classifier]
+        if reduction.dual is not None:
+            entries = np.r_[entries * reduction.dual.y, self._intercept_by_row @ z]
+        elif not reduction.b.is_affine():
+            with at_lambda(reduction.with_classifier, self.lam):
+                b = Evaluation(self._inverted(point).primal_vars)(reduction.b)
+            entries = np.r_[entries, np.ravel(b)]
+        u, b = reduction.reading.classifier(entries)
+        return u, self.chosen_b(u, b, given_b)
+
+    def chosen_b(self, u: Array, b: Any, given_b: Any = None) -> Any:
+        """Among those that are as good as this one."""
+        if self.lines is None:
+            return b
+        wanted = self._b_by_the_rule(u) if given_b is None else given_b
+        if len(self.lines.held) == np.size(b):
+            return wanted
+        return b + self.lines.slopes @ self.lines.steps(wanted - b)
+
+    def _b_by_the_rule(self, u: Array) -> Any:
+        data = self.reduction.data
+        if self._only_the_sum_is_free:
+            return np.zeros(u.shape[1])
+        scores = self.scores(u)
+        if u.ndim == 1:
+            return least_error_intercept(scores, data.y > 0, data.weights)
+        b = np.array(
+            [least_error_intercept(own, data.y == k, data.weights) for k, own in enumerate(scores.T)]
+        )
+        return b - b.mean() if self._the_sum_is_free else b
+
+    @cached_property
+    def _the_sum_is_free(self) -> bool:
+        if self.lines is None or len(self.lines.b) == 1:
+            return False
+        return np.allclose(self.lines.slopes @ self.lines.steps(np.ones(len(self.lines.b))), 1)
+
+    @property
+    def _only_the_sum_is_free(self) -> bool:
+        return self.lines is not None and len(self.lines.held) == 1 and self._the_sum_is_free
+
+    @property
+    def note(self) -> str:
+        if self.lines is None:
+            return ""
+        if len(self.lines.b) == 1:
+            return _LEAST_ERROR
+        return _SUMS_TO_ZERO if self._only_the_sum_is_free else _LEAST_ERRORS
+
+    def scores(self, u: Array) -> Array:
+        return self.reduction.reading.scores(self.reduction.data.X, u)
+
+    def with_b(self, x: Array, b: Any) -> Array:
+        """A point of the form, as one of the written problem that has this b."""
+        return x if self.lines is None else self.lines.moved(self.lines.padded(x), b)
+
+    def shifted(self, solution: Solution, change: Any) -> Solution:
+        """A solver's own values of the variables, after this change of a free b."""
+        if self.lines is None:
+            return solution
+        step = self.lines.directions @ self.lines.steps(np.atleast_1d(change))
+        after, before = (self.solution(point, None).variables for point in (step, 0 * step))
+        variables = {name: solution.variables.get(name, 0) + after[name] - before[name] for name in after}
+        return solution._replace(variables=variables)
 
     @cached_property
     def _intercept_by_row(self) -> Array:
         dual = self.reduction.dual
-        problem = self.reduction.written.problem
+        problem = self.reduction.problem
         assert dual is not None
         with at_lambda(problem, self.lam):
             return dual.balancing_rows(self.form) / (dual.curvature(problem) or math.nan)
@@ -116,8 +243,8 @@ class Reduced:
         """The written objective as a minimum. It is infinite where a written constraint is broken."""
         if not self.reduction.can_evaluate:
             return -math.inf
-        problem = self.reduction.written.problem
-        values = self._inverted(x, None).primal_vars
+        problem = self.reduction.problem
+        values = self._inverted(x).primal_vars
         with at_lambda(problem, self.lam):
             evaluation = Evaluation(values)
             objective = float(np.real(np.sum(evaluation(problem.objective.expr))))
@@ -126,16 +253,17 @@ class Reduced:
         return -objective if isinstance(problem.objective, cp.Maximize) else objective
 
     def solution(self, x: Array, z: Array | None) -> Solution:
-        problem = self.reduction.written.problem
+        problem = self.reduction.problem
         inverted = self._inverted(x, z)
         duals = tuple(_dual_value(each, inverted.dual_vars.get(each.id)) for each in problem.constraints)
-        return Solution(named_values(problem, inverted.primal_vars), None if z is None else duals)
+        variables = named_values(self.reduction.with_classifier, inverted.primal_vars)
+        return Solution(variables, None if z is None else duals)
 
-    def _inverted(self, x: Array, z: Array | None) -> Any:
+    def _inverted(self, x: Array, z: Array | None = None) -> Any:
         """cvxpy's way back, which leaves the variables as they are."""
         answer = SimpleNamespace(
             status="Solved",
-            x=x * self.form.units,
+            x=x * self._whole.units,
             z=np.zeros(len(self.form.b)) if z is None else z * self.form.row_units,
             obj_val=0.0,
             solve_time=0.0,
@@ -192,13 +320,23 @@ def _jittered(values: Values, seed: int) -> Values:
     return {key: jittered(dense(value)) for key, value in values.items()}
 
 
-def _with_plain_classifier(problem: cp.Problem, written: Formulation) -> tuple[cp.Problem, list[cp.Variable]]:
-    """The problem with a variable for each of w and b, so that they are columns of the standard form."""
+def _require_a_value(b: cp.Expression, problem: cp.Problem) -> None:
+    """For a b that is evaluated at the answer."""
+    used = {variable.id for variable in problem.variables()}
+    if absent := [variable.name() for variable in b.variables() if variable.id not in used]:
+        raise InputError(f"b is not affine, and its variable {absent[0]} is not in the problem.")
+    if opaque := [kind(node) for node in nodes_of(b) if kind(node) in OPAQUE]:
+        raise InputError(f"b cannot be evaluated at an answer, since it holds {opaque[0]}.")
+
+
+def _with_plain_variables(
+    problem: cp.Problem, parts: list[cp.Expression]
+) -> tuple[cp.Problem, list[cp.Variable]]:
+    """The problem with a variable for each of these parts, so that they are columns of the standard form."""
     used = {variable.id for variable in problem.variables()}
     variables = []
     links = []
-    for part in (written.w, cp.Constant(0.0) if written.b is None else written.b):
-        assert part is not None
+    for part in parts:
         if isinstance(part, cp.Variable) and part.id in used and _attributes(part) <= _BOUNDS:
             variables.append(part)
         else:

@@ -40,7 +40,8 @@ def certify(
     w : array_like, optional
         One weight for each feature.
     b : float or array_like, optional
-        The intercept. Without it, the answer is given its best one.
+        The intercept. Without it, the answer is given its best one. A formulation of your own needs it,
+        unless it leaves b free or sets it after the solve.
     alpha : array_like, optional
         One multiplier for each row. They stand for the coefficients αy.
     coefficients : array_like, optional
@@ -101,7 +102,7 @@ def _judged_in_parts(model: InParts, answer: Answer, tol: float) -> Result:
 def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) -> Result:
     if model.dual is not None and (answer.kind != "alpha" or answer.b is not None):
         raise InputError(f"{model.name} is a dual, whose objective says nothing of w or b. Give alpha alone.")
-    if answer.b is None and model.data.intercept and not (isinstance(model, BuiltIn) or model.dual):
+    if answer.b is None and model.data.intercept and not _finds_its_b(model):
         raise InputError(f"give b too: the best one is not known for {model.name}.")
     count = len(model.data.labels) if model.multiclass else 1
     if answer.b is None:
@@ -112,9 +113,11 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
         raise InputError(f"b must have {count} entries, and {answer.kind} as many rows.")
     if b.any() and not model.data.intercept:
         raise InputError(f"b is not 0, but the model has no intercept. {answer.note}".strip())
-    if model.multiclass:  # What all of b share changes nothing, and the formulation has it at 0.
+    if model.multiclass:
+        if model.loss is not None:  # What all of b share changes nothing, and our formulations have it at 0.
+            b = b - b.mean()
         u = np.array([_weights(model, replace(answer, values=row)) for row in answer.values]).T
-        candidate = Candidate(u, model.centred_intercept(u, b - b.mean()))
+        candidate = Candidate(u, model.centred_intercept(u, b))
     else:
         u = _weights(model, answer)
         candidate = Candidate(u, model.centred_intercept(u, float(b[0])))
@@ -122,6 +125,12 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
         candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], 0])
     given = _Given(answer, candidate)
     return next(results_along(model, [model.regularisation], given, Settings(tol), aim=aim)).result
+
+
+def _finds_its_b(model: Model) -> bool:
+    if not model.is_conic:
+        return isinstance(model, BuiltIn)
+    return model.with_the_same_text().reduction.at(model.regularisation.lam).finds_b_afterwards
 
 
 def _weights(model: Model, answer: Answer) -> Array:
