@@ -82,7 +82,7 @@ class Conic(Certifier):
     @cached_property
     def reduced(self) -> Reduced:
         reduced = self.reduce()
-        self.obstacle = reduced.obstacle
+        self.obstacle = self.obstacle or reduced.obstacle
         return reduced
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:

@@ -17,7 +17,7 @@ from ..data.generators import Recipe
 from ..errors import InputError, listing
 from ..formulations.convexity import dcp_faults
 from ..formulations.design import at_lambda
-from ..formulations.user import Custom, UserFunction, user_model
+from ..formulations.user import Custom, UserFormulation, user_model
 from ..plumbing.panics import Panic, panics_as_errors
 from ..plumbing.warnings import overheard
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
@@ -32,7 +32,7 @@ Runs = dict[str, list[Result]]
 
 
 def check_formulation(
-    function: UserFunction, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10), *,
+    function: UserFormulation, X: Any = None, y: Any = None, lam: Sequence[float] = (0.1, 1, 10), *,
     params: Mapping[str, Any] | None = None, columns: Mapping[str, Any] | None = None,
 ) -> list[Check]:  # fmt: skip
     """Test a formulation of your own for common mistakes.
@@ -43,8 +43,8 @@ def check_formulation(
 
     Parameters
     ----------
-    function : callable
-        A formulation, as `custom` takes it.
+    function : str, mapping or callable
+        A formula, or a function of X and y, as `custom` takes it.
     X, y : array_like, optional
         Rows of two classes, and their labels. The default is a generated set of 60 rows and 4 features,
         whose classes overlap.
@@ -61,12 +61,7 @@ def check_formulation(
     Examples
     --------
     >>> import margin_models as mm
-    >>> import cvxpy as cp
-    >>> def l1_svm(X, y, C):
-    ...     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    ...     slack = cp.Variable(len(y), nonneg=True)
-    ...     margins = cp.multiply(y, X @ w + b)
-    ...     return cp.Problem(cp.Minimize(cp.norm1(w) + C * cp.sum(slack)), [margins >= 1 - slack])
+    >>> l1_svm = "norm1(w) + C * sum(pos(1 - margins))"
     >>> [check.verdict for check in mm.check_formulation(l1_svm)]
     ['holds', 'holds', 'holds', 'does not apply', 'does not apply']
     """
@@ -74,7 +69,9 @@ def check_formulation(
         X, y = Recipe(name="overlapping", rows=60, features=4).draw()
     model = user_model(function, X, y, params, None, {}, columns)
     if model.multiclass:
-        raise InputError("check_formulation takes two classes: a formulation never sees more.")
+        raise InputError(
+            "check_formulation takes two classes. Give it the rows of two, or leave out X and y."
+        )
     if model.regularisation.absent:
         lam = [1.0]
     rules = [_is_dcp(model), _is_dpp(model)]

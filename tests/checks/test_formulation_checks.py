@@ -91,3 +91,16 @@ def test_bounds_of_ones_own_decide_no_status(solver):
 def test_a_lower_bound_is_tested_where_solvers_stop_early(lower_bound, verdict):
     checks = mm.check_formulation(with_bounds(true_primal, lower_bound), X, y)
     assert [check.verdict for check in checks[3:]] == ["holds", verdict]
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdicts"),
+    [
+        ("sum_squares(w) + C * sum(pos(1 - margins))", ["holds", "holds", "holds"]),
+        (lambda w, margins, C: cp.norm1(w) + C * cp.sum(cp.logistic(-margins)), ["holds", "holds", "holds"]),
+        ({"minimize": "sum_squares(w) / C + sum(pos(1 - margins))"}, ["holds", "fails", "holds"]),
+        ("sum_squares(w) + sum(sqrt(pos(1 - margins)))", ["fails", "does not apply"]),
+    ],
+)
+def test_it_takes_a_formula(formula, verdicts):
+    assert [check.verdict for check in mm.check_formulation(formula, X, y)[:3]] == verdicts
