@@ -313,3 +313,22 @@ def test_levels_that_sum_to_the_intercept_need_no_penalty():
     unpenalised = written(lambda m, w, X, lam: [cp.sum(cp.logistic(-m))])
     optimum = mm.solve(mm.logistic(np.c_[X, levels[:, 1:]], y, lam=0), tol=1e-10).objective
     assert_optimum(mm.solve(mm.custom(unpenalised, np.c_[X, levels], y)), optimum)
+
+
+@pytest.mark.parametrize("distance", [1e-3, 1e-6, 3e-7, 1e-7, 1e-8])
+def test_a_duals_bounds_hold_or_are_withheld_as_two_points_merge(distance):
+    def dual(X, y):
+        alpha = cp.Variable(len(y), name="alpha")
+        objective = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(alpha, y)) / 2
+        return cp.Problem(cp.Maximize(objective), [alpha >= 0, y @ alpha == 0])
+
+    result = mm.solve(mm.custom(dual, [[0.0], [distance]], [0, 1], kernel=mm.RBF(1.0)))
+    assert (result.lower_bound or 0) <= -1 / np.expm1(-(distance**2)) <= (result.upper_bound or np.inf)
+    assert ("nearly singular" in result.message) == (distance <= 1e-6)
+
+
+@pytest.mark.parametrize("lam", [1e-12, 1e-16, 1e-20])
+def test_no_bound_is_given_where_a_singular_kernels_rounding_fits_the_labels(lam):
+    formula = "lam * sum_squares(w) + sum_squares(scores - y)"
+    result = mm.solve(mm.custom(formula, X[:20, :2], y[:20], lam=lam, kernel=mm.Polynomial(1, 2, 1)))
+    assert (result.status, result.lower_bound, result.upper_bound) == ("uncertified", None, None)

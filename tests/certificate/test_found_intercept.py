@@ -32,11 +32,9 @@ def test_a_b_that_is_not_affine_is_evaluated_at_each_answer_of_a_path(solver):
 
 
 def test_an_answer_from_elsewhere_must_have_the_b_that_is_stated():
-    model = mm.custom(machine, X, y, lam=1, kernel="rbf")
+    model = mm.custom(machine, X, y, lam=1)
     best = mm.solve(model)
-    same, without, other = (
-        mm.certify(model, coefficients=best.coefficients, b=b) for b in (best.b, None, best.b + 0.1)
-    )
+    same, without, other = (mm.certify(model, w=best.w, b=b) for b in (best.b, None, best.b + 0.1))
     assert (same.status, same.b) == ("optimal", best.b)
     assert (without.status, without.b) == ("optimal", pytest.approx(best.b))
     assert (other.status, other.b) == ("inaccurate", best.b + 0.1)
