@@ -237,6 +237,7 @@ class Conic(Certifier):
         is_small = charge + abs(with_true_scores - on_the_factor) <= _FIRST_ORDER * size
         self.obstacle = self.reduced.obstacle or ("" if is_small else _TOO_SINGULAR)
         upper += charge
+        follows_the_rule = self.improve or np.array_equal(b, self.reduced.chosen_b(u, b))
         # The room is ours, and so is not held against the solver.
         allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
         lower = None
@@ -251,7 +252,7 @@ class Conic(Certifier):
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
             solution=self.reduced.solution(written, point.z),
-            note=self.reduced.note if self.improve else "",
+            note=self.reduced.note if follows_the_rule else "",
         )
 
 
