@@ -148,7 +148,7 @@ def _pass_on_an_interrupt(raw: Any) -> None:
 
 class _Passes(Passes):
     def completed(self, request: Request) -> Request:
-        """Some solvers are lost where b is free. So a pass that falls short is followed by one that holds it."""
+        """Some solvers are lost where b is free, so it is held at 0 once a pass has fallen short."""
         if request.number == 0 or not self.model.is_conic:
             return request
         lines = self.model.reduction.at(request.regularisation.lam).lines

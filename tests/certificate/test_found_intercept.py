@@ -199,7 +199,7 @@ def test_a_joint_b_that_is_freer_is_nearest_to_each_classs_threshold(tied):
         result = mm.solve(mm.custom(centred, FLOWERS, KINDS, multiclass="joint"), solver)
         b = np.array(
             [
-                least_error_intercept(FLOWERS @ w, KINDS == k, np.ones(len(KINDS)))
+                least_error_intercept(FLOWERS @ w, k == KINDS, np.ones(len(KINDS)))
                 for k, w in enumerate(result.w)
             ]
         )
