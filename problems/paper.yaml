@@ -1,5 +1,5 @@
 # A small paper: does a robust SVM hold up better when the labels it learns from are wrong?
-# Run this with --allow-code and --out. `margin-models reproduce` then solves that folder again.
+# Its metric is code, so run it with --allow-code. `margin-models reproduce` solves its --out again.
 title: A robust SVM against label noise
 data:
   builtin: breast_cancer
@@ -9,7 +9,15 @@ data:
   seed: {from: 0, to: 4}
   label_noise: [0, 0.15, 0.3]
 models:
-  - {name: robust SVM, formulation: robust.py:robust_svm, params: {radius: [0.1, 0.4], flip_cost: 10}}
+  # Shafieezadeh-Abadeh, Kuhn and Mohajerin Esfahani (2019): the worst mean hinge near the data. An adversary
+  # may move rows, or change a label for flip_cost, and can spend radius on the average row.
+  - name: robust SVM
+    formulation:
+      minimize: radius * price + mean(maximum(0, 1 - margins, 1 + margins - flip_cost * price))
+      subject_to:
+        - norm(w) <= price
+      variables: {price: 1}
+    params: {radius: [0.1, 0.4], flip_cost: 10}
   - {name: SVM, formulation: soft_margin, C: [0.01, 0.1, 1]}
   - {name: forest, estimator: RandomForestClassifier, params: {n_estimators: 20, max_depth: [2, 8]}}
 select: {folds: 3}

@@ -29,7 +29,14 @@ def _option(flag: str, metavar: str, text: str) -> Any:
 @with_data_flags()
 def solve(
     data: Data,
-    formulation: Annotated[str | None, _option("--formulation", "F", "soft_margin by default.")] = None,
+    formulation: Annotated[
+        str | None,
+        _option(
+            "--formulation",
+            "F",
+            "soft_margin by default; or a formula, such as 'norm1(w) + C * sum(pos(1 - margins))'.",
+        ),
+    ] = None,
     lam: Annotated[float | None, _option("--lambda", "L", "λ, which is 1 by default.")] = None,
     C: Annotated[
         str | None, _option("--C", "C", "C, in place of λ; or auto, for 20 that suit the data.")
@@ -54,8 +61,11 @@ def solve(
     # This is here only so that its error can give advice.
     penalty: Annotated[str | None, typer.Option(hidden=True)] = None,
     params: Annotated[
-        list[str] | None, _option("--param", "NAME=VALUE", "An argument of your formulation.")
+        list[str] | None, _option("--param", "NAME=VALUE", "A value that your formulation names.")
     ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Say that your formulation's scores are log odds.")
+    ] = False,
     kernel: Annotated[
         str | None, _option("--kernel", "NAME", "linear, rbf, polynomial or precomputed.")
     ] = None,
@@ -84,7 +94,7 @@ def solve(
     """Solve one model on a data file."""
     start_ahead("margin_models.study.run.remote")
 
-    from ..report.terminal import show_rows
+    from ..report.terminal import show_formulas, show_rows
     from ..results.result import Status
     from ..running import run_plan
     from ..study.file.plan import make_plan
@@ -92,11 +102,12 @@ def solve(
     from ..study.run.keeping import trained_model
 
     keys = {
-        "data": source_of(data) | flags, "formulation": formulation, "loss": loss,
+        "data": source_of(data) | flags, "formulation": _formulation(formulation), "loss": loss,
         "l1_ratio": l1_ratio, "penalty": penalty, "params": dict(map(_param, params or ())),
         "penalty_factor": _factors(penalty_factor), "penalty_groups": _groups(penalty_groups),
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
         "multiclass": multiclass, "intercept": intercept, "class_weight": class_weight,
+        "probabilities": probabilities,
         "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
     }  # fmt: skip
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
@@ -128,6 +139,7 @@ def solve(
     if json:
         print_json(study.rows if step.has_auto_grid else row)
     else:
+        show_formulas(study.rows, console())
         show_rows(study.rows, console(), by_C=study.about["axis"] == "C")
         for account in dict.fromkeys(f"By {row.algorithm}. {row.message}" for row in study.rows):
             console().print(printable(account.strip()))
@@ -141,6 +153,15 @@ def solve(
 
 def _did_not_run(row: "Row") -> bool:
     return row.solver_status == "not run" and row.status in ("unsupported", "failed")
+
+
+def _formulation(text: str | None) -> Any:
+    """In braces, it is a formula's mapping as a problem file has it."""
+    from ..study.file.source import parsed_source
+
+    if text is None or not text.lstrip().startswith("{"):
+        return text
+    return parsed_source(f"formulation: {text}", Path("--formulation")).content["formulation"]
 
 
 def _items(text: str) -> list[str]:

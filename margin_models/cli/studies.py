@@ -98,7 +98,7 @@ def reproduce(
 
 def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
     """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
-    from ..report.terminal import show_rows
+    from ..report.terminal import show_formulas, show_rows
     from ..study.file.foresight import foreseen_refusals
     from ..study.file.plan import make_plan
     from ..study.file.source import read_source
@@ -110,6 +110,7 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     for step in plan.steps:
         values = [None] if step.has_auto_grid else step.task.values
         rows += map(step.row, values)
+    show_formulas(rows, console())
     show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
     if sizes := [len(step.task.values) for step in plan.steps if step.has_auto_grid]:
         print(f"With `C: auto`, a line stands for {sizes[0]} rows. Their C is fitted to the data by `run`.")

@@ -12,7 +12,9 @@ from .labels import Labels
 _ROUNDING = 1e-9
 # Two answers within `tol` of one optimum may give scores that differ in a late digit.
 _SAME_SCORE = 1e-3
-_SETTINGS = ("data", "name", "formulation", "loss", "l1_ratio", "params", "solver", "options", "log10_C")
+_SETTINGS = (
+    "data", "name", "formulation", "formula", "loss", "l1_ratio", "params", "solver", "options", "log10_C",
+)  # fmt: skip
 _SCORES = ("train_accuracy", "cv_score", "threshold", "selected")
 
 

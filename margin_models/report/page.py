@@ -6,9 +6,11 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader
 
 from ..errors import printable
+from ..study.methods.unicode_math import in_symbols
 from ..study.overview.cases import source_of
 from ..study.overview.choices import choice_grid, decisions
 from ..study.overview.fits import failure
+from ..study.overview.statements import statements
 from ..study.overview.table import score_grid
 from ..study.overview.verdicts import significance_grid
 from ..study.rows import grouped
@@ -57,6 +59,8 @@ def page(study: Study, pictures: list[Picture]) -> str:
             for picture in pictures
             if picture.name in declared
         ],
+        statements=statements(study.rows),
+        in_symbols=in_symbols,
         decisions=decisions(study),
         choices=choice_grid(study),
         stability=stability_grids(study)[:_MOST_TABLES],

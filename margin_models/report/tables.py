@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import printable
 from ..study.overview.grid import Cell, Grid
+from ..study.overview.statements import statements
 from ..study.overview.wording import number
 from ..study.rows import Row, as_pairs, grouped
 from ..study.study import LIKE_A_FORMULA
@@ -89,9 +90,10 @@ def as_latex(rows: list[Row], metric: str) -> str:
     if len(shared) == len(columns):
         shared = []
     columns = [column for column in columns if column not in shared]
+    packages = "booktabs,amsmath" if any(row.formula for row in rows) else "booktabs"
     alignment = "".join("r" if column.numeric else "l" for column in columns)
     lines = [
-        r"% Needs \usepackage{booktabs}. Names outside the Latin script need XeLaTeX or LuaLaTeX.",
+        rf"% Needs \usepackage{{{packages}}}. Names outside the Latin script need XeLaTeX or LuaLaTeX.",
         *(f"% {text}" for text in legend(rows)),
         r"\begingroup\footnotesize\setlength{\tabcolsep}{2.5pt}%",
         rf"\begin{{tabular}}{{{alignment}}}",
@@ -112,7 +114,10 @@ def as_latex(rows: list[Row], metric: str) -> str:
     if shared:
         common = ", ".join(f"{column.heading} {column.cell(rows[0])}" for column in shared)
         lines.append(rf"{across}{{In every fit: {_escaped(common)}.}} \\")
-    return "\n".join([*lines, r"\end{tabular}", r"\endgroup", ""])
+    lines.append(r"\end{tabular}")
+    for title, formula in statements(rows):
+        lines.append(rf"\par\smallskip\noindent\emph{{{_escaped(title)}}}\quad ${formula.latex()}$")
+    return "\n".join([*lines, r"\endgroup", ""])
 
 
 def _grid_cell(cell: Cell) -> str:

@@ -12,6 +12,7 @@ from ..study.overview.cases import cases_of, is_given_in_C
 from ..study.overview.choices import choice_grid, decisions, threshold_aim
 from ..study.overview.fits import failure, has_an_answer
 from ..study.overview.grid import Cell, Grid
+from ..study.overview.statements import statements
 from ..study.overview.table import score_grid
 from ..study.overview.verdicts import significance_grid
 from ..study.rows import Row, grouped
@@ -52,9 +53,20 @@ def show_study(study: Study, console: Console) -> None:
     if len(cases_of(study)) == 1:
         for grid in stability_grids(study, _MOST_FEATURES):
             _show_grid(grid, console)
+    show_formulas(study.rows, console)
     _show_fits(study, console, beside_scores=scores is not None)
     for text in found.reasons[:_MOST_REASONS]:
         console.print(Text(printable(text), "dim"))
+
+
+def show_formulas(rows: list[Row], console: Console) -> None:
+    for statement in statements(rows):
+        console.print()
+        console.print(Text(printable(statement.title), "cyan"))
+        table = Table.grid(TableColumn(no_wrap=True), TableColumn(overflow="fold"), padding=(0, 2))
+        for words, text in statement.lines:
+            table.add_row(Text(f" {words}", "dim"), Text(printable(text)))
+        console.print(table)
 
 
 def _show_paragraph(sentences: list[str], console: Console, style: str = "") -> None:

@@ -25,7 +25,7 @@ _FITTED_TO_DATA = ("kernel", "gamma", "C", "log10_C", "lambda", "log10_lambda", 
 _TEXT = (
     "data", "source", "name", "model", "formulation", "estimator", "steps", "loss", "kernel", "multiclass",
     "params", "generate", "options", "solver_options", "class_weight", "penalty_factor", "penalty_groups",
-    "solver", "algorithm", "status", "solver_status", "message", "timing",
+    "solver", "algorithm", "status", "solver_status", "message", "timing", "formula",
 )  # fmt: skip
 # The key of a problem file without which fields that begin so are empty.
 _NEEDS = {"test_": "test", "cv_": "select", "test_score": "select"}

@@ -11,6 +11,7 @@ from .overview.answer import answer_on_models
 from .overview.cases import Finished, is_given_in_C
 from .overview.choices import decisions
 from .overview.fits import failure, tally
+from .overview.statements import statements
 from .overview.table import score_grid
 from .rows import fields_of
 
@@ -19,7 +20,7 @@ _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective"
 _NEVER_SHOWN = (
     "message", "algorithm", "gamma", "log10_C", "log10_objective", "lower_bound", "upper_bound", "iterations",
     "build_seconds", "solve_seconds", "check_seconds", "source", "model", "estimator", "solver_options",
-    "generate", "n_train", "n_features",
+    "generate", "n_train", "n_features", "formula",
 )  # fmt: skip
 
 
@@ -34,6 +35,8 @@ def study_as_text(study: Finished) -> str:
     view = _view(study)
     table = view.table.to_string(max_rows=_MOST_LINES, na_rep="")
     lines = [view.title, view.answer, "", *table.split("\n"), *view.notes]
+    for statement in statements(study.rows):
+        lines += ["", *str(statement).split("\n")]
     return "\n".join(printable(line).rstrip() for line in lines)
 
 
@@ -41,7 +44,12 @@ def study_as_html(study: Finished) -> str:
     view = _view(study)
     table = view.table.to_html(max_rows=_MOST_LINES, na_rep="", border=0)
     notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in view.notes)
-    return as_html(f"<h4>{escape(view.title)}</h4><p>{escape(view.answer)}</p>{table}{notes}")
+    parts = [as_html(f"<h4>{escape(view.title)}</h4><p>{escape(view.answer)}</p>{table}{notes}")]
+    for title, formula in statements(study.rows):
+        # Only the LaTeX, which is ours, stands where a notebook looks for mathematics.
+        parts.append(as_html(f"<p>{escape(title)}</p>"))
+        parts.append(f'<p title="{escape(str(formula))}">$${escape(formula.latex())}$$</p>')
+    return "".join(parts)
 
 
 def _view(study: Finished) -> _View:

@@ -32,7 +32,7 @@ FIELDS = (
     "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
     "model", "estimator", "steps", "threshold", "solver_options", "max_iter", "time_limit", "warm_start",
     "source", "seed", "train_size", "label_noise", "feature_noise", "test_noise", "generate",
-    "n_train", "n_features",
+    "n_train", "n_features", "formula",
 )  # fmt: skip
 TIMES = ("seconds", "build_seconds", "solve_seconds", "check_seconds")
 _FROM_RESULT = (
@@ -107,6 +107,7 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
         return fields | {"estimator": model.estimator.name, "solver": task.solver}
     weights = model.class_weight
     return fields | {
+        "formula": model.formula.written if model.formula else None,
         "loss": model.loss_name,
         "l1_ratio": None if model.code else model.l1_ratio,
         **kernel_fields(model.kernel),

@@ -1,16 +1,18 @@
 """The units of work. They are plain data, so that they can travel to another machine and key a store."""
 
 import inspect
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..backends import Settings, backend_of
 from ..backends.base import Backend
+from ..errors import InputError
 from ..formulations import FACTORIES, Model, custom
 from ..formulations.arguments import Arguments
 from ..formulations.factories import build, losses_of
+from ..formulations.formula import Formula
 from ..formulations.penalty_options import Groups
 from ..numerics.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear
@@ -29,6 +31,18 @@ def takes(formulation: str, argument: str) -> bool:
     return argument in ("lam", "kernel", "params")
 
 
+def _loaded(own: Code | Formula) -> Callable[..., Any] | Formula:
+    return own.load() if isinstance(own, Code) else own
+
+
+def written_arguments(own: Code | Formula, filled: Collection[str]) -> Arguments | None:
+    """Those of a user's formulation. None where they cannot be told without running a file."""
+    if isinstance(own, Code) and own.given is None:
+        signature = own.signature
+        return None if signature is None else Arguments(signature, frozenset(filled))
+    return Arguments.of(_loaded(own), filled)
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """Everything that defines a model but its data and λ."""
@@ -38,7 +52,7 @@ class ModelSpec:
     kernel: Kernel = field(default_factory=Linear)
     intercept: bool = True
     class_weight: Any = None
-    code: Code | None = None
+    code: Code | Formula | None = None  # a user's own formulation, which `formulation` then labels
     l1_ratio: float = 0.0
     params: tuple[tuple[str, Any], ...] = ()
     multiclass: str | None = None  # None for two classes
@@ -46,10 +60,16 @@ class ModelSpec:
     penalty_groups: Groups = ()
     estimator: Component | None = None  # It takes the formulation's place, and `formulation` is its name.
     transformers: tuple[Component, ...] = ()  # what the problem file calls `steps`
+    probabilities: bool = False  # The user says that the scores of `code` are log odds.
 
     @property
     def is_built_in(self) -> bool:
         return self.code is None and self.estimator is None
+
+    @property
+    def formula(self) -> Formula | None:
+        """The user's formulation, if it is text."""
+        return self.code if isinstance(self.code, Formula) else None
 
     @property
     def components(self) -> list[Component]:
@@ -71,23 +91,31 @@ class ModelSpec:
         groups = [tuple(moved[old] for old in group if old in moved) for group in self.penalty_groups]
         return replace(self, penalty_factor=factors, penalty_groups=tuple(group for group in groups if group))
 
-    def _written_arguments(self, columns: Collection[str]) -> Arguments | None:
+    def written_arguments(self, columns: Collection[str]) -> Arguments | None:
         """None for a built-in model, or where they cannot be told without running the user's code."""
-        if self.code is None or (signature := self.code.signature) is None:
-            return None
-        if self.code.given:
-            return self.arguments(columns)
-        return Arguments(signature, frozenset([*dict(self.params), *columns]))
+        return None if self.code is None else written_arguments(self.code, [*dict(self.params), *columns])
 
     def arguments(self, columns: Collection[str] = ()) -> Arguments:
-        """Those of the user's function, which this loads."""
+        """Those of the user's formulation, which this loads."""
         assert self.code is not None
-        return Arguments.of(self.code.load(), [*dict(self.params), *columns])
+        return Arguments.of(_loaded(self.code), [*dict(self.params), *columns])
+
+    def is_formula(self, columns: Collection[str]) -> bool:
+        """Whether it is known to be text, or a function of `margins` or `scores`."""
+        arguments = self.written_arguments(columns)
+        return arguments is not None and arguments.is_formula
+
+    def multiclass_ways(self, columns: Collection[str]) -> tuple[str, ...]:
+        """The default is first. A function that has not been loaded may turn out to be a formula."""
+        if self.code is None:
+            return FACTORIES[self.formulation].multiclass
+        arguments = self.written_arguments(columns)
+        return ("ovo", "ovr", "joint") if arguments is None or arguments.is_formula else ("ovo", "ovr")
 
     def may_take_column(self, name: str) -> bool:
         if self.code is None or name in dict(self.params):
             return False
-        arguments = self._written_arguments(())
+        arguments = self.written_arguments(())
         return arguments is None or name in arguments.named
 
     @property
@@ -98,7 +126,9 @@ class ModelSpec:
         """A third argument is for λ only if none of the data's `columns` has its name."""
         if self.estimator:
             return False
-        arguments = self._written_arguments(columns)
+        arguments = self.written_arguments(columns)
+        if arguments and arguments.is_formula:
+            return bool(arguments.for_lambda)
         # With only X and y, or with a factory's keywords, it may return a model that has one.
         if arguments and arguments.named and not arguments.takes_any_keyword:
             third = next(iter(arguments.named))
@@ -109,7 +139,7 @@ class ModelSpec:
         """For a study without a grid. None leaves it to the function, when that has been loaded."""
         if self.code is None:
             return 1.0
-        arguments = self._written_arguments(columns)
+        arguments = self.written_arguments(columns)
         if arguments is None:
             return None
         if not arguments.for_lambda:
@@ -124,9 +154,9 @@ class ModelSpec:
 
     @property
     def gives_probabilities(self) -> bool:
-        if self.loss_name is None or self.multiclass == "ovo":
+        if self.multiclass == "ovo":
             return False
-        return LOSSES[self.loss_name].is_likelihood
+        return self.probabilities if self.loss_name is None else LOSSES[self.loss_name].is_likelihood
 
     @property
     def weighs_penalty(self) -> bool:
@@ -146,7 +176,7 @@ class ModelSpec:
         columns: Mapping[str, Array] | None = None,
         lam: float | None = 1.0,
     ) -> Model:
-        """A user's function gets the `columns` that it names, and `lam` if it has a λ. None is its own."""
+        """A user's formulation gets the `columns` that it names, and `lam` if it has a λ. None is its own."""
         rows: Any = {}
         if not self.intercept:
             rows["intercept"] = False
@@ -161,25 +191,42 @@ class ModelSpec:
                 self.formulation, X, y, rows, self.loss, self.kernel, self.l1_ratio,
                 penalty_factor=dict(self.penalty_factor) or None, penalty_groups=self.penalty_groups or None,
             )  # fmt: skip
-        function = self.code.load()
+        own = _loaded(self.code)
         params = dict(self.params)
         named = self.arguments().is_ours_to_fill
         columns = {name: values for name, values in (columns or {}).items() if named(name)}
-        settings = {"params": params, "columns": columns, "kernel": self.kernel} | rows
-        if self.arguments(columns).for_lambda:
-            return custom(function, X, y, lam, **settings)
-        # Without λ it may be a factory, which takes the keywords that ours do, and returns a model.
-        signature = inspect.signature(function).parameters
-        given = {key: value for key, value in rows.items() if key != "multiclass" or key in signature}
-        takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values())
-        if takes_any_keyword or given.keys() <= signature.keys():
-            given |= {name: values.copy() for name, values in columns.items()}
-            # A formulation may choke on labels that are not ±1. Any true fault recurs below.
-            with suppress(Exception):
-                returned = function(X.copy(), y.copy(), **given, **params)
-                if isinstance(returned, Model):
-                    return returned
-        return custom(function, X, y, **settings)
+        arguments = self.arguments(columns)
+        may_be_a_factory = not (arguments.is_formula or arguments.for_lambda)
+        if may_be_a_factory and callable(own) and (model := _from_factory(own, X, y, rows, columns, params)):
+            if self.probabilities and not model.scores_are_log_odds:
+                raise InputError(f"{self.formulation} returns a model that gives no probabilities.")
+            return model
+        return custom(
+            own, X, y, lam if arguments.for_lambda else None,
+            params=params, columns=columns, kernel=self.kernel, probabilities=self.probabilities, **rows,
+        )  # fmt: skip
+
+
+def _from_factory(
+    function: Callable[..., Any],
+    X: Matrix,
+    y: Array,
+    rows: Mapping[str, Any],
+    columns: Mapping[str, Array],
+    params: Mapping[str, Any],
+) -> Model | None:
+    """What a function returns if it is a factory, which takes the keywords that ours do. Otherwise None."""
+    signature = inspect.signature(function).parameters
+    given = {key: value for key, value in rows.items() if key != "multiclass" or key in signature}
+    takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values())
+    if takes_any_keyword or given.keys() <= signature.keys():
+        given |= {name: values.copy() for name, values in columns.items()}
+        # A formulation may choke on labels that are not ±1. Any true fault recurs when it is read as one.
+        with suppress(Exception):
+            returned = function(X.copy(), y.copy(), **given, **params)
+            if isinstance(returned, Model):
+                return returned
+    return None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,4 @@
 import json
-import runpy
 from dataclasses import replace
 
 import cvxpy as cp
@@ -10,8 +9,9 @@ from samples import ROOT, overlapping
 from sklearn.svm import NuSVC
 
 import margin_models as mm
+from margin_models.study.file.source import read_source
 
-nu_svm = runpy.run_path(str(ROOT / "problems/catalogue.py"))["nu_svm"]
+nu_svm = read_source(ROOT / "problems/catalogue.yaml").content["models"][0]["formulation"]
 X, y = overlapping()
 
 
@@ -58,7 +58,7 @@ def test_params_are_axes_of_the_functions_that_name_them():
         1,
     )
     for attempt, cause in (
-        (lambda: mm.custom(nu_svm, X, y, params={"mu": 1}), "no argument 'mu'"),
+        (lambda: mm.custom(nu_svm, X, y, params={"nu": 0.5, "mu": 1}), "does not use 'mu'"),
         (lambda: mm.custom(nu_svm, X, y, C=1, params={"nu": 0.5}), "no λ"),
         (lambda: mm.run({"data": {"generate": "moons"}, "params": {"nu": 1}}), "params.nu: no formulation"),
     ):

@@ -144,7 +144,7 @@ def test_without_a_grid_a_function_has_its_own_default(mine, write, name):
 
 
 def test_the_fair_classifier_keeps_each_limit_and_pays_for_it():
-    study = mm.run(ROOT / "problems/fair.yaml", allow_code=True)
+    study = mm.run(ROOT / "problems/fair.yaml", allow_code=False)
     data = mm.load(generate={"name": "biased", "rows": 600, "features": 4}, columns={"z": "first"}, test=0.5)
     at_1 = [place for place, row in enumerate(study.rows) if row.C == 1]
     *fair, free = (study.rows[place] for place in at_1)

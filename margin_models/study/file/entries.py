@@ -109,6 +109,10 @@ class Entry:
         return variants * steps * (ours + borrowed)
 
 
+def entries_of(file: ProblemFile) -> list[Entry]:
+    return [Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
+
+
 def unused_keys(entries: list[Entry]) -> list[str]:
     """A warning for each key that none of the formulations under it takes."""
     warnings = []

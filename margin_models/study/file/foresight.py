@@ -22,6 +22,7 @@ def _refusal(step: Step) -> str | None:
     if model.estimator or task.solver_code:  # Nothing is known of what they hold.
         return None
     data = step.data
+    arguments = model.written_arguments(data.columns)
     counted = data.y if data.weights is None else data.y[data.weights > 0]
     _, class_sizes = np.unique(counted, return_counts=True)
     try:
@@ -33,7 +34,7 @@ def _refusal(step: Step) -> str | None:
             model.multiclass,
             task.solver,
             task.settings,
-            takes_the_kernel_matrix=bool(model.code and "K" in (model.code.arguments or ())),
+            takes_the_kernel_matrix=bool(arguments and (arguments.first == "K" or arguments.asks_for("K"))),
         )
     except InputError as error:
         return str(error)

@@ -95,11 +95,11 @@ class MetricReader:
                 message = f"{metric.name} has the argument '{strays[0]}'. A metric can name {listing(known)}"
                 raise source.error(place, f"{message}, and any of the data's `columns`.")
 
-    def require_no_need_of_probabilities(self, model: str) -> None:
+    def require_no_need_of_probabilities(self, model: str, advice: str = "") -> None:
         for place, metric in self.places.values():
             if metric.needs_probabilities:
-                message = f"{metric.name} needs probabilities, and {model} gives none."
-                raise self.inputs.source.error(place, message)
+                message = f"{metric.name} needs probabilities, and {model} gives none. {advice}"
+                raise self.inputs.source.error(place, message.strip())
 
 
 def distinct(metrics: list[Metric]) -> list[Metric]:

@@ -9,19 +9,20 @@ from ...backends import BACKENDS, Settings, backend_of
 from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
 from ...formulations.factories import L1_NEEDS_LINEAR, NEEDS_LINEAR, losses_of
+from ...formulations.formula import Formula, FormulaError
 from ...problem.kernels import Kernel, Linear, Precomputed
 from ...results.pipeline import SOLVER
 from ..code import Code
-from ..tasks import ModelSpec, Reference, Task, takes
+from ..tasks import ModelSpec, Reference, Task, takes, written_arguments
 from .axes import combinations
 from .borrowing import ComponentReader
-from .entries import Entry
+from .entries import Entry, entries_of
 from .inputs import Inputs
 from .measuring import MetricReader
 from .own import function_name, is_users
 from .penalties import PenaltyReader
 from .schema import GRID_KEYS, PENALTY_KEYS, ModelEntry
-from .source import Source
+from .source import Place, Source
 from .variants import Variant
 
 _KEYS_OF_AN_ESTIMATOR = {"name", "data", "estimator", "steps", "params", "class_weight", "repeats"}
@@ -114,7 +115,7 @@ class ModelReader:
     def _models(self, entry: Entry) -> Iterator[ModelSpec]:
         for index, name in enumerate(entry.formulations):
             place = entry.place("formulation", index)
-            code = None if name in FACTORIES else self.inputs.code(name, place)
+            code = self._own(name, place)
             if not entry.losses(name):
                 advice = " Use hard_margin." if "hard" in entry["loss"] else ""
                 message = f"{name} takes the losses {listing(losses_of(name))}.{advice}"
@@ -132,7 +133,7 @@ class ModelReader:
             self._require_penalty_is_taken(entry, label, kernels)
             axes = entry.losses(name), entry.l1_ratios(name), self._params(entry, code), kernels
             for loss, ratio, params, kernel in itertools.product(*axes):
-                yield ModelSpec(
+                model = ModelSpec(
                     label,
                     loss,
                     kernel,
@@ -141,7 +142,20 @@ class ModelReader:
                     code=code,
                     l1_ratio=ratio,
                     params=params,
+                    probabilities=entry["probabilities"] and code is not None,
                 )
+                if entry["probabilities"] and not model.gives_probabilities:
+                    message = (
+                        f"the scores of {label} are no log odds. "
+                        "Give this key in an entry of `models`, to a formulation of your own."
+                    )
+                    raise self.source.error(entry.place("probabilities"), message)
+                yield model
+
+    def _own(self, written: str | Code | Formula, place: Place) -> Code | Formula | None:
+        if isinstance(written, Formula):
+            return written
+        return None if written in FACTORIES else self.inputs.code(written, place)
 
     def _require_penalty_is_taken(self, entry: Entry, formulation: str, kernels: list[Kernel]) -> None:
         """A model that ignored it would pass for the one that was asked for."""
@@ -188,7 +202,7 @@ class ModelReader:
             return
         ways: tuple[Any, ...] = (None,)
         if data.positive is None:
-            known = ("ovo", "ovr") if model.code else FACTORIES[model.formulation].multiclass
+            known = model.multiclass_ways(data.columns)
             ways = entry["multiclass"] or known[:1]
             if not set(ways) <= set(known):
                 message = f"{model.formulation} takes only {listing(known)}."
@@ -196,9 +210,24 @@ class ModelReader:
         for way in ways:
             in_this_way = replace(model, multiclass=way)
             if not in_this_way.gives_probabilities:
-                described = model.formulation + (" with ovo" if way == "ovo" else "")
-                self.metrics.require_no_need_of_probabilities(described)
+                self._require_no_need_of_probabilities(entry, in_this_way, variant)
             yield in_this_way
+
+    def _require_no_need_of_probabilities(self, entry: Entry, model: ModelSpec, variant: Variant) -> None:
+        described = model.formulation + (" with ovo" if model.multiclass == "ovo" else "")
+        ways = " or ".join(f"`multiclass: {way}`" for way in model.multiclass_ways(variant.data.columns)[1:])
+        if model.probabilities:
+            message = (
+                f"{variant.source} has many classes, and {described} gives no probabilities. Write {ways}."
+            )
+            raise self.source.error(entry.place("probabilities"), message)
+        advice = ""
+        if model.code:
+            also = f", and {ways}" if model.multiclass == "ovo" else ""
+            advice = (
+                f"If its scores are log odds, as under the logistic loss, add `probabilities: true`{also}."
+            )
+        self.metrics.require_no_need_of_probabilities(described, advice)
 
     def _require_kernel_fits_data(self, entry: Entry, model: ModelSpec, variant: Variant) -> None:
         options = variant.options
@@ -214,32 +243,37 @@ class ModelReader:
             message = "a precomputed kernel takes no train_size, feature_noise, test_noise or steps."
             raise self.source.error(entry.place("kernel"), message)
 
-    def _params(self, entry: Entry, code: Code | None) -> list[tuple[tuple[str, Any], ...]]:
-        """Each combination of the parameters that this function names."""
-        arguments = [] if code is None else code.arguments
+    def _params(self, entry: Entry, code: Code | Formula | None) -> list[tuple[tuple[str, Any], ...]]:
+        """Each combination of the parameters that a user's formulation names."""
+        if code is None:
+            return [()]
+        arguments = written_arguments(code, entry["params"])
         axes = {
             key: values
             for key, values in entry["params"].items()
-            if arguments is None or key in arguments[2:]
+            if arguments is None or arguments.takes_any_keyword or key in arguments.named
         }
         self.used_params.update(axes)
         return [tuple(params.items()) for params in combinations(axes)]
 
-    def _label(self, written: str | Code) -> str:
-        """A function's name, with its file or a number where something else has that name."""
-        entries = self.inputs.file, *(self.inputs.file.models or ())
+    def _label(self, written: str | Code | Formula) -> str:
+        """A function's name, or "formula", with its file or a number where something else has that name."""
         names = [
             name
-            for entry in entries
-            for name in (*entry.formulation, *(solver.name for solver in entry.solver))
+            for entry in entries_of(self.inputs.file)
+            for name in (*entry.formulations, *(solver.name for solver in entry["solver"]))
         ]
         namesakes = [
             name
             for name in dict.fromkeys([*FACTORIES, *BACKENDS, *names])
             if function_name(name) == function_name(written)
         ]
-        if len(namesakes) == 1:
+        if (
+            len(namesakes) <= 1 or written not in namesakes
+        ):  # The reference may have a solver that no row has.
             return function_name(written)
+        if isinstance(written, Formula):
+            return f"formula {namesakes.index(written) + 1}"
         if isinstance(written, Code):
             return f"{written.function} ({namesakes.index(written) + 1})"
         return written
@@ -258,14 +292,14 @@ class ModelReader:
             ]
         if not named and canonical(wanted) in FACTORIES:
             not_inherited = {key: None for key in PENALTY_KEYS if not takes(canonical(wanted), key)}
-            unlisted = Entry(
-                self.inputs.file, ModelEntry.model_validate({"formulation": wanted} | not_inherited), 0
-            )
+            keys = {"formulation": wanted, "probabilities": False} | not_inherited
+            unlisted = Entry(self.inputs.file, ModelEntry.model_validate(keys), 0)
             named = [(unlisted, task) for task in self.paths(unlisted)]
         if not named and any(entry["name"] == wanted for entry, _ in paths):
             raise self.source.error(("compare_to",), f"{wanted} is an estimator, and has no hyperplane.")
         if not named:
             known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
+            known += [task.model.formulation for _, task in every_path]
             raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")
         entry, task = named[0]
         return entry, Reference(task.model, task.grid, task.values[0], follows=len(task.values) > 1)
@@ -280,6 +314,11 @@ def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:
     other = reference.model
     if other.l1_ratio or other.penalty_factor:
         return None
+    if other.formula and model.kernel != Linear():
+        try:
+            other.formula.require_kernel_machine()
+        except FormulaError:
+            return None
     if not takes(other.formulation, "kernel"):
         other = replace(other, formulation="kernel_dual", loss=other.loss or "hard")
     return replace(reference, model=replace(other, kernel=model.kernel))

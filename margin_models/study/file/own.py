@@ -1,15 +1,32 @@
-"""How a problem file names what is not ours: a user's code, and scikit-learn's estimators."""
+"""How a problem file names what is not ours: a user's formulas and code, and scikit-learn's estimators."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, TypeAdapter
 
+from ...errors import canonical
+from ...formulations.formula import Formula
 from ..code import Code
 from ..components import CLASSIFIER, TRANSFORMER, scikit_learn_name
 from ..scoring.metrics import METRICS, checked_metric
 from .axes import Params
+
+# No name has one of these, however it is misspelt, and no objective can do without them all.
+_SIGNS_OF_A_FORMULA = re.compile(r"[()\[@*+]")
+
+
+def users_formula(written: Any) -> Formula | None:
+    """None for what can only be meant as a name."""
+    if isinstance(written, Mapping):
+        respelled = {canonical(key): value for key, value in written.items()}
+        # Two spellings of one key stay apart, so that one is refused and neither is lost.
+        return Formula.parse(respelled if len(respelled) == len(written) else written)
+    is_text = isinstance(written, str) and _SIGNS_OF_A_FORMULA.search(written)
+    return Formula.parse(written) if is_text else None
 
 
 def users_code(name: Any, what: str) -> Code | str | None:
@@ -30,7 +47,9 @@ def is_users(name: str | Code) -> bool:
     return isinstance(name, Code) or ".py:" in name
 
 
-def function_name(name: str | Code) -> str:
+def function_name(name: str | Code | Formula) -> str:
+    if isinstance(name, Formula):
+        return "formula"
     return name.function if isinstance(name, Code) else name.rpartition(":")[2]
 
 

@@ -16,11 +16,12 @@ from ..scoring.folds import LOO
 from ..scoring.metrics import Metric
 from ..scoring.selection import SelectionPlan
 from ..tasks import Task
-from .entries import Entry, unused_keys
+from .entries import Entry, entries_of, unused_keys
+from .formulas import FormulaChecker
 from .inputs import Inputs
 from .measuring import MetricReader
 from .models import ModelReader
-from .schema import ModelEntry, validate
+from .schema import validate
 from .source import Source
 from .variants import Variant
 
@@ -124,7 +125,7 @@ class Plan:
 
 def make_plan(source: Source, allow_code: bool, runs_code: bool = True) -> Plan:
     file = validate(source)
-    entries = [Entry(file, entry, index) for index, entry in enumerate(file.models or [ModelEntry()])]
+    entries = entries_of(file)
     _require_few_rows(source, entries)
     inputs = Inputs(source, file, allow_code, runs_code)
     metrics = MetricReader(inputs)
@@ -156,10 +157,7 @@ def _steps(
 ) -> list[Step]:
     inputs = models.inputs
     paths = [(entry, list(models.paths(entry))) for entry in entries]
-    for entry in entries:
-        if strays := sorted(entry["params"].keys() - models.used_params):
-            message = "no formulation of your own here has this argument, and no estimator this parameter."
-            raise inputs.source.error(entry.place("params", strays[0]), message)
+    formulas = FormulaChecker(inputs)
     compared_with = models.reference(paths)
     names = _model_names(paths)
     on_test_rows = tuple(metric.code or metric.name for metric in test_metrics)
@@ -175,11 +173,17 @@ def _steps(
             shared_fields = variant.fields | dict.fromkeys(metric_fields)
             for path in tasks:
                 for task in models.on_data(entry, path, variant, reference):
+                    formulas.require_buildable(entry, task, data)
                     if data.y_test is not None:
                         task = replace(task, test_metrics=on_test_rows)
                     model = names[entry.index] if inputs.file.models else task.model.formulation
                     has_auto_grid = entry.has_auto_grid and task.model.has_lambda_beside(data.columns)
                     steps.append(Step(task, data, entry["name"], model, has_auto_grid, shared_fields))
+    # This comes last, since a formula that misspells the name has the better message.
+    for entry in entries:
+        if strays := sorted(entry["params"].keys() - models.used_params):
+            message = "no formulation of your own here has this argument, and no estimator this parameter."
+            raise inputs.source.error(entry.place("params", strays[0]), message)
     return steps
 
 

@@ -18,13 +18,16 @@ from pydantic import (
     WrapValidator,
     field_validator,
     model_validator,
+    with_config,
 )
+from typing_extensions import TypedDict
 
 from ...backends import AUTO, BACKENDS, backend_of
 from ...data.options import Scalar
 from ...errors import canonical, look_up
 from ...formulations import FACTORIES
 from ...formulations.factories import build, losses_of
+from ...formulations.formula import FormulaError
 from ...formulations.penalty_options import CATEGORICAL
 from ...formulations.rows import PENALTY_ADVICE
 from ...plumbing.schema import (
@@ -46,7 +49,7 @@ from ...problem.penalties import checked_l1_ratio
 from ...solving.auto_grid import AUTO as AUTO_GRID
 from .axes import OR_A_RANGE, DataAxes, Options, Params, Range, combinations
 from .outputs import Evaluation, FigureEntry, Selection
-from .own import EstimatorEntry, MetricName, TransformerEntry, users_code
+from .own import EstimatorEntry, MetricName, TransformerEntry, users_code, users_formula
 from .source import Source
 
 # Each key of the λ grid, and the name that `regularisation_of` has for it.
@@ -59,15 +62,27 @@ def _formulation(name: Any) -> Any:
     if callable(name) and getattr(name, "__module__", None) == build.__module__:
         name = name.__name__
     built_in = {known: known for known in FACTORIES}
-    return users_code(name, "formulation") or look_up("formulation", name, built_in)
+    return users_code(name, "formulation") or users_formula(name) or look_up("formulation", name, built_in)
 
 
 def _solver(name: Any) -> Any:
     return users_code(name, "solver") or backend_of(str(name)).name
 
 
+@with_config(extra="forbid")
+class FormulaMapping(TypedDict, total=False):
+    """A formula with constraints, or with variables beside w and b."""
+
+    minimize: str | float
+    maximize: str | float
+    subject_to: str | list[str]
+    variables: dict[str, int | str | list[int | str]]
+
+
 FormulationName = Annotated[
-    Any, PlainValidator(_formulation, json_schema_input_type=str), Field(examples=list(FACTORIES))
+    Any,
+    PlainValidator(_formulation, json_schema_input_type=str | FormulaMapping),
+    Field(examples=[*FACTORIES, "sum_squares(w) / 2 + C * sum(pos(1 - margins))"]),
 ]
 SolverName = Annotated[
     Any, PlainValidator(_solver, json_schema_input_type=str), Field(examples=[AUTO, *BACKENDS])
@@ -210,13 +225,16 @@ class SolverEntry(Section):
 class ModelEntry(Section):
     """A list is an axis, and the rows are the product of the axes."""
 
-    advice: ClassVar = {"penalty": PENALTY_ADVICE}
+    advice: ClassVar = {"penalty": PENALTY_ADVICE} | dict.fromkeys(
+        FormulaMapping.__annotations__,
+        "It belongs inside `formulation`, as in formulation: {minimize: …, subject_to: …}.",
+    )
 
     name: Text | None = None
     """What tables and compare_to call these rows."""
     data: Several[DataAxes] | None = None
     formulation: Several[FormulationName] = ["soft_margin"]
-    """A built-in formulation, or file.py:function."""
+    """A built-in formulation, a formula, or file.py:function."""
     estimator: Several[EstimatorEntry] | None = None
     """A classifier of scikit-learn's, or file.py:name, in place of a formulation."""
     steps: Annotated[list[TransformerEntry], BeforeValidator(listed), OrOne()] | None = None
@@ -230,6 +248,8 @@ class ModelEntry(Section):
     """Lists of features that the L1 part keeps or drops together; or categorical, for each text column."""
     params: Params = Field(default_factory=dict)
     """Arguments of your own formulations, and parameters of estimators. Each is an axis."""
+    probabilities: bool = False
+    """Says that the scores of your own formulation are log odds, as under the logistic loss."""
     kernel: Several[KernelEntry] | None = None
     lam: Grid | None = Field(default=None, alias="lambda")
     C: GridOrAuto | None = None
@@ -315,4 +335,8 @@ def validate(source: Source) -> ProblemFile:
     try:
         return ProblemFile.model_validate(source.content)
     except ValidationError as error:
-        raise source.error(*explain(error.errors()[0])) from None
+        first = error.errors()[0]
+        place, message = explain(first)
+        if isinstance(cause := first.get("ctx", {}).get("error"), FormulaError):
+            place += cause.place
+        raise source.error(place, message) from None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...data import DataOptions
+from ...formulations.formula import Formula
 from ...plumbing.schema import Section
 from ..code import Code
 from .own import ComponentEntry
@@ -25,6 +26,8 @@ def as_settings(value: Any) -> Any:
         return {str(key): as_settings(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return list(map(as_settings, value))
+    if isinstance(value, Formula):
+        return value.written
     if isinstance(value, Code):
         return value.function
     return value.name if isinstance(value, Path) else value

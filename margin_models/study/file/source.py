@@ -12,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ...errors import InputError, canonical
 from ...plumbing import limits
 from ...plumbing.files import PathLike, existing_file
+from .misreading import LIKE_MATHEMATICS, QUOTING_ADVICE, misread_formulas
 
 Place = tuple[str | int, ...]
 
@@ -76,6 +77,10 @@ def read_source(path: PathLike) -> Source:
         text = file.read_text(encoding="utf-8-sig")
     except UnicodeError:
         raise InputError(f"{file}: this is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    return parsed_source(text, file)
+
+
+def parsed_source(text: str, file: Path) -> Source:
     try:
         _check_extent(file, text)
         root = _reader().compose(text)
@@ -84,6 +89,8 @@ def read_source(path: PathLike) -> Source:
             raise InputError(
                 f"{file}: {what}. It needs keys, such as `data: train.csv`; `margin-models init` writes one."
             )
+        for line, message in misread_formulas(text, root):
+            raise InputError(f"{file}, line {line}: {message}")
         _refuse_repeated_keys(file, root)
         return Source(_reader().constructor.construct_document(root), file, root, text)
     except InputError:
@@ -108,6 +115,8 @@ def _syntax_error(file: Path, text: str, error: Exception) -> InputError:
         advice = "Put a path with backslashes in single quotes."
     elif "${" in line:
         advice = "Inside brackets, put a path with a ${VARIABLE} in quotes."
+    elif LIKE_MATHEMATICS.search(line):
+        advice += f" {QUOTING_ADVICE}"
     begun = f" (in what begins on line {context.line + 1})" if context and context.line != mark.line else ""
     return InputError(f"{file}, line {mark.line + 1}: this is not valid YAML: {problem}{begun}. {advice}")
 

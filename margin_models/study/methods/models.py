@@ -26,14 +26,19 @@ _WAYS = {"ovo": "one against one", "ovr": "each against the rest", "joint": "joi
 
 
 def on_the_models(study: Finished) -> Iterator[str]:
-    built_in = [row for row in study.rows if row.formulation in FACTORIES and not row.estimator]
-    if any(row.multiclass != "joint" for row in built_in):
-        has_kernels = any(row.kernel != "linear" for row in built_in)
+    stated = [
+        row for row in study.rows if row.formula or (row.formulation in FACTORIES and not row.estimator)
+    ]
+    if any(row.multiclass != "joint" for row in stated):
+        has_kernels = any(row.kernel != "linear" for row in stated)
         yield NOTATION + (
             " With a kernel, x stands for its image in the kernel's feature space." if has_kernels else ""
         )
-    elif built_in:
+    elif stated:
         yield "Each class has its own weights, and its own score f(x) = w·x + b."
+    if ways := {row.multiclass for row in stated if row.formula}:
+        joint = "; with classes taken jointly, a row's margins are its own class's score less each other's"
+        yield f"In a formula, scores and margins hold those of all n rows{joint if 'joint' in ways else ''}."
     for name, rows in grouped(study.rows, model_of).items():
         grid = study.about.get("grids", {}).get(name, {})
         by_C = grid["given_in"] in ("C", "auto") if grid else is_given_in_C(study)

@@ -1,7 +1,10 @@
-"""What each built-in formulation minimises, in the terms in which its grid was given."""
+"""What each formulation minimises, in the terms in which its grid was given."""
 
 from ...formulations import FACTORIES
+from ...formulations.formula import Formula
+from ..overview.wording import joined
 from ..rows import Row
+from .unicode_math import in_symbols
 
 NOTATION = "A row's score is f(x) = w·x + b, and its margin is m = y f(x), with y = ±1."
 _LOSSES = {
@@ -22,6 +25,8 @@ _FORMS = {
 
 def described_objective(row: Row, by_C: bool, l1_ratios: set[float]) -> str:
     """Of the rows that share this one's formulation and loss, and whether they take many classes jointly."""
+    if row.formula:
+        return _described_formula(Formula.parse(row.formula))
     if row.formulation not in FACTORIES:
         return f"the custom formulation {row.formulation}, written in CVXPY"
     if row.formulation == "separability":
@@ -48,6 +53,18 @@ def described_objective(row: Row, by_C: bool, l1_ratios: set[float]) -> str:
         rival = "where m′ is the true class's score less the greatest of the others"
         return f"Crammer and Singer's SVM, which minimises {objective}, {rival}"
     return f"a soft-margin SVM{form}, which minimises {objective}"
+
+
+def _described_formula(formula: Formula) -> str:
+    """Its text follows, from which a reader can pose it again."""
+    own = [name if size == "1" else f"{name} of size {size}" for name, size in formula.variables]
+    over = f" over {joined(['w', 'b', *own], most=len(own) + 2)}" if own else ""
+    constraints = joined(map(in_symbols, formula.constraints), most=len(formula.constraints))
+    subject = f" subject to {constraints}" if constraints else ""
+    verb = "maximises" if formula.maximizes else "minimises"
+    return (
+        f"the classifier that {verb} {in_symbols(formula.objective)}{over}{subject} (as written: {formula})"
+    )
 
 
 def _penalty(l1_ratios: set[float], by_C: bool) -> str:

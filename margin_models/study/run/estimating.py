@@ -9,10 +9,10 @@ from ...results.pipeline import Borrowed, PipelineResult
 from ..components import Component
 from ..rows import TIMES, result_fields
 from ..scoring.predictions import labels_of
+from ..split import plain_labels, prepared_rows
 from ..tasks import Outcome, Task
 from .keeping import kept
 from .measuring import add_scores, fold_outcome
-from .split import plain_labels, prepared_rows
 
 
 def estimator_outcome(task: Task, data: Dataset) -> Outcome:

@@ -22,13 +22,13 @@ from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
+from ..split import prepared_rows
 from ..tasks import ModelSpec, Outcome, Task
 from .estimating import estimator_outcome
 from .keeping import kept, trained_model
 from .leaving_out import all_rows, shares_one_problem
 from .measuring import add_scores, fold_outcome
 from .small_folds import outcomes_together
-from .split import prepared_rows
 
 # What is kept of each row for the figures.
 _MOST_PLOTTED_FEATURES = 200

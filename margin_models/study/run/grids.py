@@ -7,9 +7,9 @@ from ...errors import InputError
 from ...plumbing.documents import digest
 from ...solving.auto_grid import auto_grid
 from ..file.plan import Step
+from ..split import prepared_rows
 from ..tasks import Fold, Task
 from .keys import key_of
-from .split import prepared_rows
 
 
 @dataclass
@@ -37,5 +37,6 @@ class Grids:
 def _without_its_solver(task: Task, outer: Fold | None) -> Task:
     model = task.model
     if model.code:  # A user's code runs only where tasks do, so an SVM with its kernel stands in.
-        model = replace(model, formulation="kernel_dual", loss="hinge", code=None, params=())
+        way = "ovr" if model.multiclass == "joint" else model.multiclass
+        model = replace(model, formulation="kernel_dual", loss="hinge", code=None, params=(), multiclass=way)
     return Task(task.data, task.scale, model, AUTO, Settings(), grid="C", values=(), outer=outer)

@@ -7,8 +7,8 @@ from ...data import Dataset
 from ...numerics.arrays import stored
 from ...results.pipeline import can_be_saved
 from ...results.result import Result, decode, encode
+from ..split import Prepared
 from ..tasks import Outcome, Task
-from .split import Prepared
 
 _SHARE_OF_MEMORY = 0.1
 _MOST_STORED_BYTES = 250_000  # Writing more as JSON would take longer than most solves.

@@ -10,6 +10,7 @@ from ..tasks import Task
 _NOT_IN_KEY = {
     "Settings": ("start", "one_of_many", "only_predicts"),
     "Code": ("file", "given", "run_id"),
+    "Formula": ("objective_place",),
 }
 
 

@@ -124,6 +124,8 @@ class Store:
         """Where this release keeps the solve, and then where each earlier one did."""
         assert self.folder is not None
         task = replace(task, values=(value,))
+        if task.model.formula:  # Its label changes when the study gains another.
+            task = replace(task, model=replace(task.model, formulation=""))
         limit = os.environ.get(DENSE_VARIABLE, "")  # It decides which solvers `auto` can fall back on.
         yield self.folder / _file_name({"task": key_of(task), "dense_limit": limit}, versions())
         for release in EARLIER_RELEASES:

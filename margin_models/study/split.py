@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ...data import Dataset
-from ...data.imputation import filled, fit_fill
-from ...data.scaling import fit_scaling
-from ...numerics.arrays import Array, Matrix, as_matrix
-from ...plumbing.warnings import overheard
-from ...problem.kernels import Precomputed
-from ...results.pipeline import PipelineResult
-from ...results.result import Result
-from ..components import Component
-from ..scoring.folds import divided, outer_fold
-from ..tasks import ModelSpec, Task
+from ..data import Dataset
+from ..data.imputation import filled, fit_fill
+from ..data.scaling import fit_scaling
+from ..numerics.arrays import Array, Matrix, as_matrix
+from ..plumbing.warnings import overheard
+from ..problem.kernels import Linear, Precomputed
+from ..results.pipeline import PipelineResult
+from ..results.result import Result
+from .components import Component
+from .scoring.folds import divided, outer_fold
+from .tasks import ModelSpec, Task
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def prepared_rows(data: Dataset, task: Task) -> Prepared:
     if data._imputation:
         fill = carried["fill"] = fit_fill(data._imputation, data.X, data._layout)
         data = data._with_features(lambda X: filled(X, fill))
-    if (task.fold or task.outer) and (unseen := _unseen_categories(data)):
+    # A formula may name a feature by its position, which must then be the same in every fold.
+    keeps_positions = isinstance(model.kernel, Linear) and model.is_formula(data.columns)
+    if (task.fold or task.outer) and not keeps_positions and (unseen := _unseen_categories(data)):
         features = np.delete(features, unseen)
         model = model.on_features(features.tolist())
         data = data._with_features(lambda X: np.delete(X, unseen, axis=1))
