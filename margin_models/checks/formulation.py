@@ -17,6 +17,7 @@ from ..data.generators import Recipe
 from ..errors import InputError, listing
 from ..formulations.convexity import dcp_faults
 from ..formulations.design import at_lambda
+from ..formulations.formula.passage import NotDCPError
 from ..formulations.user import Custom, UserFormulation, user_model
 from ..plumbing.panics import Panic, panics_as_errors
 from ..plumbing.warnings import overheard
@@ -74,8 +75,9 @@ def check_formulation(
         )
     if model.regularisation.absent:
         lam = [1.0]
-    rules = [_is_dcp(model), _is_dpp(model)]
-    if rules[0].verdict != HOLDS:
+    dcp = _is_dcp(model)
+    rules = [dcp, _is_dpp(model, is_dcp=dcp.verdict == HOLDS)]
+    if dcp.verdict != HOLDS:
         return rules
     runs = {name: _solved(model, lam, name) for name in able_backends(model)}
     return [
@@ -111,13 +113,16 @@ def _solved_by_cvxpy(
 
 @claim("The problem is convex by cvxpy's rules (DCP)")
 def _is_dcp(model: Custom) -> Finding:
-    faults = dcp_faults(model.problem)
+    try:
+        faults = dcp_faults(model.problem)
+    except NotDCPError as error:  # Text is refused as it is built.
+        faults = [str(error)]
     return not faults, " ".join(faults) or "The objective and all constraints are.", {}
 
 
 @claim("A path can reuse one compiled problem (DPP)")
-def _is_dpp(model: Custom) -> Finding:
-    if not (model.problem.parameters() and model.problem.is_dcp()):
+def _is_dpp(model: Custom, is_dcp: bool) -> Finding:
+    if not (is_dcp and model.problem.parameters()):
         raise DoesNotApply("It needs a convex problem that uses λ.")
     holds = bool(model.problem.is_dpp())
     return holds, "λ enters as DPP allows." if holds else "Do not divide by λ, or multiply it by itself.", {}

@@ -56,7 +56,8 @@ def result_of(
         spread = covariance(data.X, data.weights, answer["w"], answer["b"], data.intercept)
         answer["_classifier"] = replace(answer["_classifier"], covariance=spread)
     trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
-    sentences = (message, model.remarks, _moved(best), claim.note, model.defect.note, model.data.note)
+    of_b = best.note if best else ""
+    sentences = (message, model.remarks, of_b, _moved(best), claim.note, model.defect.note, model.data.note)
     return Result(
         status=status.value,
         solver_status=claim.status,

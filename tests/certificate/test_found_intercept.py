@@ -107,6 +107,7 @@ def test_a_free_b_makes_the_fewest_errors_with_every_solver(formula):
     for result in (best, *(mm.solve(model, solver) for solver in solvers)):
         assert (result.status, result.b) == ("optimal", pytest.approx(best.b, rel=2e-3))
         assert result.variables["b"] == pytest.approx(result.b)
+        assert "leaves b free" in result.message
 
 
 def test_a_variable_that_moves_with_b_is_reported_where_b_is():

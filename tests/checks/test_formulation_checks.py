@@ -99,6 +99,7 @@ def test_a_lower_bound_is_tested_where_solvers_stop_early(lower_bound, verdict):
         ("sum_squares(w) + C * sum(pos(1 - margins))", ["holds", "holds", "holds"]),
         (lambda w, margins, C: cp.norm1(w) + C * cp.sum(cp.logistic(-margins)), ["holds", "holds", "holds"]),
         ({"minimize": "sum_squares(w) / C + sum(pos(1 - margins))"}, ["holds", "fails", "holds"]),
+        ("sum(sqrt(pos(1 - margins)))", ["fails", "does not apply"]),
         (lambda margins: cp.sum(cp.sqrt(cp.pos(1 - margins))), ["fails", "does not apply"]),
     ],
 )

@@ -33,7 +33,7 @@ from .operands import (
     whole_numbers,
 )
 from .operators import OPERATIONS, Index, arithmetic, indexed, mask
-from .passage import FormulaError, Passage, literal, shortened, subterms, terms_of
+from .passage import FormulaError, NotDCPError, Passage, literal, shortened, subterms, terms_of
 
 
 class Builder:
@@ -98,7 +98,7 @@ class Builder:
     def _require_dcp(self, passage: Passage, alone: cp.Problem, part: Node) -> None:
         admit_semidefinite_matrices(alone)
         if not part.is_dcp():
-            raise FormulaError(
+            raise NotDCPError(
                 "the formula does not follow cvxpy's rules for convex problems (DCP). "
                 f"{fault_in_text(part, self._written)}",
                 passage.place,

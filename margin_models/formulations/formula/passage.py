@@ -22,6 +22,10 @@ class FormulaError(InputError):
         self.place = place
 
 
+class NotDCPError(FormulaError):
+    """A formula that is well formed, and not convex by cvxpy's rules."""
+
+
 def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 1]}…"
 
