@@ -107,13 +107,13 @@ def _is(term: Any, curvature: str) -> bool:
 
 def _smallest(whole: Any, demand: str, written: Mapping[int, str] | None) -> tuple[Any, str, Any]:
     """The term to quote, the curvature that it needs, and the term in it that decides the advice."""
-    quoted = whole, demand
+    shown = whole, demand
     for term, needed in _culprits(whole, demand):
         if written is None or id(term) in written:
-            quoted = term, needed
+            shown = term, needed
         elif term.args and not term.is_atom_affine():
             break  # cvxpy builds some atoms from others, which the user never wrote.
-    return *quoted, term
+    return *shown, term
 
 
 def _culprits(term: Any, needed: str) -> Iterator[tuple[Any, str]]:
@@ -266,7 +266,7 @@ def quoted(term: Any, depth: int = 0) -> str:
     more = ["…"] if len(term.args) > len(shown) else []
     arguments = [quoted(argument, depth + 1) for argument in shown]
     operands = [
-        f"({text})" if _kind(argument) in _OPERATORS else text
+        f"({text})" if _kind(argument) in _OPERATORS and not argument.label else text
         for argument, text in zip(shown, arguments, strict=True)
     ]
     if kind == "addexpression":
