@@ -22,6 +22,15 @@ def towards_the_origin(V: Matrix, hint: Array | None, poll: Poll) -> Iterator[tu
         yield weights, residual[:-1]
 
 
+def widest(V: Matrix, separated: Array, poll: Poll) -> Array | None:
+    """A multiple of the shortest u with V u ≥ 1 on the separated rows, and V u ≥ 0 on the others."""
+    target = np.r_[np.zeros(V.shape[1]), 1]
+    latest = None
+    for _, residual in _approach(with_column(V, 1.0 * separated), target, None, poll):
+        latest = residual[:-1]
+    return latest
+
+
 def with_every_row(V: Matrix, poll: Poll) -> tuple[Array, Array | None] | None:
     """Weights, all positive, that give Σ p v = 0; or else a direction with V u ≥ 0 that prevents it."""
     latest = None

@@ -452,13 +452,13 @@ def check_witness(data: Data, witness: Numbers) -> None:
     raise OutOfReach("The witness holds to rounding, but no exact one was found near it.")
 
 
-def check_direction(data: Data, w: Numbers, b: float) -> None:
-    """The loss falls for ever along a hyperplane with no row on its wrong side, and some off it."""
+def check_direction(data: Data, w: Numbers, b: float) -> Numbers:
+    """The loss falls for ever along a hyperplane with no row on its wrong side. Returns which are off it."""
     u = fraction(np.r_[w, b])
     margins = data.margins(u[:-1], u[-1], fraction)
     require(np.any(margins > 0), "No row lies on the right side of the direction.")
     if np.all(margins >= 0):
-        return
+        return margins > 0
     rounded = np.array(margins, dtype=float)
     sizes = abs(data.X) @ np.abs(w) + abs(b)
     require(np.all(rounded >= -_BEYOND_ROUNDING * sizes), "Some rows lie on the wrong side of the direction.")
@@ -469,6 +469,7 @@ def check_direction(data: Data, w: Numbers, b: float) -> None:
     margins = data.margins(u[:-1], u[-1], fraction)
     if not (np.all(margins >= 0) and np.any(margins > 0)):
         raise OutOfReach("The direction holds to rounding, but no exact one was found near it.")
+    return margins > 0
 
 
 def _projected(A: Numbers, x: Numbers, room: Numbers) -> Numbers:

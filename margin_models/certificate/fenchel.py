@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..problem.risk import Risk
 from .assessment import Assessment, Candidate, Certifier
 from .bounds import DualPoint, feasible, least_gain, lower_bound, upper_bound
 from .free_features import exactly_balanced, on_every_row
-from .witnesses import SignedRows, decide_separation, receding_direction
+from .witnesses import SignedRows, decide_separation, receding_direction, widest_direction
 
 # Where ln C exceeds the least margin by this much, objective / λ is too large to work with.
 _OVERFLOWING = 150
@@ -25,6 +25,11 @@ _OVERFLOWING = 150
 _RECEDING = 1e-11
 
 BoundedScores = tuple[Array, Array | float]
+
+
+@dataclass(frozen=True, eq=False)
+class Direction(Assessment):
+    separated: Array = field(kw_only=True)  # True where its margin is above 0. The others are 0.
 
 
 @dataclass(eq=False)
@@ -48,16 +53,49 @@ class Fenchel(Certifier):
 
     def look_for_direction(self, hint: Assessment | None, poll: Poll) -> None:
         problem = self.problem
-        features = self.problem.features
-        columns = np.arange(features.size) if problem.regularisation.unpenalised else problem.penalty.free
-        if len(columns) == 0 or not problem.loss.is_likelihood:
+        if len(self.unpenalised) == 0 or not problem.loss.is_likelihood:
             return
-        start = None if hint is None else Candidate(hint.u, features.offset(hint.u, hint.b, 1))
-        if direction := receding_direction(problem, columns, start, poll):
-            b = features.offset(direction.u, direction.b, -1)
-            self.direction = Assessment(
-                direction, direction.u, b - problem.labelling.shared(b), 0.0, math.inf
-            )
+        start = None if hint is None else Candidate(hint.u, problem.features.offset(hint.u, hint.b, 1))
+        if found := receding_direction(problem, self.unpenalised, start, poll):
+            self.direction = self._direction(*found)
+
+    def joined(self, first: Direction, second: Direction) -> Direction:
+        """`second` is for what `first` leaves. With enough of the first, their sum separates what both do."""
+        features = self.problem.features
+        labelling = self.problem.labelling
+        ahead, behind = (
+            labelling.margins(features.scores_of(each.u) + features.offset(each.u, each.b, 1))[
+                first.separated
+            ]
+            for each in (first, second)
+        )
+        share = 1 + 2 * np.max(-behind / np.where(ahead > 0, ahead, np.inf), initial=0)
+        u = share * first.u + second.u
+        norm = np.linalg.norm(u)
+        b = features.offset(u, share * first.b + second.b, 1)
+        separated = first.separated.copy()
+        if labelling.y.shape == separated.shape:  # With two classes, the second has only the rows left.
+            separated[~separated] = second.separated
+        else:
+            separated |= second.separated
+        return self._direction(Candidate(u / norm, b / norm), separated)
+
+    def widest(self, direction: Direction, poll: Poll) -> Direction | None:
+        """One that separates the same margins. As it is first found, a direction may graze some of them."""
+        found = widest_direction(self.problem, self.unpenalised, direction.separated, poll)
+        return None if found is None else self._direction(found, direction.separated)
+
+    @property
+    def unpenalised(self) -> Array:
+        problem = self.problem
+        return (
+            np.arange(problem.features.size) if problem.regularisation.unpenalised else problem.penalty.free
+        )
+
+    def _direction(self, centred: Candidate, separated: Array) -> Direction:
+        b = self.problem.features.offset(centred.u, centred.b, -1)
+        b = b - self.problem.labelling.shared(b)
+        return Direction(centred, centred.u, b, 0.0, math.inf, separated=separated)
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
         separates = best is not None and math.isfinite(best.upper)
@@ -121,7 +159,11 @@ class Fenchel(Certifier):
         if not (regularisation.weighs_penalty and regularisation.log_C > _OVERFLOWING):
             return False
         widest = Risk(Hard(), 1.0, problem.data.weights)
-        b = problem.labelling.best_intercepts(widest, scores, candidate.b)[0] * problem.data.intercept
+        b = (
+            problem.labelling.best_intercepts(widest, scores, candidate.b)[0]
+            if problem.data.intercept
+            else 0.0
+        )
         return regularisation.log_C - float(problem.labelling.margins(scores + b).min()) > _OVERFLOWING
 
     def _multipliers(self, primal: Assessment, poll: Poll) -> Iterator[Array]:

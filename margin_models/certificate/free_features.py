@@ -51,4 +51,4 @@ def exactly_balanced(
 
 def on_every_row(risk: Risk, alpha: Array) -> Array:
     """Multipliers that balance and are all positive show, by Stiemke's theorem, that a minimiser exists."""
-    return np.maximum(alpha, 1e-100 * risk.C_for(alpha))
+    return np.maximum(alpha, 1e-100 * risk.C_for(alpha)) * risk.loss.counted

@@ -5,7 +5,7 @@ zero, has Vᵀp = 0. Where neither is proven, the question stays open.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -162,26 +162,47 @@ def _separating_rows(problem: Problem, kernel: Kernel) -> SignedRows | None:
 
 def receding_direction(
     problem: Problem, columns: Array, hint: Candidate | None, poll: Poll
-) -> Candidate | None:
-    """A unit direction on these columns with no margin below 0 and some above, if one can be proven.
+) -> tuple[Candidate, Array] | None:
+    """A unit direction on these columns with no margin below 0, and which are above, if one can be proven.
 
     Where they are unpenalised, logistic regression falls for ever along it. `hint` is where a solver ended.
     """
-    labelling = problem.labelling
-    intercept = problem.data.intercept
     signed = SignedRows.on_columns(problem, columns)
+    counted = np.broadcast_to(problem.loss.counted, problem.margin_shape)
+    if not counted.all():
+        signed = replace(signed, V=signed.V[np.flatnonzero(counted)])
     start = None
     if hint is not None:
-        entries = np.concatenate([hint.u[columns], [hint.b]]) if intercept else hint.u[columns]
-        start = labelling.flattened(entries) * signed.units
+        entries = np.concatenate([hint.u[columns], [hint.b]]) if problem.data.intercept else hint.u[columns]
+        start = problem.labelling.flattened(entries) * signed.units
     for guess, lying in _near_directions(signed.V, start, poll):
         if (proven := _through_its_rows(signed, guess, lying, poll)) is not None:
-            entries = labelling.unflattened(proven / signed.units)
-            entries /= np.linalg.norm(entries[: len(columns)])
-            w = np.zeros((problem.features.size, *entries.shape[1:]))
-            w[columns] = entries[: len(columns)]
-            return Candidate(w, entries[-1] * intercept)
+            separated = np.zeros(counted.shape, dtype=bool)
+            separated[counted] = ~lying
+            return _as_candidate(problem, columns, proven / signed.units), separated
     return None
+
+
+def widest_direction(problem: Problem, columns: Array, separated: Array, poll: Poll) -> Candidate | None:
+    """Of the directions that separate just these margins, the one that keeps farthest from them."""
+    signed = SignedRows.on_columns(problem, columns)
+    guess = cone_search.widest(signed.V, separated.ravel(), poll)
+    if guess is None or not guess.any():
+        return None
+    proven = _through_its_rows(signed, _without_noise(guess), ~separated.ravel(), poll)
+    return None if proven is None else _as_candidate(problem, columns, proven / signed.units)
+
+
+def _as_candidate(problem: Problem, columns: Array, flattened: Array) -> Candidate:
+    entries = problem.labelling.unflattened(flattened)
+    entries /= np.linalg.norm(entries[: len(columns)])
+    w = np.zeros((problem.features.size, *entries.shape[1:]))
+    w[columns] = entries[: len(columns)]
+    return Candidate(w, entries[-1] * problem.data.intercept)
+
+
+def _without_noise(u: Array) -> Array:
+    return u * (np.abs(u) > 1e-9 * np.abs(u).max())
 
 
 def _near_directions(V: Matrix, start: Array | None, poll: Poll) -> Iterator[tuple[Array, Array]]:
@@ -194,9 +215,13 @@ def _near_directions(V: Matrix, start: Array | None, poll: Poll) -> Iterator[tup
         return
     if V.shape[1] >= V.shape[0]:
         yield lsqr(V, np.ones(V.shape[0]), iter_lim=200)[0], none
+    # The commonest cause is a rare feature that only one class has. The searches below can miss it.
+    low, high = column_range(V)
+    one_sided = 1.0 * (high > 0) - (low < 0)
+    yield one_sided, V @ one_sided <= 0
     yield from ((u, none) for _, u in cone_search.towards_the_origin(V, None, poll))
     if (nearest := cone_search.with_every_row(V, poll)) and (residual := nearest[1]) is not None:
-        u = residual * (np.abs(residual) > 1e-9 * np.abs(residual).max())
+        u = _without_noise(residual)
         margins = V @ u
         yield u, margins <= 1e-9 * (abs(V) @ np.abs(u))
         yield residual, margins <= 1e-7 * margins.max()

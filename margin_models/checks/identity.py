@@ -12,6 +12,7 @@ from ..formulations.factories import losses_of
 from ..formulations.parts import InParts
 from ..numerics.arrays import column_moments, column_range, dense
 from ..problem.kernels import Function
+from ..results.asymptote import CERTAIN, Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
 from ..solving.combining import combined
@@ -158,8 +159,13 @@ def require_the_reported_classifier(model: Model, result: Result) -> None:
         )
         reported = reported[..., used]
         predicting = predicting[..., held]
+    b = result.b
+    if result._asymptote is not None:  # It is checked against (w, b) with the certificate.
+        reported, b = result._asymptote.far_point(bool(model.multiclass))
     require(
-        _equal(predicting, reported) and _equal(classifier.b, result.b),
+        _equal(predicting, reported)
+        and _equal(classifier.b, b)
+        and _same_asymptote(classifier.asymptote, result._asymptote),
         "The classifier that predicts is not the one that is reported.",
     )
 
@@ -187,8 +193,31 @@ def _predict_alike(first: Classifier | None, second: Classifier | None) -> bool:
     if first is None or second is None:
         return first is second
     names = ("weights", "b", "support_points", "labels")
-    return first.kernel == second.kernel and all(
-        _equal(getattr(first, name), getattr(second, name)) for name in names
+    return (
+        first.kernel == second.kernel
+        and all(_equal(getattr(first, name), getattr(second, name)) for name in names)
+        and _same_asymptote(first.asymptote, second.asymptote)
+    )
+
+
+def _same_asymptote(first: Asymptote | None, second: Asymptote | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return all(_equal(values, getattr(second, name)) for name, values in vars(first).items())
+
+
+def require_the_reported_asymptote(model: Model, result: Result, asymptote: Asymptote) -> None:
+    """Whether it starts at the finite fit, and runs along (w, b)."""
+    fit = result.finite_fit
+    direction = as_rows(result.w, result.b)
+    if model.multiclass:
+        direction = direction - direction.mean(axis=0)
+    stretch = np.abs(asymptote.direction).max() / np.abs(direction).max()
+    require(
+        np.allclose(asymptote.direction, stretch * direction, rtol=1e-12, atol=0)
+        and _equal(asymptote.finite, as_rows(fit.w, fit.b) if fit else np.zeros(direction.shape))
+        and asymptote.floor.min() >= CERTAIN,
+        "The classifier that predicts is not the limit of the finite fit along the direction.",
     )
 
 

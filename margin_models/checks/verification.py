@@ -19,6 +19,7 @@ from ..problem.kernels import RBF, Linear, Polynomial
 from ..problem.losses import Hard, Hinge, Logistic, SquaredHinge
 from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
+from ..solving.receding import separated_by, without
 from . import identity
 from .descriptions import Scored, check_interval, check_margin, check_support
 
@@ -32,6 +33,8 @@ _TINY = 1e-305
 _KNOWN_LOSSES = (Hard, Hinge, SquaredHinge, Logistic)
 # Another way of moving the multipliers might prove more, by up to this many times the share that was moved.
 _DOUBT_PER_MOVE = 1000
+# A score that is lowered by this much, and not without limit, leaves the loss a little too high.
+_FAR = 1e15
 
 Proof = tuple[str, dict[str, float]]  # in words, and what was measured
 
@@ -144,7 +147,8 @@ def _require_none(result: Result, *names: str) -> None:
         require(getattr(result, name) is None, f"It reports {name}, which such an answer does not have.")
 
 
-def _verified(model: Any, result: Result) -> Proof:
+def _verified(model: Any, result: Result, beaten: Array | None = None) -> Proof:
+    """In the multinomial, `beaten` says which classes (its rows) are out of the running for each row."""
     identity.require_the_same_problem(model, result)
     if result._classifier is not None:
         identity.require_the_reported_classifier(model, result)
@@ -167,8 +171,12 @@ def _verified(model: Any, result: Result) -> Proof:
     )
     if result.status == Status.NO_MINIMIZER:
         return _direction_verified(model, result, u)
+    require(
+        result._asymptote is None or not result.certified,
+        f"The status is {result.status}, but the classifier recedes.",
+    )
     if model.multiclass:
-        return _multinomial_verified(model, result, u)
+        return _multinomial_verified(model, result, u, beaten)
     scored = Scored(_plain_data(model), u, result.b)
     if result.formulation == "separability" and model.factory.any_separator and result.certified:
         _require_none(result, *_BOUNDS)
@@ -188,10 +196,32 @@ def _direction_verified(model: Any, result: Result, u: Array) -> Proof:
     data = _plain_data(model)
     if model.multiclass:
         entries = np.column_stack([u, result.b]) if data.intercept else u
-        exact.check_direction(exact.against_each_rival(data, len(u)), entries.ravel(), 0.0)
+        is_rival = np.arange(len(u))[:, None] != data.y
+        by_class = np.zeros(is_rival.shape, dtype=bool)
+        by_class[is_rival] = exact.check_direction(
+            exact.against_each_rival(data, len(u)), entries.ravel(), 0.0
+        )
+        is_off = by_class.T[is_rival.T].reshape(len(data.y), -1)
     else:
-        exact.check_direction(data, u, result.b)
-    return "The loss falls for ever along an exact direction.", {}
+        is_off = exact.check_direction(data, u, result.b)
+    explanation = "The loss falls for ever along an exact direction."
+    if result._asymptote is None:  # Before format version 5, that was the whole claim.
+        _require_none(result, "finite_fit")
+        return explanation, {}
+    identity.require_the_reported_asymptote(model, result, result._asymptote)
+    labelling = model.core(model.linear_features, model.regularisation).labelling
+    separated = separated_by(result._asymptote, model, labelling)
+    if not is_off[separated].all():
+        raise OutOfReach("No exact direction was found that separates every row that the classifier does.")
+    if separated.all():
+        _require_none(result, "finite_fit")
+        return f"{explanation} It separates every row.", {}
+    fit = result.finite_fit
+    require(fit and fit.status == Status.OPTIMAL, "The rows that it does not separate have no optimal fit.")
+    assert fit is not None
+    beaten = labelling.by_class(separated).T > 0 if model.multiclass else None
+    of_the_fit, measured = _verified(model if model.multiclass else without(model, separated), fit, beaten)
+    return f"{explanation} For the rows that it does not separate: {of_the_fit}", measured
 
 
 def _units(model: Model) -> tuple[arb, arb]:
@@ -238,7 +268,7 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
     return _proven(objective, bound, lower, moved)
 
 
-def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
+def _multinomial_verified(model: Any, result: Result, W: Array, beaten: Array | None) -> Proof:
     upper, lower = _claimed_bounds(result)
     _require_none(result, "b_interval", "support", "margin")
     if model.linear:
@@ -248,6 +278,8 @@ def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
     unit, C = _units(model)
     products = np.array([data.times(u) for u in ball(W)])
     scores = products + ball(result.b)[:, None]
+    if beaten is not None:
+        scores = scores - ball(_FAR * beaten)
     risk = exact.multinomial_risk(data, C, scores)
     objective = unit * exact.penalty_value(data, penalty, W, products) + risk
     _check_the_objective(objective, upper, lower)
@@ -262,7 +294,8 @@ def _multinomial_verified(model: Any, result: Result, W: Array) -> Proof:
         bound = unit * dual
     elif model.linear and lower > 0:
         _require_below_the_loss(lower, risk)
-        bound = exact.least_multinomial_loss(data, scores, every_row=model.regularisation.unpenalised)
+        every_row = model.regularisation.unpenalised and beaten is None
+        bound = exact.least_multinomial_loss(data, scores, every_row)
         _require_reached(bound, lower)
     return _proven(objective, bound, lower, moved)
 

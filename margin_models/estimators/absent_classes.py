@@ -79,18 +79,15 @@ def for_all_classes(fitted: Classifier, present: Array, classes: Array, multicla
         all_b = certain * (second.astype(float) - first)
     else:
         is_fitted = is_present
-        all_b = np.full(len(classes), _NEGLIGIBLE)
-        if len(present) == 2:
-            shares = two_class_shares(multiclass)
-            weights = np.outer(shares, weights)
-            b = shares * b
-    all_weights = np.zeros((len(is_fitted), weights.shape[1]))
-    all_weights[is_fitted] = weights
-    all_b[is_fitted] = b
+        all_b = np.where(is_present, 0.0, _NEGLIGIBLE)
+    shares = 1.0 * np.equal.outer(np.arange(len(is_fitted)), np.flatnonzero(is_fitted))
+    if multiclass != "ovo" and len(present) == 2:
+        shares = shares @ two_class_shares(multiclass)[:, None]
     return replace(
         fitted,
-        weights=all_weights,
-        b=all_b,
+        weights=shares @ weights,
+        b=shares @ b + all_b,
+        asymptote=fitted.asymptote and fitted.asymptote.mapped(shares, all_b),
         labels=classes,
         multiclass=multiclass,
         gives_probabilities=fitted.gives_probabilities and multiclass != "ovo",

@@ -252,6 +252,10 @@ class LogisticClassifier(_Classifier):
         The answer, with its certificate.
     classes_, n_iter_
         As in LogisticRegression.
+    coef_, intercept_
+        As in LogisticRegression. Where there is no minimiser they are finite, and so far along the receding
+        direction that they score the training rows as `decision_function` does. `result_.summary()` shows
+        which are infinite.
 
     Examples
     --------

@@ -113,8 +113,9 @@ class TwoClasses(Labelling):
         return 0.0
 
     def prior(self, weights: Array) -> float:
-        negative, positive = np.bincount(self.y > 0, weights)
-        return math.log(positive / negative)
+        negative, positive = np.bincount(self.y > 0, weights, minlength=2)
+        # With no intercept, the rows that a receding direction leaves may all be of one class.
+        return math.log(positive / negative) if positive and negative else 0.0
 
     def best_intercepts(self, risk: Risk, scores: Array, start: float) -> tuple[float, float]:
         return risk.best_intercepts(scores, self.y, start)

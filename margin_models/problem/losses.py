@@ -28,6 +28,8 @@ class Loss(ABC):
     # q, where the conjugate is q α²/2 − α. The dual is then a quadratic program, with support vectors.
     dual_curvature: ClassVar[float | None] = None
 
+    counted: Array | bool = True  # False for a margin that is taken to be infinite
+
     # The relative error of `value` or `conjugate`, times C.
     rounding: float = 16 * ROUNDOFF
 
@@ -208,10 +210,12 @@ class _LogisticTail(Logistic):
 class Softmax(Logistic):
     """log(1 + Σₖ exp(−mₖ)), of a row of margins: the multinomial's loss. A row's α sum to at most 1."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, counted: Array | bool = True) -> None:
         self.rounding = Loss.rounding + 40 * classes * ROUNDOFF
+        self.counted = counted
 
     def value(self, m: Array) -> Array:
+        m = m if self.counted is True else np.where(self.counted, m, np.inf)
         # The greatest of the odds is taken out of the sum, so that none overflows and a tiny loss is exact.
         deficit = np.maximum(-m.min(axis=1), 0)
         odds = np.exp(-m - deficit[:, None]).sum(axis=1)
@@ -224,8 +228,11 @@ class Softmax(Logistic):
 
     def derivatives(self, m: Array) -> tuple[Array, Array]:
         """The Hessian is diag p − ppᵀ, and so is given by the probabilities p, with the row's class first."""
+        m = m if self.counted is True else np.where(self.counted, m, np.inf)
         scores = np.c_[np.zeros(len(m)), -m]
         odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -600))
+        if self.counted is not True:
+            odds[:, 1:] *= self.counted
         p = odds / odds.sum(axis=1, keepdims=True)
         return -p[:, 1:], p
 

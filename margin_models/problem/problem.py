@@ -38,6 +38,11 @@ class Problem:
         classes = len(self.data.labels)
         return ManyClasses(self.data.y, classes) if classes > 2 else TwoClasses(self.data.y)
 
+    @property
+    def margin_shape(self) -> tuple[int, ...]:
+        rivals = len(self.data.labels) - 1
+        return (self.features.n, rivals) if rivals > 1 else (self.features.n,)
+
     def predicted_multipliers(self, u: Array, margins: Array, poll: Poll) -> Array | None:
         """Those that one Newton step from this classifier foresees. None if the risk has no curvature."""
         alpha, second_derivatives = self.risk.multipliers(margins)

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import counted
 from ..results.pipeline import can_be_saved
 from ..results.result import TRUSTED, Result
-from ..results.summary import estimates, feature_names, row_names
+from ..results.summary import feature_names, row_names, weight_sizes
 from ..study.overview.cases import cases_by_variant, cases_of
 from ..study.overview.grid import Cell, Grid, Heading, Line
 from ..study.overview.wording import number
@@ -88,7 +88,7 @@ def _weight_grid(title: str, result: Result) -> Grid:
     """Those weights come first that move the score the most, as the model scaled the features."""
     frame = result.summary()
     classifier = result._fitted
-    sizes = np.abs(estimates(classifier)[:, :-1]).max(axis=0)
+    sizes = weight_sizes(result._shown)
     order = np.argsort(-sizes, kind="stable")
     notes = ["In the data's own units, in the order of their size in the model."]
     # A reference level is 0 too, and the others are read against it.

@@ -22,6 +22,7 @@ from ..plumbing.documents import Floats
 from ..plumbing.lazy import require_lazy_fits
 from ..problem.gram import kernel_product
 from ..problem.kernels import Function
+from .asymptote import Asymptote
 from .standard_errors import StoredCovariance
 from .stored import Intercepts, Labels, Points, StoredKernel
 
@@ -51,7 +52,8 @@ def _nth_pair(number: int, classes: int) -> tuple[int, int]:
 class Classifier:
     """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(pointᵢ, x) + b.
 
-    With many classes, `weights` and `b` have a row for each class, or for each pair with "ovo".
+    With many classes, `weights` and `b` have a row for each class, or for each pair with "ovo". With an
+    `asymptote`, the scores are those at its end, and `weights` and `b` are its far point.
     """
 
     weights: Floats
@@ -69,6 +71,7 @@ class Classifier:
     platt: Floats | None = None  # the slopes and the intercepts that take scores to log-odds
     covariance: StoredCovariance = None  # for unpenalised logistic regression
     threshold: float = 0.0  # for two classes, the score above which the positive label is predicted
+    asymptote: Asymptote | None = None  # for logistic regression that has no minimiser
 
     def __post_init__(self) -> None:
         vars(self)["threshold"] = finite_number("the threshold", self.threshold)
@@ -85,6 +88,8 @@ class Classifier:
         wider = replace(self, n_features=width, feature_names=None, scaling=scaling)
         if self.fill is not None:
             wider = replace(wider, fill=np.pad(self.fill, more))
+        if self.asymptote is not None:
+            wider = replace(wider, asymptote=self.asymptote.widened(width - self.n_features))
         if self.support_points is None:
             return replace(wider, weights=np.pad(self.weights, [(0, 0)] * (self.weights.ndim - 1) + [more]))
         return replace(wider, support_points=widened(self.support_points, width))
@@ -104,11 +109,15 @@ class Classifier:
             layout=None,
             multiclass=None,
             platt=None,
+            asymptote=self.asymptote and self.asymptote.part(number),
         )
 
     def scores(self, X: Any) -> Array:
         """f(x), with a column for each row of `weights`."""
         rows = self._rows(X)
+        if self.asymptote is not None:
+            scores = self.asymptote.scores(rows, joint=self.multiclass == "joint")
+            return scores if self.multiclass else scores[:, 0]
         weights = self.weights.T
         if self.support_points is None:
             return rows @ weights + self.b

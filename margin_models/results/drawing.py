@@ -1,5 +1,6 @@
 """Pictures of one classifier."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +10,11 @@ from matplotlib.lines import Line2D
 from ..numerics.arrays import Array
 from ..plumbing.canvas import COLOURS, looks, plain
 from .classifier import Classifier
-from .summary import feature_names, row_names
+from .summary import estimates, feature_names, row_names, weight_sizes
 
 _GRID_POINTS = 200
 _MOST_BARS = 20
+_INFINITIES = {np.inf: "+∞", -np.inf: "−∞"}
 # Past this ratio of the two features' ranges, equal axes would flatten the rows to a line.
 _MOST_UNEQUAL = 10
 _LEVEL = 1e-3  # An SVM with w = 0 scores ±1 everywhere, and its margins would trace the rounding.
@@ -97,13 +99,20 @@ def least_margin(classifier: Classifier, X: Array, labels_of_rows: Array) -> flo
 
 
 def draw_weights(axes: Axes, classifier: Classifier) -> None:
-    weights = np.atleast_2d(classifier.weights)
+    classifier = replace(classifier, covariance=None)  # Every level of a text column keeps its own bar.
+    weights = estimates(classifier)[:, :-1]
+    # An infinite weight's bar runs past all the others.
+    longest = 1.25 * (np.abs(weights[np.isfinite(weights)]).max(initial=0) or 1)
     names = feature_names(classifier)
-    largest = np.argsort(np.abs(weights).max(axis=0), kind="stable")[-_MOST_BARS:]
+    largest = np.argsort(weight_sizes(classifier), kind="stable")[-_MOST_BARS:]
     rows = [plain(name) for name in row_names(classifier)] if classifier.multiclass else ["w"]
     for place, (name, row) in enumerate(zip(rows, weights, strict=True)):
         heights = np.arange(len(largest)) + 0.8 * ((place + 0.5) / len(rows) - 0.5)
-        axes.barh(heights, row[largest], 0.8 / len(rows), color=looks(rows)[name]["color"], label=name)
+        lengths = np.clip(row[largest], -longest, longest)
+        bars = axes.barh(heights, lengths, 0.8 / len(rows), color=looks(rows)[name]["color"], label=name)
+        if np.isinf(row).any():
+            marks = [_INFINITIES.get(weight, "") for weight in row[largest]]
+            axes.bar_label(bars, marks, label_type="center", color="white")
     axes.set_yticks(range(len(largest)), [plain(names[j], 28) for j in largest])
     axes.set_xlabel("w, of the scaled features" if classifier.scaling else "w")
     if classifier.multiclass:

@@ -25,6 +25,8 @@ class Hyperplane:
         u = result.coefficients if result.w is None else result.w
         if u is None or result.b is None:
             return None
+        if result._asymptote is not None:  # Its scores are not those of (w, b).
+            result = result._with_classifier(weights=u, b=result.b, asymptote=None)
         scores = result.decision_function(X)
         image = scores - result.b if result.w is None else u
         norm = math.sqrt(max(u @ image, 0))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import listing
 from .classifier import Classifier
-from .summary import as_html, estimates
+from .summary import as_html, weight_sizes
 
 Result = Any  # Its module imports this one.
 _MOST_WEIGHTS = 10
@@ -80,11 +80,11 @@ def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, Any]
 def _largest_weights(result: Result, classifier: Classifier) -> str:
     """They are ranked as the model scaled them, and shown in the data's own units."""
     frame = result.summary()
-    sizes = np.abs(estimates(classifier)[0, :-1])
+    sizes = weight_sizes(result._shown)
     largest = np.argsort(-sizes, kind="stable")[:_MOST_WEIGHTS]
     shown = frame.iloc[[*np.sort(largest), -1]]  # The last row is the intercept's.
     table = shown.to_html(float_format="{:.4g}".format, na_rep="", border=0, index_names=False)
-    note = frame.attrs["note"] if "se" in frame else ""
+    note = frame.attrs["note"] if "se" in frame or not np.isfinite(frame["w"]).all() else ""
     if len(shown) < len(frame):
         note = f"The {len(largest)} largest of {classifier.n_features:,} weights; summary() has all. {note}"
     return table + _paragraph(note)

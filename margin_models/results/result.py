@@ -18,13 +18,14 @@ from ..numerics.arrays import Array, as_matrix, dense
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from ..plumbing.lazy import require_lazy_fits
+from .asymptote import Asymptote, as_rows
 from .classifier import Classifier, from_version_1
 from .notebook import result_as_html
 from .stored import Intercepts, StoredKernel
 from .summary import summary
 from .values import Listed, Named, frozen, numeric
 
-MODEL = Format("model", 4, "Restore it, or save the model again.")
+MODEL = Format("model", 5, "Restore it, or save the model again.")
 
 
 class Status(StrEnum):
@@ -40,7 +41,7 @@ class Status(StrEnum):
 
 CERTIFIED = frozenset({Status.OPTIMAL, Status.NOT_SEPARABLE, Status.NO_MINIMIZER})
 # What a study will plot or select. A user's formulation may have no certificate, and is not held to one.
-TRUSTED = frozenset({Status.OPTIMAL, Status.UNCERTIFIED})
+TRUSTED = frozenset({Status.OPTIMAL, Status.NO_MINIMIZER, Status.UNCERTIFIED})
 
 
 class TracePoint(NamedTuple):
@@ -87,7 +88,7 @@ class Result:
         (upper_bound − lower_bound) / |objective|. The status is "optimal" if it is at most `tol`.
     w : ndarray
         The weight of each feature, if the kernel is linear. With many classes it has a row for each class,
-        or for each pair.
+        or for each pair. With "no_minimizer", (w, b) is the direction along which the loss falls for ever.
     b : float or ndarray
         The intercept.
     b_interval : tuple of float
@@ -102,6 +103,9 @@ class Result:
         1/‖w‖, or t for `max_margin`.
     witness : ndarray
         With "not_separable", a weight for each row. The weighted means of the two classes are equal.
+    finite_fit : Result
+        With "no_minimizer", the certified fit to the rows that the direction does not separate, if there are
+        any. It scores each new row on which the direction is zero.
     variables : dict
         For a formulation of your own, the value of each variable that has a name. A scalar is a float, and
         any other is a read-only array.
@@ -160,6 +164,7 @@ class Result:
     support: Integers | None = None
     margin: float | None = None
     witness: Floats | None = None
+    finite_fit: "Result | None" = None
 
     variables: Named = None  # the value of each variable that has a name
     duals: Listed = None  # a value for each of the problem's constraints, in order
@@ -172,6 +177,7 @@ class Result:
     trace: tuple[TracePoint, ...] = ()
     parts: tuple["Result", ...] = ()  # with many classes, those of two
     _problem: ProblemRecord | None = None
+    _asymptote: Asymptote | None = None  # the classifier's, which a part keeps while it has none
     _classifier: Classifier | None = field(default=None)
 
     def __post_init__(self) -> None:
@@ -306,7 +312,8 @@ class Result:
             A row for each feature and the intercept, with the column `w`. Logistic regression adds
             `odds_ratio`, and at λ = 0 Wald's standard error `se` and p-value `p`. `attrs["note"]` explains
             those two, or their absence. With two classes, `attrs["decision"]` says where the prediction
-            changes. Both are shown beneath the table.
+            changes. Both are shown beneath the table. Where there is no minimiser, a weight that grows
+            without limit is ±inf, and one that the rows do not determine is NaN.
 
         Examples
         --------
@@ -315,7 +322,7 @@ class Result:
         >>> result.summary().loc["petal length (cm)", ["w", "se"]].round(1).to_dict()
         {'w': 9.4, 'se': 4.7}
         """
-        return summary(self._fitted, self.loss == "logistic", penalised=self.lam != 0)
+        return summary(self._shown, self.loss == "logistic", penalised=self.lam != 0)
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
         """Draw the boundary, or the weights.
@@ -361,7 +368,7 @@ class Result:
             if ax is None:  # A panel in the caller's figure may have no room above it.
                 axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
         elif classifier.support_points is None:
-            draw_weights(axes, classifier)
+            draw_weights(axes, self._shown)
         else:
             draw_coefficients(axes, classifier)
         return axes
@@ -375,10 +382,12 @@ class Result:
             self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
         )
         unit = self.margin if self.formulation == "max_margin" and self.margin else 1.0
-        if self.loss == "logistic" and not self._fitted.multiclass:
+        # An asymptote's scores jump at its boundary, so its far point is drawn.
+        classifier = replace(self._fitted, asymptote=None)
+        if self.loss == "logistic" and not classifier.multiclass:
             # Its w grows without bound as λ falls, so the lines f = ±1 would close on the boundary.
-            unit = max(unit, least_margin(self._fitted, X, y))
-        return draw_boundary(axes, self._fitted, X, y, self.support if are_training_rows else None, unit)
+            unit = max(unit, least_margin(classifier, X, y))
+        return draw_boundary(axes, classifier, X, y, self.support if are_training_rows else None, unit)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier and its certificate to a file that `load_result` reads.
@@ -408,6 +417,15 @@ class Result:
         return self._classifier
 
     @property
+    def _shown(self) -> Classifier:
+        """Before format version 5, a direction was the whole classifier. Its weights are no estimates."""
+        classifier = self._fitted
+        recedes = np.array([[part.status == Status.NO_MINIMIZER] for part in self.parts or (self,)])
+        if classifier.asymptote is not None or not recedes.any():
+            return classifier
+        return replace(classifier, asymptote=Asymptote.of_directions(as_rows(self.w, self.b), recedes))
+
+    @property
     def _factors_and_groups(self) -> tuple[Array | None, tuple[tuple[int, ...], ...]]:
         """Those of the penalty that it was solved with."""
         if self._problem is None:
@@ -423,7 +441,7 @@ class Result:
             shared: dict[str, Any] = {} if self.params is None else {"params": self.params}
             if self._classifier is not None:
                 row = self._classifier.part(number)
-                shared |= {"_classifier": row, "w": None if self.w is None else row.weights}
+                shared |= {"_classifier": row, "w": None if self.w is None else self.w[number]}
             parts.append(replace(part, **shared))
         return replace(self, parts=tuple(parts))
 

@@ -9,6 +9,7 @@ from scipy import sparse, special
 
 from ..errors import InputError, listing
 from ..numerics.arrays import Array
+from .asymptote import as_rows
 from .classifier import Classifier
 from .standard_errors import MOST_FEATURES
 from .standard_errors import covariance as covariance
@@ -19,6 +20,12 @@ _NO_COVARIANCE = (
     f"and at most {MOST_FEATURES:,} columns, of which none is very nearly a combination of the others."
 )
 _WALD = "Wald's standard errors and two-sided p-values. Weights count as frequencies."
+_INFINITE = (
+    "There is no minimiser: a weight of ±inf grows without limit, and one that is missing is not determined. "
+    "The finite ones are those of the rows that are not separated. "
+)
+# A sum that is below this share of its terms is 0 but for their rounding.
+_CANCELLED = 1e-9
 
 
 def as_html(content: str) -> str:
@@ -46,26 +53,26 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
     if classifier.support_points is not None:
         raise InputError(f"the {classifier.kernel.name} kernel has no weight for each feature.")
     spread = classifier.covariance
-    fitted = estimates(classifier)
     to_file = _to_file_units(classifier)
     index: Any = pd.Index([*feature_names(classifier), "intercept"], name="feature")
     if classifier.multiclass:
         index = pd.MultiIndex.from_product([row_names(classifier), index], names=["class", "feature"])
-    frame = Summary({"w": (to_file @ fitted.T).T.ravel()}, index)
+    frame = Summary({"w": estimates(classifier, to_file).ravel()}, index)
     if is_logistic:
         with np.errstate(over="ignore"):
             frame["odds_ratio"] = np.exp(frame["w"])
 
     if spread is not None:
         variances = np.diag(to_file @ (to_file @ spread.matrix).T)
-        frame["se"] = np.sqrt(np.where(variances > 0, variances, np.nan))
+        is_finite = np.isfinite(frame["w"].to_numpy())
+        frame["se"] = np.sqrt(np.where(is_finite & (variances > 0), variances, np.nan))
         frame["p"] = 2 * special.ndtr(-(frame["w"] / frame["se"]).abs())
-        note = _WALD + _held_at_zero(index[:-1][variances[:-1] == 0].tolist())
+        note = _WALD + _held_at_zero(index[:-1][(is_finite & (variances == 0))[:-1]].tolist())
     elif not is_logistic:
         note = "Only logistic regression has standard errors."
     else:
         note = _PENALISED if penalised else _NO_COVARIANCE
-    frame.attrs["note"] = note
+    frame.attrs["note"] = note if classifier.asymptote is None else _INFINITE + note
     if not classifier.multiclass:
         frame.attrs |= {
             "threshold": classifier.threshold,
@@ -75,12 +82,30 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
     return frame
 
 
-def estimates(classifier: Classifier) -> Array:
-    """Rows of (w, b) for the scaled features, against the reference levels where there are any."""
+def estimates(classifier: Classifier, to_units: Any = None) -> Array:
+    """Rows of (w, b), against the reference levels where there are any. Some may be infinite, or NaN.
+
+    They are for the scaled features, unless the matrix `to_units` takes them to others.
+    """
     spread = classifier.covariance
+    asymptote = classifier.asymptote
+    if to_units is None:
+        to_units = sparse.eye_array(classifier.weights.shape[-1] + 1)
+    rows = as_rows(classifier.weights, classifier.b) if asymptote is None else asymptote.finite
     if spread is not None and spread.estimates is not None:
-        return spread.estimates[None]
-    return np.column_stack([np.atleast_2d(classifier.weights), np.atleast_1d(classifier.b)])
+        rows = spread.estimates[None]
+    rows = rows @ to_units.T
+    if asymptote is None:
+        return rows
+    growth = asymptote.growth @ to_units.T
+    grows = np.abs(growth) > _CANCELLED * (np.abs(asymptote.growth) @ abs(to_units).T)
+    return np.where(grows, np.copysign(np.inf, growth), np.where(asymptote.undetermined, np.nan, rows))
+
+
+def weight_sizes(classifier: Classifier) -> Array:
+    """What the features are ranked by. A weight that is not determined counts as all but 0."""
+    sizes = np.abs(estimates(classifier)[:, :-1])
+    return np.where(np.isnan(sizes), np.finfo(float).tiny, sizes).max(axis=0)
 
 
 def _to_file_units(classifier: Classifier) -> Any:

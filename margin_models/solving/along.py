@@ -18,6 +18,7 @@ from ..plumbing.polling import polling
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
+from .receding import result_in_the_limit
 from .reference import Referenced
 from .threshold import prefer_exact_zeros
 from .verdict import reported_bounds, result_of
@@ -69,7 +70,11 @@ def along(
                 with suppress(OutOfBudget), budget.checking():
                     prefer_exact_zeros(model, regularisation, monitor)
             monitor.tol = tol
-            result = result_of(model, regularisation, backend.name, monitor, claim, settings.only_predicts)
+            ending = model, regularisation, backend.name, monitor, claim
+            if certifier.direction is None:
+                result = result_of(*ending, settings.only_predicts)
+            else:
+                result, claim = result_in_the_limit(*ending, settings, _run)
             optimum = None
             if monitor.trace:
                 sharpest = monitor.best if model.is_conic else reference()[1]
@@ -78,7 +83,7 @@ def along(
                     optimum = bounds["upper_bound" if model.sign < 0 else "lower_bound"]
         iterations = [point.iterations for point in monitor.trace]
         timed_out = stated_limit is not None and claim.limit == budget.time_limit_in_words
-        yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not monitor.done)
+        yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not result.certified)
         started = time.perf_counter()
 
 

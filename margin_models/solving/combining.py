@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import listing
 from ..formulations.parts import InParts
 from ..numerics.arrays import Array
+from ..results.asymptote import Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
 from .verdict import problem_record
@@ -100,8 +101,8 @@ def combined(model: InParts, parts: Sequence[Result], tol: float, seconds: float
             for name in ("formulation", "loss", "solver", "lam", "C", "log10_lam", "l1_ratio", "params")
         },
         **bounds,
-        w=classifier.weights if classifier and model.linear else None,
-        b=classifier.b if classifier else None,
+        w=np.array([part.w for part in parts]) if classifier and model.linear else None,
+        b=np.array([part.b for part in parts]) if classifier else None,
         support=_support(model, parts),
         iterations=sum(part.iterations for part in parts),
         **_times(parts, time.perf_counter() - started),
@@ -169,7 +170,13 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
     points = None
     if any(part.b is None for part in parts):
         return None
-    if model.linear:
+    b = np.array([part.b for part in parts])
+    asymptote = None
+    if any(part._asymptote for part in parts):
+        lines = [part._asymptote or Asymptote.at_rest(as_rows(part.w, part.b)) for part in parts]
+        asymptote = Asymptote.stacked(lines)
+        weights, b = asymptote.far_point(many_classes=True)
+    elif model.linear:
         weights = np.array([part.w for part in parts])
     else:
         used = [
@@ -181,7 +188,7 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
     gives_probabilities = model.scores_are_log_odds and model.multiclass == "ovr"
     return Classifier(
         weights=weights,
-        b=np.array([part.b for part in parts]),
+        b=b,
         kernel=model.kernel,
         support_points=points,
         labels=data.labels.copy(),
@@ -189,4 +196,5 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
         feature_names=data.feature_names,
         gives_probabilities=gives_probabilities,
         multiclass=model.multiclass,
+        asymptote=asymptote,
     )

@@ -88,7 +88,7 @@ def logistic_minimiser(evidence: Evidence) -> Finding:
             )
         return False, f"At λ = 0 the status is {unpenalised.status}. {penalised}", {"apart": apart}
     assert unpenalised.w is not None
-    margins = evidence.margins(unpenalised)
+    margins = evidence.y * (evidence.X @ unpenalised.w + unpenalised.b)
     rounding = 1e-9 * (abs(evidence.X) @ np.abs(unpenalised.w) + abs(unpenalised.b or 0))
     off = int(np.sum(margins > rounding))
     return (
