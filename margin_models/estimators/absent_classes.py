@@ -80,9 +80,9 @@ def for_all_classes(fitted: Classifier, present: Array, classes: Array, multicla
     else:
         is_fitted = is_present
         all_b = np.where(is_present, 0.0, _NEGLIGIBLE)
-    shares = 1.0 * np.equal.outer(np.arange(len(is_fitted)), np.flatnonzero(is_fitted))
-    if multiclass != "ovo" and len(present) == 2:
-        shares = shares @ two_class_shares(multiclass)[:, None]
+    shares = np.zeros((len(is_fitted), len(weights)))
+    is_split = multiclass != "ovo" and len(present) == 2
+    shares[is_fitted] = two_class_shares(multiclass)[:, None] if is_split else np.eye(len(weights))
     return replace(
         fitted,
         weights=shares @ weights,
