@@ -87,6 +87,12 @@ def test_a_formula_has_only_the_axes_that_it_names():
     assert objectives(study)[:2] == pytest.approx(objectives(study)[2:], rel=1e-5)
 
 
+def test_one_formulas_parameter_may_be_anothers_variable():
+    study = run(formulation=[SVM.replace("1 -", "slack -"), SLACK], params={"slack": 1})
+    assert [row.params for row in study.rows] == [{"slack": 1}, None]
+    assert objectives(study)[0] == pytest.approx(objectives(study)[1], rel=1e-5)
+
+
 def test_a_function_formula_gets_its_params_wherever_they_stand(write):
     file = write("mine.py", CODE)
     keys = {"formulation": [f"{file}:powered", f"{file}:fixed", "soft_margin"], "params": {"q": 1}}

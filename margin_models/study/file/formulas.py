@@ -33,8 +33,10 @@ class FormulaChecker:
                 "Weigh its loss, as in `weights @ pos(1 - margins)`."
             )
             raise source.error(entry.place("class_weight"), message)
+        # These may be for other models too, so one may share its name with a variable of this one.
+        given = [name for name in (*entry["params"], *data.columns) if name not in dict(formula.variables)]
         try:
-            formula.require_known([*FORMULA_NAMES, *entry["params"], *data.columns])
+            formula.require_known([*FORMULA_NAMES, *given])
             if model.kernel != Linear():
                 formula.require_kernel_machine(joint=model.multiclass == "joint")
         except FormulaError as error:
@@ -50,9 +52,8 @@ class FormulaChecker:
         """With the linear kernel, which needs no factor. A kernel machine is alike under any other."""
         model = replace(task.model, kernel=Linear())
         key = repr((task.data, task.scale, model))
-        if key in self.built or not all(
-            step.code is None or self.inputs.runs_code for step in model.transformers
-        ):
+        may_run_steps = self.inputs.runs_code or not any(step.code for step in model.transformers)
+        if key in self.built or not may_run_steps:
             return
         self.built.add(key)
         try:

@@ -268,9 +268,8 @@ class ModelReader:
             for name in dict.fromkeys([*FACTORIES, *BACKENDS, *names])
             if function_name(name) == function_name(written)
         ]
-        if (
-            len(namesakes) <= 1 or written not in namesakes
-        ):  # The reference may have a solver that no row has.
+        # The reference may inherit a solver that no entry has.
+        if len(namesakes) == 1 or written not in namesakes:
             return function_name(written)
         if isinstance(written, Formula):
             return f"formula {namesakes.index(written) + 1}"
