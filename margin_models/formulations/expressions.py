@@ -11,12 +11,17 @@ from cvxpy.atoms.elementwise.power import Power, PowerApprox
 from cvxpy.atoms.geo_mean import GeoMean, GeoMeanApprox
 from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 
+from ..errors import InputError
 from ..numerics.arrays import Array, dense
 
 Node = Any  # an expression, a constraint, an objective or a problem
 Values = Mapping[int, Array]  # by the id of each variable
 # cvxpy finds the value of these by setting variables, or by solving a problem.
 OPAQUE = frozenset({"PartialProblem", "PerspectiveAtom", "perspective", "SuppFuncAtom", "indicator"})
+
+
+class Unreadable(InputError):
+    """A problem's classifier cannot be told. The message gives the cause, and not the remedy."""
 
 
 def kind(node: Node) -> str:
@@ -57,14 +62,10 @@ def with_exact_exponent(atom: Node) -> Node:
 
 
 class Evaluation:
-    """Expressions at one point. A variable that is not given is 0, and a parameter with no value is 1.
+    """Expressions at one point. A variable that is not given is 0, and a parameter with no value is 1."""
 
-    A `tolerant` one takes an atom for 0 outside its domain, so that any point will do as a probe.
-    """
-
-    def __init__(self, values: Values, tolerant: bool = False) -> None:
+    def __init__(self, values: Values) -> None:
         self.values = values
-        self.tolerant = tolerant
         self._known: dict[int, Any] = {}
 
     def __call__(self, node: Node) -> Any:
@@ -81,10 +82,7 @@ class Evaluation:
             value = node.value
             return np.ones(node.shape) if value is None else value
         with np.errstate(all="ignore"):
-            value = with_exact_exponent(node).numeric([self(argument) for argument in node.args])
-        if self.tolerant and not isinstance(node, AffAtom):
-            return np.nan_to_num(value, posinf=0, neginf=0)
-        return value
+            return with_exact_exponent(node).numeric([self(argument) for argument in node.args])
 
 
 class Slopes:

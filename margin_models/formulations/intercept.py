@@ -1,335 +1,299 @@
-"""Reading the intercept of a user's formulation from how it enters the scores.
+"""The intercept of a user's formulation, from the entries in which w meets a row of X.
 
-w is moved in a random direction, which gives every row a score of its own. An entry of an affine expression
-that changes by γ × a row's score holds that score. If a scalar variable changes all such entries by γ × β,
-then β times that variable is the intercept. So its name, its sign and the spelling do not matter.
+Divided by its factor, such an entry is x·w and some more terms. A variable that belongs to one row is a
+slack. Whatever rows share is added to all their scores, and is the intercept, or acts alike on the margins of
+both classes, as the 1 of a hinge does. Anything else leaves the classifier in doubt, and is refused.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality, Inequality, Zero
+from cvxpy.constraints import Equality, Zero
 
-from ..errors import InputError
-from ..numerics.arrays import Array, Matrix
-from .expressions import Evaluation, Node, Slopes, moving_entries, nodes_of, unit
+from ..numerics.arrays import Array
+from .affine import ONE, Coefficients, Role, Terms
+from .expressions import Node, Unreadable, kind
+from .row_matching import ROUNDING, Match, RowMatcher
 
-# Two ways to compute a score agree to this share of the largest one.
-_AGREEMENT = 1e-11
-# An intercept may be an entry of a variable with at most this many, such as its two non-negative parts.
-_FEW_ENTRIES = 2
+# A number that is added to all entries of these atoms' arguments may as well be added outside them.
+_SHIFTING = {"max", "min", "log_sum_exp", "sum_largest", "dotsort", "cummax"}
 
-Scalar = tuple[int, int]  # a variable's id, and the place of one of its entries
-
-
-class Unreadable(InputError):
-    """The message gives the cause, but neither the formulation's name nor the remedy."""
+Symbol = tuple[int, tuple[float, ...]]  # a column, and the powers of the parameters that multiply it
 
 
-@dataclass(eq=False)
-class _Meetings:
-    """The entries of affine expressions that depend both on w and on one scalar."""
+@dataclass(frozen=True, eq=False)
+class _Entries:
+    """Those of several matches, end to end."""
 
-    expression: cp.Expression
-    nodes: list[Node] = field(default_factory=list)  # the innermost first
-    of_w: list[Array] = field(default_factory=list)
-    of_scalar: list[Array] = field(default_factory=list)
+    coefficients: Coefficients
+    matches: list[Match]
+    y: Array
 
     @cached_property
-    def ratios(self) -> Array:
-        """Each is a score divided by β, if the scalar is an intercept."""
-        of_w = np.concatenate(self.of_w)
-        of_scalar = np.concatenate(self.of_scalar)
-        meet = (of_w != 0) & (of_scalar != 0)
-        return of_w[meet] / of_scalar[meet]
+    def rows(self) -> Array:
+        return np.concatenate([match.rows for match in self.matches])
+
+    @cached_property
+    def is_used(self) -> Array:
+        """Which of them the problem depends on."""
+        return np.concatenate([match.raised | match.lowered for match in self.matches])
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.y[self.rows[self.is_used]]
+
+    @cached_property
+    def rest(self) -> Terms:
+        """An atom is left out. Being convex, it can only count against a margin, as a radius × ‖w‖ does."""
+        terms = Terms.stacked([match.rest for match in self.matches])
+        is_atom = self.coefficients.roles[terms.columns] == Role.ATOM
+        return terms.where(~is_atom & (terms.values != 0) & np.isfinite(terms.values))
+
+    @cached_property
+    def is_slack(self) -> Array:
+        """For each column."""
+        rows = self.rows[self.rest.entries]
+        some_row = np.full(len(self.coefficients.roles), -1)
+        some_row[self.rest.columns] = rows
+        is_slack = (some_row >= 0) & (self.coefficients.roles == Role.VARIABLE)
+        is_slack[self.rest.columns[some_row[self.rest.columns] != rows]] = False
+        return is_slack
+
+    def shared(self) -> Iterator[tuple[Symbol, Array]]:
+        """Each symbol that is no slack, and its coefficient in the entries that are used."""
+        terms = self.rest.where(~self.is_slack[self.rest.columns])
+        while len(terms.columns):
+            column, powers = terms.columns[0], terms.powers[0]
+            is_same = (terms.columns == column) & (terms.powers == powers).all(axis=1)
+            if (values := terms.where(is_same).totals()[self.is_used]).any():
+                yield (int(column), tuple(powers)), values
+            terms = terms.where(~is_same)
 
 
 class Scores:
-    """Where a problem holds the scores X @ w."""
+    """What a problem adds to X @ w."""
 
-    def __init__(self, problem: cp.Problem, w: cp.Expression, X: Matrix, y: Array) -> None:
-        self.w = w
-        self.y = y
-        self.constants = Evaluation({})
-        self.moving = moving_entries(w)
-        roots = [problem.objective, *map(_as_expression, problem.constraints)]
-        self.nodes = list(nodes_of(_Forest(roots)))
-        self.variables = problem.variables()
-        self.equalities = [
-            root
-            for root, constraint in zip(roots[1:], problem.constraints, strict=True)
-            if isinstance(constraint, Equality | Zero)
-        ]
-        self.slopes, self.scores = self._probe(X, seed=0)
-        self._X = X
-        self._in_order: dict[int, Array | None] = {}
-        self.holders = [node for node in self.nodes if node.args and self.slopes(node) is not None]
+    def __init__(self, matcher: RowMatcher) -> None:
+        self.matcher = matcher
+        self.coefficients = matcher.coefficients
+        self.y = matcher.y
+        known = [match for match in matcher.matches if not self._is_unknown(match.parent)]
+        whole = [match for match in known if len(match.rows) == len(self.y)]
+        of_a_class = [match for match in known if match not in whole]
+        self.blind = [match for match in whole if not self._tells_classes_apart(match)]
+        # A bound or a penalty on the scores, or on those of one class, does not say where the classes part.
+        deciding = [match for match in whole if match not in self.blind]
+        deciding += of_a_class if matcher.covers(of_a_class) else []
+        if not deciding and any(map(self._tells_classes_apart, matcher.linear)):
+            deciding = self.blind
+        self.entries = self._entries(deciding)
 
-    def _probe(self, X: Matrix, seed: int) -> tuple[Slopes, Array]:
-        random = np.random.default_rng(seed)
-        direction = {key: moves * random.normal(size=moves.shape) for key, moves in self.moving.items()}
-        direction |= self._stand_ins(direction)
-        slopes = Slopes(direction, self.constants)
-        return slopes, X @ slopes.of_entries(self.w)
+    def intercept(self) -> cp.Expression | None:
+        """None if there is none."""
+        self._require_both_classes()
+        shifts = {symbol: self._shift(symbol, values) for symbol, values in self.entries.shared()}
+        intercept = {symbol: shift for symbol, shift in shifts.items() if shift}
+        self._require_written(intercept)
+        self._require_right_sides(intercept)
+        self._require_free_slacks()
+        self._require_no_ranking(bool(intercept))
+        if not any(self._is_variable(column) for column, _ in intercept):
+            self._require_no_other_intercept([column for column, _ in shifts])
+        terms = [self._term(symbol, shift) for symbol, shift in intercept.items()]
+        return sum(terms[1:], terms[0]) if terms else None
 
-    def _stand_ins(self, direction: dict[int, Array]) -> dict[int, Array]:
-        """How the vectors move that an equality ties to w alone, as in `scores == X @ w`."""
-        slopes = Slopes(direction, self.constants)
-        moves = {}
-        for equality in self.equalities:
-            others = [variable for variable in equality.variables() if variable.id not in direction]
-            change = slopes(equality)
-            if change is None or len(others) != 1 or others[0].shape != change.shape or change.size == 1:
-                continue
-            factor = Slopes({others[0].id: np.ones(change.shape)}, self.constants)(equality)
-            if factor is not None and factor.all():
-                moves[others[0].id] = -change / factor
-        return moves
+    def multiple_of(self, b: cp.Variable) -> cp.Expression:
+        """b as the scores hold it, if they all hold it alike. Whatever else they hold is not asked."""
+        if not self.entries.matches:
+            return b
+        own = [each for each in self.entries.shared() if self.coefficients.owner(each[0][0]) is b]
+        if len(own) != 1 or not _is_constant(own[0][1]):
+            return b
+        symbol, values = own[0]
+        if (term := self._term(symbol, values[0])) is not b:
+            self._require_right_sides({symbol: values[0]})
+        return term
 
-    @cached_property
-    def _second_probe(self) -> tuple[Slopes, Array]:
-        """Its slopes, and the angles that the rows' scores in the two probes make, in order."""
-        slopes, scores = self._probe(self._X, seed=1)
-        return slopes, np.sort(_angles(self.scores, scores))
+    def _entries(self, matches: list[Match]) -> _Entries:
+        return _Entries(self.coefficients, matches, self.y)
 
-    def held_by(self, node: Node) -> Array:
-        """Which entries are a multiple of some row's score. The two probes then keep that row's ratio."""
-        other_slopes, angles = self._second_probe
-        first = self.slopes.of_entries(node)
-        second = other_slopes.of_entries(node)
-        return (first != 0) & (_distances(_angles(first, second), angles) <= 1e-9)
+    def _is_variable(self, column: int) -> bool:
+        return bool(self.coefficients.roles[column] == Role.VARIABLE)
 
-    @cached_property
-    def showing(self) -> list[Node]:
-        """The nodes all of whose entries are scores, but for those that w does not move."""
-        return [node for node in self.holders if self.shows_scores(node)]
+    def _is_unknown(self, parent: Node) -> bool:
+        return isinstance(parent, cp.Expression) and parent.is_affine()
 
-    def shows_scores(self, node: Node) -> bool:
-        moved = np.count_nonzero(self.slopes.of_entries(node))
-        return bool(moved and self.held_by(node).sum() >= 0.9 * moved)
+    def _term(self, symbol: Symbol, factor: float) -> cp.Expression:
+        expression = self.coefficients.expression(symbol[0], np.array(symbol[1]))
+        return expression if abs(factor - 1) <= ROUNDING else float(factor) * expression
 
-    @cached_property
-    def outermost(self) -> set[int]:
-        inner = {id(child) for node in self.holders for child in node.args}
-        return {id(node) for node in self.holders} - inner
+    def _called(self, column: int) -> str:
+        if not self._is_variable(column):
+            return "a constant" if self.coefficients.roles[column] == Role.CONSTANT else "a term"
+        variable = self.coefficients.owner(column)
+        is_named = variable.name() != f"{cp.settings.VAR_PREFIX}{variable.id}"
+        return f"its variable {variable.name()}" if is_named else "a variable"
 
-    def in_order(self, node: Node) -> Array | None:
-        """γ for each row, if the node is a multiple of the scores or of the margins, row by row."""
-        if id(node) not in self._in_order:
-            self._in_order[id(node)] = self._factors_in_order(self.slopes(node))
-        return self._in_order[id(node)]
-
-    def _factors_in_order(self, change: Array | None) -> Array | None:
-        if change is None or change.size != len(self.y) or not self.scores.any():
-            return None
-        for signs in (np.ones(len(self.y)), self.y):
-            if factor := _common_factor(change.ravel(), signs * self.scores):
-                return factor * signs
-        return None
-
-
-def intercept_of(scores: Scores) -> cp.Expression | None:
-    """None if the formulation has no intercept."""
-    whole = _with_a_constant(scores)
-    if whole is not None:
-        return whole
-    meetings = _meetings(scores)
-    factors = {scalar: _factor(scores, met) for scalar, met in meetings.items()}
-    intercepts = [
-        (factor, meetings[scalar])
-        for scalar, factor in factors.items()
-        if factor and _shifts_the_decision(scores, meetings[scalar], factor)
-    ]
-    if not intercepts:
-        _require_no_intercept(scores, meetings)
-        return None
-    places = {frozenset(scores.outermost & set(map(id, met.nodes))) for _, met in intercepts}
-    if len(places) > 1:
-        raise Unreadable("several variables are added to its scores, each in other places")
-    terms = [met.expression if factor == 1 else factor * met.expression for factor, met in intercepts]
-    return sum(terms[1:], terms[0])
-
-
-def _with_a_constant(scores: Scores) -> cp.Expression | None:
-    """What is added to the scores before the labels multiply them, if a number or a parameter takes part."""
-    if not isinstance(scores.w, cp.Variable):
-        return None
-    for margins in scores.holders:
-        signed = scores.in_order(margins)
-        if signed is None or np.ptp(signed) == 0:
-            continue
-        for node in margins.args:
-            unsigned = scores.in_order(node)
-            if unsigned is None or np.ptp(unsigned) > 0:
-                continue
-            others = [variable for variable in node.variables() if variable is not scores.w]
-            offsets = np.ravel(scores.constants(node))
-            is_uniform = np.ptp(offsets) == 0 and all(variable.size == 1 for variable in others)
-            if is_uniform and (offsets[0] or node.parameters()):
-                rest = node.tree_copy({id(scores.w): cp.Constant(np.zeros(scores.w.shape))})
-                return cp.vec(rest, order="F")[0] / unsigned[0]
-    return None
-
-
-def _meetings(scores: Scores) -> dict[Scalar, _Meetings]:
-    places: dict[int, Array] = defaultdict(lambda: np.zeros(0, int))
-    for variable in scores.variables:
-        if variable.id in scores.moving:
-            places[variable.id] = np.flatnonzero(~scores.moving[variable.id])
-        elif variable.size == 1 or variable.size <= _FEW_ENTRIES < len(scores.y):
-            places[variable.id] = np.arange(variable.size)
-    meetings: dict[Scalar, _Meetings] = {}
-    slopes: dict[Scalar, Slopes] = {}
-    for node in scores.holders:
-        for variable in node.variables():
-            for place in places[variable.id].tolist():
-                scalar = variable.id, place
-                if scalar not in slopes:
-                    slopes[scalar] = Slopes({variable.id: unit(variable, place)}, scores.constants)
-                    entry = variable if variable.size == 1 else cp.vec(variable, order="C")[place]
-                    meetings[scalar] = _Meetings(entry)
-                if (change := slopes[scalar](node)) is not None:
-                    meetings[scalar].nodes.append(node)
-                    meetings[scalar].of_w.append(scores.slopes.of_entries(node))
-                    meetings[scalar].of_scalar.append(change.ravel())
-    return {scalar: met for scalar, met in meetings.items() if met.nodes and len(met.ratios)}
-
-
-def _factor(scores: Scores, met: _Meetings) -> float | None:
-    """β, if the scalar is added to the scores of both classes alike."""
-    in_order = [
-        change / factors
-        for node, change in zip(met.nodes, met.of_scalar, strict=True)
-        if (factors := scores.in_order(node)) is not None
-    ]
-    if in_order:
-        shifts = np.concatenate(in_order)
-        return _tidy(shifts[0]) if np.allclose(shifts, shifts[0], rtol=1e-9, atol=0) else None
-    factors = _fitting_factors(met.ratios, scores.scores, scores.y)
-    if len(factors) > 1 and np.allclose(np.sort(scores.scores), -np.sort(scores.scores)[::-1]):
-        # Each row has a mirror image, so the sign can only be taken as it is written.
-        return _tidy(abs(factors[0]) * np.sign(met.of_scalar[0][0]))
-    return _tidy(factors[0]) if len(factors) == 1 else None
-
-
-def _fitting_factors(ratios: Array, scores: Array, y: Array) -> Array:
-    """Each β for which every score is some β × ratio; or else every β × ratio a score, of both classes."""
-    factors = 1 / _embeddings(scores, ratios)
-    if len(factors) or len(_distinct(ratios)) < 2:
-        return factors
-    # Some formulations know each class only by its mean.
-    classes = [np.r_[scores[side], scores[side].mean()] for side in (y > 0, y < 0)]
-    tolerance = _AGREEMENT * np.abs(scores).max()
-    return np.array(
-        [
-            factor
-            for factor in _embeddings(ratios, np.concatenate(classes))
-            if all(_distances(factor * ratios, np.sort(side)).min() <= tolerance for side in classes)
-        ]
-    )
-
-
-def _shifts_the_decision(scores: Scores, met: _Meetings, factor: float) -> bool:
-    """A bound on the scores, or their centre, is added to them too. But the labels do not multiply it."""
-    without_it = scores.outermost - set(map(id, met.nodes))
-    if met.expression.name() == "b":
-        return True
-    if not any(scores.shows_scores(node) for node in scores.holders if id(node) in without_it):
-        return True
-    showing = scores.outermost & set(map(id, scores.showing))
-    outer = [place for place, node in enumerate(met.nodes) if id(node) in showing]
-    if not outer:
+    def _tells_classes_apart(self, match: Match) -> bool:
+        if len(match.rows) < len(self.y):
+            return True
+        labels = self.y[match.rows]
+        # The factors of a linear term may be 0 for a whole class. Elsewhere a 0 stands for a row of zeros.
+        live = (match.factors != 0) | isinstance(match.parent, cp.Minimize | cp.Maximize)
+        constants = match.rest.where(self.coefficients.roles[match.rest.columns] == Role.CONSTANT).totals()
+        for marks in (np.sign(match.factors), match.raised, match.lowered, constants):
+            positive, negative = (marks[live & side].astype(float) for side in (labels > 0, labels < 0))
+            if len(positive) and len(negative):
+                gap = max(positive.min() - negative.max(), negative.min() - positive.max())
+                if gap > ROUNDING * np.abs(positive).max():
+                    return True
         return False
-    of_w = np.concatenate([met.of_w[place] for place in outer])
-    of_scalar = np.concatenate([met.of_scalar[place] for place in outer])
-    order = np.argsort(scores.scores)
-    held = factor * of_w[of_scalar != 0] / of_scalar[of_scalar != 0]
-    labels = scores.y[order[_nearest(held, scores.scores[order])]]
-    pulls = [of_scalar[of_scalar != 0][labels == side] for side in (-1, 1)]
-    return all(map(len, pulls)) and not np.isclose(pulls[0].mean(), pulls[1].mean(), rtol=1e-6, atol=0)
+
+    def _require_both_classes(self) -> None:
+        if self.entries.matches and all(side in self.entries.labels for side in (1, -1)):
+            return
+        if not self.matcher.meets_every_row:
+            raise Unreadable("it does not multiply w by each row of X as it was given, in order")
+        raise Unreadable("it does not set each row's own score x·w + b against that row's label")
+
+    def _shift(self, symbol: Symbol, values: Array) -> float:
+        """How much of it goes to the scores. The remainder must act alike on the margins of both classes."""
+        column = symbol[0]
+        tolerance = ROUNDING * np.abs(values).max()
+        positive, negative = (_levels(values[self.entries.labels == side], tolerance) for side in (1, -1))
+        shift = (positive[0] + negative[-1]) / 2
+        is_mirrored = len(positive) == len(negative) <= len(self.entries.matches) and (
+            np.abs(positive + negative[::-1] - 2 * shift).max() <= 4 * tolerance
+        )
+        if is_mirrored and self.coefficients.roles[column] != Role.UNKNOWN:
+            if abs(shift) <= tolerance:
+                return 0.0
+            if _is_constant(values) or not self._is_variable(column):
+                return float(shift)
+        raise Unreadable(f"{self._called(column)} is added neither to all scores alike, nor to all margins")
+
+    def _require_written(self, intercept: dict[Symbol, float]) -> None:
+        """Unequal margins have the coefficients of a constant in the scores. So it must be seen in them."""
+        if all(self._is_variable(column) for column, _ in intercept):
+            return
+        nodes = self.coefficients.nodes
+        sums = (node for node in nodes if kind(node) == "AddExpression" and node.size == len(self.y))
+        for match in self.matcher.among(sums):
+            added = dict(self._entries([match]).shared())
+            if added.keys() == intercept.keys() and all(
+                _is_constant(np.r_[added[symbol], shift]) for symbol, shift in intercept.items()
+            ):
+                return
+        raise Unreadable("its constants differ between the classes, and may be margins or part of b")
+
+    def _require_right_sides(self, intercept: dict[Symbol, float]) -> None:
+        """With scores b − X @ w, the variable named w would predict the opposite class."""
+        side = next(filter(None, self._signs_of_the_margins(intercept)), 0)
+        if side < 0:
+            raise Unreadable("it puts the positive class where x·w is low, so its weights may be −w")
+        if side == 0:
+            raise Unreadable("it does not show on which side of x·w + b = 0 the positive class lies")
+
+    def _signs_of_the_margins(self, intercept: dict[Symbol, float]) -> Iterator[int]:
+        """The sign that the problem wants them to have, by each kind of evidence in turn, or else 0."""
+        matches = self.entries.matches
+        positive, negative = self._pulls(matches + self.matcher.linear)
+        yield positive if positive == negative else 0
+        # It pulls both ways, as least squares and the pinball loss do.
+        yield self._sign_of_the_targets(intercept)
+        # The logistic loss for labels 0 and 1 pulls one class both ways.
+        yield positive + negative
+        # In a robust loss, the opposite label comes at a price.
+        yield sum(self._pulls([match for match in matches if not len(self._scalars_beside([match]))]))
+
+    def _pulls(self, matches: list[Match]) -> tuple[int, int]:
+        """For each class, 1 if its margins are pulled only up, and −1 if only down."""
+        seen = set()
+        for match in matches:
+            labels = self.y[match.rows]
+            pulls = (match.raised.astype(int) - match.lowered) * labels
+            seen |= {(side, pull) for side in (1, -1) for pull in (1, -1) if pull in pulls[labels == side]}
+        positive, negative = (((side, 1) in seen) - ((side, -1) in seen) for side in (1, -1))
+        return positive, negative
+
+    def _sign_of_the_targets(self, intercept: dict[Symbol, float]) -> int:
+        """Of the margins at which entries are 0. A variable that the objective rewards counts as positive."""
+        objective = self.matcher.objective
+        gains = objective.terms.times(1.0 if objective.raised.all() else -1.0)
+        labels = self.entries.labels
+        signs = []
+        is_known = np.ones(len(labels), bool)
+        for symbol, values in self.entries.shared():
+            remainder = values - intercept.get(symbol, 0)
+            remainder[np.abs(remainder) <= 4 * ROUNDING * np.abs(values).max()] = 0
+            if symbol[0] == ONE or gains.values[gains.columns == symbol[0]].sum() > 0:
+                signs.append(np.sign(-remainder * labels))
+            else:
+                is_known &= remainder == 0
+        return int(sum(np.unique([each[is_known] for each in signs])))
+
+    def _require_free_slacks(self) -> None:
+        """One that an equality ties to other variables may carry a further part of the scores."""
+        for argument in self.matcher.unmatched:
+            columns = argument.terms.columns
+            if isinstance(argument.parent, Equality | Zero) and self.entries.is_slack[columns].any():
+                entries = argument.terms.entries[self.coefficients.roles[columns] != Role.CONSTANT]
+                if len(np.unique(entries)) < len(entries):
+                    called = self._called(columns[self.entries.is_slack[columns]][0])
+                    raise Unreadable(f"{called} is added to the scores, and is tied to other variables")
+
+    def _columns_of(self, matches: list[Match]) -> Array:
+        """Which columns are those of the atoms that take these matches."""
+        marked = np.zeros(len(self.coefficients.roles), bool)
+        for match in matches:
+            for parent in match.parents:
+                if isinstance(parent, cp.Expression):
+                    marked[self.coefficients.terms(parent).columns] = True
+        return marked
+
+    def _require_no_ranking(self, has_intercept: bool) -> None:
+        """The least score of one class less the greatest of the other is the same for any b."""
+        matches = self.entries.matches
+        shifting = [m for m in matches if kind(m.parent) in _SHIFTING and np.ptp(np.sign(m.factors)) < 2]
+        if len(shifting) < len(matches):
+            return
+        marked = self._columns_of(shifting)
+        arguments = [self.matcher.objective, *self.matcher.unmatched]
+        entries = [each.terms.entries[marked[each.terms.columns]] for each in arguments]
+        if not has_intercept or any(len(np.unique(each)) < len(each) for each in entries):
+            raise Unreadable(f"it does not fix b inside the {kind(shifting[0].parent)} of its scores")
+
+    def _require_no_other_intercept(self, margins: list[int]) -> None:
+        """b is 0 only if no other scalar is added to the scores, or to something that is made of them."""
+        inside = [self._scalars(match.rest.columns) for match in self.matcher.matches]
+        suspects = np.setdiff1d(
+            np.concatenate([*inside, self._scalars_beside(self.entries.matches)]), margins
+        )
+        if len(suspects):
+            called = self._called(suspects[0])
+            raise Unreadable(f"{called} may be an intercept, but is not added to every score x·w")
+
+    def _scalars(self, columns: Array) -> Array:
+        """Those of variables that may be an intercept, or hold its two non-negative parts."""
+        sizes = np.diff(self.coefficients.starts)[self.coefficients.owner_places(columns)]
+        is_variable = self.coefficients.roles[columns] == Role.VARIABLE
+        return columns[is_variable & (sizes <= 2) & ~self.entries.is_slack[columns]]
+
+    def _scalars_beside(self, matches: list[Match]) -> Array:
+        """Those that are added to a slack, or to an atom that takes one of these matches."""
+        marked = self._columns_of(matches) | self.entries.is_slack
+        terms = Terms.stacked([self.coefficients.weights, *(each.terms for each in self.matcher.unmatched)])
+        return self._scalars(terms.columns[np.isin(terms.entries, terms.entries[marked[terms.columns]])])
 
 
-def _require_no_intercept(scores: Scores, meetings: dict[Scalar, _Meetings]) -> None:
-    """Each scalar that meets w must be seen to be something else: a margin, a slack or a bound."""
-    showing = set(map(id, scores.showing))
-    several_rows = len(_distinct(np.abs(scores.scores))) > 1
-    margins = []
-    for met in meetings.values():
-        if several_rows and len(_distinct(np.abs(met.ratios))) == 1:
-            continue
-        if len(_embeddings(scores.y * scores.scores, met.ratios)):
-            margins.append(met.expression)
-        elif not showing or showing & set(map(id, met.nodes)):
-            raise Unreadable(f"{_called(met.expression)} meets w, but is not added to every score x·w alike")
-    for variable in scores.variables:
-        if variable.name() == "b" and not any(variable is margin for margin in margins):
-            raise Unreadable("its variable b is not added to every score x·w alike")
-    if not showing and any(node.size == len(scores.y) != scores.w.size for node in scores.holders):
-        raise Unreadable("it multiplies w by other rows than those of X")
-
-
-def _called(scalar: cp.Expression) -> str:
-    (variable,) = scalar.variables()
-    is_named = variable.name() != f"{cp.settings.VAR_PREFIX}{variable.id}"
-    return f"its variable {variable.name()}" if is_named else "a scalar variable"
-
-
-@dataclass(frozen=True)
-class _Forest:
-    args: list[Node]
-
-
-def _as_expression(constraint: cp.Constraint) -> Node:
-    """Both its sides together, where it has two."""
-    return constraint.expr if isinstance(constraint, Equality | Inequality | Zero) else constraint
-
-
-def _common_factor(values: Array, unit: Array) -> float | None:
-    factor = _tidy(values @ unit / (unit @ unit))
-    return factor if np.abs(values - factor * unit).max() <= _AGREEMENT * np.abs(values).max() else None
-
-
-def _embeddings(needles: Array, haystack: Array) -> Array:
-    """Each factor that takes all the needles into the haystack."""
-    needles = _distinct(needles)
-    haystack = _distinct(haystack)
-    if not 0 < len(needles) <= len(haystack):
-        return np.zeros(0)
-    factors = haystack / needles[np.argmax(np.abs(needles))]
-
-    def misses(factor: Array, needle: Array) -> Array:
-        tolerance = 4 * _AGREEMENT * np.abs(factor) * np.abs(needles).max()
-        return _distances(factor * needle, haystack) > tolerance
-
-    for needle in needles[:: len(needles) // 8 + 1]:  # A few needles rule out nearly all factors.
-        factors = factors[~misses(factors, needle)]
-    return np.array([factor for factor in factors if not misses(factor, needles).any()])
-
-
-def _distinct(values: Array) -> Array:
-    """In order, and without zero."""
-    tolerance = _AGREEMENT * np.abs(values).max(initial=0)
-    values = np.sort(values[np.abs(values) > tolerance])
+def _levels(values: Array, tolerance: float) -> Array:
+    """The distinct values, in order."""
+    values = np.sort(values)
     return values[np.diff(values, prepend=-np.inf) > tolerance]
 
 
-def _nearest(values: Array, ordered: Array) -> Array:
-    return np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)
-
-
-def _distances(values: Array, ordered: Array) -> Array:
-    above = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    return np.minimum(np.abs(values - ordered[above]), np.abs(values - ordered[above - 1]))
-
-
-def _angles(first: Array, second: Array) -> Array:
-    return np.arctan2(second * np.sign(first), np.abs(first))
-
-
-def _tidy(factor: float) -> float:
-    """A factor that was written with few digits comes back as it was written."""
-    short = float(f"{factor:.9g}")
-    return short if abs(short - factor) <= 1e-13 * abs(factor) else float(factor)
+def _is_constant(values: Array) -> bool:
+    return bool(np.ptp(values) <= 4 * ROUNDING * np.abs(values).max())

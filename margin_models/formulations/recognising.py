@@ -1,19 +1,25 @@
-"""Which classifier a user's problem defines."""
+"""Which classifier a user's function of X and y defines. It is stated, or read on exact evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cvxpy as cp
 
 from ..errors import InputError
 from ..numerics.arrays import Array, Matrix
+from .affine import Coefficients
 from .design import Formulation
 from .dual import Dual
-from .intercept import Scores, Unreadable, intercept_of
+from .expressions import Unreadable
+from .intercept import Scores
 from .restating import admit_semidefinite_matrices
+from .row_matching import RowMatcher
 
-_HOW_TO_GIVE_IT = (
-    "Return mm.Formulation(problem, w, b), with the w and b for which a new row x scores x·w + b. "
+_FORMULA = "def f(w, margins, C): return cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins))"
+_HOW_TO_STATE_IT = (
+    f"Write it as a formula in `margins` or `scores`, such as `{_FORMULA}`. "
+    "Or return mm.Formulation(problem, w, b), with the w and b for which a new row x scores x·w + b. "
     "Each may be an expression, and b may be 0."
 )
 
@@ -26,68 +32,113 @@ class Recognised:
     note: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """One thing that w may mean: the scores are rows @ w + b."""
+
+    problem: cp.Problem
+    w: cp.Expression
+    rows: Matrix
+    y: Array
+    in_coefficients: bool
+
+    @cached_property
+    def matcher(self) -> RowMatcher:
+        return RowMatcher(Coefficients(self.problem, cp.vec(self.w, order="F")), self.rows, self.y)
+
+
 def recognised(name: str, written: object, X: Matrix, y: Array, K: Callable[[], Array] | None) -> Recognised:
     """X is what the function was given, and so is K, if it takes one."""
     written = Formulation(written) if isinstance(written, cp.Problem) else written
     if not isinstance(written, Formulation):
         raise InputError(f"{name} must return a cvxpy.Problem or a Formulation, not {written!r}.")
-    if written.lower_bound and not written.primal:
-        raise InputError(f"{name} gives a lower_bound without a primal; a certified gap needs both.")
     admit_semidefinite_matrices(written.problem)
     if not written.problem.is_dcp():  # That is the fault to report, and it leaves nothing to read.
         return Recognised(written)
     named = written.problem.var_dict
     w = named.get("w") if written.w is None else written.w
     if w is None and "alpha" in named and named["alpha"].size == len(y):
-        return _as_a_dual(name, written, Dual(named["alpha"], y, X))
-    if isinstance(w, cp.Expression) and K is not None and w.size == len(y):
-        scores = Scores(written.problem, w, K(), y)
-        if scores.showing:
-            return replace(_with_intercept(name, written, scores), in_coefficients=True)
-    if not isinstance(w, cp.Expression) or w.size != X.shape[1]:
+        return _as_a_dual(name, written, Dual(named["alpha"], y, X, K))
+    if not isinstance(w, cp.Expression) or w.size not in (X.shape[1], len(y) if K else None):
         raise InputError(
-            f"{name} must give w, with one entry for each of the {X.shape[1]} features: "
-            "name the variable 'w', or return Formulation(problem, w, b). "
-            "A dual has a variable 'alpha', with one entry for each row."
+            f"{name} must give w, with one entry for each of the {X.shape[1]} features: name that variable "
+            f"'w'. A dual has a variable 'alpha', with one entry for each row. {_HOW_TO_STATE_IT}"
         )
-    return _with_intercept(name, written, Scores(written.problem, w, X, y))
-
-
-def _with_intercept(name: str, written: Formulation, scores: Scores) -> Recognised:
-    given = written.b
-    if given is not None and not isinstance(given, cp.Expression):
-        given = cp.Constant(given)
-    if given is not None and given.size != 1:
-        raise InputError(f"{name} must have one scalar intercept. {_HOW_TO_GIVE_IT}")
-    as_given = Recognised(replace(written, w=scores.w, b=given))
-    # An expression says what its author means, but a bare variable may only be the one that was called b.
-    if given is not None and (written.primal or not isinstance(given, cp.Variable)):
-        return as_given
+    b = written.b if written.b is None or isinstance(written.b, cp.Expression) else cp.Constant(written.b)
+    if b is not None and b.size != 1:
+        raise InputError(f"{name} must have one scalar intercept. {_HOW_TO_STATE_IT}")
     try:
-        b = intercept_of(scores)
+        return _as_a_primal(replace(written, b=b), _meaning_of(w, written.problem, X, y, K))
     except Unreadable as cause:
-        if given is None:
-            raise InputError(f"the classifier of {name} cannot be read: {cause}. {_HOW_TO_GIVE_IT}") from None
-        return as_given
-    if given is None:
-        return Recognised(replace(written, w=scores.w, b=b))
-    if b is None or b is given or all(variable is not given for variable in b.variables()):
-        return as_given
+        raise InputError(f"the classifier of {name} cannot be read: {cause}. {_HOW_TO_STATE_IT}") from None
+
+
+def _meaning_of(
+    w: cp.Expression, problem: cp.Problem, X: Matrix, y: Array, K: Callable[[], Array] | None
+) -> _Candidate:
+    """Where its shape leaves a choice, the rows that it is multiplied by decide."""
+    is_matrix = max(w.shape, default=1) < w.size
+    may_be_coefficients = w.size == len(y) and (K is not None or X.shape[1] == len(y))
+
+    def candidates() -> Iterator[_Candidate]:
+        for flat in (w, cp.vec(w, order="C")) if is_matrix else (w,):
+            if may_be_coefficients and K:
+                yield _Candidate(problem, flat, K(), y, in_coefficients=True)
+            if w.size == X.shape[1]:
+                yield _Candidate(problem, flat, X, y, in_coefficients=False)
+            if may_be_coefficients and not K:  # The function may have made the kernel matrix itself.
+                yield _Candidate(problem, flat, X @ X.T, y, in_coefficients=True)
+
+    if may_be_coefficients or is_matrix:
+        for candidate in candidates():
+            if candidate.matcher.meets_every_row:
+                return candidate
+    if may_be_coefficients and K:
+        raise Unreadable(
+            "its weights multiply the rows of neither K nor X as they were given. "
+            "Add nothing to K in the scores K @ c + b; cp.quad_form accepts it as it is"
+        )
+    if is_matrix:
+        raise Unreadable("its w is a matrix, and the order of its entries is not seen. Give it as a vector")
+    return _Candidate(problem, w, X, y, in_coefficients=False)
+
+
+def _as_a_primal(written: Formulation, meaning: _Candidate) -> Recognised:
+    stated = b = written.b
+    if stated is None:
+        if not meaning.w.is_affine():
+            raise Unreadable("its w is not affine in the variables")
+        b = Scores(meaning.matcher).intercept()
+    elif isinstance(stated, cp.Variable) and meaning.w.is_affine():
+        # An expression says what its author means, but a bare variable may only be the one that was called b.
+        b = _as_the_scores_hold(stated, Scores(meaning.matcher))
     note = (
         "The intercept is what the formulation adds to its scores, which is not quite the b that it returns."
     )
-    return Recognised(replace(written, w=scores.w, b=b), note=note)
+    is_as_stated = stated is None or b is stated
+    formulation = replace(written, w=meaning.w, b=b)
+    return Recognised(formulation, meaning.in_coefficients, note="" if is_as_stated else note)
+
+
+def _as_the_scores_hold(stated: cp.Variable, scores: Scores) -> cp.Expression:
+    try:
+        b = scores.intercept()
+    except Unreadable:
+        return scores.multiple_of(stated)
+    return b if b is not None and any(variable is stated for variable in b.variables()) else stated
 
 
 def _as_a_dual(name: str, written: Formulation, dual: Dual) -> Recognised:
-    if written.b is not None or written.primal:
+    if written.b is not None:
         raise InputError(f"{name} is a dual, whose b is a multiplier. Return its problem alone.")
-    others = [variable for variable in written.problem.variables() if variable is not dual.alpha]
-    if others or dual.curvature(written.problem) is None:
-        cause = "it has other variables too" if others else "its objective has no term (αy)ᵀK(αy)"
+    try:
+        dual.curvature(written.problem)
+    except Unreadable as cause:
         raise InputError(
             f"{name} has alpha and no w, so it is taken for a dual with w = Σ αyx, but {cause}. "
-            "Write that term as cp.quad_form(cp.multiply(alpha, y), K), with an argument K. "
-            "If this is a primal whose scores are K @ c + b, return mm.Formulation(problem, c, b)."
-        )
+            "A dual maximises cp.sum(alpha) - cp.quad_form(cp.multiply(alpha, y), K) / 2, with an argument "
+            "K, under bounds on alpha and y @ alpha == 0. "
+            "If this is a primal whose scores are K @ c + b, return mm.Formulation(problem, c, b). "
+            f"For any other dual, write its primal as a formula, such as `{_FORMULA}`."
+        ) from None
     return Recognised(replace(written, w=dual.alpha), in_coefficients=True, dual=dual)

@@ -237,7 +237,7 @@ class Reduced:
         problem = self.reduction.problem
         assert dual is not None
         with at_lambda(problem, self.lam):
-            return dual.balancing_rows(self.form) / (dual.curvature(problem) or math.nan)
+            return dual.balancing_rows(self.form) / dual.curvature(problem)
 
     def written_objective(self, x: Array) -> float:
         """The written objective as a minimum. It is infinite where a written constraint is broken."""

@@ -24,7 +24,9 @@ def toy(objective, *constraints, features=1):
     problem = cp.Problem(
         goal if isinstance(goal, cp.Maximize) else cp.Minimize(goal), [c(w) for c in constraints]
     )
-    return mm.custom(lambda X, y: problem, np.outer([1.0, -1.0], np.ones(features)), [1, 0])
+    return mm.custom(
+        lambda X, y: mm.Formulation(problem, w, 0), np.outer([1.0, -1.0], np.ones(features)), [1, 0]
+    )
 
 
 def svm_with(more):

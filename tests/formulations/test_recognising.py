@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from literature import OBJECTIVES
 from samples import overlapping
 from scipy import sparse
 from sklearn.datasets import load_iris
@@ -60,6 +61,14 @@ SPELLINGS = {
     "a constraint for each row": a_constraint_for_each_row,
     "in two parts": in_two_parts,
     "beside a bound": beside_a_bound_on_the_scores,
+    "entry by entry": lambda X, y, w, b: [hinge(cp.multiply(y, cp.sum(cp.multiply(X, w[None]), axis=1) - b))],
+    "sliced losses": lambda X, y, w, b: [
+        cp.sum(cp.pos(1 - X @ w + b)[y > 0]) + cp.sum(cp.pos(1 + X @ w - b)[y < 0])
+    ],
+    "pieces side by side": lambda X, y, w, b: [
+        cp.sum(cp.max(cp.vstack([k - k * cp.multiply(y, X @ w - b) for k in (1, 0.5, 0)]), axis=0))
+    ],
+    "b in a maximum": lambda X, y, w, b: [cp.sum(cp.maximum(1 - cp.multiply(y, X @ w), y * b) - y * b)],
 }
 
 
@@ -99,6 +108,35 @@ def test_rows_that_mirror_one_another_do_not_hide_the_sign(spelling):
     assert_scores(result, mm.solve(mm.soft_margin(rows, labels, C=1)), rows)
 
 
+@pytest.mark.parametrize("spelling", ["subtracted", "class by class", "a constraint for each row"])
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ([[0], [1]], [-1, 1]),
+        ([[-1], [1]], [-1, 1]),
+        ([[0], [1], [5]], [-1, -1, 1]),
+        ([[0], [0], [0], [1], [1], [1], [1]], [-1, -1, 1, -1, 1, 1, 1]),
+        ([[1, 0], [0, 1]], [-1, 1]),
+        ([[1, 1], [2, 2], [3, 3], [6, 6]], [-1, -1, 1, 1]),
+    ],
+    ids=["a class of zeros", "mirrored", "one positive", "binary", "identity", "parallel"],
+)
+def test_equal_parallel_and_empty_rows_are_told_apart_by_their_places(spelling, rows, labels):
+    rows = 4.0 * np.array(rows)
+    result = mm.solve(mm.custom(svm_spelt(SPELLINGS[spelling]), rows, labels))
+    assert_scores(result, mm.solve(mm.soft_margin(rows, labels, C=1)), rows)
+
+
+def test_lambda_in_the_scores_is_followed_along_a_path():
+    def formulation(X, y, lam):
+        w, b = cp.Variable(3, name="w"), cp.Variable()
+        return least(cp.sum_squares(w / lam) + lam * hinge(cp.multiply(y, X @ w / lam - b)))
+
+    for result in mm.solve_path(mm.custom(formulation, X, y), [0.5, 4]):
+        expected = mm.solve(mm.soft_margin(X, y, lam=result.lam))
+        assert result.b / result.lam == pytest.approx(expected.b, abs=1e-3)
+
+
 def test_an_intercept_may_be_the_last_entry_of_the_weights():
     def formulation(X, y):
         theta = cp.Variable(4)
@@ -134,20 +172,108 @@ def test_no_other_scalar_is_taken_for_the_intercept(spelling, b):
     assert (result.status, result.b) == ("optimal", b)
 
 
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        lambda X, y, w, b: [hinge(cp.multiply(y, (X - X.mean(axis=0)) @ w + b))],
-        lambda X, y, w, b: [hinge(cp.multiply(y, (X / X.std(axis=0)) @ w + b))],
-        lambda X, y, w, b: [hinge(cp.multiply(y, (X / X.std(axis=0)) @ w))],
+def tied_to_a_scalar(X, y, w, b):
+    copies = cp.Variable(len(y))
+    return hinge(cp.multiply(y, X @ w + copies)), copies == b
+
+
+def with_costly_flips(margins):
+    price = cp.Variable()
+    return [price / 10 + cp.mean(cp.maximum(cp.logistic(-margins), cp.logistic(margins) - price))]
+
+
+UNREADABLE = {
+    "centred": (lambda X, y, w, b: [hinge(cp.multiply(y, (X - X.mean(axis=0)) @ w + b))], "each row of X"),
+    "scaled": (lambda X, y, w, b: [hinge(cp.multiply(y, (X / X.std(axis=0)) @ w))], "each row of X"),
+    "rows of unit length": (
+        lambda X, y, w, b: [cp.sum(cp.logistic(-(y / np.linalg.norm(X, axis=1))[:, None] * X @ w))],
+        "own score",
+    ),
+    "a b for each class": (
         lambda X, y, w, b: [hinge(X[y > 0] @ w + b) + hinge(-X[y < 0] @ w - cp.Variable())],
-        lambda X, y, w, b: [hinge(cp.multiply(y, X @ w + np.arange(len(y)) * b))],
-    ],
-    ids=["centred", "scaled", "scaled, with no b", "one for each class", "uneven"],
-)
-def test_a_classifier_that_cannot_be_told_is_refused_with_the_way_to_give_it(spelling):
-    with pytest.raises(mm.InputError, match=r"cannot be read.*Formulation\(problem, w, b\)"):
+        "neither to all scores",
+    ),
+    "uneven b": (lambda X, y, w, b: [hinge(cp.multiply(y, X @ w + np.arange(len(y)) * b))], "neither to all"),
+    "targets 0 and 1": (lambda X, y, w, b: [cp.sum_squares(X @ w + b - (y > 0))], "constants differ"),
+    "b outside a minimum": (
+        lambda X, y, w, b: [0, cp.min(X[y > 0] @ w) + b >= 1, cp.max(X[y < 0] @ w) + b <= -1],
+        "does not fix b",
+    ),
+    "soft ranking": (
+        lambda X, y, w, b: [cp.log_sum_exp(-X[y > 0] @ w - b) + cp.log_sum_exp(X[y < 0] @ w + b)],
+        "does not fix b",
+    ),
+    "copies of b": (tied_to_a_scalar, "tied to other variables"),
+    "all rows against all labels": (
+        lambda X, y, w, b: [hinge(cp.multiply(y[:, None], X @ w + b))],
+        "own score",
+    ),
+    "negated hinge": (lambda X, y, w, b: [hinge(cp.multiply(y, b - X @ w))], "may be −w"),
+    "negated squares": (lambda X, y, w, b: [cp.sum_squares(b - X @ w - y)], "may be −w"),
+    "negated with flips": (lambda X, y, w, b: with_costly_flips(cp.multiply(y, b - X @ w)), "may be −w"),
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_a_classifier_that_cannot_be_told_is_refused_with_the_ways_to_state_it(name):
+    spelling, cause = UNREADABLE[name]
+    ways = r"def f\(w, margins, C\).*Formulation\(problem, w, b\)"
+    with pytest.raises(mm.InputError, match=f"cannot be read.*{cause}.*{ways}"):
         mm.custom(svm_spelt(spelling), X, y)
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_the_formulations_of_the_literature_are_read(name):
+    def formulation(X, y, lam):
+        w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="threshold")
+        goal, *constraints = OBJECTIVES[name](cp.multiply(y, X @ w - b), w, X, lam)
+        return cp.Problem(goal if isinstance(goal, cp.Maximize) else cp.Minimize(goal), constraints)
+
+    model = mm.custom(formulation, *overlapping(20, 4))
+    model.variables["threshold"].value = 3
+    assert model.written.b.value == -3
+
+
+def test_a_bare_b_follows_the_scores_even_where_the_margins_differ():
+    def formulation(X, y):
+        w, b = cp.Variable(3), cp.Variable(name="b")
+        margins = cp.multiply(y, X @ w - b) - np.linspace(0, 1, len(y))
+        return mm.Formulation(least(cp.sum_squares(w) + hinge(margins)), w, b)
+
+    with pytest.warns(UserWarning, match="not quite the b"):
+        result = mm.solve(mm.custom(formulation, X, y))
+    assert result.b == pytest.approx(-result.variables["b"])
+
+
+def test_a_matrix_of_weights_is_flattened_as_the_scores_flatten_it():
+    rows = np.c_[X, X[:, 0] * X[:, 1]]
+
+    def formulation(X, y):
+        w, b = cp.Variable((2, 2), name="w"), cp.Variable()
+        return least(cp.sum_squares(w) + 2 * hinge(cp.multiply(y, X @ cp.vec(w, order="C") + b)))
+
+    assert_scores(mm.solve(mm.custom(formulation, rows, y)), mm.solve(mm.soft_margin(rows, y, C=1)), rows)
+
+
+def test_coefficients_on_another_matrix_than_K_are_refused():
+    def formulation(X, y, K):
+        c, b = cp.Variable(len(y)), cp.Variable()
+        scores = (K + 1e-8 * np.eye(len(y))) @ c + b
+        return mm.Formulation(least(cp.quad_form(c, K) + hinge(cp.multiply(y, scores))), c, b)
+
+    with pytest.raises(mm.InputError, match="neither K nor X"):
+        mm.custom(formulation, X, y, kernel=mm.RBF(2))
+
+
+def test_coefficients_on_a_kernel_matrix_of_the_functions_own_making_are_no_weights():
+    def formulation(X, y):
+        c, b = cp.Variable(len(y)), cp.Variable()
+        return mm.Formulation(
+            least(cp.sum_squares(X.T @ c) + 2 * hinge(cp.multiply(y, X @ X.T @ c + b))), c, b
+        )
+
+    result = mm.solve(mm.custom(formulation, X, y, kernel=mm.RBF(2)))
+    assert_scores(result, mm.solve(mm.kernel_dual(X, y, C=1, kernel=mm.RBF(2))))
 
 
 def test_an_expression_for_b_is_taken_as_it_is_given():
@@ -223,6 +349,47 @@ def test_the_duals_of_other_losses_give_their_classifiers():
     assert_scores(logistic, mm.solve(mm.logistic(X, y, C=1)))
 
 
+@pytest.mark.parametrize("gamma", [0.5, 200, 1e6])
+def test_squares_of_alpha_are_not_taken_for_a_narrow_kernel(gamma):
+    def dual(X, y, C, K):
+        alpha = cp.Variable(len(y), name="alpha", nonneg=True)
+        squares = cp.quad_form(cp.multiply(y, alpha), K) + cp.sum_squares(alpha) / (2 * C)
+        return least(squares / 2 - cp.sum(alpha), alpha @ y == 0)
+
+    rows, labels, settings = X[:-5], np.sign(X[:-5, 0] - 2.6), {"C": 0.1, "kernel": mm.RBF(gamma)}
+    expected = mm.solve(mm.kernel_dual(rows, labels, loss="squared_hinge", **settings))
+    assert_scores(mm.solve(mm.custom(dual, rows, labels, **settings)), expected)
+
+
+def test_a_dual_may_hold_the_squared_hinge_on_the_diagonal_of_its_matrix():
+    def dual(X, y, K):
+        alpha = cp.Variable(len(y), name="alpha", nonneg=True)
+        Q = np.outer(y, y) * K + np.eye(len(y)) / 2
+        return least(cp.quad_form(alpha, Q) / 2 - cp.sum(alpha), alpha @ y == 0)
+
+    assert_scores(mm.solve(mm.custom(dual, X, y)), mm.solve(mm.soft_margin(X, y, C=1, loss="squared_hinge")))
+
+
+@pytest.mark.parametrize(
+    "quadratic",
+    [
+        lambda X, K, signed: cp.quad_form(signed, K + 1),
+        lambda X, K, signed: cp.sum_squares((X - X.mean(axis=0)).T @ signed),
+        lambda X, K, signed: cp.sum_squares(cp.pos(cp.abs(X.T @ signed) - 1)),
+        lambda X, K, signed: cp.norm(X.T @ signed),
+        lambda X, K, signed: np.arange(1.0, 4) @ cp.square(X.T @ signed),
+    ],
+    ids=["b in the kernel", "centred", "elastic net", "not squared", "weighted features"],
+)
+def test_a_dual_with_another_term_in_place_of_the_kernels_is_refused(quadratic):
+    def dual(X, y, K):
+        alpha = cp.Variable(len(y), name="alpha", bounds=[0, 1])
+        return least(quadratic(X, K, cp.multiply(y, alpha)) - cp.sum(alpha))
+
+    with pytest.raises(mm.InputError, match=r"is not the term.*def f\(w, margins, C\)"):
+        mm.custom(dual, 1000 * X, y)
+
+
 def test_a_dual_that_fixes_the_sum_of_each_class_is_the_nu_svm():
     def nu_dual(X, y, K):
         alpha = cp.Variable(len(y), name="alpha")
@@ -267,49 +434,6 @@ def test_a_dual_is_judged_by_its_alpha_alone():
         mm.certify(model, w=built_in.w, b=built_in.b + 1)
     with pytest.raises(mm.UnsupportedError, match="dual"):
         mm.solve(model, lambda X: (np.zeros(3), 0.0))
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "term",
-    [
-        lambda X, w: cp.norm(w),
-        lambda X, w: cp.sum(cp.square(w)),
-        lambda X, w: cp.sum_squares(w) + cp.abs(X.mean(axis=0) @ w),
-        lambda X, w: cp.sum_squares(w) + cp.norm1(X @ w),
-    ],
-)
-def test_a_kernel_machine_draws_no_warning(term):
-    model = mm.custom(
-        svm_spelt(lambda X, y, w, b: [term(X, w) + hinge(cp.multiply(y, X @ w + b))]), X, y, kernel="rbf"
-    )
-    assert mm.solve(model).message == ""
-
-
-@pytest.mark.parametrize(
-    "terms",
-    [
-        lambda w: [cp.norm1(w)],
-        lambda w: [cp.norm_inf(w)],
-        lambda w: [cp.square(w[0])],
-        lambda w: [0, w >= -1],
-        lambda w: [0, cp.sum(w) == 1],
-    ],
-)
-def test_a_formulation_that_a_rotation_changes_is_no_kernel_machine(terms):
-    def spelling(X, y, w, b):
-        penalty, *constraints = terms(w)
-        return penalty + hinge(cp.multiply(y, X @ w + b)), *constraints
-
-    with pytest.warns(UserWarning, match="order of the rows"):
-        model = mm.custom(svm_spelt(spelling), X, y, kernel="rbf")
-    assert "no kernel machine" in mm.solve(model).message
-
-
-def test_an_added_constraint_can_spoil_a_kernel_machine():
-    model = mm.custom(svm_spelt(SPELLINGS["subtracted"]), X, y, kernel="rbf")
-    with pytest.warns(UserWarning, match="order of the rows"):
-        model.subject_to(lambda v: v["w"] >= 0)
 
 
 @pytest.mark.parametrize("solver", ["auto", "clarabel", "scs"])

@@ -20,11 +20,12 @@ from margin_models.report import figures
 
 MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
 MINE = """import cvxpy as cp
+import margin_models as mm
 import stale_helper
 
 def mine(X, y):
     w = cp.Variable(X.shape[1], name="w")
-    return cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + stale_helper.OFFSET))
+    return mm.Formulation(cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + stale_helper.OFFSET)), w, 0)
 """
 
 
@@ -154,6 +155,7 @@ def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
 
 
 READS_A_FILE = """import cvxpy as cp
+import margin_models as mm
 from pathlib import Path
 
 def offset():
@@ -163,7 +165,7 @@ AT_IMPORT = offset()
 
 def mine(X, y):
     w = cp.Variable(X.shape[1], name="w")
-    return cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + offset() + 100 * AT_IMPORT))
+    return mm.Formulation(cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + offset() + 100 * AT_IMPORT)), w, 0)
 """
 
 
