@@ -208,6 +208,20 @@ class Scores:
         yield positive + negative
         # In a robust loss, the opposite label comes at a price.
         yield sum(self._pulls([match for match in matches if not len(self._scalars_beside([match]))]))
+        yield int(self._is_symmetric(intercept))
+
+    def _is_symmetric(self, intercept: dict[Symbol, float]) -> bool:
+        """Whether that price is 0, as in max(1 − m, 1 + m). Then w is as good as −w."""
+        first, *others = self.entries.matches
+        if len(others) != 1 or others[0].parent is not first.parent or kind(first.parent) != "maximum":
+            return False
+        remainders = (values - intercept.get(symbol, 0) for symbol, values in self.entries.shared())
+        return (
+            np.array_equal(first.factors, -others[0].factors)
+            and np.array_equal(first.raised, others[0].lowered)
+            and np.array_equal(first.lowered, others[0].raised)
+            and all(not each.reshape(2, -1).sum(axis=0).any() for each in remainders)
+        )
 
     def _pulls(self, matches: list[Match]) -> tuple[int, int]:
         """For each class, 1 if its margins are pulled only up, and −1 if only down."""

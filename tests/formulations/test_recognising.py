@@ -234,6 +234,17 @@ def test_the_formulations_of_the_literature_are_read(name):
     assert model.written.b.value == -3
 
 
+@pytest.mark.parametrize("cost", [0, 1])
+def test_a_loss_in_which_labels_may_flip_is_read_at_any_cost(cost):
+    def spelling(X, y, w, b):
+        margins, price = cp.multiply(y, X @ w - b), cp.Variable()
+        return price + cp.sum(cp.maximum(0, 1 - margins, 1 + margins - cost * price)), cp.norm(w) <= price
+
+    model = mm.custom(svm_spelt(spelling, "b"), X, y)
+    model.variables["b"].value = 3
+    assert model.written.b.value == -3
+
+
 def test_a_bare_b_follows_the_scores_even_where_the_margins_differ():
     def formulation(X, y):
         w, b = cp.Variable(3), cp.Variable(name="b")
