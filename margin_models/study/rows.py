@@ -164,7 +164,7 @@ def result_fields(result: Result) -> dict[str, Any]:
     n_support = None
     if result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None:
         n_support = len(result.support)
-    n_nonzero = None if result.w is None else int(np.count_nonzero(result.w))
+    n_nonzero = None if result.w is None else int(np.count_nonzero(result._fitted.weights))
     copied = {name: getattr(result, name) for name in _FROM_RESULT}
     return copied | {"n_support": n_support, "n_nonzero": n_nonzero}
 

@@ -216,3 +216,11 @@ def test_unpenalised_logistic_regression_fits_ionosphere_as_other_libraries_do(p
     data = mm.load(public / "uci/ionosphere.data")
     result = solved(mm.logistic(data, lam=0))
     assert np.count_nonzero(result.predict(data.X) == data.y) == 329
+
+
+def test_a_study_counts_the_weights_of_the_limit_and_not_of_the_direction():
+    problem = {"data": {"X": X, "y": TWO}, "formulation": "logistic", "lambda": 0, "evaluate": {"folds": 3}}
+    study = mm.run(problem)
+    assert [(row.status, row.n_nonzero) for row in study.rows] == [("no_minimizer", 3)]
+    assert study.comparison[0]["certified"]
+    assert study.comparison[0]["mean"] > 0.65

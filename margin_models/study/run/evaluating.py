@@ -178,7 +178,7 @@ def _add_records(
     fits = [trial.fit for trial in trials]
     tuned = [(trial.choice, trial.fit["row"]["status"]) for trial in trials if trial.choice]
     certified = len(tuned) == len(trials) and all(
-        choice.certified and status == "optimal" for choice, status in tuned
+        choice.certified and status in ("optimal", "no_minimizer") for choice, status in tuned
     )
     choices = list(map(_described_choice, trials))
     has_scores = False

@@ -209,15 +209,15 @@ class _PathFit:
         if task.reference is not None:
             outcome |= self._compared(row, regularisation, result)
         if result.w is not None and (unpenalised := self.spec.unpenalised_features):
-            outcome["only_unpenalised"] = not np.delete(result.w, unpenalised, axis=-1).any()
-        if result.w is not None and not (model.multiclass or self.prepared.steps):
+            outcome["only_unpenalised"] = not np.delete(classifier.weights, unpenalised, axis=-1).any()
+        if result.w is not None and not (model.multiclass or self.prepared.steps or classifier.asymptote):
             outcome |= _plotted_weights(result.w)
         return outcome
 
     def _kept_features(self, result: Result) -> Outcome:
         if not self.task.keep_features or result.w is None:
             return {}
-        is_kept = np.atleast_2d(result.w).any(axis=0)
+        is_kept = np.atleast_2d(result._fitted.weights).any(axis=0)
         return {"features": self.prepared.features[is_kept].tolist()}
 
     def _test_scores(self, model: Model, result: Result) -> Array:
