@@ -66,6 +66,7 @@ class Assessment:
     per_lambda: bool = False  # the bounds are those of objective / λ
     solution: Solution | None = None
     note: str = ""  # how b was chosen, where the problem leaves it free
+    obstacle: str = ""  # what rules out a bound for this answer, though another might have one
 
     @cached_property
     def allowance(self) -> float:

@@ -235,13 +235,12 @@ class Conic(Certifier):
         charge = _NEXT_ORDER * doubt * weight
         size = max(abs(on_the_factor - prover.form.offset), weight)
         is_small = charge + abs(with_true_scores - on_the_factor) <= _FIRST_ORDER * size
-        self.obstacle = self.reduced.obstacle or ("" if is_small else _TOO_SINGULAR)
         upper += charge
         follows_the_rule = self.improve or np.array_equal(b, self.reduced.chosen_b(u, b))
         # The room is ours, and so is not held against the solver.
         allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
         lower = None
-        if prover.lower is not None and not self.obstacle:
+        if prover.lower is not None and is_small and not self.reduced.obstacle:
             lower = self.reported(prover.lower - charge)
         return Assessment(
             candidate,
@@ -253,6 +252,7 @@ class Conic(Certifier):
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
             solution=self.reduced.solution(written, point.z),
             note=self.reduced.note if follows_the_rule else "",
+            obstacle="" if is_small else _TOO_SINGULAR,
         )
 
 

@@ -29,6 +29,7 @@ from ..problem.training import TrainingSet
 from .convexity import require_dcp
 from .design import DesignMatrix, Formulation, Variables, Writer, claim_parameters, set_lambda
 from .dual import Dual
+from .expressions import Unreadable
 from .notation import latex
 from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
 from .reduction import Reduction
@@ -442,4 +443,9 @@ class Constrained(Model):
             raise InputError("the function of subject_to must return cvxpy constraints.")
         problem = cp.Problem(written.problem.objective, [*written.problem.constraints, *extra])
         admit_semidefinite_matrices(problem)
+        if self.dual and problem.is_dcp():
+            try:
+                self.dual.curvature(problem)
+            except Unreadable as cause:
+                raise InputError(f"with these constraints, {self.name} has no w = Σ αyx: {cause}.") from None
         return Formulation(problem, written.w, written.b)

@@ -166,8 +166,8 @@ def _verdict(
         exists = " The formulation has one." if monitor.certifier.diagnosis is Diagnosis.SOLVABLE else ""
         advice = monitor.certifier.obstacle or advice
         return Status.FAILED, f"The solver gave no answer ({claim.status}).{exists} {advice}"
-    if monitor.certifier.obstacle:
-        return Status.UNCERTIFIED, f"No bound on the optimum can be proven. {monitor.certifier.obstacle}"
+    if obstacle := monitor.certifier.obstacle or best.obstacle:
+        return Status.UNCERTIFIED, f"No bound on the optimum can be proven. {obstacle}"
     if gap is None and model.loss and monitor.feasible and regularisation.unpenalised:
         return Status.UNCERTIFIED, (
             "At λ = 0, neither a minimiser nor a receding direction could be proven: columns may be nearly "

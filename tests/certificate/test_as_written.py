@@ -334,3 +334,20 @@ def test_no_bound_is_given_where_a_singular_kernels_rounding_fits_the_labels(lam
     formula = "lam * sum_squares(w) + sum_squares(scores - y)"
     result = mm.solve(mm.custom(formula, X[:20, :2], y[:20], lam=lam, kernel=mm.Polynomial(1, 2, 1)))
     assert (result.status, result.lower_bound, result.upper_bound) == ("uncertified", None, None)
+
+
+def test_one_wild_point_does_not_end_the_search_for_a_kernels_proof():
+    rows, labels = overlapping(24, 3)
+    formula = "sum_squares(w) + b ** 2 / 100 + lam * sum_squares(pos(1 - margins))"
+    model = mm.custom(formula, 1.0 * (rows > 0.3), labels, lam=3, kernel=mm.RBF(0.5))
+    assert mm.solve(model, tol=1e-8).status == "optimal"
+
+
+def test_a_constraint_that_spoils_a_dual_is_refused_at_once():
+    def dual(X, y):
+        alpha = cp.Variable(len(y), name="alpha")
+        objective = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(alpha, y)) / 2
+        return cp.Problem(cp.Maximize(objective), [alpha >= 0, alpha <= 1, y @ alpha == 0])
+
+    with pytest.raises(mm.InputError, match="no w = Σ αyx"):
+        mm.custom(dual, X, y).subject_to(lambda v: (X[:, 0] * y) @ v["alpha"] == 0)
