@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..backends import Claim, Settings, SolverLike, choose
 from ..backends.base import Solver
 from ..backends.monitor import Budget, Monitor, OutOfBudget
+from ..backends.registry import BACKENDS
 from ..certificate.assessment import Assessment, Certifier
 from ..formulations import Model
 from ..numerics.threads import own_threads
@@ -20,8 +21,8 @@ from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from .receding import result_in_the_limit
 from .reference import Referenced
-from .threshold import prefer_exact_zeros
 from .verdict import reported_bounds, result_of
+from .zero_weights import zero_weights_of
 
 OUR_SOLVERS = ("auto", "native")
 
@@ -54,6 +55,8 @@ def along(
     if model.is_conic:  # A parameter may have changed since it was last reduced.
         model = model.with_the_same_text()
     prepared = backend.prepare(model, features, settings)
+    zero_weights = zero_weights_of(model, features)
+    judges_what_is_given = not backend.gives_multipliers and BACKENDS.get(backend.name) is not backend
     for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
         budget = Budget(settings.time_limit, settings.max_iter, started, share_of=stated_limit)
         budget.build_seconds = budget.elapsed
@@ -66,9 +69,9 @@ def along(
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)
-            if backend.name in OUR_SOLVERS:
+            if not judges_what_is_given:
                 with suppress(OutOfBudget), budget.checking():
-                    prefer_exact_zeros(model, regularisation, monitor)
+                    zero_weights.put_in_place(regularisation, monitor)
             monitor.tol = tol
             ending = model, regularisation, backend.name, monitor, claim
             if certifier.direction is None:

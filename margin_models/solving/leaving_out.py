@@ -131,6 +131,8 @@ class AllRows:
             return None
         if best is None or best.candidate.alpha is None:  # A general solver need not give multipliers.
             return None
+        if not best.u.any():  # Pivots would put back the rounding that w = 0 is free of.
+            return None
         # These load Numba, which other models never need.
         from ..backends.native.block import Dual
         from ..backends.native.decremental import Decremental

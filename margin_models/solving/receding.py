@@ -27,8 +27,8 @@ from ..problem.regularisation import Regularisation
 from ..results.asymptote import CERTAIN, Asymptote, as_rows, products
 from ..results.result import Result, Status
 from ..results.standard_errors import covariance
-from .threshold import prefer_exact_zeros
 from .verdict import result_of
+from .zero_weights import zero_weights_of
 
 Logistic = BuiltIn | MultinomialModel
 Run = Callable[[Solver, Regularisation, Monitor], Claim]
@@ -116,7 +116,7 @@ def _divided(
         claim = run(choose(rest, name, limits).prepare(rest, features, limits), regularisation, monitor)
         if monitor.certifier.direction is None:
             with suppress(OutOfBudget), monitor.budget.checking():
-                prefer_exact_zeros(rest, regularisation, monitor)
+                zero_weights_of(rest, features).put_in_place(regularisation, monitor)
             return _Division(direction, result_of(rest, regularisation, name, monitor, claim), claim)
         direction = certifier.joined(direction, cast(Direction, monitor.certifier.direction))
     return _Division(direction, None, Claim("not run", "not run"))
