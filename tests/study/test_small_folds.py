@@ -111,3 +111,12 @@ def test_the_bounds_hold_whatever_is_proposed(options, kernel):
         best = np.array([result.upper_bound for result in results])
         assert np.all(objective[is_certified] <= best[is_certified] * (1 + 1e-6))
     assert path_bounds(features, model.data, model.loss, C, optimal).within(1e-6)[:2].all()
+
+
+def test_a_fold_whose_optimum_is_zero_does_not_score_its_rounding():
+    random = np.random.default_rng(0)
+    data = {"X": random.normal(size=(120, 1)), "y": np.arange(120) % 5 == 0}
+    kernel = {"name": "polynomial", "degree": 2, "gamma": 1, "coef0": 1}
+    problem = {"data": data, "formulation": "kernel_dual", "kernel": kernel, "C": [0.1, 1]}
+    study = mm.run(problem | {"select": {"folds": 3, "metric": "roc_auc"}})
+    assert [row.cv_score for row in study.rows] == [0.5, 0.5]

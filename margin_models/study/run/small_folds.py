@@ -53,8 +53,10 @@ def outcomes_together(
         bounds = path_bounds(features, data, loss, C, path)
         operator = model.kernel.operator(rows.X_test, model.support_points)
         scores = path @ kernel_block(operator, operator.left, operator.right).T + bounds.b[:, None]
+        # A w that the gap cannot tell from 0 may be only rounding, which the usual way finds out.
+        is_off_zero = np.vecdot(path, path @ features.K) > 2 * (bounds.upper - bounds.lower)
     outcomes = {}
-    for k in np.flatnonzero(bounds.within(tol)):
+    for k in np.flatnonzero(bounds.within(tol) & is_off_zero):
         predicted = (scores[k] > (task.threshold or 0)).astype(int)
         said = Predictions.of_test_rows(rows, predicted=predicted, scores=scores[k])
         outcomes[int(ascending[k])] = outcome_of_predictions(task, Status.OPTIMAL.value, said)
