@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -18,7 +17,7 @@ from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
-from .study.study import Study, read_predictions, read_study
+from .study.study import Study, open_study
 
 
 def run(
@@ -93,13 +92,7 @@ def load_study(path: PathLike) -> Study:
     >>> [row.C for row in mm.load_study("moons").rows]
     [1.0, 10.0]
     """
-    file = Path(path).expanduser()
-    if file.is_dir():
-        file /= "results.json"
-    study = read_study(file)
-    study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
-    if types := study.about.get("prediction_types"):
-        study = replace(study, predictions=read_predictions(file.parent, types))
+    study = open_study(path)
     return replace(study, _outcomes=[{} for _ in study.rows], _draw=_figures)
 
 
@@ -111,9 +104,13 @@ def run_plan(
     progress: Progress | None = None,
     fresh: bool = False,
 ) -> Study:
-    folder = None if out is None else _usable_folder(out)
+    folder = None if out is None else writable_folder(out)
     # The copies are taken first, since the user may edit the files while the study runs.
     copies = None if folder is None else copies_of(plan.inputs, folder)
+    if folder and copies:
+        from .report.folder import require_room
+
+        require_room(folder, plan, copies.files)
     with closing(_executor_for(jobs, scheduler)) as executor:
         store = Store(None if folder is None else writable_folder(folder / "solves"))
         if fresh:
@@ -127,7 +124,7 @@ def run_plan(
         from .report.folder import write_report
 
         study.about["copies"] = copies.contents
-        write_report(study, folder, copies.files)
+        write_report(study, folder, plan, copies.files)
     return study
 
 
@@ -163,16 +160,3 @@ def _figures(study: Study) -> dict[str, Any]:
     from .report.figures import plots_of
 
     return {name: plot.figure for name, plot in plots_of(study).items()}
-
-
-def _usable_folder(out: PathLike) -> Path:
-    folder = writable_folder(out)
-    writable_folder(folder / "figures")
-    for name in ("results.json", "results.csv", "table.tex", "report.html"):
-        if (folder / name).is_dir():
-            raise InputError(
-                f"{folder / name}: this is a folder, where the report needs a file. Move it away."
-            )
-    if (folder / "results.json").exists():
-        read_study(folder / "results.json")  # What we cannot read, we do not replace.
-    return folder

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..plumbing.files import replace_file, writable_folder
 from ..results.pipeline import can_be_saved
 from ..results.result import Result
+from ..study.file.plan import Plan
 from ..study.overview.table import score_grid
 from ..study.overview.verdicts import significance_grid
 from ..study.rows import fields_of
@@ -24,7 +25,19 @@ from .tables import as_csv, as_latex, frame_as_csv, frame_as_latex, grids_as_lat
 _KINDS = ("svg", "pdf")
 
 
-def write_report(study: Study, folder: Path, sources: dict[str, bytes]) -> None:
+def require_room(folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
+    """Refuse, before anything is solved, a folder that cannot take the report."""
+    writable_folder(folder / "figures")
+    for name in ("results.json", "results.csv", "table.tex", "report.html"):
+        if (folder / name).is_dir():
+            raise InputError(
+                f"{folder / name}: this is a folder, where the report needs a file. Move it away."
+            )
+    if (folder / "results.json").exists():
+        read_study(folder / "results.json")  # What we cannot read, we do not replace.
+
+
+def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
     """The rows go first, before Matplotlib is even loaded, so that nothing which follows can lose them.
 
     `sources` are the files from which the study can be run again, by their places in the folder.

@@ -1,7 +1,7 @@
 """A finished study, and the file that keeps it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -171,6 +171,18 @@ def read_study(path: PathLike) -> Study:
         tests = content.pop("tests", [])
         warnings = content.pop("warnings")
         return Study(rows, warnings, about=content, tests=tests, **records)
+
+
+def open_study(path: PathLike) -> Study:
+    """What a results.json holds, or the one in a folder, with the predictions that are beside it."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= "results.json"
+    study = read_study(file)
+    study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
+    if types := study.about.get("prediction_types"):
+        study = replace(study, predictions=read_predictions(file.parent, types))
+    return study
 
 
 def read_predictions(folder: Path, types: dict[str, str]) -> pd.DataFrame:
