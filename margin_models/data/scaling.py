@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..numerics.arrays import (
+    Array,
     Matrix,
     column_moments,
     column_range,
@@ -16,7 +17,7 @@ from ..numerics.arrays import (
 )
 from ..plumbing.documents import Floats
 from ..plumbing.limits import require_dense_fits
-from .scaled_rows import MOST_COLUMNS, Profile, seem_scaled
+from .scaled_rows import MOST_COLUMNS, Profile, seem_raw, seem_scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,25 @@ class Scaling:
             X = dense(X) if 2 * filled > X.shape[1] else X
         return scale_columns(shift_columns(X, self.centre), self.factor)
 
+    def undo(self, X: Array) -> Array:
+        """A column that was constant gets its one value."""
+        return self.centre + np.divide(X, self.factor, out=np.zeros(X.shape), where=self.factor != 0)
+
     def widened(self, more: int) -> "Scaling":
         """For rows with further features, which were zero throughout training."""
         return replace(self, centre=np.pad(self.centre, (0, more)), factor=np.pad(self.factor, (0, more)))
 
     def seems_applied(self, X: Matrix) -> bool:
         return self.training is not None and seem_scaled(X, self.training, self.centre, self.factor)
+
+    def seems_left_out(self, X: Matrix) -> bool:
+        return self.training is not None and seem_raw(X, self.training, self.centre, self.factor)
+
+
+def composed(first: Scaling | None, second: Scaling | None) -> Scaling | None:
+    if first is None or second is None:
+        return first or second
+    return replace(first, centre=first.undo(second.centre), factor=first.factor * second.factor)
 
 
 def fit_scaling(method: str, X: Matrix, model_ignores_shifts: bool) -> Scaling:

@@ -1,4 +1,4 @@
-"""The warning about scaled rows comes for those, and not for unusual raw ones."""
+"""The warnings about scaled and raw rows come for those, and not for unusual ones of the other kind."""
 
 import numpy as np
 import pytest
@@ -35,6 +35,13 @@ def test_any_subset_of_rows_is_told_raw_or_scaled(name, method):
     scaled = scaling.apply(X)
     assert not any(scaling.seems_applied(X[rows]) for rows in subsets(y))
     assert all(scaling.seems_applied(scaled[rows]) for rows in subsets(y))
+    assert not any(scaling.seems_left_out(scaled[rows]) for rows in subsets(y))
+
+
+@pytest.mark.parametrize("name", ["iris", "breast cancer", "digits"])
+def test_raw_rows_are_told_from_scaled_ones(name, method):
+    X = SETS[name][0]
+    assert fit_scaling(method, X[::2], model_ignores_shifts=False).seems_left_out(X)
 
 
 def test_scaled_rows_within_the_raw_range_are_told_by_their_moments(method):
