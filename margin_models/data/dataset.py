@@ -23,6 +23,8 @@ from .layout import Layout, described_classes
 from .new_rows import read_new_rows
 from .options import IMPUTATIONS, DataOptions, data_options
 from .perturbation import Perturbation
+from .preparation import Origin, Preparation
+from .provenance import marked, origin_of, unmarked
 from .scaling import fit_scaling
 from .tables import classes
 from .tables.features import complete_rows
@@ -98,6 +100,7 @@ class Dataset:
     _label_column: str = field(kw_only=True)
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
     _scaled: bool = field(default=False, kw_only=True)  # by `load`
+    _preparation: Preparation | None = field(default=None, kw_only=True)  # what `load` did to the rows
     _test_weights: Array | None = field(default=None, kw_only=True)
     _test_groups: Array | None = field(default=None, kw_only=True)
     # Where each row stood before any were held out. None while all are in their places.
@@ -209,7 +212,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     -------
     Dataset
         With `scale`, or with `missing` as "median" or "mean", X and X_test come back changed. A model that
-        is trained on them expects new rows that were changed in the same way.
+        is trained on them makes the same changes to the rows of a file or a data frame.
 
     Other Parameters
     ----------------
@@ -271,13 +274,19 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     """
     settings = data_options({"path": path, **options})
     data = read_dataset(settings)
+    fill = scaling = None
     if data._imputation:
         fill = fit_fill(data._imputation, data.X, data._layout)
         data = data._with_features(lambda X: filled(X, fill), _imputation=None)
-    if settings.scale is None:
-        return data
-    scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
-    return data._with_features(scaling.apply, _scaled=True)
+    if settings.scale is not None:
+        scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
+        data = data._with_features(scaling.apply, _scaled=True)
+    preparation = data._preparation
+    if fill is not None or scaling is not None:
+        preparation = (preparation or Preparation()).followed_by(fill, scaling)
+    data = data._with_features(unmarked, _preparation=preparation)
+    X, X_test = marked(data.X, data.X_test, Origin(data._layout, preparation))
+    return replace(data, X=X, X_test=X_test)
 
 
 def default_name(options: DataOptions) -> str:
@@ -321,6 +330,7 @@ def read_whole(options: DataOptions) -> Dataset:
         X = dense(X)
     name = options.name or default_name(options)
     besides: Any = {key: values[kept] for key, values in per_row.items()} | {"_imputation": imputation}
+    besides["_preparation"] = origin_of(options.X).preparation
     besides["columns"] = {key: column.at(numbers[kept]) for key, column in columns.items()}
     notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
@@ -340,7 +350,7 @@ def _as_given(data: Dataset, options: DataOptions) -> Dataset:
     if options.test is not None and data.y_test is not None:
         raise InputError("this Dataset has its test rows already. Drop `test`.")
     if data._scaled:
-        note = "`load` scaled this data, outside the folds, so its models need scaled rows"
+        note = "`load` scaled this data, outside the folds"
         data = replace(data, notes=(*data.notes, note))
     numbers = np.arange(len(data.y))
     rows = FileRows(data.name, numbers + 1, unit="row")
@@ -396,7 +406,7 @@ def _with_test_file(data: Dataset, options: DataOptions) -> Dataset:
         raise InputError(f"{path}: no row of this test file is of these classes, and complete.")
     if width > data.X.shape[1] and data._layout.features:
         raise InputError(f"{path}: it has {width} features, but the training table has {data.X.shape[1]}.")
-    X_test = test.X[kept]
+    X_test = test.X[kept] if data._preparation is None else data._preparation.apply(test.X[kept])
     y_test = classes.as_labels(test.sides[kept], data._layout)
     numbers = np.flatnonzero(test.complete)[kept]
     columns = {
