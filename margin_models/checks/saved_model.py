@@ -19,7 +19,8 @@ from .verification import CLAIM, verify
 def training_data(result: Result, options: DataOptions) -> Dataset:
     if result._classifier is None:  # A witness keeps no layout.
         return read_dataset(options)
-    return reread_dataset(options, layout_of(result._classifier), result._classifier.fill)
+    classifier = result._classifier
+    return reread_dataset(options, layout_of(classifier), classifier.for_raw_rows().fill)
 
 
 def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
@@ -54,9 +55,10 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
             "If some were held out, give the same --test and --seed.",
         )  # fmt: skip
     X = data.X if classifier is None else widened(data.X, classifier.n_features)
-    if classifier is not None and classifier.scaling and X.shape[1] == classifier.n_features:
-        X = classifier.scaling.apply(X)
-        result = result._with_classifier(scaling=None)
+    if classifier is not None and X.shape[1] == classifier.n_features:
+        for scaling in (classifier.loaded and classifier.loaded.scaling, classifier.scaling):
+            X = scaling.apply(X) if scaling else X
+        result = result._with_classifier(scaling=None, loaded=None)
     kernel = record["kernel"] if record else result._fitted.kernel
     lam = {"log10_lam": result.log10_lam} if result.lam is None else {"lam": result.lam}
     factors, groups = result._factors_and_groups

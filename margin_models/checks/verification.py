@@ -96,7 +96,11 @@ def verify(model: Model, result: Result) -> Finding:
 def _with_remarks(explanation: str, model: Model, result: Result, holds: bool) -> str:
     if holds and not model.kernel.known_definite:
         explanation += " The kernel is taken to be positive semidefinite."
-    if not holds and result._classifier is not None and result._classifier.scaling is not None:
+    classifier = result._classifier
+    scales = classifier is not None and (
+        classifier.scaling or (classifier.loaded and classifier.loaded.scaling)
+    )
+    if not holds and scales:
         explanation += " The result scales its rows, so the model must hold the scaled ones."
     return explanation
 

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from ..errors import listing
 
 Label = bool | int | float | str
+# The unit of a workbook's cell that holds 0.05 and shows 5%. That of the text 5%, which is read as 5, is "%".
+PERCENT_FORMAT = "% format"
 
 
 def described_classes(labels: Sequence[object], counts: Iterable[int] | None) -> str:
@@ -48,6 +50,11 @@ class Reading(BaseModel):
     header: bool | None = None  # as the user stated it
     unnamed_label: str | None = None  # first or last, if the header has no name for it
     transposed: bool = False
+    cell_formats: bool = False  # whether a workbook's were read for units
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An earlier release's pickle read no cell formats."""
+        super().__setstate__(state | {"__dict__": {"cell_formats": False} | state["__dict__"]})
 
 
 class Side(BaseModel):
@@ -84,6 +91,20 @@ class Layout(BaseModel):
         """An earlier release's pickle lacks the later fields."""
         fields = {"serials": (), "passed": (), "reading": Reading()} | state["__dict__"]
         super().__setstate__(state | {"__dict__": fields})
+
+    def for_labels(self, labels: Sequence[Label]) -> "Layout":
+        """For a model that has these classes in this order. It may have fewer than the file, or others."""
+        own = {side.label: side for side in self.sides}
+        sides = tuple(own.get(label) or Side(label=label, members=(label,)) for label in labels)
+        left_out = (member for side in self.sides if side not in sides for member in side.members)
+        return self.model_copy(update={"sides": sides, "other_labels": (*self.other_labels, *left_out)})
+
+    def as_encoded(self) -> "Layout":
+        """For a table that has a column of numbers for each level of a text column."""
+        units = [feature.unit for feature in self.features for _ in feature.categories or [None]]
+        names = self.feature_names or [None] * len(units)
+        features = (Feature(place=place, name=name, unit=units[place]) for place, name in enumerate(names))
+        return self.model_copy(update={"features": tuple(features)})
 
     @property
     def encoded_columns(self) -> list[slice]:

@@ -1,16 +1,18 @@
-"""A test file, or one to predict, read by the layout of the training file."""
+"""A test file, a file to predict or a data frame, read by the layout of the training file."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ..numerics.arrays import Array, Matrix, widened
+from ..numerics.arrays import Array, Matrix, column_names, widened
 from .layout import Layout
 from .options import IMPUTATIONS, DataOptions
 from .tables import cells, classes
 from .tables.features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
-from .tables.matching import features_for, match_columns
+from .tables.matching import columns_by_name, features_for, match_columns
 from .tables.rows import SparseRows, Table
 
 
@@ -36,11 +38,12 @@ def read_new_rows(
     if isinstance(rows, Table):
         columns, label = match_columns(rows, layout, options, needs_label)
         if label is not None:
-            trained_labels = (member for side in layout.sides for member in side.members)
-            labels = cells.labels(rows, label, trained_labels)
+            trained_labels = [member for side in layout.sides for member in side.members]
+            labels = cells.labels(rows, label, trained_labels, apart=trained_labels)
             where = rows.describe(label)
             classes.known_sides(rows, labels, layout)  # A wrong label column explains any later error.
-        X, feature_notes = dense_matrix(rows, columns, features_for(columns, layout), refuse_gaps)
+        features = features_for(columns, layout)
+        X, feature_notes = dense_matrix(rows, columns, features, refuse_gaps, trained=layout.reading)
         X = widened(X, layout.n_features)
         notes += feature_notes
     elif any(feature.categories for feature in layout.features):
@@ -60,3 +63,30 @@ def read_new_rows(
         )
     sides = None if labels is None else classes.known_sides(rows, labels, layout)[complete]
     return NewRows(X if complete.all() else X[complete], complete, sides, where, notes)
+
+
+def _could_be_encoded(frame: pd.DataFrame, layout: Layout) -> bool:
+    """A text column of one level is as wide as its code."""
+    levels = (place for span in layout.encoded_columns for place in range(span.start, span.stop))
+    return all(cells.is_numeric(frame.iloc[:, place].infer_objects()) for place in levels)
+
+
+def read_frame(frame: Any, layout: Layout, refuse_gaps: bool) -> tuple[Any, list[str]]:
+    """X, and notes. The frame has the training table's columns, or else the features that those became."""
+    names = column_names(frame)
+    if not isinstance(frame, pd.DataFrame):
+        if names is None:
+            return frame, []
+        frame = pd.DataFrame({name: np.asarray(frame[name]) for name in names})
+    by_name = layout.feature_names is not None and any(isinstance(name, str) for name in frame.columns)
+    is_encoded = names == layout.feature_names if by_name else frame.shape[1] == layout.n_features
+    if is_encoded and _could_be_encoded(frame, layout):
+        layout = layout.as_encoded()
+    if not by_name and frame.shape[1] != len(layout.features):
+        return frame, []
+    # Its text cells come from a file like the training file, and so have that file's marks.
+    table = Table.of_frame("X", frame).read_with(
+        decimal=layout.reading.decimal, grouped=layout.reading.grouped
+    )
+    columns = columns_by_name(table, layout) if by_name else table.columns
+    return dense_matrix(table, columns, layout.features, refuse_gaps, trained=layout.reading)

@@ -6,6 +6,8 @@ from typing import Any
 from scipy import sparse
 
 from ..data import Dataset
+from ..data.preparation import Origin
+from ..data.provenance import origin_of, unmarked
 from ..errors import InputError, UnknownArgument, look_up
 from ..numerics.arrays import as_matrix
 from ..plumbing.lazy import require_lazy_fits
@@ -42,16 +44,17 @@ def prepared(
     if isinstance(X, Dataset) == (y is not None):
         raise InputError(f"{name} takes X and y, or a Dataset alone. After a Dataset, name lam or C.")
     kernel = as_kernel(given)
-    names = None
     note = ""
     if isinstance(X, Dataset):
         if rows.get("positive") is None:
             rows["positive"] = X.positive
         if rows.get("sample_weight") is None:
             rows["sample_weight"] = X.weights
-        names = X.feature_names
+        origin = Origin(X._layout, X._preparation)
         y = X.y
         X = X.X
+    else:
+        origin = Origin() if isinstance(kernel, Precomputed) else origin_of(X)
     require_lazy_fits(X)
     if isinstance(kernel, Precomputed) and not sparse.issparse(X):
         K, note = without_rounding(as_matrix(X))
@@ -60,8 +63,8 @@ def prepared(
     if isinstance(kernel, Function):
         kernel = kernel.taking(X)
     data = training_set(X, y, kernel, **rows)
-    if names:
-        data = replace(data, feature_names=names)
+    names = origin.layout and origin.layout.feature_names
+    data = replace(data, X=unmarked(data.X), origin=origin, feature_names=names or data.feature_names)
     kernel, defect = fitted_kernel(kernel, data)
     if note:
         defect = replace(defect, note=note)

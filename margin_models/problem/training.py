@@ -41,6 +41,7 @@ class TrainingSet:
     feature_names: tuple[str, ...] | None
     uncertainty: Array  # for each column, the most that making doubles of it has changed an entry
     columns: Mapping[str, Array] = field(default_factory=dict)  # for a user's function: an entry for each row
+    origin: Any = None  # the data package's `Origin`, which is only carried from here to the classifier
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle has no columns."""

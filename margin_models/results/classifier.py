@@ -11,10 +11,10 @@ from scipy.special import expit, log_expit, log_softmax
 
 from ..data.imputation import filled
 from ..data.layout import Layout
+from ..data.new_rows import read_frame
+from ..data.preparation import Preparation
+from ..data.provenance import is_from_load, unmarked
 from ..data.scaling import Scaling
-from ..data.tables.features import dense_matrix
-from ..data.tables.matching import columns_by_name
-from ..data.tables.rows import Table
 from ..errors import InputError, finite_number, listing
 from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from ..numerics.threads import own_threads
@@ -54,6 +54,9 @@ class Classifier:
 
     With many classes, `weights` and `b` have a row for each class, or for each pair with "ovo". With an
     `asymptote`, the scores are those at its end, and `weights` and `b` are its far point.
+
+    Every row is filled in by `fill` and scaled by `scaling`. Raw rows go through `loaded` first. An array
+    does not, since it is taken to be like the training array.
     """
 
     weights: Floats
@@ -72,6 +75,7 @@ class Classifier:
     covariance: StoredCovariance = None  # for unpenalised logistic regression
     threshold: float = 0.0  # for two classes, the score above which the positive label is predicted
     asymptote: Asymptote | None = None  # for logistic regression that has no minimiser
+    loaded: Preparation | None = None  # what `load` had done to the training rows
 
     def __post_init__(self) -> None:
         vars(self)["threshold"] = finite_number("the threshold", self.threshold)
@@ -80,6 +84,14 @@ class Classifier:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(from_version_1(state))
+
+    def for_raw_rows(self) -> "Classifier":
+        """The same classifier, which takes an array's rows to be raw too."""
+        if self.loaded is None:
+            return self
+        self.loaded.require_known()
+        whole = self.loaded.followed_by(self.fill, self.scaling)
+        return replace(self, loaded=None, fill=whole.fill, scaling=whole.scaling)
 
     def widened(self, width: int) -> "Classifier":
         """The same classifier, for rows with further features that were zero throughout training."""
@@ -106,7 +118,6 @@ class Classifier:
             weights=self.weights[number],
             b=float(self.b[number]),
             labels=pair,
-            layout=None,
             multiclass=None,
             platt=None,
             asymptote=self.asymptote and self.asymptote.part(number),
@@ -209,36 +220,61 @@ class Classifier:
 
     def _rows(self, X: Any) -> Matrix:
         require_lazy_fits(X)
-        if isinstance(self.kernel, Function) and (objects := self.kernel.objects_in(X)) is not None:
-            return objects
-        X = row_as_frame(X, self.n_features)
-        if self.feature_names and (names := column_names(X)):
-            missing = sorted(set(self.feature_names) - set(names))
-            if missing and not (self.layout and self.layout.encoded_columns):
-                raise InputError(f"X lacks columns that the model was trained on: {listing(missing)}.")
-            X = self._encoded(X) if missing else X[list(self.feature_names)]
-        rows = as_matrix(X)
-        if rows.shape[1] != self.n_features:
-            raise InputError(
-                f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}."
-            )
-        rows = filled(rows, self.fill)
-        require_finite(rows)
-        if self.scaling is None:
+        is_from_a_table = self.layout is not None and self.layout.features
+        if isinstance(self.kernel, Function) and not is_from_a_table:
+            objects = self.kernel.objects_in(X)
+            if objects is not None:
+                return objects
+        classifier, rows = self.as_numbers(X)
+        if classifier.scaling is None:
             return rows
-        if self.scaling.seems_applied(rows):
+        if classifier.scaling.seems_applied(rows):
             message = (
                 "These rows seem to be scaled already. This model does its own scaling: give it raw rows."
             )
             warnings.warn(message, stacklevel=5)
-        return self.scaling.apply(rows)
+        return classifier.scaling.apply(rows)
 
-    def _encoded(self, frame: Any) -> Matrix:
-        """A data frame that has the training table's own text columns."""
-        assert self.layout is not None
-        table = Table.of_frame("X", frame)
-        columns = columns_by_name(table, self.layout)
-        X, notes = dense_matrix(table, columns, self.layout.features, refuse_gaps=self.fill is None)
-        for note in notes:
-            warnings.warn(note, stacklevel=6)
-        return X
+    def as_numbers(self, X: Any) -> tuple["Classifier", Matrix]:
+        """The rows as a matrix without gaps, and the classifier that takes such a matrix."""
+        X = self._in_training_order(row_as_frame(X, self.n_features))
+        if hasattr(X, "columns") and not is_from_load(X):
+            classifier = self.for_raw_rows()
+            return classifier, classifier._checked(classifier._of_frame(X))
+        loaded = self.loaded or Preparation()
+        if loaded.scaling is None:
+            return self, self._checked(X, loaded.fill)
+        rows = self._checked(X)
+        if loaded.scaling.seems_left_out(rows) and not is_from_load(X):
+            message = (
+                "These rows seem to be raw. This model was trained on rows that `load` scaled, and takes an "
+                "array to be scaled like those. Give it raw rows as a data frame."
+            )
+            warnings.warn(message, stacklevel=6)
+        return self, rows
+
+    def _in_training_order(self, X: Any) -> Any:
+        """A data frame's features alone, if it has a column for each."""
+        has_all = self.feature_names and set(self.feature_names) <= set(column_names(X) or ())
+        return X[list(self.feature_names or ())] if has_all else X
+
+    def _of_frame(self, frame: Any) -> Any:
+        names = column_names(frame)
+        if self.layout and self.layout.features:
+            X, notes = read_frame(frame, self.layout, refuse_gaps=self.fill is None)
+            for note in notes:
+                warnings.warn(note, stacklevel=7)
+            return X
+        if names and (missing := sorted(set(self.feature_names or ()) - set(names))):
+            raise InputError(f"X lacks columns that the model was trained on: {listing(missing)}.")
+        return frame
+
+    def _checked(self, X: Any, fill: Array | None = None) -> Matrix:
+        rows = unmarked(as_matrix(X))
+        if rows.shape[1] != self.n_features:
+            raise InputError(
+                f"X has {rows.shape[1]} features, but the model was trained on {self.n_features}."
+            )
+        rows = filled(filled(rows, fill), self.fill)
+        require_finite(rows)
+        return rows

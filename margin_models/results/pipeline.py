@@ -157,7 +157,7 @@ def _unpickled(state: bytes) -> PipelineResult:
 def with_prepared_rows(result: Result, X: Any) -> tuple[Result, Matrix]:
     """The model without its imputation, scaling and steps, and the rows after those."""
     rows = result._fitted._rows(X)
-    stripped: dict[str, Any] = dict.fromkeys(("fill", "scaling", "layout", "feature_names"))
+    stripped: dict[str, Any] = dict.fromkeys(("loaded", "fill", "scaling", "layout", "feature_names"))
     if isinstance(result._fitted, AfterSteps):
         stripped["steps"] = ()
     return result._with_classifier(n_features=rows.shape[1], **stripped), rows

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..data import DataOptions, Layout
 from ..data.formats.files import read_rows
-from ..data.layout import Feature, Side, described_classes
+from ..data.layout import Feature, described_classes
 from ..data.new_rows import read_new_rows
 from ..data.options import IMPUTATIONS
 from ..data.tables.rows import Table
 from ..errors import InputError
+from ..numerics.arrays import widened
 from ..problem.kernels import Precomputed
 from .classifier import Classifier
 from .result import Result
@@ -29,7 +30,7 @@ class Prediction:
 def predict_file(
     result: Result, path: Path, options: DataOptions, scores: bool, probabilities: bool, id: str | None
 ) -> Prediction:
-    classifier = result._fitted
+    classifier = result._fitted.for_raw_rows()
     if classifier.fill is None and options.missing in IMPUTATIONS:
         raise InputError("this model was trained without imputation, so it has no values to fill in.")
     if classifier.fill is not None and options.missing == "error":
@@ -54,7 +55,7 @@ def predict_file(
             )
         notes = [*notes, f"{d - classifier.n_features:,} features of this file were zero throughout training"]
         classifier = classifier.widened(d)
-    values = classifier.decision_function(rows.X)
+    values = classifier.decision_function(widened(rows.X, classifier.n_features))
     labels = classifier.labels.tolist()
     sides = classifier.classes_of(values)
     numbers = [values] if scores else []
@@ -80,8 +81,8 @@ def predict_file(
 
 def layout_of(classifier: Classifier) -> Layout:
     """A model that was trained on arrays knows no file, and gets a plain one."""
-    sides = tuple(Side(label=label, members=(label,)) for label in classifier.labels.tolist())
     features = tuple(
         Feature(place=place, name=name) for place, name in enumerate(classifier.feature_names or ())
     )
-    return classifier.layout or Layout(sides=sides, n_features=classifier.n_features, features=features)
+    layout = classifier.layout or Layout(sides=(), n_features=classifier.n_features, features=features)
+    return layout.for_labels(classifier.labels.tolist())

@@ -12,9 +12,8 @@ from pydantic_core import PydanticSerializationError
 from typing_extensions import TypedDict
 
 from ..data import Dataset
-from ..data.imputation import filled
 from ..errors import InputError
-from ..numerics.arrays import Array, as_matrix, dense
+from ..numerics.arrays import Array, dense
 from ..plumbing.documents import Floats, Format, Integers
 from ..plumbing.files import PathLike
 from ..plumbing.lazy import require_lazy_fits
@@ -240,7 +239,8 @@ class Result:
         Parameters
         ----------
         X : array_like, sparse matrix or DataFrame
-            The rows. A data frame's columns are matched by name, and a Series is one row.
+            An array is like the one that the model was trained on, such as `data.X`. A data frame has raw
+            rows, and its columns are matched by name. A Series is one row.
 
         Returns
         -------
@@ -262,7 +262,8 @@ class Result:
         Parameters
         ----------
         X : array_like, sparse matrix or DataFrame
-            The rows. A data frame's columns are matched by name, and a Series is one row.
+            An array is like the one that the model was trained on, such as `data.X`. A data frame has raw
+            rows, and its columns are matched by name. A Series is one row.
 
         Returns
         -------
@@ -287,7 +288,8 @@ class Result:
         Parameters
         ----------
         X : array_like, sparse matrix or DataFrame
-            The rows. A data frame's columns are matched by name, and a Series is one row.
+            An array is like the one that the model was trained on, such as `data.X`. A data frame has raw
+            rows, and its columns are matched by name. A Series is one row.
 
         Returns
         -------
@@ -377,13 +379,14 @@ class Result:
         from .drawing import draw_boundary, least_margin
 
         require_lazy_fits(X)
-        X = dense(filled(as_matrix(X), self._fitted.fill))
+        classifier, rows = self._fitted.as_numbers(X)
+        X = dense(rows)
         are_training_rows = (
             self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
         )
         unit = self.margin if self.formulation == "max_margin" and self.margin else 1.0
         # An asymptote's scores jump at its boundary, so its far point is drawn.
-        classifier = replace(self._fitted, asymptote=None)
+        classifier = replace(classifier, asymptote=None, loaded=None)
         if self.loss == "logistic" and not classifier.multiclass:
             # Its w grows without bound as λ falls, so the lines f = ±1 would close on the boundary.
             unit = max(unit, least_margin(classifier, X, y))
@@ -418,8 +421,13 @@ class Result:
 
     @property
     def _shown(self) -> Classifier:
-        """Before format version 5, a direction was the whole classifier. Its weights are no estimates."""
+        """The classifier whose weights are tabulated and drawn, which knows the raw features' units.
+
+        Before format version 5, a direction was the whole classifier. Its weights are no estimates.
+        """
         classifier = self._fitted
+        if classifier.loaded is not None and classifier.loaded.is_known:
+            classifier = classifier.for_raw_rows()
         recedes = np.array([[part.status == Status.NO_MINIMIZER] for part in self.parts or (self,)])
         if classifier.asymptote is not None or not recedes.any():
             return classifier

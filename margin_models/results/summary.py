@@ -19,6 +19,7 @@ _NO_COVARIANCE = (
     "Standard errors need an optimal fit to two classes, with no constraints, "
     f"and at most {MOST_FEATURES:,} columns, of which none is very nearly a combination of the others."
 )
+_RAW_UNITS = "These weights are for the raw features. Those in `result.w` are for the scaled ones."
 _WALD = "Wald's standard errors and two-sided p-values. Weights count as frequencies."
 _INFINITE = (
     "There is no minimiser: a weight of ±inf grows without limit, and one that is missing is not determined. "
@@ -37,7 +38,7 @@ class Summary(pd.DataFrame):  # type: ignore[misc]
     """A data frame that shows its notes beneath it. What is derived from it is a plain one."""
 
     def _notes(self) -> list[str]:
-        return [self.attrs[key] for key in ("note", "decision") if self.attrs.get(key)]
+        return [self.attrs[key] for key in ("units", "note", "decision") if self.attrs.get(key)]
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self._notes()])
@@ -73,6 +74,8 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
     else:
         note = _PENALISED if penalised else _NO_COVARIANCE
     frame.attrs["note"] = note if classifier.asymptote is None else _INFINITE + note
+    if classifier.scaling:
+        frame.attrs["units"] = _RAW_UNITS
     if not classifier.multiclass:
         frame.attrs |= {
             "threshold": classifier.threshold,

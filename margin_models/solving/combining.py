@@ -194,6 +194,8 @@ def _classifier(model: InParts, parts: Sequence[Result]) -> Classifier | None:
         labels=data.labels.copy(),
         n_features=data.X.shape[1],
         feature_names=data.feature_names,
+        layout=data.origin and data.origin.layout,
+        loaded=data.origin and data.origin.preparation,
         gives_probabilities=gives_probabilities,
         multiclass=model.multiclass,
         asymptote=asymptote,

@@ -239,6 +239,8 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
         labels=data.labels.copy(),
         n_features=data.X.shape[1],
         feature_names=data.feature_names,
+        layout=data.origin and data.origin.layout,
+        loaded=data.origin and data.origin.preparation,
         gives_probabilities=model.scores_are_log_odds,
         multiclass=model.multiclass,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Dataset
 from ..data.imputation import filled, fit_fill
+from ..data.provenance import unmarked
 from ..data.scaling import fit_scaling
 from ..numerics.arrays import Array, Matrix, as_matrix
 from ..plumbing.warnings import overheard
@@ -40,7 +41,8 @@ def prepared_rows(data: Dataset, task: Task) -> Prepared:
     carried: dict[str, Any] = {}
     square = isinstance(model.kernel, Precomputed)
     data = divided(outer_fold(data, task.outer, square), task.fold, square)
-    data = replace(data, _origin=None)
+    # A fold's model is given prepared rows alone, so it need not know what `load` did to them.
+    data = replace(data, _origin=None)._with_features(unmarked)
     features = np.arange(data.X.shape[1])
     if data._imputation:
         fill = carried["fill"] = fit_fill(data._imputation, data.X, data._layout)

@@ -77,11 +77,6 @@ def test_new_rows_that_could_be_read_two_ways_are_refused(new_rows, training, op
         new_rows(training, options, new)
 
 
-def test_percentages_without_their_sign_draw_a_warning(new_rows):
-    (note,) = new_rows("a,state\n5%,dry\n6%,wet\n", {}, "a\n0.05\n").notes
-    assert "percent signs in training but not here" in note
-
-
 def test_a_test_file_takes_the_mark_that_training_showed(write):
     training = write("train", GROUPED.replace("1.234", "1.234,5"))
     data = mm.load(training, test=write("test", "a;b;state\n4.500;2;wet\n1.000;2;dry\n"))

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ..layout import PERCENT_FORMAT
+
 _CODES = (
     "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|ZAR|KRW|SGD|HKD|"
     r"kr\.?|zł|Kč|Ft|Rs\.?|Fr\.|円|元"
@@ -28,6 +30,17 @@ class Amount(NamedTuple):
     @property
     def is_money(self) -> bool:
         return self.unit not in ("", "%")
+
+
+def unit_of_format(code: str) -> str | None:
+    """The currency or percent sign that a workbook's number format shows."""
+    # [$€-407] is a currency with its locale. Other brackets, and what follows _ or *, show nothing.
+    code = re.sub(r"\[\$([^]-]*)[^]]*\]", r'"\1"', code)
+    code = re.sub(r"\[[^]]*\]|[_*].", "", code)
+    if "%" in re.sub(r'"[^"]*"|\\.', "", code):
+        return PERCENT_FORMAT
+    shown = re.search(rf"{_CURRENCY}|%", re.sub(r'["\\]', "", code))
+    return shown[0] if shown else None
 
 
 def as_amount(cell: str) -> Amount | None:

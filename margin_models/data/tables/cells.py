@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -116,8 +117,11 @@ def categories(table: Table, column: int, meant: Iterable[str] = ()) -> Array:
     return np.array([None if text in gaps else text for text in map(tidied, texts)], dtype=object)[codes]
 
 
-def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
-    """Each row's label, or None. Of the spellings of one label, the commonest stands for all."""
+def labels(table: Table, column: int, meant: Iterable[object] = (), apart: Iterable[object] = ()) -> Array:
+    """Each row's label, or None. Of the spellings of one label, the commonest stands for all.
+
+    Where two of the classes `apart` are such spellings, each cell keeps its own.
+    """
     if table.cells[column].dtype.kind == "b":
         return table.cells[column].to_numpy(object, na_value=None)
     values, is_text, _ = _plain_numbers(table, column)
@@ -134,7 +138,10 @@ def labels(table: Table, column: int, meant: Iterable[object] = ()) -> Array:
     spelling: dict[object, str] = {}
     for code in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
         spelling.setdefault(label_key(texts[code]), texts[code])
-    chosen = [None if text.casefold() in gaps else spelling[label_key(text)] for text in texts]
+    for key, count in Counter(map(label_key, apart)).items():
+        if count > 1:
+            spelling.pop(key, None)
+    chosen = [None if text.casefold() in gaps else spelling.get(label_key(text), text) for text in texts]
     return np.array(chosen, dtype=object)[codes]
 
 

@@ -1,7 +1,7 @@
 """From the labels in a file to classes."""
 
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..layout import Layout, Side
 from ..options import DataOptions
 from . import cells
 from .rows import FileRows, Table
+from .spellings import spelling_key
 
 # Past this many values, a column must make a better case for being the label.
 _MOST_CLASSES = 30
@@ -172,18 +173,30 @@ def likely_label_column(table: Table, columns: list[int], options: DataOptions, 
 def sides_of(labels: Array, layout: Layout) -> Array:
     """For each row, its class's place.
 
-    That is −1 for a gap or a class that was left out, and −2 for a label that training lacks.
+    That is −1 for a gap or a class that was left out, and −2 for a label that training lacks, or that could
+    be either of two.
     """
-    known = dict.fromkeys(map(label_key, layout.other_labels), _LEFT_OUT)
+    known: dict[str, int] = dict.fromkeys(map(str, layout.other_labels), _LEFT_OUT)
     for index, side in enumerate(layout.sides):
-        known |= dict.fromkeys(map(label_key, (side.label, *side.members)), index)
+        known |= dict.fromkeys(map(str, (side.label, *side.members)), index)
+    alike = defaultdict(set)
+    nearly_alike = defaultdict(set)
+    for label, place in known.items():
+        alike[label_key(label)].add(place)
+        nearly_alike[spelling_key(label)].add(place)
     codes, values = pd.factorize(labels)
 
     def place_of(label: object) -> int:
-        if label_key(label) in known:
-            return known[label_key(label)]
+        text = str(label)
+        if text in known:
+            return known[text]
         # Some test files end each line, and so its label, with a full stop.
-        return known.get(label_key(str(label).removesuffix(".")), UNKNOWN_LABEL)
+        places = (
+            alike[label_key(text)]
+            or nearly_alike[spelling_key(text)]
+            or nearly_alike[spelling_key(text.removesuffix("."))]
+        )
+        return min(places) if len(places) == 1 else UNKNOWN_LABEL
 
     return np.array([*map(place_of, values), _LEFT_OUT])[codes]
 

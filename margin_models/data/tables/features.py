@@ -13,14 +13,16 @@ from ...numerics.arrays import Array, Matrix, blocks, dense, widened
 from ...numerics.threads import on_all_cores
 from ...plumbing.limits import require_dense_fits
 from ...problem.labels import in_order
-from ..layout import Feature, Layout
+from ..layout import PERCENT_FORMAT, Feature, Layout, Reading
 from ..options import DataOptions
 from . import cells
 from .amounts import as_amount
 from .rows import FileRows, SparseRows, Table
+from .spellings import category_codes
 from .suspects import are_dates, is_date, is_id
 
 _ROWS_IN_CACHE = 4096
+_PERCENT_PER = {"%": 1, PERCENT_FORMAT: 100}
 _LABEL_WORDS = " A word such as NA counts as missing unless `classes` lists it."
 
 
@@ -41,8 +43,8 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
                 message = _advice_on_text(categories, len(values), table.option_for(column))
                 raise table.error(message, np.argmax(pd.notna(values)), table.describe(column))
             feature = feature.model_copy(update={"categories": categories})
-        elif column in textual:
-            feature = feature.model_copy(update={"unit": _unit(cells.numbers(table, column))})
+        elif column in textual or column in table.units:
+            feature = feature.model_copy(update={"unit": _unit(table, column, cells.numbers(table, column))})
         features.append(feature)
     return tuple(features)
 
@@ -57,8 +59,8 @@ def _advice_on_text(categories: tuple[str, ...], rows: int, name: str) -> str:
     return f"this column holds text ({shown}). Set `categorical: onehot` to encode it, or {leave}"
 
 
-def _unit(numbers: cells.Numbers) -> str | None:
-    return (numbers.units[0] or None) if numbers.units else None
+def _unit(table: Table, column: int, numbers: cells.Numbers) -> str | None:
+    return (numbers.units[0] or None) if numbers.units else table.units.get(column)
 
 
 def near_twins(description: str, categories: Iterable[str]) -> list[str]:
@@ -100,9 +102,9 @@ def dense_matrix(
     columns: list[int],
     features: Sequence[Feature],
     refuse_gaps: bool,
-    is_training: bool = False,
+    trained: Reading | None = None,
 ) -> tuple[Array, list[str]]:
-    """X, and notes for the user."""
+    """X, and notes for the user. For new rows, `trained` is how the training file was read."""
     widths = [len(feature.categories or [0]) for feature in features]
     encoded = [
         table.option_for(c) for c, width in zip(columns, widths, strict=True) if width == max(widths) > 1
@@ -116,13 +118,16 @@ def dense_matrix(
     for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
         if feature.categories is None:
             numbers = _numbers(table, column)
-            numeric[start] = numbers.values
             notes += _rounded_integers(table, column, numbers.values)
-            notes += _unit_notes(table, column, numbers, feature, is_training)
+            if trained is None:
+                numeric[start] = numbers.values
+                notes += _unit_notes(table, column, numbers)
+            else:
+                numeric[start] = _in_training_unit(table, column, numbers, feature.unit)
             continue
         values = cells.categories(table, column, feature.categories)
-        places = {cells.tidied(name): place for place, name in enumerate(feature.categories)}
-        codes = pd.Series(values).map(places).fillna(-1).to_numpy()
+        decimal = (trained or table.reading).decimal or "."
+        codes = category_codes(table, column, values, feature.categories, decimal)
         gaps = pd.isna(values)
         X[:, start:stop] = codes[:, None] == np.arange(stop - start)
         X[gaps, start:stop] = np.nan
@@ -183,26 +188,41 @@ def _numbers(table: Table, column: int) -> cells.Numbers:
     )
 
 
-def _unit_notes(
-    table: Table, column: int, numbers: cells.Numbers, feature: Feature, is_training: bool
-) -> list[str]:
-    """Nothing is converted, so new rows must have the unit of the training rows."""
-    unit = _unit(numbers)
+def _unit_notes(table: Table, column: int, numbers: cells.Numbers) -> list[str]:
+    """For units that are written in the cells. One in a cell's format changes no number."""
+    if not numbers.units:
+        return []
+    unit = numbers.units[0]
     where = table.describe(column)
-    if is_training:
-        if unit == "%":
-            return [f"{where} holds percentages, which are read as shown: 5% is 5"]
-        if unit:
-            return [f"{where} holds amounts in {unit}, which are read as plain numbers"]
-        return [f"{where} has numbers in brackets, which are read as negative"] if numbers.units else []
-    if unit == feature.unit:
-        return []
-    if unit and feature.unit:
-        raise table.error(f"it is in {unit}, but was in {feature.unit} in training. Convert it.", None, where)
-    if "%" not in (unit, feature.unit):
-        return []
-    files = "here but not in training" if unit else "in training but not here"
-    return [f"{where} has percent signs {files}. 5% is read as 5, so the other must not have it as 0.05"]
+    if unit == "%":
+        return [f"{where} holds percentages, which are read as shown: 5% is 5"]
+    if unit:
+        return [f"{where} holds amounts in {unit}, which are read as plain numbers"]
+    return [f"{where} has numbers in brackets, which are read as negative"]
+
+
+def _in_training_unit(table: Table, column: int, numbers: cells.Numbers, trained: str | None) -> Array:
+    """A plain number may stand for an amount of money, but beside 5% it could be 5 or 0.05."""
+    unit = _unit(table, column, numbers)
+    values = numbers.values
+    if unit == trained or not np.any(np.abs(values) > 0):  # Zeros and gaps suit every unit.
+        return values
+    if unit in _PERCENT_PER and trained in _PERCENT_PER:
+        return values * _PERCENT_PER[unit] / _PERCENT_PER[trained]
+    if unit and trained:
+        fault = f"it is in {unit}, but was in {trained} in training. Convert it."
+    elif trained in _PERCENT_PER:
+        fault = (
+            "it was in % in training, but is not here, where 5% could be 5 or 0.05. Write it with % signs."
+        )
+    elif unit in _PERCENT_PER:
+        fault = (
+            "it is in % here, but was not in training, where 5% could be 5 or 0.05. "
+            "Give it plain numbers like those of training."
+        )
+    else:
+        return values
+    raise table.error(fault, None, table.describe(column))
 
 
 def _rounded_integers(table: Table, column: int, values: Array) -> list[str]:

@@ -98,9 +98,7 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     table = table.take(wanted)
     labels = labels[wanted]
     features = describe_features(table, columns, options)
-    X, notes = dense_matrix(
-        table, columns, features, refuse_gaps=options.missing == "error", is_training=True
-    )
+    X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
     layout = layout.model_copy(
         update={
             "columns": len(table.columns),

@@ -58,6 +58,7 @@ class Table(FileRows):
     looks_transposed: bool = field(default=False, kw_only=True)
     # What the file itself says of a column: "label", "weights" or "ignore".
     roles: dict[int, str] = field(default_factory=dict, kw_only=True)
+    units: dict[int, str] = field(default_factory=dict, kw_only=True)  # that a workbook's cell formats show
 
     @classmethod
     def of_frame(cls, source: str, frame: pd.DataFrame, named: bool = True) -> "Table":
