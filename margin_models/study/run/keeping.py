@@ -46,7 +46,9 @@ def trained_model(outcome: Outcome, data: Dataset) -> Result:
     result = outcome["result"] if "result" in outcome else decode(outcome["model"])
     if result._classifier is None:
         return result
-    return result._with_classifier(layout=data._layout, feature_names=data.feature_names)
+    return result._with_classifier(
+        layout=data._layout, feature_names=data.feature_names, loaded=data._preparation
+    )
 
 
 def as_json(outcome: Outcome, task: Task) -> Outcome:
