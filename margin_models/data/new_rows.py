@@ -81,6 +81,9 @@ def read_frame(frame: Any, layout: Layout, refuse_gaps: bool) -> tuple[Any, list
     by_name = layout.feature_names is not None and any(isinstance(name, str) for name in frame.columns)
     is_encoded = names == layout.feature_names if by_name else frame.shape[1] == layout.n_features
     if is_encoded and _could_be_encoded(frame, layout):
+        has_units = any(feature.unit for feature in layout.features)
+        if not has_units and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+            return frame.astype(float), []  # Read column by column, a wide frame would take seconds.
         layout = layout.as_encoded()
     if not by_name and frame.shape[1] != len(layout.features):
         return frame, []

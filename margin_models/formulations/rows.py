@@ -6,8 +6,8 @@ from typing import Any
 from scipy import sparse
 
 from ..data import Dataset
-from ..data.preparation import Origin
-from ..data.provenance import origin_of, unmarked
+from ..data.preparation import Origin, Preparation
+from ..data.provenance import is_from_load, origin_of, unmarked
 from ..errors import InputError, UnknownArgument, look_up
 from ..numerics.arrays import as_matrix
 from ..plumbing.lazy import require_lazy_fits
@@ -50,7 +50,8 @@ def prepared(
             rows["positive"] = X.positive
         if rows.get("sample_weight") is None:
             rows["sample_weight"] = X.weights
-        origin = Origin(X._layout, X._preparation)
+        is_edited = X._scaled and not is_from_load(X.X)
+        origin = Origin(X._layout, Preparation(is_known=False) if is_edited else X._preparation)
         y = X.y
         X = X.X
     else:

@@ -114,7 +114,7 @@ def test_the_text_in_a_frame_has_the_decimal_mark_of_the_training_file(write):
 @pytest.mark.parametrize(
     ("training", "new"),
     [
-        (["red", "green"], ["Red", "GREEN"]),
+        (["red", "green"], ["Red", "GREEN."]),
         (["dark red", "grün"], ["Dark\u00a0 Red ", "GRU\u0308N"]),
         (["ﬁne", "Ａ"], ["fine", "a"]),
         (["1", "other"], ["1.0", "Other"]),

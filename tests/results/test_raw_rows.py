@@ -112,6 +112,13 @@ def test_a_model_of_changed_rows_refuses_raw_ones(change, write, cli):
     assert "changed afterwards" in " ".join(cli("predict", file.with_suffix(".model"), file).err.split())
 
 
+def test_a_model_of_a_dataset_that_was_edited_refuses_raw_rows():
+    data = mm.load(X=numbers(), scale="standard")
+    data.X[:, 0] *= 2
+    with pytest.raises(mm.InputError, match="changed afterwards"):
+        mm.solve(mm.soft_margin(data)).predict(numbers())
+
+
 def test_a_frame_is_raw_unless_it_holds_the_rows_that_load_made():
     data = mm.load(X=numbers(), scale="standard", test=0.25)
     result = mm.solve(mm.soft_margin(data))

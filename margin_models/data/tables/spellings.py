@@ -42,7 +42,9 @@ def category_codes(
             spellings[spelling_key(name, trained_decimal)].append(place)
         kinds = {_kind(name, trained_decimal) for name in categories}
         for value in others:
-            alike = spellings[spelling_key(value, table.decimal)]
+            # Some test files end each line with a full stop.
+            keys = (spelling_key(text, table.decimal) for text in (value, value.removesuffix(".")))
+            alike = next((spellings[key] for key in keys if key in spellings), [])
             kind = _kind(value, table.decimal)
             if len(alike) > 1:
                 twins = listing(repr(categories[place]) for place in alike)
