@@ -1,6 +1,5 @@
 """A results folder, solved again and compared with what it says."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,11 +7,10 @@ from typing import Any
 
 from .errors import InputError, counted, printable
 from .plumbing.files import PathLike, fingerprint
-from .report.agreement import other_data, other_rows, other_versions
-from .running import load_study, run_plan, source_of
+from .report.agreement import Agreement, other_versions
+from .running import has_consent, load_study, run_plan, source_of
 from .study.file.copies import copied_source, data_files, edited_copies
 from .study.file.plan import make_plan
-from .study.rows import Row
 from .study.run.solves import Progress
 from .study.run.store import versions
 
@@ -26,9 +24,10 @@ class Reproduction:
     Attributes
     ----------
     differences : list of str
-        A sentence for each data set and each row that differs.
+        A sentence for each data set, row and other record that differs.
     notes : list of str
-        What has changed without being a result: a package's version, or a file's bytes.
+        What has changed without being a result: a package's version, or a file's bytes. Also what a
+        time limit kept from being compared.
     rows : int
         How many rows were solved again.
     """
@@ -48,7 +47,7 @@ class Reproduction:
     def __repr__(self) -> str:
         lines = [*self.notes, *self.differences[:_MOST_SHOWN]]
         if len(self.differences) > _MOST_SHOWN:
-            lines.append(f"{len(self.differences) - _MOST_SHOWN:,} more rows differ.")
+            lines.append(f"{len(self.differences) - _MOST_SHOWN:,} more differ.")
         if self.agrees:
             lines.append(
                 f"It agrees: the data is the same, and so are the results of {counted(self.rows, 'row')}."
@@ -65,7 +64,7 @@ def reproduce(
     data: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    allow_code: bool = False,
+    allow_code: bool | None = None,
 ) -> Reproduction:
     """Solve a results folder again, and say what differs.
 
@@ -83,13 +82,14 @@ def reproduce(
         Worker processes, or -1 for one on each core. By default everything runs in this process.
     scheduler : str, optional
         The address of a Dask scheduler to run on.
-    allow_code : bool, default False
-        Whether to run the code that the folder holds. Allow it only for a folder that you trust.
+    allow_code : bool, optional
+        Whether to run the code that the folder holds, or that `problem` names. By default only a dictionary
+        may name code. Allow it only for a folder or a file that you trust.
 
     Returns
     -------
     Reproduction
-        Its `agrees` is true if the data is the same, every row's proven bounds meet, and the scores match.
+        Its `agrees` is true if the data is the same, the proven bounds meet, and all other numbers match.
 
     Examples
     --------
@@ -98,7 +98,7 @@ def reproduce(
     >>> mm.reproduce("moons")
     It agrees: the data is the same, and so are the results of 2 rows.
     """
-    return reproduction_of(folder, problem, data, jobs, scheduler, allow_code or problem is not None)
+    return reproduction_of(folder, problem, data, jobs, scheduler, has_consent(problem, allow_code))
 
 
 def reproduction_of(
@@ -131,13 +131,13 @@ def reproduction_of(
         if file["path"] in files and fingerprint(files[file["path"]]) != file["sha256"]
     ]
     try:
-        plan = make_plan(replace(source, moved={**source.moved, **files}), allow_code)
+        # A stranger's results.json must not lead the caller's own code to another file.
+        moved = {written: file for written, file in files.items() if not written.endswith(".py")}
+        plan = make_plan(replace(source, moved={**source.moved, **moved}), allow_code)
     except InputError as error:
         if not changed_files:
             raise
         return Reproduction([*changed_files, f"The study cannot be run: {error}"], notes, rows=0)
     now = run_plan(plan, None, jobs, scheduler, progress, fresh=True)
-    # As results.json would hold them, in which every key is text.
-    now = replace(now, rows=list(map(Row, json.loads(json.dumps(now.rows)))))
-    differences = other_data(then, now) + other_rows(then, now)
-    return Reproduction(differences, notes + changed_files, len(now.rows))
+    agreement = Agreement(then, now)
+    return Reproduction(agreement.differences(), notes + changed_files + agreement.notes(), len(now.rows))

@@ -1,14 +1,13 @@
 """A whole study: from a problem file to rows and a report."""
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 from .errors import InputError
 from .plumbing.files import PathLike, writable_folder
-from .study.code import renewed
+from .plumbing.imports import importing_afresh, search_only
 from .study.file.copies import copies_of
 from .study.file.plan import Plan, make_plan
 from .study.file.source import Source, read_source
@@ -26,7 +25,7 @@ def run(
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    allow_code: bool = True,
+    allow_code: bool | None = None,
     fresh: bool = False,
 ) -> Study:
     """Run a study: solve every row of a problem file, then select, test and compare its models.
@@ -38,14 +37,16 @@ def run(
         functions and scikit-learn's objects.
     out : path, optional
         A folder for the report. Each solve is stored there as it finishes, and a later run reuses it.
+        One that ran code of your own is reused only to resume an unfinished run.
     jobs : int, optional
         Worker processes, or -1 for one on each core. By default everything runs in this process.
     scheduler : str, optional
         The address of a Dask scheduler to run on.
-    allow_code : bool, default True
-        False refuses a problem that names code, as in `file.py:function`.
+    allow_code : bool, optional
+        Whether to run code that the problem names, as in `file.py:function`. By default a dictionary may
+        name code, and a file may not. Allow it only for a file that you trust.
     fresh : bool, default False
-        Discard the solves that are stored in `out`, and execute the files of your own code again.
+        Discard the solves that are stored in `out`.
 
     Returns
     -------
@@ -64,7 +65,13 @@ def run(
     >>> [(row.formulation, row.status) for row in study.rows]
     [('soft_margin', 'optimal'), ('logistic', 'optimal')]
     """
-    return run_plan(make_plan(source_of(problem), allow_code), out, jobs, scheduler, fresh=fresh)
+    plan = make_plan(source_of(problem), has_consent(problem, allow_code))
+    return run_plan(plan, out, jobs, scheduler, fresh=fresh)
+
+
+def has_consent(problem: PathLike | Mapping[str, Any] | None, allow_code: bool | None) -> bool:
+    """A dictionary is the caller's own, and a file may be anyone's."""
+    return isinstance(problem, Mapping) if allow_code is None else allow_code
 
 
 def source_of(problem: PathLike | Mapping[str, Any]) -> Source:
@@ -111,12 +118,11 @@ def run_plan(
         from .report.folder import require_room
 
         require_room(folder, plan, copies.files)
-    with closing(_executor_for(jobs, scheduler)) as executor:
+    with closing(_executor_for(jobs, scheduler)) as executor, _users_imports(plan):
         store = Store(None if folder is None else writable_folder(folder / "solves"))
         if fresh:
             # Were they merely ignored, a run that resumes this one would replay those not yet replaced.
             store.clear()
-            plan = _with_code_renewed(plan)
         solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
         study = carry_out(plan, solves)
     study = replace(study, _draw=_figures)
@@ -125,19 +131,17 @@ def run_plan(
 
         study.about["copies"] = copies.contents
         write_report(study, folder, plan, copies.files)
+    store.finish()
     return study
 
 
-def _with_code_renewed(plan: Plan) -> Plan:
-    run_id = uuid4().hex
-    steps = [replace(step, task=renewed(step.task, run_id)) for step in plan.steps]
-    return replace(
-        plan,
-        steps=steps,
-        select=renewed(plan.select, run_id),
-        evaluate=renewed(plan.evaluate, run_id),
-        test_metrics=renewed(plan.test_metrics, run_id),
-    )
+def _users_imports(plan: Plan) -> AbstractContextManager[None]:
+    """For what the files of a user's code import only when their functions are called."""
+    folders = [str(file.resolve().parent) for file in plan.inputs.code_files.values()]
+    if not folders:
+        return nullcontext()
+    search_only(folders)
+    return importing_afresh()
 
 
 def _ignore_progress(done: int, total: int) -> None:

@@ -9,22 +9,20 @@ import multiprocessing
 import os
 import signal
 import sys
-import sysconfig
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError
 from functools import partial
-from importlib import import_module, invalidate_caches
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
 from .guard import end_with_us
+from .imports import forget_users_modules
 from .panics import Panic, panics_as_errors
 
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
 # Starting Python and cvxpy takes seconds, so a worker that is done waits a while for more work.
 _IDLE_SECONDS = 120
-_FIXED_FOLDERS = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(sysconfig.get_path('stdlib'))}{os.sep}")
 _idle: dict[Any, tuple[dict[str, str], threading.Timer]] = {}
 _lock = threading.RLock()
 _held: object = None  # in a worker, its object
@@ -98,7 +96,7 @@ class RemoteObject:
             raise WorkerDied("It was abandoned.")
         if self.executor is None:
             self.executor = _executor(self.variables)
-            self._ask(partial(_catch_up, os.getcwd()), sys.path)
+            self._ask(partial(_catch_up, os.getcwd(), {**os.environ, **self.variables}), sys.path)
             self._ask(_hold, self.make)
 
     def call(self, method: str, argument: object = None, timeout: float | None = None) -> Any:
@@ -149,22 +147,14 @@ def _settle_in(preload: str) -> None:
     import_module(preload)
 
 
-def is_users_file(file: str) -> bool:
-    """Whether a module is of the kind that is edited, and not installed. Thousands are asked about."""
-    installed = any(f"{os.sep}{folder}{os.sep}" in file for folder in ("site-packages", "dist-packages"))
-    return not (installed or file.startswith(_FIXED_FOLDERS))
-
-
-def _catch_up(folder: str, path: list[str]) -> None:
-    """While a worker waited, the caller may have moved to another folder, or edited its code."""
+def _catch_up(folder: str, variables: dict[str, str], path: list[str]) -> None:
+    """While a worker waited, the caller may have changed its folder, its environment or its code."""
     os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
     sys.path[:] = path
     sys.dont_write_bytecode = True
-    invalidate_caches()
-    for name, module in list(sys.modules.items()):
-        file = vars(module).get("__file__") if isinstance(module, type(sys)) else None
-        if isinstance(file, str) and file.endswith(".py") and is_users_file(file):
-            del sys.modules[name]
+    forget_users_modules()
 
 
 def _hold(make: Callable[[], object]) -> None:

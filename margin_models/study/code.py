@@ -2,24 +2,20 @@
 
 import ast
 import hashlib
-import importlib
 import inspect
 import sys
 import types
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, is_dataclass, replace
-from functools import cache, partial
-from importlib.machinery import PathFinder
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from inspect import Parameter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
-from ..plumbing.worker import is_users_file
-
-T = TypeVar("T")
+from ..plumbing.imports import importing_afresh, search_last
 
 
 @dataclass(frozen=True)
@@ -29,28 +25,18 @@ class Code:
     text: str
     function: str
     file: Path = field(repr=False)
-    imported: tuple[tuple[str, str], ...] = ()  # the user's own modules that it imports, each with its digest
     # A function that came from Python, and not from a file.
     given: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
-    # A process executes equal code only once. A fresh run differs in this, so its module is executed again.
+    # A process executes equal code only once. Each run differs in this, so its module is executed again.
     run_id: str = field(default="", repr=False)
 
     @classmethod
-    def in_file(cls, file: Path, text: str, function: str) -> "Code":
-        imported = users_modules(text, [str(file.parent), *sys.path], {})
-        return cls(text, function, file, _digests(imported))
-
-    @classmethod
     def of(cls, function: Callable[..., Any]) -> "Code":
-        """A function of a module pickles as its name, so its compiled code and its file count too."""
+        """A function of a module pickles as its name, so its compiled code counts too."""
         inner = function.func if isinstance(function, partial) else function
-        module = getattr(inner, "__module__", "__main__")
-        # runpy calls its module <run_path>, which no statement can import.
-        importable = module != "__main__" and all(part.isidentifier() for part in str(module).split("."))
-        imported = users_modules(f"import {module}", sys.path, {}) if importable else {}
         digest = hashlib.sha256(cloudpickle.dumps((function, getattr(inner, "__code__", None)))).hexdigest()
         name = getattr(inner, "__name__", type(inner).__name__ if hasattr(inner, "fit") else "custom")
-        return cls(digest, name, Path(), _digests(imported), given=function)
+        return cls(digest, name, Path(), given=function)
 
     def load(self) -> Callable[..., Any]:
         return _executed(self) if self.given is None else self.given
@@ -103,64 +89,19 @@ def _signature_of(written: ast.arguments) -> inspect.Signature:
     return inspect.Signature(arguments)
 
 
-def renewed(value: T, run_id: str) -> T:
-    """The same task, or part of one, for which no process reuses a module that it executed in another run."""
-    if isinstance(value, Code):
-        return replace(value, run_id=run_id)
-    if isinstance(value, tuple | list):
-        return type(value)(renewed(item, run_id) for item in value)
-    if is_dataclass(value) and not isinstance(value, type):
-        parts = {item.name: renewed(getattr(value, item.name), run_id) for item in fields(value)}
-        return replace(value, **parts)
-    return value
-
-
-def _digests(modules: dict[str, list[Path]]) -> tuple[tuple[str, str], ...]:
-    contents = {name: b"\0".join(map(Path.read_bytes, files)) for name, files in modules.items()}
-    return tuple((name, hashlib.sha256(contents[name]).hexdigest()) for name in sorted(contents))
-
-
-def users_modules(text: str, path: list[str], found: dict[str, list[Path]]) -> dict[str, list[Path]]:
-    """Add to `found` the files of the modules that this text imports, at any depth, unless installed."""
-    nodes = list(ast.walk(ast.parse(text)))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [
-        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
-    ]
-    for name in {name.partition(".")[0] for name in names} - {"margin_models"}:
-        if name in found or (spec := PathFinder.find_spec(name, path)) is None:
-            continue
-        folders = [Path(folder) for folder in spec.submodule_search_locations or () if is_users_file(folder)]
-        files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-        if not files and spec.origin and is_users_file(spec.origin):
-            files = [Path(spec.origin)]
-        if not files:
-            continue
-        found[name] = files
-        for file in files:
-            with suppress(SyntaxError, ValueError):  # Importing it will say so.
-                users_modules(file.read_bytes().decode(), path, found)
-    return found
-
-
-@cache
+@lru_cache(maxsize=128)
 def _executed(code: Code) -> Callable[..., Any]:
     """The module is not left in sys.modules, so its functions pickle whole for a worker that lacks it."""
     name = f"_formulation_{code.file.stem}"
     folder = str(code.file.parent)
-    for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] in dict(code.imported)]:
-        # A bytecode file passes for current after an edit within the same second.
-        with suppress(OSError):
-            Path(getattr(sys.modules.pop(loaded), "__cached__", None) or "").unlink()
-    importlib.invalidate_caches()
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(code.file)
     sys.path.insert(0, folder)
     try:
-        exec(compile(code.text, code.file, "exec"), vars(module))
+        with importing_afresh():
+            exec(compile(code.text, code.file, "exec"), vars(module))
     finally:
         del sys.modules[name]
         sys.path.remove(folder)
-        if code.imported and folder not in sys.path:  # A worker must find them too.
-            sys.path.append(folder)
+        search_last(folder)
     return getattr(module, code.function)

@@ -289,5 +289,6 @@ class Task:
 # - of a row: "w", "trace", "optimum", "only_unpenalised", "remark", "undefined", and "at_least" or "at_most";
 # - its Result: "model", as a model file holds it, or "pickled", which is never written to disk;
 # - of a fold: "scores" and "undefined" by metric, "features", and for each held-out row
-#   "held_out" (its score), "predicted" and "log_probabilities".
+#   "held_out" (its score), "predicted" and "log_probabilities";
+# - where a user's code ran: "first_scores".
 Outcome = dict[str, Any]

@@ -120,7 +120,7 @@ def lasso(X, y):
     models += "{formulation: 'mine.py:lasso', solver: [auto, clarabel]}]"
     file = write("p.yaml", f"data: {{generate: moons}}\ntime_limit: 30\nC: [1, 2]\nmodels: {models}")
     assert "--allow-code" in cli("run", file).err
-    rows = [(row.solver, row.status, row.C) for row in mm.run(file).rows]
+    rows = [(row.solver, row.status, row.C) for row in mm.run(file, allow_code=True).rows]
     assert rows == [
         ("pegasos", "limit", 1),
         ("pegasos", "limit", 2),

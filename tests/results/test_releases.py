@@ -3,13 +3,10 @@
 import json
 import pickle
 import pickletools
-import shutil
 
 import pytest
 from samples import ROOT, overlapping
 from sklearn.base import clone
-
-import margin_models as mm
 
 STORED = ROOT / "tests/fixtures/release-0.1.0"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -47,18 +44,3 @@ def test_a_pickled_study_and_checks_open():
 def test_a_new_pickle_names_only_the_versioned_form():
     names = {str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(unpickled("selected")))}
     assert {name for name in names if "margin_models" in name} == {"margin_models.results.result"}
-
-
-def test_a_study_resumes_from_its_stored_solves(tmp_path, monkeypatch):
-    versions = json.loads((STORED / "versions.json").read_text()) | {"margin-models": mm.__version__}
-    monkeypatch.setattr("margin_models.study.run.store.versions", lambda: versions)
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
-    shutil.copytree(STORED / "solves", tmp_path / "solves")
-    study = mm.run(
-        {"data": {"generate": {"name": "overlapping", "rows": 20, "features": 3}}, "C": [1, 10, 5]},
-        out=tmp_path,
-    )
-    assert [(row.timing, row.n_nonzero) for row in study.rows] == [
-        *2 * [("single, stored", 3)],
-        ("single", 3),
-    ]

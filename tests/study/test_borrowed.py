@@ -92,7 +92,7 @@ def test_an_estimator_of_ones_own_is_code(write, cli):
     file = write("p.yaml", "data: {builtin: iris}\nestimator: mine.py:Guess\n")
     assert "--allow-code" in cli("run", file).err
     assert "needs --allow-code" in cli("check", file).out
-    study = pickle.loads(pickle.dumps(mm.run(file)))
+    study = pickle.loads(pickle.dumps(mm.run(file, allow_code=True)))
     assert study.rows[0].train_accuracy == pytest.approx(1 / 3)
     assert type(study.results[0].estimator).__name__ == "Guess"
 

@@ -109,11 +109,11 @@ def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path
     write("rows.csv", as_csv(*overlapping()))
     assert stored() == [False, False]
     assert stored(C=[2, 3, 1], solver=["auto", "scs"]) == [True, False, True, False, False, False]
-    assert stored(tol=1e-7) == [False, False]
     write("rows.csv", as_csv(*overlapping()).replace(",", ";"))
     assert stored() == [True, True]
     write("rows.csv", as_csv(*overlapping(seed=1)))
     assert stored() == [False, False]
+    assert stored(tol=1e-7) == [False, False]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
@@ -125,7 +125,7 @@ def test_a_study_that_is_stopped_resumes_with_nothing_lost_or_repeated(
     awaited(tmp_path / "stalled")
     process.send_signal(getattr(signal, how))
     assert process.wait(60) == status
-    rows = mm.run(stalling, out=tmp_path / "out").rows
+    rows = mm.run(stalling, out=tmp_path / "out", allow_code=True).rows
     assert values(rows, "status", "timing") == 2 * [("optimal", "single, stored")] + 4 * [
         ("optimal", "single")
     ]
@@ -197,8 +197,27 @@ def test_an_experiment_is_the_same_with_jobs_on_a_cluster_and_after_a_kill(start
     awaited(tmp_path / "stalled")
     process.kill()
     process.wait(60)
-    resumed = mm.run(file, out=tmp_path / "out")
-    assert ["stored" in row.timing for row in resumed.rows] == [True] * 3 + [False] * 5
+    resumed = mm.run(file, out=tmp_path / "out", allow_code=True)
+    # One was solved again, to see that the metric still answers as it did.
+    assert sum("stored" in row.timing for row in resumed.rows) == 2
     _, address, start_worker = cluster
     start_worker()
-    assert numbers(resumed) == numbers(mm.run(file, jobs=2)) == numbers(mm.run(file, scheduler=address))
+    for where in ({"jobs": 2}, {"scheduler": address}):
+        assert numbers(mm.run(file, allow_code=True, **where)) == numbers(resumed)
+
+
+def test_a_cluster_executes_a_helper_again_and_resumes(cluster, write, tmp_path, monkeypatch):
+    _, address, start_worker = cluster
+    start_worker()
+    code = write("mine.py", "def level(y):\n    import cluster_helper\n    return cluster_helper.LEVEL\n")
+    problem = {"data": {"generate": "moons", "test": 0.3}, "C": [1, 2], "metrics": f"{code}:level"}
+    monkeypatch.setattr("margin_models.report.folder.write_report", lambda *_: 1 / 0)
+    write("cluster_helper.py", "LEVEL = 1")
+    with pytest.raises(ZeroDivisionError):
+        mm.run(problem, out=tmp_path / "out", scheduler=address)
+    write("cluster_helper.py", "LEVEL = 2")
+    with pytest.raises(ZeroDivisionError):
+        mm.run(problem, out=tmp_path / "out", scheduler=address)
+    monkeypatch.setattr("margin_models.report.folder.write_report", lambda *_: None)
+    rows = mm.run(problem, out=tmp_path / "out", scheduler=address).rows
+    assert sorted((row.test_level, "stored" in row.timing) for row in rows) == [(2, False), (2, True)]

@@ -19,14 +19,6 @@ from margin_models.plumbing.polling import polling
 from margin_models.report import figures
 
 MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
-MINE = """import cvxpy as cp
-import margin_models as mm
-import stale_helper
-
-def mine(X, y):
-    w = cp.Variable(X.shape[1], name="w")
-    return mm.Formulation(cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + stale_helper.OFFSET)), w, 0)
-"""
 
 
 def test_a_failure_of_the_environment_is_tried_again(tmp_path, monkeypatch):
@@ -34,15 +26,6 @@ def test_a_failure_of_the_environment_is_tried_again(tmp_path, monkeypatch):
         patch.setattr("margin_models.study.tasks.build", lambda *_: (_ for _ in ()).throw(MemoryError()))
         assert mm.run(MOONS, out=tmp_path).rows[0].status == "failed"
     assert mm.run(MOONS, out=tmp_path).rows[0].status == "optimal"
-
-
-@pytest.mark.parametrize("jobs", [None, 1])
-def test_editing_an_imported_module_redoes_the_rows(write, tmp_path, jobs):
-    write("mine.py", MINE)
-    problem = write("p.yaml", "data: {generate: {name: moons, features: 3}}\nformulation: mine.py:mine")
-    for offset in (1, 25):
-        write("stale_helper.py", f"OFFSET = {offset}")
-        assert mm.run(problem, out=tmp_path / "out", jobs=jobs).rows[0].objective == pytest.approx(offset)
 
 
 def test_the_earlier_studys_files_go_and_the_users_stay(tmp_path, monkeypatch):
@@ -152,37 +135,6 @@ def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
 
     monkeypatch.setattr("numba.core.caching.Cache.save_overload", refuse)
     assert compiled(lambda x: x + 1)(1) == 2
-
-
-READS_A_FILE = """import cvxpy as cp
-import margin_models as mm
-from pathlib import Path
-
-def offset():
-    return float(Path(__file__).with_name("offset.txt").read_text())
-
-AT_IMPORT = offset()
-
-def mine(X, y):
-    w = cp.Variable(X.shape[1], name="w")
-    return mm.Formulation(cp.Problem(cp.Minimize(cp.sum_squares(w - 1) + offset() + 100 * AT_IMPORT)), w, 0)
-"""
-
-
-def test_a_fresh_run_sees_a_file_that_the_formulation_reads(write, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
-    write("mine.py", READS_A_FILE)
-    problem = write("p.yaml", "data: {generate: {name: moons, features: 3}}\nformulation: mine.py:mine")
-    out = tmp_path / "out"
-    write("offset.txt", "1")
-    assert mm.run(problem, out=out).rows[0].objective == pytest.approx(101)
-    write("offset.txt", "2")
-    assert mm.run(problem, out=out).rows[0].objective == pytest.approx(101)
-    assert mm.run(problem, out=out, fresh=True).rows[0].objective == pytest.approx(202)
-    write("offset.txt", "3")
-    cli("run", problem, "--out", out, "--allow-code", "--fresh")
-    (row,) = mm.run(problem, out=out).rows
-    assert (row.objective, row.timing) == (pytest.approx(303), "single, stored")
 
 
 def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files(tmp_path, monkeypatch):

@@ -113,7 +113,6 @@ def test_a_changed_column_is_solved_again(mine, tmp_path):
 
     assert row(COST).objective == optimum(1, COST)
     assert row(2 * COST).objective == optimum(2, COST)
-    assert "stored" in row(list(COST)).timing
 
 
 def test_long_columns_that_differ_in_the_middle_are_two_data_sets():

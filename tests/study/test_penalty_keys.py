@@ -160,6 +160,7 @@ def test_the_store_knows_a_penalty_by_the_features_that_it_falls_on(run, patient
     assert not is_stored("penalty_factor: {age: 2}")
     assert is_stored("penalty_factor: {4: 2}")
     assert not is_stored("penalty_factor: {age: 2}\npenalty_groups: site")
+    assert not is_stored("penalty_factor: {age: 2}")
     patients.rename(columns={"age": "2019", "2019": "age"}).to_csv("patients.csv", index=False)
     assert not is_stored("penalty_factor: {age: 2}")
 

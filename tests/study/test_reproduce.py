@@ -3,10 +3,15 @@
 import hashlib
 import json
 import shutil
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import as_csv, overlapping
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import margin_models as mm
@@ -37,7 +42,7 @@ def project(tmp_path):
         (home / "code/mine.py").write_text(MINE)
         (home / "code/constants.py").write_text("WEIGHT = 2\n")
         (home / "p.yaml").write_text(problem)
-        mm.run(home / "p.yaml", out=home / "out")
+        mm.run(home / "p.yaml", out=home / "out", allow_code=True)
         return home
 
     return run
@@ -163,3 +168,121 @@ def test_a_folder_without_a_problem_file_can_be_given_one(project, cli):
     assert "--problem" in cli("reproduce", home / "out").err
     assert cli("reproduce", home / "out", "--problem", home / "p.yaml").status == 0
     assert "no results.json" in cli("reproduce", home).err
+
+
+def test_a_file_runs_its_code_only_with_consent(project):
+    home = project(PLAIN + "metrics: code/mine.py:hits\n")
+    (home / "code/constants.py").write_text("raise SystemExit")
+    for call in (
+        lambda: mm.run(home / "p.yaml"),
+        lambda: mm.reproduce(home / "out"),
+        lambda: mm.reproduce(home / "out", home / "p.yaml"),
+        lambda: mm.run({"data": home / "rows.csv", "solver": f"{home}/code/mine.py:hits"}, allow_code=False),
+    ):
+        with pytest.raises(mm.InputError, match="allow_code=True"):
+            call()
+    about = mm.load_study(home / "out").about
+    assert about["copies"]["sources"] == ["reproduce/mine.py", "reproduce/constants.py"]
+
+
+COMPARED = """
+data: {path: rows.csv, test: 0.25}
+models: [{name: svm, C: [0.1, 1], solver: native, max_iter: 1}, {name: lasso, l1_ratio: 1, C: 1}]
+select: {folds: 2}
+evaluate: {folds: 2}
+compare_to: lasso
+figures: [{name: along, x: C, y: test_accuracy, by: name}]
+"""
+
+
+def test_every_kind_of_number_is_compared_whatever_the_status(project, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    folder = project(COMPARED) / "out"
+    assert mm.reproduce(folder)
+
+    def change(about):
+        assert about["rows"][0]["status"] == "limit"
+        about["rows"][0]["cv_se"] += 0.01
+        about["rows"][1]["angle"] += 1
+        about["rows"][2]["test_accuracy"] = None
+        about["comparison"][0]["scores"][1] += 0.01
+        about["holdout"][0]["low"] -= 0.01
+        about["baselines"][0]["score"] += 0.01
+        about["stability"].pop()
+        about["tests"][0]["pairs"][0]["p_holm"] /= 2
+
+    change_results(folder, change)
+    expected = [
+        "cv_se",
+        "angle",
+        "test_accuracy",
+        "scores 2",
+        "low",
+        "baselines",
+        "is new",
+        "p_holm",
+        "along",
+    ]
+    for word, difference in zip(expected, mm.reproduce(folder).differences, strict=True):
+        assert word in difference
+
+
+def test_what_a_time_limit_cut_short_is_not_compared(project):
+    folder = project(PLAIN) / "out"
+    change_results(folder, lambda about: about["rows"][0].update(status="limit", test_accuracy=0.01))
+    found = mm.reproduce(folder)
+    assert (found.agrees, "time limit" in found.notes[0]) == (True, True)
+
+
+REMARKS = [f"private remark {number}" for number in range(48)]
+
+
+def by_global(y):
+    return len(y) / len(REMARKS)
+
+
+def by_default(y, rows=X):
+    return len(y) / len(rows)
+
+
+def by_closure(frame):
+    return lambda y: len(y) / len(frame)
+
+
+class Remembering:
+    def __init__(self):
+        self.notes = {"all": REMARKS}
+
+    def __call__(self, y):
+        return len(y)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        by_global,
+        lambda y: by_global(y),
+        by_default,
+        by_closure(pd.DataFrame({"remark": REMARKS[:2]})),
+        partial(by_default, rows=REMARKS),
+        Remembering(),
+    ],
+)
+def test_a_function_that_carries_data_is_not_pickled(metric, tmp_path, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    problem = {"data": {"generate": "moons", "test": 0.3}, "metrics": [metric]}
+    mm.run(problem, out=tmp_path)
+    assert not any(b"private remark" in content for content in contents(tmp_path).values())
+    assert not (tmp_path / "reproduce/problem.pickle").exists()
+    with pytest.raises(mm.InputError, match="may be data"):
+        mm.reproduce(tmp_path, allow_code=True)
+    assert mm.reproduce(tmp_path, problem)
+
+
+def test_a_small_constant_is_pickled_and_what_an_estimator_has_learnt_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+    fitted = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X, y)
+    problem = {"data": {"generate": "moons", "test": 0.3}, "estimator": fitted}
+    mm.run(problem | {"metrics": [by_closure(np.eye(2))]}, out=tmp_path)
+    assert fitted[1]._fit_X[0].tobytes() not in (tmp_path / "reproduce/problem.pickle").read_bytes()
+    assert mm.reproduce(tmp_path, allow_code=True)

@@ -3,6 +3,7 @@
 It holds no data, which may be large or private, but it says where the data was.
 """
 
+import ast
 import hashlib
 import inspect
 import io
@@ -12,6 +13,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +22,10 @@ from ruamel.yaml import YAML
 
 from ...errors import InputError, canonical
 from ...plumbing.files import existing_file, fingerprint
+from ...plumbing.imports import is_users_file
 from ...plumbing.schema import listed
-from ..code import Code, users_modules
-from .inputs import Inputs
+from .inputs import HOW_TO_CONSENT, Inputs
+from .pickling import carried_data, pickled_whole
 from .settings import IN_MEMORY, without_rows
 from .source import Source, read_source
 
@@ -44,7 +47,13 @@ class Copies:
     def contents(self) -> dict[str, Any]:
         """What results.json says of them."""
         hashes = {place: hashlib.sha256(content).hexdigest() for place, content in self.files.items()}
-        return {"sha256": hashes, "code": self.code, "data": self.data, "obstacle": self.obstacle}
+        return {
+            "sha256": hashes,
+            "sources": [place for place in self.files if place != _PROBLEM],
+            "code": self.code,
+            "data": self.data,
+            "obstacle": self.obstacle,
+        }
 
 
 def copies_of(inputs: Inputs, results: Path) -> Copies:
@@ -68,10 +77,33 @@ def _add_code(copies: Copies, code_files: Mapping[str, Path]) -> None:
         place = FOLDER if file.parent == homes[0] else f"{FOLDER}/code-{homes.index(file.parent) + 1}"
         copies.code[written] = f"{place}/{file.name}"
         copies.files[f"{place}/{file.name}"] = file.read_bytes()
-        modules = users_modules(file.read_text(encoding="utf-8-sig"), [str(file.parent), *sys.path], {})
+        modules = _imported_files(file.read_text(encoding="utf-8-sig"), [str(file.parent), *sys.path], {})
         for name, members in modules.items():
             for member in members:
                 copies.files[f"{place}/{_as_imported(name, member)}"] = member.read_bytes()
+
+
+def _imported_files(text: str, path: list[str], found: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    """Add to `found` the files of the modules that this text imports, at any depth, unless installed."""
+    nodes = list(ast.walk(ast.parse(text)))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [
+        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
+    ]
+    for name in sorted({name.partition(".")[0] for name in names} - {"margin_models"}):
+        if name in found or (spec := PathFinder.find_spec(name, path)) is None:
+            continue
+        folders = [Path(folder) for folder in spec.submodule_search_locations or () if is_users_file(folder)]
+        files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+        if not files and spec.origin and is_users_file(spec.origin):
+            files = [Path(spec.origin)]
+        if not files:
+            continue
+        found[name] = files
+        for file in files:
+            with suppress(SyntaxError, ValueError):  # Importing it will say so.
+                _imported_files(file.read_bytes().decode(), path, found)
+    return found
 
 
 def _as_imported(name: str, file: Path) -> str:
@@ -85,16 +117,33 @@ def _as_imported(name: str, file: Path) -> str:
 
 def _add_dictionary(copies: Copies, problem: dict[str, Any]) -> None:
     """It becomes a problem file. Where it holds objects, that file only shows it, and a pickle keeps it."""
-    problem = _without_data(problem)
+    problem = _unfitted(_without_data(problem))
     objects: list[Any] = []
     text = io.StringIO()
     YAML().dump(_as_yaml(problem, objects), text)
     copies.files[_PROBLEM] = text.getvalue().encode()
     if IN_MEMORY in repr(problem):
         copies.obstacle = "its data was given in memory, and a folder holds no data"
+    for thing in objects:
+        if held := carried_data(thing):
+            copies.obstacle = f"{_name_of(thing)} uses `{held}`, which may be data, and a folder holds none"
     if objects:
         copies.files[_FUNCTIONS] = "\n\n".join(dict.fromkeys(map(_readable, objects))).encode()
-        copies.files[_PICKLE] = _pickled_whole(problem, objects)
+    if objects and not copies.obstacle:
+        copies.files[_PICKLE] = pickled_whole(problem)
+
+
+def _unfitted(value: Any) -> Any:
+    """A study fits its own copy of an estimator, and what this one has learnt may be rows."""
+    if isinstance(value, dict):
+        return {key: _unfitted(entry) for key, entry in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_unfitted, value))
+    if hasattr(value, "fit") and not inspect.isclass(value):
+        from sklearn.base import clone
+
+        return clone(value, safe=False)
+    return value
 
 
 def _without_data(section: dict[str, Any]) -> dict[str, Any]:
@@ -132,31 +181,19 @@ def _as_yaml(value: Any, objects: list[Any]) -> Any:
     if value is None or type(value) in (str, bool, int, float):
         return value
     objects.append(value)
-    return getattr(value, "__name__", None) or repr(value)
+    return _name_of(value)
+
+
+def _name_of(thing: Any) -> str:
+    """A repr would show the data that it carries."""
+    return getattr(thing, "__name__", None) or (type(thing).__name__ if carried_data(thing) else repr(thing))
 
 
 def _readable(thing: Any) -> str:
     try:
         return textwrap.dedent(inspect.getsource(thing))
     except (OSError, TypeError):  # It was typed at a prompt, or it is an estimator.
-        return f"{thing!r}\n"
-
-
-def _pickled_whole(problem: dict[str, Any], objects: list[Any]) -> bytes:
-    """A function of the user's own module would otherwise be pickled as its name alone."""
-    names = {name for thing in objects for name, _ in Code.of(thing).imported}
-    modules = [
-        sys.modules[name]
-        for name in names - cloudpickle.list_registry_pickle_by_value()
-        if name in sys.modules
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(problem)
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+        return f"{_name_of(thing) if carried_data(thing) else repr(thing)}\n"
 
 
 def copied_source(results: Path, about: dict[str, Any], allow_code: bool) -> Source:
@@ -177,7 +214,7 @@ def copied_source(results: Path, about: dict[str, Any], allow_code: bool) -> Sou
 def _unpickled(results: Path, allow_code: bool) -> Source:
     file = existing_file(results / _PICKLE)
     if not allow_code:
-        raise InputError(f"{file}: loading this runs its code. If you trust it, add --allow-code.")
+        raise InputError(f"{file}: loading this runs its code. {HOW_TO_CONSENT}")
     try:
         return Source(cloudpickle.loads(file.read_bytes()))
     except Exception as error:  # Unpickling may raise anything.

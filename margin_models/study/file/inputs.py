@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from uuid import uuid4
 
 from ...data import Dataset
 from ...errors import InputError, suggestion
@@ -19,6 +20,8 @@ from .schema import ProblemFile
 from .source import Place, Source
 from .variants import Variant, variants_of
 
+HOW_TO_CONSENT = "If you trust it, add --allow-code, or from Python allow_code=True."
+
 
 @dataclass
 class Inputs:
@@ -30,6 +33,7 @@ class Inputs:
     # Each file that was read, by the way in which its path is written.
     data_files: dict[str, Path] = field(default_factory=dict)
     code_files: dict[str, Path] = field(default_factory=dict)
+    run_id: str = field(default_factory=lambda: uuid4().hex)
 
     def _path(self, written: object, place: Place) -> Path:
         def value(match: re.Match[str]) -> str:
@@ -52,9 +56,7 @@ class Inputs:
         written, _, function = name.rpartition(":")
         file = self.code_files[written] = self._path(written, place)
         if not self.allow_code:
-            raise self.source.error(
-                place, f"loading {written} runs its code. If you trust it, add --allow-code."
-            )
+            raise self.source.error(place, f"loading {written} runs its code. {HOW_TO_CONSENT}")
         try:
             text = file.read_text(encoding="utf-8-sig")
             tree = ast.parse(text, file)
@@ -66,7 +68,7 @@ class Inputs:
             raise self.source.error(
                 place, f"{written} has no function '{function}'. {suggestion(function, functions)}"
             )
-        return Code.in_file(file.resolve(), text, function)
+        return Code(text, function, file.resolve(), run_id=self.run_id)
 
     def variants(self, entry: Entry) -> Iterator[Variant]:
         if entry["data"] is None:

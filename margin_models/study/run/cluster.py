@@ -28,11 +28,13 @@ def _held(data: Dataset) -> Dataset:
     return data
 
 
-def _on_cluster(task: Task, data: Dataset, topic: str, number: int) -> list[tuple[int, Outcome]]:
+def _on_cluster(task: Task, data: Dataset, run: str, topic: str, number: int) -> list[tuple[int, Outcome]]:
     """A crash in the Dask worker itself would cost every task and result that it holds."""
     from distributed import get_worker
 
-    if not hasattr(_on_this_thread, "worker"):
+    if getattr(_on_this_thread, "run", None) != run:
+        # As it starts, a new one takes over the idle process, and has it forget the user's modules.
+        _on_this_thread.run = run
         _on_this_thread.worker = RemoteObject(TasksInHand, threads=1)
     finished = []
     for _, position, outcome in in_worker(_on_this_thread.worker, [task], data):
@@ -56,9 +58,12 @@ class Cluster(Executor):
             raise InputError(
                 f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
             ) from None
+        self.run_id = uuid.uuid4().hex
         self.sent: dict[str, object] = {}
 
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
+        if not jobs:
+            return
         with overheard():  # Scattered data dies with its worker. As an argument, it stays with the scheduler.
             for task, data in jobs:
                 if task.data not in self.sent:
@@ -68,7 +73,9 @@ class Cluster(Executor):
         delivered = set()
         self.client.subscribe_topic(topic, lambda event: news.put(cloudpickle.loads(event[1])))
         waiting = {
-            self.client.submit(_on_cluster, task, self.sent[task.data], topic, number, pure=False): number
+            self.client.submit(
+                _on_cluster, task, self.sent[task.data], self.run_id, topic, number, pure=False
+            ): number
             for number, (task, _) in enumerate(jobs)
         }
         for future in waiting:

@@ -12,6 +12,9 @@ from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, metric_of
 from ..scoring.predictions import Predictions
 from ..tasks import Outcome, Task
+from .keys import users_code_in
+
+_FIRST_ROWS = 20  # Their scores show a resumed run whether it still has the same classifier.
 
 
 def fold_outcome(task: Task, result: Result, rows: Dataset, scores: Array | None) -> Outcome:
@@ -27,6 +30,8 @@ def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcom
     fold = task.fold or task.outer
     assert fold is not None
     outcome: Outcome = {"row": {"status": status}} | _measured(fold.metrics, said)
+    if users_code_in(task):
+        outcome["first_scores"] = said.scores[:_FIRST_ROWS].tolist()
     if task.keep_scores or fold.folds == LOO:
         outcome |= {"held_out": said.scores.tolist(), "predicted": said.predicted.tolist()}
         if said.log_probabilities is not None:
@@ -40,6 +45,9 @@ def add_scores(
     """To the outcome of a row. `predicted` has the class of each training row."""
     row = outcome["row"]
     row["train_accuracy"] = float(np.average(predicted == rows._places(rows.y), weights=rows.weights))
+    if users_code_in(task):
+        scores = result.decision_function(rows.X[:_FIRST_ROWS]) if test_scores is None else test_scores
+        outcome["first_scores"] = scores[:_FIRST_ROWS].tolist()
     if test_scores is not None:
         measured = _measured(["accuracy", *task.test_metrics], Predictions.by(result, rows, test_scores))
         row |= {f"test_{name}": score for name, score in measured.pop("scores").items()}

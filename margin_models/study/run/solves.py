@@ -1,13 +1,14 @@
 """Getting outcomes: from the store where it has them, and otherwise from the executor."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ...data import Dataset
 from ..tasks import Outcome, Task
 from .executors import Executor, Job
 from .keeping import allowance
-from .store import Store
+from .resuming import Trust, agree, trusts_needed
+from .store import Store, Stored
 
 Progress = Callable[[int, int], None]  # solves done, and in all
 
@@ -20,6 +21,7 @@ class Solves:
     total: int  # as planned
     done: int = 0
     kept_bytes: int = 0  # of the rows' Results
+    trusted: set[Trust] = field(default_factory=set)
 
     def _count(self, more: int) -> None:
         self.done += more
@@ -32,9 +34,50 @@ class Solves:
 
     def of(self, jobs: list[Job]) -> list[list[Outcome]]:
         """For each job, an outcome for each of its values."""
-        by_position = [self._stored(task, data) for task, data in jobs]
+        stored = [self.store.get(*job) for job in jobs]
+        by_position: list[dict[int, Outcome]] = [{} for _ in jobs]
+        if not self._code_agrees(jobs, stored, by_position):
+            self.store.discard_earlier_code()
+            stored = [self.store.get(*job) for job in jobs]
+        for found, outcomes in zip(stored, by_position, strict=True):
+            replayed = found.keys() - outcomes.keys()
+            outcomes |= {position: _marked(found[position].outcome, "stored") for position in replayed}
         self._count(sum(map(len, by_position)))
+        self._solve(jobs, by_position)
+        return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
 
+    def _code_agrees(
+        self, jobs: list[Job], stored: list[dict[int, Stored]], by_position: list[dict[int, Outcome]]
+    ) -> bool:
+        """Solve one of an unfinished run's solves again for each piece of code, into `by_position`."""
+        # A solve from the start of its path can be repeated exactly.
+        candidates = sorted(
+            (solve.earlier_on_path, number, position)
+            for number, found in enumerate(stored)
+            for position, solve in found.items()
+            if solve.run != self.store.run
+        )
+        checks = []
+        for _, number, position in candidates:
+            task, data = jobs[number]
+            needed = trusts_needed(task, stored[number][position])
+            if not needed <= self.trusted:
+                self.trusted |= needed
+                checks.append((number, position, (replace(task, values=(task.values[position],)), data)))
+
+        def deliver(check: int, _: int, outcome: Outcome) -> None:
+            number, position, (task, _data) = checks[check]
+            by_position[number][position] = self._received(task, outcome)
+
+        # These are not stored, lest a kill leave a new answer where the one that disagrees was.
+        self.executor.run([job for *_, job in checks], deliver)
+        return all(
+            agree(stored[number][position].outcome, by_position[number][position])
+            for number, position, _ in checks
+        )
+
+    def _solve(self, jobs: list[Job], by_position: list[dict[int, Outcome]]) -> None:
+        """Add the outcomes that are missing."""
         remaining: list[Job] = []
         origins: list[tuple[int, list[int]]] = []  # of each that remains: its job, and its values' positions
         for number, (task, data) in enumerate(jobs):
@@ -46,19 +89,23 @@ class Solves:
                 remaining.append((replace(task, values=values), data))
                 origins.append((number, missing))
 
+        delivered: Counter[int] = Counter()
+
         def deliver(job: int, index: int, outcome: Outcome) -> None:
             number, positions = origins[job]
-            task, _ = remaining[job]
-            outcome = _marked(outcome, f"median of {task.repeats}" if task.repeats else "single")
-            if self.executor.parallel:
-                outcome = _marked(outcome, "parallel")
-            outcome = self._within_memory(task, outcome)
-            by_position[number][positions[index]] = outcome
-            self.store.put(task, task.values[index], outcome)
+            task, data = remaining[job]
+            outcome = by_position[number][positions[index]] = self._received(task, outcome)
+            self.store.put(task, task.values[index], outcome, data, earlier_on_path=delivered[job])
+            delivered[job] += 1
             self._count(1)
 
         self.executor.run(remaining, deliver)
-        return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
+
+    def _received(self, task: Task, outcome: Outcome) -> Outcome:
+        outcome = _marked(outcome, f"median of {task.repeats}" if task.repeats else "single")
+        if self.executor.parallel:
+            outcome = _marked(outcome, "parallel")
+        return self._within_memory(task, outcome)
 
     def _within_memory(self, task: Task, outcome: Outcome) -> Outcome:
         if task.keep_model or "result" not in outcome:
@@ -67,13 +114,6 @@ class Solves:
             return {key: value for key, value in outcome.items() if key != "result"}
         self.kept_bytes += outcome["bytes"]
         return outcome
-
-    def _stored(self, task: Task, data: Dataset) -> dict[int, Outcome]:
-        stored = {}
-        for position, value in enumerate(task.values):
-            if (outcome := self.store.get(task, value, data)) is not None:
-                stored[position] = _marked(outcome, "stored")
-        return stored
 
 
 def _marked(outcome: Outcome, mark: str) -> Outcome:

@@ -1,18 +1,14 @@
 """Finished solves, one file each, so that a study resumes where it stopped."""
 
-import math
 import os
 import platform
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-
-import numpy as np
-from scipy.special import log_expit, log_softmax
+from uuid import uuid4
 
 from ...backends import BACKENDS
 from ...data import Dataset
@@ -20,13 +16,15 @@ from ...errors import InputError
 from ...plumbing.documents import Format, digest
 from ...plumbing.limits import DENSE_VARIABLE
 from ...results.result import Status
-from ..tasks import Fold, ModelSpec, Outcome, Task
+from ..tasks import Outcome, Task
 from .keeping import as_json
-from .keys import EARLIER_RELEASES, earlier_key, key_of
-from .leaving_out import is_the_whole_less_a_row
+from .keys import key_of, users_code_in
+from .support_rows import SupportRows
 
-_SOLVE = Format("solve", 3, "It will be solved again.")
-_FILE_NAME = re.compile(r"[0-9a-f]{32}\.json")
+_SOLVE = Format("solve", 4, "It will be solved again.")
+_HEAD = b'{"format": "margin_models solve"'
+_OF_CODE = "code-"  # begins the name of a solve that ran a user's code
+_FILE_NAME = re.compile(rf"({_OF_CODE})?[0-9a-f]{{32}}\.json")
 _CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -51,100 +49,89 @@ def hardware() -> dict[str, object]:
     }
 
 
-def _from_version_1(task: Task, outcome: Outcome) -> Outcome | None:
-    """None for the kinds of verdict that release 0.1.0 could get wrong, or fell short of."""
-    row = outcome["row"]
-    if row["status"] != Status.OPTIMAL or "trace" in outcome or not task.model.kernel.known_definite:
-        return None
-    if row.get("loss") == "logistic":  # With a negligible penalty, it took a small residual for zero.
-        penalty = (row["lambda"] or 0) / (row["margin"] or math.inf) ** 2
-        if row["objective"] is None or penalty <= 2 * task.settings.tol * row["objective"]:
-            return None
-    nonzero = {"n_nonzero": sum(map(bool, outcome["w"]))} if "w" in outcome else {}
-    return outcome | {"row": row | nonzero}
+@dataclass(frozen=True)
+class Stored:
+    outcome: Outcome
+    run: str  # the one that solved it
+    earlier_on_path: int  # how many solves it could have started from
 
 
-def _had_the_conic_certificate(model: ModelSpec) -> bool:
-    return model.code is not None or (model.multiclass == "joint" and model.loss_name != "logistic")
-
-
-def _still_trusted(task: Task, data: Dataset | None, version: int, outcome: Outcome) -> Outcome | None:
-    """None for the kinds of verdict that the release which wrote this format could get wrong."""
-    if version == _SOLVE.version:
-        return outcome
-    models = [task.model] if task.reference is None else [task.model, task.reference.model]
-    if any(map(_had_the_conic_certificate, models)):
-        return None
-    if version == 1:  # It had no shortcut for leave-one-out.
-        trusted = _from_version_1(task, outcome)
-    else:
-        trusted = None if is_the_whole_less_a_row(task, data) else outcome
-    fold = task.fold or task.outer
-    return _earlier_fold(task.model, fold, trusted) if fold and trusted else trusted
-
-
-def _earlier_fold(model: ModelSpec, fold: Fold, outcome: Outcome) -> Outcome | None:
-    """None where a metric failed, or took a ratio without a denominator for 1."""
-    if "message" in outcome["row"] or "likelihood_ratio" in fold.metric:
-        return None
-    outcome = {"scores": {fold.metric: outcome["row"].get("cv_score")}} | outcome
-    if "held_out" not in outcome:
-        return outcome
-    scores = np.array(outcome["held_out"])
-    by_class = np.c_[-scores, scores] if scores.ndim == 1 else scores
-    outcome["predicted"] = by_class.argmax(axis=1).tolist()
-    if model.gives_probabilities:
-        log_odds = by_class if model.multiclass == "joint" else log_expit(by_class)
-        outcome["log_probabilities"] = log_softmax(log_odds, axis=1).tolist()
-    return outcome
-
-
-def _file_name(key: object, packages: dict[str, str]) -> str:
-    return f"{digest([key, packages])[:32]}.json"
+def _file_name(task: Task, value: float | None) -> str:
+    task = replace(task, values=(value,))
+    if task.model.formula:  # Its label changes when the study gains another.
+        task = replace(task, model=replace(task.model, formulation=""))
+    limit = os.environ.get(DENSE_VARIABLE, "")  # It decides which solvers `auto` can fall back on.
+    key = digest([key_of(task), limit, versions(), _SOLVE.version])
+    return f"{_OF_CODE if users_code_in(task) else ''}{key[:32]}.json"
 
 
 class Store:
-    """With no folder, it keeps nothing."""
+    """A cache, as one run uses it. With no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
+        self.run = uuid4().hex
+        self.read: set[str] = set()
+        self.written: set[str] = set()
 
-    def clear(self) -> None:
-        """Remove every solve, and no other file."""
+    def get(self, task: Task, data: Dataset) -> dict[int, Stored]:
+        """By their positions in `task.values`. A damaged one is left out."""
+        found: dict[int, Stored] = {}
         if self.folder is None:
-            return
-        for file in self.folder.iterdir():
-            if _FILE_NAME.fullmatch(file.name):
-                try:
-                    file.unlink(missing_ok=True)
-                except OSError as error:
-                    raise InputError(f"{file}: this cannot be removed. {error.strerror}.") from None
+            return found
+        support = SupportRows(task, data)
+        for position, value in enumerate(task.values):
+            name = _file_name(task, value)
+            with suppress(InputError), _SOLVE.read(self.folder / name) as content:
+                outcome = content["outcome"]
+                if "model" in outcome:
+                    outcome["model"] = support.restored_to(outcome["model"])
+                found[position] = Stored(outcome, content["run"], content["earlier_on_path"])
+                self.read.add(name)
+        return found
 
-    def _files(self, task: Task, value: float | None) -> Iterator[Path]:
-        """Where this release keeps the solve, and then where each earlier one did."""
-        assert self.folder is not None
-        task = replace(task, values=(value,))
-        if task.model.formula:  # Its label changes when the study gains another.
-            task = replace(task, model=replace(task.model, formulation=""))
-        limit = os.environ.get(DENSE_VARIABLE, "")  # It decides which solvers `auto` can fall back on.
-        yield self.folder / _file_name({"task": key_of(task), "dense_limit": limit}, versions())
-        for release in EARLIER_RELEASES:
-            if (key := earlier_key(task, release, limit)) is not None:
-                yield self.folder / _file_name(key, versions() | {"margin-models": release.version})
-
-    def get(self, task: Task, value: float | None, data: Dataset | None = None) -> Outcome | None:
-        """Without the task's data, an old fold is solved again wherever it may have taken the shortcut."""
-        if self.folder is not None:
-            for file in self._files(task, value):
-                with suppress(InputError), _SOLVE.read_with_version(file) as (version, outcome):
-                    if (trusted := _still_trusted(task, data, version, outcome)) is not None:
-                        return trusted
-        return None
-
-    def put(self, task: Task, value: float | None, outcome: Outcome) -> None:
+    def put(
+        self, task: Task, value: float | None, outcome: Outcome, data: Dataset, earlier_on_path: int
+    ) -> None:
         """A failure may be the machine's: its memory, its modules or its limits. So it is tried again."""
         if self.folder is None or outcome["row"]["status"] in (Status.FAILED, Status.UNSUPPORTED):
             return
-        content = as_json(outcome, task)
-        if not task.keep_model or "model" in content:
-            _SOLVE.write(next(self._files(task, value)), content)
+        kept = as_json(outcome, task)
+        if "model" in kept and (model := SupportRows(task, data).removed_from(kept.pop("model"))):
+            kept["model"] = model
+        if not task.keep_model or "model" in kept:
+            name = _file_name(task, value)
+            content = {"run": self.run, "earlier_on_path": earlier_on_path, "outcome": kept}
+            _SOLVE.write(self.folder / name, content)
+            self.written.add(name)
+
+    def clear(self) -> None:
+        self._remove(self._names())
+
+    def discard_earlier_code(self) -> None:
+        """Remove the solves in which earlier runs ran a user's code."""
+        self._remove({name for name in self._names() - self.written if name.startswith(_OF_CODE)})
+
+    def finish(self) -> None:
+        """Keep only this study's solves, and none that ran a user's code. Those serve only to resume."""
+        kept = {name for name in self.read | self.written if not name.startswith(_OF_CODE)}
+        self._remove(self._names() - kept)
+
+    def _names(self) -> set[str]:
+        files = self.folder.glob("*.json") if self.folder else ()
+        return {file.name for file in files if _FILE_NAME.fullmatch(file.name) and file.is_file()}
+
+    def _remove(self, names: set[str]) -> None:
+        """A file that only has the name of a solve is left alone."""
+        for name in names:
+            assert self.folder is not None
+            file = self.folder / name
+            try:
+                with file.open("rb") as stream:
+                    is_a_solve = stream.read(len(_HEAD)) == _HEAD
+                if is_a_solve:
+                    file.unlink()
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise InputError(f"{file}: this cannot be removed. {error.strerror}.") from None
