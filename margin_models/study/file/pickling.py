@@ -120,7 +120,8 @@ def _state_of(thing: Any) -> Iterator[tuple[str | None, Any]]:
         recipe = (None, gc.get_referents(thing))
     if isinstance(recipe, str):  # It goes by this name.
         return
-    maker, arguments, state, items, pairs, *_ = (*recipe, None, None, None)
+    padded: list[Any] = [*recipe, None, None, None]
+    maker, arguments, state, items, pairs = padded[:5]
     named = state.items() if isinstance(state, Mapping) else [(None, state)]
     yield from ((str(name) if name else None, member) for name, member in named)
     yield from ((None, part) for part in (maker, *arguments, list(items or ()), list(pairs or ())))

@@ -31,7 +31,8 @@ def key_of(value: Any) -> object:
 def users_code_in(task: Task) -> list[Code]:
     """All that it runs. No key can tell whether this would give the same answer again."""
     parts: list[object] = [task.solver_code, *task.test_metrics]
-    for model in filter(None, (task.model, task.reference and task.reference.model)):
+    models = [task.model, task.reference.model] if task.reference else [task.model]
+    for model in models:
         parts += [model.code, *(component.code for component in model.components)]
     for fold in filter(None, (task.fold, task.outer)):
         parts += fold.code

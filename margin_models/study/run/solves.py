@@ -36,8 +36,7 @@ class Solves:
         """For each job, an outcome for each of its values."""
         stored = [self.store.get(*job) for job in jobs]
         by_position: list[dict[int, Outcome]] = [{} for _ in jobs]
-        if not self._code_agrees(jobs, stored, by_position):
-            self.store.discard_earlier_code()
+        if not self._may_resume(jobs, stored, by_position):
             stored = [self.store.get(*job) for job in jobs]
         for found, outcomes in zip(stored, by_position, strict=True):
             replayed = found.keys() - outcomes.keys()
@@ -46,10 +45,13 @@ class Solves:
         self._solve(jobs, by_position)
         return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
 
-    def _code_agrees(
+    def _may_resume(
         self, jobs: list[Job], stored: list[dict[int, Stored]], by_position: list[dict[int, Outcome]]
     ) -> bool:
-        """Solve one of an unfinished run's solves again for each piece of code, into `by_position`."""
+        """Solve one of an unfinished run's solves again for each piece of code, into `by_position`.
+
+        If any disagrees, all that earlier runs solved with a user's code is discarded.
+        """
         # A solve from the start of its path can be repeated exactly.
         candidates = sorted(
             (solve.earlier_on_path, number, position)
@@ -69,12 +71,14 @@ class Solves:
             number, position, (task, _data) = checks[check]
             by_position[number][position] = self._received(task, outcome)
 
-        # These are not stored, lest a kill leave a new answer where the one that disagrees was.
         self.executor.run([job for *_, job in checks], deliver)
-        return all(
-            agree(stored[number][position].outcome, by_position[number][position])
-            for number, position, _ in checks
-        )
+        if all(agree(stored[number][at].outcome, by_position[number][at]) for number, at, _ in checks):
+            return True
+        # In this order, lest a kill leave the others without the one that disagrees.
+        self.store.discard_earlier_code()
+        for number, position, (task, data) in checks:
+            self.store.put(task, task.values[0], by_position[number][position], data, earlier_on_path=0)
+        return False
 
     def _solve(self, jobs: list[Job], by_position: list[dict[int, Outcome]]) -> None:
         """Add the outcomes that are missing."""
