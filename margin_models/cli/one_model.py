@@ -94,8 +94,9 @@ def solve(
     """Solve one model on a data file."""
     start_ahead("margin_models.study.run.remote")
 
+    from ..plumbing.files import writable_folder
     from ..report.terminal import show_formulas, show_rows
-    from ..results.result import Status
+    from ..results.result import MODEL, Status
     from ..running import run_plan
     from ..study.file.plan import make_plan
     from ..study.file.source import Source
@@ -126,7 +127,8 @@ def solve(
                 "--C auto gives a model for each of its values, and --save keeps one. Give one C, "
                 "or let cross-validation choose: `margin-models init DATA` writes a problem file that does."
             )
-        _require_place_for_model(save, Path(data))
+        MODEL.require_replaceable(save)
+        writable_folder(save.expanduser().parent)
     say_what_was_read([step.data])
     keeping = replace(step, task=replace(step.task, keep_model=save is not None))
     # In a worker process, a solver can neither crash this one nor print into its JSON.
@@ -190,16 +192,6 @@ def _groups(texts: list[str] | None) -> list[list[str]] | str | None:
     if not texts:
         return None
     return "categorical" if texts == ["categorical"] else list(map(_items, texts))
-
-
-def _require_place_for_model(file: Path, data: Path) -> None:
-    from ..plumbing.files import writable_folder
-
-    if file.is_dir():
-        raise InputError(f"{file}: this is a folder. Save the model elsewhere.")
-    if file.exists() and data.exists() and file.samefile(data):
-        raise InputError(f"{file}: this is the data. Save the model elsewhere.")
-    writable_folder(file.parent)
 
 
 def _param(text: str) -> tuple[str, Any]:

@@ -1,5 +1,6 @@
 """The commands that deal in problem files."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -157,7 +158,7 @@ def init(
     """Write a commented problem file to start from, for your data if you name it."""
     from ..study.file.starter import write_starter
 
-    if out.exists():
+    if os.path.lexists(out.expanduser()):
         raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
     dataset = write_starter(out, source_of(data or "breast_cancer") | flags)
     say_what_was_read([dataset])

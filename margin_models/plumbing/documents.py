@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -26,10 +28,27 @@ class Format:
     remedy: str
     indent: int | None = None
 
-    def write(self, path: PathLike, content: dict[str, Any]) -> None:
+    def encoded(self, content: dict[str, Any]) -> bytes:
         head = {"format": f"margin_models {self.kind}", "format_version": self.version}
         document = head | content | {"sha256": digest(content)}
-        replace_file(path, json.dumps(document, indent=self.indent) + "\n")
+        return f"{json.dumps(document, indent=self.indent)}\n".encode()
+
+    def write(self, path: PathLike, content: dict[str, Any]) -> None:
+        replace_file(path, self.encoded(content))
+
+    def require_replaceable(self, path: PathLike) -> None:
+        """Whoever names a file of this kind means to replace it. Any other was named by mistake."""
+        file = Path(path).expanduser()
+        if file.is_dir():
+            raise InputError(f"{file}: this is a folder. Save the {self.kind} under another name.")
+        if file.is_file():
+            with existing_file(file).open("rb") as stream:
+                head = stream.read(100)
+            if head and not re.match(rf'\s*{{\s*"format":\s*"margin_models {self.kind}"'.encode(), head):
+                raise InputError(
+                    f"{file}: this is not a {self.kind} file, so it is left as it is. "
+                    f"Save the {self.kind} under another name."
+                )
 
     def require_readable(self, source: object, version: int) -> None:
         if version > self.version:

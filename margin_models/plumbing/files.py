@@ -28,6 +28,14 @@ def fingerprint(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    """Under whatever link or spelling."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
 def writable_folder(path: PathLike) -> Path:
     """Create the folder, and prove that it takes files."""
     folder = Path(path).expanduser()
@@ -41,6 +49,16 @@ def writable_folder(path: PathLike) -> Path:
     return folder
 
 
+def write_durably(file: Path, content: bytes, like: Path) -> None:
+    """With the permissions of the file `like`, if there is one."""
+    with file.open("wb") as stream:
+        if like.is_file():
+            shutil.copymode(like, file)
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
 def replace_file(path: PathLike, content: str | bytes) -> None:
     """Write `content` so that a full disk or a kill leaves either the old file or the new one."""
     content = content.encode() if isinstance(content, str) else content
@@ -51,12 +69,7 @@ def replace_file(path: PathLike, content: str | bytes) -> None:
         if real.exists() and not real.is_file():  # A device or a pipe must not be replaced.
             real.write_bytes(content)
             return
-        with draft.open("wb") as stream:
-            if real.is_file():
-                shutil.copymode(real, draft)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
+        write_durably(draft, content, like=real)
         draft.replace(real)
     except OSError as error:
         raise InputError(

@@ -1,57 +1,128 @@
 """Everything that `--out` writes. A folder describes one study."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from hashlib import sha256
 from pathlib import Path
 
-from ..errors import InputError
-from ..plumbing.files import replace_file, writable_folder
+from ..errors import InputError, listing
+from ..plumbing.files import fingerprint, is_same_file, writable_folder
+from ..plumbing.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
+from ..plumbing.locations import remember_location
+from ..plumbing.swap import locked
 from ..results.pipeline import can_be_saved
-from ..results.result import Result
+from ..results.result import MODEL, Result, encode
 from ..study.file.plan import Plan
 from ..study.overview.table import score_grid
 from ..study.overview.verdicts import significance_grid
 from ..study.rows import fields_of
 from ..study.scoring.comparison import COMPARISON_FIELDS
-from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, Study, read_study, save_study
+from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, RESULTS_FILE, Study, encoded_study, read_study
 from .columns import metric_title
 from .labels import labels_of
-from .ledger import Ledger
+from .masking import masked_sources, masked_study
 from .page import Picture, page
 from .tables import as_csv, as_latex, frame_as_csv, frame_as_latex, grids_as_latex
 
 _KINDS = ("svg", "pdf")
+_ALWAYS_WRITTEN = (RESULTS_FILE, "results.csv", "table.tex", "methods.txt", "report.html")
+# Which of these are written depends on the results.
+_PERHAPS_WRITTEN = ("comparison.tex", "selected*.model", "best-*.model", "figures/*.svg", "figures/*.pdf")
+_WAY_ON = "Move it away, or choose another folder for the results."
 
 
 def require_room(folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
-    """Refuse, before anything is solved, a folder that cannot take the report."""
-    writable_folder(folder / "figures")
-    for name in ("results.json", "results.csv", "table.tex", "report.html"):
-        if (folder / name).is_dir():
-            raise InputError(
-                f"{folder / name}: this is a folder, where the report needs a file. Move it away."
-            )
-    if (folder / "results.json").exists():
-        read_study(folder / "results.json")  # What we cannot read, we do not replace.
+    """Refuse, before anything is solved, a folder where the report would displace what was never ours."""
+    sources = masked_sources(sources, plan.inputs)
+    with locked(folder):
+        read_ledger(folder)  # It may be damaged, or from a later release. So may the results.
+        ledger = _ledger(folder, plan)
+        if (folder / RESULTS_FILE).is_file() and not ledger.is_input(RESULTS_FILE):
+            read_study(folder / RESULTS_FILE)
+        names = [*_foreseen_files(plan), *sources, *_inputs_perhaps_in_the_way(ledger)]
+        for subfolder in sorted({"figures", *(os.path.dirname(name) for name in names)} - {""}):
+            place = folder / subfolder
+            if place.is_symlink() or place.is_file():
+                raise InputError(f"{place}: the report needs a folder of its own here. {_WAY_ON}")
+            if place.is_dir():
+                writable_folder(place)
+        for name in names:
+            if os.path.lexists(folder / name) and (cause := _objection(ledger, name, sources.get(name))):
+                raise InputError(f"{folder / name}: {cause}. {_WAY_ON}")
+
+
+def _objection(ledger: Ledger, name: str, content: bytes | None) -> str | None:
+    """To writing a file in place of what has this name."""
+    if (ledger.folder / name).is_dir():
+        return "this is a folder, where the report needs a file"
+    if ledger.is_input(name):
+        is_its_own_copy = content is not None and ledger.holds(name, sha256(content).hexdigest())
+        return None if is_its_own_copy else "the study reads this file, and the report would replace it"
+    if name.casefold() not in map(str.casefold, ledger.files):
+        return "we did not write this file, and the report would replace it"
+    return None
+
+
+def _foreseen_files(plan: Plan) -> list[str]:
+    is_tested = any(data.y_test is not None for data in plan.datasets.values())
+    names = list(_ALWAYS_WRITTEN)
+    if plan.evaluate:
+        names += ["comparison.csv", PREDICTIONS_FILE]
+    if is_tested:
+        names += ["holdout.csv", PREDICTIONS_FILE]
+    if plan.select and len(plan.variants) == 1:
+        names.append("selected.model")
+    for figure in plan.inputs.file.figures or ():
+        names += [f"tables/{figure.name}.{kind}" for kind in ("csv", "tex")]
+        names += [f"figures/{figure.name}.{kind}" for kind in _KINDS]
+    return names
+
+
+def _inputs_perhaps_in_the_way(ledger: Ledger) -> Iterator[str]:
+    """Anything else that turns out to be in the way can be set aside, but an input must stay."""
+    for file in ledger.inputs:
+        for place in (file.resolve(), *file.resolve().parents, file.parent.resolve() / file.name):
+            for pattern in _PERHAPS_WRITTEN:
+                subfolder, _, names = pattern.rpartition("/")
+                is_there = is_same_file(place.parent, ledger.folder / subfolder)
+                if is_there and fnmatchcase(place.name.casefold(), names):
+                    yield Path(subfolder, place.name).as_posix()
 
 
 def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
-    """The rows go first, before Matplotlib is even loaded, so that nothing which follows can lose them.
+    """All of it, or nothing.
 
     `sources` are the files from which the study can be run again, by their places in the folder.
     """
-    ledger = Ledger(folder, _earlier_files(folder))
     study.warnings.extend(_unsaved_models(study))
-    save_study(study, folder / "results.json")
+    figures = list(_figures(study))
+    sources = masked_sources(sources, plan.inputs)
+    shared = masked_study(study, plan.inputs, folder, sources)
+    files = sources | {name: text.encode() for name, text in _tables(shared).items()}
+    files |= {name: MODEL.encoded(encode(model)) for name, model in model_files(study).items()}
+    pictures = []
+    for name, caption, drawn in figures:
+        files |= {f"figures/{name}.{kind}": content for kind, content in drawn.items()}
+        pictures.append(Picture(name, caption, drawn["svg"]))
+    files["report.html"] = page(shared, pictures).encode()
+    files[RESULTS_FILE] = encoded_study(shared, files.get(PREDICTIONS_FILE))  # The last commits the rest.
+    with locked(folder):
+        set_aside = _ledger(folder, plan).replace_all(files)
+    for file in study.about["files"]:
+        remember_location(file["location"], plan.inputs.data_files[file["path"]])
+    if set_aside:
+        place = folder / Path(next(iter(set_aside.values()))).parts[0]
+        study.warnings.append(
+            f"what we could not tell to be our own and unchanged is moved to {place}: {listing(set_aside)}."
+        )
 
-    def write(name: str, content: str | bytes) -> None:
-        writable_folder((folder / name).parent)
-        replace_file(folder / name, content)
-        ledger.enter(name)
 
-    texts: dict[str, str | bytes] = {
+def _tables(study: Study) -> dict[str, str]:
+    texts = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
         "table.tex": as_latex(study.rows, metric_title(study)),
         "methods.txt": f"{study.methods}\n",
@@ -67,31 +138,50 @@ def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, byte
     for name, table in study.tables.items():
         texts[f"tables/{name}.csv"] = frame_as_csv(table)
         texts[f"tables/{name}.tex"] = frame_as_latex(table)
-    try:
-        for name, content in (sources | texts).items():
-            write(name, content)
-        for name, model in model_files(study).items():
-            model.save(folder / name)
-            ledger.enter(name)
-        pictures = []
-        for name, caption, files in _figures(study):
-            for kind, content in files.items():
-                write(f"figures/{name}.{kind}", content)
-            pictures.append(Picture(name, caption, files["svg"]))
-        write("report.html", page(study, pictures))
-    finally:  # What is left of the earlier study would pass for this one's.
-        ledger.clear_earlier()
+    return texts
 
 
-def _earlier_files(folder: Path) -> list[str]:
+def _ledger(folder: Path, plan: Plan) -> Ledger:
+    """A ledger or results that cannot be read count as someone else's, so they cost no finished study."""
+    files = None
+    with suppress(InputError):
+        if (files := read_ledger(folder)) is not None:
+            files[LEDGER_FILE] = fingerprint(folder / LEDGER_FILE)
+    with suppress(InputError):
+        earlier = read_study(folder / RESULTS_FILE)
+        if files is None:
+            files = dict.fromkeys(_files_of(earlier, folder), UNKNOWN)
+        # The ledgers of earlier releases lack it, but it has a checksum of its own.
+        files.setdefault(RESULTS_FILE, fingerprint(folder / RESULTS_FILE))
+    return Ledger(folder, files or {}, _inputs(folder, plan))
+
+
+def _inputs(folder: Path, plan: Plan) -> list[Path]:
+    inputs = plan.inputs
+    files = [*inputs.data_files.values(), *inputs.code_files.values(), *filter(None, [inputs.source.file])]
+    for file in inputs.code_files.values():
+        if file.resolve().is_relative_to(folder.resolve() / "reproduce"):
+            files += file.parent.rglob("*.py")  # It may import any of them.
+    return files
+
+
+def _files_of(earlier: Study, folder: Path) -> list[str]:
     """Those of a report without a ledger, by what its results and its page name."""
-    with suppress(InputError, OSError):
-        earlier = read_study(folder / "results.json")
-        chosen = {row.data: None for row in earlier.rows if row.selected}
-        figures = re.findall(r"\((figures/\w+)\.pdf\)", (folder / "report.html").read_text(encoding="utf-8"))
-        models = model_files(replace(earlier, selected=chosen))  # type: ignore[arg-type]
-        return ["report.html", *models, *(f"{name}.{kind}" for name in figures for kind in _KINDS)]
-    return []
+    chosen = {row.data: None for row in earlier.rows if row.selected}
+    names = [*_ALWAYS_WRITTEN, *model_files(replace(earlier, selected=chosen))]  # type: ignore[arg-type]
+    if chosen:
+        names += [file.name for file in folder.glob("best-[0-9]*.model")]
+    if earlier.comparison:
+        names += ["comparison.csv", "comparison.tex", PREDICTIONS_FILE]
+    if earlier.holdout:
+        names += ["holdout.csv", "comparison.tex", PREDICTIONS_FILE]
+    names += earlier.about.get("copies", {}).get("sha256", ())
+    for figure in earlier.about.get("figures", ()):
+        names += [f"tables/{figure['name']}.{kind}" for kind in ("csv", "tex")]
+    with suppress(OSError, UnicodeError):
+        text = (folder / "report.html").read_text(encoding="utf-8")
+        names += [f"{name}.{kind}" for name in re.findall(r"(figures/[\w -]+)\.pdf", text) for kind in _KINDS]
+    return names
 
 
 def model_files(study: Study) -> dict[str, Result]:

@@ -401,7 +401,7 @@ class Result:
         Parameters
         ----------
         path : str or Path
-            A file that is already there is replaced.
+            An earlier model there is replaced. Any other file is refused.
 
         Examples
         --------
@@ -411,6 +411,7 @@ class Result:
         >>> print(mm.load_result("line.model").predict([[4.0]]))
         ['yes']
         """
+        MODEL.require_replaceable(path)
         MODEL.write(path, encode(self))
 
     @property

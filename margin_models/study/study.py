@@ -1,5 +1,6 @@
 """A finished study, and the file that keeps it."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,10 @@ from ..data import Dataset
 from ..errors import InputError
 from ..numerics.arrays import Array
 from ..plumbing.documents import Format
-from ..plumbing.files import PathLike
+from ..plumbing.files import PathLike, existing_file, fingerprint
+from ..plumbing.ledger import LEDGER_FILE, read_ledger
+from ..plumbing.locations import recall_location
+from ..plumbing.swap import locked
 from ..results.result import Result
 from .curves import Curves, curves_of
 from .display import study_as_html, study_as_text
@@ -22,8 +26,9 @@ from .rows import Record, Row, fields_of
 from .scoring.predictions import Predictions
 from .tasks import Outcome
 
-RESULTS = Format("results", 1, "Move it away; a new run writes it again from the finished solves.", indent=1)
+RESULTS = Format("results", 2, "Move it away; a new run writes it again from the finished solves.", indent=1)
 PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score")
+RESULTS_FILE = "results.json"
 PREDICTIONS_FILE = "predictions.csv"
 LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
 HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high")
@@ -156,11 +161,14 @@ class Study:
         return study_as_html(self)
 
 
-def save_study(study: Study, path: PathLike) -> None:
+def encoded_study(study: Study, predictions: bytes | None) -> bytes:
+    """results.json. It vouches for the predictions.csv that is written with it."""
     compared = {name: getattr(study, name) for name in (*_RECORDS, "tests")}
-    types = study.predictions.dtypes.astype(str).to_dict() if len(study.predictions) else None
-    about = study.about | {"prediction_types": types}
-    RESULTS.write(path, {**about, **compared, "warnings": study.warnings, "rows": study.rows})
+    about = study.about | {"prediction_types": None}
+    if predictions is not None:
+        about["prediction_types"] = study.predictions.dtypes.astype(str).to_dict()
+        about["predictions_sha256"] = hashlib.sha256(predictions).hexdigest()
+    return RESULTS.encoded({**about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
 def read_study(path: PathLike) -> Study:
@@ -177,19 +185,35 @@ def open_study(path: PathLike) -> Study:
     """What a results.json holds, or the one in a folder, with the predictions that are beside it."""
     file = Path(path).expanduser()
     if file.is_dir():
-        file /= "results.json"
-    study = read_study(file)
+        file /= RESULTS_FILE
+    with locked(file.parent):
+        study = read_study(file)
+        predictions = file.with_name(PREDICTIONS_FILE)
+        # results.json may have been sent on alone.
+        if (types := study.about.get("prediction_types")) and predictions.is_file():
+            _check_predictions(existing_file(predictions), study)
+            study = replace(study, predictions=_read_predictions(predictions, types))
     study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
-    if types := study.about.get("prediction_types"):
-        study = replace(study, predictions=read_predictions(file.parent, types))
+    for data_file in study.about.get("files", ()):
+        if "found_at" not in data_file:  # Format version 1 held the path itself.
+            data_file["found_at"] = recall_location(data_file["location"]) or data_file["path"]
     return study
 
 
-def read_predictions(folder: Path, types: dict[str, str]) -> pd.DataFrame:
+def _check_predictions(file: Path, study: Study) -> None:
+    """In format version 1, only the ledger had its hash."""
+    sha256 = study.about.get("predictions_sha256") or (read_ledger(file.parent) or {}).get(PREDICTIONS_FILE)
+    if sha256 is None:
+        study.warnings.append(f"{PREDICTIONS_FILE} cannot be checked without the folder's {LEDGER_FILE}.")
+    elif fingerprint(file) != sha256:
+        raise InputError(
+            f"{file}: this is not as it was written. It was cut short or edited, or is another study's. "
+            "Restore it, or move it away to read the rest."
+        )
+
+
+def _read_predictions(file: Path, types: dict[str, str]) -> pd.DataFrame:
     """With the types that its columns had, since CSV cannot tell the label "1" from the label 1."""
-    file = folder / PREDICTIONS_FILE
-    if not file.is_file():  # results.json may have been sent on alone.
-        return pd.DataFrame(columns=list(PREDICTION_FIELDS))
     try:
         frame = pd.read_csv(file, dtype=types, keep_default_na=False, na_values="")
     except ValueError as error:

@@ -71,11 +71,12 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    (tmp_path / "a.model").write_text("earlier")
+    earlier = (FIXTURES / "version1.model").read_text()
+    (tmp_path / "a.model").write_text(earlier)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(mm.InputError, match="No space left"):
         mm.solve(mm.soft_margin(X, y)).save(tmp_path / "a.model")
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.model", "earlier")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.model", earlier)]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What a study's results say of the study itself: every setting, the data's hashes, and the machine."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...data import Dataset
 from ...data.perturbation import Perturbation
 from ...numerics.arrays import stored
 from ...plumbing.files import fingerprint
+from ...plumbing.locations import location_key
 from ..file.entries import Entry
 from ..file.plan import Plan
 from ..file.schema import GRID_KEYS, ModelEntry
@@ -35,10 +37,7 @@ def about(plan: Plan, inner: dict[str, Folds]) -> dict[str, Any]:
     return {
         "title": plan.title,
         "data": [_described_data(variant, name in pooled) for name, variant in plan.variants.items()],
-        "files": [
-            {"path": written, "found_at": str(found.resolve()), "sha256": fingerprint(found)}
-            for written, found in plan.inputs.data_files.items()
-        ],
+        "files": [_described_file(written, found) for written, found in plan.inputs.data_files.items()],
         "models": list(map(_described_entry, plan.entries)),
         "grids": _grids(plan),
         "select": select,
@@ -50,6 +49,11 @@ def about(plan: Plan, inner: dict[str, Folds]) -> dict[str, Any]:
         "versions": versions(),
         "hardware": hardware(),
     }
+
+
+def _described_file(written: str, found: Path) -> dict[str, str]:
+    sha256 = fingerprint(found)
+    return {"path": written, "sha256": sha256, "location": location_key(found, sha256)}
 
 
 def _described_data(variant: Variant, select_pools: bool) -> dict[str, Any]:
