@@ -9,28 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, canonical
 from ..numerics.arrays import Array, Matrix, dense, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
 from ..problem.labels import places_of
 from ..problem.training import columns_at
+from .duplicates import duplicate_groups
 from .formats.files import read_rows, source_rows
 from .formats.in_memory import rows_in_memory
 from .formats.text import COMPRESSIONS
 from .imputation import filled, fit_fill
 from .layout import Layout, described_classes
 from .new_rows import read_new_rows
-from .options import IMPUTATIONS, DataOptions, data_options
+from .options import IMPUTATIONS, DataOptions, Grouping, data_options
 from .perturbation import Perturbation
 from .preparation import Origin, Preparation
 from .provenance import marked, origin_of, unmarked
 from .scaling import fit_scaling
 from .tables import classes
 from .tables.features import complete_rows
+from .tables.identifiers import Identifier, in_test_file
 from .tables.interpretation import interpret_arrays, interpret_sparse, interpret_table
 from .tables.passed import read_columns, read_test_columns, rows_with_gaps
-from .tables.per_row import KEYS, per_row
+from .tables.per_row import KEYS, column_words, grouping_of, per_row
 from .tables.rows import ArrayRows, FileRows, SparseRows, Table
 
 _INTERPRETERS: dict[type, Any] = {
@@ -103,6 +105,10 @@ class Dataset:
     _preparation: Preparation | None = field(default=None, kw_only=True)  # what `load` did to the rows
     _test_weights: Array | None = field(default=None, kw_only=True)
     _test_groups: Array | None = field(default=None, kw_only=True)
+    _grouping: Grouping | None = field(default=None, kw_only=True)  # what `groups` said, if it was a word
+    _column_words: frozenset[Grouping] = field(default=frozenset(), kw_only=True)  # those that it cannot say
+    _allowed: frozenset[str] = field(default=frozenset(), kw_only=True)  # the leaks that the user means
+    _identifiers: tuple[Identifier, ...] = field(default=(), kw_only=True)  # with the rows as they stood
     # Where each row stood before any were held out. None while all are in their places.
     _numbers: Array | None = field(default=None, kw_only=True)
     _test_numbers: Array | None = field(default=None, kw_only=True)
@@ -242,7 +248,10 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     seed : int, default 0
         Seeds the choice of held-out rows, the sample and the noise.
     groups, weights : str, int or array_like
-        A column, or its values: the rows that must stay together, and the rows' weights.
+        A column, or its values: the rows that must stay together, and the rows' weights. `groups` may also be
+        "duplicates", which keeps equal rows together, or "none", which says that the rows are independent.
+    allow : list of {"subjects", "overlap", "copies", "counter"}
+        What looks like a leak into the held-out rows, and would stop a study, but is meant.
     columns : mapping
         With {"z": "sex"}, the column sex is no feature, and goes to the argument z of your formulation.
     train_size : int or float
@@ -308,7 +317,7 @@ def read_whole(options: DataOptions) -> Dataset:
     if isinstance(options.X, Dataset):
         return _as_given(options.X, options)
     rows = source_rows(options) if options.X is None else rows_in_memory(options)
-    X, labels, layout, where, notes, per_row, taken = _INTERPRETERS[type(rows)](rows, options)
+    X, labels, layout, where, notes, per_row, taken, ids = _INTERPRETERS[type(rows)](rows, options)
     sides = classes.sides_of(labels, layout)
     imputation = _imputation(options)
     columns = read_columns(rows, options)
@@ -333,8 +342,26 @@ def read_whole(options: DataOptions) -> Dataset:
     besides["_preparation"] = origin_of(options.X).preparation
     besides["columns"] = {key: column.at(numbers[kept]) for key, column in columns.items()}
     notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
+    besides["_identifiers"] = tuple(column.at(kept) for column in ids)
+    besides["_column_words"] = column_words(rows)
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
-    return _with_test_file(data, options)
+    return _with_test_file(_with_statements(data, rows, options), options)
+
+
+def _with_statements(data: Dataset, rows: FileRows, options: DataOptions) -> Dataset:
+    """With what the user has said of how the rows depend on each other."""
+    data = replace(data, _allowed=data._allowed | set(options.allow))
+    if options.groups is None:
+        return data
+    grouping = grouping_of(rows, options)
+    if grouping is Grouping.NONE:
+        return replace(data, groups=None, _test_groups=None, _grouping=grouping)
+    if grouping is Grouping.DUPLICATES:
+        return replace(data, groups=duplicate_groups(data.X), _grouping=grouping)
+    if isinstance(options.groups, str) and canonical(options.groups) in column_words(rows):
+        note = f"`groups: {options.groups}` means the column of that name"
+        data = replace(data, notes=(*data.notes, note))
+    return replace(data, _grouping=None)
 
 
 def _imputation(options: DataOptions) -> str | None:
@@ -342,7 +369,7 @@ def _imputation(options: DataOptions) -> str | None:
 
 
 def _as_given(data: Dataset, options: DataOptions) -> Dataset:
-    allowed = {"X", "name", "scale"}
+    allowed = {"X", "name", "scale", "allow"}
     if data._origin is None:
         allowed |= {"test", "columns", *KEYS, *vars(Perturbation())}
     if strays := sorted(options.model_fields_set - allowed):
@@ -359,7 +386,8 @@ def _as_given(data: Dataset, options: DataOptions) -> Dataset:
     besides: Any = per_row(rows, options)
     besides["columns"] = data.columns | {key: column.values for key, column in columns.items()}
     besides["columns_test"] = {key: values for key, values in data.columns_test.items() if key not in columns}
-    return _with_test_file(replace(data, name=options.name or data.name, **besides), options)
+    data = replace(data, name=options.name or data.name, **besides)
+    return _with_test_file(_with_statements(data, rows, options), options)
 
 
 def with_share_held_out(data: Dataset, options: DataOptions) -> Dataset:
@@ -390,6 +418,7 @@ def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> 
     y = classes.as_labels(rows.sides[kept], layout)
     besides: Any = {key: values[numbers[kept]] for key, values in per_row(source, options).items()}
     data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column, **besides)
+    data = _with_statements(data, source, options)
     return _split(data, options) if isinstance(options.test, float) else data
 
 
@@ -412,7 +441,13 @@ def _with_test_file(data: Dataset, options: DataOptions) -> Dataset:
     columns = {
         key: column.at(numbers) for key, column in read_test_columns(rows, data._layout, options).items()
     }
-    groups = _groups_in_test_file(rows, options)
+    groups = None if data._grouping else _groups_in_test_file(rows, options)
+    groups = None if groups is None else groups[numbers]
+    if data._grouping is Grouping.DUPLICATES:
+        groups = duplicate_groups(X_test)
+    ids = data._identifiers
+    if isinstance(rows, Table):
+        ids = tuple(in_test_file(column, rows, data._layout.columns, numbers) for column in ids)
     notes = list(test.notes)
     if data.groups is not None and groups is None:
         notes.append("the test file gives no groups, so its rows count as independent")
@@ -423,7 +458,8 @@ def _with_test_file(data: Dataset, options: DataOptions) -> Dataset:
         y_test=y_test,
         notes=(*data.notes, *notes),
         columns_test=columns,
-        _test_groups=None if groups is None else groups[numbers],
+        _test_groups=groups,
+        _identifiers=ids,
     )
     return _noting_a_lone_class(with_test)
 
@@ -432,7 +468,7 @@ def _groups_in_test_file(rows: FileRows, options: DataOptions) -> Array | None:
     if not np.isscalar(options.groups):
         return None
     try:
-        return per_row(rows, options.model_copy(update={"weights": None}))["groups"]
+        return per_row(rows, options.model_copy(update={"weights": None})).get("groups")
     except InputError:  # A test file need not have the column.
         return None
 

@@ -1,6 +1,7 @@
 """The options under `data:`. `load` and the command line take the same ones."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -26,6 +27,29 @@ from .layout import Layout
 BUILTINS = ("iris", "wine", "breast_cancer", "digits")
 IMPUTATIONS = ("median", "mean")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+class Grouping(StrEnum):
+    """What `groups` may say in place of a column."""
+
+    DUPLICATES = "duplicates"
+    NONE = "none"
+
+
+class Leak(StrEnum):
+    SUBJECTS = "subjects"
+    OVERLAP = "overlap"
+    COPIES = "copies"
+    COUNTER = "counter"
+
+
+class LeakError(InputError):
+    """It has the value of `groups`, or the column for `ignore`, where one of them is the remedy."""
+
+    def __init__(self, message: str, groups: str | None = None, ignore: str | None = None) -> None:
+        super().__init__(message)
+        self.groups = groups
+        self.ignore = ignore
 
 
 def _scalar(value: Any) -> Any:
@@ -110,7 +134,13 @@ class DataOptions(Section):
     ignore: Scalars = Field(default_factory=list)
     """Columns to leave out, by name or number."""
     groups: PerRow | None = None
-    """A column, such as the patient, whose rows stay together in a fold."""
+    """A column, such as the patient, whose rows stay together in a fold.
+
+    duplicates keeps equal rows together, and none says that the rows are independent."""
+    allow: Annotated[
+        list[Annotated[str, *one_of("leak", [leak.value for leak in Leak])]], BeforeValidator(listed), OrOne()
+    ] = Field(default_factory=list)
+    """What looks like a leak into the held-out rows, but is meant."""
     weights: PerRow | None = None
     """A column of the rows' weights."""
     columns: dict[str, Passed] = Field(default_factory=dict)

@@ -163,40 +163,6 @@ def test_dates_that_become_features_draw_a_warning(form):
     assert "`ignore: [picked]`" in note
 
 
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("patient", np.repeat(["Ann", "Bob", "Cy", "Di", "Ed"], 30)),
-        ("PatientID", np.repeat(np.arange(700, 730), 3)),
-        ("chart", np.repeat([f"P-{k:03}" for k in range(30)], 4)),
-        ("chart", np.repeat([f"{k * 2654435761:012x}" for k in range(1, 31)], 4)),
-    ],
-)
-def test_an_id_that_repeats_is_told_to_be_the_groups(name, values):
-    (note,) = notes_on(name, values)
-    assert f"`groups: {name}`" in note
-
-
-def test_so_is_a_column_whose_every_value_has_one_label():
-    frame = pd.DataFrame({"who": np.repeat(list("abcdefghijkl"), 3), "state": np.repeat(y, 3)})
-    assert "`groups: who`" in mm.load(X=frame, categorical="onehot").notes[0]
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("country", np.repeat([f"{first}{second}land" for first in "ABCDEFGH" for second in "aeiou"], 3)),
-        ("purpose", np.repeat([f"A4{k}" for k in range(11)], 90)),
-        ("size", np.repeat([f"{k}-{k + 4}" for k in range(0, 55, 5)], 10)),
-        ("month", np.repeat(["jan", "feb", "mar", "apr", "may"], 10)),
-        ("patient_type", np.repeat(["in", "out", "day", "home"], 10)),
-        ("patients", np.arange(60) % 12),
-    ],
-)
-def test_ordinary_categories_draw_no_warning(name, values):
-    assert notes_on(name, values) == ()
-
-
 def test_a_lazy_array_meets_the_dense_limit_before_it_is_computed():
     array = pytest.importorskip("dask.array")
     huge = array.zeros((10**7, 10**4), chunks=(10**6, 10**4))

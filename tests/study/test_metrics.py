@@ -164,7 +164,7 @@ def test_the_bootstrap_draws_whole_groups():
         (record,) = mm.run({"data": copies | groups}).holdout
         return record.high - record.low
 
-    assert width(groups=np.arange(90).repeat(9)) > 2 * width()
+    assert width(groups=np.arange(90).repeat(9)) > 2 * width(groups="none")
 
 
 def test_the_baseline_is_the_commonest_class():

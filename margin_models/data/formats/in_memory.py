@@ -29,4 +29,4 @@ def rows_in_memory(options: DataOptions) -> Table | ArrayRows:
     if not isinstance(X, pd.DataFrame):
         return ArrayRows(source, np.arange(1, len(y) + 1), X, y.ravel(), unit="row")
     labels = pd.Series(y.ravel(), name=getattr(options.y, "name", None) or "y")
-    return Table.of_frame(source, pd.concat([X.reset_index(drop=True), labels], axis=1))
+    return Table.of_frame(source, pd.concat([X.reset_index(drop=True), labels], axis=1).set_axis(X.index))

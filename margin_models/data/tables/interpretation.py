@@ -11,7 +11,7 @@ import pandas as pd
 from ...errors import InputError, canonical
 from ...numerics.arrays import Array, Matrix, stored
 from ..layout import Feature, Layout
-from ..options import DataOptions
+from ..options import DataOptions, LeakError
 from . import cells, classes, passed
 from .features import (
     complete_rows,
@@ -23,7 +23,8 @@ from .features import (
     refuse_missing_labels,
     sparse_matrix,
 )
-from .per_row import columns_of, per_row
+from .identifiers import Identifier, Sign, identifiers
+from .per_row import column_for, columns_of, per_row
 from .rows import ArrayRows, SparseRows, Table
 from .suspects import suspicion
 
@@ -36,6 +37,7 @@ class Interpretation(NamedTuple):
     notes: list[str]
     per_row: dict[str, Array]
     taken: Array  # which of the file's rows X has
+    identifiers: tuple[Identifier, ...] = ()
 
 
 def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], int]:
@@ -97,6 +99,11 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     groups_and_weights = {key: values[wanted] for key, values in per_row(table, options).items()}
     table = table.take(wanted)
     labels = labels[wanted]
+    listed = options.categorical if isinstance(options.categorical, list) else []
+    encoded = {column for wanted in listed for column in table.find(wanted, "categorical")}
+    ids = identifiers(table, label, set(columns) - encoded, column_for("groups", table, options))
+    if options.categorical == "error" and options.groups is None:
+        _refuse_subjects_as_text(table, columns, ids)
     features = describe_features(table, columns, options)
     X, notes = dense_matrix(table, columns, features, refuse_gaps=options.missing == "error")
     layout = layout.model_copy(
@@ -109,15 +116,27 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
             "passed": passed.described(table, options),
         }
     )
-    notes = notes + _suspicions(table, columns, features, labels) + _near_twins(table, columns, features)
-    return Interpretation(X, labels, layout, where, notes, groups_and_weights, wanted)
+    notes = notes + _suspicions(table, columns, features) + _near_twins(table, columns, features)
+    return Interpretation(X, labels, layout, where, notes, groups_and_weights, wanted, ids)
 
 
-def _suspicions(table: Table, columns: list[int], features: tuple[Feature, ...], labels: Array) -> list[str]:
+def _refuse_subjects_as_text(table: Table, columns: list[int], ids: tuple[Identifier, ...]) -> None:
+    """The usual advice on text, to encode it or leave it out, would lead to a leak."""
+    for column in sorted(ids, key=lambda column: column.sign):
+        is_feature = column.place is not None and table.columns[column.place] in columns
+        if is_feature and column.is_text and column.sign is not Sign.NONE and column.repeats:
+            message = (
+                f"this column holds text, and looks like a subject's id. Set `groups: {column.option}` to "
+                "keep each one's rows together, or `categorical: onehot` if it is a category."
+            )
+            raise LeakError(str(table.error(message, None, column.description)), groups=column.option)
+
+
+def _suspicions(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
     return [
         note
         for column, feature in zip(columns, features, strict=True)
-        if (note := suspicion(table, column, feature, labels, is_first=column == columns[0]))
+        if (note := suspicion(table, column, feature, is_first=column == columns[0]))
     ]
 
 

@@ -58,13 +58,24 @@ class Table(FileRows):
     looks_transposed: bool = field(default=False, kw_only=True)
     # What the file itself says of a column: "label", "weights" or "ignore".
     roles: dict[int, str] = field(default_factory=dict, kw_only=True)
+    index: pd.DataFrame | None = field(default=None, kw_only=True)  # a data frame's, with a column a level
     units: dict[int, str] = field(default_factory=dict, kw_only=True)  # that a workbook's cell formats show
 
     @classmethod
     def of_frame(cls, source: str, frame: pd.DataFrame, named: bool = True) -> "Table":
         names = dict(enumerate(map(str, frame.columns))) if named else None
         cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
-        return cls(source, np.arange(1, len(frame) + 1), cells, names, unit="row")
+        index = None
+        if not isinstance(frame.index, pd.RangeIndex):
+            levels = ["index" if name is None else name for name in frame.index.names]
+            index = frame.index.set_names(range(len(levels))).to_frame(index=False).set_axis(levels, axis=1)
+        return cls(source, np.arange(1, len(frame) + 1), cells, names, unit="row", index=index)
+
+    @property
+    def index_table(self) -> "Table | None":
+        return (
+            None if self.index is None else replace(Table.of_frame(self.source, self.index), lines=self.lines)
+        )
 
     @property
     def decimal(self) -> str:
@@ -90,7 +101,16 @@ class Table(FileRows):
         return unique
 
     def take(self, rows: Array) -> Self:
-        return self if rows.all() else replace(self, lines=self.lines[rows], cells=self.cells[rows])
+        if rows.all():
+            return self
+        index = None if self.index is None else self.index[rows].reset_index(drop=True)
+        return replace(self, lines=self.lines[rows], cells=self.cells[rows], index=index)
+
+    def named(self, name: object) -> list[int]:
+        """The columns with exactly this name, or else with another spelling of it."""
+        names = self.names or {}
+        exact = [column for column, own in names.items() if own == str(name)]
+        return exact or [column for column, own in names.items() if label_key(own) == label_key(name)]
 
     def with_role(self, role: str) -> list[int]:
         return [column for column in self.columns if self.roles.get(column) == role]
@@ -116,12 +136,8 @@ class Table(FileRows):
         is_column_number = (
             isinstance(wanted, int) and not isinstance(wanted, bool) and wanted - 1 in self.columns
         )
-        if not is_column_number:
-            matches = [column for column, name in names.items() if name == str(wanted)]
-            if not matches:
-                matches = [column for column, name in names.items() if label_key(name) == label_key(wanted)]
-            if matches:
-                return matches
+        if not is_column_number and (matches := self.named(wanted)):
+            return matches
         among = among or self.columns
         ends = {"first": among[0], "last": among[-1]}
         if canonical(wanted) in ends:

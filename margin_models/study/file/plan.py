@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from ...data import Dataset
+from ...data.leaks import require_no_leak
+from ...data.options import LeakError
 from ...errors import InputError
 from ...formulations.parts import count_parts
 from ...formulations.penalty_options import CATEGORICAL
@@ -141,7 +143,7 @@ def make_plan(source: Source, allow_code: bool, runs_code: bool = True) -> Plan:
     steps.sort(key=lambda step: order[step.data.name])
     title = file.title or file.name or (source.file.stem if source.file else "study")
     notes = unused_keys(entries) + _idle_keys(entries, steps, inputs)
-    remarks = _unused_columns(steps, metrics)
+    remarks = _checked_for_leaks(inputs) + _unused_columns(steps, metrics)
     remarks += [(name, note) for name, variant in variants.items() for note in variant.data.notes]
     plan = Plan(title, steps, variants, select, evaluate, test_metrics, notes, remarks, entries, inputs)
 
@@ -253,6 +255,20 @@ def _require_few_solves(source: Source, plan: Plan) -> None:
         if count > limit:
             message = f"the study has {count:,} {what}, past the limit of {limit:,}."
             raise source.error(place, f"{message} Thin a grid, or use fewer folds or repeats.")
+
+
+def _checked_for_leaks(inputs: Inputs) -> list[tuple[str, str]]:
+    """Remarks. The variants of an entry divide the same rows, or a generator's, so one stands for all."""
+    remarks = []
+    for variants in inputs.loaded.values():
+        first = variants[0]
+        try:
+            notes = require_no_leak(first.data, has_folds=bool(inputs.file.select or inputs.file.evaluate))
+        except LeakError as leak:
+            where = " This data's options belong in `load`." if isinstance(first.options.X, Dataset) else ""
+            raise inputs.source.error(("data",), f"in {first.source}, {leak}{where}") from None
+        remarks += [(variant.data.name, note) for variant in variants for note in notes]
+    return remarks
 
 
 def _require_one_setting(source: Source, steps: list[Step]) -> None:

@@ -12,6 +12,8 @@ from scipy import sparse
 from ...data import DataOptions, Dataset
 from ...data.dataset import read_whole, with_share_held_out
 from ...data.perturbation import Perturbation
+from ...data.tables.identifiers import Sign
+from ...errors import canonical
 from ...numerics.arrays import stored
 from ...plumbing.limits import require_dense_fits
 from ..rows import as_pairs, is_a_seed
@@ -70,8 +72,18 @@ def variants_of(entry: DataAxes, taken_names: Collection[str]) -> list[Variant]:
             content = hashlib.sha256(f"{content} {perturbation}".encode()).hexdigest()
         data = replace(clean, name=name)._perturbed(perturbation)
         conditions = [key for key in axes if not is_a_seed(key) and _sets_apart(key, point[key], varying)]
+        options = _with_grouping_of(whole, options)
         variants.append(Variant(data, options, content, source, family, _described(point, conditions)))
     return variants
+
+
+def _with_grouping_of(data: Dataset, options: DataOptions) -> DataOptions:
+    """For the record, which must tell a word from a column of that name, and know what `load` was told."""
+    groups = data._grouping.value if data._grouping else options.groups
+    if isinstance(groups, str) and not data._grouping and canonical(groups) in data._column_words:
+        places = (column.place for column in data._identifiers if column.sign is Sign.GROUPS)
+        groups = next((place + 1 for place in places if place is not None), None)
+    return options.model_copy(update={"groups": groups, "allow": sorted(data._allowed)})
 
 
 def _sets_apart(key: str, value: object, varying: list[str]) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...data.options import Grouping, Leak
 from ...errors import counted
+from ..file.settings import IN_MEMORY
 from ..overview.cases import Finished, source_of
 from ..overview.wording import joined, sentence, written
 from ..rows import grouped
@@ -15,6 +17,12 @@ _MOST_LEVELS = 30
 _SCALINGS = {
     "standard": "features were standardised to mean 0 and variance 1",
     "minmax": "features were scaled to [−1, 1]",
+}
+_ALLOWED = {
+    Leak.SUBJECTS: "rows of one subject were allowed on both sides of a split",
+    Leak.OVERLAP: "the test file was allowed to share rows or subjects with the training file",
+    Leak.COPIES: "copies of a row were allowed on both sides of a split",
+    Leak.COUNTER: "a feature was allowed to count the rows",
 }
 
 
@@ -95,11 +103,25 @@ def _treatments(study: Finished, variants: list[Data]) -> Iterator[str]:
             ", but not in the test scores" if first["test_rows"] and not first["has_test_weights"] else ""
         )
         yield f"each row had a weight, which counted in the fits and the scores{unweighted}"
+    yield from _grouping(first)
     if first["test_rows"]:
         yield _test_rows(variants)
     yield from _perturbations(variants)
     yield from _seeds(variants)
     yield from _preparation(study, first)
+
+
+def _grouping(data: Data) -> Iterator[str]:
+    column = data["options"]["groups"]
+    if column == Grouping.NONE and not data["groups"]:
+        yield "the rows were taken to be independent"
+    elif column == Grouping.DUPLICATES:
+        yield "rows with equal features formed a group"
+    elif data["groups"] and column not in (None, IN_MEMORY):
+        yield f"rows with the same value in the column {column} formed a group"
+    elif data["groups"]:
+        yield "the rows were given in groups"
+    yield from (_ALLOWED[leak] for leak in data["options"].get("allow", ()))
 
 
 def _test_rows(variants: list[Data]) -> str:
