@@ -18,7 +18,8 @@ _FLAGS = {
     "classes": ("A,B", "The labels to keep, as a,b; or groups, as a+b,c."),
     "positive": ("LABEL", "The label that counts as +1."),
     "ignore": ("COLUMNS", "Columns to leave out, as id,date."),
-    "groups": ("COLUMN", "A column whose rows stay together when some are held out."),
+    "groups": ("COLUMN", "A column whose rows stay together when some are held out; duplicates; or none."),
+    "allow": ("LEAKS", "What looks like a leak but is meant: subjects, copies, overlap, counter."),
     "weights": ("COLUMN", "A column of the rows' weights."),
     "columns": ("NAME=COLUMN", "Columns that are arguments of your formulation, and no features: z=sex."),
     "missing": ("drop|median|mean", "Leave out the rows that have a missing cell, or fill it in."),
@@ -46,6 +47,7 @@ OF_TRAINING = (
     "scale",
     "dense",
     "groups",
+    "allow",
     "weights",
     "columns",
 )
@@ -94,6 +96,8 @@ def _value(name: str, texts: list[str]) -> Any:
     items = [item.strip() for text in texts for item in text.strip("[]").split(",")]
     if name == "classes":
         return list(map(_joined_labels, items))
+    if name == "allow":
+        return items
     if name == "columns":
         return dict(map(_argument_and_column, items))
     lists_text_columns = name == "categorical" and texts[-1].lower() not in ("onehot", "one-hot", "error")

@@ -269,7 +269,7 @@ def verify(
     raise typer.Exit(0 if check.verdict == HOLDS else 1)
 
 
-@with_data_flags("test", "seed", "groups", "columns")
+@with_data_flags("test", "seed", "groups", "allow", "columns")
 def theory(
     data: Data,
     json: Json = False,

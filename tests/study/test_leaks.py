@@ -310,3 +310,9 @@ def test_init_writes_the_line_and_its_file_runs(cli, saved, tmp_path, frame, lin
     assert all(f"\n  {line}\n" in file.read_text() for line in lines)
     file.write_text(file.read_text().replace("C: auto", "C: 1"))
     assert mm.run(file).selected
+
+
+def test_the_command_line_has_the_way_on(cli, saved):
+    command = ("solve", saved(counted_rows(range(60))), "--test", "0.3")
+    assert "--allow counter" in " ".join(cli(*command).err.split())
+    assert cli(*command, "--allow", "counter").status == 0
