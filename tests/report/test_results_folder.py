@@ -303,7 +303,6 @@ def test_a_folder_holds_no_absolute_path_and_still_reproduces(tmp_path, cli):
         (folder / "mine.py").write_text(
             "import margin_models as mm\n"
             "def svm(X, y, C): return mm.soft_margin(X, y, C=C)\n"
-            "twin = svm\n"
             "def lost(X, y): open(__file__ + '.absent')\n"
             "def hits(y, predicted): return (y == predicted).mean()\n"
         )
@@ -311,7 +310,7 @@ def test_a_folder_holds_no_absolute_path_and_still_reproduces(tmp_path, cli):
     (home / "p.yaml").write_text(
         (home / "p.yaml").read_text("utf-8").partition("models:")[0]
         + f"# as in {home}/notes.txt\nC: 1\nselect: {{folds: 2, metric: {home}/mine.py:hits}}\nformulation:\n"
-        + f"- {home}/mine.py:svm\n- '{home}//other/mine.py:twin'\n- >-\n  {home}/mine.py:lost\n",
+        + f"- {home}/mine.py:svm\n- '{home}//other/mine.py:svm'\n- >-\n  {home}/mine.py:lost\n",
         "utf-8",
     )
     assert cli("run", home / "p.yaml", "--out", home / "out", "--allow-code").status == 0
@@ -334,6 +333,15 @@ def test_the_way_to_distant_data_does_not_spell_out_the_users_name(tmp_path, mon
     with pytest.raises(mm.InputError, match=r"rows\.csv .* --data"):
         mm.reproduce(tmp_path / "out")
     assert mm.reproduce(tmp_path / "out", data=home)
+
+
+def test_data_that_a_pickle_names_in_full_can_move(write, tmp_path):
+    data = write("rows.csv", ROWS)
+    problem = {"data": {"path": data, "test": 0.25}, "metrics": [lambda y, predicted: 1.0]}
+    mm.run(problem, out=tmp_path / "out")
+    data.rename(tmp_path / "out/rows.csv")
+    assert mm.reproduce(tmp_path / "out", data=tmp_path / "out", allow_code=True)
+    assert mm.reproduce(tmp_path / "out", problem, data=tmp_path / "out")
 
 
 @pytest.mark.parametrize("text", ["sum(w) / 2 / n", "a /b/ c", "https://example.org/usr/a", "data/usr/a.csv"])

@@ -11,6 +11,7 @@ from uuid import uuid4
 from ...data import Dataset
 from ...errors import InputError, suggestion
 from ...plumbing.files import existing_file
+from ...plumbing.locations import masked_path
 from ...problem.labels import find_label
 from ..code import Code
 from .axes import DataAxes
@@ -42,8 +43,9 @@ class Inputs:
             return os.environ[match[1]]
 
         try:
-            if str(written) in self.source.moved:
-                return existing_file(self.source.moved[str(written)])
+            for key in (str(written), masked_path(str(written))):  # A results folder knows the second.
+                if key in self.source.moved:
+                    return existing_file(self.source.moved[key])
             expanded = re.sub(r"\$\{(\w+)\}", value, str(written))
             return existing_file(self.source.folder / Path(expanded).expanduser())
         except InputError as error:

@@ -10,6 +10,7 @@ from ...errors import InputError, canonical, listing, suggestion
 from ...formulations import FACTORIES
 from ...formulations.factories import L1_NEEDS_LINEAR, NEEDS_LINEAR, losses_of
 from ...formulations.formula import Formula, FormulaError
+from ...plumbing.locations import masked_path
 from ...problem.kernels import Kernel, Linear, Precomputed
 from ...results.pipeline import SOLVER
 from ..code import Code
@@ -275,7 +276,7 @@ class ModelReader:
             return f"formula {namesakes.index(written) + 1}"
         if isinstance(written, Code):
             return f"{written.function} ({namesakes.index(written) + 1})"
-        return written
+        return masked_path(written)
 
     def reference(self, paths: list[tuple[Entry, list[Task]]]) -> tuple[Entry, Reference] | None:
         """The model that `compare_to` names, with the entry that it comes from."""
