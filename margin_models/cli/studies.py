@@ -72,6 +72,8 @@ def run(
         if len(selected) > 1:
             models = f", and {len(selected):,} selected models as {out / 'selected-*.model'}"
         say(f"Wrote {out / 'report.html'}{models}")
+        if sources := study.about["copies"]["sources"]:
+            say(f"The folder has copies of your code: {', '.join(sources)}")
     if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
         raise typer.Exit(1)
 

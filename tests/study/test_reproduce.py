@@ -286,3 +286,9 @@ def test_a_small_constant_is_pickled_and_what_an_estimator_has_learnt_is_not(tmp
     mm.run(problem | {"metrics": [by_closure(np.eye(2))]}, out=tmp_path)
     assert fitted[1]._fit_X[0].tobytes() not in (tmp_path / "reproduce/problem.pickle").read_bytes()
     assert mm.reproduce(tmp_path, allow_code=True)
+
+
+def test_the_command_names_the_source_files_that_it_copies(project, cli):
+    home = project(PLAIN + "metrics: code/mine.py:hits\n")
+    said = cli("run", home / "p.yaml", "--out", home / "out", "--allow-code").err
+    assert ("reproduce/mine.py" in said, "reproduce/constants.py" in said) == (True, True)
