@@ -60,11 +60,6 @@ class Format:
     @contextmanager
     def read(self, path: PathLike) -> Iterator[dict[str, Any]]:
         """The content. If the caller cannot make sense of it, that is reported as damage too."""
-        with self.read_with_version(path) as (_, content):
-            yield content
-
-    @contextmanager
-    def read_with_version(self, path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:
         file = existing_file(path)
         try:
             content = json.loads(file.read_bytes())
@@ -74,7 +69,7 @@ class Format:
             self.require_readable(file, version)
             if content.pop("sha256") != digest(content):
                 raise ValueError("wrong checksum")
-            yield version, content
+            yield content
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
