@@ -7,9 +7,10 @@ from ..overview.cases import Finished, cases_of, model_of
 from ..overview.choices import threshold_aim
 from ..overview.verdicts import method_of
 from ..overview.wording import joined
+from ..rows import Row
 from ..scoring.comparison import LEVEL
 from ..scoring.folds import LOO
-from ..scoring.metrics import RESAMPLES, title_of
+from ..scoring.metrics import RESAMPLES, is_built_in, title_of
 
 _MOST_METRICS = 30
 
@@ -21,6 +22,7 @@ def on_the_scoring(study: Finished) -> Iterator[str]:
         yield from _evaluation(study)
         yield from _tests(study)
     yield from _test_scores(study)
+    yield from _own_metrics(study)
     has_scores = any(record.score is not None for record in study.baselines)
     if has_scores and (study.holdout or any(row.selected for row in study.rows) or study.tests):
         yield "The baseline always predicted the commonest class of the training rows."
@@ -28,6 +30,16 @@ def on_the_scoring(study: Finished) -> Iterator[str]:
 
 def _metrics(names: Iterable[str]) -> str:
     return joined(map(title_of, names), most=_MOST_METRICS)
+
+
+def _own_metrics(study: Finished) -> Iterator[str]:
+    """A name such as cost does not tell which way is better."""
+    select = study.about["select"] or {}
+    names = [record.metric for record in (*study.comparison, *study.holdout)]
+    names += [select.get("metric"), (select.get("threshold") or {}).get("metric")]
+    for name in dict.fromkeys(names):
+        if name and not is_built_in(name):
+            yield f"The metric {title_of(name)} was a custom function, signed so that greater is better."
 
 
 def _folds(study: Finished, loop: dict[str, Any]) -> str:
@@ -61,8 +73,13 @@ def _selection(study: Finished) -> Iterator[str]:
     if aim := threshold_aim(study):
         yield f"The decision threshold was chosen {aim}, from the out-of-fold scores."
     ours = (row for row in study.rows if row.best and not row.estimator)
-    if any(row.loss != "logistic" or row.multiclass == "ovo" for row in ours):
+    if not all(_has_log_odds(study, row) for row in ours):
         yield "A model without probabilities got them by Platt's scaling of its out-of-fold scores."
+
+
+def _has_log_odds(study: Finished, row: Row) -> bool:
+    is_declared = study.about.get("grids", {}).get(model_of(row), {}).get("probabilities")
+    return row.multiclass != "ovo" and bool(row.loss == "logistic" or (is_declared and row.loss is None))
 
 
 def _evaluation(study: Finished) -> Iterator[str]:

@@ -127,7 +127,7 @@ def threshold_aim(study: Finished) -> str:
         return ""
     metric = rule["metric"].replace("_", " ")
     if rule["target"] is None:
-        return f"to maximise {metric}"
+        return f"for the best {metric}"
     return f"for a {metric} of at least {rule['target']:g}"
 
 

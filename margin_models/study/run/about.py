@@ -108,6 +108,7 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
             "kernels": list(dict.fromkeys(kernels)),
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,
+            "probabilities": any(model.probabilities for model in models),
         }
     return grids
 
