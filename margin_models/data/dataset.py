@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, canonical
-from ..numerics.arrays import Array, Matrix, dense, widened
+from ..numerics.arrays import Array, Matrix, dense, stored, widened
 from ..plumbing.files import PathLike
 from ..plumbing.limits import require_dense_fits
 from ..problem.labels import places_of
@@ -101,6 +101,8 @@ class Dataset:
     _layout: Layout = field(kw_only=True)
     _label_column: str = field(kw_only=True)
     _imputation: str | None = field(default=None, kw_only=True)  # how the NaN in X are yet to be filled
+    _imputed: str | None = field(default=None, kw_only=True)  # how `load` filled them, if there were any
+    _dropped: int = field(default=0, kw_only=True)  # rows that had a missing cell
     _scaled: bool = field(default=False, kw_only=True)  # by `load`
     _preparation: Preparation | None = field(default=None, kw_only=True)  # what `load` did to the rows
     _test_weights: Array | None = field(default=None, kw_only=True)
@@ -132,6 +134,10 @@ class Dataset:
     @property
     def _labels(self) -> list[Any]:
         return [side.label for side in self._layout.sides]
+
+    @property
+    def _has_gaps(self) -> bool:
+        return any(np.isnan(stored(X)).any() for X in (self.X, self.X_test) if X is not None)
 
     def _places(self, y: Array) -> Array:
         """Of each label among the classes. Of two, 1 is the positive."""
@@ -286,7 +292,8 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     fill = scaling = None
     if data._imputation:
         fill = fit_fill(data._imputation, data.X, data._layout)
-        data = data._with_features(lambda X: filled(X, fill), _imputation=None)
+        imputed = data._imputation if data._has_gaps else None
+        data = data._with_features(lambda X: filled(X, fill), _imputation=None, _imputed=imputed)
     if settings.scale is not None:
         scaling = fit_scaling(settings.scale, data.X, model_ignores_shifts=False)
         data = data._with_features(scaling.apply, _scaled=True)
@@ -339,6 +346,7 @@ def read_whole(options: DataOptions) -> Dataset:
         X = dense(X)
     name = options.name or default_name(options)
     besides: Any = {key: values[kept] for key, values in per_row.items()} | {"_imputation": imputation}
+    besides["_dropped"] = dropped
     besides["_preparation"] = origin_of(options.X).preparation
     besides["columns"] = {key: column.at(numbers[kept]) for key, column in columns.items()}
     notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
