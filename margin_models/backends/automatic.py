@@ -23,7 +23,7 @@ _FALLBACKS = ("clarabel", "ecos", "piqp", "scs")
 _MOST_FALLBACKS = 2
 # Past this many entries a general solver takes minutes and gigabytes, which nobody expects of a fallback.
 _FALLBACK_ENTRIES = 4e6
-_POLISH_ITERATIONS = 20
+POLISH_ITERATIONS = 20
 _TIGHTENED = Tightened()
 
 
@@ -127,7 +127,7 @@ class Polished(Backend):
             # The polishing steps are neither held to the solver's limit nor counted among its iterations.
             max_iter = budget.max_iter
             iterations = budget.iterations
-            budget.max_iter = iterations + _POLISH_ITERATIONS
+            budget.max_iter = iterations + POLISH_ITERATIONS
             native(regularisation, monitor)
             budget.max_iter = max_iter
             budget.iterations = iterations

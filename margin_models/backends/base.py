@@ -75,6 +75,10 @@ class Backend(ABC):
     def installed(self) -> bool:
         return self.module is None or find_spec(self.module) is not None
 
+    def penalises_intercept(self, options: Mapping[str, Any]) -> bool:
+        """If so, it solves a variant of any problem that has one."""
+        return False
+
     def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
         """Its objection to a kernel matrix that it would hold whole. This can be asked without a model."""
         return None

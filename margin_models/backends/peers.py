@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -163,6 +164,9 @@ class Liblinear(Peer):
             )
         return None if able else "solves only linear soft margins and linear logistic regression."
 
+    def penalises_intercept(self, options: Mapping[str, Any]) -> bool:
+        return bool(options.get("fit_intercept", True))
+
     def algorithm(self, model: BuiltIn, settings: Settings) -> str:
         return "LIBLINEAR, b penalised" if model.data.intercept else "LIBLINEAR"
 
@@ -200,6 +204,9 @@ class Sklearn(Peer):
         if model.linear and model.loss.name == "logistic":
             return None
         return "solves only linear logistic regression."
+
+    def penalises_intercept(self, options: Mapping[str, Any]) -> bool:
+        return options.get("solver") == "liblinear" and bool(options.get("fit_intercept", True))
 
     def _method(self, model: BuiltIn, settings: Settings) -> str:
         if "solver" in settings.options:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
+from ..study.methods.solving import has_penalised_intercept
 from ..study.overview.answer import answer_on_models
 from ..study.overview.fits import failure, reasons, tally
 from ..study.rows import grouped, problem_of
@@ -55,7 +56,7 @@ def _claims(study: Study, labels: Labels) -> list[str]:
             said = f"{labels.solver(row)} said {row.solver_status} on {labels.problem(row)}"
             if row.solver_status == "infeasible" and solvable:
                 false_claims.append((float("inf"), f"{said}, which has a solution"))
-            elif row.solver_status in _CLAIMS_OF_SUCCESS and "penalised" not in (row.algorithm or ""):
+            elif row.solver_status in _CLAIMS_OF_SUCCESS and not has_penalised_intercept(row):
                 miss, side = _proven_miss(outcomes.get(id(row), {}), lower, upper)
                 if miss > row.tol:
                     false_claims.append((miss, f"{said}, at least {error(miss)} (relative) {side}"))

@@ -57,8 +57,13 @@ def _described(name: str, variants: list[Data]) -> str:
         return f"{name} ({first['summary'].removeprefix(f'{name}: ')})"
     sizes = [data["training_rows"] + data["test_rows"] for data in variants]
     facts = [_range(sizes, "row"), _range([data["features"] for data in variants], "feature")]
-    if recipe := first["options"]["generate"]:
+    options = first["options"]
+    if recipe := options["generate"]:
         facts.insert(0, f"synthetic, from the generator {recipe['name']}{_parameters(variants)}")
+    elif options["builtin"]:
+        facts.insert(0, f"scikit-learn's {options['builtin']}")
+    elif options["path"]:
+        facts.insert(0, f"from {options['path']}")
     return f"{name} ({', '.join(facts)}; {_classes(first['classes'], with_sizes=len(set(sizes)) == 1)})"
 
 
@@ -90,25 +95,67 @@ def _treatments(study: Finished, variants: list[Data]) -> Iterator[str]:
         if first["scale"]:
             yield f"{_SCALINGS[first['scale']]}, by statistics of the training rows alone"
         return
-    options = first["options"]
-    if options["missing"] == "drop":
-        yield "any row with a missing cell was dropped, and is not counted"
-    if options["ignore"]:
-        columns = "column" if len(options["ignore"]) == 1 else "columns"
-        yield f"the {columns} {joined(options['ignore'])} took no part"
-    for argument, column in options["columns"].items():
-        yield f"the column {column} was no feature, and was passed as the argument {argument}"
-    if first["has_weights"]:
-        unweighted = (
-            ", but not in the test scores" if first["test_rows"] and not first["has_test_weights"] else ""
-        )
-        yield f"each row had a weight, which counted in the fits and the scores{unweighted}"
+    yield from _reading(first["options"])
+    yield from _rows_kept(first)
+    yield from _columns(first)
     yield from _grouping(first)
     if first["test_rows"]:
         yield _test_rows(variants)
     yield from _perturbations(variants)
-    yield from _seeds(variants)
+    yield from _seeds(study, variants)
     yield from _preparation(study, first)
+
+
+def _reading(options: dict[str, Any]) -> Iterator[str]:
+    if options["sheet"]:
+        yield f"the table was the sheet '{options['sheet']}'"
+    if options["transposed"]:
+        yield "the table was transposed, since it had a column for each sample"
+    if options["header"] is not None:
+        yield f"the table's first row was read as {'names' if options['header'] else 'data'}"
+    if options["decimal"]:
+        yield f"numbers were read with a decimal {'comma' if options['decimal'] == ',' else 'point'}"
+
+
+def _quoted(labels: list[str]) -> str:
+    return _named([f"'{label}'" for label in labels])
+
+
+def _named(names: list[Any]) -> str:
+    return joined(names, most=_MOST_LEVELS)
+
+
+def _the_columns(names: list[Any]) -> str:
+    return f"the {'column' if len(names) == 1 else 'columns'} {_named(names)}"
+
+
+def _rows_kept(data: Data) -> Iterator[str]:
+    if others := data.get("other_labels"):
+        yield f"the rows labelled {_quoted(others)} were left out, and are not counted"
+    for members in data.get("merged_labels", ()):
+        yield f"the labels {_quoted(members)} were merged into one class"
+    if dropped := data.get("dropped_rows"):
+        yield f"any row with a missing cell was dropped ({dropped:,} in all), and is not counted"
+    elif data["options"]["missing"] == "drop":
+        yield "any row with a missing cell was dropped, and is not counted"
+
+
+def _columns(data: Data) -> Iterator[str]:
+    options = data["options"]
+    if options["label"] is not None:
+        yield f"the label was the column {data.get('label_column') or options['label']}"
+    if options["ignore"]:
+        yield f"{_the_columns(options['ignore'])} took no part"
+    passed = {argument: [column] for argument, column in options["columns"].items()} | data.get("passed", {})
+    for argument, columns in passed.items():
+        values = "values for each row" if columns == [IN_MEMORY] else _the_columns(columns)
+        yield f"the argument {argument} took {values}, apart from the features"
+    if data["has_weights"]:
+        source = "" if options["weights"] in (None, IN_MEMORY) else f" from the column {options['weights']}"
+        unweighted = (
+            ", but not in the test scores" if data["test_rows"] and not data["has_test_weights"] else ""
+        )
+        yield f"each row had a weight{source}, which counted in the fits and the scores{unweighted}"
 
 
 def _grouping(data: Data) -> Iterator[str]:
@@ -129,7 +176,8 @@ def _test_rows(variants: list[Data]) -> str:
     share = first["options"]["test"]
     size = _range([data["test_rows"] for data in variants], "row")
     if not isinstance(share, float):
-        return f"a fixed test set held {size} of those"
+        source = f", from {share}," if share else ""
+        return f"a fixed test set{source} held {size} of those"
     if first["groups"]:
         return f"a random {_percent(share)} of the groups ({size}) was held out as a test set"
     return f"a stratified random {_percent(share)} of the rows ({size}) was held out as a test set"
@@ -157,16 +205,22 @@ def _perturbations(variants: list[Data]) -> Iterator[str]:
             )
 
 
-def _seeds(variants: list[Data]) -> Iterator[str]:
+def _seeds(study: Finished, variants: list[Data]) -> Iterator[str]:
     options = [data["options"] for data in variants]
     draws = [entry["generate"]["seed"] for entry in options if entry["generate"]]
     if len(set(draws)) > 1:
         yield f"the data was generated {len(set(draws))} times, with the seeds {_numbered(draws)}"
+    elif draws:
+        yield f"the generator's seed was {draws[0]}"
     seeds = [entry["seed"] for entry in options]
     if len(set(seeds)) > 1:
         yield f"the experiment was run with each of the {len(set(seeds))} seeds {_numbered(seeds)}"
     elif isinstance(options[0]["test"], float) or any(_perturbations(variants)):
         yield f"the data's seed was {variants[0]['perturbation']['seed'] or seeds[0]}"
+    names = {data["name"] for data in variants}
+    if any(row.data in names and (row.estimator or row.steps) for row in study.rows):
+        seed = "the experiment's seed" if len(set(seeds)) > 1 else seeds[0]
+        yield f"any random_state that an estimator or a transformer left open was set to {seed}"
 
 
 def _numbered(seeds: list[int]) -> str:
@@ -176,15 +230,21 @@ def _numbered(seeds: list[int]) -> str:
     return joined(distinct, most=_MOST_LEVELS)
 
 
+def _fill(data: Data, method: str) -> str:
+    return f"the column's {method}{' or commonest level' if data['text_columns'] else ''}"
+
+
 def _preparation(study: Finished, data: Data) -> Iterator[str]:
     if data["text_columns"]:
-        yield "each categorical column was one-hot encoded, with a feature for each level"
+        which = f" ({_named(data['encoded'])})" if "encoded" in data else ""
+        yield f"each categorical column{which} was one-hot encoded, with a feature for each level"
+    if method := data.get("imputed_beforehand"):
+        yield f"missing cells had been filled beforehand with {_fill(data, method)}, outside any folds"
     if data["scaled_beforehand"]:
         yield "the features had been scaled beforehand, outside any folds"
     fitted = []
     if data["imputed"]:
-        for_text = " or commonest level" if data["text_columns"] else ""
-        fitted.append(f"missing cells were filled with the column's {data['imputed']}{for_text}")
+        fitted.append(f"missing cells were filled with {_fill(data, data['imputed'])}")
     if data["scale"]:
         fitted.append(_SCALINGS[data["scale"]])
     if fitted:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...formulations import FACTORIES
 from ...solving.auto_grid import GRID_SIZE
-from ..overview.cases import Finished, is_given_in_C, model_of
+from ..overview.cases import Finished, is_given_in_C, model_of, source_of
 from ..overview.choices import regularisation
 from ..overview.wording import joined, number, written
 from ..rows import Row, as_pairs, grouped
@@ -46,6 +46,16 @@ def on_the_models(study: Finished) -> Iterator[str]:
         described = f"The model {name} was {_kinds(rows, by_C, grid)}"
         yield f"{described}, with {joined(details, most=len(details))}." if details else f"{described}."
         yield from _particulars(rows, grid)
+        yield from _own_data(study, rows)
+    if study.about.get("compare_to"):
+        yield f"Angles and distances between classifiers were measured from {study.about['compare_to']}."
+
+
+def _own_data(study: Finished, rows: list[Row]) -> Iterator[str]:
+    sources = {data["name"]: source_of(data) for data in study.about["data"]}
+    own = [sources[row.data] for row in rows]
+    if set(own) != set(sources.values()):
+        yield f"It was fitted only to {joined(own, most=len(own))}."
 
 
 def _kinds(rows: list[Row], by_C: bool, grid: dict[str, Any]) -> str:
@@ -126,10 +136,14 @@ def _particulars(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
         return next((row[field] for row in rows if row[field]), None)
 
     if steps := given("steps"):
-        named = joined((_component(step, "transformer", grid) for step in steps.split(", ")), "and then")
+        named = joined(
+            (_component(step, "transformer", grid) for step in steps.split(", ")), "and then", len(steps)
+        )
         yield f"Its features came from {named}, fitted on the training rows alone."
     if any(row.intercept is False for row in rows):
         yield "It had no intercept."
+    if grid.get("probabilities"):
+        yield "Its scores were taken to be log odds."
     if factors := given("penalty_factor"):
         yield f"Each feature's penalty was multiplied by a factor, which was 1 but for {as_pairs(factors)}."
     if (groups := given("penalty_groups")) and given("l1_ratio"):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...data import Dataset
+from ...data.layout import Feature, Layout
 from ...data.perturbation import Perturbation
-from ...numerics.arrays import stored
+from ...data.preparation import Preparation
 from ...plumbing.files import fingerprint
 from ...plumbing.locations import location_key
 from ..file.entries import Entry
@@ -71,6 +72,23 @@ def _described_data(variant: Variant, select_pools: bool) -> dict[str, Any]:
         # `load` may have put noise on the rows, of which the study's options know nothing.
         "perturbation": asdict(data._origin[1] if data._origin else Perturbation()),
         **_counts(data._clean),
+        **_selections(data._layout),
+    }
+
+
+def _selections(layout: Layout) -> dict[str, Any]:
+    """Which labels and columns became what. The options do not tell, for data that `load` has read."""
+
+    def name(column: Feature) -> str:
+        return column.name or str(column.place + 1)
+
+    passed = grouped(layout.passed, lambda pair: pair[0])
+    return {
+        "label_column": layout.label_name,
+        "merged_labels": [list(map(str, side.members)) for side in layout.sides if len(side.members) > 1],
+        "other_labels": list(map(str, layout.other_labels)),
+        "encoded": [name(column) for column in layout.features if column.categories],
+        "passed": {argument: [name(column) for _, column in pairs] for argument, pairs in passed.items()},
     }
 
 
@@ -78,16 +96,17 @@ def _counts(data: Dataset) -> dict[str, Any]:
     """Of the rows as they were read and divided, before any sample or noise."""
     labels = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
     sizes = np.bincount(data._places(labels), minlength=len(data._labels)).tolist()
-    parts = [X for X in (data.X, data.X_test) if X is not None]
-    was_imputed = data._imputation and any(np.isnan(stored(X)).any() for X in parts)
+    preparation = data._preparation or Preparation()
     return {
         "training_rows": len(data.y),
         "test_rows": len(labels) - len(data.y),
         "features": data.X.shape[1],
         "classes": [[str(label), size] for label, size in zip(data._labels, sizes, strict=True)],
         "text_columns": len(data._layout.encoded_columns),
-        "imputed": data._imputation if was_imputed else None,
-        "scaled_beforehand": data._scaled,
+        "dropped_rows": data._dropped,
+        "imputed": data._imputation if data._has_gaps else None,
+        "imputed_beforehand": data._imputed,
+        "scaled_beforehand": data._scaled or preparation.scaling is not None,
         "groups": None if data.groups is None else len(np.unique(data.groups)),
         "has_test_groups": data._test_groups is not None,
         "has_weights": data.weights is not None,
@@ -108,6 +127,7 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
             "kernels": list(dict.fromkeys(kernels)),
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,
+            "polish": steps[0].task.settings.polish,
             "probabilities": any(model.probabilities for model in models),
         }
     return grids
