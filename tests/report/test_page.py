@@ -72,6 +72,11 @@ def test_one_table_has_every_model_and_metric_and_what_guessing_scores(study):
     assert list(table.loc["guessing"]) == ["0.500", "0.500", "0.000", "0.000"]
 
 
+def test_the_figures_come_before_the_tables_of_features(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert page.rindex("<figure>") < page.index("<h2>Features</h2>")
+
+
 def test_no_finding_is_repeated(study, folder):
     sentences = [sentence for text in prose(folder) for sentence in text.split(". ") if len(sentence) > 60]
     repeated = {sentence for sentence in sentences if sentences.count(sentence) > 1}
