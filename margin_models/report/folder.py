@@ -17,6 +17,7 @@ from ..plumbing.swap import locked
 from ..results.pipeline import can_be_saved
 from ..results.result import MODEL, Result, encode
 from ..study.file.plan import Plan
+from ..study.overview.statements import statements
 from ..study.overview.table import score_grid
 from ..study.overview.verdicts import significance_grid
 from ..study.rows import fields_of
@@ -24,9 +25,10 @@ from ..study.scoring.comparison import COMPARISON_FIELDS
 from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, RESULTS_FILE, Study, encoded_study, read_study
 from .columns import metric_title
 from .labels import labels_of
+from .latex import as_latex
 from .masking import masked_sources, masked_study
 from .page import Picture, page
-from .tables import as_csv, as_latex, frame_as_csv, frame_as_latex, grids_as_latex
+from .tables import as_csv, fits_grid, frame_as_csv, frame_grid
 
 _KINDS = ("svg", "pdf")
 _ALWAYS_WRITTEN = (RESULTS_FILE, "results.csv", "table.tex", "methods.txt", "report.html")
@@ -124,20 +126,20 @@ def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, byte
 def _tables(study: Study) -> dict[str, str]:
     texts = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
-        "table.tex": as_latex(study.rows, metric_title(study)),
+        "table.tex": as_latex([fits_grid(study.rows, metric_title(study))], statements(study.rows)),
         "methods.txt": f"{study.methods}\n",
     }
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
     if grids := list(filter(None, [score_grid(study), significance_grid(study)])):
-        texts["comparison.tex"] = grids_as_latex(grids)
+        texts["comparison.tex"] = as_latex(grids)
     if study.holdout:
         texts["holdout.csv"] = as_csv(study.holdout, HOLDOUT_FIELDS)
     if len(study.predictions):
         texts[PREDICTIONS_FILE] = frame_as_csv(study.predictions)
     for name, table in study.tables.items():
         texts[f"tables/{name}.csv"] = frame_as_csv(table)
-        texts[f"tables/{name}.tex"] = frame_as_latex(table)
+        texts[f"tables/{name}.tex"] = as_latex([frame_grid(table)])
     return texts
 
 

@@ -95,7 +95,7 @@ def _show_grid(grid: Grid | None, console: Console) -> None:
 def _as_table(grid: Grid) -> Table:
     columns = [TableColumn(Text(printable(grid.corner)), overflow="fold")]
     named = set()
-    for text, above in grid.headings:
+    for text, above, _ in grid.headings:
         lines = ["" if above in named else above, text] if above else [text]
         named.add(above)
         heading = Text("\n".join(map(printable, lines)))

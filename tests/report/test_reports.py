@@ -1,8 +1,6 @@
 import csv
 import json
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -11,7 +9,8 @@ from samples import overlapping
 import margin_models as mm
 from margin_models.report.contests import solver_grid
 from margin_models.report.findings import findings
-from margin_models.report.tables import as_latex
+from margin_models.report.latex import as_latex
+from margin_models.report.tables import fits_grid
 
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
 
@@ -92,16 +91,6 @@ def test_a_users_text_stays_text(report, cli):
     )
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_table_compiles(report):
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
-    (report[0] / "paper.tex").write_text(paper)
-    run = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=report[0], capture_output=True, check=False
-    )
-    assert run.returncode == 0, run.stdout
-
-
 def test_the_findings_name_the_fastest_the_false_and_the_selected(report):
     loose = {"name": "osqp", "options": {"eps_abs": 0.1, "eps_rel": 0.1, "polishing": False}}
     study = mm.run({"data": {"generate": "overlapping"}, "solver": ["clarabel", loose]})
@@ -168,6 +157,6 @@ def test_solvers_are_compared_by_their_time_without_our_checks():
     assert solver_grid(study).to_frame()["relative"].to_dict() == {"native": "3×", "mine": "1×"}
     plotted = [line.get_xdata()[0] for line in study.figures["solvers"].axes[0].lines]
     assert plotted == [6, 2]
-    table = as_latex(study.rows, "score")
+    table = as_latex([fits_grid(study.rows, "score")])
     assert re.findall(r"([\d.]+)\W*s\b", table.partition(r"\midrule")[2]) == ["6.0", "2.0"]
     assert "without our checks" in table

@@ -40,12 +40,17 @@ def _character(character: str) -> str:
         return base
     if is_latin and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
-    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(base, ""))
-    if greek and not marks:
-        letter = greek[2].lower().replace("lamda", "lambda")
-        if command := _GREEK.get(letter if greek[1] == "SMALL" else letter.title()):
-            return f"{{{command}}}"
+    if not marks and (command := greek_command(base)):
+        return f"{{{command}}}"
     return rf"\text{{[U+{ord(character):04X}]}}"  # Plain pdflatex has no other letters.
+
+
+def greek_command(character: str) -> str | None:
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
+    if not greek:
+        return None
+    letter = greek[2].lower().replace("lamda", "lambda")
+    return _GREEK.get(letter if greek[1] == "SMALL" else letter.title())
 
 
 def number(value: float) -> str:

@@ -50,13 +50,17 @@ _MOST_ON_A_LINE = 2
 
 
 def typeset(
-    objective: ast.expr, maximizes: bool, constraints: Sequence[ast.expr], arrays: Collection[str]
+    objective: ast.expr,
+    maximizes: bool,
+    constraints: Sequence[ast.expr],
+    arrays: Collection[str],
+    stacked: bool,
 ) -> str:
     """`arrays` are the formula's own variables that have many entries."""
     setter = _Typesetter({*_ARRAYS, *arrays})
     sense, goal = r"\max" if maximizes else r"\min", setter.term(objective).text
     relations = [setter.relation(constraint) for constraint in constraints]
-    if len(relations) > _MOST_ON_A_LINE:
+    if len(relations) > (0 if stacked else _MOST_ON_A_LINE):
         rows = r" \\ & ".join(f"{{{relation}}}" for relation in relations)
         return rf"\begin{{array}}{{ll}} {sense} & {goal} \\ \text{{subject to}} & {rows} \end{{array}}"
     subject = r" \quad \text{subject to} \quad " if relations else ""

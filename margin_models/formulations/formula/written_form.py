@@ -96,11 +96,11 @@ class Formula:
         for passage in self._passages:
             require_invariant(passage, joint)
 
-    def latex(self) -> str:
-        """As mathematics, without dollars."""
+    def latex(self, stacked: bool = False) -> str:
+        """As mathematics, without dollars. `stacked` gives even a lone constraint a line of its own."""
         arrays = [name for name, size in self._sizes.items() if literal(size.tree) != 1]
         return typeset(
-            self._objective.tree, self.maximizes, [each.tree for each in self._constraints], arrays
+            self._objective.tree, self.maximizes, [each.tree for each in self._constraints], arrays, stacked
         )
 
     @property

@@ -1,5 +1,6 @@
-"""A small table for people, before it is set as text, HTML or LaTeX."""
+"""A table for people, before it is set as text, HTML or LaTeX."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Cell(NamedTuple):
 class Heading(NamedTuple):
     text: str
     above: str = ""  # what it shares with its neighbours, such as their metric
+    numeric: bool = True  # False where its cells are names, which stay text even if they look like numbers
 
 
 class Line(NamedTuple):
@@ -70,21 +72,27 @@ class Grid:
 
     def in_blocks(self, room: int) -> list["Grid"]:
         """Cut between its columns, so that each block fits in this many characters if it can."""
-        room -= self._width_of_names
-        together = grouped(range(len(self.headings)), lambda column: self.headings[column].above or column)
+        widths = {column: self._width(column) for column in range(len(self.headings))}
+        return list(map(self._of_columns, self.blocks_of(widths, room - self._width_of_names)))
+
+    def blocks_of(self, widths: Mapping[int, float], room: float) -> list[list[int]]:
+        """Deal out the columns that have these widths. Those under one heading stay together if they fit."""
         blocks: list[list[int]] = [[]]
-        for columns in together.values():
-            if blocks[-1] and sum(map(self._width, blocks[-1] + columns)) > room:
-                blocks.append([])
-            blocks[-1] += columns
-        return list(map(self._of_columns, blocks))
+        for together in grouped(widths, lambda column: self.headings[column].above or column).values():
+            fits = sum(widths[column] for column in together) <= room
+            for columns in [together] if fits else [[column] for column in together]:
+                if blocks[-1] and sum(widths[column] for column in blocks[-1] + columns) > room:
+                    blocks.append([])
+                blocks[-1] += columns
+        return blocks
 
     def without_empty_columns(self) -> "Grid":
         columns = range(len(self.headings))
         return self._of_columns([at for at in columns if any(line.cells[at].text for line in self.lines)])
 
     def _width(self, column: int) -> int:
-        texts = [*self.headings[column], *(line.cells[column].starred for line in self.lines)]
+        heading = self.headings[column]
+        texts = [heading.text, heading.above, *(line.cells[column].starred for line in self.lines)]
         return _GAP + max(map(len, texts))
 
     def _of_columns(self, columns: list[int]) -> "Grid":
@@ -93,6 +101,6 @@ class Grid:
 
     def to_frame(self) -> pd.DataFrame:
         index = [(line.section, line.name) if line.section else line.name for line in self.lines]
-        columns = [(above, text) if above else text for text, above in self.headings]
+        columns = [(above, text) if above else text for text, above, _ in self.headings]
         texts = [[cell.starred for cell in line.cells] for line in self.lines]
         return pd.DataFrame(texts, index=pd.Index(index), columns=pd.Index(columns))
