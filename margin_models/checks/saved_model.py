@@ -1,5 +1,6 @@
 """The model that a saved result claims to solve, posed again on a data file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..errors import InputError
 from ..formulations import FACTORIES
 from ..formulations.factories import build, losses_of
 from ..numerics.arrays import widened
+from ..problem.kernels import Precomputed
 from ..results.check import DOES_NOT_APPLY, FAILS, Check
 from ..results.prediction import layout_of
 from ..results.result import Result
@@ -62,11 +64,13 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
     kernel = record["kernel"] if record else result._fitted.kernel
     lam = {"log10_lam": result.log10_lam} if result.lam is None else {"lam": result.lam}
     factors, groups = result._factors_and_groups
+    # Only the Dataset knows which columns of a kernel matrix are those of its training rows.
+    given: Any = (replace(data, X=X, weights=None), None) if kernel == Precomputed() else (X, data.y)
     try:
         model = build(
             name,
-            X,
-            data.y,
+            given[0],
+            given[1],
             rows,
             result.loss if losses_of(name) else None,
             kernel,

@@ -110,10 +110,13 @@ class Dataset:
     _grouping: Grouping | None = field(default=None, kw_only=True)  # what `groups` said, if it was a word
     _column_words: frozenset[Grouping] = field(default=frozenset(), kw_only=True)  # those that it cannot say
     _allowed: frozenset[str] = field(default=frozenset(), kw_only=True)  # the leaks that the user means
+    _positive_is_stated: bool = field(default=False, kw_only=True)
     _identifiers: tuple[Identifier, ...] = field(default=(), kw_only=True)  # with the rows as they stood
     # Where each row stood before any were held out. None while all are in their places.
     _numbers: Array | None = field(default=None, kw_only=True)
     _test_numbers: Array | None = field(default=None, kw_only=True)
+    # If the source was square, and so may be a kernel matrix: the column of X that stands for each row.
+    _own_columns: Array | None = field(default=None, kw_only=True)
     # The rows without their noise, and the noise, which each outer fold puts on its own training rows.
     _origin: tuple["Dataset", Perturbation] | None = field(default=None, kw_only=True)
 
@@ -148,6 +151,12 @@ class Dataset:
         assert self.y_test is not None
         return self._places(self.y_test)
 
+    @property
+    def _kernel_columns(self) -> Array | None:
+        """If X holds rows of a kernel matrix, the column of each training row. None if it cannot."""
+        n, width = self.X.shape
+        return np.arange(n) if self._own_columns is None and n == width else self._own_columns
+
     def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
         """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
         whole = replace(self, X=self.X[:, train]) if square else self
@@ -164,6 +173,7 @@ class Dataset:
 
     def _at(self, rows: Array) -> "Dataset":
         """With only these training rows."""
+        own_columns = self._kernel_columns
         return replace(
             self,
             X=self.X[rows],
@@ -172,6 +182,7 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             columns=columns_at(self.columns, rows),
             _numbers=rows if self._numbers is None else self._numbers[rows],
+            _own_columns=None if own_columns is None else own_columns[rows],
             _origin=None,
         )
 
@@ -352,6 +363,8 @@ def read_whole(options: DataOptions) -> Dataset:
     notes += [note for column in columns.values() for note in column.notes(numbers[kept])]
     besides["_identifiers"] = tuple(column.at(kept) for column in ids)
     besides["_column_words"] = column_words(rows)
+    besides["_positive_is_stated"] = options.positive is not None
+    besides["_own_columns"] = numbers[kept] if X.shape[1] == len(taken) else None
     data = Dataset(name, X, y, notes=(*rows.notes, *notes), _layout=layout, _label_column=where, **besides)
     return _with_test_file(_with_statements(data, rows, options), options)
 
@@ -425,6 +438,7 @@ def reread_dataset(options: DataOptions, layout: Layout, fill: Array | None) -> 
     X = filled(rows.X[kept], fill)
     y = classes.as_labels(rows.sides[kept], layout)
     besides: Any = {key: values[numbers[kept]] for key, values in per_row(source, options).items()}
+    besides["_own_columns"] = numbers[kept] if X.shape[1] == len(rows.complete) else None
     data = Dataset(default_name(options), X, y, _layout=layout, _label_column=rows.label_column, **besides)
     data = _with_statements(data, source, options)
     return _split(data, options) if isinstance(options.test, float) else data

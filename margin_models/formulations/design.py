@@ -123,6 +123,15 @@ def set_lambda(problem: cp.Problem, lam: float) -> None:
             setattr(parameter, _LENT, parameter.value)
 
 
+def lambda_trends(problem: cp.Problem) -> dict[int, int]:
+    """By the id of each parameter that `set_lambda` sets: 1 if it rises with λ, and −1 if it falls."""
+    return {
+        parameter.id: -1 if parameter.name() == "inverse_lam" else 1
+        for parameter in problem.parameters()
+        if getattr(parameter, _OURS, False) or _waits_for_lambda(parameter)
+    }
+
+
 @contextmanager
 def at_lambda(problem: cp.Problem, lam: float) -> Iterator[None]:
     """Borrow a problem that its user holds too. Its parameters, variables and duals are put back after."""

@@ -227,7 +227,7 @@ class Model(ABC):
 
     @property
     def support_points(self) -> Matrix:
-        return self.kernel.support_points(self.data.X, self.data.kept)
+        return self.kernel.support_points(self.data.X, self.data.own_columns)
 
     def kernel_features(self, compiled: bool = False) -> KernelFeatures:
         operator = self.kernel.operator(self.data.X, self.support_points)

@@ -115,7 +115,9 @@ class InParts(Model):
             two_classes = replace(data, y=np.where(data.y == positive, 1.0, -1.0), labels=labels)
         else:
             rows = self.rows(number)
-            X = data.X[rows][:, data.kept[rows]] if isinstance(self.kernel, Precomputed) else data.X[rows]
+            X = data.X[rows]
+            if isinstance(self.kernel, Precomputed):
+                X = X[:, data.own_columns[rows]]
             y = np.where(data.y[rows] == positive, 1.0, -1.0)
             two_classes = replace(
                 data,
@@ -124,6 +126,7 @@ class InParts(Model):
                 weights=data.weights[rows],
                 kept=np.arange(len(y)),
                 n_given=len(y),
+                kernel_columns=None,
                 labels=data.labels[[negative, positive]],
                 columns=columns_at(data.columns, rows),
             )

@@ -45,6 +45,7 @@ def prepared(
         raise InputError(f"{name} takes X and y, or a Dataset alone. After a Dataset, name lam or C.")
     kernel = as_kernel(given)
     note = ""
+    kernel_columns = None
     if isinstance(X, Dataset):
         if rows.get("positive") is None:
             rows["positive"] = X.positive
@@ -52,20 +53,25 @@ def prepared(
             rows["sample_weight"] = X.weights
         is_edited = X._scaled and not is_from_load(X.X)
         origin = Origin(X._layout, Preparation(is_known=False) if is_edited else X._preparation)
+        if isinstance(kernel, Precomputed) and X.X.shape[0] < X.X.shape[1]:
+            kernel_columns = X._kernel_columns
         y = X.y
         X = X.X
     else:
         origin = Origin() if isinstance(kernel, Precomputed) else origin_of(X)
     require_lazy_fits(X)
     if isinstance(kernel, Precomputed) and not sparse.issparse(X):
-        K, note = without_rounding(as_matrix(X))
+        columns = slice(None) if kernel_columns is None else kernel_columns
+        K, note = without_rounding(as_matrix(X)[:, columns])
         if note:
-            X = K
+            X = as_matrix(X).copy()
+            X[:, columns] = K
     if isinstance(kernel, Function):
         kernel = kernel.taking(X)
     data = training_set(X, y, kernel, **rows)
     names = origin.layout and origin.layout.feature_names
     data = replace(data, X=unmarked(data.X), origin=origin, feature_names=names or data.feature_names)
+    data = replace(data, kernel_columns=kernel_columns)
     kernel, defect = fitted_kernel(kernel, data)
     if note:
         defect = replace(defect, note=note)

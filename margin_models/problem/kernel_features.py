@@ -254,10 +254,10 @@ def fitted_kernel(given: KernelLike, data: TrainingSet) -> tuple[Kernel, Defect]
     kernel = as_kernel(given).fitted(data.X)
     n, d = data.X.shape
     precomputed = isinstance(kernel, Precomputed)
-    if precomputed and d != data.n_given:
+    if precomputed and data.kernel_columns is None and d != data.n_given:
         raise InputError(f"a precomputed kernel matrix must be square, but X is {data.n_given} × {d}.")
     if kernel.known_definite:
         return kernel, Defect()
-    features = KernelFeatures(kernel.operator(data.X, kernel.support_points(data.X, data.kept)))
+    features = KernelFeatures(kernel.operator(data.X, kernel.support_points(data.X, data.own_columns)))
     tested = np.arange(n) if precomputed else np.sort(np.random.default_rng(0).permutation(n)[:_TESTED_ROWS])
     return kernel, defect_of(features.block(tested, tested), features.diagonal)

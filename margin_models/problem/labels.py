@@ -10,6 +10,11 @@ from ..errors import InputError, listing
 from ..numerics.arrays import Array
 
 _FEW_CLASSES = 10
+# Pairs of labels that say which of them is the positive: the second.
+_SIGNED_LABELS = {
+    (0, 1), (-1, 1), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
+    ("negative", "positive"), ("neg", "pos"), ("-", "+"),
+}  # fmt: skip
 
 
 def as_number(label: object) -> float | None:
@@ -26,6 +31,10 @@ def label_key(label: object) -> float | str:
     if number is not None:
         return number
     return " ".join(normalize("NFC", str(label)).split()).casefold()
+
+
+def mean_no_and_yes(first: object, second: object) -> bool:
+    return (label_key(first), label_key(second)) in _SIGNED_LABELS
 
 
 def in_order(labels: Iterable[Any]) -> list[Any]:

@@ -42,10 +42,17 @@ class TrainingSet:
     uncertainty: Array  # for each column, the most that making doubles of it has changed an entry
     columns: Mapping[str, Array] = field(default_factory=dict)  # for a user's function: an entry for each row
     origin: Any = None  # the data package's `Origin`, which is only carried from here to the classifier
+    # With a precomputed kernel, the column of each of the caller's rows. None if X has no other columns.
+    kernel_columns: Array | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle has no columns."""
         vars(self).update({"columns": {}} | state)
+
+    @property
+    def own_columns(self) -> Array:
+        """With a precomputed kernel, the column of X that stands for each of these rows."""
+        return self.kept if self.kernel_columns is None else self.kernel_columns[self.kept]
 
     @cached_property
     def is_unweighted(self) -> bool:

@@ -48,6 +48,17 @@ def _nth_pair(number: int, classes: int) -> tuple[int, int]:
     return classes - 2 - later_runs, classes - 1 - later_in_its_run
 
 
+def votes_of_pairs(scores: Array, classes: int) -> Array:
+    """Each class has its votes, and less than half a vote more by its summed scores, as in scikit-learn.
+
+    A pair's score is positive for its second class.
+    """
+    sides = np.eye(classes)
+    first, second = (sides[places] for places in np.triu_indices(classes, 1))
+    summed = scores @ (second - first)
+    return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Classifier:
     """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(pointᵢ, x) + b.
@@ -140,13 +151,7 @@ class Classifier:
 
     def decision_function(self, X: Any) -> Array:
         scores = self.scores(X)
-        if self.multiclass != "ovo":
-            return scores
-        # Each class has its votes, and less than half a vote more by its summed scores, as in scikit-learn.
-        sides = np.eye(len(self.labels))
-        first, second = (sides[places] for places in np.triu_indices(len(self.labels), 1))
-        summed = scores @ (second - first)
-        return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
+        return votes_of_pairs(scores, len(self.labels)) if self.multiclass == "ovo" else scores
 
     def classes_of(self, decisions: Array) -> Array:
         """The place of each row's label."""

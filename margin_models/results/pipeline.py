@@ -1,5 +1,6 @@
 """Classifiers that hold scikit-learn's fitted objects. They predict and pickle, but are no JSON."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import Any, NoReturn
 
@@ -11,14 +12,27 @@ from ..numerics.arrays import Array, Matrix, as_matrix
 from ..plumbing.files import PathLike
 from ..problem.kernels import Linear
 from ..problem.labels import places_of
-from .classifier import Classifier
+from .classifier import Classifier, votes_of_pairs
 from .result import Result, Status
 
 SOLVER = "scikit-learn"
+# Where a fitted search, ensemble or other wrapper keeps the estimator whose scores it passes on.
+_WRAPPED = ("_final_estimator", "best_estimator_", "final_estimator_", "estimator_", "estimator")
+_MAKE_THEIR_OWN_SCORES = {"AdaBoostClassifier", "OneVsOneClassifier", "OneVsRestClassifier"}
 
 
 def _fields_of(instance: Any) -> dict[str, Any]:
     return {item.name: getattr(instance, item.name) for item in fields(instance)}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingColumns:
+    """The step that takes, from rows of a kernel matrix, the columns of the training rows."""
+
+    columns: Array
+
+    def transform(self, X: Matrix) -> Matrix:
+        return X[:, self.columns]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +74,25 @@ class Borrowed(AfterSteps):
         """scikit-learn sorts the labels, whereas our positive one comes last."""
         return by_class[:, places_of(self.labels, list(self.estimator.classes_))]
 
+    def _decisions_by_class(self, rows: Matrix) -> Array:
+        decisions = np.asarray(self.estimator.decision_function(rows), float)
+        classes = len(self.labels)
+        if classes == 2 and decisions.size == len(decisions):
+            return np.c_[-decisions, decisions]
+        columns = decisions.shape[1] if decisions.ndim == 2 else 1
+        if columns == math.comb(classes, 2) and _scores_pairs(self.estimator):
+            return votes_of_pairs(-decisions, classes)  # SVC scores a pair's first class above zero.
+        if columns != classes:
+            name = type(self.estimator).__name__
+            raise InputError(
+                f"{name}.decision_function must score each of {classes} classes, and gives {columns} scores."
+            )
+        return decisions
+
     def scores(self, X: Any) -> Array:
         rows = self._rows(X)
         if hasattr(self.estimator, "decision_function"):
-            by_class = np.asarray(self.estimator.decision_function(rows), float)
-            if by_class.ndim == 1:
-                by_class = np.c_[-by_class, by_class]
+            by_class = self._decisions_by_class(rows)
         elif self.gives_probabilities:
             by_class = np.asarray(self.estimator.predict_proba(rows), float)
         else:
@@ -92,6 +119,17 @@ class Borrowed(AfterSteps):
         if not self.gives_probabilities:
             return super().predict_proba(X)
         return self._in_our_order(np.asarray(self.estimator.predict_proba(self._rows(X)), float))
+
+
+def _scores_pairs(estimator: Any) -> bool:
+    """With three classes there are three pairs, so the shape of the scores cannot tell."""
+    if _MAKE_THEIR_OWN_SCORES & {kind.__name__ for kind in type(estimator).__mro__}:
+        return False
+    if getattr(estimator, "decision_function_shape", None) == "ovo":
+        return getattr(estimator, "multiclass", None) in (None, "ovo")  # Ours may have no pairs.
+    wrapped = (getattr(estimator, name, None) for name in _WRAPPED)
+    inner = next((each for each in wrapped if each is not None), None)
+    return inner is not None and _scores_pairs(inner)
 
 
 def _own_threshold(estimator: Any) -> float:

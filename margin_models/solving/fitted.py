@@ -112,7 +112,7 @@ def _of_ours(
         coefficients[number, places] = rows.signs[number] * given[their_number]
     used = np.flatnonzero(coefficients.any(axis=0))
     is_kept = np.isin(model.data.kept, used)
-    points = theirs.kernel.support_points(model.data.X[is_kept], model.data.kept[is_kept])
+    points = theirs.kernel.support_points(model.data.X[is_kept], model.data.own_columns[is_kept])
     if not np.array_equal(dense(points), dense(result._fitted.support_points)):
         raise _other_data(fitted, note)
     return "coefficients", coefficients, b

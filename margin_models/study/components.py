@@ -55,6 +55,15 @@ class Component:
             return names
         return list(dict.fromkeys([*names, *_settings(made)]))
 
+    @property
+    def is_pairwise(self) -> bool:
+        """Whether it takes a matrix of kernel values or distances, as with `kernel: precomputed`."""
+        from sklearn.base import BaseEstimator
+        from sklearn.utils import get_tags
+
+        made = self.made()
+        return isinstance(made, BaseEstimator) and get_tags(made).input_tags.pairwise
+
     def made(self) -> Any:
         """A new estimator, not yet fitted."""
         from sklearn.base import clone

@@ -15,6 +15,7 @@ from ..problem.kernels import Kernel
 from ..problem.losses import LOSSES
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
+from .components import Component
 from .tasks import ModelSpec, Task
 
 K = TypeVar("K", bound=Hashable)
@@ -98,10 +99,7 @@ def planned_fields(task: Task, value: float | None) -> dict[str, Any]:
     model = task.model
     settings = task.settings
     steps = _step_names(model)
-    params = dict(model.estimator.params if model.estimator else model.params)
-    for step, transformer in zip(steps, model.transformers, strict=True):
-        params |= {f"{step}.{name}": setting for name, setting in transformer.params}
-    params = _without_infinities(params)
+    params = _without_infinities(params_of(model))
     fields = {"formulation": model.formulation, "steps": ", ".join(steps) or None, "params": params or None}
     if model.estimator:
         return fields | {"estimator": model.estimator.name, "solver": task.solver}
@@ -134,6 +132,19 @@ def _without_infinities(settings: dict[str, Any]) -> dict[str, Any]:
 def _step_names(model: ModelSpec) -> list[str]:
     names = [transformer.name for transformer in model.transformers]
     return [f"{name}{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
+
+
+def named_components(model: ModelSpec) -> dict[str, Component]:
+    """By what the names of their parameters start with in a row."""
+    steps = {f"{name}.": step for name, step in zip(_step_names(model), model.transformers, strict=True)}
+    return ({"": model.estimator} if model.estimator else {}) | steps
+
+
+def params_of(model: ModelSpec) -> dict[str, Any]:
+    params = dict(model.params)
+    for prefix, component in named_components(model).items():
+        params |= {prefix + name: value for name, value in component.params}
+    return params
 
 
 def penalty_fields(model: ModelSpec, data: Dataset) -> dict[str, Any]:

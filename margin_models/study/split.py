@@ -11,8 +11,8 @@ from ..data.provenance import unmarked
 from ..data.scaling import fit_scaling
 from ..numerics.arrays import Array, Matrix, as_matrix
 from ..plumbing.warnings import overheard
-from ..problem.kernels import Linear, Precomputed
-from ..results.pipeline import PipelineResult
+from ..problem.kernels import Linear
+from ..results.pipeline import PipelineResult, TrainingColumns
 from ..results.result import Result
 from .components import Component
 from .scoring.folds import divided, outer_fold
@@ -26,11 +26,15 @@ class Prepared:
     features: Array  # the positions of those that the steps got, among the data's
     carried: dict[str, Any]  # the fields with which a classifier prepares new rows in the same way
     steps: tuple[Any, ...]  # the fitted transformers
+    kernel_columns: Array | None = None  # of a precomputed kernel: those of the training rows
 
     def for_raw_rows(self, result: Result) -> Result:
         """One that was trained on these rows, made to prepare new ones as they were."""
         if result._classifier is None:
             return result
+        if self.kernel_columns is not None:
+            points = self.kernel_columns[result._fitted.support_points]
+            result = result._with_classifier(support_points=points, n_features=len(self.features))
         if self.steps:
             result = PipelineResult.after(self.steps, len(self.features), result)
         return result._with_classifier(**self.carried) if self.carried else result
@@ -39,8 +43,7 @@ class Prepared:
 def prepared_rows(data: Dataset, task: Task) -> Prepared:
     model = task.model
     carried: dict[str, Any] = {}
-    square = isinstance(model.kernel, Precomputed)
-    data = divided(outer_fold(data, task.outer, square), task.fold, square)
+    data = divided(outer_fold(data, task.outer), task.fold)
     # A fold's model is given prepared rows alone, so it need not know what `load` did to them.
     data = replace(data, _origin=None)._with_features(unmarked)
     features = np.arange(data.X.shape[1])
@@ -56,11 +59,19 @@ def prepared_rows(data: Dataset, task: Task) -> Prepared:
     if task.scale is not None:
         scaling = carried["scaling"] = fit_scaling(task.scale, data.X, _ignores_shifts(task))
         data = data._with_features(scaling.apply)
-    steps = []
+    steps: list[Any] = []
+    kernel_columns = None
+    if data._kernel_columns is not None and model.takes_kernel_matrix:
+        training_columns = TrainingColumns(data._kernel_columns)
+        data = data._with_features(training_columns.transform, _own_columns=None)
+        if model.components:  # Only a model of ours can be told where its columns are.
+            steps.append(training_columns)
+        else:
+            kernel_columns = training_columns.columns
     for transformer in model.transformers:
         step, data = _transformed(data, transformer)
         steps.append(step)
-    return Prepared(data, model, features, carried, tuple(steps))
+    return Prepared(data, model, features, carried, tuple(steps), kernel_columns)
 
 
 def _ignores_shifts(task: Task) -> bool:

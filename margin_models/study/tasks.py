@@ -15,7 +15,7 @@ from ..formulations.factories import build, losses_of
 from ..formulations.formula import Formula
 from ..formulations.penalty_options import Groups
 from ..numerics.arrays import Array, Matrix
-from ..problem.kernels import Kernel, Linear
+from ..problem.kernels import Kernel, Linear, Precomputed
 from ..problem.losses import LOSSES
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ..problem.training import RESERVED_NAMES
@@ -74,6 +74,13 @@ class ModelSpec:
     @property
     def components(self) -> list[Component]:
         return [*self.transformers, *([self.estimator] if self.estimator else [])]
+
+    @property
+    def takes_kernel_matrix(self) -> bool:
+        """Whether the columns of its X stand for rows. An estimator is loaded to tell."""
+        if self.components:
+            return self.components[0].is_pairwise
+        return isinstance(self.kernel, Precomputed)
 
     def seeded(self, seed: int) -> "ModelSpec":
         estimator = self.estimator and replace(self.estimator, seed=seed)

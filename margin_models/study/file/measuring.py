@@ -1,10 +1,14 @@
 """From the metrics that a problem file names to those that a study measures."""
 
 import inspect
+import json
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from ...data import Dataset
 from ...errors import listing
+from ...problem.labels import mean_no_and_yes
 from ..code import Code
 from ..rows import FIELDS
 from ..scoring.comparison import EvaluationPlan
@@ -90,6 +94,8 @@ class MetricReader:
             if metric.two_classes_only and data.positive is None:
                 message = f"{metric.name} is for two classes, and {data.name} has more. Try f1_macro."
                 raise source.error(place, message)
+            if metric.depends_on_positive and (doubt := _doubt_about_positive(data)):
+                raise source.error(place, f"{metric.name} depends on which class is positive. {doubt}")
             known = [*ARGUMENTS, *data.columns]
             if strays := [name for name in _required_names(metric) if name not in known]:
                 message = f"{metric.name} has the argument '{strays[0]}'. A metric can name {listing(known)}"
@@ -100,6 +106,27 @@ class MetricReader:
             if metric.needs_probabilities:
                 message = f"{metric.name} needs probabilities, and {model} gives none. {advice}"
                 raise self.inputs.source.error(place, message.strip())
+
+
+def _doubt_about_positive(data: Dataset) -> str | None:
+    """Why the default may not be the class that is looked for, and the line that settles it."""
+    if data.positive is None or data._positive_is_stated:
+        return None
+    other, default = data._labels
+    if mean_no_and_yes(other, default):
+        return None
+    clean = data._clean
+    places = clean._places(clean.y)
+    if clean._test_numbers is not None:  # The answer must not depend on which rows a seed holds out.
+        places = np.r_[places, clean._test_places]
+    others, defaults = np.bincount(places, minlength=2)
+    if defaults <= others and not mean_no_and_yes(default, other):
+        return None
+    lines = [f"`positive: {json.dumps(label, ensure_ascii=False)}`" for label in (other, default)]
+    return (
+        f"In {data.name} that would be {default!r}, with {defaults:,} of the {len(places):,} rows, only "
+        f"because it comes last. Add {lines[0]} to the data's options, or else {lines[1]}."
+    )
 
 
 def distinct(metrics: list[Metric]) -> list[Metric]:

@@ -26,7 +26,7 @@ from .schema import GRID_KEYS, PENALTY_KEYS, ModelEntry
 from .source import Place, Source
 from .variants import Variant
 
-_KEYS_OF_AN_ESTIMATOR = {"name", "data", "estimator", "steps", "params", "class_weight", "repeats"}
+_KEYS_OF_AN_ESTIMATOR = {"name", "data", "estimator", "steps", "params", "simpler", "class_weight", "repeats"}
 
 
 @dataclass
@@ -239,9 +239,9 @@ class ModelReader:
                 f"{variant.source} is in LIBSVM's precomputed format. "
                 "Give it to kernel_dual with `kernel: precomputed`.",
             )
-        changes_features = options.train_size or options.feature_noise or options.test_noise or entry["steps"]
+        changes_features = options.feature_noise or options.test_noise or entry["steps"]
         if is_precomputed and changes_features:
-            message = "a precomputed kernel takes no train_size, feature_noise, test_noise or steps."
+            message = "a precomputed kernel takes no feature_noise, test_noise or steps."
             raise self.source.error(entry.place("kernel"), message)
 
     def _params(self, entry: Entry, code: Code | Formula | None) -> list[tuple[tuple[str, Any], ...]]:

@@ -18,6 +18,7 @@ from ..scoring.folds import LOO
 from ..scoring.metrics import Metric
 from ..scoring.selection import SelectionPlan
 from ..tasks import Task
+from .directions import families_of
 from .entries import Entry, entries_of, unused_keys
 from .formulas import FormulaChecker
 from .inputs import Inputs
@@ -38,6 +39,7 @@ class Step:
     model: str  # its entry of `models`, or its formulation
     has_auto_grid: bool = False  # Then the task's values are None until the run has fitted them.
     shared_fields: dict[str, Any] = field(default_factory=dict)  # of its data, and the metrics' empty ones
+    entry: int = 0  # its place under `models`
 
     def row(self, value: float | None) -> Row:
         """As far as it is known before the solve."""
@@ -138,6 +140,9 @@ def make_plan(source: Source, allow_code: bool, runs_code: bool = True) -> Plan:
     metric_fields += [f"outer_{metric.name}" for metric in evaluate.metrics] if evaluate else []
 
     steps = _steps(entries, ModelReader(inputs, metrics), test_metrics, metric_fields)
+    if select:
+        paths = [(entries[step.entry], step.row(None), step.task, step.data) for step in steps]
+        select = replace(select, families=families_of(paths, inputs, must_be_known=select.rule == "one_se"))
     variants = {variant.data.name: variant for variants in inputs.loaded.values() for variant in variants}
     order = {name: place for place, name in enumerate(variants)}
     steps.sort(key=lambda step: order[step.data.name])
@@ -180,7 +185,8 @@ def _steps(
                         task = replace(task, test_metrics=on_test_rows)
                     model = names[entry.index] if inputs.file.models else task.model.formulation
                     has_auto_grid = entry.has_auto_grid and task.model.has_lambda_beside(data.columns)
-                    steps.append(Step(task, data, entry["name"], model, has_auto_grid, shared_fields))
+                    step = Step(task, data, entry["name"], model, has_auto_grid, shared_fields, entry.index)
+                    steps.append(step)
     # This comes last, since a formula that misspells the name has the better message.
     for entry in entries:
         if strays := sorted(entry["params"].keys() - models.used_params):
@@ -207,6 +213,8 @@ def _idle_keys(entries: list[Entry], steps: list[Step], inputs: Inputs) -> list[
         for variant in inputs.variants(entry)
         if not variant.data._layout.encoded_columns
     ]
+    if file.select is None and any(entry["simpler"] for entry in entries):
+        notes.append("`simpler` has no effect without `select`.")
     if file.compare_to and any(step.task.model.multiclass for step in steps):
         notes.append("`compare_to` compares only models of two classes.")
     draws_at_random = any(step.task.model.components for step in steps)

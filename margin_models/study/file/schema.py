@@ -248,6 +248,10 @@ class ModelEntry(Section):
     """Lists of features that the L1 part keeps or drops together; or categorical, for each text column."""
     params: Params = Field(default_factory=dict)
     """Arguments of your own formulations, and parameters of estimators. Each is an axis."""
+    simpler: dict[str, Annotated[str, *one_of("direction", ["larger", "smaller", "neither"])]] = Field(
+        default_factory=dict
+    )
+    """For `select`, the values of each axis that regularise more, as in {lambda: larger, depth: smaller}."""
     probabilities: bool = False
     """Says that the scores of your own formulation are log odds, as under the logistic loss."""
     kernel: Several[KernelEntry] | None = None

@@ -31,11 +31,16 @@ def edge_warnings(settings: list[Setting], select: SelectionPlan) -> list[str]:
         return []
     if best.is_empty:
         return ["the best score is that of a model in which every penalised weight is zero"]
+    # A user's λ may weigh anything, so the C that goes with it would say nothing.
+    in_lambda = best.task.grid != "C" and not best.task.model.is_built_in
+    name, field = ("λ", "log10_lambda") if in_lambda else ("C", "log10_C")
     warnings = []
     if _is_flat(best, path):
-        warnings.append("the score is the same at every C of the grid, so the smallest is taken")
-    elif side := _open_side(best, path, "log10_C"):
-        warnings.append(_at_the_edge(f"{_END[side]} C", values_beyond(side, best.task)))
+        taken = _end_of(best, path, field)
+        warnings.append(f"the score is the same at every {name} of the grid, so {taken} is taken")
+    elif side := _open_side(best, path, field):
+        beyond = values_beyond(side, best.task) if name == "C" else f"{side} λ"
+        warnings.append(_at_the_edge(f"{_END[side]} {name}", beyond))
     if side := _open_side(best, family, "gamma"):
         warnings.append(_at_the_edge(f"{_END[side]} gamma", f"{side} gamma"))
     return warnings
@@ -43,6 +48,12 @@ def edge_warnings(settings: list[Setting], select: SelectionPlan) -> list[str]:
 
 def _at_the_edge(end: str, beyond: str) -> str:
     return f"the best score lies at the edge of the grid, at the {end}. Widen the grid to {beyond}"
+
+
+def _end_of(best: Setting, path: list[Setting], field: str) -> str:
+    values = sorted(setting.row[field] for setting in path if setting.row[field] is not None)
+    ends = {values[0]: "the smallest", values[-1]: "the largest"} if values else {}
+    return ends.get(best.row[field], "the first")
 
 
 def _family(row: Row) -> Hashable:

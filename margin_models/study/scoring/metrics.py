@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import InputError, canonical, suggestion
 from ...numerics.arrays import Array
 from ...plumbing.warnings import overheard
+from ...results.result import Result
 from ..code import Code
 from . import measures
 from .bootstrap import resamples
@@ -20,6 +21,7 @@ from .predictions import Predictions
 # What a user's function may name, besides the data's `columns`.
 ARGUMENTS = ("y", "predicted", "scores", "X", "result", "weights")
 _OF_ONE_FIT = {"X", "result"}
+_ARRAYS_OF_A_RESULT = ("w", "alpha", "coefficients", "support")
 RESAMPLES = 1000
 _INTERVAL = (0.025, 0.975)
 
@@ -37,6 +39,7 @@ class Metric:
     needs_probabilities: bool = False
     needs_every_class: bool = False
     two_classes_only: bool = False
+    depends_on_positive: bool = False  # With two classes, it changes when they change places.
 
     @property
     def code(self) -> Code | None:
@@ -105,7 +108,7 @@ def _negated(measure: Callable[[Predictions], float], said: Predictions) -> floa
     return -measure(said)
 
 
-_OfTwo = partial(Metric, two_classes_only=True)
+_OfTwo = partial(Metric, two_classes_only=True, depends_on_positive=True)
 _OfBoth = partial(_OfTwo, needs_every_class=True)
 _OfProbabilities = partial(Metric, by_row=True, ignores_threshold=True, needs_probabilities=True)
 METRICS = {
@@ -116,7 +119,11 @@ METRICS = {
         Metric("matthews_corrcoef", measures.matthews_correlation),
         Metric("roc_auc", measures.roc_auc, ignores_threshold=True, needs_every_class=True),
         Metric(
-            "average_precision", measures.average_precision, ignores_threshold=True, needs_every_class=True
+            "average_precision",
+            measures.average_precision,
+            ignores_threshold=True,
+            needs_every_class=True,
+            depends_on_positive=True,
         ),
         _OfTwo("precision", measures.precision),
         _OfTwo("f1", measures.f1),
@@ -166,6 +173,7 @@ def _scorer_named(name: str) -> Metric:
         needs_probabilities=any(word in name for word in ("log_loss", "brier", "roc_auc_ov")),
         needs_every_class=ranks_rows,
         two_classes_only=name == "jaccard",
+        depends_on_positive=name == "jaccard",
     )
 
 
@@ -176,6 +184,8 @@ def checked_metric(name: object) -> str:
 def _by_scorer(name: str, said: Predictions) -> float:
     from sklearn.metrics import get_scorer
 
+    if name == "top_k_accuracy" and len(said.labels) == 2:
+        raise ValueError("of two classes, the true one is always among the best two")
     weighing = {} if said.weights is None else {"sample_weight": said.weights}
     with overheard():
         return get_scorer(name)(_replaying_estimator()(said), None, said.y, **weighing)
@@ -212,6 +222,23 @@ def _named(code: Code) -> list[str]:
     return [parameter.name for parameter in parameters]
 
 
+def _lacks_an_array(result: Result | None) -> bool:
+    return result is not None and any(getattr(result, name) is None for name in _ARRAYS_OF_A_RESULT)
+
+
+class _WithoutBlanks:
+    """A Result that refuses to give an array which it lacks. NumPy would count the entries of None as 0."""
+
+    def __init__(self, result: Result | None) -> None:
+        self._result = result
+
+    def __getattribute__(self, name: str) -> Any:
+        value = getattr(object.__getattribute__(self, "_result"), name)
+        if value is None and name in _ARRAYS_OF_A_RESULT:
+            raise AttributeError(f"this model has no `{name}`")
+        return value
+
+
 def _by_users_function(code: Code, said: Predictions) -> float:
     """It gets the labels as the data spells them, and copies, which it may change."""
     named = _named(code)
@@ -223,7 +250,7 @@ def _by_users_function(code: Code, said: Predictions) -> float:
         "predicted": said.labels[said.predicted],
         "scores": said.scores,
         "X": said.X,
-        "result": said.result,
+        "result": _WithoutBlanks(said.result) if _lacks_an_array(said.result) else said.result,
         "weights": said.weights,
     }
     given = {

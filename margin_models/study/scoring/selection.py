@@ -2,18 +2,20 @@
 
 import math
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...data import Dataset
 from ...results.result import TRUSTED, Status
-from ..rows import Row
+from ..rows import Row, grouped
 from ..tasks import Outcome, Task
 from .folds import CrossValidation, Folds
 from .metrics import Metric
+from .simplicity import Family, family_of
 from .threshold import ThresholdRule
 
 TIE = 1e-12  # Scores that differ by less are equal but for rounding.
@@ -26,6 +28,7 @@ class SelectionPlan:
     metric: Metric
     rule: str = "best"
     threshold: ThresholdRule | None = None
+    families: Mapping[Hashable, Family] = field(default_factory=dict)  # by `family_of` their rows
 
     def on(self, data: Dataset) -> Folds:
         return self.loop.on(data, [self.metric])
@@ -89,12 +92,18 @@ def eligible(settings: Sequence[Setting]) -> list[Setting]:
 
 
 def best_of(settings: Sequence[Setting], select: SelectionPlan) -> Setting | None:
+    """Of those that tie, or that are within one standard error under that rule, the most regularised."""
     if not (candidates := eligible(settings)):
         return None
-    # Of rows that are otherwise alike, the first is taken.
-    candidates.sort(key=lambda setting: not setting.certified)
-    chosen = choose([setting.row for setting in candidates], select)
-    return next(setting for setting in candidates if setting.row is chosen)
+    sign = select.metric.sign
+    top = max(sign * setting.row.cv_score for setting in candidates)
+
+    def within(allowance: float) -> Setting:
+        least = top - allowance - TIE
+        return _simplest([each for each in candidates if sign * each.row.cv_score >= least], select)
+
+    best = within(allowance=0)
+    return within(allowance=best.row.cv_se) if select.rule == "one_se" else best
 
 
 def beats_a_certified_row(chosen: Setting, settings: Sequence[Setting]) -> bool:
@@ -102,21 +111,23 @@ def beats_a_certified_row(chosen: Setting, settings: Sequence[Setting]) -> bool:
     return not chosen.certified and any(setting.certified for setting in eligible(settings))
 
 
-def choose(rows: list[Row], select: SelectionPlan) -> Row:
-    """Of rows that tie, or that are within one standard error under that rule, the most regularised."""
-    sign = select.metric.sign
+def _simplest(settings: list[Setting], select: SelectionPlan) -> Setting:
+    """Parameters count only among the settings of one family, since two models share none."""
+    if len(settings) == 1:
+        return settings[0]
 
-    def simplicity(row: Row) -> tuple[float, ...]:
+    def complexity(setting: Setting, by_parameters: bool) -> tuple[float, ...]:
+        row = setting.row
+        family = select.families[family_of(row)]
         return (
-            math.inf if row.log10_C is None else round(row.log10_C, 9),
+            round(family.log10_C(setting.task), 9),
             row.gamma or 0,
             -(row.l1_ratio or 0),
-            -sign * row.cv_score,
+            *(family.complexity(setting.task) if by_parameters else ()),
+            -select.metric.sign * row.cv_score,
+            not setting.certified,
         )
 
-    def within(allowance: float) -> Row:
-        top = max(sign * row.cv_score for row in rows)
-        return min((row for row in rows if sign * row.cv_score >= top - allowance - TIE), key=simplicity)
-
-    best = within(allowance=0)
-    return within(allowance=best.cv_se) if select.rule == "one_se" else best
+    families = grouped(settings, lambda setting: family_of(setting.row)).values()
+    finalists = [min(family, key=partial(complexity, by_parameters=True)) for family in families]
+    return min(finalists, key=partial(complexity, by_parameters=False))
