@@ -64,6 +64,7 @@ STATED = {
     "estimator": ("models", "scikit-learn's DecisionTreeClassifier"),
     "steps": ("models", "scikit-learn's PCA"),
     "params": ("models", "max_depth = 2"),
+    "simpler": ("cost", "smaller values of q counted as more regularised"),
     "loss": ("models", "max(0, 1 − m)²"),
     "probabilities": ("models", "taken to be log odds"),
     "kernel.name": ("models", "the polynomial kernel"),
@@ -149,6 +150,8 @@ def problems(folder):
         },
         "cost": {
             "data": moons, "select": {"folds": 2, "threshold": cost}, "evaluate": {"folds": 2, "repeats": 3},
+            "formulation": "sum_squares(w) + q * sum(pos(1 - margins))", "params": {"q": 2},
+            "simpler": {"q": "smaller"},
         },
         "models": {
             "data": {"generate": {"name": "separable", "rows": 20, "margin": 0.25}},

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import canonical
 from ...formulations import FACTORIES
 from ...solving.auto_grid import GRID_SIZE
+from ..file.schema import GRID_KEYS
 from ..overview.cases import Finished, is_given_in_C, model_of, source_of
 from ..overview.choices import regularisation
 from ..overview.wording import joined, number, written
@@ -46,9 +48,21 @@ def on_the_models(study: Finished) -> Iterator[str]:
         described = f"The model {name} was {_kinds(rows, by_C, grid)}"
         yield f"{described}, with {joined(details, most=len(details))}." if details else f"{described}."
         yield from _particulars(rows, grid)
+        yield from _directions(rows, grid)
         yield from _own_data(study, rows)
     if study.about.get("compare_to"):
         yield f"Angles and distances between classifiers were measured from {study.about['compare_to']}."
+
+
+def _directions(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
+    """`simpler` may be shared with other models, and name axes that this one lacks."""
+    axes = {canonical(name) for row in rows for name in row.params or {}}
+    if any(row.formulation not in FACTORIES and not row.estimator for row in rows):
+        axes |= {canonical(name) for spellings in GRID_KEYS.items() for name in spellings}
+    for axis, way in grid.get("simpler", {}).items():
+        if canonical(axis) in axes:
+            values = "no" if way == "neither" else way
+            yield f"In its selection, {values} values of {axis} counted as more regularised."
 
 
 def _own_data(study: Finished, rows: list[Row]) -> Iterator[str]:

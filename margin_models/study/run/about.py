@@ -128,6 +128,7 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,
             "polish": steps[0].task.settings.polish,
+            "simpler": plan.entries[steps[0].entry]["simpler"] if plan.select else {},
             "probabilities": any(model.probabilities for model in models),
         }
     return grids
