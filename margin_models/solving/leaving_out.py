@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 class LeftOut(NamedTuple):
     result: Result  # the fold's own, or the whole one if the fold is as certainly optimal
     score: Array | None  # the fold's classifier at the row, if there is one
+    training_scores: Array = np.zeros(0)  # and at the other rows
+    weights: Array = np.zeros(0)  # its w, or with a kernel its coefficients
 
 
 class AllRows:
@@ -69,11 +71,11 @@ class AllRows:
     ) -> LeftOut:
         whole = self.solved[place]
         decremental = self.decrementals[place]
-        score = self._idle_score(row, whole)
-        if score is None and decremental is not None:
-            score = self._proven_score(row, decremental.without(row), part(), self.grid[place])
-        if score is not None:
-            return LeftOut(whole.result, np.array([score]))
+        fold = self._idle(row, whole)
+        if fold is None and decremental is not None:
+            fold = self._proven(row, decremental.without(row), part(), whole)
+        if fold is not None:
+            return fold
         settings = replace(self.settings, start=whole.result)
         return self._solved(row, part(), self.grid[place], settings, features())
 
@@ -85,9 +87,17 @@ class AllRows:
         settings: Settings,
         features: Features | None = None,
     ) -> LeftOut:
-        result = next(results_along(part, [at], self.solver, settings, features)).result
-        X = self.model.data.X[[row]]
-        return LeftOut(result, result.decision_function(X) if result._classifier else None)
+        solved = next(results_along(part, [at], self.solver, settings, features))
+        result = solved.result
+        if result._classifier is None:
+            return LeftOut(result, None)
+        X = self.model.data.X
+        margins = solved.best.margins if solved.best else None
+        if margins is None or part.linear:
+            training = np.delete(result.decision_function(X), row)
+        else:
+            training = part.data.y * margins
+        return LeftOut(result, result.decision_function(X[[row]]), training, result._fitted.weights)
 
     def _is_a_tie(self, fold: LeftOut) -> bool:
         """Whether the row may lie on the boundary, where its side would be that of the start's error.
@@ -98,7 +108,7 @@ class AllRows:
             return False
         return bool(abs(fold.score.item()) <= math.sqrt(self.settings.tol))
 
-    def _idle_score(self, row: int, whole: Solved) -> float | None:
+    def _idle(self, row: int, whole: Solved) -> LeftOut | None:
         """Even with α = 0, a row on the margin can be what ends the interval of the best b."""
         result = whole.result
         best = whole.best
@@ -107,12 +117,12 @@ class AllRows:
             return None
         assert best is not None and best.margins is not None  # noqa: PT018
         scores = y * best.margins
-        if not self.model.data.intercept:
-            return float(scores[row])
         others = np.delete(np.arange(len(y)), row)
-        risk = self.model.core(self.features, self.grid[whole.place]).risk.take(others)
-        low, high = risk.best_intercepts(scores[others], y[others], start=0.0)
-        return float(scores[row] + (low + high) / 2)
+        if self.model.data.intercept:
+            risk = self.model.core(self.features, self.grid[whole.place]).risk.take(others)
+            low, high = risk.best_intercepts(scores[others], y[others], start=0.0)
+            scores = scores + (low + high) / 2
+        return LeftOut(result, scores[[row]], scores[others], result._fitted.weights)
 
     def _part(self, row: int) -> BuiltIn:
         model = self.model
@@ -143,13 +153,16 @@ class AllRows:
             return Decremental(features.K, dual)
         return None
 
-    def _proven_score(self, row: int, c: Array | None, part: BuiltIn, at: Regularisation) -> float | None:
+    def _proven(self, row: int, c: Array | None, part: BuiltIn, whole: Solved) -> LeftOut | None:
         if c is None:
             return None
         assert isinstance(self.features, HeldKernel)
         kept = part.data.kept
+        at = self.grid[whole.place]
         monitor = Monitor(part.certifier(LessARow(self.features, kept), at), self.settings.tol, Budget())
         if not monitor.offer(Candidate(c[kept], b=0.0, alpha=c[kept] * part.data.y, dual=True)):
             return None
-        assert monitor.best is not None
-        return float(self.features.K[row, kept] @ monitor.best.u + monitor.best.b)
+        best = monitor.best
+        assert best is not None and best.margins is not None  # noqa: PT018
+        score = self.features.K[row, kept] @ best.u + best.b
+        return LeftOut(whole.result, np.array([score]), part.data.y * best.margins, best.u)

@@ -285,7 +285,7 @@ class Task:
     keep_scores: bool = False  # of the held-out rows
     keep_features: bool = False  # those whose weight is not zero
     test_metrics: tuple[str | Code, ...] = ()
-    threshold: float | None = None  # None leaves the model its own
+    standard_threshold: float | None = None  # on the fit's own Scale, if it has one. None moves nothing
 
     @property
     def backend(self) -> Backend:
@@ -297,5 +297,7 @@ class Task:
 # - its Result: "model", as a model file holds it, or "pickled", which is never written to disk;
 # - of a fold: "scores" and "undefined" by metric, "features", and for each held-out row
 #   "held_out" (its score), "predicted" and "log_probabilities";
+# - to pool those: the "scale" of its scores, which a refit has too, and "shares", its mean probabilities;
+# - of an outer fold: the "threshold" that it was given, as a score;
 # - where a user's code ran: "first_scores".
 Outcome = dict[str, Any]

@@ -14,11 +14,12 @@ from ..rows import Record, grouped
 from ..scoring.comparison import EvaluationPlan, record
 from ..scoring.folds import Folds, outer_fold
 from ..scoring.metrics import Metric
+from ..scoring.pooling import Scale
 from ..scoring.predictions import Predictions, as_table, labels_of
 from ..scoring.selection import SelectionPlan, Setting, beats_a_certified_row, best_of, held_out_task, scored
 from ..tasks import Fold, Outcome
 from .grids import Grids
-from .selecting import fold_tasks, pooling_remarks, tasks_for_scores, why_no_score
+from .selecting import fold_tasks, tasks_for_scores, why_no_score
 from .solves import Solves
 
 _CHOICE_FIELDS = ("formulation", "loss", "l1_ratio", "params", "kernel", "gamma", "multiclass", "lambda", "C")
@@ -41,7 +42,7 @@ class _Trial:
     steps: list[Step]
     outer: Fold
     choice: Setting | None = None
-    threshold: float | None = None
+    standard_threshold: float | None = None
     fit: Outcome = field(default_factory=lambda: _NOT_FITTED)
 
 
@@ -53,7 +54,7 @@ def evaluate_on(
     models = grouped(steps, lambda step: step.model)
     by_model = {name: [_Trial(of_model, outer) for outer in folds.each] for name, of_model in models.items()}
     trials = [trial for of_model in by_model.values() for trial in of_model]
-    evaluated = Evaluated(warnings=pooling_remarks("evaluate", folds, evaluate.metrics))
+    evaluated = Evaluated()
     if select is None:
         for trial in trials:
             (step,) = trial.steps
@@ -85,7 +86,6 @@ class _Tuning:
             self.inner[outer] = self.select.on(
                 replace(training, X=training.X[:, :0], X_test=None, _origin=None)
             )
-            self.warnings += pooling_remarks("select", self.inner[outer], [metric])
         grids = Grids()
         paths = [self._with_grids(trial, grids) for trial in trials]
         # An inner solve does not depend on the outer metrics, so a change of those finds it stored.
@@ -143,10 +143,15 @@ class _Tuning:
             for trial, choice in chosen
         ]
         for (trial, choice), again in zip(chosen, self.solves.of_groups(groups), strict=True):
-            said = self.inner[trial.outer].predictions([fit for [fit] in again] or choice.folds)
-            trial.threshold = rule.chosen(said) if said else None
-            if trial.threshold is None:
+            inner = self.inner[trial.outer]
+            fits = [fit for [fit] in again] or choice.folds[: inner.per_draw]
+            said = inner.predictions(fits)
+            threshold = rule.chosen(said) if said else None
+            if threshold is None:
                 self.warnings.append(f"on an outer fold, {choice.model} keeps its own threshold")
+            else:
+                scale = Scale.common_to(fits)
+                trial.standard_threshold = scale.standard_cut(threshold) if scale else threshold
 
 
 def _refit(trials: list[_Trial], data: Dataset, solves: Solves) -> None:
@@ -158,7 +163,7 @@ def _refit(trials: list[_Trial], data: Dataset, solves: Solves) -> None:
             outer=trial.outer,
             keep_scores=True,
             keep_features=_may_drop_features(trial.steps),
-            threshold=trial.threshold,
+            standard_threshold=trial.standard_threshold,
         )
         for trial, task in chosen
     ]
@@ -202,7 +207,7 @@ def _described_choice(trial: _Trial) -> dict[str, object] | None:
     if trial.choice is None:
         return None
     described = {key: trial.choice.row[key] for key in _CHOICE_FIELDS}
-    return described if trial.threshold is None else described | {"threshold": trial.threshold}
+    return described | {"threshold": trial.fit["threshold"]} if "threshold" in trial.fit else described
 
 
 def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds: Folds) -> None:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,16 @@ from ...problem.gram import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
 from ...results.result import TRUSTED, Result, Status
+from ...solving.leaving_out import LeftOut
 from ...solving.solve import Solved, results_along, solve
 from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
+from ..scoring.pooling import less_own_terms
 from ..split import prepared_rows
 from ..tasks import ModelSpec, Outcome, Task
 from .estimating import estimator_outcome
 from .keeping import kept, trained_model
 from .leaving_out import all_rows, shares_one_problem
-from .measuring import add_scores, fold_outcome
+from .measuring import add_scores, fold_outcome, reference_scores
 from .small_folds import outcomes_together
 
 # What is kept of each row for the figures.
@@ -71,9 +73,18 @@ def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
     if not (task.fold and shares_one_problem(task, data)):
         return _PathFit(task, data).run()
     row = task.fold.number
-    left_out = replace(data, X_test=None, y_test=data.y[[row]], _test_weights=None, columns_test={})
-    folds = all_rows(task, data).without(row)
-    return enumerate(fold_outcome(task, fold.result, left_out, fold.score) for fold in folds)
+    # The features are not copied, since the folds bring their scores.
+    rows = replace(
+        data, y=np.delete(data.y, row), X_test=None, y_test=data.y[[row]], _test_weights=None, columns_test={}
+    )
+    return enumerate(
+        fold_outcome(task, fold.result, rows, fold.score, partial(_reference_scores_of, fold))
+        for fold in all_rows(task, data).without(row)
+    )
+
+
+def _reference_scores_of(fold: LeftOut) -> Array:
+    return less_own_terms(fold.training_scores, fold.result._fitted.kernel, fold.weights)
 
 
 def _thinned(points: list[Any]) -> list[Any]:
@@ -189,7 +200,8 @@ class _PathFit:
         result = solved.result
         if task.fold or task.outer:
             scores = self._test_scores(model, result) if result._classifier else None
-            return fold_outcome(task, result, split, scores) | self._kept_features(result)
+            training = partial(self._reference_scores, model, solved)
+            return fold_outcome(task, result, split, scores, training) | self._kept_features(result)
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
@@ -213,6 +225,9 @@ class _PathFit:
         if result.w is not None and not (model.multiclass or self.prepared.steps or classifier.asymptote):
             outcome |= _plotted_weights(result.w)
         return outcome
+
+    def _reference_scores(self, model: Model, solved: Solved) -> Array:
+        return reference_scores(solved.result, self.split, _training_scores(model, solved, self.split.X))
 
     def _kept_features(self, result: Result) -> Outcome:
         if not self.task.keep_features or result.w is None:

@@ -1,29 +1,82 @@
 """A fitted model's scores, as an outcome holds them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from ...data import Dataset
 from ...numerics.arrays import Array
+from ...results.pipeline import Borrowed
 from ...results.result import Result
 from ..code import Code
 from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, metric_of
-from ..scoring.predictions import Predictions
+from ..scoring.pooling import Scale, less_own_terms
+from ..scoring.predictions import LEAST_PROBABILITY, Predictions
 from ..tasks import Outcome, Task
 from .keys import users_code_in
 
 _FIRST_ROWS = 20  # Their scores show a resumed run whether it still has the same classifier.
 
 
-def fold_outcome(task: Task, result: Result, rows: Dataset, scores: Array | None) -> Outcome:
-    """`scores` are those of the test rows, and None if there is no classifier."""
+def fold_outcome(
+    task: Task,
+    result: Result,
+    rows: Dataset,
+    scores: Array | None,
+    training: Callable[[], Array] | None = None,
+) -> Outcome:
+    """`scores` are those of the test rows, and None if there is no classifier.
+
+    `training` gives the `reference_scores` of the training rows, where there is a quicker way to them.
+    """
     if scores is None:
         return {"row": {"status": result.status, "message": result.message}}
-    if task.threshold is not None:
-        result = result._with_classifier(threshold=task.threshold)
-    return outcome_of_predictions(task, result.status, Predictions.by(result, rows, scores))
+    said = Predictions.by(result, rows, scores)
+    if not keeps_scores(task):
+        return outcome_of_predictions(task, result.status, said)
+    reference = training() if training else reference_scores(result, rows)
+    classifier = result._fitted
+    classes = rows._places(rows.y)
+    for_pooling: Outcome = {}
+    if has_a_scale(result):
+        for_pooling["scale"] = Scale.of(reference, classes, scores).as_json()
+    if said.probabilities is not None:
+        if not has_a_scale(result):
+            probabilities = reference if reference.ndim > 1 else np.c_[1 - reference, reference]
+        elif isinstance(classifier, Borrowed):
+            probabilities = classifier.predict_proba(rows.X)
+        else:
+            probabilities = np.exp(classifier.log_probabilities(reference))
+        shares = np.concatenate([probabilities, said.probabilities]).mean(axis=0)
+        for_pooling["shares"] = np.maximum(shares, LEAST_PROBABILITY).tolist()
+    if (threshold := task.standard_threshold) is not None:
+        if has_a_scale(result):
+            threshold = Scale.of(reference, classes).cut_at(threshold)
+        for_pooling["threshold"] = threshold
+        said = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
+    return outcome_of_predictions(task, result.status, said) | for_pooling
+
+
+def keeps_scores(task: Task) -> bool:
+    fold = task.fold or task.outer
+    return task.keep_scores or (fold is not None and fold.folds == LOO)
+
+
+def has_a_scale(result: Result) -> bool:
+    """An estimator without a decision function scores by its probabilities, or by its classes."""
+    classifier = result._fitted
+    return not isinstance(classifier, Borrowed) or hasattr(classifier.estimator, "decision_function")
+
+
+def reference_scores(result: Result, rows: Dataset, scores: Array | None = None) -> Array:
+    """Those of the training rows, as new rows' are compared with them. `scores` spares computing them."""
+    classifier = result._fitted
+    if scores is None:
+        scores = result.decision_function(rows.X)
+    if classifier.multiclass == "ovo":  # Its scores are votes.
+        return scores
+    return less_own_terms(scores, classifier.kernel, classifier.weights)
 
 
 def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcome:
@@ -32,7 +85,7 @@ def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcom
     outcome: Outcome = {"row": {"status": status}} | _measured(fold.metrics, said)
     if users_code_in(task):
         outcome["first_scores"] = said.scores[:_FIRST_ROWS].tolist()
-    if task.keep_scores or fold.folds == LOO:
+    if keeps_scores(task):
         outcome |= {"held_out": said.scores.tolist(), "predicted": said.predicted.tolist()}
         if said.log_probabilities is not None:
             outcome["log_probabilities"] = said.log_probabilities.tolist()
@@ -45,6 +98,8 @@ def add_scores(
     """To the outcome of a row. `predicted` has the class of each training row."""
     row = outcome["row"]
     row["train_accuracy"] = float(np.average(predicted == rows._places(rows.y), weights=rows.weights))
+    if task.keep_model and has_a_scale(result):
+        outcome["scale"] = Scale.of(reference_scores(result, rows), rows._places(rows.y)).as_json()
     if users_code_in(task):
         scores = result.decision_function(rows.X[:_FIRST_ROWS]) if test_scores is None else test_scores
         outcome["first_scores"] = scores[:_FIRST_ROWS].tolist()

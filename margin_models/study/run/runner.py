@@ -24,7 +24,7 @@ from .fitting import results_of
 from .grids import Grids
 from .holding_out import Tested, guessing_on_test_rows, tested_on
 from .keeping import has_result, trained_model
-from .selecting import fold_tasks, pooling_remarks, refit_task, select_on_each, why_no_score
+from .selecting import fold_tasks, refit_task, select_on_each, why_no_score
 from .solves import Solves
 
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
@@ -117,7 +117,7 @@ class _Run:
                 self.study.selected[name] = selected.model
             self.study.best[name] = selected.best
             self.study._held_out[name] = selected.held_out
-            self._remark(folds.data, pooling_remarks("select", folds, [select.metric]) + selected.warnings)
+            self._remark(folds.data, selected.warnings)
             self._add_baseline(name, "select", select.metric, folds.guessing(select.metric))
 
     def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...errors import listing
+import numpy as np
+
+from ...data import Dataset
+from ...plumbing.warnings import overheard
+from ...results.pipeline import with_prepared_rows
 from ...results.result import Result
 from ..rows import grouped
 from ..scoring.edges import edge_warnings
 from ..scoring.folds import LOO, Folds
 from ..scoring.metrics import Metric
 from ..scoring.platt import fit_platt
+from ..scoring.pooling import Scale
 from ..scoring.predictions import Predictions
 from ..scoring.selection import (
     SelectionPlan,
@@ -65,7 +70,7 @@ def select_on_each(
     for (_, folds), (kept, selected) in zip(cases, choices, strict=True):
         for best in kept:
             [refit], *on_folds = next(solved)
-            said = folds.predictions([fit for [fit] in on_folds] or best.folds)
+            said = folds.predictions([fit for [fit] in on_folds] or best.folds, onto=Scale.common_to([refit]))
             _add_refit(selected, best, refit, said, folds, select)
     return [selected for _, selected in choices]
 
@@ -121,6 +126,7 @@ def _add_refit(
             model = model._with_classifier(threshold=threshold)
             said = replace(said, predicted=model._fitted.classes_of(said.scores))
             best.row["threshold"] = threshold
+            best.row["train_accuracy"] = _training_accuracy(model, folds.data)
         selected.held_out[best.model] = said
     if select.threshold and best.row.threshold is None:
         selected.warnings.append(
@@ -129,6 +135,13 @@ def _add_refit(
     selected.best[best.model] = model
     if best.row.selected:
         selected.model = model
+
+
+def _training_accuracy(model: Result, data: Dataset) -> float:
+    with overheard():  # These rows are known not to be scaled already.
+        bare, rows = with_prepared_rows(model, data.X)
+    is_right = data._places(bare._fitted.predict(rows)) == data._places(data.y)
+    return float(np.average(is_right, weights=data.weights))
 
 
 def why_no_score(name: str, metric: Metric, fits: Sequence[Outcome]) -> list[str]:
@@ -140,12 +153,3 @@ def why_no_score(name: str, metric: Metric, fits: Sequence[Outcome]) -> list[str
             return [f"{name} has no score on a fold: {fit['row']['message']}"]
     reasons = (fit["undefined"][metric.name] for fit in fits if metric.name in fit.get("undefined", ()))
     return [f"{name} has no score on a fold: {reason}" for reason in reasons][:1]
-
-
-def pooling_remarks(key: str, folds: Folds, metrics: Sequence[Metric]) -> list[str]:
-    pooled = [metric.title for metric in metrics if folds.pools(metric)]
-    if not pooled:
-        return []
-    return [
-        f"some folds of `{key}` lack a class, so their held-out predictions are pooled for {listing(pooled)}"
-    ]

@@ -15,9 +15,10 @@ from ...problem.gram import kernel_block
 from ...problem.regularisation import Regularisation
 from ...results.result import Status
 from ...solving.along import OUR_SOLVERS
+from ..scoring.pooling import Scale, less_own_terms
 from ..scoring.predictions import Predictions
 from ..tasks import Outcome, Task
-from .measuring import outcome_of_predictions
+from .measuring import keeps_scores, outcome_of_predictions
 
 # With more rows, the arithmetic outweighs the Python, and LAPACK's factors are faster than ours.
 _MOST_ROWS = 600
@@ -54,12 +55,15 @@ def outcomes_together(
         operator = model.kernel.operator(rows.X_test, model.support_points)
         scores = path @ kernel_block(operator, operator.left, operator.right).T + bounds.b[:, None]
         # A w that the gap cannot tell from 0 may be only rounding, which the usual way finds out.
-        is_off_zero = np.vecdot(path, path @ features.K) > 2 * (bounds.upper - bounds.lower)
+        products = path @ features.K
+        is_off_zero = np.vecdot(path, products) > 2 * (bounds.upper - bounds.lower)
     outcomes = {}
     for k in np.flatnonzero(bounds.within(tol) & is_off_zero):
-        predicted = (scores[k] > (task.threshold or 0)).astype(int)
-        said = Predictions.of_test_rows(rows, predicted=predicted, scores=scores[k])
-        outcomes[int(ascending[k])] = outcome_of_predictions(task, Status.OPTIMAL.value, said)
+        said = Predictions.of_test_rows(rows, predicted=(scores[k] > 0).astype(int), scores=scores[k])
+        outcome = outcomes[int(ascending[k])] = outcome_of_predictions(task, Status.OPTIMAL.value, said)
+        if keeps_scores(task):
+            training = less_own_terms(products[k] + bounds.b[k], model.kernel, path[k])
+            outcome["scale"] = Scale.of(training, (data.y > 0).astype(int), scores[k]).as_json()
     return outcomes
 
 
@@ -69,7 +73,8 @@ def _only_scores(task: Task) -> bool:
     settings = task.settings
     is_ours = task.solver in OUR_SOLVERS and not (task.solver_code or settings.options)
     has_a_limit = settings.time_limit is not None or settings.max_iter is not None
-    return fold is not None and not fold.code and is_ours and not has_a_limit
+    needs_the_model = fold is None or fold.code or task.standard_threshold is not None
+    return is_ours and not (needs_the_model or has_a_limit)
 
 
 def _suits(model: BuiltIn, rows: Dataset, memory: float) -> bool:

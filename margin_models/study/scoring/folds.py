@@ -16,6 +16,7 @@ from ...plumbing.warnings import overheard
 from ...problem.labels import as_number
 from ..tasks import Fold, Outcome
 from .metrics import Metric
+from .pooling import Scale, at_equal_shares, on_one_scale
 from .predictions import Predictions, class_shares
 
 LOO = "loo"
@@ -80,8 +81,13 @@ class Folds:
         """Whether the folds are too small for it, so that it is measured once on each draw's predictions."""
         return not (metric.by_row or metric.needs_one_fit) and self._some_lack_a_class
 
-    def predictions(self, fits: Sequence[Outcome], draw: int = 0) -> Predictions | None:
-        """For each row, from the fit that held it out. None if some fit has no classifier."""
+    def predictions(
+        self, fits: Sequence[Outcome], draw: int = 0, onto: Scale | None = None
+    ) -> Predictions | None:
+        """For each row, from the fit that held it out. None if some fit has no classifier.
+
+        The scores are moved `onto` one scale, by default the mean of the fits' own.
+        """
         span = slice(draw * self.per_draw, (draw + 1) * self.per_draw)
         order = np.argsort(np.concatenate(self.rows[span]))
 
@@ -90,13 +96,20 @@ class Folds:
                 return None
             return np.concatenate([fit[key] for fit in fits[span]])[order]
 
+        def of_each_rows_fit(key: str) -> Array:
+            sizes = list(map(len, self.rows[span]))
+            return np.repeat([fit[key] for fit in fits[span]], sizes, axis=0)[order]
+
         if (scores := gathered("held_out")) is None:
             return None
+        if (log_probabilities := gathered("log_probabilities")) is not None:
+            log_probabilities = at_equal_shares(log_probabilities, of_each_rows_fit("shares"))
+        if common := Scale.common_to(fits[span]):
+            scores = on_one_scale(scores, Scale(*of_each_rows_fit("scale").swapaxes(0, 1)), onto or common)
+        elif log_probabilities is not None:
+            scores = np.exp(log_probabilities if scores.ndim > 1 else log_probabilities[:, 1])
         return Predictions.of_training_rows(
-            self.data,
-            scores=scores,
-            predicted=gathered("predicted"),
-            log_probabilities=gathered("log_probabilities"),
+            self.data, scores=scores, predicted=gathered("predicted"), log_probabilities=log_probabilities
         )
 
     def scores(self, metric: Metric, fits: Sequence[Outcome]) -> list[float | None]:

@@ -13,7 +13,7 @@ from ...problem.training import columns_at
 from ...results.pipeline import Borrowed
 from ...results.result import Result
 
-_LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
+LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Predictions:
         if isinstance(classifier, Borrowed):
             predicted = data._places(classifier.predict(X))
             if classifier.gives_probabilities:
-                log_probabilities = np.log(np.maximum(classifier.predict_proba(X), _LEAST_PROBABILITY))
+                log_probabilities = np.log(np.maximum(classifier.predict_proba(X), LEAST_PROBABILITY))
         else:
             predicted = classifier.classes_of(scores)
             if classifier.gives_probabilities:
@@ -88,7 +88,7 @@ class Predictions:
     def guessed(self, shares: Array) -> "Predictions":
         """Those of a model that knows only each class's share of the training rows."""
         count = len(self.y)
-        log_shares = np.tile(np.log(np.maximum(shares, _LEAST_PROBABILITY)), (count, 1))
+        log_shares = np.tile(np.log(np.maximum(shares, LEAST_PROBABILITY)), (count, 1))
         return replace(
             self,
             predicted=np.full(count, shares.argmax()),
