@@ -297,7 +297,8 @@ class Task:
 # - its Result: "model", as a model file holds it, or "pickled", which is never written to disk;
 # - of a fold: "scores" and "undefined" by metric, "features", and for each held-out row
 #   "held_out" (its score), "predicted" and "log_probabilities";
-# - to pool those: the "scale" of its scores, which a refit has too, and "shares", its mean probabilities;
+# - to pool those: the "scale" of its scores, which a refit has too, "shares" (its mean probabilities),
+#   and "pair_scores" where pairs of classes vote;
 # - of an outer fold: the "threshold" that it was given, as a score;
 # - where a user's code ran: "first_scores".
 Outcome = dict[str, Any]

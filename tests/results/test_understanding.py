@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import ROOT, overlapping
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.svm import SVC
 
 import margin_models as mm
+from margin_models.results.classifier import votes_of_pairs
 
 
 def selected(data, **keys):
@@ -35,12 +37,35 @@ def test_a_penalised_model_says_why_it_has_no_standard_errors():
     assert "biases" in summary.attrs["note"]
 
 
+class OnTheWholeScale(ClassifierMixin, BaseEstimator):
+    """An SVC whose scores on all of `data` have the mean and the spread of one that was fitted to it all."""
+
+    def __init__(self, data):
+        self.data = data
+
+    def fit(self, X, y):
+        svm = SVC(kernel="linear", C=0.5, tol=1e-9, decision_function_shape="ovo")
+        whole = svm.fit(self.data.X, self.data.y).decision_function(self.data.X)
+        own = svm.fit(X, y).decision_function(self.data.X)
+        self.slope_ = whole.std(axis=0) / own.std(axis=0)
+        self.shift_ = whole.mean(axis=0) - self.slope_ * own.mean(axis=0)
+        self.svm_, self.classes_ = svm, svm.classes_
+        return self
+
+    def decision_function(self, X):
+        scores = self.slope_ * self.svm_.decision_function(X) + self.shift_
+        return scores if scores.ndim == 1 else votes_of_pairs(-scores, len(self.classes_))
+
+    def predict(self, X):
+        return self.svm_.predict(X)
+
+
 @pytest.mark.parametrize("source", [{"generate": "overlapping"}, {"builtin": "iris"}])
 def test_a_selected_svm_has_platts_probabilities(source, tmp_path):
     data = mm.load(**source)
     selected(data, C=0.5).save(tmp_path / "m")
     folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
-    peer = CalibratedClassifierCV(SVC(kernel="linear", C=0.5, tol=1e-9), cv=folds, ensemble=False)
+    peer = CalibratedClassifierCV(OnTheWholeScale(data), cv=folds, ensemble=False)
     expected = peer.fit(data.X, data.y).predict_proba(data.X)
     assert mm.load_result(tmp_path / "m").predict_proba(data.X) == pytest.approx(expected, abs=2e-3)
 

@@ -114,7 +114,7 @@ def test_a_perfect_classifier_is_perfect_when_each_subject_has_one_label():
     )
     assert [(record.mean, record.pooled) for record in study.comparison] == [(pytest.approx(1), True)] * 4
     assert study.rows[0].cv_score == 1
-    assert "pooled" in " ".join(study.warnings)
+    assert "pooled" not in " ".join(study.warnings)
 
 
 def test_a_scorer_that_takes_no_weights_costs_the_others_nothing():

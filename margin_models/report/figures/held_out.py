@@ -58,7 +58,7 @@ def one_for_each_case(panels: list[Panel]) -> list[Panel]:
 def on_the_rows(study: Study, shown: list[Panel]) -> str:
     caption = ""
     if any(panel.rows != _TEST_ROWS for panel in shown):
-        caption += " The folds' predictions are pooled"
+        caption += " The folds' predictions are pooled on one scale"
         if not study.comparison:
             caption += "; they chose the setting, which flatters it."
         else:

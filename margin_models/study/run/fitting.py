@@ -227,7 +227,8 @@ class _PathFit:
         return outcome
 
     def _reference_scores(self, model: Model, solved: Solved) -> Array:
-        return reference_scores(solved.result, self.split, _training_scores(model, solved, self.split.X))
+        scores = None if model.multiclass else _training_scores(model, solved, self.split.X)
+        return reference_scores(solved.result, self.split, scores)
 
     def _kept_features(self, result: Result) -> Outcome:
         if not self.task.keep_features or result.w is None:

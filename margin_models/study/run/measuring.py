@@ -17,6 +17,7 @@ from ..tasks import Outcome, Task
 from .keys import users_code_in
 
 _FIRST_ROWS = 20  # Their scores show a resumed run whether it still has the same classifier.
+_MOST_CLASSES_BY_PAIRS = 10  # With more, the pairs are too many to store, and one vote matters less.
 
 
 def fold_outcome(
@@ -36,11 +37,24 @@ def fold_outcome(
     if not keeps_scores(task):
         return outcome_of_predictions(task, result.status, said)
     reference = training() if training else reference_scores(result, rows)
+    kept = _for_pooling(result, rows, said, reference)
+    if (threshold := task.standard_threshold) is not None:
+        if has_a_scale(result):  # The held-out rows have no part in this one.
+            threshold = Scale.of(reference, rows._places(rows.y)).cut_at(threshold)
+        kept["threshold"] = threshold
+        said = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
+    return outcome_of_predictions(task, result.status, said) | kept
+
+
+def _for_pooling(result: Result, rows: Dataset, said: Predictions, reference: Array) -> Outcome:
     classifier = result._fitted
-    classes = rows._places(rows.y)
-    for_pooling: Outcome = {}
+    kept: Outcome = {}
+    scores = said.scores
+    if _pools_pairs(result):
+        scores = classifier.scores(rows.X_test)
+        kept["pair_scores"] = scores.tolist()
     if has_a_scale(result):
-        for_pooling["scale"] = Scale.of(reference, classes, scores).as_json()
+        kept["scale"] = Scale.of(reference, rows._places(rows.y), scores).as_json()
     if said.probabilities is not None:
         if not has_a_scale(result):
             probabilities = reference if reference.ndim > 1 else np.c_[1 - reference, reference]
@@ -49,13 +63,13 @@ def fold_outcome(
         else:
             probabilities = np.exp(classifier.log_probabilities(reference))
         shares = np.concatenate([probabilities, said.probabilities]).mean(axis=0)
-        for_pooling["shares"] = np.maximum(shares, LEAST_PROBABILITY).tolist()
-    if (threshold := task.standard_threshold) is not None:
-        if has_a_scale(result):
-            threshold = Scale.of(reference, classes).cut_at(threshold)
-        for_pooling["threshold"] = threshold
-        said = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
-    return outcome_of_predictions(task, result.status, said) | for_pooling
+        kept["shares"] = np.maximum(shares, LEAST_PROBABILITY).tolist()
+    return kept
+
+
+def _pools_pairs(result: Result) -> bool:
+    """Each pair has its own intercept, so the votes are counted again once the pairs are on one scale."""
+    return result._fitted.multiclass == "ovo" and len(result._fitted.labels) <= _MOST_CLASSES_BY_PAIRS
 
 
 def keeps_scores(task: Task) -> bool:
@@ -72,10 +86,10 @@ def has_a_scale(result: Result) -> bool:
 def reference_scores(result: Result, rows: Dataset, scores: Array | None = None) -> Array:
     """Those of the training rows, as new rows' are compared with them. `scores` spares computing them."""
     classifier = result._fitted
+    if classifier.multiclass == "ovo" and not _pools_pairs(result):
+        return classifier.decision_function(rows.X)
     if scores is None:
-        scores = result.decision_function(rows.X)
-    if classifier.multiclass == "ovo":  # Its scores are votes.
-        return scores
+        scores = classifier.scores(rows.X)
     return less_own_terms(scores, classifier.kernel, classifier.weights)
 
 

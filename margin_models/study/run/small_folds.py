@@ -35,6 +35,8 @@ def outcomes_together(
         return {}
     if not all(abs(regularisation.log10_C) < _MOST_DECADES_OF_C for regularisation in regularisations):
         return {}
+    if keeps_scores(task) and len(model.data.y) < len(rows.y):  # Rows of no weight have no scores here.
+        return {}
     from ...backends.native.whole_path import solve_whole_path  # It loads Numba.
 
     data = model.data

@@ -14,6 +14,7 @@ from ...numerics.arrays import Array
 from ...plumbing.schema import Count, Section, Seed
 from ...plumbing.warnings import overheard
 from ...problem.labels import as_number
+from ...results.classifier import votes_of_pairs
 from ..tasks import Fold, Outcome
 from .metrics import Metric
 from .pooling import Scale, at_equal_shares, on_one_scale
@@ -105,7 +106,13 @@ class Folds:
         if (log_probabilities := gathered("log_probabilities")) is not None:
             log_probabilities = at_equal_shares(log_probabilities, of_each_rows_fit("shares"))
         if common := Scale.common_to(fits[span]):
-            scores = on_one_scale(scores, Scale(*of_each_rows_fit("scale").swapaxes(0, 1)), onto or common)
+            own = Scale(*of_each_rows_fit("scale").swapaxes(0, 1))
+            if (pair_scores := gathered("pair_scores")) is None:
+                scores = on_one_scale(scores, own, onto or common)
+            else:
+                scores = votes_of_pairs(
+                    on_one_scale(pair_scores, own, onto or common), len(self.data._labels)
+                )
         elif log_probabilities is not None:
             scores = np.exp(log_probabilities if scores.ndim > 1 else log_probabilities[:, 1])
         return Predictions.of_training_rows(

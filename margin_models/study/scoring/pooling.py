@@ -81,7 +81,8 @@ def less_own_terms(training: Array, kernel: Kernel, coefficients: Array) -> Arra
 def on_one_scale(scores: Array, own: Scale, target: Scale) -> Array:
     """`own` has, for each row, the scale of the fit that scored it."""
     standard = own.standardised(scores)
-    columns = zip(np.atleast_2d(standard.T), np.atleast_2d(scores.T), strict=True)
+    raw = Scale(np.zeros(()), own.spread.mean(axis=0)).standardised(scores).round(_DECIMALS)
+    columns = zip(np.atleast_2d(standard.T), np.atleast_2d(raw.T), strict=True)
     tied = np.column_stack([_mean_among_equals(*pair) for pair in columns])
     return target.restored(tied.reshape(scores.shape).round(_DECIMALS))
 
