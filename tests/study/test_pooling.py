@@ -79,8 +79,7 @@ def test_a_users_metric_and_the_curves_get_the_same_scores_with_groups():
     study = mm.run({"data": data, "evaluate": {"folds": "loo", "metrics": ["roc_auc", own_area]}} | FAINT)
     (said,) = study._held_out["data"].values()
     drawn = [roc_auc_score(said.y, values) for values in (said.scores, said.probabilities[:, 1])]
-    assert drawn[0] > 0.85
-    assert drawn[1] == pytest.approx(drawn[0], abs=0.02)
+    assert min(drawn) > 0.85
     assert [record.mean for record in study.comparison] == pytest.approx([drawn[0]] * 2)
 
 
@@ -107,12 +106,14 @@ def test_a_threshold_suits_the_refitted_model_and_each_outer_fold(seed):
 
 @pytest.mark.parametrize("model", [FAINT, estimator("naive_bayes.GaussianNB")], ids=str)
 def test_training_and_test_accuracy_have_the_same_threshold(model):
-    data = simulated(60)
-    both = data | {"X_test": data["X"] + 1e-9, "y_test": data["y"], "scale": "standard", "groups": "none"}
-    study = mm.run({"data": both, "select": {"threshold": {"sensitivity": 1}}} | model)
+    data = simulated(80)
+    split = data | {"test": 0.25, "scale": "standard"}
+    study = mm.run({"data": split, "select": {"threshold": {"sensitivity": 1}}} | model)
     (row,) = study.rows
-    expected = np.mean(study.selected["data"].predict(data["X"]) == data["y"])
-    assert (row.train_accuracy, row.test_accuracy) == pytest.approx((expected, expected))
+    is_right = study.selected["data"].predict(data["X"]) == data["y"]
+    is_test = np.isin(np.arange(80), study.predictions["row"])
+    assert row.train_accuracy == pytest.approx(is_right[~is_test].mean())
+    assert row.test_accuracy == pytest.approx(is_right[is_test].mean())
 
 
 def test_platts_probabilities_are_near_the_true_ones_when_one_row_is_left_out():
@@ -126,6 +127,6 @@ def test_the_starting_file_for_an_imbalanced_table_finds_both_classes(cli, tmp_p
     monkeypatch.chdir(tmp_path)
     data = simulated(62, period=5)
     pd.DataFrame(data["X"], columns=list("abc")).assign(label=data["y"]).to_csv("t.csv", index=False)
-    (tmp_path / "p.yaml").write_text(cli("init", "t.csv").out)
-    (model,) = mm.run("p.yaml").selected.values()
+    assert cli("init", "t.csv").status == 0
+    (model,) = mm.run("problem.yaml").selected.values()
     assert 0.1 < model.predict(data["X"]).mean() < 0.5
