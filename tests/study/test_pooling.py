@@ -130,3 +130,11 @@ def test_the_starting_file_for_an_imbalanced_table_finds_both_classes(cli, tmp_p
     assert cli("init", "t.csv").status == 0
     (model,) = mm.run("problem.yaml").selected.values()
     assert 0.1 < model.predict(data["X"]).mean() < 0.5
+
+
+def test_a_model_with_no_weights_is_not_selected_for_a_threshold():
+    for seed in range(6):
+        problem = {"data": simulated(40, seed, shift=0, period=5), "formulation": ["soft_margin", "logistic"]}
+        study = mm.run(problem | {"C": 1, "select": {"metric": "accuracy", "threshold": "balanced_accuracy"}})
+        assert study.selected["data"].w.any()
+    assert not study.best["data"]["soft_margin"].w.any()

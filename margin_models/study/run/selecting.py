@@ -77,7 +77,7 @@ def select_on_each(
 
 def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Setting], Selected]:
     """Each model's best setting, of which one has its row marked as selected."""
-    chosen = best_of(settings, select)
+    chosen = _best_to_keep(settings, select)
     if chosen is None:
         return [], Selected(warnings=["no model is selected, since none has a score on every fold"])
     chosen.row["selected"] = True
@@ -92,7 +92,7 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
     elif passed_over:
         warnings.append(f"{passed_over} settings with a fit that is not certified could not be selected")
     # Under the one-standard-error rule the winner need not be its own model's choice.
-    bests = {name: best_of(of_model, select) for name, of_model in by_model.items()}
+    bests = {name: _best_to_keep(of_model, select) for name, of_model in by_model.items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
     for best in kept:
         rivals = settings if best is chosen else by_model[best.model]
@@ -102,6 +102,13 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
                 f"a setting of {best.model} with an uncertified fit is {honour} over certified ones"
             )
     return kept, Selected(warnings=warnings)
+
+
+def _best_to_keep(settings: list[Setting], select: SelectionPlan) -> Setting | None:
+    """No threshold divides the rows of a fit with w = 0, however well its folds ranked them."""
+    if select.threshold:
+        settings = [setting for setting in eligible(settings) if setting.row.n_nonzero != 0] or settings
+    return best_of(settings, select)
 
 
 def _add_refit(
