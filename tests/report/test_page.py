@@ -88,10 +88,8 @@ def test_no_finding_is_repeated(study, folder):
 )
 def test_a_curve_carries_scikit_learns_area(study, figure, area):
     outer_folds, _ = study.figures[figure].axes
-    expected = [
-        f"{name}: area {area(lines['label'] == 'sick', lines['score']):.3f}"
-        for name, lines in study.predictions.groupby("name", sort=False)
-    ]
+    (pooled,) = study._held_out.values()
+    expected = [f"{name}: area {area(said.y, said.scores):.3f}" for name, said in pooled.items()]
     assert legend_of(outer_folds) == expected
 
 

@@ -6,6 +6,7 @@ err the other way: where those are separated, the rank counts the negative rows,
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +31,11 @@ class Scale(NamedTuple):
     def of(cls, training: Array, classes: Array, held_out: Array | None = None) -> "Scale":
         """`classes` are those of the training rows. With `held_out`, all folds are measured on equal rows."""
         scores = training if held_out is None else np.concatenate([training, held_out])
-        scores = np.clip(np.nan_to_num(scores, posinf=0, neginf=0), *_fences(training, classes))
-        centre = scores.mean(axis=0)
-        spread = scores.std(axis=0)
+        if not np.isfinite(scores).all():  # An estimator may give infinite scores, which have no mean.
+            return cls(np.zeros(scores.shape[1:]), np.ones(scores.shape[1:]))
+        scores = scores.clip(*_fences(training, classes))
+        centre = scores.sum(axis=0) / len(scores)
+        spread = np.sqrt(np.square(scores - centre).sum(axis=0) / len(scores))
         return cls(centre, spread * (spread > _ROUNDING * np.abs(centre)))
 
     @classmethod
@@ -62,8 +65,8 @@ class Scale(NamedTuple):
 def _fences(training: Array, classes: Array) -> tuple[Array, Array]:
     """One wild row must not set the scale. Each class has its quartiles, lest a rare one count as wild."""
     by_class = [np.sort(training[classes == place], axis=0) for place in np.flatnonzero(np.bincount(classes))]
-    low = np.min([scores[len(scores) // 4] for scores in by_class], axis=0)
-    high = np.max([scores[-1 - len(scores) // 4] for scores in by_class], axis=0)
+    low = reduce(np.minimum, [scores[len(scores) // 4] for scores in by_class])
+    high = reduce(np.maximum, [scores[-1 - len(scores) // 4] for scores in by_class])
     reach = np.where(high - low > _ROUNDING * np.abs(high), _FENCE * (high - low), np.inf)
     return low - reach, high + reach
 
