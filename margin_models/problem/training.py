@@ -44,6 +44,7 @@ class TrainingSet:
     origin: Any = None  # the data package's `Origin`, which is only carried from here to the classifier
     # With a precomputed kernel, the column of each of the caller's rows. None if X has no other columns.
     kernel_columns: Array | None = None
+    class_weights: Array | None = None  # of two classes, whose rows have no weights of their own
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle has no columns."""
@@ -102,8 +103,11 @@ def training_set(
     places = np.maximum(codes, 0).astype(int)
     weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
     _require_every_class(weights, places, labels)
+    has_row_weights = not np.isin(weights, (0, 1)).all()
+    factors = np.ones(len(labels))
     if class_weight is not None:
-        weights = weights * _class_factors(class_weight, weights, places, labels)[places]
+        factors = _class_factors(class_weight, weights, places, labels)
+        weights = weights * factors[places]
         _require_every_class(weights, places, labels)
     kept = np.flatnonzero(weights)
     if len(kept) < n:
@@ -120,6 +124,7 @@ def training_set(
         labels=labels,
         feature_names=column_names(X),
         uncertainty=uncertainty,
+        class_weights=None if has_row_weights or len(labels) > 2 else factors,
     )
 
 

@@ -29,7 +29,9 @@ def stability_grids(study: Study, most: int = _MOST_FEATURES) -> list[Grid]:
     for case, records in grouped(study.stability, lambda record: case_of[record.data]).items():
         shares: dict[str, Counter[str]] = {}
         for record in records:
-            shares.setdefault(record.name, Counter())[_feature(study, record)] += record.share / case.seeds
+            shares.setdefault(record.name, Counter())[_feature(study, record)] += record.share / len(
+                case.variants
+            )
         features = [name for name, _ in sum(shares.values(), Counter[str]()).most_common()]
         lines = [
             Line(name, [Cell(_percent(of_model[name])) for of_model in shares.values()])

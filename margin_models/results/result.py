@@ -324,7 +324,8 @@ class Result:
         >>> result.summary().loc["petal length (cm)", ["w", "se"]].round(1).to_dict()
         {'w': 9.4, 'se': 4.7}
         """
-        return summary(self._shown, self.loss == "logistic", penalised=self.lam != 0)
+        weighted = self._problem is not None and self._problem["weights"] is not None
+        return summary(self._shown, self.loss == "logistic", penalised=self.lam != 0, weighted=weighted)
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
         """Draw the boundary, or the weights.

@@ -26,6 +26,7 @@ class Covariance:
 
     matrix: Floats
     estimates: Floats | None = None  # with such columns: the (w, b) that gives the same scores without them
+    allows_for_weights: bool = False  # If not, `matrix` holds only where the rows had none.
 
 
 def _from_a_bare_matrix(stored: Any) -> Any:
@@ -36,8 +37,12 @@ def _from_a_bare_matrix(stored: Any) -> Any:
 StoredCovariance = Annotated[Covariance | None, BeforeValidator(_from_a_bare_matrix)]
 
 
-def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -> Covariance | None:
+def covariance(
+    X: Matrix, weights: Array, w: Array, b: float, intercept: bool, class_weights: Array | None = None
+) -> Covariance | None:
     """The inverse of Fisher's information. None where columns are too nearly dependent to tell.
+
+    Where `weights` are `class_weights`, it is the sandwich of that inverse about the gradient's variance.
 
     Of columns that depend on each other, the first is held at 0. The levels of a text column sum to
     the intercept's column, so the first level becomes the reference for the others.
@@ -49,11 +54,7 @@ def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -
     variance = weights * special.expit(scores) * special.expit(-scores)
     # Centring keeps the intercept from swamping a column that is far from 0.
     centre = _weighted_mean(X, variance) if intercept else np.zeros(d)
-    information = np.zeros((d, d))
-    for start in range(0, X.shape[0], _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        block = dense(X[rows]) - centre
-        information += block.T @ (variance[rows, None] * block)
+    information = _moments(X, centre, variance)[:d, :d]
     size = np.sqrt(np.diag(information))
     size[size == 0] = 1
     correlation = information / np.outer(size, size)
@@ -64,11 +65,14 @@ def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -
     inverse = linalg.inv(correlation[np.ix_(free, free)]) / np.outer(size[free], size[free])
     centred[np.ix_(free, free)] = inverse
     centred[d, d] = 1 / variance.sum()
+    if class_weights is not None and (class_weights != 1).any():
+        centred = centred @ _moments(X, centre, _gradient_variance(scores, class_weights)) @ centred
+    allows_for_weights = class_weights is not None
     back = np.eye(d + 1)
     back[d] = np.r_[-centre, intercept]
     matrix = back @ centred @ back.T
     if not len(held):
-        return Covariance(matrix)
+        return Covariance(matrix, None, allows_for_weights)
 
     # The held columns hand their part of the scores to the others, by regression on those.
     without = np.zeros(d)
@@ -76,7 +80,29 @@ def covariance(X: Matrix, weights: Array, w: Array, b: float, intercept: bool) -
     b_without = b + centre @ (w - without)
     if np.abs(X @ without + b_without - scores).max() > _SAME_SCORE:
         return None
-    return Covariance(matrix, np.r_[without, b_without])
+    return Covariance(matrix, np.r_[without, b_without], allows_for_weights)
+
+
+def _moments(X: Matrix, centre: Array, weights: Array) -> Array:
+    """Σ weight × z zᵀ, where z is a centred row and then a 1."""
+    moments = np.zeros((X.shape[1] + 1, X.shape[1] + 1))
+    for start in range(0, X.shape[0], _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = np.c_[dense(X[rows]) - centre, np.ones(len(weights[rows]))]
+        moments += block.T @ (weights[rows, None] * block)
+    return moments
+
+
+def _gradient_variance(scores: Array, class_weights: Array) -> Array:
+    """Of each row's weighted residual, as the model expects it. A rare class has too few to observe it.
+
+    The weights multiply the odds by their ratio, which must be undone for a row's real chances.
+    """
+    negative, positive = class_weights
+    log_odds = scores - np.log(positive / negative)
+    if_positive = (positive * special.expit(-scores)) ** 2
+    if_negative = (negative * special.expit(scores)) ** 2
+    return special.expit(log_odds) * if_positive + special.expit(-log_odds) * if_negative
 
 
 def _weighted_mean(X: Matrix, weights: Array) -> Array:

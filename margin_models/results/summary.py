@@ -12,7 +12,6 @@ from ..numerics.arrays import Array
 from .asymptote import as_rows
 from .classifier import Classifier
 from .standard_errors import MOST_FEATURES
-from .standard_errors import covariance as covariance
 
 _PENALISED = "Standard errors and p-values are given at λ = 0 only: a penalty biases the weights."
 _NO_COVARIANCE = (
@@ -20,7 +19,11 @@ _NO_COVARIANCE = (
     f"and at most {MOST_FEATURES:,} columns, of which none is very nearly a combination of the others."
 )
 _RAW_UNITS = "These weights are for the raw features. Those in `result.w` are for the scaled ones."
-_WALD = "Wald's standard errors and two-sided p-values. Weights count as frequencies."
+_WALD = "Wald's standard errors and two-sided p-values."
+_WEIGHTED = (
+    "Standard errors are not given under the rows' own weights, since they depend on what those stand for. "
+    "If the weights are counts, repeat each row that often."
+)
 _INFINITE = (
     "There is no minimiser: a weight of ±inf grows without limit, and one that is missing is not determined. "
     "The finite ones are those of the rows that are not separated. "
@@ -50,7 +53,7 @@ class Summary(pd.DataFrame):  # type: ignore[misc]
         return as_html(table + "".join(f"<p>{escape(note)}</p>" for note in self._notes()))
 
 
-def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.DataFrame:
+def summary(classifier: Classifier, is_logistic: bool, penalised: bool, weighted: bool) -> pd.DataFrame:
     if classifier.support_points is not None:
         raise InputError(f"the {classifier.kernel.name} kernel has no weight for each feature.")
     spread = classifier.covariance
@@ -66,9 +69,12 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool) -> pd.Da
     if spread is not None:
         variances = np.diag(to_file @ (to_file @ spread.matrix).T)
         is_finite = np.isfinite(frame["w"].to_numpy())
-        frame["se"] = np.sqrt(np.where(is_finite & (variances > 0), variances, np.nan))
-        frame["p"] = 2 * special.ndtr(-(frame["w"] / frame["se"]).abs())
-        note = _WALD + _held_at_zero(index[:-1][(is_finite & (variances == 0))[:-1]].tolist())
+        note = _WEIGHTED
+        if spread.allows_for_weights or not weighted:
+            frame["se"] = np.sqrt(np.where(is_finite & (variances > 0), variances, np.nan))
+            frame["p"] = 2 * special.ndtr(-(frame["w"] / frame["se"]).abs())
+            note = _WALD
+        note += _held_at_zero(index[:-1][(is_finite & (variances == 0))[:-1]].tolist())
     elif not is_logistic:
         note = "Only logistic regression has standard errors."
     else:

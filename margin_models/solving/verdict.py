@@ -16,7 +16,7 @@ from ..numerics.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
 from ..results.result import ProblemRecord, Result, Status, TracePoint
-from ..results.summary import covariance
+from ..results.standard_errors import covariance
 
 _ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
 _UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale the features."
@@ -53,7 +53,9 @@ def result_of(
             answer |= {} if only_predicts else _multiplier_fields(model, best)
     if status is Status.OPTIMAL and regularisation.unpenalised and not (model.is_conic or model.multiclass):
         data = model.data
-        spread = covariance(data.X, data.weights, answer["w"], answer["b"], data.intercept)
+        spread = covariance(
+            data.X, data.weights, answer["w"], answer["b"], data.intercept, data.class_weights
+        )
         answer["_classifier"] = replace(answer["_classifier"], covariance=spread)
     trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
     of_b = best.note if best else ""

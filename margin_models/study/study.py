@@ -31,7 +31,7 @@ PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score
 RESULTS_FILE = "results.json"
 PREDICTIONS_FILE = "predictions.csv"
 LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
-HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high")
+HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high", "interval")
 _RECORDS = ("comparison", "holdout", "baselines", "stability")
 
 
@@ -70,8 +70,9 @@ class Study:
         The ranks and p-values of that comparison.
     holdout : list of records
         With `test`: each model's `score` on the test rows, and its 95% interval from `low` to `high`.
+        `interval` names the method.
     baselines : list of records
-        What always guessing the commonest class would score.
+        What the best constant prediction for each metric would score.
     stability : list of records
         For sparse models under `evaluate`: the `share` of outer folds that keep each `feature`.
     predictions : pandas.DataFrame

@@ -69,7 +69,7 @@ def test_one_table_has_every_model_and_metric_and_what_guessing_scores(study):
     for record in study.comparison:
         cell = table.loc[record.name, ({"roc_auc": "ROC AUC"}.get(record.metric, record.metric), "nested CV")]
         assert cell.startswith(f"{record.mean:.3f} ± {record.sd:.3f}")
-    assert list(table.loc["guessing"]) == ["0.500", "0.500", "0.000", "0.000"]
+    assert list(table.loc["guessing"]) == ["0.500", "0.500", "1.000", "1.000"]
 
 
 def test_the_figures_come_before_the_tables_of_features(folder):

@@ -71,3 +71,41 @@ def test_a_covariance_that_was_stored_as_a_bare_matrix_opens():
         content = encode(result, mode)
         content["classifier"]["covariance"] = content["classifier"]["covariance"]["matrix"]
         assert decode(content).summary().se.tolist() == result.summary().se.tolist()
+
+
+def test_under_class_weights_noise_is_significant_one_time_in_twenty():
+    draws = np.random.default_rng(0).normal(size=(100, 300, 3))
+    fits = (mm.solve(mm.logistic(X, np.arange(300) < 20, lam=0, class_weight="balanced")) for X in draws)
+    assert 0.02 < np.mean([fit.summary().p.iloc[:3] < 0.05 for fit in fits]) < 0.08
+
+
+def test_the_unit_of_class_weights_does_not_matter():
+    result = mm.solve(mm.logistic(ENCODED, ILL, lam=0, class_weight={0: 7, 1: 7}), tol=1e-11)
+    assert_is_the_textbooks(result.summary(), ["site=a", "sex=f"])
+
+
+def test_rows_with_weights_of_their_own_get_none():
+    summary = mm.solve(mm.logistic(ENCODED, ILL, lam=0, sample_weight=1 + np.arange(300) % 3)).summary()
+    assert list(summary) == ["w", "odds_ratio"]
+    assert "repeat each row" in summary.attrs["note"]
+
+
+def test_a_stored_covariance_that_took_weights_for_counts_is_not_shown():
+    content = encode(mm.solve(mm.logistic(ENCODED, ILL, lam=0, class_weight="balanced")), "json")
+    assert "se" in decode(content).summary()
+    del content["classifier"]["covariance"]["allows_for_weights"]
+    assert "se" not in decode(content).summary()
+
+
+def test_the_finite_weights_beside_an_infinite_one_allow_for_class_weights():
+    rare = np.arange(300) == np.argmax(ILL)
+    options = {"lam": 0, "class_weight": {1: 9}}
+    whole = mm.solve(mm.logistic(np.c_[FRAME.age, rare], ILL, **options))
+    rest = mm.solve(mm.logistic(FRAME[["age"]][~rare], ILL[~rare], **options))
+    assert whole.summary().se.iloc[0] == pytest.approx(rest.summary().se.iloc[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+def test_many_weighted_classes_get_none(multiclass):
+    model = mm.logistic(FRAME[["age"]], FRAME.site, lam=0, class_weight="balanced", multiclass=multiclass)
+    assert list(mm.solve(model).summary()) == ["w", "odds_ratio"]

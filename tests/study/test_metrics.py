@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import overlapping
-from scipy import stats
 from sklearn import metrics
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
@@ -145,20 +144,7 @@ def test_each_model_is_told_of_the_edge_of_its_grid():
     assert ["at the largest C" in warning for warning in warnings] == [True, True]
 
 
-def test_the_interval_is_the_bootstraps():
-    features, labels = overlapping(n=600)
-    study = mm.run(
-        {"data": {"X": features, "y": labels, "test": 0.5}, "select": {}, "evaluate": {"folds": 2}}
-    )
-    (record,) = study.holdout
-    (model,) = study.selected.values()
-    data = mm.load(X=features, y=labels, test=0.5)
-    right = model.predict(data.X_test) == data.y_test
-    interval = stats.bootstrap((right,), np.mean, method="percentile", rng=0).confidence_interval
-    assert (record.score, record.low, record.high) == pytest.approx((right.mean(), *interval), abs=0.008)
-
-
-def test_the_bootstrap_draws_whole_groups():
+def test_an_interval_allows_for_groups():
     def width(**groups):
         copies = {"X": X.repeat(9, axis=0), "y": y.repeat(9), "test": 0.5}
         (record,) = mm.run({"data": copies | groups}).holdout
@@ -167,10 +153,14 @@ def test_the_bootstrap_draws_whole_groups():
     assert width(groups=np.arange(90).repeat(9)) > 2 * width(groups="none")
 
 
-def test_the_baseline_is_the_commonest_class():
+def test_the_baseline_is_the_better_of_the_two_constants():
     names = ["accuracy", "f1", "roc_auc"]
     study = mm.run({"data": DATA, "evaluate": {"folds": 3, "metrics": names}})
-    expected = [cross_val_score(DummyClassifier(), X, y, cv=folds(3), scoring=name).mean() for name in names]
+    constants = [DummyClassifier(strategy="constant", constant=label) for label in np.unique(y)]
+    expected = [
+        max(cross_val_score(constant, X, y, cv=folds(3), scoring=name).mean() for constant in constants)
+        for name in names
+    ]
     assert [record.score for record in study.baselines] == pytest.approx(expected)
 
 

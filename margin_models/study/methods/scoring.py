@@ -5,12 +5,14 @@ from typing import Any
 
 from ..overview.cases import Finished, cases_of, model_of
 from ..overview.choices import threshold_aim
+from ..overview.scores import guess_of
 from ..overview.verdicts import method_of
 from ..overview.wording import joined
-from ..rows import Row
+from ..rows import Row, grouped
 from ..scoring.comparison import LEVEL
 from ..scoring.folds import LOO
-from ..scoring.metrics import RESAMPLES, is_built_in, title_of
+from ..scoring.intervals import RESAMPLES, Method
+from ..scoring.metrics import is_built_in, title_of
 
 _MOST_METRICS = 30
 
@@ -25,7 +27,7 @@ def on_the_scoring(study: Finished) -> Iterator[str]:
     yield from _own_metrics(study)
     has_scores = any(record.score is not None for record in study.baselines)
     if has_scores and (study.holdout or any(row.selected for row in study.rows) or study.tests):
-        yield "The baseline always predicted the commonest class of the training rows."
+        yield f"The baseline made one prediction for all rows, {guess_of(study)} on the training rows."
 
 
 def _metrics(names: Iterable[str]) -> str:
@@ -119,6 +121,26 @@ def _tests(study: Finished) -> Iterator[str]:
         yield "Each condition was tested by itself, and seeds never counted as separate data sets."
 
 
+def _intervals(study: Finished) -> Iterator[str]:
+    """A record that names no method is from release 0.3.0 or before."""
+    if not (records := [record for record in study.holdout if record.low is not None]):
+        return
+    has_groups = {data["has_test_groups"] for data in study.about["data"] if data["test_rows"]}
+    units = joined(("whole groups" if whole else "rows" for whole in sorted(has_groups)), "or")
+    percentiles = f"percentiles of {RESAMPLES:,} bootstrap resamples of {units}"
+    methods = {
+        Method.WILSON: "Wilson's",
+        Method.CLOPPER_PEARSON: "Clopper and Pearson's at an effective sample size",
+        Method.BOOTSTRAP: f"{percentiles}, widened by pseudo-observations of errors and of successes",
+        None: percentiles,
+    }
+    for method, alike in grouped(records, lambda record: record.get("interval")).items():
+        yield f"The 95% intervals for {_metrics(record.metric for record in alike)} are {methods[method]}."
+    is_uneven = True in has_groups or any(data.get("has_test_weights") for data in study.about["data"])
+    if is_uneven and any(record.get("interval") for record in records):
+        yield "They allow for the test rows' groups and weights."
+
+
 def _test_scores(study: Finished) -> Iterator[str]:
     if not (records := [record for record in study.holdout if record.score is not None]):
         return
@@ -126,11 +148,7 @@ def _test_scores(study: Finished) -> Iterator[str]:
     scored = (
         f"On the test rows{unseen}, models were scored by {_metrics(record.metric for record in records)}"
     )
-    if all(record.low is None for record in records):
-        yield f"{scored}."
-    else:
-        has_groups = {data["has_test_groups"] for data in study.about["data"] if data["test_rows"]}
-        units = joined(("whole groups" if grouped else "rows" for grouped in sorted(has_groups)), "or")
-        yield f"{scored}, with 95% percentile intervals from {RESAMPLES:,} bootstrap resamples of {units}."
+    yield f"{scored}."
+    yield from _intervals(study)
     if any(case.seeds > 1 for case in cases_of(study)):
         yield "Scores over several seeds are summarised by their mean and standard deviation."

@@ -68,7 +68,7 @@ def _value(score: Score) -> str:
 
 def _beside_guessing(board: Scoreboard, case: Case, measure: Measure) -> str:
     guess = board.guesses.get((case, measure))
-    return "" if guess is None else f", against {shown(guess)} for always guessing the commonest class"
+    return "" if guess is None else f", against {shown(guess)} for always guessing {board.guess}"
 
 
 def _best_in_one_case(study: Finished, board: Scoreboard, measure: Measure) -> str:

@@ -38,6 +38,7 @@ class Case:
     source: str
     condition: str
     variants: tuple[str, ...] = field(compare=False)  # the name of its data with each seed
+    distinct: tuple[str, ...] = field(compare=False)  # without those whose seed changes nothing
 
     @property
     def title(self) -> str:
@@ -45,7 +46,7 @@ class Case:
 
     @property
     def seeds(self) -> int:
-        return len(self.variants)
+        return len(self.distinct)
 
 
 def source_of(data: Mapping[str, Any]) -> str:
@@ -60,7 +61,9 @@ def cases_of(study: Finished) -> list[Case]:
     cases = []
     for (source, condition), seeds in alike.items():
         telling = ", ".join(part for part in condition.split(", ") if part not in common)
-        cases.append(Case(source, telling, tuple(data["name"] for data in seeds)))
+        copies = grouped(seeds, lambda data: data["sha256"]).values()
+        distinct = tuple(first["name"] for first, *_ in copies)
+        cases.append(Case(source, telling, tuple(data["name"] for data in seeds), distinct))
     return cases
 
 

@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from ..rows import grouped
+from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import sign_of, title_of
 from .cases import Case, Finished, cases_by_variant, cases_of, model_of, models_of
 
@@ -37,6 +38,12 @@ def shown(value: float) -> str:
     return f"{value:z.3f}" if abs(value) < 100 else f"{value:,.0f}"
 
 
+def guess_of(study: Finished) -> str:
+    """What the baseline predicts for every row."""
+    is_best = any(record.get("guess") == BEST_CONSTANT for record in study.baselines)
+    return "the best constant" if is_best else "the commonest class"
+
+
 def over_seeds(scores: list[Score]) -> Score:
     values = [score.value for score in scores if score.value is not None]
     if len(scores) == 1:
@@ -54,6 +61,7 @@ class Scoreboard:
     measures: list[Measure]  # with those of one metric together
     scores: dict[tuple[Case, Measure], dict[str, Score]]
     guesses: dict[tuple[Case, Measure], float]
+    guess: str  # in words
 
     def of(self, case: Case, measure: Measure) -> dict[str, Score]:
         return self.scores.get((case, measure), {})
@@ -70,7 +78,8 @@ class Scoreboard:
 
 def scoreboard(study: Finished) -> Scoreboard:
     case_of = cases_by_variant(study)
-    entries = grouped(_scores(study), lambda entry: (case_of[entry.data], entry.measure))
+    counted = (entry for entry in _scores(study) if entry.data in case_of[entry.data].distinct)
+    entries = grouped(counted, lambda entry: (case_of[entry.data], entry.measure))
     scores = {
         contest: {
             name: over_seeds([entry.score for entry in seeds])
@@ -95,6 +104,7 @@ def scoreboard(study: Finished) -> Scoreboard:
         measures=[measure for measures in by_metric.values() for measure in measures],
         scores=scores,
         guesses=guesses,
+        guess=guess_of(study),
     )
 
 

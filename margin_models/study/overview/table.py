@@ -131,7 +131,7 @@ def _notes(study: Finished, board: Scoreboard) -> list[str]:
     if any(score.pooled for rivals in board.scores.values() for score in rivals.values()):
         notes.append("pooled: one score of all the folds' predictions together.")
     if _has_guesses(board):
-        notes.append(f"{_GUESSING}: always the commonest class of the training rows.")
+        notes.append(f"{_GUESSING}: one prediction for all rows, {board.guess} on the training rows.")
     return [note for note in notes if note] + _absent_models(study, board)
 
 
@@ -146,7 +146,7 @@ def _meaning(study: Finished, board: Scoreboard, on: str, has_single_runs: bool)
     name = rows_of(study, on)
     if on == TEST:
         has_intervals = any(score.interval for score in scores)
-        return f"{name}: on the test rows, with a 95% bootstrap interval." if has_intervals else ""
+        return f"{name}: on the test rows, with a 95% interval." if has_intervals else ""
     has_spread = has_single_runs and any(score.plus_minus is not None for score in scores)
     if on == SELECT:
         mean = "mean ± standard error over" if has_spread else "on"

@@ -10,8 +10,10 @@ from ...plumbing.warnings import overheard
 from ...results.pipeline import with_prepared_rows
 from ...results.result import Result
 from ..rows import Record
+from ..scoring.guessing import best_guess
+from ..scoring.intervals import interval
 from ..scoring.metrics import Metric, Undefined
-from ..scoring.predictions import Predictions, as_table, class_shares
+from ..scoring.predictions import Predictions, as_table
 
 
 @dataclass
@@ -29,14 +31,16 @@ def tested_on(data: Dataset, models: dict[str, Result], metrics: list[Metric]) -
             bare, rows = with_prepared_rows(model, data.X_test)
         said = Predictions.by(bare, replace(data, X_test=rows))
         for metric in metrics:
-            score = low = high = None
+            record = Record(data=data.name, name=name, metric=metric.name)
+            record |= dict.fromkeys(("score", "low", "high", "interval"))
             try:
-                score = metric(said)
-                low, high = metric.interval(said)
+                record["score"] = metric(said)
+                low, high, method = interval(metric, said)
+                record |= {"low": low, "high": high, "interval": method.value}
             except Undefined as reason:
-                tested.warnings.append(f"{name} has no score on the test rows: {reason}")
-            names = {"data": data.name, "name": name, "metric": metric.name}
-            tested.records.append(Record(names, score=score, low=low, high=high))
+                lacking = "score" if record.score is None else f"interval for {metric.title}"
+                tested.warnings.append(f"{name} has no {lacking} on the test rows: {reason}")
+            tested.records.append(record)
         if model._fitted.platt is not None:
             said = replace(said, log_probabilities=model._fitted.log_probabilities(said.scores))
         tested.said[name] = replace(said, X=None, result=None)
@@ -47,4 +51,5 @@ def tested_on(data: Dataset, models: dict[str, Result], metrics: list[Metric]) -
 
 def guessing_on_test_rows(data: Dataset, metric: Metric) -> float | None:
     truth = Predictions.of_test_rows(data, predicted=None, scores=None)
-    return metric.or_none(truth.guessed(class_shares(data)))
+    training = Predictions.of_training_rows(data, predicted=None, scores=None)
+    return metric.or_none(truth.guessed(best_guess(metric, training)))

@@ -10,9 +10,10 @@ from ...results.result import TRUSTED, Result, Status
 from ..file.measuring import distinct
 from ..file.plan import Plan, Step
 from ..rows import Record, Row, add_excess, grouped
-from ..scoring.comparison import Standing, add_ranks, significance
+from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
 from ..scoring.edges import values_beyond
 from ..scoring.folds import Folds
+from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
 from ..scoring.selection import Setting, scored
 from ..study import Study
@@ -121,7 +122,8 @@ class _Run:
             self._add_baseline(name, "select", select.metric, folds.guessing(select.metric))
 
     def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:
-        self.study.baselines.append(Record(data=data, on=key, metric=metric.name, score=score))
+        names = {"data": data, "on": key, "metric": metric.name}
+        self.study.baselines.append(Record(names, score=score, guess=BEST_CONSTANT))
 
     def _final_rows(self) -> dict[str, dict[str, int]]:
         """By data set and model, the number of the row that stands for it: its best, or its only one."""
@@ -181,11 +183,14 @@ class _Run:
         if plan.evaluate is None:
             return
         standings = {}
+        families: dict[str, str] = {}
         final_rows = self._final_rows()
         for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
             variant = plan.variants[name]
             folds = plan.evaluate.on(variant.data)
-            standings[name] = Standing(variant.family, variant.condition, folds.per_draw)
+            if variant.family not in families:
+                families[variant.family] = rows_digest(folds.data)
+            standings[name] = Standing.of(families[variant.family], variant.condition, folds)
             evaluated = evaluate_on(steps, folds, plan.evaluate, plan.select, self.solves)
             self.study.comparison.extend(evaluated.records)
             self.study.stability.extend(evaluated.stability)

@@ -1,5 +1,6 @@
 """The table of data sets × models, and whether its differences are real."""
 
+import hashlib
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
 from ...data import Dataset
 from ...numerics.arrays import Array
@@ -17,6 +18,14 @@ from .metrics import Metric, sign_of
 
 LEVEL = 0.05
 FEWEST_FOLDS = 5  # for the t-test on one data set
+_ROUNDING = 1e-12
+# The classes among whose rows a metric counts the right predictions.
+_COUNTED = {
+    "accuracy": slice(None),
+    "sensitivity": slice(1, 2),
+    "recall": slice(1, 2),
+    "specificity": slice(1),
+}
 COMPARISON_FIELDS = (
     "data", "name", "metric", "mean", "sd", "rank", "scores", "choices", "certified", "pooled",
 )  # fmt: skip
@@ -37,6 +46,30 @@ class Standing(NamedTuple):
     family: str  # Those of one family share their rows, and count as repeats of one data set.
     condition: str  # its sample size and noise, of which each has its own tests
     folds: int  # in one draw
+    class_sizes: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, family: str, condition: str, folds: Folds) -> "Standing":
+        sizes = np.bincount(folds.data._places(folds.data.y))
+        return cls(family, condition, folds.per_draw, tuple(sizes.tolist()))
+
+
+def rows_digest(data: Dataset) -> str:
+    """The same for the same rows, in whatever order, and however they are weighted, grouped or divided."""
+    sums = np.zeros((len(data._labels), data.X.shape[1]), np.uint64)
+    for X, y in ((data.X, data.y), (data.X_test, data.y_test)):
+        if X is None or y is None:
+            continue
+        places = data._places(y)
+        for place, of_class in enumerate(sums):
+            # Sums of the numbers' bits wrap around, where sums of the numbers would round by their order.
+            rows = X[np.flatnonzero(places == place)].astype(float)
+            if sparse.issparse(rows):
+                entries = rows.tocoo()
+                np.add.at(of_class, entries.col, entries.data.view(np.uint64))
+            else:
+                of_class += rows.view(np.uint64).sum(axis=0)
+    return hashlib.sha256(b"".join(sorted(of_class.tobytes() for of_class in sums))).hexdigest()
 
 
 def record(data: str, name: str, metric: str, scores: list[Any], pooled: bool = False, **more: Any) -> Record:
@@ -71,12 +104,14 @@ def significance(records: list[Record], standings: Mapping[str, Standing]) -> li
             if len(results) == len(data_sets)
         }
         if len(models) > 1:
-            test = _test(metric, models, folds=standings[contest[0].data].folds)
+            test = _test(metric, models, standings)
             tests.append(test | {"condition": condition})
     return tests
 
 
-def _test(metric: str, models: dict[str, list[list[Record]]], folds: int) -> dict[str, Any]:
+def _test(
+    metric: str, models: dict[str, list[list[Record]]], standings: Mapping[str, Standing]
+) -> dict[str, Any]:
     """Each model has, for each family of data sets, a record for each of its seeds."""
     names = list(models)
     pairs = list(itertools.combinations(range(len(models)), 2))
@@ -96,9 +131,10 @@ def _test(metric: str, models: dict[str, list[list[Record]]], folds: int) -> dic
     elif any(record.pooled for record in models[names[0]][0]):
         return test | {"test": "none", "enough": False, "pairs": []}  # There are no folds' scores to compare.
     else:
-        scores = np.array([np.hstack([record.scores for record in family]) for (family,) in models.values()])
-        p = [corrected_t_test(scores[i] - scores[j], test_over_training=1 / (folds - 1)) for i, j in pairs]
-        test |= {"test": "corrected t", "enough": scores.shape[1] >= FEWEST_FOLDS}
+        families = [family for (family,) in models.values()]
+        p = [_on_one_data_set(families[i], families[j], standings) for i, j in pairs]
+        folds = min(standings[record.data].folds for record in families[0])
+        test |= {"test": "corrected t", "enough": folds >= FEWEST_FOLDS}
     may_differ = test["enough"] and test.get("friedman_p", 0) < LEVEL
     test["pairs"] = [
         {
@@ -114,15 +150,45 @@ def _test(metric: str, models: dict[str, list[list[Record]]], folds: int) -> dic
 
 def enough_data_sets(count: int, pairs: int) -> bool:
     """Even a model that wins on every one of N data sets has a p-value of 2^(1 − N)."""
-    return pairs * 2.0 ** (1 - count) < LEVEL
+    return pairs * _least_p_of_signs(count) < LEVEL
 
 
-def corrected_t_test(differences: Array, test_over_training: float) -> float:
-    """Nadeau and Bengio's two-sided p-value, which allows for the folds' shared training rows."""
-    variance = (1 / len(differences) + test_over_training) * differences.var(ddof=1)
-    if np.abs(differences).max() < 1e-12 or variance == 0:
-        return float(np.abs(differences).max() < 1e-12)
-    return float(2 * stats.t.sf(abs(differences.mean()) / np.sqrt(variance), len(differences) - 1))
+def _on_one_data_set(one: list[Record], other: list[Record], standings: Mapping[str, Standing]) -> float:
+    """The p-value for two models, each with a record for each seed."""
+    draws: list[Array] = []
+    for ours, theirs in zip(one, other, strict=True):
+        draws.extend(np.subtract(ours.scores, theirs.scores).reshape(-1, standings[ours.data].folds))
+    p = corrected_t_test(draws)
+    sizes = standings[one[0].data].class_sizes
+    if sizes and (classes := _COUNTED.get(one[0].metric)):
+        # A lead of a few rows that falls evenly on the folds looks steady. It shows no more than McNemar's
+        # exact test would, if those were the only rows on which the models differ.
+        lead = abs(fmean(map(np.mean, draws))) * sum(sizes[classes])
+        p = max(p, _least_p_of_signs(lead))
+    return p
+
+
+def _least_p_of_signs(count: float) -> float:
+    """The sign test's two-sided p-value where all of so many differences point one way."""
+    return min(2.0 ** (1 - count), 1.0)
+
+
+def corrected_t_test(draws: list[Array]) -> float:
+    """Nadeau and Bengio's two-sided p-value, which allows for the folds' shared training rows.
+
+    Each draw has the differences on its folds. Further draws, by seeds or repeats, use the same rows. So
+    they steady the mean and the variance, but add nothing to the size of the sample.
+    """
+    folds = min(map(len, draws))
+    mean = abs(fmean(draw.mean() for draw in draws))
+    variance = fmean(draw.var(ddof=1) for draw in draws)
+    if mean < _ROUNDING:
+        return 1.0
+    # Equal differences give no measure of their error, so only their signs count.
+    if variance < _ROUNDING**2:
+        return _least_p_of_signs(folds)
+    error = np.sqrt((1 / folds + 1 / (folds - 1)) * variance)
+    return float(2 * stats.t.sf(mean / error, folds - 1))
 
 
 def _wilcoxon(differences: Array) -> float:

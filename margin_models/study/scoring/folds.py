@@ -16,9 +16,10 @@ from ...plumbing.warnings import overheard
 from ...problem.labels import as_number
 from ...results.classifier import votes_of_pairs
 from ..tasks import Fold, Outcome
+from .guessing import best_guess
 from .metrics import Metric
 from .pooling import Scale, at_equal_shares, on_one_scale
-from .predictions import Predictions, class_shares
+from .predictions import Predictions
 
 LOO = "loo"
 
@@ -127,16 +128,17 @@ class Folds:
         return [metric.or_none(said) if said else None for said in draws]
 
     def guessing(self, metric: Metric) -> float | None:
-        """What the commonest class of each fold's training rows would score, with the same pooling."""
+        """What the best constant for each fold's training rows would score, with the same pooling."""
         truth = Predictions.of_training_rows(self.data, predicted=None, scores=None)
-        if self.pools(metric):  # Each fold's own shares would rank its rows, and in reverse.
-            return metric.or_none(truth.guessed(class_shares(self.data)))
-        totals = np.bincount(truth.y, truth.weights)
+        overall = best_guess(metric, truth)
+        if self.pools(metric):
+            return metric.or_none(truth.guessed(overall))
         scores = []
         for rows in self.rows:
-            part = truth.at(rows)
-            remaining = totals - np.bincount(part.y, part.weights, len(totals))
-            scores.append(metric.or_none(part.guessed(remaining / remaining.sum())))
+            guess = overall
+            if not self._some_lack_a_class:  # Otherwise, what a fold holds out tips the rest against it.
+                guess = best_guess(metric, truth.at(np.delete(np.arange(len(truth.y)), rows)))
+            scores.append(metric.or_none(truth.at(rows).guessed(guess)))
         return None if None in scores else float(np.mean(np.array(scores)))
 
 

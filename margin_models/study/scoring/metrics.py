@@ -22,8 +22,6 @@ from .predictions import Predictions
 ARGUMENTS = ("y", "predicted", "scores", "X", "result", "weights")
 _OF_ONE_FIT = {"X", "result"}
 _ARRAYS_OF_A_RESULT = ("w", "alpha", "coefficients", "support")
-RESAMPLES = 1000
-_INTERVAL = (0.025, 0.975)
 
 
 class Undefined(InputError):
@@ -58,6 +56,15 @@ class Metric:
         """Whether it looks at the model or its features, which differ from fold to fold."""
         return self.code is not None and bool(_OF_ONE_FIT & set(_named(self.code)))
 
+    @property
+    def may_predict_again(self) -> bool:
+        """Whether it has both the model and the features, and so need not use the predictions it is given."""
+        return self.code is not None and set(_named(self.code)) >= _OF_ONE_FIT
+
+    @property
+    def sees_only_labels(self) -> bool:
+        return self.code is None and not self.ignores_threshold
+
     def __call__(self, said: Predictions) -> float:
         if self.needs_every_class and not said.has_every_class:
             raise Undefined(f"{self.title} is not defined on held-out rows that lack a class")
@@ -77,22 +84,12 @@ class Metric:
         except Undefined:
             return None
 
-    def resampled(self, said: Predictions, count: int = RESAMPLES) -> Array:
+    def resampled(self, said: Predictions, count: int) -> Array:
         """By the bootstrap. Undefined values are left out."""
         if not self.needs_one_fit:
             said = replace(said, X=None)  # Nothing else costs as much to resample.
-        sees_only_labels = self.code is None and not self.ignores_threshold
-        values = map(self.or_none, resamples(said, count, sees_only_labels))
+        values = map(self.or_none, resamples(said, count, self.sees_only_labels))
         return np.array([value for value in values if value is not None])
-
-    def interval(self, said: Predictions) -> tuple[float | None, float | None]:
-        """The 95% percentile interval. There is none if most resamples fail to define the metric."""
-        values = self.resampled(said)
-        has_one_group = said.groups is not None and len(np.unique(said.groups)) == 1
-        if 2 * len(values) < RESAMPLES or has_one_group:
-            return None, None
-        low, high = np.quantile(values, _INTERVAL).tolist()
-        return low, high
 
 
 def title_of(name: str) -> str:

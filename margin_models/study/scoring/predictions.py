@@ -112,8 +112,3 @@ def as_table(said: Predictions, data: str, name: str, fold: Array | None, row: A
 
 def labels_of(data: Dataset) -> Array:
     return np.array(data._labels, dtype=data.y.dtype)
-
-
-def class_shares(data: Dataset) -> Array:
-    totals = np.bincount(data._places(data.y), data.weights, len(data._labels))
-    return totals / totals.sum()
