@@ -157,12 +157,11 @@ class Dataset:
         n, width = self.X.shape
         return np.arange(n) if self._own_columns is None and n == width else self._own_columns
 
-    def _divided(self, train: Array, test: Array, square: bool = False) -> "Dataset":
-        """Some rows to train on, and others to test on. A `square` X is a kernel matrix."""
-        whole = replace(self, X=self.X[:, train]) if square else self
-        held_out = whole._at(test)
+    def _divided(self, train: Array, test: Array) -> "Dataset":
+        """Some rows to train on, and others to test on."""
+        held_out = self._at(test)
         return replace(
-            whole._at(train),
+            self._at(train),
             X_test=held_out.X,
             y_test=held_out.y,
             columns_test=held_out.columns,

@@ -23,6 +23,11 @@ def on_the_scoring(study: Finished) -> Iterator[str]:
     if any(record.mean is not None for record in study.comparison):
         yield from _evaluation(study)
         yield from _tests(study)
+    if any(row.selected for row in study.rows) or any(record.get("pooled") for record in study.comparison):
+        yield (
+            "Wherever folds were pooled, each fold's scores were first standardised by the mean and standard "
+            "deviation of its model's scores, and its probabilities were adjusted to common class shares."
+        )
     yield from _test_scores(study)
     yield from _own_metrics(study)
     has_scores = any(record.score is not None for record in study.baselines)

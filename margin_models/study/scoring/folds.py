@@ -165,21 +165,21 @@ def _drawn(labels: bytes, groups: bytes | None, folds: int, seed: int, draws: in
         return [test for _ in range(draws) for _, test in splitter.split(y, y, owners)]
 
 
-def divided(data: Dataset, fold: Fold | None, square: bool = False) -> Dataset:
+def divided(data: Dataset, fold: Fold | None) -> Dataset:
     """The fold's held-out rows become the test rows."""
     if fold is None:
         return data
     test = held_out(data, fold)
-    part = data._divided(np.delete(np.arange(len(data.y)), test), test, square)
+    part = data._divided(np.delete(np.arange(len(data.y)), test), test)
     if not len(test) or len(np.unique(part.y)) < len(data._labels):
         cause = "" if data.groups is None else " Each class needs rows in at least two groups."
         raise InputError(f"a fold holds out no row, or all the rows of a class.{cause}")
     return part
 
 
-def outer_fold(data: Dataset, outer: Fold | None, square: bool = False) -> Dataset:
+def outer_fold(data: Dataset, outer: Fold | None) -> Dataset:
     """The fold divides the clean rows, so that no training noise reaches those that it holds out."""
     if outer is None:
         return data
-    part = divided(data._clean, outer, square)
+    part = divided(data._clean, outer)
     return part if data._origin is None else part._perturbed(data._origin[1])
