@@ -1,5 +1,5 @@
-from .checks.formulation import check_formulation as check_formulation
 from .checks.theory import check_theory as check_theory
+from .checks.user_formulation import check_formulation as check_formulation
 from .checks.verification import verify as verify
 from .data import Dataset as Dataset
 from .data import load as load
@@ -10,7 +10,7 @@ from .estimators import LogisticClassifier as LogisticClassifier
 from .estimators import SVMClassifier as SVMClassifier
 from .formulations import Formulation as Formulation
 from .formulations import Model as Model
-from .formulations import custom as custom
+from .formulations.custom.custom_model import custom as custom
 from .formulations.factories import hard_margin as hard_margin
 from .formulations.factories import kernel_dual as kernel_dual
 from .formulations.factories import logistic as logistic

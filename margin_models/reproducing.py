@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, counted, printable
-from .plumbing.files import PathLike, fingerprint
 from .report.agreement import Agreement, other_versions
 from .running import has_consent, load_study, run_plan, source_of
-from .study.file.copies import copied_source, data_files, edited_copies
-from .study.file.plan import make_plan
+from .study.config.copies import copied_source, data_files, edited_copies
+from .study.config.plan import make_plan
 from .study.run.solves import Progress
 from .study.run.store import versions
+from .utils.files import PathLike, fingerprint
 
 _MOST_SHOWN = 20
 

@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from .errors import InputError
-from .plumbing.files import PathLike, writable_folder
-from .plumbing.imports import importing_afresh, search_only
-from .study.file.copies import copies_of
-from .study.file.plan import Plan, make_plan
-from .study.file.source import Source, read_source
+from .study.config.copies import copies_of
+from .study.config.plan import Plan, make_plan
+from .study.config.source import Source, read_source
 from .study.run.cluster import Cluster
 from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
 from .study.study import Study, open_study
+from .utils.files import PathLike, writable_folder
+from .utils.user_modules import importing_afresh, search_only
 
 
 def run(

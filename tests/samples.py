@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import margin_models as mm
-from margin_models.backends import BACKENDS
+from margin_models.solvers import BACKENDS
 
 ROOT = Path(__file__).parent.parent
 CVXPY_SOLVERS = ["clarabel", "ecos", "osqp", "scs", "highs", "piqp"]

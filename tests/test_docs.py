@@ -7,7 +7,7 @@ from examples import PAGES, Output, Picture, follow
 from samples import ROOT
 
 from margin_models.data import DataOptions
-from margin_models.study.file.schema import ProblemFile
+from margin_models.study.config.schema import ProblemFile
 from margin_models.study.rows import FIELDS
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}

@@ -89,7 +89,7 @@ def test_the_mixtures_error_rates(public, options, train, test):
 
 def test_sonar_reaches_the_depths_and_its_threshold(public):
     from margin_models.checks.theory.evidence import Evidence
-    from margin_models.checks.theory.limits import logistic_tends_to_svm, soft_becomes_hard
+    from margin_models.checks.theory.limit_theorems import logistic_tends_to_svm, soft_becomes_hard
 
     data = mm.load(public / "uci/sonar.csv")
     evidence = Evidence(data.X, np.where(data.y == "R", 1, -1), np.ones(208))

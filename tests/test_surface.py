@@ -11,14 +11,14 @@ import typer
 from samples import ROOT
 
 import margin_models as mm
-from margin_models.backends import BACKENDS
 from margin_models.cli import app
 from margin_models.data import DataOptions
 from margin_models.data.generators import GENERATORS, Recipe
-from margin_models.problem.training import RowOptions
+from margin_models.problem.training_set import RowOptions
 from margin_models.results.result import Status
-from margin_models.study.file import axes, outputs, schema
-from margin_models.study.file.starter import SCHEMA_FILE, json_schema
+from margin_models.solvers import BACKENDS
+from margin_models.study.config import analysis_keys, axes, schema
+from margin_models.study.config.template import SCHEMA_FILE, json_schema
 from margin_models.study.rows import FIELDS
 from margin_models.study.scoring.metrics import METRICS
 
@@ -46,10 +46,10 @@ def surface():
         schema.ProblemFile,
         schema.KernelEntry,
         schema.SolverEntry,
-        outputs.Selection,
-        outputs.Evaluation,
-        outputs.Threshold,
-        outputs.FigureEntry,
+        analysis_keys.SelectKeys,
+        analysis_keys.EvaluateKeys,
+        analysis_keys.Threshold,
+        analysis_keys.FigureEntry,
         axes.Range,
         DataOptions,
         Recipe,

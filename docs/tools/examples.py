@@ -16,7 +16,7 @@ from matplotlib import pyplot
 
 import margin_models as mm
 from margin_models.cli import main
-from margin_models.plumbing.canvas import Plot, house_style
+from margin_models.utils.plotting import Plot, house_style
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("docs/guides/*.md"))]

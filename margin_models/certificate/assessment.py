@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array, summed_sizes
+from ..conic.clarabel import Proposal
+from ..linalg.arrays import Array, summed_sizes
 from ..problem.features import Poll
-from .interior import Proposal
 
 _LARGEST = 1e150  # of a candidate's entries, whose squares must stay finite
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from ..problem.features import LinearFeatures, Poll
 from ..problem.kernels import Kernel
 from ..problem.labelling import Shortfall
@@ -15,7 +15,7 @@ from ..problem.losses import Hard
 from ..problem.problem import Problem
 from ..problem.risk import Risk
 from .assessment import Assessment, Candidate, Certifier
-from .bounds import DualPoint, feasible, least_gain, lower_bound, upper_bound
+from .fenchel_bounds import DualPoint, feasible, least_gain, lower_bound, upper_bound
 from .free_features import exactly_balanced, on_every_row
 from .witnesses import SignedRows, decide_separation, receding_direction, widest_direction
 

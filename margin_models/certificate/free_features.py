@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
+from ..linalg.arrays import EPS, Array
 from ..problem.features import Poll
 from ..problem.labelling import Labelling
 from ..problem.risk import Risk

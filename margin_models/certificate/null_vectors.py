@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..numerics.arrays import Array, Matrix, blocks, column_range, dense, power_of_two_above, scale_rows
-from ..numerics.integers import as_integers, exact_rank
-from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product
+from ..linalg.arrays import Array, Matrix, blocks, column_range, dense, power_of_two_above, scale_rows
+from ..linalg.exact_integers import as_integers, exact_rank
+from ..linalg.rounding import ROUNDOFF, UNDERFLOW, accurate_product
 from ..problem.features import Poll
 
 _MOST_OPERATIONS = 1e11

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array
-from ..numerics.rounding import ROUNDOFF, UNDERFLOW
+from ..linalg.arrays import Array
+from ..linalg.rounding import ROUNDOFF, UNDERFLOW
 from ..problem.kernel_features import HeldKernel
 from ..problem.losses import Loss
 from ..problem.risk import Risk
-from ..problem.training import TrainingSet
+from ..problem.training_set import TrainingSet
 
 # Beside those of a sum, for the few operations that follow it.
 _FURTHER_ROUNDINGS = 16

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..numerics.interior_point.method import Method
+from ..conic import clarabel, ipm_proposals
+from ..conic.clarabel import Proposal
+from ..conic.cones import Cones
+from ..conic.facial_reduction import Faces
+from ..conic.ipm.predictor_corrector import PredictorCorrector
+from ..conic.program import StandardForm
 from ..problem.features import Poll
-from . import interior, native
 from .assessment import Diagnosis
-from .cones import Cones
-from .faces import Faces
-from .interior import Proposal
-from .standard_form import StandardForm
 
 
 class Prover:
@@ -41,12 +41,12 @@ class Prover:
         self.faces = faces
         return True
 
-    def native_method(self, earlier: Method | None = None) -> Method | None:
+    def native_method(self, earlier: PredictorCorrector | None = None) -> PredictorCorrector | None:
         """For the inner problem; None if it is not for that method, or has had its turn."""
         if self._natively_tried is self.faces:
             return None
         self._natively_tried = self.faces
-        return native.method_for(self.faces.inner, earlier)
+        return ipm_proposals.method_for(self.faces.inner, earlier)
 
     def consider(self, proposal: Proposal, poll: Poll) -> Proposal:
         """Take an answer to the inner problem, and return it as one to the whole."""
@@ -66,19 +66,19 @@ class Prover:
     def bound_from_below(self, tol: float, poll: Poll) -> None:
         self._natively(tol, poll)
         earlier = None
-        for number in range(self.clarabel_tries, len(interior.TRIES)):
+        for number in range(self.clarabel_tries, len(clarabel.TRIES)):
             if self._is_sharp(tol):
                 return
             if (number or self.latest) and self.look_for_faces():
                 self.bound_from_below(tol, poll)
                 return
-            earlier = interior.propose(self.faces.inner, tol, number, earlier, poll)
+            earlier = clarabel.propose(self.faces.inner, tol, number, earlier, poll)
             self.consider(earlier, poll)
 
     def _natively(self, tol: float, poll: Poll) -> None:
         if (method := self.native_method()) is None:
             return
-        for step in native.steps(method, tol):
+        for step in ipm_proposals.steps(method, tol):
             poll()
             if step.is_close:
                 self.consider(step.proposal(), poll)
@@ -124,7 +124,7 @@ def _is_feasible(form: StandardForm, poll: Poll) -> bool:
     prover.look_for_faces()
     restricted = prover.faces.restricted
     size = len(form.c)
-    x = interior.steps_inside(restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
+    x = clarabel.steps_inside(restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
     return restricted.upper_bound(x)[1] < math.inf
 
 

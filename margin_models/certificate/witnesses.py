@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import (
+from ..conic import separator_search
+from ..linalg.arrays import (
     Array,
     Matrix,
     column_range,
@@ -23,13 +24,12 @@ from ..numerics.arrays import (
     shift_columns,
     with_column,
 )
-from ..numerics.integers import as_integers
-from ..numerics.rounding import ROUNDOFF, UNDERFLOW
+from ..linalg.exact_integers import as_integers
+from ..linalg.rounding import ROUNDOFF, UNDERFLOW
 from ..problem.features import LARGEST_FACTOR, SPARE_ROUNDINGS, LinearFeatures, Poll
 from ..problem.kernel_features import KernelFeatures
 from ..problem.kernels import Kernel, Polynomial
 from ..problem.problem import Problem
-from . import cone_search
 from .assessment import Candidate, Separation
 from .null_vectors import null_vector
 
@@ -98,7 +98,7 @@ def decide_separation(problem: Problem, kernel: Kernel, hint: Array | None, poll
             return Separation(True)
     if (signed := _separating_rows(problem, kernel)) is None:
         return Separation()
-    for weights, direction in cone_search.towards_the_origin(signed.V, hint, poll):
+    for weights, direction in separator_search.towards_the_origin(signed.V, hint, poll):
         if signed.positive(direction).all():
             return Separation(True)
         if np.abs(direction).max() < 1e-9:
@@ -116,7 +116,7 @@ def _near_witnesses(V: Matrix, weights: Array, poll: Poll) -> Iterator[tuple[Arr
     yield rows, weights[rows]
     rows = np.arange(len(weights))
     for _ in range(_MOST_PEELINGS):
-        if len(rows) == 0 or (nearest := cone_search.with_every_row(V[rows], poll)) is None:
+        if len(rows) == 0 or (nearest := separator_search.with_every_row(V[rows], poll)) is None:
             return
         weights, direction = nearest
         if direction is None:
@@ -186,7 +186,7 @@ def receding_direction(
 def widest_direction(problem: Problem, columns: Array, separated: Array, poll: Poll) -> Candidate | None:
     """Of the directions that separate just these margins, the one that keeps farthest from them."""
     signed = SignedRows.on_columns(problem, columns)
-    guess = cone_search.widest(signed.V, separated.ravel(), poll)
+    guess = separator_search.widest(signed.V, separated.ravel(), poll)
     if guess is None or not guess.any():
         return None
     proven = _through_its_rows(signed, _without_noise(guess), ~separated.ravel(), poll)
@@ -219,8 +219,8 @@ def _near_directions(V: Matrix, start: Array | None, poll: Poll) -> Iterator[tup
     low, high = column_range(V)
     one_sided = 1.0 * (high > 0) - (low < 0)
     yield one_sided, V @ one_sided <= 0
-    yield from ((u, none) for _, u in cone_search.towards_the_origin(V, None, poll))
-    if (nearest := cone_search.with_every_row(V, poll)) and (residual := nearest[1]) is not None:
+    yield from ((u, none) for _, u in separator_search.towards_the_origin(V, None, poll))
+    if (nearest := separator_search.with_every_row(V, poll)) and (residual := nearest[1]) is not None:
         u = _without_noise(residual)
         margins = V @ u
         yield u, margins <= 1e-9 * (abs(V) @ np.abs(u))

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
-from ..certificate import exact
-from ..certificate.exact import ball, require
-from ..numerics.arrays import Array, dense
+from ..certificate import exact_check
+from ..certificate.exact_check import ball, require
+from ..linalg.arrays import Array, dense
 
 # Far above the worst rounding of a sum of as many terms as the verifier takes on.
 _ROUNDING = 1e-9
@@ -23,19 +23,19 @@ _STRETCH = 1e-6
 class Scored:
     """A classifier of two classes, on its training rows."""
 
-    data: exact.Data
+    data: exact_check.Data
     u: Array
     b: float
 
     @cached_property
-    def products(self) -> exact.Numbers:
+    def products(self) -> exact_check.Numbers:
         return self.data.times(ball(self.u))
 
-    def margins_at(self, b: float) -> exact.Numbers:
+    def margins_at(self, b: float) -> exact_check.Numbers:
         return ball(self.data.y) * (self.products + b)
 
     @cached_property
-    def margins(self) -> exact.Numbers:
+    def margins(self) -> exact_check.Numbers:
         return self.margins_at(self.b)
 
     @cached_property
@@ -55,14 +55,14 @@ class Scored:
 
 def check_margin(scored: Scored, loss: str, margin: float) -> None:
     """It is 1/‖w‖, or for the hard margin the distance to the nearest row."""
-    square = exact.squared_norm(scored.data, scored.u, scored.products)
+    square = exact_check.squared_norm(scored.data, scored.u, scored.products)
     # A square below 1e-300 has lost digits to underflow.
     error = _ROUNDING * abs(square) + 1e-300
     if scored.data.kernel != "linear":
         error += ball(np.abs(scored.u)) @ ball(scored.error)
     level = arb(1)
     if loss == "hard":
-        level = exact.least(scored.margins) + arb(0, float(scored.error.max()))
+        level = exact_check.least(scored.margins) + arb(0, float(scored.error.max()))
     claimed = level * level / margin / margin if margin > 0 else None
     require(
         claimed is not None and not abs(claimed - square) > error,
@@ -77,8 +77,12 @@ def check_interval(scored: Scored, loss: str, interval: tuple[float, float]) -> 
     require(scored.data.intercept or low == high, "b_interval is wide, though the model has no intercept.")
     slack = _STRETCH * (1 + abs(low) + abs(high)) + float(scored.error.max())
 
-    def cost(margins: exact.Numbers) -> arb:
-        return -exact.least(margins) if loss == "hard" else exact.risk(scored.data, loss, arb(1), margins)
+    def cost(margins: exact_check.Numbers) -> arb:
+        return (
+            -exact_check.least(margins)
+            if loss == "hard"
+            else exact_check.risk(scored.data, loss, arb(1), margins)
+        )
 
     for end in (low + slack, high - slack):
         if high - low > 2 * slack:

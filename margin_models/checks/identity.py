@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..certificate.exact import OutOfReach, require
+from ..certificate.exact_check import OutOfReach, require
 from ..formulations import FACTORIES, Model
+from ..formulations.binary_reduction import BinaryReduction
 from ..formulations.factories import losses_of
-from ..formulations.parts import InParts
-from ..numerics.arrays import column_moments, column_range, dense
+from ..linalg.arrays import column_moments, column_range, dense
 from ..problem.kernels import Function
 from ..results.asymptote import CERTAIN, Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
-from ..solving.combining import combined
+from ..solving.combined_result import combined
 
 # The fields of a Result that claim numbers.
 NUMBERS = (
@@ -58,7 +58,10 @@ def require_the_same_problem(model: Any, result: Result) -> None:
     _require_the_same_lambda(model, result)
     theirs = result._problem["multiclass"] if result._problem else None
     require(theirs == model.multiclass, "The result is for other classes, or takes them in another way.")
-    require(isinstance(model, InParts) or not result.parts, "The result has parts, and the model has none.")
+    require(
+        isinstance(model, BinaryReduction) or not result.parts,
+        "The result has parts, and the model has none.",
+    )
     data = model.data
     for values in (result.alpha, result.coefficients, result.witness):
         if values is not None:
@@ -170,7 +173,7 @@ def require_the_reported_classifier(model: Model, result: Result) -> None:
     )
 
 
-def require_the_sum_of_its_parts(model: InParts, result: Result) -> None:
+def require_the_sum_of_its_parts(model: BinaryReduction, result: Result) -> None:
     tol = result._problem["tol"] if result._problem else 1.0
     again = combined(model, result.parts, tol, seconds=1.0)
     for name in ("status", *NUMBERS):

@@ -10,7 +10,7 @@ from ..data.dataset import reread_dataset
 from ..errors import InputError
 from ..formulations import FACTORIES
 from ..formulations.factories import build, losses_of
-from ..numerics.arrays import widened
+from ..linalg.arrays import widened
 from ..problem.kernels import Precomputed
 from ..results.check import DOES_NOT_APPLY, FAILS, Check
 from ..results.prediction import layout_of

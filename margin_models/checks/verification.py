@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
-from ..certificate import exact
-from ..certificate.exact import OutOfReach, Refuted, ball, require, require_at_most
+from ..certificate import exact_check
+from ..certificate.exact_check import OutOfReach, Refuted, ball, require, require_at_most
 from ..errors import InputError
 from ..formulations import Model
-from ..formulations.parts import InParts
+from ..formulations.binary_reduction import BinaryReduction
 from ..formulations.penalty_options import is_from_l1_ratio
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from ..problem.kernels import RBF, Linear, Polynomial
 from ..problem.losses import Hard, Hinge, Logistic, SquaredHinge
 from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
-from ..solving.receding import separated_by, without
+from ..solving.no_minimizer import separated_by, without
 from . import identity
 from .descriptions import Scored, check_interval, check_margin, check_support
 
@@ -106,15 +106,15 @@ def _with_remarks(explanation: str, model: Model, result: Result, holds: bool) -
 
 
 def _at_enough_precision(model: Model, result: Result) -> Proof:
-    verified: Any = _parts_verified if isinstance(model, InParts) else _verified
-    usual, finest = exact.PRECISIONS
-    with suppress(exact.Imprecise), ctx.workprec(usual):
+    verified: Any = _parts_verified if isinstance(model, BinaryReduction) else _verified
+    usual, finest = exact_check.PRECISIONS
+    with suppress(exact_check.Imprecise), ctx.workprec(usual):
         return verified(model, result)
     with ctx.workprec(finest):
         return verified(model, result)
 
 
-def _parts_verified(model: InParts, result: Result) -> Proof:
+def _parts_verified(model: BinaryReduction, result: Result) -> Proof:
     identity.require_the_same_problem(model, result)
     count = len(model.sides)
     require(len(result.parts) == count, f"The result has {len(result.parts)} parts, not {count}.")
@@ -133,8 +133,8 @@ def _parts_verified(model: InParts, result: Result) -> Proof:
     return f"All {count} parts hold, and make the whole.", {}
 
 
-def _plain_data(model: Any) -> exact.Data:
-    data = exact.Data(model.data.X, model.data.y, model.data.weights, model.data.intercept)
+def _plain_data(model: Any) -> exact_check.Data:
+    data = exact_check.Data(model.data.X, model.data.y, model.data.weights, model.data.intercept)
     if isinstance(model.kernel, Linear | RBF | Polynomial):
         return replace(data, kernel=model.kernel.name, **model.kernel.parameters())
     if len(data.y) > _MOST_KERNEL_ROWS:
@@ -142,8 +142,8 @@ def _plain_data(model: Any) -> exact.Data:
     return replace(data, X=model.kernel_matrix(), kernel="matrix")
 
 
-def _plain_penalty(model: Any) -> exact.Penalty:
-    return exact.Penalty(model.l1_ratio, model.penalty.factors, model.penalty.groups)
+def _plain_penalty(model: Any) -> exact_check.PlainPenalty:
+    return exact_check.PlainPenalty(model.l1_ratio, model.penalty.factors, model.penalty.groups)
 
 
 def _require_none(result: Result, *names: str) -> None:
@@ -160,7 +160,7 @@ def _verified(model: Any, result: Result, beaten: Array | None = None) -> Proof:
     if result.status == Status.NOT_SEPARABLE:
         require(model.loss.is_constraint and result.witness is not None, "There is no witness.")
         _require_none(result, *_BOUNDS, "w", "b", "b_interval", "alpha", "coefficients", "support", "margin")
-        exact.check_witness(_plain_data(model), np.asarray(result.witness)[kept])
+        exact_check.check_witness(_plain_data(model), np.asarray(result.witness)[kept])
         return "An exact witness shows that no separator exists.", {}
     _require_none(result, "witness")
     u = result.w if model.linear or result.coefficients is None else result.coefficients[..., kept]
@@ -184,7 +184,7 @@ def _verified(model: Any, result: Result, beaten: Array | None = None) -> Proof:
     scored = Scored(_plain_data(model), u, result.b)
     if result.formulation == "separability" and model.factory.any_separator and result.certified:
         _require_none(result, *_BOUNDS)
-        exact.separating_margin(scored.margins)
+        exact_check.separating_margin(scored.margins)
         _check_descriptions(model, result, scored)
         return "Every row is on its own side of the separator.", {}
     return _bounds_verified(model, result, scored)
@@ -202,12 +202,12 @@ def _direction_verified(model: Any, result: Result, u: Array) -> Proof:
         entries = np.column_stack([u, result.b]) if data.intercept else u
         is_rival = np.arange(len(u))[:, None] != data.y
         by_class = np.zeros(is_rival.shape, dtype=bool)
-        by_class[is_rival] = exact.check_direction(
-            exact.against_each_rival(data, len(u)), entries.ravel(), 0.0
+        by_class[is_rival] = exact_check.check_direction(
+            exact_check.against_each_rival(data, len(u)), entries.ravel(), 0.0
         )
         is_off = by_class.T[is_rival.T].reshape(len(data.y), -1)
     else:
-        is_off = exact.check_direction(data, u, result.b)
+        is_off = exact_check.check_direction(data, u, result.b)
     explanation = "The loss falls for ever along an exact direction."
     if result._asymptote is None:  # Before format version 5, that was the whole claim.
         _require_none(result, "finite_fit")
@@ -245,12 +245,12 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
     data = scored.data
     loss = model.loss.name
     unit, C = _units(model)
-    penalty = exact.penalty_value(data, _plain_penalty(model), scored.u, scored.products)
+    penalty = exact_check.penalty_value(data, _plain_penalty(model), scored.u, scored.products)
     if loss == "hard":  # A separator stands for its multiple that has margin 1.
         risk = arb(0)
-        objective = penalty / exact.separating_margin(scored.margins) ** 2
+        objective = penalty / exact_check.separating_margin(scored.margins) ** 2
     else:
-        risk = exact.risk(data, loss, C, scored.margins)
+        risk = exact_check.risk(data, loss, C, scored.margins)
         objective = unit * penalty + risk
     _check_the_objective(objective, upper, lower)
     _check_descriptions(model, result, scored)
@@ -263,11 +263,13 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
         require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
         scale = math.sqrt(result.objective or 1) if result.formulation == "max_margin" else 1
         alpha = scale * result.alpha[model.data.kept]
-        dual, moved = exact.dual(data, loss, _plain_penalty(model), C / unit, alpha)
+        dual, moved = exact_check.dual(data, loss, _plain_penalty(model), C / unit, alpha)
         bound = unit * dual
     elif model.regularisation.weighs_penalty and model.linear and lower > 0:
         _require_below_the_loss(lower, risk)
-        bound = exact.least_logistic_loss(data, scored.u, scored.b, lower, model.regularisation.unpenalised)
+        bound = exact_check.least_logistic_loss(
+            data, scored.u, scored.b, lower, model.regularisation.unpenalised
+        )
         _require_reached(bound, lower)
     return _proven(objective, bound, lower, moved)
 
@@ -284,8 +286,8 @@ def _multinomial_verified(model: Any, result: Result, W: Array, beaten: Array | 
     scores = products + ball(result.b)[:, None]
     if beaten is not None:
         scores = scores - ball(_FAR * beaten)
-    risk = exact.multinomial_risk(data, C, scores)
-    objective = unit * exact.penalty_value(data, penalty, W, products) + risk
+    risk = exact_check.multinomial_risk(data, C, scores)
+    objective = unit * exact_check.penalty_value(data, penalty, W, products) + risk
     _check_the_objective(objective, upper, lower)
     if lower is None:
         raise _no_two_bounds(result)
@@ -294,12 +296,12 @@ def _multinomial_verified(model: Any, result: Result, W: Array, beaten: Array | 
     if result.alpha is not None and lower > 0:
         require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
         require(len(result.alpha) == len(W), "The multipliers are for other classes.")
-        dual, moved = exact.multinomial_dual(data, penalty, C / unit, result.alpha[:, model.data.kept])
+        dual, moved = exact_check.multinomial_dual(data, penalty, C / unit, result.alpha[:, model.data.kept])
         bound = unit * dual
     elif model.linear and lower > 0:
         _require_below_the_loss(lower, risk)
         every_row = model.regularisation.unpenalised and beaten is None
-        bound = exact.least_multinomial_loss(data, scores, every_row)
+        bound = exact_check.least_multinomial_loss(data, scores, every_row)
         _require_reached(bound, lower)
     return _proven(objective, bound, lower, moved)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError, UnsupportedError, printable
-from ..plumbing.worker import start_ahead
+from ..utils.worker import start_ahead
 from .data_flags import DATA_HELP, OF_TRAINING, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 from .studies import AllowCode
@@ -94,13 +94,13 @@ def solve(
     """Solve one model on a data file."""
     start_ahead("margin_models.study.run.remote")
 
-    from ..plumbing.files import writable_folder
     from ..report.terminal import show_formulas, show_rows
     from ..results.result import MODEL, Status
     from ..running import run_plan
-    from ..study.file.plan import make_plan
-    from ..study.file.source import Source
-    from ..study.run.keeping import trained_model
+    from ..study.config.plan import make_plan
+    from ..study.config.source import Source
+    from ..study.run.kept_results import trained_model
+    from ..utils.files import writable_folder
 
     keys = {
         "data": source_of(data) | flags, "formulation": _formulation(formulation), "loss": loss,
@@ -159,7 +159,7 @@ def _did_not_run(row: "Row") -> bool:
 
 def _formulation(text: str | None) -> Any:
     """In braces, it is a formula's mapping as a problem file has it."""
-    from ..study.file.source import parsed_source
+    from ..study.config.source import parsed_source
 
     if text is None or not text.lstrip().startswith("{"):
         return text

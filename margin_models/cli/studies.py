@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError, counted, printable
-from ..plumbing.worker import start_ahead
+from ..utils.worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
 
 if TYPE_CHECKING:
-    from ..study.file.plan import Plan
+    from ..study.config.plan import Plan
     from ..study.rows import Row
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A problem file.")]
@@ -46,8 +46,8 @@ def run(
     from ..report.terminal import show_study
     from ..results.result import CERTIFIED, Status
     from ..running import run_plan
-    from ..study.file.plan import make_plan
-    from ..study.file.source import read_source
+    from ..study.config.plan import make_plan
+    from ..study.config.source import read_source
 
     plan = make_plan(read_source(file), allow_code)
     _say_what_was_read(plan)
@@ -102,9 +102,9 @@ def reproduce(
 def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
     """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
     from ..report.terminal import show_formulas, show_rows
-    from ..study.file.foresight import foreseen_refusals
-    from ..study.file.plan import make_plan
-    from ..study.file.source import read_source
+    from ..study.config.plan import make_plan
+    from ..study.config.size_checks import foreseen_refusals
+    from ..study.config.source import read_source
 
     plan = make_plan(read_source(file), allow_code=True, runs_code=False)
     _say_what_was_read(plan)
@@ -158,7 +158,7 @@ def init(
     flags: dict[str, Any],
 ) -> None:
     """Write a commented problem file to start from, for your data if you name it."""
-    from ..study.file.starter import write_starter
+    from ..study.config.template import write_starter
 
     if os.path.lexists(out.expanduser()):
         raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
@@ -172,8 +172,8 @@ def solvers() -> None:
     """Show what is installed, and what each solver can take."""
     from rich.table import Table
 
-    from ..backends import AUTO, BACKENDS
-    from ..backends.cvxpy_solvers import other_solvers
+    from ..solvers import AUTO, BACKENDS
+    from ..solvers.cvxpy import other_solvers
     from ..study.run.store import versions
 
     table = Table("solver", "installed", "what it is, and what it solves", box=None, pad_edge=False)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from .tables.identifiers import words_of
 
 _COUNTER_NAME = re.compile(r"unnamed 0|(?:.* )?(?:id|idx|index|row|record|counter|serial|no|nr|number)")

@@ -10,15 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, canonical
-from ..numerics.arrays import Array, Matrix, dense, stored, widened
-from ..plumbing.files import PathLike
-from ..plumbing.limits import require_dense_fits
+from ..linalg.arrays import Array, Matrix, dense, stored, widened
 from ..problem.labels import places_of
-from ..problem.training import columns_at
+from ..problem.training_set import columns_at
+from ..utils.files import PathLike
+from ..utils.limits import require_dense_fits
 from .duplicates import duplicate_groups
-from .formats.files import read_rows, source_rows
-from .formats.in_memory import rows_in_memory
-from .formats.text import COMPRESSIONS
 from .imputation import filled, fit_fill
 from .layout import Layout, described_classes
 from .new_rows import read_new_rows
@@ -26,14 +23,17 @@ from .options import IMPUTATIONS, DataOptions, Grouping, data_options
 from .perturbation import Perturbation
 from .preparation import Origin, Preparation
 from .provenance import marked, origin_of, unmarked
+from .readers.dispatch import read_rows, source_rows
+from .readers.in_memory import rows_in_memory
+from .readers.text import COMPRESSIONS
 from .scaling import fit_scaling
 from .tables import classes
-from .tables.features import complete_rows
+from .tables.extra_columns import read_columns, read_test_columns, rows_with_gaps
+from .tables.feature_matrix import complete_rows
+from .tables.file_rows import ArrayRows, FileRows, SparseRows, Table
+from .tables.groups_and_weights import KEYS, column_words, grouping_of, per_row
 from .tables.identifiers import Identifier, in_test_file
 from .tables.interpretation import interpret_arrays, interpret_sparse, interpret_table
-from .tables.passed import read_columns, read_test_columns, rows_with_gaps
-from .tables.per_row import KEYS, column_words, grouping_of, per_row
-from .tables.rows import ArrayRows, FileRows, SparseRows, Table
 
 _INTERPRETERS: dict[type, Any] = {
     Table: interpret_table,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from ..numerics.arrays import Array, Matrix, blocks, dense
+from ..linalg.arrays import Array, Matrix, blocks, dense
 
 _CELLS_IN_CACHE = 2**16
 _MOST_COLUMNS = 64

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..numerics.arrays import Array
-from ..plumbing.limits import require_dense_fits
-from ..plumbing.schema import Count, Number, Positive, Section, Seed, key_error, one_of
+from ..linalg.arrays import Array
+from ..utils.limits import require_dense_fits
+from ..utils.validation import Count, Number, Positive, Section, Seed, key_error, one_of
 
 Random = np.random.Generator
 

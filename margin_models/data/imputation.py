@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import Array, Matrix, stored
+from ..linalg.arrays import Array, Matrix, stored
 from .layout import Layout
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import counted
-from ..numerics.arrays import Array, Matrix, dense
+from ..linalg.arrays import Array, Matrix, dense
 from .counters import counts_rows, is_named_as_counter
 from .dataset import Dataset
 from .duplicates import count_copies, count_shared, duplicate_groups, first_of_each
@@ -33,13 +33,13 @@ def require_no_leak(data: Dataset, has_folds: bool) -> list[str]:
     data = data._clean
     if not has_folds and data.y_test is None:
         return []
-    search = _Search(data, has_folds)
+    search = _LeakSearch(data, has_folds)
     for leak in search.leaks():
         raise leak
     return search.notes
 
 
-class _Search:
+class _LeakSearch:
     """Rows that we held out ourselves are put back, after the others. Those of a test file stay apart."""
 
     def __init__(self, data: Dataset, has_folds: bool) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array, Matrix, column_names, widened
+from ..linalg.arrays import Array, Matrix, column_names, widened
 from .layout import Layout
 from .options import IMPUTATIONS, DataOptions
 from .tables import cells, classes
-from .tables.features import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
+from .tables.feature_matrix import complete_rows, dense_matrix, refuse_missing_labels, sparse_matrix
+from .tables.file_rows import SparseRows, Table
 from .tables.matching import columns_by_name, features_for, match_columns
-from .tables.rows import SparseRows, Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,9 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from ..errors import InputError, canonical
-from ..plumbing.schema import Number, OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from ..problem.labels import as_number
-from ..problem.training import check_column_name
+from ..problem.training_set import check_column_name
+from ..utils.validation import Number, OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from .generators import Recipe
 from .layout import Layout
 

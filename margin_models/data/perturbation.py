@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
-from ..numerics.arrays import Array, Matrix, dense
-from ..plumbing.limits import require_dense_fits
+from ..linalg.arrays import Array, Matrix, dense
+from ..utils.limits import require_dense_fits
 
 # Each has its own stream of random numbers, so that changing one option leaves the others' draws alone.
 _SAMPLE, _LABELS, _TRAINING_FEATURES, _TEST_FEATURES = range(4)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..numerics.arrays import Array, Matrix
-from ..plumbing.documents import Floats
+from ..linalg.arrays import Array, Matrix
+from ..utils.json_formats import Floats
 from .imputation import filled
 from .layout import Layout
 from .scaling import Scaling, composed

@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 from scipy import sparse
 
-from ..numerics.arrays import Array, Matrix, as_matrix, blocks, stored, with_entries
+from ..linalg.arrays import Array, Matrix, as_matrix, blocks, stored, with_entries
 from .preparation import Origin, Preparation
 
 _KEY = "margin_models"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.arrays import Array, Matrix, dense
-from ..plumbing.documents import Floats
+from ..linalg.arrays import Array, Matrix, dense
+from ..utils.json_formats import Floats
 
 # The rows and the columns to judge by.
 _MOST_ROWS = 300

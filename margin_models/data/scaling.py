@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import (
+from ..linalg.arrays import (
     Array,
     Matrix,
     column_moments,
@@ -15,8 +15,8 @@ from ..numerics.arrays import (
     scale_columns,
     shift_columns,
 )
-from ..plumbing.documents import Floats
-from ..plumbing.limits import require_dense_fits
+from ..utils.json_formats import Floats
+from ..utils.limits import require_dense_fits
 from .scaled_rows import MOST_COLUMNS, Profile, seem_raw, seem_scaled
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from .tables.identifiers import FEWEST_IDS, Identifier
 
 # With more rows for each value than this, a column that settles the label is a good category.

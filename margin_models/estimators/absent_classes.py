@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
+from ..linalg.arrays import EPS, Array
 from ..problem.kernels import Kernel, Linear
 from ..problem.labels import find_label
-from ..problem.training import ClassWeight
+from ..problem.training_set import ClassWeight
 from ..results.classifier import Classifier
 
 # The log-odds of a probability that is lost in rounding.

@@ -13,17 +13,17 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from ..backends import Settings, SolverLike
 from ..errors import InputError, canonical
 from ..formulations import Model
-from ..numerics.arrays import Array, conversion_error
-from ..plumbing.lazy import require_lazy_fits
+from ..linalg.arrays import Array, conversion_error
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
 from ..problem.labels import in_order
-from ..problem.training import ClassWeight
+from ..problem.training_set import ClassWeight
 from ..results.classifier import Classifier, row_as_frame
 from ..results.result import Result, Status
+from ..solvers import Settings, SolverLike
 from ..solving.solve import results_along
+from ..utils.lazy_arrays import require_lazy_fits
 from .absent_classes import class_weight_among, constant_classifier, for_all_classes, weighted_classes
 
 

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..backends import SolverLike
 from ..errors import InputError, look_up
 from ..formulations import Model
 from ..formulations.factories import NEEDS_LINEAR, kernel_dual, logistic, soft_margin
+from ..formulations.factory_inputs import PENALTY_ADVICE
 from ..formulations.penalty_options import Columns, PenaltyFactor, PenaltyGroups, by_position
-from ..formulations.rows import PENALTY_ADVICE
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from ..problem.kernels import KernelLike, Linear
-from ..problem.training import ClassWeight
+from ..problem.training_set import ClassWeight
+from ..solvers import SolverLike
 from .base import Estimator, read_only
 from .support_vectors import support_vectors
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ..backends import SolverLike
 from ..errors import InputError
 from ..formulations import Model
-from ..formulations.user import UserFormulation, custom
-from ..numerics.arrays import Array
+from ..formulations.custom.custom_model import UserFormulation, custom
+from ..linalg.arrays import Array
 from ..problem.kernels import KernelLike
-from ..problem.training import ClassWeight
+from ..problem.training_set import ClassWeight
+from ..solvers import SolverLike
 from .base import Estimator
 
 

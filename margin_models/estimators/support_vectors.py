@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..formulations import Model
-from ..formulations.parts import InParts
-from ..numerics.arrays import Array, Matrix
+from ..formulations.binary_reduction import BinaryReduction
+from ..linalg.arrays import Array, Matrix
 from ..problem.kernels import Precomputed
 from ..results.classifier import Classifier
 from ..results.result import Result
@@ -46,7 +46,7 @@ def support_vectors(model: Model | None, result: Result, classifier: Classifier)
         support, coefficients[places] = _of_crammer_and_singer(model, result)
     elif model.multiclass == "ovr":
         coefficients[places] = [_coefficients(part, data.n_given) for part in result.parts]
-    elif isinstance(model, InParts):
+    elif isinstance(model, BinaryReduction):
         for number, part in enumerate(result.parts):
             first, second = places[np.array(model.sides[number])]
             put_pair(first, second, model.given_rows(number), part.coefficients)

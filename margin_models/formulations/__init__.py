@@ -1,8 +1,7 @@
-"""The formulations. `text` holds their mathematics, and `factories` makes models of them."""
+"""The formulations. `builtin` holds their mathematics, and `factories` makes models of them."""
 
 from .design import Formulation
 from .factories import FACTORIES
 from .model import BuiltIn, Model
-from .user import custom
 
-__all__ = ["FACTORIES", "BuiltIn", "Formulation", "Model", "custom"]
+__all__ = ["FACTORIES", "BuiltIn", "Formulation", "Model"]

@@ -8,7 +8,7 @@ from enum import Enum
 
 import cvxpy as cp
 
-from ..numerics.arrays import Array, Matrix
+from ..linalg.arrays import Array, Matrix
 from ..problem.losses import Loss
 from ..problem.penalty_sum import PenaltySum
 

@@ -15,9 +15,9 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from scipy import sparse
 
-from ..certificate.standard_form import StandardForm
-from ..numerics.arrays import Array, Matrix, dense, scale_columns
-from .affine import Argument, Coefficients, Role, Terms
+from ..conic.program import StandardForm
+from ..linalg.arrays import Array, Matrix, dense, scale_columns
+from .affine_coefficients import Argument, Coefficients, Role, Terms
 from .expressions import OPAQUE, Evaluation, Node, Unreadable, kind
 from .row_matching import ROUNDING, TINY, are_equal, multiples
 
@@ -28,7 +28,7 @@ _JITTER = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Dual:
+class UserDual:
     alpha: cp.Variable
     y: Array
     X: Matrix  # with a kernel, its factor

@@ -12,7 +12,7 @@ from cvxpy.atoms.geo_mean import GeoMean, GeoMeanApprox
 from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 
 from ..errors import InputError
-from ..numerics.arrays import Array, dense
+from ..linalg.arrays import Array, dense
 
 Node = Any  # an expression, a constraint, an objective or a problem
 Values = Mapping[int, Array]  # by the id of each variable

@@ -8,14 +8,14 @@ from ..problem.kernels import KernelLike, Linear, as_kernel
 from ..problem.losses import LOSSES, Loss
 from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
-from ..problem.training import RowOptions
-from . import text
+from ..problem.training_set import RowOptions
+from . import builtin
+from .binary_reduction import BinaryReduction
 from .design import Variables
+from .factory_inputs import checked_inputs, unknown_argument
 from .joint import Joint, MultinomialModel
 from .model import BuiltIn, Factory, Model
-from .parts import InParts
 from .penalty_options import Columns, PenaltyFactor, PenaltyGroups, penalty_from
-from .rows import prepared, unknown_argument
 
 L1_NEEDS_LINEAR = "l1_ratio above 0 needs the linear kernel: with another, w has no entries to set to zero."
 NEEDS_LINEAR = "{} needs the linear kernel: with another, w has no entry for each feature."
@@ -37,16 +37,16 @@ def _quadratic_dual(loss: Loss) -> bool:
 
 
 FACTORIES = {
-    "separability": Factory(text.separability, Variables.W, "hard", any_separator=True),
-    "max_margin": Factory(text.max_margin, Variables.W, "hard", unit_norm=True),
-    "hard_margin": Factory(text.svm, Variables.W, "hard"),
+    "separability": Factory(builtin.separability, Variables.W, "hard", any_separator=True),
+    "max_margin": Factory(builtin.max_margin, Variables.W, "hard", unit_norm=True),
+    "hard_margin": Factory(builtin.svm, Variables.W, "hard"),
     "soft_margin": Factory(
-        text.svm, Variables.W, "hinge", ("lam", *_PENALTY_ARGUMENTS), _soft, multiclass=_WITH_JOINT
+        builtin.svm, Variables.W, "hinge", ("lam", *_PENALTY_ARGUMENTS), _soft, multiclass=_WITH_JOINT
     ),
-    "kernel_dual": Factory(text.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
-    "representer": Factory(text.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
+    "kernel_dual": Factory(builtin.svm_dual, Variables.ALPHA, "hinge", ("lam", "kernel"), _quadratic_dual),
+    "representer": Factory(builtin.svm, Variables.COEFFICIENTS, "hinge", ("lam", "kernel"), _any_svm),
     "logistic": Factory(
-        text.likelihood,
+        builtin.likelihood,
         Variables.W,
         "logistic",
         ("lam", "kernel", *_PENALTY_ARGUMENTS),
@@ -472,7 +472,7 @@ def build(
             raise unknown_argument(name, option)
         if value is not None and not is_linear:
             raise InputError(NEEDS_LINEAR.format(option))
-    data, fitted, defect, multiclass = prepared(name, X, y, kernel, rows, factory.multiclass)
+    data, fitted, defect, multiclass = checked_inputs(name, X, y, kernel, rows, factory.multiclass)
     penalty = penalty_from(l1_ratio, penalty_factor, penalty_groups, Columns.of(X, data.X.shape[1]))
     shared: dict[str, Any] = {
         "kernel": fitted,
@@ -485,4 +485,4 @@ def build(
         kind = MultinomialModel if chosen.is_likelihood else Joint
         return kind(name, data, regularisation, multiclass=multiclass, **shared)
     model = BuiltIn(name, data, regularisation, factory, hard_by_default, **shared)
-    return model if multiclass is None else InParts.of(model, data, multiclass)
+    return model if multiclass is None else BinaryReduction.of(model, data, multiclass)

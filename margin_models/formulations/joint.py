@@ -7,18 +7,18 @@ import cvxpy as cp
 import numpy as np
 
 from ..certificate.fenchel import Fenchel
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from ..problem.features import Features
 from ..problem.losses import Loss, Softmax
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation
 from .design import Formulation
 from .model import Model
-from .reading import AsWeights, OnTheFactor
-from .scores import Scorer
+from .parametrisation import AsWeights, OnTheFactor
+from .scorer import Scorer
 
 
-class _Classifier(NamedTuple):
+class _JointTerms(NamedTuple):
     w: cp.Variable
     b: cp.Expression
     scores: cp.Expression
@@ -40,14 +40,14 @@ class Joint(Model):
             else OnTheFactor(*self.kernel_and_factor, classes=classes)
         )
 
-    def _classifier(self) -> _Classifier:
+    def _classifier(self) -> _JointTerms:
         data = self.data
         classes = len(data.labels)
         X = data.X if self.linear else self.kernel_and_factor[1]
         scorer = Scorer(X, data.y, data.intercept, classes)
         w, b, scores = scorer.w, scorer.b, scorer.scores
         pinned = [cp.sum(b) == 0] if data.intercept else []
-        return _Classifier(w, b, scores, scores[np.arange(len(data.y)), data.y], pinned)
+        return _JointTerms(w, b, scores, scores[np.arange(len(data.y)), data.y], pinned)
 
     def write(self) -> Formulation:
         w, b, scores, true_scores, pinned = self._classifier()

@@ -11,29 +11,29 @@ import cvxpy as cp
 import numpy as np
 
 from ..certificate.assessment import Certifier
-from ..certificate.conic import Conic
+from ..certificate.conic_proof import Conic
 from ..certificate.fenchel import Fenchel
 from ..errors import InputError
-from ..numerics.arrays import Array, Matrix, dense, dense_if_small, scale_rows
-from ..plumbing.limits import dense_excess
+from ..linalg.arrays import Array, Matrix, dense, dense_if_small, scale_rows
 from ..problem.features import Features, LinearFeatures
-from ..problem.gram import Defect, factor_of
 from ..problem.kernel_features import KernelFeatures
+from ..problem.kernel_matrix import Defect, factor_of
 from ..problem.kernels import Kernel, Linear
 from ..problem.labels import places_of
 from ..problem.losses import LOSSES, Loss
 from ..problem.penalty_sum import PenaltySum
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation, regularisation_of
-from ..problem.training import TrainingSet
+from ..problem.training_set import TrainingSet
+from ..utils.limits import dense_excess
 from .convexity import require_dcp
 from .design import DesignMatrix, Formulation, Variables, Writer, claim_parameters, set_lambda
-from .dual import Dual
+from .dual import UserDual
+from .exact_atoms import admit_semidefinite_matrices
 from .expressions import Unreadable
 from .notation import latex
-from .reading import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
+from .parametrisation import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
 from .reduction import Reduction
-from .restating import admit_semidefinite_matrices
 from .rotation import require_kernel_machine
 
 Constraints = Callable[[dict[str, cp.Variable]], Iterable[cp.Constraint] | cp.Constraint]
@@ -163,7 +163,7 @@ class Model(ABC):
         """A fresh copy of the cvxpy problem, with λ not yet set. Only `written` runs a user's function."""
 
     @property
-    def dual(self) -> Dual | None:
+    def dual(self) -> UserDual | None:
         """How to read it, if it is a user's dual."""
         return None
 
@@ -380,7 +380,7 @@ class Constrained(Model):
         return 1 if self.unit_norm else super().sign
 
     @property
-    def dual(self) -> Dual | None:
+    def dual(self) -> UserDual | None:
         return self.base.dual
 
     @property

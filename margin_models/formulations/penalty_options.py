@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..data import Dataset
 from ..errors import InputError, finite_number, listing, suggestion
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from ..problem.penalties import ElasticNet, Ridge, penalty_of
 from ..problem.penalty_sum import PenaltySum
 

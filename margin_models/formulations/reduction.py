@@ -15,21 +15,21 @@ from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from scipy import sparse
 
 from ..certificate.assessment import Solution
-from ..certificate.cones import Cones
-from ..certificate.lines import Lines
 from ..certificate.prover import Prover
-from ..certificate.standard_form import StandardForm
+from ..conic.cones import Cones
+from ..conic.lineality import Lines
+from ..conic.program import StandardForm
 from ..errors import InputError
-from ..numerics.arrays import EPS, Array, dense, scale_rows
-from ..plumbing.warnings import overheard
-from ..problem.training import TrainingSet
-from .cancelling import Cancelling
+from ..linalg.arrays import EPS, Array, dense, scale_rows
+from ..problem.training_set import TrainingSet
+from ..utils.library_warnings import recorded_warnings
+from .cancelled_intercept import Cancelling
 from .design import Formulation, at_lambda
-from .dual import Dual
+from .dual import UserDual
+from .exact_atoms import Restated
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
-from .least_error import least_error_intercept
-from .reading import AsWeights
-from .restating import Restated
+from .free_intercept import least_error_intercept
+from .parametrisation import AsWeights
 
 # cvxpy turns these attributes of a variable into constraints, and keeps its entries as they are.
 _BOUNDS = {"nonneg", "nonpos", "pos", "neg", "bounds"}
@@ -54,7 +54,7 @@ class Reduction:
     """
 
     def __init__(
-        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: Dual | None
+        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: UserDual | None
     ) -> None:
         assert written.w is not None
         self.problem = written.problem
@@ -87,7 +87,7 @@ class Reduction:
             raise InputError(f"the formulation's parameter {unset[0]} has no value.")
         if self._is_stale:
             self._restate()
-        with overheard():
+        with recorded_warnings():
             # Keeping parameters as numbers is several times faster than cvxpy's tensors, even along a path.
             data, chain, inverse = self._restated.get_problem_data(
                 cp.CLARABEL, ignore_dpp=True, solver_opts={}

@@ -15,7 +15,7 @@ import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 
 from ..errors import InputError
-from ..numerics.arrays import Array, dense
+from ..linalg.arrays import Array, dense
 from .convexity import quoted
 from .design import Formulation, at_lambda
 from .expressions import Evaluation, Node, Slopes, Values, children, kind, moving_entries

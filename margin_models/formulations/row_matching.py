@@ -13,8 +13,8 @@ import numpy as np
 from cvxpy.constraints import Equality, Zero
 from scipy import sparse
 
-from ..numerics.arrays import Array, Matrix, blocks, dense, scale_rows, squared_norms
-from .affine import Argument, Coefficients, Role, Terms, times_terms
+from ..linalg.arrays import Array, Matrix, blocks, dense, scale_rows, squared_norms
+from .affine_coefficients import Argument, Coefficients, Role, Terms, times_terms
 from .expressions import Node, kind
 
 # Two ways to compute a coefficient agree to this share of it.

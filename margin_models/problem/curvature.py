@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import Array, scale_rows
-from ..numerics.kinks import Kinks
-from ..numerics.newton_systems import System, scatter
+from ..linalg.arrays import Array, scale_rows
+from ..linalg.kinks import Kinks
+from ..linalg.newton_systems import System, scatter
 from .features import Features, LinearFeatures, Poll
 
 if TYPE_CHECKING:
-    from ..numerics import lasso
+    from ..linalg import lasso
 
 # Beside the greatest curvature, this share of it is lost in rounding.
 _NEGLIGIBLE = 1e-18
@@ -106,7 +106,7 @@ class RowCurvature(Curvature):
         accuracy: float,
         poll: Poll,
     ) -> tuple[Array, float]:
-        from ..numerics import lasso
+        from ..linalg import lasso
 
         total = float(self.values.sum()) + damping * features.n
         if len(chosen.places) == 0:
@@ -123,7 +123,7 @@ class RowCurvature(Curvature):
         self, features: LinearFeatures, chosen: WorkingSet, inverse_total: float
     ) -> tuple["lasso.Hessian", Array]:
         """Eliminating the intercept centres the rows on their weighted mean, which is returned too."""
-        from ..numerics import lasso
+        from ..linalg import lasso
 
         is_whole = np.array_equal(chosen.places, np.arange(features.size))
         X = features.X if is_whole else features.columns(chosen.places)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..numerics import newton_systems as systems
-from ..numerics.arrays import (
+from ..linalg import newton_systems as systems
+from ..linalg.arrays import (
     Array,
     Matrix,
     blocks,
@@ -26,9 +26,9 @@ from ..numerics.arrays import (
     shift_columns,
     squared_norms,
 )
-from ..numerics.newton_systems import System
-from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, exact_dot
-from ..numerics.threads import in_parallel, thread_count
+from ..linalg.newton_systems import System
+from ..linalg.rounding import ROUNDOFF, UNDERFLOW, accurate_product, exact_dot
+from ..linalg.threads import in_parallel, thread_count
 
 # The largest matrix that a Newton step factors; beyond it, conjugate gradients are cheaper.
 LARGEST_FACTOR = 3000

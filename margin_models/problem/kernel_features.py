@@ -7,15 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from ..numerics import newton_systems as systems
-from ..numerics.arrays import Array, blocks, summed_sizes
-from ..numerics.newton_systems import System
-from ..numerics.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
-from ..numerics.threads import in_parallel
+from ..linalg import newton_systems as systems
+from ..linalg.arrays import Array, blocks, summed_sizes
+from ..linalg.newton_systems import System
+from ..linalg.rounding import ROUNDOFF, UNDERFLOW, accurate_product, total
+from ..linalg.threads import in_parallel
 from .features import LARGEST_FACTOR, SPARE_ROUNDINGS, Features, Poll, for_each_class
-from .gram import Defect, defect_of, kernel_block, kernel_product, training_product
+from .kernel_matrix import Defect, defect_of, kernel_block, kernel_product, training_product
 from .kernels import Kernel, KernelLike, KernelOperator, Precomputed, as_kernel
-from .training import TrainingSet
+from .training_set import TrainingSet
 
 _PRECONDITIONER_RANK = 500
 # A user's kernel function is tested for definiteness on this many rows; all would cost n³.

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, canonical, counting_number, finite_number, look_up, positive_number
-from ..numerics.arrays import (
+from ..linalg.arrays import (
     EPS,
     Array,
     Matrix,
@@ -28,7 +28,7 @@ from ..numerics.arrays import (
     shift_columns,
     squared_norms,
 )
-from ..numerics.rounding import ROUNDOFF
+from ..linalg.rounding import ROUNDOFF
 
 # Sparse rows are multiplied as dense ones, which is many times faster, up to this many entries.
 _DENSE_ENTRIES = 2e7
@@ -83,7 +83,7 @@ class KernelOperator:
 
 def _inner_products(A: Matrix, B: Matrix) -> Array:
     if sparse.issparse(A) and not sparse.issparse(B):
-        from ..numerics.compiled import sparse_products
+        from ..linalg.compiled import sparse_products
 
         return sparse_products(A.indptr, A.indices, A.data, B)
     return dense(A @ B.T)
@@ -99,7 +99,7 @@ def _exp(exponents: Array, compiled: bool) -> Array:
     """In place. Subnormal numbers would slow every later step, and nothing so small can change a sum."""
     floor = -60 if exponents.dtype == np.float32 else -300
     if compiled:
-        from ..numerics.exponential import exp_in_place
+        from ..linalg.exponential import exp_in_place
 
         return exp_in_place(exponents, floor)
     return np.exp(np.clip(exponents, floor, 0, out=exponents), out=exponents)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import EPS, Array, Matrix, scale_rows, summed_sizes
-from ..numerics.rounding import ROUNDOFF, total
+from ..linalg.arrays import EPS, Array, Matrix, scale_rows, summed_sizes
+from ..linalg.rounding import ROUNDOFF, total
 from .curvature import Curvature, RowCurvature
 from .risk import Risk
 from .softmax_curvature import Preconditioner, SoftmaxCurvature

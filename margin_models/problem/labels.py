@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ..errors import InputError, listing
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 
 _FEW_CLASSES = 10
 # Pairs of labels that say which of them is the positive: the second.

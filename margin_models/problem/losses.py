@@ -8,8 +8,8 @@ from typing import ClassVar
 import cvxpy as cp
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
-from ..numerics.rounding import ROUNDOFF
+from ..linalg.arrays import EPS, Array
+from ..linalg.rounding import ROUNDOFF
 from .regularisation import Regularisation
 
 Expression = tuple[cp.Expression, list[cp.Constraint]]

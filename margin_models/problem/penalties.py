@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 
 from ..errors import InputError, finite_number
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 
 
 class Penalty(ABC):

@@ -13,9 +13,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
-from ..numerics.kinks import Kinks
-from ..numerics.rounding import UNDERFLOW
+from ..linalg.arrays import EPS, Array
+from ..linalg.kinks import Kinks
+from ..linalg.rounding import UNDERFLOW
 from .penalties import Penalty, Ridge
 
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..numerics.arrays import EPS, Array
+from ..linalg.arrays import EPS, Array
 from .features import Features, LinearFeatures, Poll
 from .labelling import Labelling, ManyClasses, TwoClasses
 from .losses import Loss
 from .penalty_sum import PenaltySum
-from .proximal import RiskModel
+from .proximal_step import RiskModel
 from .regularisation import Regularisation
 from .risk import Risk
-from .training import TrainingSet
+from .training_set import TrainingSet
 
 _NEWTON_ACCURACY = 1e-6
 
@@ -51,7 +51,7 @@ class Problem:
         features = self.features
         intercept = self.data.intercept
         curvature = self.labelling.curvature(second_derivatives)
-        pull, imbalance = pull_of(alpha, features, self.labelling, intercept)
+        pull, imbalance = negative_gradient_of(alpha, features, self.labelling, intercept)
         if self.penalty.is_ridge:
             system = curvature.newton_system(features, intercept, _NEWTON_ACCURACY, poll)
             step, step_b = system(pull - u, imbalance)
@@ -62,7 +62,9 @@ class Problem:
         return alpha - curvature.bend(self.labelling.margins(features.scores_of(step) + step_b))
 
 
-def pull_of(alpha: Array, features: Features, labelling: Labelling, intercept: bool) -> tuple[Array, Any]:
+def negative_gradient_of(
+    alpha: Array, features: Features, labelling: Labelling, intercept: bool
+) -> tuple[Array, Any]:
     """Minus the risk's gradient in w and in b: Σ α y x, and Σ α y."""
     coefficients = labelling.coefficients(alpha)
     return features.combine(coefficients), coefficients.sum(axis=0) * intercept

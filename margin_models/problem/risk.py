@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array
-from ..numerics.roots import increasing_root
+from ..linalg.arrays import EPS, Array
+from ..linalg.root_finding import increasing_root
 from .losses import Loss
 
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import EPS, Array, dense, with_column
-from ..numerics.newton_systems import System, centred, truncated_conjugate_gradients
+from ..linalg.arrays import EPS, Array, dense, with_column
+from ..linalg.newton_systems import System, centred, truncated_conjugate_gradients
 from .curvature import Curvature, WorkingSet
 from .features import LARGEST_FACTOR, Features, LinearFeatures, Poll
 
@@ -97,8 +97,8 @@ class SoftmaxCurvature(Curvature):
         poll: Poll,
     ) -> tuple[Array, Array]:
         """Each b is one more entry, with no kink, on a column of ones."""
-        from ..numerics import lasso
-        from ..numerics.softmax_hessian import SoftmaxHessian
+        from ..linalg import lasso
+        from ..linalg.softmax_hessian import SoftmaxHessian
 
         class_count = len(imbalance)
         intercepts = np.arange(class_count if intercept else 0)

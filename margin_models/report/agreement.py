@@ -9,7 +9,7 @@ from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.rows import TIMES, Row
 from ..study.study import Study
-from .labels import Labels
+from .row_labels import Labels
 
 # Another machine may round the scaled data differently, and so poses a problem that differs by about this.
 _ROUNDING = 1e-9

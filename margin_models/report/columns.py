@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
-from ..study.overview.wording import number
 from ..study.rows import FIELDS, Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
 from ..study.study import Study
-from .labels import Labels
+from .overview.wording import number
+from .row_labels import Labels
 
 _SHORT_CLAIMS = {
     "optimal_inaccurate": "opt_inacc",

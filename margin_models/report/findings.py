@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
-from ..study.methods.solving import has_penalised_intercept
-from ..study.overview.answer import answer_on_models
-from ..study.overview.fits import failure, reasons, tally
 from ..study.rows import grouped, problem_of
 from ..study.study import Study
 from ..study.tasks import Outcome
 from .columns import error
-from .contests import fastest
-from .labels import Labels, labels_of
+from .methods.solvers_and_versions import has_penalised_intercept
+from .overview.answer import answer_on_models
+from .overview.fits import failure, reasons, tally
+from .row_labels import Labels, labels_of
+from .solver_comparison import fastest
 
 _CLAIMS_OF_SUCCESS = ("optimal", "converged")
 _MOST_EXAMPLES = 3

@@ -10,24 +10,24 @@ from hashlib import sha256
 from pathlib import Path
 
 from ..errors import InputError, listing
-from ..plumbing.files import fingerprint, is_same_file, writable_folder
-from ..plumbing.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
-from ..plumbing.locations import remember_location
-from ..plumbing.swap import locked
 from ..results.pipeline import can_be_saved
 from ..results.result import MODEL, Result, encode
-from ..study.file.plan import Plan
-from ..study.overview.statements import statements
-from ..study.overview.table import score_grid
-from ..study.overview.verdicts import significance_grid
+from ..study.config.plan import Plan
 from ..study.rows import fields_of
 from ..study.scoring.comparison import COMPARISON_FIELDS
 from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, RESULTS_FILE, Study, encoded_study, read_study
+from ..utils.files import fingerprint, is_same_file, writable_folder
+from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
+from ..utils.locations import remember_location
+from ..utils.staged_writes import locked
 from .columns import metric_title
-from .labels import labels_of
 from .latex import as_latex
 from .masking import masked_sources, masked_study
+from .overview.score_table import score_grid
+from .overview.significance import significance_grid
+from .overview.statements import statements
 from .page import Picture, page
+from .row_labels import labels_of
 from .tables import as_csv, fits_grid, frame_as_csv, frame_grid
 
 _KINDS = ("svg", "pdf")
@@ -220,7 +220,7 @@ def _unsaved_models(study: Study) -> list[str]:
 def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
     try:
-        from ..plumbing.canvas import house_style
+        from ..utils.plotting import house_style
         from .figures import figures_of
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")

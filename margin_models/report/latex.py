@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from ..study.overview.grid import Cell, Grid, Heading
-from ..study.overview.statements import Statement
 from .latex_text import FOREIGN, FOREIGN_DEFINITION, Typeset, as_numbers, wrapped
+from .overview.grid import Cell, Grid, Heading
+from .overview.statements import Statement
 
 # Widths are in ems of \footnotesize.
 _ACROSS = 38.5

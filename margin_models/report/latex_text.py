@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..errors import printable
-from ..formulations.formula.symbols import greek_command
+from ..formulations.custom.formula.symbols import greek_command
 
 FOREIGN = r"\foreignletter"
 # An engine that reads Unicode gets the character. pdflatex has no font for it, and shows its number.

@@ -11,10 +11,10 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.tokens import ScalarToken
 
-from ..plumbing.locations import masked_path, masked_text
-from ..study.file.inputs import Inputs
+from ..study.config.inputs import Inputs
 from ..study.rows import Row
 from ..study.study import Study
+from ..utils.locations import masked_path, masked_text
 
 _PROBLEM = "reproduce/problem.yaml"
 _SCHEMA_LINE = re.compile(r"^# yaml-language-server: \$schema=file:.*\n", re.MULTILINE)

@@ -6,21 +6,21 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader
 
 from ..errors import printable
-from ..study.methods.unicode_math import in_symbols
-from ..study.overview.cases import source_of
-from ..study.overview.choices import choice_grid, decisions
-from ..study.overview.fits import failure
-from ..study.overview.statements import statements
-from ..study.overview.table import score_grid
-from ..study.overview.verdicts import significance_grid
 from ..study.rows import grouped
 from ..study.study import Study
 from .columns import columns_for, legend, metric_title, tone
-from .contests import solver_grid
-from .features import stability_grids, weight_grids
+from .feature_tables import stability_grids, weight_grids
+from .figure_tables import declared_grid
 from .findings import findings
-from .labels import labels_of
-from .points import declared_grid
+from .methods.unicode_math import in_symbols
+from .overview.cases import source_of
+from .overview.choices import choice_grid, decisions
+from .overview.fits import failure
+from .overview.score_table import score_grid
+from .overview.significance import significance_grid
+from .overview.statements import statements
+from .row_labels import labels_of
+from .solver_comparison import solver_grid
 
 _MOST_FITS = 2000
 _MOST_TABLES = 30  # of one kind

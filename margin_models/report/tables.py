@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from ..study.overview.grid import Cell, Grid, Heading, Line
-from ..study.overview.wording import written
 from ..study.rows import Row, as_pairs
 from ..study.study import LIKE_A_FORMULA
 from .columns import columns_for, legend
-from .labels import Labels
+from .overview.grid import Cell, Grid, Heading, Line
+from .overview.wording import written
+from .row_labels import Labels
 
 
 def as_csv(rows: Iterable[Mapping[str, Any]], fields: Sequence[str]) -> str:

@@ -8,22 +8,22 @@ from rich.text import Text
 
 from ..errors import printable
 from ..results.result import CERTIFIED
-from ..study.overview.cases import cases_of, is_given_in_C
-from ..study.overview.choices import choice_grid, decisions, threshold_aim
-from ..study.overview.fits import failure, has_an_answer
-from ..study.overview.grid import Cell, Grid
-from ..study.overview.statements import statements
-from ..study.overview.table import score_grid
-from ..study.overview.verdicts import significance_grid
 from ..study.rows import Row, grouped
 from ..study.study import Study
 from .columns import Column, columns_for, legend, metric_title, tone
-from .contests import solver_grid
-from .features import stability_grids
+from .feature_tables import stability_grids
+from .figure_tables import declared_grid
 from .findings import findings
-from .labels import Labels
-from .points import declared_grid
+from .overview.cases import cases_of, is_given_in_C
+from .overview.choices import choice_grid, decisions, threshold_aim
+from .overview.fits import failure, has_an_answer
+from .overview.grid import Cell, Grid
+from .overview.score_table import score_grid
+from .overview.significance import significance_grid
+from .overview.statements import statements
+from .row_labels import Labels
 from .seeds import of_the_first_seed
+from .solver_comparison import solver_grid
 
 _STYLES = {"good": "green", "doubtful": "yellow", "bad": "red", "muted": "dim"}
 _MOST_REASONS = 10

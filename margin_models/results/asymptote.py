@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array, Matrix
-from ..plumbing.documents import Floats
+from ..linalg.arrays import EPS, Array, Matrix
+from ..utils.json_formats import Floats
 
 # Beyond these log-odds a probability rounds to 1.
 CERTAIN = math.ceil(-math.log(EPS / 2))

@@ -16,15 +16,15 @@ from ..data.preparation import Preparation
 from ..data.provenance import is_from_load, unmarked
 from ..data.scaling import Scaling
 from ..errors import InputError, finite_number, listing
-from ..numerics.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
-from ..numerics.threads import own_threads
-from ..plumbing.documents import Floats
-from ..plumbing.lazy import require_lazy_fits
-from ..problem.gram import kernel_product
+from ..linalg.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
+from ..linalg.threads import own_threads
+from ..problem.kernel_matrix import kernel_product
 from ..problem.kernels import Function
+from ..utils.json_formats import Floats
+from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote
+from .serialisers import Intercepts, Labels, Points, StoredKernel
 from .standard_errors import StoredCovariance
-from .stored import Intercepts, Labels, Points, StoredKernel
 
 
 def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.arrays import Array, Matrix
+from ..linalg.arrays import Array, Matrix
 from .result import Result
 
 

@@ -8,10 +8,10 @@ import cloudpickle
 import numpy as np
 
 from ..errors import InputError
-from ..numerics.arrays import Array, Matrix, as_matrix
-from ..plumbing.files import PathLike
+from ..linalg.arrays import Array, Matrix, as_matrix
 from ..problem.kernels import Linear
 from ..problem.labels import places_of
+from ..utils.files import PathLike
 from .classifier import Classifier, votes_of_pairs
 from .result import Result, Status
 

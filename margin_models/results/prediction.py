@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ..data import DataOptions, Layout
-from ..data.formats.files import read_rows
 from ..data.layout import Feature, described_classes
 from ..data.new_rows import read_new_rows
 from ..data.options import IMPUTATIONS
-from ..data.tables.rows import Table
+from ..data.readers.dispatch import read_rows
+from ..data.tables.file_rows import Table
 from ..errors import InputError
-from ..numerics.arrays import widened
+from ..linalg.arrays import widened
 from ..problem.kernels import Precomputed
 from .classifier import Classifier
 from .result import Result

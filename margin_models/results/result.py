@@ -13,14 +13,14 @@ from typing_extensions import TypedDict
 
 from ..data import Dataset
 from ..errors import InputError
-from ..numerics.arrays import Array, dense
-from ..plumbing.documents import Floats, Format, Integers
-from ..plumbing.files import PathLike
-from ..plumbing.lazy import require_lazy_fits
+from ..linalg.arrays import Array, dense
+from ..utils.files import PathLike
+from ..utils.json_formats import Floats, Format, Integers
+from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote, as_rows
 from .classifier import Classifier, from_version_1
 from .notebook import result_as_html
-from .stored import Intercepts, StoredKernel
+from .serialisers import Intercepts, StoredKernel
 from .summary import summary
 from .values import Listed, Named, frozen, numeric
 
@@ -359,7 +359,7 @@ class Result:
         """
         from matplotlib import pyplot
 
-        from .drawing import draw_coefficients, draw_weights
+        from .plots import draw_coefficients, draw_weights
 
         classifier = self._fitted
         if isinstance(X, Dataset):
@@ -377,7 +377,7 @@ class Result:
         return axes
 
     def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
-        from .drawing import draw_boundary, least_margin
+        from .plots import draw_boundary, least_margin
 
         require_lazy_fits(X)
         classifier, rows = self._fitted.as_numbers(X)

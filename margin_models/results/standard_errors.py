@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BeforeValidator
 from scipy import linalg, special
 
-from ..numerics.arrays import Array, Matrix, column_range, dense
-from ..plumbing.documents import Floats
+from ..linalg.arrays import Array, Matrix, column_range, dense
+from ..utils.json_formats import Floats
 
 MOST_FEATURES = 1000
 _BLOCK_ROWS = 4096

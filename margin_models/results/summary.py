@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from ..errors import InputError, listing
-from ..numerics.arrays import Array
+from ..linalg.arrays import Array
 from .asymptote import as_rows
 from .classifier import Classifier
 from .standard_errors import MOST_FEATURES

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..formulations import Model
-from ..numerics.arrays import Array, column_range, dense
-from .threshold import CANCELLED, centred_if_dense, sparsity_threshold
+from ..linalg.arrays import Array, column_range, dense
+from .sparsity_threshold import CANCELLED, centred_if_dense, sparsity_threshold
 
 AUTO = "auto"
 GRID_SIZE = 20

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import Claim, Settings
-from ..backends.base import Backend, Solver
-from ..backends.monitor import Monitor
 from ..certificate.assessment import Candidate
 from ..errors import InputError, finite_number
 from ..formulations import BuiltIn, Model
-from ..formulations.parts import InParts
-from ..numerics.arrays import Array, dense
+from ..formulations.binary_reduction import BinaryReduction
+from ..linalg.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result, Status
-from .combining import combined, sharpened
-from .fitted import Answer, answer_of
+from ..solvers import Claim, Settings
+from ..solvers.backend import Backend, Solver
+from ..solvers.monitor import Monitor
+from .combined_result import combined, sharpened
+from .estimator_answer import Answer, answer_of
 from .solve import checked_model, results_along
 
 
@@ -70,14 +70,16 @@ def certify(
         raise InputError("certify takes one of: a fitted model; w and b; coefficients and b; alpha and b.")
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
     result = (
-        _judged_in_parts(model, answer, tol) if isinstance(model, InParts) else _judged(model, answer, tol)
+        _judged_in_parts(model, answer, tol)
+        if isinstance(model, BinaryReduction)
+        else _judged(model, answer, tol)
     )
     if result.status == Status.OPTIMAL:
         return result
     return replace(result, message=f"{result.message} {answer.likely_causes}".strip())
 
 
-def _judged_in_parts(model: InParts, answer: Answer, tol: float) -> Result:
+def _judged_in_parts(model: BinaryReduction, answer: Answer, tol: float) -> Result:
     count = len(model.sides)
     start = time.perf_counter()
     intercepts = [None] * count if answer.b is None else np.ravel(answer.b)

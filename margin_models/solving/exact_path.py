@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import Claim, Settings, choose
-from ..backends.base import Backend, Solver
-from ..backends.monitor import Monitor
-from ..backends.native.homotopy import Homotopy, Piece
 from ..certificate.assessment import Candidate
 from ..errors import InputError
 from ..formulations import BuiltIn, Model
-from ..numerics.arrays import Array, dense
-from ..numerics.threads import own_threads
-from ..plumbing.limits import require_dense_fits
+from ..linalg.arrays import Array, dense
+from ..linalg.threads import own_threads
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
+from ..solvers import Claim, Settings, choose
+from ..solvers.backend import Backend, Solver
+from ..solvers.monitor import Monitor
+from ..solvers.native.homotopy import Homotopy, Piece
+from ..utils.limits import require_dense_fits
 from .solve import checked_model, results_along
 
 
@@ -101,7 +101,7 @@ class ExactPath:
         """
         from matplotlib import pyplot
 
-        from ..plumbing.canvas import COLOURS
+        from ..utils.plotting import COLOURS
 
         axes = ax or pyplot.subplots(layout="constrained")[1]
         knots = self.breakpoints

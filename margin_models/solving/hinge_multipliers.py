@@ -10,12 +10,12 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..numerics.arrays import Array, Matrix, column_range, scale_columns, scale_rows
-from ..numerics.kinks import Kinks
-from ..plumbing.panics import Panic, panics_as_errors
-from ..plumbing.warnings import overheard
+from ..linalg.arrays import Array, Matrix, column_range, scale_columns, scale_rows
+from ..linalg.kinks import Kinks
 from ..problem.losses import Hinge
-from ..problem.training import TrainingSet
+from ..problem.training_set import TrainingSet
+from ..utils.library_warnings import recorded_warnings
+from ..utils.panics import Panic, panics_as_errors
 
 _ACCURACY = {"tol_feas": 1e-13, "tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12}
 
@@ -65,7 +65,7 @@ def least_pressing_multipliers(data: TrainingSet, X: Matrix, kinks: Kinks, secon
         starts = kinks.bounds[:-1][(kinks.sizes == size) & (kinks.heights > 0)]
         lengths = cp.abs(v[starts]) if size == 1 else cp.norm(v[starts[:, None] + np.arange(size)], 2, axis=1)
         constraints.append(lengths <= pressure)
-    with suppress(cp.SolverError, Panic), overheard(), panics_as_errors():
+    with suppress(cp.SolverError, Panic), recorded_warnings(), panics_as_errors():
         cp.Problem(cp.Minimize(pressure), constraints).solve(cp.CLARABEL, time_limit=seconds, **_ACCURACY)
     if shares.value is None:
         return None

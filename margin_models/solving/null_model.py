@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, special
 
-from ..numerics.arrays import EPS, Array
+from ..linalg.arrays import EPS, Array
 from ..problem.losses import Loss
 
 _MOST_STEPS = 100

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from ..backends import Settings, SolverLike, backend_of
 from ..errors import InputError
 from ..formulations import Model
-from ..formulations.parts import InParts
+from ..formulations.binary_reduction import BinaryReduction
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
-from .along import OUR_SOLVERS, along
-from .along import Solved as Solved
+from ..solvers import Settings, SolverLike, backend_of
 from .auto_grid import AUTO, auto_grid
-from .in_parts import along_in_parts
+from .multiclass import solve_parts_along_path
+from .path import OUR_SOLVERS, solve_along_path
+from .path import Solved as Solved
 
 Values = float | Iterable[float] | None
 
@@ -185,14 +185,14 @@ def results_along(
     is_a_path = len(regularisations) > 1
     if is_a_path:
         settings = replace(settings, one_of_many=True)
-    if isinstance(model, InParts):
-        return along_in_parts(model, regularisations, solver, settings)
+    if isinstance(model, BinaryReduction):
+        return solve_parts_along_path(model, regularisations, solver, settings)
 
     def make_features() -> Features:
         compiled = _repays_the_compiler(model, solver, settings)
         return features or model.features(settings.memory, for_a_path=is_a_path, compiled=compiled)
 
-    return along(model, regularisations, solver, settings, make_features, aim)
+    return solve_along_path(model, regularisations, solver, settings, make_features, aim)
 
 
 def _repays_the_compiler(model: Model, solver: SolverLike, settings: Settings) -> bool:

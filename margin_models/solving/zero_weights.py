@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..backends.monitor import Monitor
 from ..certificate.assessment import Assessment, Candidate
-from ..certificate.central_path import PathEnd, bound_without_curvature, end_of_path, optimum_with
-from ..certificate.interior import Proposal
 from ..certificate.prover import Prover
+from ..conic.central_path import PathEnd, bound_without_curvature, end_of_path, optimum_with
+from ..conic.clarabel import Proposal
 from ..formulations import Model
 from ..formulations.reduction import Reduced
-from ..numerics.arrays import Array, Matrix, dense, stored
+from ..linalg.arrays import Array, Matrix, dense, stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from ..solvers.monitor import Monitor
 from .hinge_multipliers import (
     completed_multipliers,
     least_pressing_multipliers,
@@ -31,7 +31,7 @@ from .hinge_multipliers import (
     rows_on_the_kink,
 )
 from .null_model import NullModel
-from .threshold import centred_if_dense, column_sums, null_models
+from .sparsity_threshold import centred_if_dense, column_sums, null_models
 
 # A gap of tol leaves an error of about its square root in a score. This many times that may be error alone.
 _SCORE_ERRORS = 30

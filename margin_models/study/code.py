@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from ..plumbing.imports import importing_afresh, search_last
+from ..utils.user_modules import importing_afresh, search_last
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from ..data import Dataset
 from ..data.imputation import filled, fit_fill
 from ..data.provenance import unmarked
 from ..data.scaling import fit_scaling
-from ..numerics.arrays import Array, Matrix, as_matrix
-from ..plumbing.warnings import overheard
+from ..linalg.arrays import Array, Matrix, as_matrix
 from ..problem.kernels import Linear
 from ..results.pipeline import PipelineResult, TrainingColumns
 from ..results.result import Result
+from ..utils.library_warnings import recorded_warnings
 from .components import Component
-from .scoring.folds import divided, outer_fold
+from .scoring.folds import outer_fold, split_fold
 from .tasks import ModelSpec, Task
 
 
@@ -43,7 +43,7 @@ class Prepared:
 def prepared_rows(data: Dataset, task: Task) -> Prepared:
     model = task.model
     carried: dict[str, Any] = {}
-    data = divided(outer_fold(data, task.outer), task.fold)
+    data = split_fold(outer_fold(data, task.outer), task.fold)
     # A fold's model is given prepared rows alone, so it need not know what `load` did to them.
     data = replace(data, _origin=None)._with_features(unmarked)
     features = np.arange(data.X.shape[1])
@@ -84,7 +84,7 @@ def _transformed(data: Dataset, transformer: Component) -> tuple[Any, Dataset]:
     """As in a Pipeline: `fit_transform` need not be `fit` and then `transform`."""
     step = transformer.made()
     X = data.X.copy()  # A step may work in place.
-    with overheard():
+    with recorded_warnings():
         if hasattr(step, "fit_transform"):
             X = step.fit_transform(X, plain_labels(data.y))
         else:

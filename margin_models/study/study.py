@@ -12,16 +12,16 @@ import pandas as pd
 
 from ..data import Dataset
 from ..errors import InputError
-from ..numerics.arrays import Array
-from ..plumbing.documents import Format
-from ..plumbing.files import PathLike, existing_file, fingerprint
-from ..plumbing.ledger import LEDGER_FILE, read_ledger
-from ..plumbing.locations import recall_location
-from ..plumbing.swap import locked
+from ..linalg.arrays import Array
+from ..report.display import study_as_html, study_as_text
+from ..report.methods import methods_of
 from ..results.result import Result
+from ..utils.files import PathLike, existing_file, fingerprint
+from ..utils.json_formats import Format
+from ..utils.ledger import LEDGER_FILE, read_ledger
+from ..utils.locations import recall_location
+from ..utils.staged_writes import locked
 from .curves import Curves, curves_of
-from .display import study_as_html, study_as_text
-from .methods import methods_of
 from .rows import Record, Row, fields_of
 from .scoring.predictions import Predictions
 from .tasks import Outcome

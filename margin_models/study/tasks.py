@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..backends import Settings, backend_of
-from ..backends.base import Backend
 from ..errors import InputError
-from ..formulations import FACTORIES, Model, custom
-from ..formulations.arguments import Arguments
+from ..formulations import FACTORIES, Model
+from ..formulations.custom.arguments import Arguments
+from ..formulations.custom.custom_model import custom
+from ..formulations.custom.formula import Formula
 from ..formulations.factories import build, losses_of
-from ..formulations.formula import Formula
 from ..formulations.penalty_options import Groups
-from ..numerics.arrays import Array, Matrix
+from ..linalg.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear, Precomputed
 from ..problem.losses import LOSSES
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
-from ..problem.training import RESERVED_NAMES
+from ..problem.training_set import RESERVED_NAMES
+from ..solvers import Settings, backend_of
+from ..solvers.backend import Backend
 from .code import Code
 from .components import Component
 

@@ -10,7 +10,7 @@ from samples import overlapping
 from sklearn.datasets import load_breast_cancer, load_iris, make_moons
 
 import margin_models as mm
-from margin_models.formulations import reduction, restating
+from margin_models.formulations import exact_atoms, reduction
 
 X, y = overlapping()
 RAW, DIAGNOSIS = load_breast_cancer(return_X_y=True)
@@ -162,7 +162,7 @@ def test_every_atom_that_cvxpy_reduces_is_known_to_be_exact_or_known_not_to_be()
     from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 
     names = {atom.__name__ for atom in CANON_METHODS if not issubclass(atom, AffAtom)}
-    assert names - restating._EXACT <= {"von_neumann_entr", "quantum_rel_entr", "And", "Not", "Or", "Xor"}
+    assert names - exact_atoms._EXACT <= {"von_neumann_entr", "quantum_rel_entr", "And", "Not", "Or", "Xor"}
 
 
 def test_a_variable_with_a_pattern_of_zeros_has_them():

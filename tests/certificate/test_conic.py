@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.datasets import load_wine
 
 import margin_models as mm
-from margin_models.certificate.cones import Cones
-from margin_models.numerics.least_norm import Equations
+from margin_models.conic.cones import Cones
+from margin_models.linalg.least_norm import Equations
 
 X, y = overlapping()
 

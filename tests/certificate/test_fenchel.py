@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from samples import overlapping, separable
 
 import margin_models as mm
-from margin_models.backends import BACKENDS, Claim
 from margin_models.certificate.assessment import Candidate
+from margin_models.solvers import BACKENDS, Claim
 
 MODELS = {
     "hard": lambda: mm.hard_margin(*separable()),

@@ -7,7 +7,7 @@ from samples import overlapping
 from sklearn.datasets import load_iris
 
 import margin_models as mm
-from margin_models.formulations.least_error import least_error_intercept
+from margin_models.formulations.free_intercept import least_error_intercept
 
 X, y = overlapping(41)
 X = X + 3

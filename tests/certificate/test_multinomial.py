@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 
 import margin_models as mm
 from margin_models.certificate.assessment import Candidate
-from margin_models.certificate.bounds import gain_below, lower_bound
+from margin_models.certificate.fenchel_bounds import gain_below, lower_bound
 from margin_models.problem.labelling import ManyClasses
 from margin_models.problem.losses import Softmax
 from margin_models.problem.risk import Risk

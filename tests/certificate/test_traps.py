@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 
 import margin_models as mm
-from margin_models.certificate.bounds import DualPoint
+from margin_models.certificate.fenchel_bounds import DualPoint
 
 decimal = np.vectorize(Decimal, otypes=[object])
 

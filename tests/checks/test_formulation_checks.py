@@ -8,7 +8,7 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.checks import formulation
+from margin_models.checks import user_formulation
 
 X, y = overlapping(30)
 
@@ -41,7 +41,7 @@ def test_solvers_that_truly_disagree_still_fail(function, solver, monkeypatch):
         result = mm.solve(model, name, **settings)
         return replace(result, objective=2 * result.objective) if name == solver else result
 
-    monkeypatch.setattr(formulation, "solve", solve)
+    monkeypatch.setattr(user_formulation, "solve", solve)
     assert mm.check_formulation(function, X, y)[2].verdict == "fails"
 
 

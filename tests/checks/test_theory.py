@@ -6,8 +6,8 @@ import pytest
 from samples import iris, overlapping, separable
 
 import margin_models as mm
-from margin_models.backends.monitor import Monitor
-from margin_models.checks.theory import CLAIMS, evidence, geometry, limits
+from margin_models.checks.theory import CLAIMS, evidence, geometry, limit_theorems
+from margin_models.solvers.monitor import Monitor
 
 IRIS_PATH = {
     -2: (5.48040632, 0.5707442),
@@ -63,7 +63,9 @@ def test_each_check_fails_on_wrong_answers(monkeypatch, number):
     for module in (evidence, geometry):
         monkeypatch.setattr(module, "solve", lambda *given, **named: turned(mm.solve(*given, **named)))
     monkeypatch.setattr(
-        limits, "solve_path", lambda *given, **named: list(map(turned, mm.solve_path(*given, **named)))
+        limit_theorems,
+        "solve_path",
+        lambda *given, **named: list(map(turned, mm.solve_path(*given, **named))),
     )
     assert CLAIMS[number](evidence_of(*iris())).verdict == "fails"
 
@@ -83,9 +85,9 @@ def test_w_lies_in_the_span_of_wide_data():
 
 def test_repeated_or_heavier_rows_share_the_threshold():
     X, y = separable()
-    once = limits.exact_from(evidence_of(X, y))
-    assert limits.exact_from(evidence_of(np.r_[X, X], np.r_[y, y])) == pytest.approx(once / 2)
-    assert limits.exact_from(
+    once = limit_theorems.exact_from(evidence_of(X, y))
+    assert limit_theorems.exact_from(evidence_of(np.r_[X, X], np.r_[y, y])) == pytest.approx(once / 2)
+    assert limit_theorems.exact_from(
         evidence_of(np.r_[X, X], np.r_[y, y], np.repeat([1.0, 3.0], 40))
     ) == pytest.approx(once / 4)
 
@@ -117,5 +119,5 @@ def test_the_logistic_path_on_iris_matches_sixty_digit_arithmetic(cold):
 
 def test_digits_reach_the_depths():
     data = mm.load(builtin="digits", classes=[3, 8])
-    check = limits.logistic_tends_to_svm(evidence_of(data.X, data.y == 8))
+    check = limit_theorems.logistic_tends_to_svm(evidence_of(data.X, data.y == 8))
     assert (check.verdict, check.measured["distance"][-1] < 1e-5) == ("holds", True)

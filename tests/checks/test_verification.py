@@ -152,7 +152,7 @@ def test_a_true_multinomial_answer_holds_though_a_class_stands_apart(lam, apart)
 
 def test_what_cannot_be_decided_does_not_apply(monkeypatch):
     model, result = solved_model("no penalty")
-    monkeypatch.setattr("margin_models.certificate.exact.least_logistic_loss", lambda *_: 0)
+    monkeypatch.setattr("margin_models.certificate.exact_check.least_logistic_loss", lambda *_: 0)
     assert mm.verify(model, result).verdict == "does not apply"
     assert mm.verify(model, replace(result, margin="wide")).verdict == "does not apply"
     model = mm.soft_margin(*overlapping())
@@ -180,7 +180,7 @@ def test_it_says_why_it_does_not_apply():
 
 
 def test_the_verifier_imports_nothing_of_ours():
-    tree = ast.parse((ROOT / "margin_models/certificate/exact.py").read_text(encoding="utf-8"))
+    tree = ast.parse((ROOT / "margin_models/certificate/exact_check.py").read_text(encoding="utf-8"))
     sources = {(node.level, node.module) for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert sources == {(0, name) for name in ("dataclasses", "typing", "flint", "scipy")}
 

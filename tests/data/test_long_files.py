@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import margin_models as mm
-from margin_models.data.formats import arff, delimited
+from margin_models.data.readers import arff, delimited
 
 X = np.random.default_rng(0).normal(size=(1000, 2)) * 10.0 ** np.arange(-20, 20, 0.04)[:, None]
 y = ["dry", "wet"] * 500

@@ -5,8 +5,8 @@ from samples import ROOT
 
 import margin_models as mm
 from margin_models.data import data_options
-from margin_models.data.formats.files import read_rows
 from margin_models.data.new_rows import read_new_rows
+from margin_models.data.readers.dispatch import read_rows
 
 GROUPED = "a;b;state\n1.234;0,5;dry\n2.500;1,5;dry\n4.000;0,25;wet\n5.250;2,5;wet\n"
 PLAIN = "a,b,state\n1.25,0.5,dry\n2.5,1.5,dry\n4,0.25,wet\n5.25,2.5,wet\n"

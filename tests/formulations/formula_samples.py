@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from margin_models.formulations.formula import Formula, FormulaError
+from margin_models.formulations.custom.formula import Formula, FormulaError
 
 _random = np.random.default_rng(0)
 X = _random.normal(size=(12, 4))

@@ -8,9 +8,9 @@ import pytest
 from formula_samples import ATOM_USES, SCORES, B, W, X, refusal, values, y, z
 from scipy import sparse
 
-from margin_models.formulations.formula import Formula, FormulaError
-from margin_models.formulations.formula.atoms import ATOMS
-from margin_models.plumbing import limits
+from margin_models.formulations.custom.formula import Formula, FormulaError
+from margin_models.formulations.custom.formula.atoms import ATOMS
+from margin_models.utils import limits
 
 POINT = {"v": np.array([0.5, 2.0, 1.5, 3.0]), "A": np.array([[2.0, 0.5], [0.5, 1.0]])}
 P = np.array([[2.0, 1.0], [1.0, 3.0]])

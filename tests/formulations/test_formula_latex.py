@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from formula_samples import ATOM_USES
 
-from margin_models.formulations.formula import Formula
+from margin_models.formulations.custom.formula import Formula
 
 AWKWARD = [
     "a_b_c + _ + x__1 + rho_1[0] ** 2 + w2 + λ + µ_é + größe + 重み + Ω + ς + input + end",

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from samples import ROOT
 
 from margin_models import InputError
-from margin_models.formulations.formula import Formula, FormulaError
-from margin_models.formulations.formula.atoms import ATOMS
+from margin_models.formulations.custom.formula import Formula, FormulaError
+from margin_models.formulations.custom.formula.atoms import ATOMS
 
 NU_SVM = {
     "minimize": "sum_squares(w) / 2 - nu * rho + mean(slack)",

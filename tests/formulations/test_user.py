@@ -9,7 +9,7 @@ from samples import ROOT, overlapping
 from sklearn.svm import NuSVC
 
 import margin_models as mm
-from margin_models.study.file.source import read_source
+from margin_models.study.config.source import read_source
 
 nu_svm = read_source(ROOT / "problems/catalogue.yaml").content["models"][0]["formulation"]
 X, y = overlapping()

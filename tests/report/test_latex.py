@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 import margin_models as mm
-from margin_models.formulations.formula import Formula
+from margin_models.formulations.custom.formula import Formula
 from margin_models.report.folder import _tables
 from margin_models.report.latex import as_latex
 from margin_models.report.latex_text import FOREIGN_DEFINITION, as_numbers, wrapped
+from margin_models.report.overview.grid import Cell, Grid, Heading, Line
+from margin_models.report.overview.statements import Statement
 from margin_models.report.tables import frame_grid
-from margin_models.study.overview.grid import Cell, Grid, Heading, Line
-from margin_models.study.overview.statements import Statement
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 NAMES = [

@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import margin_models as mm
 from margin_models.report.findings import findings
-from margin_models.study.overview.table import score_grid
+from margin_models.report.overview.score_table import score_grid
 
 MODELS = ("lasso", "SVM", "tree")
 

@@ -7,9 +7,9 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.report.contests import solver_grid
 from margin_models.report.findings import findings
 from margin_models.report.latex import as_latex
+from margin_models.report.solver_comparison import solver_grid
 from margin_models.report.tables import fits_grid
 
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"

@@ -13,11 +13,11 @@ from samples import as_csv, overlapping
 
 import margin_models as mm
 from margin_models import running
-from margin_models.plumbing.files import fingerprint
-from margin_models.plumbing.ledger import Ledger, read_ledger
-from margin_models.plumbing.locations import masked_text
-from margin_models.plumbing.swap import locked
 from margin_models.report import figures
+from margin_models.utils.files import fingerprint
+from margin_models.utils.ledger import Ledger, read_ledger
+from margin_models.utils.locations import masked_text
+from margin_models.utils.staged_writes import locked
 
 RELEASED = Path(__file__).parents[1] / "fixtures/release-0.3.0/results"
 ROWS = as_csv(*overlapping(n=40))

@@ -8,7 +8,7 @@ import pytest
 from samples import as_csv, overlapping, separable
 
 import margin_models as mm
-from margin_models.plumbing.documents import digest
+from margin_models.utils.json_formats import digest
 
 X, y = overlapping(d=2)
 MODELS = {

@@ -13,7 +13,7 @@ from samples import overlapping
 from sklearn.datasets import load_iris
 
 import margin_models as mm
-from margin_models.solving.combining import combined
+from margin_models.solving.combined_result import combined
 
 RESULT = mm.solve(mm.soft_margin(*overlapping()))
 VALUES = {

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import margin_models as mm
-from margin_models.backends import Settings
-from margin_models.backends.foresight import size_refusal
-from margin_models.formulations.parts import count_parts
-from margin_models.plumbing.limits import DENSE_VARIABLE
+from margin_models.formulations.binary_reduction import count_parts
 from margin_models.problem.kernels import Function
+from margin_models.solvers import Settings
+from margin_models.solvers.size_limits import size_refusal
+from margin_models.utils.limits import DENSE_VARIABLE
 
 
 def rows_of(class_sizes):

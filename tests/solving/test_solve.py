@@ -12,8 +12,8 @@ import pytest
 from samples import CVXPY_SOLVERS, INSTALLED, overlapping, separable
 
 import margin_models as mm
-from margin_models.backends import BACKENDS
-from margin_models.backends.native import NativeSolver
+from margin_models.solvers import BACKENDS
+from margin_models.solvers.native import NativeSolver
 
 X, y = overlapping()
 SOLVERS = [name for name in ["native", *CVXPY_SOLVERS] if name in INSTALLED]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import margin_models as mm
-from margin_models.formulations.parts import InParts
-from margin_models.solving import along
+from margin_models.formulations.binary_reduction import BinaryReduction
+from margin_models.solving import path
 
 
 def blobs(classes):
@@ -20,7 +20,7 @@ def costs(monkeypatch):
     """The seconds that the solves take, in order. The last stands for all later ones."""
     seconds = []
     now = [time.perf_counter()]
-    run = along._run
+    run = path._run
 
     def slowly(solver, regularisation, monitor):
         cost = seconds.pop(0) if len(seconds) > 1 else seconds[0]
@@ -28,14 +28,14 @@ def costs(monkeypatch):
         return run(solver, regularisation, monitor)
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
-    monkeypatch.setattr(along, "_run", slowly)
+    monkeypatch.setattr(path, "_run", slowly)
     return seconds
 
 
 def test_parts_are_not_even_built_once_the_time_is_up(costs, monkeypatch):
     built = []
-    new_part = InParts._new_part
-    monkeypatch.setattr(InParts, "_new_part", lambda model, k: built.append(k) or new_part(model, k))
+    new_part = BinaryReduction._new_part
+    monkeypatch.setattr(BinaryReduction, "_new_part", lambda model, k: built.append(k) or new_part(model, k))
     costs.append(0.03)
     result = mm.solve(mm.soft_margin(*blobs(200)), time_limit=1)
     assert built == list(range(34))

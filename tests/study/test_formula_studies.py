@@ -7,9 +7,9 @@ import pytest
 from samples import ROOT
 
 import margin_models as mm
-from margin_models.study.file.plan import make_plan
-from margin_models.study.file.source import read_source
-from margin_models.study.methods.unicode_math import in_symbols
+from margin_models.report.methods.unicode_math import in_symbols
+from margin_models.study.config.plan import make_plan
+from margin_models.study.config.source import read_source
 
 SVM = "sum_squares(w) + lam * sum(pos(1 - margins))"
 LOGISTIC = "sum_squares(w) / 2 + C * sum(logistic(-margins))"

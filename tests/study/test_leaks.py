@@ -9,8 +9,8 @@ import margin_models as mm
 from margin_models.data.generators import GENERATORS
 from margin_models.data.leaks import require_no_leak
 from margin_models.data.options import BUILTINS, LeakError
-from margin_models.study.file.plan import make_plan
-from margin_models.study.file.source import Source
+from margin_models.study.config.plan import make_plan
+from margin_models.study.config.source import Source
 
 FOLDS = {"evaluate": {"folds": 3}}
 

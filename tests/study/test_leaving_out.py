@@ -3,8 +3,8 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.backends.native.decremental import Decremental
-from margin_models.solving import leaving_out
+from margin_models.solvers.native.decremental import Decremental
+from margin_models.solving import leave_one_out
 
 X, y = overlapping(40, 3)
 # Some rows twice with their own label, and some with the other.
@@ -38,13 +38,13 @@ def test_leaving_out_from_the_whole_answer_equals_refitting(model):
 
 @pytest.mark.parametrize("options", [{}, {"intercept": False}, {"loss": "squared_hinge"}])
 def test_no_fold_of_a_kernel_svm_is_solved_again_though_rows_repeat(options, monkeypatch):
-    sizes, results_along = [], leaving_out.results_along
+    sizes, results_along = [], leave_one_out.results_along
 
     def counted(model, *rest):
         sizes.append(len(model.data.y))
         return results_along(model, *rest)
 
-    monkeypatch.setattr(leaving_out, "results_along", counted)
+    monkeypatch.setattr(leave_one_out, "results_along", counted)
     left_out(RBF | options | {"C": 20})
     assert sizes == [54]
 

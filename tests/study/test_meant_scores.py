@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import margin_models as mm
-from margin_models.study.file.starter import write_starter
+from margin_models.study.config.template import write_starter
 
 
 def table(rare, common, share=0.25):

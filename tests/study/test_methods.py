@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 import margin_models as mm
-from margin_models.study.file.schema import ModelEntry, ProblemFile
+from margin_models.study.config.schema import ModelEntry, ProblemFile
 
 # Each key, with the study below that sets it, and what that study's paragraph says of it.
 STATED = {

@@ -14,9 +14,9 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.backends.monitor import OutOfBudget
-from margin_models.plumbing.polling import polling
 from margin_models.report import figures
+from margin_models.solvers.monitor import OutOfBudget
+from margin_models.utils.polling import polling
 
 MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
 
@@ -128,7 +128,7 @@ def test_the_theory_is_undecided_past_its_time_limit():
 
 
 def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
-    from margin_models.numerics.compiled import compiled
+    from margin_models.linalg.compiled import compiled
 
     def refuse(*_):
         raise OSError(28, "No space left on device")

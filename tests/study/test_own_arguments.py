@@ -8,8 +8,8 @@ import pytest
 from samples import ROOT
 
 import margin_models as mm
-from margin_models.study.file.plan import make_plan
-from margin_models.study.file.source import Source
+from margin_models.study.config.plan import make_plan
+from margin_models.study.config.source import Source
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(24, 2))

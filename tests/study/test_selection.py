@@ -83,8 +83,8 @@ def leave_uncertified(monkeypatch, applies):
                 solved = solved._replace(result=replace(solved.result, status=Status.UNCERTIFIED))
             yield solved
 
-    monkeypatch.setattr("margin_models.study.run.fitting.results_along", without_a_bound)
-    monkeypatch.setattr("margin_models.study.run.fitting.outcomes_together", lambda *_: {})
+    monkeypatch.setattr("margin_models.study.run.fit.results_along", without_a_bound)
+    monkeypatch.setattr("margin_models.study.run.fit.outcomes_together", lambda *_: {})
 
 
 def test_choosing_an_uncertified_row_over_a_certified_one_draws_a_warning(monkeypatch):

@@ -5,9 +5,9 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.backends.native import whole_path
 from margin_models.certificate.path_bounds import path_bounds
-from margin_models.study.run import fitting
+from margin_models.solvers.native import whole_path
+from margin_models.study.run import fit
 
 X, y = overlapping(n=70, d=3)
 C = np.array([1e-3, 0.3, 10, 1e4])
@@ -44,14 +44,14 @@ def assert_alike(one, other):
 def together(monkeypatch):
     """How many values each call has certified."""
     counts = []
-    original = fitting.outcomes_together
+    original = fit.outcomes_together
 
     def counting(*arguments):
         outcomes = original(*arguments)
         counts.append(len(outcomes))
         return outcomes
 
-    monkeypatch.setattr(fitting, "outcomes_together", counting)
+    monkeypatch.setattr(fit, "outcomes_together", counting)
     return counts
 
 

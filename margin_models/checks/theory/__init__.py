@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...errors import InputError, positive_number
-from ...plumbing.polling import polling
-from ...problem.training import ClassWeight, training_set
+from ...problem.training_set import ClassWeight, training_set
 from ...results.check import Check, DoesNotApply
+from ...utils.polling import polling
 from .evidence import Evidence
 from .geometry import inner_products_alone, only_support_vectors_matter, separable_or_not, unique_hyperplane
-from .limits import logistic_minimiser, logistic_tends_to_svm, soft_becomes_hard
+from .limit_theorems import logistic_minimiser, logistic_tends_to_svm, soft_becomes_hard
 
 CLAIMS = (
     separable_or_not,

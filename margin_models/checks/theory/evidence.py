@@ -10,7 +10,7 @@ import numpy as np
 
 from ...formulations import Model
 from ...formulations.factories import hard_margin, separability, soft_margin
-from ...numerics.arrays import Array, Matrix
+from ...linalg.arrays import Array, Matrix
 from ...results.check import DoesNotApply
 from ...results.hyperplane import Hyperplane
 from ...results.result import Result, Status

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ...backends import Settings, able_backends
 from ...errors import listing
 from ...formulations import Model
 from ...formulations.factories import hard_margin, kernel_dual, max_margin, representer, soft_margin
-from ...numerics.arrays import Array, column_moments, column_range, dense, squared_norms
+from ...linalg.arrays import Array, column_moments, column_range, dense, squared_norms
 from ...problem.kernels import Polynomial
 from ...results.check import DoesNotApply, Finding, claim
 from ...results.result import Result, Status
+from ...solvers import Settings, able_backends
 from ...solving.solve import results_along, solve
 from .evidence import Evidence, radius, sharp
 

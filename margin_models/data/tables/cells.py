@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ...problem.labels import as_number, label_key
 from .amounts import as_amount
-from .rows import Table
+from .file_rows import Table
 
 MISSING_TEXT = frozenset({"", "?"})
 MISSING_NUMBER = MISSING_TEXT | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listing
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ...problem.labels import find_label, in_order, label_key, no_classes, with_positive
 from ..layout import Layout, Side
 from ..options import DataOptions
 from . import cells
-from .rows import FileRows, Table
+from .file_rows import FileRows, Table
 from .spellings import spelling_key
 
 # Past this many values, a column must make a better case for being the label.

@@ -9,9 +9,9 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from . import cells
-from .rows import Table
+from .file_rows import Table
 
 _SUBJECTS = (
     "patient|subject|subj|participant|person|individual|respondent|volunteer|donor|speaker|talker|writer|"

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, canonical
-from ...numerics.arrays import Array, Matrix, stored
+from ...linalg.arrays import Array, Matrix, stored
 from ..layout import Feature, Layout
 from ..options import DataOptions, LeakError
-from . import cells, classes, passed
-from .features import (
+from . import cells, classes, extra_columns
+from .feature_matrix import (
     complete_rows,
     dense_matrix,
     describe_features,
@@ -23,10 +23,10 @@ from .features import (
     refuse_missing_labels,
     sparse_matrix,
 )
+from .file_rows import ArrayRows, SparseRows, Table
+from .groups_and_weights import column_for, columns_of, per_row
 from .identifiers import Identifier, Sign, identifiers
-from .per_row import column_for, columns_of, per_row
-from .rows import ArrayRows, SparseRows, Table
-from .suspects import suspicion
+from .ids_and_dates import suspicion
 
 
 class Interpretation(NamedTuple):
@@ -45,7 +45,7 @@ def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], i
     named = [] if options.label is None else table.find(options.label, "label")
     ignored |= columns_of(table, options)
     ignored |= set(table.with_role("ignore")) - set(named)
-    ignored = ignored.union(*passed.places_in(table, options).values())
+    ignored = ignored.union(*extra_columns.places_in(table, options).values())
     columns = [column for column in table.columns if column not in ignored]
     if len(columns) < 2:
         raise table.error(
@@ -113,7 +113,7 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
             "n_features": X.shape[1],
             "label_place": table.columns.index(label),
             "label_name": table.unique_names.get(label),
-            "passed": passed.described(table, options),
+            "passed": extra_columns.described(table, options),
         }
     )
     notes = notes + _suspicions(table, columns, features) + _near_twins(table, columns, features)

@@ -6,7 +6,7 @@ from ..layout import Feature, Layout
 from ..options import DataOptions
 from . import cells
 from .classes import UNKNOWN_LABEL, sides_of
-from .rows import Table
+from .file_rows import Table
 
 
 def match_columns(

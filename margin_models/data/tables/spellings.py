@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...errors import listing
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ...problem.labels import as_number
 from .amounts import as_amount
 from .cells import tidied
-from .rows import Table
-from .suspects import is_date
+from .file_rows import Table
+from .ids_and_dates import is_date
 
 _MIDNIGHT = re.compile(r"(?<=\d)[ t]00:00:00$")
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from ...plumbing.canvas import Plot, house_style
 from ...study.study import Study
-from ..labels import Labels, labels_of
-from .areas import precision_recall, roc
+from ...utils.plotting import Plot, house_style
+from ..row_labels import Labels, labels_of
 from .boundaries import boundaries
 from .calibration import calibration
 from .confusion import confusion
@@ -14,8 +13,9 @@ from .convergence import convergence
 from .declared import declared
 from .paths import coefficients, distances, margins
 from .ranks import critical_difference
+from .roc import precision_recall, roc
 from .selection import selection
-from .solvers import profile, solvers
+from .solver_times import profile, solvers
 
 FIGURES = (
     critical_difference, roc, precision_recall, confusion, calibration, selection, distances, convergence,

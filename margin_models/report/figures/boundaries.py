@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
-from ...results.drawing import draw_line
+from ...results.plots import draw_line
 from ...results.result import TRUSTED
-from ...study.run.keeping import has_result, trained_model
+from ...study.run.kept_results import has_result, trained_model
 from ...study.study import Study
-from ..labels import Labels
+from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
+from ..row_labels import Labels
 
 
 def boundaries(study: Study, labels: Labels) -> Plot | None:

@@ -2,12 +2,19 @@
 
 import numpy as np
 
-from ...numerics.arrays import Array
-from ...plumbing.canvas import FAINT, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
+from ...linalg.arrays import Array
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
-from ..labels import Labels
-from .held_out import TwoClasses, against_the_rest, every_prediction, has_seeds, held_out_panels, on_the_rows
+from ...utils.plotting import FAINT, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
+from ..row_labels import Labels
+from .held_out import (
+    BinaryPredictions,
+    against_the_rest,
+    every_prediction,
+    has_seeds,
+    held_out_panels,
+    on_the_rows,
+)
 from .palette import model_looks
 
 _BINS = 10
@@ -38,13 +45,13 @@ def calibration(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
 
 
-def _forecasts(said: Predictions) -> TwoClasses:
+def _forecasts(said: Predictions) -> BinaryPredictions:
     """Were every one of many classes counted, the unlikely ones would fill all the bins but the last."""
     probabilities = np.asarray(said.probabilities)
     first, *others = against_the_rest(said, probabilities)
     if not others:
         return first
-    return TwoClasses(said.y == probabilities.argmax(axis=1), probabilities.max(axis=1), first.weights)
+    return BinaryPredictions(said.y == probabilities.argmax(axis=1), probabilities.max(axis=1), first.weights)
 
 
 def _reliability(seeds: list[Predictions]) -> tuple[Array, Array]:

@@ -3,25 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...plumbing.canvas import (
-    Plot,
-    cut_short,
-    ink_on,
-    one_line,
-    panels,
-    plain,
-    shades_of,
-)
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
-from ..labels import Labels
-from .held_out import (
-    every_prediction,
-    has_seeds,
-    held_out_panels,
-    on_the_rows,
-    one_for_each_case,
-)
+from ...utils.plotting import Plot, cut_short, ink_on, one_line, panels, plain, shades_of
+from ..row_labels import Labels
+from .held_out import every_prediction, has_seeds, held_out_panels, on_the_rows, one_for_each_case
 from .palette import model_looks
 
 _MOST_NAMED_CLASSES = 12

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...errors import listing
-from ...numerics.arrays import Array
-from ...plumbing.canvas import FAINT, Plot, add_legend, cut_short, panels, plain, space_log_ticks
+from ...linalg.arrays import Array
 from ...study.rows import Row, grouped
 from ...study.study import Study
-from ..labels import Labels, labels_of
+from ...utils.plotting import FAINT, Plot, add_legend, cut_short, panels, plain, space_log_ticks
+from ..row_labels import Labels, labels_of
 from ..seeds import repeats, typical_rows
 from .palette import other_looks
 

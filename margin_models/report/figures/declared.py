@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...plumbing.canvas import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
 from ...study.curves import Curves, flat
-from ...study.overview.cases import model_of
 from ...study.rows import grouped
 from ...study.study import Study
-from ..labels import Labels
-from ..points import BANDS, Point, curve_name, field_title, panel_name, points_of
+from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
+from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name, points_of
+from ..overview.cases import model_of
+from ..row_labels import Labels
 from .palette import Looks, curve_looks
 
 _MOST_PANELS = 12

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Array
-from ...plumbing.canvas import MOST_PANELS
-from ...study.overview.cases import cases_of
+from ...linalg.arrays import Array
 from ...study.scoring.predictions import Predictions
 from ...study.study import Study
+from ...utils.plotting import MOST_PANELS
+from ..overview.cases import cases_of
 
 _TEST_ROWS = "test rows"
 
@@ -26,7 +26,7 @@ class Panel:
         return f"{self.case}: {self.rows}"
 
 
-class TwoClasses(NamedTuple):
+class BinaryPredictions(NamedTuple):
     is_positive: Array
     scores: Array
     weights: Array
@@ -76,9 +76,9 @@ def has_seeds(shown: list[Panel]) -> bool:
     return any(len(seeds) > 1 for panel in shown for seeds in panel.said.values())
 
 
-def against_the_rest(said: Predictions, values: Array) -> list[TwoClasses]:
+def against_the_rest(said: Predictions, values: Array) -> list[BinaryPredictions]:
     """Of two classes, the positive alone. `values` has a column for each class, or is the positive's."""
     weights = np.ones(len(said.y)) if said.weights is None else said.weights
     if len(said.labels) == 2:
-        return [TwoClasses(said.y == 1, values if values.ndim == 1 else values[:, 1], weights)]
-    return [TwoClasses(said.y == place, column, weights) for place, column in enumerate(values.T)]
+        return [BinaryPredictions(said.y == 1, values if values.ndim == 1 else values[:, 1], weights)]
+    return [BinaryPredictions(said.y == place, column, weights) for place, column in enumerate(values.T)]

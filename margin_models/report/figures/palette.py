@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ...plumbing.canvas import MARKERS, looks
-from ...study.overview.cases import model_of, models_of
 from ...study.rows import Row, grouped
 from ...study.study import Study
+from ...utils.plotting import MARKERS, looks
+from ..overview.cases import model_of, models_of
 
 Looks = dict[str, dict[str, Any]]  # by a curve's name, its arguments to Matplotlib's `plot`
 _DASHES = ("-", "--", ":", "-.")

@@ -6,23 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...plumbing.canvas import (
-    MOST_PANELS,
-    Plot,
-    add_legend,
-    cut_short,
-    panels,
-    plain,
-    space_log_ticks,
-)
 from ...results.result import TRUSTED
 from ...study.rows import Row, grouped
 from ...study.study import Study
 from ...study.tasks import Outcome
-from ..labels import Labels, labels_of
+from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain, space_log_ticks
+from ..row_labels import Labels, labels_of
 from ..seeds import most_seeds, of_the_first_seed, typical_rows
-from .along import axis_name, briefly, label_axis, over_the_seeds, position
 from .palette import other_looks, row_looks
+from .path_axis import axis_name, briefly, label_axis, over_the_seeds, position
 
 _NAMED_FEATURES = 5
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...plumbing.canvas import MOST_PANELS, Plot, cut_short, panels, plain
 from ...study.scoring.metrics import title_of
 from ...study.study import Study
-from ..labels import Labels
+from ...utils.plotting import MOST_PANELS, Plot, cut_short, panels, plain
+from ..row_labels import Labels
 from .palette import model_looks
 
 

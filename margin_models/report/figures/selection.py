@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from ...plumbing.canvas import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
-from ...study.overview.cases import model_of
-from ...study.overview.wording import number
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import sign_of, title_of
 from ...study.study import Study
-from ..labels import Labels, labels_of
+from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
+from ..overview.cases import model_of
+from ..overview.wording import number
+from ..row_labels import Labels, labels_of
 from ..seeds import most_seeds, typical_rows
-from .along import axis_name, briefly, label_axis, position
 from .palette import Looks, model_looks, row_looks
+from .path_axis import axis_name, briefly, label_axis, position
 
 _MOST_NUMBERED = 8  # cells along a map's side, beyond which a colour bar takes the numbers' place
 _MOST_TICKS = 6

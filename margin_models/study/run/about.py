@@ -10,13 +10,13 @@ from ...data import Dataset
 from ...data.layout import Feature, Layout
 from ...data.perturbation import Perturbation
 from ...data.preparation import Preparation
-from ...plumbing.files import fingerprint
-from ...plumbing.locations import location_key
-from ..file.entries import Entry
-from ..file.plan import Plan
-from ..file.schema import GRID_KEYS, ModelEntry
-from ..file.settings import as_settings
-from ..file.variants import Variant
+from ...utils.files import fingerprint
+from ...utils.locations import location_key
+from ..config.entries import Entry
+from ..config.plan import Plan
+from ..config.schema import GRID_KEYS, ModelEntry
+from ..config.settings import as_settings
+from ..config.variants import Variant
 from ..rows import grouped, kernel_fields
 from ..scoring.folds import Folds
 from .store import hardware, versions

@@ -11,12 +11,12 @@ import cloudpickle
 
 from ...data import Dataset
 from ...errors import InputError
-from ...plumbing.warnings import overheard
-from ...plumbing.worker import RemoteObject
 from ...results.result import Status
+from ...utils.library_warnings import recorded_warnings
+from ...utils.worker import RemoteObject
 from ..tasks import Outcome, Task
 from .executors import Deliver, Executor, Job
-from .fitting import unsolved
+from .fit import unsolved
 from .remote import CRASHED, TasksInHand, in_worker
 
 _CONNECT_SECONDS = 10
@@ -64,7 +64,9 @@ class Cluster(Executor):
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
         if not jobs:
             return
-        with overheard():  # Scattered data dies with its worker. As an argument, it stays with the scheduler.
+        with (
+            recorded_warnings()
+        ):  # Scattered data dies with its worker. As an argument, it stays with the scheduler.
             for task, data in jobs:
                 if task.data not in self.sent:
                     self.sent[task.data] = self.client.submit(_held, data, pure=False)

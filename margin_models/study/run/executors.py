@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ...data import Dataset
-from ...plumbing.worker import RemoteObject
+from ...utils.worker import RemoteObject
 from ..tasks import Outcome, Task
-from .fitting import outcomes
-from .leaving_out import forget
+from .fit import outcomes
+from .loo_shortcut import forget
 from .remote import TasksInHand, in_worker, may_batch
 
 Job = tuple[Task, Dataset]

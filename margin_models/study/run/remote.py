@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...data import Dataset
-from ...plumbing.worker import RemoteObject, WorkerDied
 from ...results.result import Status
+from ...utils.worker import RemoteObject, WorkerDied
 from ..rows import grouped
 from ..tasks import Outcome, Task
-from .fitting import outcomes, unsolved
+from .fit import outcomes, unsolved
 
 Finished = tuple[int, int, Outcome]  # which task, and which of its values
 CRASHED = "crashed"

@@ -7,25 +7,25 @@ import pandas as pd
 
 from ...data import Dataset
 from ...results.result import TRUSTED, Result, Status
-from ..file.measuring import distinct
-from ..file.plan import Plan, Step
+from ..config.metric_entries import distinct
+from ..config.plan import Plan, PlannedTask
 from ..rows import Record, Row, add_excess, grouped
 from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
-from ..scoring.edges import values_beyond
 from ..scoring.folds import Folds
+from ..scoring.grid_edges import values_beyond
 from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
-from ..scoring.selection import Setting, scored
+from ..scoring.selection_rules import Setting, scored
 from ..study import Study
 from ..tasks import Outcome
 from .about import about
-from .evaluating import evaluate_on
+from .auto_grids import Grids
 from .executors import Job
-from .fitting import results_of
-from .grids import Grids
-from .holding_out import Tested, guessing_on_test_rows, tested_on
-from .keeping import has_result, trained_model
-from .selecting import fold_tasks, refit_task, select_on_each, why_no_score
+from .fit import results_of
+from .holdout import Tested, guessing_on_test_rows, tested_on
+from .kept_results import has_result, trained_model
+from .model_selection import fold_tasks, refit_task, select_on_each, why_no_score
+from .nested_cv import evaluate_on
 from .solves import Solves
 
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
@@ -56,7 +56,7 @@ class _Run:
 
     plan: Plan
     solves: Solves
-    steps: list[Step]  # with their grids
+    steps: list[PlannedTask]  # with their grids
     study: Study
     inner: dict[str, Folds]  # the folds of `select`, by data set
     origins: list[Origin] = field(default_factory=list)
@@ -78,7 +78,7 @@ class _Run:
                     self._add_row((number, value), outcome, fits)
         add_excess(self.study.rows)
 
-    def _jobs_of(self, step: Step) -> list[Job]:
+    def _jobs_of(self, step: PlannedTask) -> list[Job]:
         """A step's folds follow it, so that a worker changes data sets as seldom as it can."""
         select = self.plan.select
         on_folds = fold_tasks(step.task, self.inner[step.data.name], select.metric) if select else []
@@ -211,7 +211,7 @@ def _is_empty(outcome: Outcome) -> bool:
     return outcome["row"].get("n_nonzero") == 0 or outcome.get("only_unpenalised", False)
 
 
-def _empty_path_warnings(step: Step, path: list[Outcome]) -> list[str]:
+def _empty_path_warnings(step: PlannedTask, path: list[Outcome]) -> list[str]:
     model = step.task.model
     if not (model.l1_ratio and all(map(_is_empty, path))):
         return []
@@ -224,7 +224,10 @@ def _empty_path_warnings(step: Step, path: list[Outcome]) -> list[str]:
 
 
 def _results(
-    steps: list[Step], origins: list[Origin], statuses: list[str], outcomes: list[Outcome] | None = None
+    steps: list[PlannedTask],
+    origins: list[Origin],
+    statuses: list[str],
+    outcomes: list[Outcome] | None = None,
 ) -> list[Result | None]:
     """Those that were too large to keep are solved again. Pickles name this, and older ones keep none."""
     results = {

@@ -10,15 +10,15 @@ import numpy as np
 from ...certificate.path_bounds import path_bounds
 from ...data import Dataset
 from ...formulations import BuiltIn, Model
-from ...numerics.threads import own_threads
-from ...problem.gram import kernel_block
+from ...linalg.threads import own_threads
+from ...problem.kernel_matrix import kernel_block
 from ...problem.regularisation import Regularisation
 from ...results.result import Status
-from ...solving.along import OUR_SOLVERS
+from ...solving.path import OUR_SOLVERS
 from ..scoring.pooling import Scale, less_own_terms
 from ..scoring.predictions import Predictions
 from ..tasks import Outcome, Task
-from .measuring import keeps_scores, outcome_of_predictions
+from .fold_scores import keeps_scores, outcome_of_predictions
 
 # With more rows, the arithmetic outweighs the Python, and LAPACK's factors are faster than ours.
 _MOST_ROWS = 600
@@ -37,7 +37,7 @@ def outcomes_together(
         return {}
     if keeps_scores(task) and len(model.data.y) < len(rows.y):  # Rows of no weight have no scores here.
         return {}
-    from ...backends.native.whole_path import solve_whole_path  # It loads Numba.
+    from ...solvers.native.whole_path import solve_whole_path  # It loads Numba.
 
     data = model.data
     loss = model.loss

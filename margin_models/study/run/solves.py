@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from ..tasks import Outcome, Task
 from .executors import Executor, Job
-from .keeping import allowance
-from .resuming import Trust, agree, trusts_needed
+from .kept_results import allowance
+from .resume import Trust, agree, trusts_needed
 from .store import Store, Stored
 
 Progress = Callable[[int, int], None]  # solves done, and in all

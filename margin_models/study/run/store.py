@@ -10,14 +10,14 @@ from importlib import metadata
 from pathlib import Path
 from uuid import uuid4
 
-from ...backends import BACKENDS
 from ...data import Dataset
 from ...errors import InputError
-from ...plumbing.documents import Format, digest
-from ...plumbing.limits import DENSE_VARIABLE
 from ...results.result import Status
+from ...solvers import BACKENDS
+from ...utils.json_formats import Format, digest
+from ...utils.limits import DENSE_VARIABLE
 from ..tasks import Outcome, Task
-from .keeping import as_json
+from .kept_results import as_json
 from .keys import key_of, users_code_in
 from .support_rows import SupportRows
 

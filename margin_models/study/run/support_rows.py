@@ -8,9 +8,9 @@ from pydantic import TypeAdapter
 from scipy import sparse
 
 from ...data import Dataset
-from ...numerics.arrays import Matrix
+from ...linalg.arrays import Matrix
 from ...problem.kernels import Precomputed
-from ...results.stored import Points
+from ...results.serialisers import Points
 from ..split import prepared_rows
 from ..tasks import Task
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from ...data import Dataset
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ..rows import Record, grouped
 from .folds import CrossValidation, Folds
 from .metrics import Metric, sign_of

@@ -10,11 +10,11 @@ from pydantic import BeforeValidator, Field
 
 from ...data import Dataset
 from ...errors import InputError, canonical
-from ...numerics.arrays import Array
-from ...plumbing.schema import Count, Section, Seed
-from ...plumbing.warnings import overheard
+from ...linalg.arrays import Array
 from ...problem.labels import as_number
 from ...results.classifier import votes_of_pairs
+from ...utils.library_warnings import recorded_warnings
+from ...utils.validation import Count, Section, Seed
 from ..tasks import Fold, Outcome
 from .guessing import best_guess
 from .metrics import Metric
@@ -161,11 +161,11 @@ def _drawn(labels: bytes, groups: bytes | None, folds: int, seed: int, draws: in
     owners = None if groups is None else np.frombuffer(groups, dtype=int)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(folds, shuffle=True, random_state=np.random.RandomState(seed))
-    with overheard():
+    with recorded_warnings():
         return [test for _ in range(draws) for _, test in splitter.split(y, y, owners)]
 
 
-def divided(data: Dataset, fold: Fold | None) -> Dataset:
+def split_fold(data: Dataset, fold: Fold | None) -> Dataset:
     """The fold's held-out rows become the test rows."""
     if fold is None:
         return data
@@ -181,5 +181,5 @@ def outer_fold(data: Dataset, outer: Fold | None) -> Dataset:
     """The fold divides the clean rows, so that no training noise reaches those that it holds out."""
     if outer is None:
         return data
-    part = divided(data._clean, outer)
+    part = split_fold(data._clean, outer)
     return part if data._origin is None else part._perturbed(data._origin[1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from .metrics import Metric
 from .predictions import Predictions
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from .bootstrap import resamples_with_a_prior
 from .metrics import Metric, Undefined
 from .predictions import Predictions

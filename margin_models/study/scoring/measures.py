@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from .predictions import Predictions
 
 

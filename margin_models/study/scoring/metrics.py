@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError, canonical, suggestion
-from ...numerics.arrays import Array
-from ...plumbing.warnings import overheard
+from ...linalg.arrays import Array
 from ...results.result import Result
+from ...utils.library_warnings import recorded_warnings
 from ..code import Code
 from . import measures
 from .bootstrap import resamples
@@ -184,7 +184,7 @@ def _by_scorer(name: str, said: Predictions) -> float:
     if name == "top_k_accuracy" and len(said.labels) == 2:
         raise ValueError("of two classes, the true one is always among the best two")
     weighing = {} if said.weights is None else {"sample_weight": said.weights}
-    with overheard():
+    with recorded_warnings():
         return get_scorer(name)(_replaying_estimator()(said), None, said.y, **weighing)
 
 
@@ -255,5 +255,5 @@ def _by_users_function(code: Code, said: Predictions) -> float:
         for name, value in available.items()
         if name in named or "**" in named
     }
-    with overheard():
+    with recorded_warnings():
         return code.load()(**given)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logit
 
 from ...formulations.factories import logistic
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ...solving.solve import solve
 
 

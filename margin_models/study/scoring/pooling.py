@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from ...problem.kernels import Kernel, Linear
 from ..tasks import Outcome
 

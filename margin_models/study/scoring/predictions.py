@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...data import Dataset
-from ...numerics.arrays import Array, Matrix
-from ...problem.training import columns_at
+from ...linalg.arrays import Array, Matrix
+from ...problem.training_set import columns_at
 from ...results.pipeline import Borrowed
 from ...results.result import Result
 

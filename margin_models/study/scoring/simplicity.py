@@ -10,13 +10,13 @@ import cvxpy as cp
 
 from ...data import Dataset
 from ...formulations import BuiltIn, Model
+from ...formulations.binary_reduction import BinaryReduction
 from ...formulations.design import lambda_trends
-from ...formulations.direction import Direction, direction_of
 from ...formulations.model import Constrained
-from ...formulations.parts import InParts
-from ...plumbing.warnings import overheard
+from ...formulations.regularisation_direction import Direction, direction_of
 from ...problem.kernels import Linear
 from ...problem.regularisation import regularisation_of
+from ...utils.library_warnings import recorded_warnings
 from ..rows import Row, is_a_seed, named_components, params_of
 from ..tasks import Task
 from .known_parameters import direction_of_parameter
@@ -107,7 +107,7 @@ class Family:
                 return None
             params[axis] = cp.Parameter(nonneg=True, value=max(values))
         try:
-            with overheard():
+            with recorded_warnings():
                 rows = self.training_rows(task)
                 spec = replace(task.model, kernel=Linear(), params=tuple(params.items()))
                 model = _one_problem(spec.build(rows.X, rows.y, rows.weights, rows.columns))
@@ -147,4 +147,4 @@ def _of_built_in(grid: str, weighs_penalty: bool) -> Direction:
 
 
 def _one_problem(model: Model) -> Model:
-    return model.written_parts[0] if isinstance(model, InParts) else model
+    return model.written_parts[0] if isinstance(model, BinaryReduction) else model

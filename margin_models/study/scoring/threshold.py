@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...numerics.arrays import Array
+from ...linalg.arrays import Array
 from .metrics import Metric
 from .predictions import Predictions
 

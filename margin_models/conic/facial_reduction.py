@@ -1,0 +1,168 @@
+"""Constraints that leave no room for a proof, and the problems that are left without them.
+
+Each bound needs a point strictly inside its cones, and some ordinary problems have none. With a radius of 0,
+the bound on ‖w‖ costs nothing, so its multiplier must be exactly 0: such rows are *idle*. With a limit of 0,
+|a·w| ≤ 0 can only hold as an equality: such rows are *tight*. Finding both is facial reduction
+(Borwein and Wolkowicz, 1981).
+
+Nothing here needs to be right. Dropping rows can only lower a minimum, and making equalities of them can only
+raise it, so the bounds hold whichever rows are chosen.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..linalg.arrays import Array, Matrix, with_entries
+from ..problem.features import Poll
+from .clarabel import Proposal, steps_inside
+from .program import StandardForm
+from .rays import widest_ray
+
+# Each level of atoms that nothing pays for takes one round.
+_MOST_ROUNDS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    whole: StandardForm
+    idle: Array  # a mask of rows
+    forcing: Array  # multipliers whose rows sum to 0 ≤ 0, which makes those rows tight
+    directions: tuple[Array, ...] = ()  # along which x leads into idle rows at no cost
+
+    @classmethod
+    def evident_in(cls, form: StandardForm) -> "Faces":
+        """Those rows are idle which one variable can satisfy alone and for free, or which have none."""
+        cones = form.cones
+        is_inequality = np.zeros(len(form.b), bool)
+        is_inequality[cones.zero : cones.zero + cones.nonneg] = True
+        idle = is_inequality & (np.diff(form.A.indptr) == 0) & (form.b >= 0)
+        costless = _straight_variables(form)
+        costless = costless[form.c[costless] == 0]
+        loose = np.zeros(len(costless), bool)
+        if len(costless):
+            facets, fixed = cones.inner
+            effects = form.A[:, costless].T
+            touches = with_entries(effects, np.ones(effects.nnz))
+            losses = effects @ facets.T
+            against_rising = with_entries(losses, 1.0 * (losses.data > 0))
+            against_falling = with_entries(losses, 1.0 * (losses.data < 0))
+            for _ in range(_MOST_ROUNDS):
+                one_way = (against_rising @ ~idle == 0) | (against_falling @ ~idle == 0)
+                free = one_way & (touches @ (fixed & ~idle) == 0)
+                if np.array_equal(free, loose):
+                    break
+                loose = free
+                idle |= cones.whole(loose @ touches > 0)
+        return cls(form, idle, np.zeros(len(idle)))
+
+    def searched(self) -> "Faces | None":
+        """With the next that a linear program finds; None if there are no more."""
+        form, rows = self._relaxed
+        if not self.forcing.any() and (forcing := _forcing_multipliers(form)).any():
+            return replace(self, forcing=np.bincount(rows, forcing, len(self.idle)))
+        faces = self
+        for _ in range(_MOST_ROUNDS):
+            form, rows = faces._relaxed
+            if not (direction := _free_direction(form)).any():
+                break
+            idle = faces.idle.copy()
+            idle[rows] = form.cones.whole(form.cones.inner[0] @ (form.A @ direction) < -0.5)
+            faces = replace(faces, idle=idle, directions=(*faces.directions, direction))
+        return None if faces is self else faces
+
+    @cached_property
+    def tight(self) -> Array:
+        cones = self.whole.cones
+        return cones.whole(self.forcing * cones.centre > 0) if self.forcing.any() else self.forcing > 0
+
+    @cached_property
+    def _relaxed(self) -> tuple[StandardForm, Array]:
+        return self.whole.with_rows(~self.idle, np.zeros_like(self.idle))
+
+    @cached_property
+    def _inner(self) -> tuple[StandardForm, Array]:
+        return self.whole.with_rows(~self.idle, self.tight) if self.tight.any() else self._relaxed
+
+    @property
+    def inner(self) -> StandardForm:
+        """For solvers: without the idle rows, and with the tight ones as equalities."""
+        return self._inner[0]
+
+    @cached_property
+    def restricted(self) -> StandardForm:
+        """For upper bounds: with the tight rows as equalities."""
+        return self.whole.with_rows(np.ones_like(self.idle), self.tight)[0]
+
+    def lower_bound(self, point: Proposal) -> float | None:
+        form, rows = self._relaxed
+        return form.lower_bound(point.x, point.z[rows])
+
+    def lifted(self, proposal: Proposal, poll: Poll) -> Proposal:
+        """An answer to the inner problem, as one to the whole."""
+        x = proposal.x
+        z = np.zeros(len(self.idle))
+        z[self._inner[1]] = proposal.z
+        if proposal.usable:
+            x = self.inside_idle_rows(x, poll)
+        if proposal.usable and self.tight.any():
+            z += self._shortfall(z) * self.forcing
+        return replace(proposal, x=x, z=z)
+
+    def inside_idle_rows(self, x: Array, poll: Poll) -> Array:
+        """x, moved at no cost until it satisfies them."""
+        if not (self.idle.any() and (moves := self._free_moves()).nnz):
+            return x
+        moved = self.whole.cones.whole(abs(self.whole.A @ moves).sum(axis=1) > 0)
+        idle_rows = self.whole.with_rows(self.idle & moved, np.zeros_like(self.idle))[0]
+        return steps_inside(idle_rows, x, moves, poll)
+
+    def _free_moves(self) -> Matrix:
+        """As columns: the directions, and each costless variable that is in idle rows alone."""
+        form = self.whole
+        size = len(self.whole.c)
+        in_rows = np.bincount(form.A.indices, minlength=size)
+        in_kept_rows = np.bincount(self.inner.A.indices, minlength=size)
+        loose = _straight_variables(form)
+        loose = loose[(form.c[loose] == 0) & (in_rows[loose] > 0) & (in_kept_rows[loose] == 0)]
+        directions = sparse.csc_array(np.reshape(self.directions, (-1, size)).T)
+        return sparse.hstack([sparse.eye_array(size, format="csc")[:, loose], directions], format="csc")
+
+    def _shortfall(self, z: Array) -> float:
+        """How much of `forcing` brings the tight rows' multipliers back inside their cones, at no cost."""
+        cones = self.whole.cones
+        heads = cones.starts[self.tight[cones.starts]]
+        tails = np.sqrt(np.add.reduceat(np.where(cones.centre == 0, z, 0) ** 2, cones.starts))
+        wanted = tails[self.tight[cones.starts]] - z[heads] + 1e-7 * (np.abs(z).max() or 1)
+        return float((wanted / self.forcing[heads]).max())
+
+
+def _straight_variables(form: StandardForm) -> Array:
+    """Those that have no curvature, and are not the classifier."""
+    is_straight = form.P.diagonal() == 0
+    is_straight[form.classifier] = False
+    return np.flatnonzero(is_straight)
+
+
+def _free_direction(form: StandardForm) -> Array:
+    """One that costs nothing, leaves the classifier alone, and leads into as many cones as it can."""
+    direction = np.zeros(len(form.c))
+    free = _straight_variables(form)
+    if len(free) and len(form.b):
+        facets, fixed = form.cones.inner
+        effects = -form.A[:, free]
+        unchanged = sparse.vstack([effects[fixed], sparse.csr_array(form.c[None, free])])
+        direction[free] = widest_ray(unchanged, (facets @ effects)[~fixed])
+    return direction
+
+
+def _forcing_multipliers(form: StandardForm) -> Array:
+    """z with Aᵀz = 0 and bᵀz = 0, which is positive on as many inequalities and norms as it can be."""
+    zero, nonneg, heads, *_ = form.cones.starts_by_kind
+    rows = np.r_[zero, nonneg, heads]
+    z = np.zeros(len(form.b))
+    signed = sparse.eye_array(len(rows), format="csr")[len(zero) :]
+    z[rows] = widest_ray(sparse.vstack([form.A[rows].T, sparse.csr_array(form.b[None, rows])]), signed)
+    return z

@@ -1,0 +1,105 @@
+"""Newton's equations at one point.
+
+P dx + Aᵀdz = −dual residual,   A dx + ds = −primal residual,   dz + H ds = target.
+A soft equality has s = −softness × z, so its H is 1/softness.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...linalg.arrays import Array
+from .arrow import Arrow
+from .cone_program import Batch, Program
+
+_MOST_REFINEMENTS = 4
+
+
+class PrimalDual(NamedTuple):
+    """Or a step. x is in the layout's coordinates."""
+
+    x: Array
+    s: Array
+    z: Array
+
+    def moved(self, step: "PrimalDual", length: float) -> "PrimalDual":
+        return PrimalDual(*(now + length * change for now, change in zip(self, step, strict=True)))
+
+
+class Residuals(NamedTuple):
+    dual: Array
+    primal: Array
+
+
+class Newton:
+    def __init__(self, program: Program, batches: list[Batch], arrow: Arrow) -> None:
+        self.batches = batches
+        self.arrow = arrow
+        self.softness = program.softness
+        self.equalities = slice(0, len(program.softness))
+        self.border = arrow.layout.border
+        # H's diagonal. A hard equality's is infinite, and is held as 0: its `slackness` stands for it.
+        self.diagonal = np.zeros(len(program.b))
+        np.divide(1, program.softness, out=self.diagonal[self.equalities], where=program.softness > 0)
+
+    def factor(self, point: PrimalDual) -> None:
+        hessians = [batch.scale(point.s[batch.rows], point.z[batch.rows]) for batch in self.batches]
+        for batch, hessian in zip(self.batches, hessians, strict=True):
+            if not batch.has_root:
+                self.diagonal[batch.rows] = hessian.diagonal
+        self.weights = self.diagonal[self.border]
+        self.slackness = np.divide(1, self.weights, out=np.zeros(len(self.weights)), where=self.weights > 0)
+        self.arrow.factor(self.diagonal, self.slackness, hessians)
+
+    def step(self, residuals: Residuals, target: Array) -> PrimalDual:
+        """The target of an equality must be 0."""
+        border = self.border
+        # A border row's own weight may be huge, so it is never multiplied in.
+        known = target + self._times_hessian(residuals.primal)
+        known[border] -= self.weights * residuals.primal[border]
+        rhs = self.arrow.A_transposed @ known
+        rhs += residuals.dual
+        minus_dx, minus_multipliers = self.arrow.solve(rhs, residuals.primal[border])
+        ds = self.arrow.A @ minus_dx
+        ds -= residuals.primal
+        dz = target - self._times_hessian(ds)
+        dz[border] += self.weights * ds[border] - minus_multipliers
+        return PrimalDual(-minus_dx, ds, dz)
+
+    def refined_step(
+        self, point: PrimalDual, residuals: Residuals, target: Array, harmless: float
+    ) -> PrimalDual:
+        """Refined until its errors can change the objective by no more than `harmless`."""
+        step = self.step(residuals, target)
+        worst = np.inf
+        for _ in range(_MOST_REFINEMENTS):
+            errors = self._errors(step, residuals, target)
+            worth = (np.abs(point.x) + np.abs(step.x)) @ np.abs(errors.dual)
+            worth += np.abs(point.z[self.border]) @ np.abs(errors.primal[self.border])
+            if worth <= harmless or worth > worst / 2:
+                break
+            correction = self.step(errors, target=np.zeros(len(target)))
+            step = step.moved(correction, length=1.0)
+            worst = worth
+            step.s[self.border] += errors.primal[self.border]
+        step.s[self.equalities] = -self.softness * step.z[self.equalities]
+        return step
+
+    def _errors(self, step: PrimalDual, residuals: Residuals, target: Array) -> Residuals:
+        """ds is made from dx, and outside the border dz from ds, so only the other equations can be off."""
+        arrow = self.arrow
+        border = self.border
+        dual = arrow.fold(arrow.curvature_times(step.x) + arrow.A_transposed @ step.z + residuals.dual)
+        primal = np.zeros(len(target))
+        if len(border):
+            missed = step.z - target + self._times_hessian(step.s)
+            multipliers = missed[border] - self.weights * step.s[border]
+            primal[border] = -step.s[border] - self.slackness * multipliers
+        return Residuals(dual, primal)
+
+    def _times_hessian(self, ds: Array) -> Array:
+        product = self.diagonal * ds
+        for batch in self.batches:
+            if not batch.is_diagonal:
+                product[batch.rows] = batch.times(ds[batch.rows])
+        return product

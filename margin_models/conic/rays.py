@@ -1,0 +1,72 @@
+"""A ray of a polyhedral cone that lies strictly inside as many of its faces as any does."""
+
+import numpy as np
+from scipy import sparse
+
+from ..linalg.arrays import Array, Matrix, scale_columns, scale_rows, with_entries
+
+_MOST_ROUNDS = 20
+# The solver cannot be interrupted.
+_SECONDS = 3
+
+
+def widest_ray(equalities: Matrix, inequalities: Matrix) -> Array:
+    """v with equalities @ v = 0, and each entry of inequalities @ v either 0 or at least 1.
+
+    It is 0 where there is no other, or none was found.
+    """
+    equalities = sparse.csr_array(equalities)
+    inequalities = sparse.csr_array(inequalities)
+    ray = np.zeros(equalities.shape[1])
+    live = _may_move(equalities, inequalities)
+    equalities, inequalities = (_without_empty_rows(part[:, live]) for part in (equalities, inequalities))
+    if inequalities.shape[0]:
+        ray[live] = _by_linear_programming(equalities, inequalities)
+    return ray
+
+
+def _may_move(equalities: Matrix, inequalities: Matrix) -> Array:
+    """The entries that are not plainly 0. Terms of one sign that sum to 0 are all 0, which settles most."""
+    alone = inequalities[np.diff(inequalities.indptr) == 1]
+    size = equalities.shape[1]
+    is_positive = np.bincount(alone.indices, weights=alone.data > 0, minlength=size) > 0
+    is_negative = np.bincount(alone.indices, weights=alone.data < 0, minlength=size) > 0
+    live = ~(is_positive & is_negative)
+    signed = scale_columns(equalities, 1.0 * is_positive - is_negative)
+    rising = with_entries(signed, 1.0 * (signed.data > 0))
+    falling = with_entries(signed, 1.0 * (signed.data < 0))
+    pattern = with_entries(equalities, 1.0 * (equalities.data != 0))
+    for _ in range(_MOST_ROUNDS):
+        terms = pattern @ live
+        forcing = (terms > 0) & ((terms == 1) | (rising @ live == terms) | (falling @ live == terms))
+        if not forcing.any():
+            break
+        live &= forcing @ pattern == 0
+    return np.flatnonzero(live)
+
+
+def _without_empty_rows(matrix: Matrix) -> Matrix:
+    return matrix[abs(matrix).sum(axis=1) > 0]
+
+
+def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
+    """maximise Σ t  subject to  inequalities @ v ≥ t, 0 ≤ t ≤ 1."""
+    from scipy.optimize import linprog
+
+    count, size = inequalities.shape
+    nothing = np.zeros(size)
+    equalities = scale_rows(1 / abs(equalities).sum(axis=1), equalities)
+    solution = linprog(
+        c=np.r_[nothing, -np.ones(count)],
+        A_ub=sparse.hstack([-inequalities, sparse.eye_array(count)]),
+        b_ub=np.zeros(count),
+        A_eq=sparse.hstack([equalities, sparse.csr_array((equalities.shape[0], count))]),
+        b_eq=np.zeros(equalities.shape[0]),
+        bounds=[(None, None)] * size + [(0, 1)] * count,
+        options={"time_limit": _SECONDS},
+    )
+    if not solution.success or solution.fun > -0.5:
+        return nothing
+    ray = np.where(np.abs(solution.x[:size]) > 1e-9, solution.x[:size], 0)
+    # The solver takes a very small cost or limit for none.
+    return ray if np.all(np.abs(equalities @ ray) <= 1e-11 * (abs(equalities) @ np.abs(ray))) else nothing

@@ -1,0 +1,1 @@
+"""A user's own formulation: a formula, or a function of X and y."""

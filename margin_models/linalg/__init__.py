@@ -1,0 +1,1 @@
+"""Matrices, factorisations and their rounding. Nothing here knows of classifiers."""

@@ -1,1 +1,0 @@
-"""Matrices, roots and threads. Nothing here knows of classifiers."""

@@ -1,0 +1,16 @@
+"""A study's methods as a paragraph for a paper, from what its results record and nothing else.
+
+The results of earlier releases record less, and their paragraph says less.
+"""
+
+from ..overview.cases import Finished
+from .averaging import on_the_averaging
+from .data import on_the_data
+from .models import on_the_models
+from .solvers_and_versions import on_the_solving
+from .validation_protocol import on_the_scoring
+
+
+def methods_of(study: Finished) -> str:
+    parts = (on_the_data, on_the_models, on_the_scoring, on_the_averaging, on_the_solving)
+    return " ".join(sentence for part in parts for sentence in part(study) if sentence)

@@ -1,0 +1,91 @@
+"""A study's data sets and models, as a reader counts them. Seeds are repeats, and no data sets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ...results.result import Result
+from ...study.rows import Record, Row, grouped
+
+
+class Finished(Protocol):
+    """What is read here of a `Study`, whose module imports this package."""
+
+    @property
+    def about(self) -> dict[str, Any]: ...
+    @property
+    def rows(self) -> list[Row]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+    @property
+    def best(self) -> dict[str, dict[str, Result]]: ...
+    @property
+    def comparison(self) -> list[Record]: ...
+    @property
+    def tests(self) -> list[dict[str, Any]]: ...
+    @property
+    def holdout(self) -> list[Record]: ...
+    @property
+    def baselines(self) -> list[Record]: ...
+    @property
+    def stability(self) -> list[Record]: ...
+
+
+@dataclass(frozen=True)
+class Case:
+    """One data set at one sample size and level of noise."""
+
+    source: str
+    condition: str
+    variants: tuple[str, ...] = field(compare=False)  # the name of its data with each seed
+    distinct: tuple[str, ...] = field(compare=False)  # without those whose seed changes nothing
+
+    @property
+    def title(self) -> str:
+        return f"{self.source} ({self.condition})" if self.condition else self.source
+
+    @property
+    def seeds(self) -> int:
+        return len(self.distinct)
+
+
+def source_of(data: Mapping[str, Any]) -> str:
+    """Of an entry of `about["data"]`. Releases 0.1.0 and 0.2.0 had no variants."""
+    return data.get("source", data["name"])
+
+
+def cases_of(study: Finished) -> list[Case]:
+    """A condition leaves out what all have in common."""
+    alike = grouped(study.about["data"], lambda data: (source_of(data), data.get("condition", "")))
+    common = set.intersection(*(set(condition.split(", ")) for _, condition in alike))
+    cases = []
+    for (source, condition), seeds in alike.items():
+        telling = ", ".join(part for part in condition.split(", ") if part not in common)
+        copies = grouped(seeds, lambda data: data["sha256"]).values()
+        distinct = tuple(first["name"] for first, *_ in copies)
+        cases.append(Case(source, telling, tuple(data["name"] for data in seeds), distinct))
+    return cases
+
+
+def cases_by_variant(study: Finished) -> dict[str, Case]:
+    return {variant: case for case in cases_of(study) for variant in case.variants}
+
+
+def short_titles(cases: list[Case]) -> dict[Case, str]:
+    """Without the data set's name, if all have the same."""
+    has_one_source = len(cases) > 1 and len({case.source for case in cases}) == 1
+    return {case: case.condition if has_one_source else case.title for case in cases}
+
+
+def model_of(row: Row) -> str:
+    """The rows of releases 0.1.0 and 0.2.0 do not name it."""
+    return row.model or row.name or row.formulation
+
+
+def models_of(study: Finished) -> list[str]:
+    return list(dict.fromkeys(map(model_of, study.rows)))
+
+
+def is_given_in_C(study: Finished) -> bool:
+    """The earliest results do not say, and C means the same in every model."""
+    return study.about.get("axis", "C") == "C"

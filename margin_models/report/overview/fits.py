@@ -1,0 +1,84 @@
+"""How the fits went. A fit is one line of the results: a model with one setting, by one solver."""
+
+from collections import Counter
+
+from ...errors import counted
+from ...results.result import CERTIFIED, Status
+from ...study.rows import Row, grouped
+from .cases import model_of
+from .wording import joined
+
+_MOST_REASONS = 3
+
+
+def has_an_answer(row: Row) -> bool:
+    """A classifier, or a proof that there is none."""
+    return row.train_accuracy is not None or row.status in CERTIFIED
+
+
+def reasons(rows: list[Row]) -> list[str]:
+    """Why fits have no answer. Each reason stands once, after the models or solvers that it concerns."""
+    silent = (row for row in rows if row.message and not row.estimator and row.objective is None)
+    failed = (row for row in rows if row.message and row.status in (Status.UNSUPPORTED, Status.FAILED))
+    has_several_solvers = len({row.solver for row in rows if not row.estimator}) > 1
+
+    def name_of(row: Row) -> str:
+        return row.solver if has_several_solvers and not row.estimator else model_of(row)
+
+    by_message = grouped([*failed, *silent], lambda row: row.message)
+    return [f"{joined(map(name_of, group))}: {text.rstrip('.')}." for text, group in by_message.items()]
+
+
+def failure(rows: list[Row]) -> list[str]:
+    """Empty unless everything failed."""
+    if any(map(has_an_answer, rows)):
+        return []
+    statuses = joined((row.status for row in rows), "or")
+    subject = (
+        "The only fit gave no model" if len(rows) == 1 else f"None of the {len(rows):,} fits gave a model"
+    )
+    causes = reasons(rows)
+    sentences = [f"{subject} (status: {statuses}).", *causes[:_MOST_REASONS]]
+    if len(causes) > _MOST_REASONS:
+        sentences.append(f"Each fit's `message` has its cause; there are {len(causes)} in all.")
+    return sentences
+
+
+def tally(rows: list[Row]) -> str:
+    estimators = [row for row in rows if row.estimator]
+    ran = [row for row in rows if not row.estimator and row.status != Status.UNSUPPORTED]
+    sentences = []
+    if fitted := list(filter(has_an_answer, estimators)):
+        sentences.append(f"Estimators ({joined(map(model_of, fitted))}) have no certificate.")
+    if failed := len(estimators) - len(fitted):
+        sentences.append(f"Of {counted(len(estimators), 'fit')} of estimators, {failed:,} failed.")
+    if ran:
+        sentences.append(_certified(ran, "other fit" if estimators else "fit"))
+    if unsupported := len(rows) - len(estimators) - len(ran):
+        sentences.append(f"Another {unsupported:,} did not run, since the solver cannot take the model.")
+    return " ".join(sentences)
+
+
+def _counts(statuses: Counter[str]) -> str:
+    return joined(f"{count:,} {status}" for status, count in statuses.most_common())
+
+
+def _certified(rows: list[Row], noun: str) -> str:
+    statuses = Counter(row.status for row in rows)
+    certified = sum(count for status, count in statuses.items() if status in CERTIFIED)
+    fits = counted(len(rows), noun)
+    if len(statuses) > 1:
+        if certified == len(rows):
+            return f"All {fits} are certified: {_counts(statuses)}."
+        others = _counts(Counter(row.status for row in rows if row.status not in CERTIFIED))
+        if not certified:
+            return f"None of the {fits} is certified: {others}."
+        share = "1 is" if certified == 1 else f"{certified:,} are"
+        return f"Of {fits}, {share} certified. The rest: {others}."
+    (status,) = statuses
+    if certified:
+        return (
+            f"The {noun} is certified {status}." if len(rows) == 1 else f"All {fits} are certified {status}."
+        )
+    subject = f"The {noun} is not" if len(rows) == 1 else f"None of the {fits} is"
+    return f"{subject} certified (status: {status})."

@@ -1,0 +1,186 @@
+"""All that a solver sees of the outside: it counts iterations, polls the clock, and offers answers."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..certificate.assessment import Assessment, Candidate, Certifier
+from ..utils.polling import poll_limits
+
+_LEAST_OVERTIME = 1.5  # seconds
+
+
+class OutOfBudget(Exception):
+    """Time or iterations have run out."""
+
+
+@dataclass(eq=False)
+class Budget:
+    """The limits of one solve, and what it has spent."""
+
+    time_limit: float | None = None
+    max_iter: int | None = None
+    started: float = field(default_factory=time.perf_counter)
+    iterations: int = 0
+    build_seconds: float = 0.0
+    check_seconds: float = 0.0
+    extension: float = 0.0  # seconds that do not count against the time limit
+    share_of: float | None = None  # the user's own time limit, where this one is only a share of it
+
+    @property
+    def time_limit_in_words(self) -> str:
+        return f"the time limit of {self.share_of or self.time_limit:g} s"
+
+    @property
+    def overtime_is_spent(self) -> bool:
+        """The certificate of a solver's last answer may run past the limit, but not far."""
+        limit = self.time_limit
+        return limit is not None and self.seconds_left <= -max(limit / 4, _LEAST_OVERTIME)
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.time_limit is None else self.time_limit + self.extension - self.elapsed
+
+    @property
+    def iterations_left(self) -> int | None:
+        return None if self.max_iter is None else self.max_iter - self.iterations
+
+    @property
+    def spent(self) -> bool:
+        return self.seconds_left <= 0 or (self.iterations_left is not None and self.iterations_left <= 0)
+
+    @property
+    def solve_seconds(self) -> float:
+        return max(self.elapsed - self.build_seconds - self.check_seconds, 0.0)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.started += time.perf_counter() - start
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        start = self.elapsed
+        try:
+            yield
+        finally:
+            self.build_seconds += self.elapsed - start
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        start = self.elapsed
+        try:
+            with np.errstate(all="ignore"):  # A wild candidate just gets wild bounds.
+                yield
+        finally:
+            self.check_seconds += self.elapsed - start
+
+
+class Progress(NamedTuple):
+    seconds: float  # the solver's own
+    iterations: int
+    best: Assessment
+
+
+class Monitor:
+    def __init__(self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False) -> None:
+        self.certifier = certifier
+        self.tol = tol
+        self.budget = budget
+        self.tracing = tracing
+        self.best: Assessment | None = None
+        self.trace: list[Progress] = []
+        self._infeasible_offers = 0
+
+    @property
+    def done(self) -> bool:
+        return self.certifier.settled_by(self.best, self.tol)
+
+    @property
+    def feasible(self) -> Assessment | None:
+        """The best answer, if it has an objective."""
+        return self.best if self.best is not None and math.isfinite(self.best.upper) else None
+
+    def poll(self, reserve: float = 0.0) -> None:
+        """Raise unless more than `reserve` seconds are left."""
+        poll_limits()
+        if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
+            raise OutOfBudget(self.budget.time_limit_in_words)
+
+    def poll_overtime(self) -> None:
+        if self.budget.overtime_is_spent:
+            raise OutOfBudget(self.budget.time_limit_in_words)
+
+    def iterate(self, count: int = 1) -> None:
+        self.poll()
+        if self.budget.iterations_left is not None and self.budget.iterations_left <= 0:
+            raise OutOfBudget(f"the limit of {self.budget.max_iter} iterations")
+        self.budget.iterations += count
+
+    def offer(self, candidate: Candidate | None) -> bool:
+        """Keep a candidate if it is the best so far, and return whether the work is done.
+
+        None says that the solver has no candidate.
+        """
+        with self.budget.checking():
+            if candidate is not None and candidate.finite:
+                self._consider(candidate)
+            if self.feasible is None:
+                self._infeasible_offers += 1
+                # The search is dear, so it comes ever more seldom: at each power of two.
+                if self._infeasible_offers.bit_count() == 1:
+                    self.certifier.look_for_witness(self.best.alpha if self.best else None, self.poll)
+        if self.tracing:
+            self.record()
+        return self.done
+
+    def record(self, into: "Monitor | None" = None) -> None:
+        """Add the best bounds so far to a trace, in which time never runs backwards."""
+        trace = (into or self).trace
+        if best := self.best:
+            nothing = np.empty(0)
+            bounds = Assessment(
+                Candidate(nothing),
+                nothing,
+                best.b,
+                best.norm,
+                best.upper,
+                best.lower,
+                per_lambda=best.per_lambda,
+            )
+            seconds = max(self.budget.solve_seconds, trace[-1].seconds if trace else 0)
+            trace.append(Progress(seconds, self.budget.iterations, bounds))
+
+    def _consider(self, candidate: Candidate) -> None:
+        try:
+            self.poll()
+            assessment = self.certifier.assess(candidate, self.tol, self.poll)
+        except OutOfBudget:  # Any gap will do now, so nothing is spent on narrowing it.
+            assessment = self.certifier.assess(candidate, tol=1.0, poll=lambda: None)
+        sound = not (math.isnan(assessment.upper) or math.isnan(assessment.lower or 0))
+        if sound and (self.best is None or assessment.better_than(self.best)):
+            self.best = assessment
+
+
+@contextmanager
+def offering_at_last(monitor: Monitor, latest: Callable[[], Candidate | None]) -> Iterator[None]:
+    """A solver that stalls or runs out of budget still hands in where it stands."""
+    try:
+        yield
+    except OutOfBudget:
+        monitor.offer(latest())
+        raise
+    if not monitor.done:
+        monitor.offer(latest())

@@ -1,0 +1,140 @@
+"""The augmented Lagrangian method for the hard margin and losses with kinks.
+
+Each round replaces the loss's kink by a parabola of steepness σ, placed by the current multipliers,
+and minimises that by Newton's method. Only the rows on the parabola enter the Newton system.
+This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (2018).
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...certificate.assessment import Candidate
+from ...linalg.arrays import Array, largest
+from ...problem.features import LinearFeatures
+from ...problem.labelling import TwoClasses
+from ...problem.risk import Risk
+from ..monitor import Monitor, OutOfBudget
+from .moreau_envelope import Envelope, envelope_of
+from .newton import Descent, Point, Subproblem
+from .proximal_newton import descent_on
+
+_MOST_ROUNDS = 60
+_MOST_STEPS = 300
+_NOISE = 1e-18
+# α is σ × a margin's shortfall, so past this σ/α the margins' rounding would swamp it.
+_STEEPEST = 1e8
+# With fewer rows, choosing a working set costs more than it saves.
+_WORKING_SET_FROM = 2000
+# A narrower parabola throws off many rows that belong on it, and kinks would bring them back a few in each
+# step. So the last round's free rows keep these shares of its curvature for the first steps.
+_LINGERING = (0.5, 0.05, 0.005)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    point: Point
+    alpha: Array
+    sigma: float
+    settled: bool = False  # the last round left every multiplier on the same side of its bounds
+
+    @property
+    def candidate(self) -> Candidate:
+        return Candidate(self.point.u, self.point.b, self.alpha)
+
+    def free(self, upper_bound: Array) -> Array:
+        """Which multipliers lie strictly between their bounds."""
+        return (self.alpha > 0) & (self.alpha < upper_bound)
+
+    @classmethod
+    def resuming(cls, point: Point, alpha: Array, risk: Risk) -> "State":
+        """Near a solution the parabola can start narrow: a thirtieth of the margin."""
+        return cls(point, alpha, 30 * float((alpha / risk.weights).max()))
+
+
+def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:
+    """The state after each round. When the budget runs out, the last one is yielded before that is raised."""
+    sides: Array | None = None
+    descent = None
+    for _ in range(_MOST_ROUNDS):
+        envelope = envelope_of(risk, state.alpha, state.sigma)
+        descent = descent_on(problem, envelope, state.point, descent)
+        before = monitor.budget.iterations
+        try:
+            _minimise(descent, envelope, state, monitor)
+        except OutOfBudget:
+            yield State(descent.point, descent.alpha, state.sigma)
+            raise
+        if not np.all(descent.alpha < 1e100):  # Rounding has taken over.
+            return
+        previous_sides = sides
+        sides = np.add(descent.alpha > 0, descent.alpha >= risk.upper_bound, dtype=np.int8)
+        settled = previous_sides is not None and np.array_equal(previous_sides, sides)
+        state = State(descent.point, descent.alpha, state.sigma, settled)
+        yield state
+        steps = monitor.budget.iterations - before
+        growth = 30 if steps <= 1 else 10 if steps <= 4 else 4
+        ceiling = _STEEPEST * float((state.alpha / risk.weights).max())
+        state = replace(state, sigma=min(state.sigma * growth, ceiling or state.sigma))
+
+
+def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
+    """Rows far from the margin keep their multipliers while the rest are solved for, then all are checked."""
+    problem = descent.problem
+    features = descent.problem.features
+    chosen = np.zeros(features.n, dtype=bool)
+    count = 0
+    for _ in range(_MOST_STEPS):
+        chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
+        count = 2 * count if count else 3 * int(np.count_nonzero(chosen)) + 4 * features.size
+        tall = isinstance(features, LinearFeatures) and features.n >= max(_WORKING_SET_FROM, 2 * count)
+        if not (tall and problem.penalty.is_ridge):
+            _descend(descent, envelope, state, monitor)
+            return
+        chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
+        rows = np.flatnonzero(chosen)
+        start = descent.point
+        held = problem.pull(descent.alpha * ~chosen)
+        part = Subproblem(
+            features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_pull=held
+        )
+        near = envelope.take(rows)
+        inner = Descent(part, near, replace(start, margins=start.margins[rows]))
+        residual = part.residual(inner.point, inner.alpha)
+        before = descent.alpha
+        _descend(inner, near, replace(state, alpha=state.alpha[rows]), monitor)
+        change = problem.point(inner.point.u - start.u, inner.point.b - start.b)
+        descent.search(change, residual)
+        if not np.any((descent.alpha != before) & ~chosen):
+            return
+
+
+def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
+    """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
+    # Without strong convexity, steps along flat directions are noise long before they are small.
+    floor = 1e-28 if descent.problem.penalty.is_ridge else 1e-15
+    previous = math.inf
+    was_free = state.free(envelope.upper_bound)
+    for share in itertools.chain(_LINGERING, itertools.repeat(0.0, _MOST_STEPS)):
+        descent.least_curvature = share * envelope.steepness * was_free if share else 0.0
+        decrease = descent.step(monitor, float(envelope.steepness[0]))
+        change = descent.alpha - state.alpha
+        if decrease <= max(0.01 * float(change @ (change / envelope.steepness)), floor * descent.alpha.sum()):
+            return
+        # Rounding grows with the parabola's steepness, so it may lie above the floor. It does not fall.
+        if previous / 2 < decrease < _NOISE * descent.alpha.sum():
+            return
+        previous = decrease
+
+
+def estimated_gap(risk: Risk, alpha: Array, margins: Array) -> float:
+    """The part of the gap that comes from α and the margins disagreeing; it costs no product with X."""
+    shortfall = 1 - margins
+    if risk.loss.is_constraint:
+        return float(max(shortfall.max(), 0) + np.abs(shortfall) @ alpha / max(alpha.sum(), 1e-300))
+    dual = -float(risk.conjugates(alpha).sum())
+    primal = float(risk.values(margins).sum() + alpha @ margins)
+    return primal / dual - 1 if dual > 0 else 1.0

@@ -1,0 +1,87 @@
+"""A loss with its kinks rounded off by parabolas: its Moreau envelope, placed by the current multipliers.
+
+The multiplier of a margin m is the α that is minus the risk's slope at m + (α − centre) / steepness.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...linalg.arrays import Array
+from ...problem.risk import Risk
+
+_BISECTIONS = 54
+# Across a bracket as narrow as rounding, a slope that changes by this share has a kink there.
+_JUMP = 1e-9
+
+
+class Envelope(ABC):
+    steepness: Array  # the greatest curvature of each row
+    upper_bound: Array
+
+    @abstractmethod
+    def take(self, rows: Array) -> "Envelope": ...
+
+    @abstractmethod
+    def multipliers(self, margins: Array) -> tuple[Array, Array]: ...
+
+
+def envelope_of(risk: Risk, alpha: Array, sigma: float) -> Envelope:
+    steepness = sigma * risk.weights
+    if risk.loss.dual_curvature is None:
+        return _Bisected(risk, alpha, steepness)
+    if risk.loss.dual_curvature == 0:
+        return _Clipped(alpha, steepness, risk.upper_bound)
+    damping = 1 + steepness * risk.diagonal_shift
+    return _Clipped(alpha / damping, steepness / damping, risk.upper_bound)
+
+
+@dataclass(frozen=True, eq=False)
+class _Clipped(Envelope):
+    """Where the dual is quadratic, α = clip(centre + steepness × (1 − m), 0, upper_bound)."""
+
+    centre: Array
+    steepness: Array
+    upper_bound: Array
+
+    def take(self, rows: Array) -> Envelope:
+        return _Clipped(self.centre[rows], self.steepness[rows], self.upper_bound[rows])
+
+    def multipliers(self, margins: Array) -> tuple[Array, Array]:
+        unclipped = 1 - margins
+        unclipped *= self.steepness
+        unclipped += self.centre
+        alpha = np.minimum(np.maximum(unclipped, 0), self.upper_bound)
+        return alpha, self.steepness * (alpha == unclipped)
+
+
+class _Bisected(Envelope):
+    """For any loss, from its derivatives alone."""
+
+    def __init__(self, risk: Risk, centre: Array, steepness: Array) -> None:
+        self.risk = risk
+        self.centre = centre
+        self.steepness = steepness
+        self.upper_bound = risk.upper_bound
+
+    def take(self, rows: Array) -> Envelope:
+        return _Bisected(self.risk.take(rows), self.centre[rows], self.steepness[rows])
+
+    def multipliers(self, margins: Array) -> tuple[Array, Array]:
+        def asked_at(alpha: Array) -> tuple[Array, Array]:
+            return self.risk.multipliers(margins + (alpha - self.centre) / self.steepness)
+
+        # What the loss asks for falls as α rises, so what it asks at 0 is a ceiling.
+        low = np.zeros(len(margins))
+        high = asked_at(low)[0]
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_too_low = asked_at(middle)[0] > middle
+            low = np.where(is_too_low, middle, low)
+            high = np.where(is_too_low, high, middle)
+        most, curvature = asked_at(low)
+        least = asked_at(high)[0]
+        at_a_kink = most - least > _JUMP * most
+        in_series = self.steepness * curvature / (self.steepness + curvature)
+        return np.where(at_a_kink, high, least), np.where(at_a_kink, self.steepness, in_series)

@@ -1,0 +1,42 @@
+"""The backends, by name."""
+
+from ..errors import InputError, UnsupportedError, canonical, suggestion
+from ..formulations import Model
+from ..formulations.binary_reduction import BinaryReduction
+from .backend import Backend
+from .cvxpy import SOLVERS, other_solvers
+from .native import Native
+from .sklearn import Liblinear, Libsvm, Sklearn
+from .textbook import Coordinate, Subgradient
+
+AUTO = "auto"
+BACKENDS: dict[str, Backend] = {
+    backend.name: backend
+    for backend in (Native(), *SOLVERS, Libsvm(), Liblinear(), Sklearn(), Subgradient(), Coordinate())
+}
+
+
+def backend_named(name: object) -> Backend:
+    key = canonical(name)
+    if key in BACKENDS:
+        return BACKENDS[key]
+    others = other_solvers()
+    if key in others:
+        return others[key]
+    known = [AUTO, *BACKENDS, *(other for other, backend in others.items() if backend.installed)]
+    raise InputError(f"unknown solver '{name}'. {suggestion(name, known)}")
+
+
+def able_backends(model: Model) -> list[str]:
+    model = model.part(0) if isinstance(model, BinaryReduction) else model
+    return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(model)]
+
+
+def require_able(backend: Backend, model: Model) -> None:
+    reason = backend.objection(model)
+    if reason is None and not backend.installed:
+        advice = f": `pip install {backend.module}` adds it" if backend.module else ""
+        reason = f"{backend.name} is not installed{advice}."
+    if reason is not None:
+        able = able_backends(model)
+        raise UnsupportedError(f"{reason} Use {', '.join(able)}." if able else reason)

@@ -1,0 +1,79 @@
+"""Where the native interior point falls short: Clarabel on the standard form, with tightened cones.
+
+Its answer is then feasible as it stands and its multipliers give the lower bound, so one solve is enough.
+"""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..certificate.assessment import Candidate
+from ..conic import clarabel
+from ..formulations import Model
+from ..problem.features import Features
+from ..problem.regularisation import Regularisation
+from .backend import Backend, Claim, Settings, Solver
+from .external import Attempt, Limit, Passes, Request, Session
+from .monitor import Monitor
+
+_ALGORITHM = "Clarabel interior point, in tightened cones"
+
+
+class Tightened(Backend):
+    name = "clarabel in tightened cones"
+
+    def objection(self, model: Model) -> str | None:
+        return None
+
+    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+        return _Tries(model, settings)
+
+
+class _Tries(Passes):
+    def __init__(self, model: Model, settings: Settings) -> None:
+        super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
+
+    def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
+        with monitor.budget.building():
+            reduced = self.model.reduction.at(regularisation.lam)
+        if reduced.prover is None:
+            return Claim("not run", _ALGORITHM)
+        return super().__call__(regularisation, monitor)
+
+    def completed(self, request: Request) -> Request:
+        prover = self.model.reduction.at(request.regularisation.lam).prover
+        assert prover is not None
+        # An earlier try tells nothing of a problem that has changed since.
+        changed = request.number > 0 and prover.look_for_faces()
+        return replace(request, form=prover.faces.inner, number=0 if changed else request.number)
+
+    def is_as_good_as_it_gets(self, monitor: Monitor) -> bool:
+        """A try that proves no bound is worth another, if any bound can be proven."""
+        return bool(monitor.certifier.obstacle) and monitor.feasible is not None
+
+
+class _TightenedSession(Session):
+    def __init__(self, tol: float) -> None:
+        self.tol = tol
+        self.earlier: clarabel.Proposal | None = None
+
+    def run(self, request: Request) -> Attempt:
+        assert request.form is not None
+        start = time.perf_counter()
+
+        def poll() -> None:
+            if request.seconds is not None and time.perf_counter() - start > request.seconds:
+                raise TimeoutError
+
+        earlier = self.earlier if request.number else None
+        try:
+            proposal = clarabel.propose(
+                request.form, self.tol, request.number, earlier, poll, request.max_iter
+            )
+        except TimeoutError:
+            return Attempt("user_limit", limit=Limit.TIME)
+        self.earlier = proposal
+        limit = Limit.ITERATIONS if proposal.status == "user_limit" and request.max_iter else None
+        return Attempt(proposal.status, proposal.iterations, [Candidate(np.zeros(0), point=proposal)], limit)

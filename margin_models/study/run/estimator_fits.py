@@ -1,0 +1,47 @@
+"""Where an estimator is fitted and scored, on the rows that our own models get."""
+
+import statistics
+import time
+
+from ...data import Dataset
+from ...results.pipeline import Borrowed, PipelineResult
+from ...utils.library_warnings import recorded_warnings
+from ..components import Component
+from ..rows import TIMES, result_fields
+from ..scoring.predictions import labels_of
+from ..split import plain_labels, prepared_rows
+from ..tasks import Outcome, Task
+from .fold_scores import add_scores, fold_outcome
+from .kept_results import kept
+
+
+def estimator_outcome(task: Task, data: Dataset) -> Outcome:
+    estimator = task.model.estimator
+    assert estimator is not None
+    prepared = prepared_rows(data, task)
+    rows = prepared.rows
+    with recorded_warnings() as heard:
+        result = _fitted(estimator, rows)
+    test_scores = None if rows.X_test is None else result.decision_function(rows.X_test)
+    if task.fold or task.outer:
+        return fold_outcome(task, result, rows, test_scores)
+    outcome: Outcome = {"row": result_fields(result)} | kept(task, result, prepared)
+    if task.repeats:
+        with recorded_warnings():
+            runs = [result_fields(_fitted(estimator, rows)) for _ in range(task.repeats)]
+        outcome["row"] |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
+    if heard:  # Nothing else tells that it did not converge.
+        outcome["remark"] = f"{estimator.name} warned: {heard[0].splitlines()[0]:.200}"
+    add_scores(outcome, task, result, rows, rows._places(result.predict(rows.X)), test_scores)
+    return outcome
+
+
+def _fitted(component: Component, rows: Dataset) -> PipelineResult:
+    estimator = component.made()
+    X = rows.X.copy()  # An estimator may work in place.
+    weighing = {} if rows.weights is None else {"sample_weight": rows.weights}
+    started = time.perf_counter()
+    estimator.fit(X, plain_labels(rows.y), **weighing)
+    seconds = time.perf_counter() - started
+    classifier = Borrowed.of(estimator, labels_of(rows), X.shape[1])
+    return PipelineResult.of_estimator(classifier, component.name, seconds)
