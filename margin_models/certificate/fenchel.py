@@ -137,7 +137,7 @@ class Fenchel(Certifier):
         """If the unpenalised part of a classifier separates the rows, a multiple of it pays no hinge."""
         problem = self.problem
         free = self.problem.penalty.free
-        if len(free) == 0 or problem.loss.dual_curvature is None or not self.improve:
+        if len(free) == 0 or not problem.loss.has_quadratic_dual or not self.improve:
             return None
         u = np.bincount(free, candidate.u[free], len(candidate.u))
         b = candidate.b * problem.data.intercept

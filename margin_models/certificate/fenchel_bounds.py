@@ -76,7 +76,7 @@ def upper_bound(
 
     as_given = scaled(1.0)
     assert as_given.margins is not None
-    if not improve or risk.loss.dual_curvature is None or not math.isfinite(as_given.upper):
+    if not improve or not risk.loss.has_quadratic_dual or not math.isfinite(as_given.upper):
         return as_given
     if risk.loss.is_constraint:
         return scaled(1 / as_given.norm if unit_norm else 1 / float(as_given.margins.min()))
@@ -103,7 +103,7 @@ def _intercepts(
 def _costs_nothing(problem: Problem, u: Array, margins: Array) -> bool:
     """Whether unpenalised features alone put every row beyond a hinge. Nothing is rounded then."""
     free = problem.penalty.free
-    if len(free) == 0 or problem.loss.dual_curvature is None:
+    if len(free) == 0 or not problem.loss.has_quadratic_dual:
         return False
     return bool(margins.min() >= 1) and not np.delete(u, free).any()
 

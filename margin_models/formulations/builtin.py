@@ -19,7 +19,7 @@ def _parameter(name: str) -> cp.Parameter:
 
 def _losses(loss: Loss, margins: cp.Expression) -> Expression:
     """At a kink α does not follow from the margin, so a solver must give it: as a constraint's multiplier."""
-    if loss.smooth or loss.dual_curvature is not None:
+    if loss.smooth or loss.has_quadratic_dual:
         return loss.expression(margins)
     m = cp.Variable(margins.shape, name="margin")
     losses, constraints = loss.expression(m)

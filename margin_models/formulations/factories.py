@@ -33,7 +33,7 @@ def _soft(loss: Loss) -> bool:
 
 
 def _quadratic_dual(loss: Loss) -> bool:
-    return loss.dual_curvature is not None
+    return loss.has_quadratic_dual
 
 
 FACTORIES = {

@@ -244,7 +244,7 @@ class Model(ABC):
         if self.is_conic:  # Its cvxpy problem has the factor, and nothing reads its features.
             return False
         size = 8 * len(self.data.y) ** 2
-        if self.loss is not None and self.loss.dual_curvature is not None:
+        if self.loss is not None and self.loss.has_quadratic_dual:
             most_rows = _HELD_FOR_AN_SVM_PATH if for_a_path else _HELD_FOR_AN_SVM
             return len(self.data.y) <= most_rows and size <= memory / 4
         return size <= memory / 2

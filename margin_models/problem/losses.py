@@ -37,6 +37,10 @@ class Loss(ABC):
         if "name" in vars(cls):
             LOSSES[cls.name] = cls()
 
+    @property
+    def has_quadratic_dual(self) -> bool:
+        return self.dual_curvature is not None
+
     @abstractmethod
     def value(self, m: Array) -> Array: ...
 

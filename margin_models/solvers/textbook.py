@@ -86,7 +86,7 @@ class Subgradient(Textbook):
             mean_w = mean_w + share * (w - mean_w)
             mean_b += share * (b - mean_b)
             mean_alpha = mean_alpha + share * (alpha - mean_alpha)
-            yield Candidate(mean_w, mean_b, None if problem.loss.dual_curvature is None else mean_alpha)
+            yield Candidate(mean_w, mean_b, mean_alpha if problem.loss.has_quadratic_dual else None)
 
 
 class Coordinate(Textbook):
@@ -97,7 +97,7 @@ class Coordinate(Textbook):
     summary = "textbook dual coordinate descent; hard and soft margins, any kernel"
 
     def refusal(self, model: BuiltIn) -> str | None:
-        if model.loss.dual_curvature is None or not model.penalty.is_ridge:
+        if not model.loss.has_quadratic_dual or not model.penalty.is_ridge:
             return "solves only the SVMs with the L2 penalty, and has no penalty_factor."
         return None
 

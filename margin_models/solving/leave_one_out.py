@@ -135,7 +135,7 @@ class AllRows:
         features = self.features
         best = whole.best
         data = self.model.data
-        if not isinstance(features, HeldKernel) or self.model.loss.dual_curvature is None:
+        if not isinstance(features, HeldKernel) or not self.model.loss.has_quadratic_dual:
             return None
         if whole.result.status != Status.OPTIMAL or whole.place >= self.most_tableaux:
             return None

@@ -197,6 +197,6 @@ def results_along(
 
 def _repays_the_compiler(model: Model, solver: SolverLike, settings: Settings) -> bool:
     """Our solver loads Numba for a run of kernel SVMs in any case. It stops the clock for that; we do not."""
-    is_an_svm = model.loss is not None and model.loss.dual_curvature is not None and not model.is_conic
+    is_an_svm = model.loss is not None and model.loss.has_quadratic_dual and not model.is_conic
     is_ours = backend_of(solver).name in OUR_SOLVERS
     return is_an_svm and is_ours and settings.one_of_many and settings.time_limit is None

@@ -287,7 +287,7 @@ def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:
 def _supporting(model: Model, best: Assessment) -> Array:
     """At the optimum either α or the room beyond the margin is zero in each row. The larger one is not."""
     assert best.alpha is not None and best.margins is not None and model.loss is not None  # noqa: PT018
-    if model.loss.dual_curvature is None or not np.count_nonzero(best.alpha):
+    if not model.loss.has_quadratic_dual or not np.count_nonzero(best.alpha):
         return best.alpha > 0
     level = best.margins.min() if model.loss.is_constraint and math.isfinite(best.upper) else 1.0
     shares = best.alpha / (1 if model.loss.is_constraint else model.data.weights)

@@ -173,7 +173,7 @@ def _feature_names(positions: Sequence[int], columns: Columns) -> list[str]:
 def result_fields(result: Result) -> dict[str, Any]:
     # Under other losses every row has a multiplier, so none is a support vector.
     n_support = None
-    if result.support is not None and LOSSES[str(result.loss)].dual_curvature is not None:
+    if result.support is not None and LOSSES[str(result.loss)].has_quadratic_dual:
         n_support = len(result.support)
     n_nonzero = None if result.w is None else int(np.count_nonzero(result._fitted.weights))
     copied = {name: getattr(result, name) for name in _FROM_RESULT}

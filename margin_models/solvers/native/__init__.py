@@ -51,9 +51,9 @@ def method_for(problem: Problem, one_of_many: bool) -> NativeMethod:
     )
     loss = problem.loss
     penalty = problem.penalty
-    if loss.dual_curvature is None and loss.smooth:
+    if not loss.has_quadratic_dual and loss.smooth:
         return NativeMethod.NEWTON if penalty.is_ridge else NativeMethod.PROXIMAL_NEWTON
-    if loss.dual_curvature is None:
+    if not loss.has_quadratic_dual:
         return NativeMethod.ROUNDS if penalty.is_ridge else NativeMethod.PROXIMAL_ROUNDS
     if not penalty.is_ridge:
         in_the_interior = large and not loss.smooth and suits_the_interior(penalty)

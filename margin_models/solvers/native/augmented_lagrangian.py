@@ -97,7 +97,7 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monit
         chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
         rows = np.flatnonzero(chosen)
         start = descent.point
-        held = problem.pull(descent.alpha * ~chosen)
+        held = problem.negative_gradient(descent.alpha * ~chosen)
         part = Subproblem(
             features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_pull=held
         )

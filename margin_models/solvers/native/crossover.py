@@ -36,7 +36,7 @@ def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> S
     Weights at a kink stay there too. The free rows may outnumber the features, so this refines the
     regularised system to convergence, which makes the least change to the multipliers.
     """
-    if risk.loss.dual_curvature is None or problem.penalty.groups:  # The conditions are not linear.
+    if not risk.loss.has_quadratic_dual or problem.penalty.groups:  # The conditions are not linear.
         return state
     point = state.point
     rows = np.flatnonzero(state.free(risk.upper_bound))

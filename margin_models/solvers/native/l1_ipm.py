@@ -169,7 +169,7 @@ class _PredictorCorrector:
 
     def admit_features(self) -> None:
         """They enter on the central path, before they are needed."""
-        pressure = np.abs(self.problem.pull(self.alpha)[0]) / self.heights
+        pressure = np.abs(self.problem.negative_gradient(self.alpha)[0]) / self.heights
         pressure[self.columns] = 0
         entering = np.flatnonzero(pressure > (0.7 if self.gap > 1e-3 else 1))
         k = len(self.columns)

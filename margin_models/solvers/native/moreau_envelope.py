@@ -29,7 +29,7 @@ class Envelope(ABC):
 
 def envelope_of(risk: Risk, alpha: Array, sigma: float) -> Envelope:
     steepness = sigma * risk.weights
-    if risk.loss.dual_curvature is None:
+    if not risk.loss.has_quadratic_dual:
         return _Bisected(risk, alpha, steepness)
     if risk.loss.dual_curvature == 0:
         return _Clipped(alpha, steepness, risk.upper_bound)

@@ -65,14 +65,14 @@ class Subproblem:
     def point(self, u: Array, b: Any) -> Point:
         return Point(u, b, self.labelling.margins(self.features.scores_of(u) + b))
 
-    def pull(self, alpha: Array) -> Residual:
+    def negative_gradient(self, alpha: Array) -> Residual:
         """Σ α y x, and Σ α y."""
         on_u, on_b = negative_gradient_of(alpha, self.features, self.labelling, self.intercept)
         return on_u + self.fixed_pull[0], on_b + self.fixed_pull[1]
 
     def residual(self, point: Point, alpha: Array) -> Residual:
         """Minus the gradient of the risk and of the penalty's smooth part."""
-        on_u, on_b = self.pull(alpha)
+        on_u, on_b = self.negative_gradient(alpha)
         gradient = point.u if self.penalty.is_ridge else self.penalty.smooth_derivatives(point.u)[0]
         return on_u - gradient, on_b
 

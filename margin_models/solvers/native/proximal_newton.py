@@ -22,7 +22,7 @@ class ProximalDescent(Descent):
         problem = self.problem
         u = self.point.u
         assert isinstance(problem.features, LinearFeatures)
-        pull, imbalance = problem.pull(self.alpha)
+        pull, imbalance = problem.negative_gradient(self.alpha)
         curvature = problem.labelling.curvature(self.curvature)
         damping = self.damping * (curvature.greatest or fallback_curvature)
         model = RiskModel(problem.features, problem.intercept, pull, imbalance, curvature, damping)

@@ -42,7 +42,7 @@ def suits_a_subspace(problem: Problem) -> bool:
     loss = problem.loss
     if not (isinstance(features, KernelFeatures) and loss.smooth):
         return False
-    if features.n <= (_FEW_ROWS if loss.dual_curvature is None else LARGEST_FACTOR):
+    if features.n <= (LARGEST_FACTOR if loss.has_quadratic_dual else _FEW_ROWS):
         return False
     largest = float((problem.data.weights * features.diagonal).max())
     return largest > 0 and problem.regularisation.log_C + math.log(largest) <= math.log(_STIFFEST)
@@ -111,7 +111,7 @@ class Subspace:
 
     def _suits_smo(self, problem: Problem, curvature: Array, growth: float) -> bool:
         """`growth` is the factor by which the rank is about to grow."""
-        if problem.loss.dual_curvature is None:
+        if not problem.loss.has_quadratic_dual:
             return False
         support = np.count_nonzero(curvature)
         if support <= LARGEST_FACTOR:

@@ -81,7 +81,7 @@ def _only_scores(task: Task) -> bool:
 
 def _suits(model: BuiltIn, rows: Dataset, memory: float) -> bool:
     assert rows.y_test is not None
-    is_a_soft_margin = model.loss.dual_curvature is not None and not model.loss.is_constraint
+    is_a_soft_margin = model.loss.has_quadratic_dual and not model.loss.is_constraint
     has_a_kernel = not (model.linear or model.multiclass) and model.kernel.known_definite
     is_small = max(len(rows.y), len(rows.y_test)) <= _MOST_ROWS
     return is_a_soft_margin and has_a_kernel and is_small and model.holds_its_kernel(memory, for_a_path=True)
