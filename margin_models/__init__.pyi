@@ -8,6 +8,7 @@ from .errors import UnsupportedError as UnsupportedError
 from .estimators import CustomClassifier as CustomClassifier
 from .estimators import LogisticClassifier as LogisticClassifier
 from .estimators import SVMClassifier as SVMClassifier
+from .finished_study import Study as Study
 from .formulations import Formulation as Formulation
 from .formulations import Model as Model
 from .formulations.custom.custom_model import custom as custom
@@ -34,6 +35,5 @@ from .solving.exact_path import ExactPath as ExactPath
 from .solving.exact_path import exact_path as exact_path
 from .solving.solve import solve as solve
 from .solving.solve import solve_path as solve_path
-from .study.study import Study as Study
 
 __version__: str

@@ -6,15 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from .errors import InputError
+from .finished_study import Study
 from .study.config.copies import copies_of
 from .study.config.plan import Plan, make_plan
 from .study.config.source import Source, read_source
+from .study.record import open_study
 from .study.run.cluster import Cluster
 from .study.run.executors import Executor, InProcess, LocalWorkers
 from .study.run.runner import carry_out
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
-from .study.study import Study, open_study
 from .utils.files import PathLike, writable_folder
 from .utils.user_modules import importing_afresh, search_only
 
@@ -100,7 +101,7 @@ def load_study(path: PathLike) -> Study:
     [1.0, 10.0]
     """
     study = open_study(path)
-    return replace(study, _outcomes=[{} for _ in study.rows], _draw=_figures)
+    return Study._of(replace(study, _outcomes=[{} for _ in study.rows]))
 
 
 def run_plan(
@@ -124,8 +125,7 @@ def run_plan(
             # Were they merely ignored, a run that resumes this one would replay those not yet replaced.
             store.clear()
         solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
-        study = carry_out(plan, solves)
-    study = replace(study, _draw=_figures)
+        study = Study._of(carry_out(plan, solves))
     if folder and copies:
         from .report.folder import write_report
 
@@ -158,9 +158,3 @@ def _executor_for(jobs: int | None, scheduler: str | None) -> Executor:
     if jobs is not None and (not isinstance(jobs, int) or jobs == 0 or jobs < -1):
         raise InputError(f"jobs must be a number of processes, or -1 for one on each core, not {jobs!r}.")
     return InProcess() if jobs is None else LocalWorkers(jobs)
-
-
-def _figures(study: Study) -> dict[str, Any]:
-    from .report.figures import plots_of
-
-    return {name: plot.figure for name, plot in plots_of(study).items()}

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
+from ..study.record import StudyRecord
 from ..study.rows import TIMES, Row
-from ..study.study import Study
 from .row_labels import Labels
 
 # Another machine may round the scaled data differently, and so poses a problem that differs by about this.
@@ -44,7 +44,7 @@ def other_versions(then: dict[str, str], now: dict[str, str]) -> list[str]:
     ]
 
 
-def _other_data(then: Study, now: Study) -> list[str]:
+def _other_data(then: StudyRecord, now: StudyRecord) -> list[str]:
     """The rows as they were read, so a file that was only saved in another way is the same data."""
     hashes = {data["name"]: data["sha256"] for data in now.about["data"]}
     changed = (data for data in then.about["data"] if hashes.get(data["name"]) != data["sha256"])
@@ -53,7 +53,7 @@ def _other_data(then: Study, now: Study) -> list[str]:
 
 
 class Agreement:
-    def __init__(self, then: Study, now: Study) -> None:
+    def __init__(self, then: StudyRecord, now: StudyRecord) -> None:
         self.then = then
         self.now = now
         self.rows_now = list(map(Row, _as_saved(now.rows)))

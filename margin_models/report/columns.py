@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
+from ..study.record import StudyRecord
 from ..study.rows import FIELDS, Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
-from ..study.study import Study
 from .overview.wording import number
 from .row_labels import Labels
 
@@ -78,7 +78,7 @@ class Column:
         return len(set(map(self.cell, rows))) == 1
 
 
-def metric_title(study: Study) -> str:
+def metric_title(study: StudyRecord) -> str:
     return title_of(study.about["select"]["metric"]) if study.about["select"] else "score"
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..errors import counted, printable
 from ..results.summary import as_html
+from ..study.record import StudyRecord
 from ..study.rows import fields_of
 from .overview.answer import answer_on_models
-from .overview.cases import Finished, is_given_in_C
+from .overview.cases import is_given_in_C
 from .overview.choices import decisions
 from .overview.fits import failure, tally
 from .overview.score_table import score_grid
@@ -31,7 +32,7 @@ class _View(NamedTuple):
     notes: list[str]
 
 
-def study_as_text(study: Finished) -> str:
+def study_as_text(study: StudyRecord) -> str:
     view = _view(study)
     table = view.table.to_string(max_rows=_MOST_LINES, na_rep="")
     lines = [view.title, view.answer, "", *table.split("\n"), *view.notes]
@@ -40,7 +41,7 @@ def study_as_text(study: Finished) -> str:
     return "\n".join(printable(line).rstrip() for line in lines)
 
 
-def study_as_html(study: Finished) -> str:
+def study_as_html(study: StudyRecord) -> str:
     view = _view(study)
     table = view.table.to_html(max_rows=_MOST_LINES, na_rep="", border=0)
     notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in view.notes)
@@ -52,7 +53,7 @@ def study_as_html(study: Finished) -> str:
     return "".join(parts)
 
 
-def _view(study: Finished) -> _View:
+def _view(study: StudyRecord) -> _View:
     title = f"{study.about['title']}: {counted(len(study.rows), 'fit')}"
     answer = failure(study.rows) or [*answer_on_models(study), tally(study.rows)]
     notes = [" ".join(decisions(study)), *(f"Warning: {warning}" for warning in study.warnings)]
@@ -64,7 +65,7 @@ def _view(study: Finished) -> _View:
     return _View(title, " ".join(answer), table, list(filter(None, notes)))
 
 
-def _telling_columns(study: Finished) -> pd.DataFrame:
+def _telling_columns(study: StudyRecord) -> pd.DataFrame:
     """The fits, with the fields that tell them apart."""
     frame = pd.DataFrame(study.rows, columns=fields_of(study.rows)).drop(columns=list(_NEVER_SHOWN))
     if frame["lambda"].count() == frame["log10_lambda"].count():

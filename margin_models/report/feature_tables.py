@@ -10,9 +10,9 @@ from ..errors import counted
 from ..results.pipeline import can_be_saved
 from ..results.result import TRUSTED, Result
 from ..results.summary import feature_names, row_names, weight_sizes
+from ..study.record import StudyRecord
 from ..study.rows import Record, grouped
 from ..study.run.kept_results import has_result, trained_model
-from ..study.study import Study
 from .overview.cases import cases_by_variant, cases_of
 from .overview.grid import Cell, Grid, Heading, Line
 from .overview.wording import number
@@ -22,7 +22,7 @@ _MOST_CLASSES = 10
 _HEADINGS = {"w": "weight", "odds_ratio": "odds ratio", "se": "standard error", "p": "p"}
 
 
-def stability_grids(study: Study, most: int = _MOST_FEATURES) -> list[Grid]:
+def stability_grids(study: StudyRecord, most: int = _MOST_FEATURES) -> list[Grid]:
     """One for each data set and condition, over the outer folds of all its seeds."""
     case_of = cases_by_variant(study)
     grids = []
@@ -47,7 +47,7 @@ def stability_grids(study: Study, most: int = _MOST_FEATURES) -> list[Grid]:
     return grids
 
 
-def _feature(study: Study, record: Record) -> str:
+def _feature(study: StudyRecord, record: Record) -> str:
     """A feature without a name has its position, and is called as in the table of weights."""
     has_names = study._datasets[record.data].feature_names
     return record.feature if has_names else f"feature {int(record.feature) + 1}"
@@ -57,7 +57,7 @@ def _percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def weight_grids(study: Study) -> list[Grid]:
+def weight_grids(study: StudyRecord) -> list[Grid]:
     """Each linear model at its best setting, and the selected one first. Of several seeds, the first."""
     grids = []
     for case in cases_of(study):
@@ -74,7 +74,7 @@ def weight_grids(study: Study) -> list[Grid]:
     return grids
 
 
-def _models_with_one_setting(study: Study, data: str) -> dict[str, Result]:
+def _models_with_one_setting(study: StudyRecord, data: str) -> dict[str, Result]:
     """Those that the run has kept. Such is a logistic regression at λ = 0, which has standard errors."""
     fits = [
         (row, outcome) for row, outcome in zip(study.rows, study._outcomes, strict=True) if row.data == data

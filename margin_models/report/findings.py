@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
+from ..study.record import StudyRecord
 from ..study.rows import grouped, problem_of
-from ..study.study import Study
 from ..study.tasks import Outcome
 from .columns import error
 from .methods.solvers_and_versions import has_penalised_intercept
@@ -24,7 +24,7 @@ class Findings(NamedTuple):
     reasons: list[str]  # why some fits have no answer
 
 
-def findings(study: Study) -> Findings:
+def findings(study: StudyRecord) -> Findings:
     if failed := failure(study.rows):
         return Findings(failed, [], [])
     labels = labels_of(study)
@@ -38,7 +38,7 @@ def findings(study: Study) -> Findings:
     return Findings(on_the_fits, [], reasons(study.rows))
 
 
-def _claims(study: Study, labels: Labels) -> list[str]:
+def _claims(study: StudyRecord, labels: Labels) -> list[str]:
     """A claim is false only where proven bounds show it to be. Otherwise it is merely not borne out."""
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=False)}
     false_claims = []  # each with its size

@@ -13,9 +13,16 @@ from ..errors import InputError, listing
 from ..results.pipeline import can_be_saved
 from ..results.result import MODEL, Result, encode
 from ..study.config.plan import Plan
+from ..study.record import (
+    HOLDOUT_FIELDS,
+    PREDICTIONS_FILE,
+    RESULTS_FILE,
+    StudyRecord,
+    encoded_study,
+    read_study,
+)
 from ..study.rows import fields_of
 from ..study.scoring.comparison import COMPARISON_FIELDS
-from ..study.study import HOLDOUT_FIELDS, PREDICTIONS_FILE, RESULTS_FILE, Study, encoded_study, read_study
 from ..utils.files import fingerprint, is_same_file, writable_folder
 from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
 from ..utils.locations import remember_location
@@ -23,6 +30,7 @@ from ..utils.staged_writes import locked
 from .columns import metric_title
 from .latex import as_latex
 from .masking import masked_sources, masked_study
+from .methods import methods_of
 from .overview.score_table import score_grid
 from .overview.significance import significance_grid
 from .overview.statements import statements
@@ -95,7 +103,7 @@ def _inputs_perhaps_in_the_way(ledger: Ledger) -> Iterator[str]:
                     yield Path(subfolder, place.name).as_posix()
 
 
-def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
+def write_report(study: StudyRecord, folder: Path, plan: Plan, sources: dict[str, bytes]) -> None:
     """All of it, or nothing.
 
     `sources` are the files from which the study can be run again, by their places in the folder.
@@ -123,11 +131,11 @@ def write_report(study: Study, folder: Path, plan: Plan, sources: dict[str, byte
         )
 
 
-def _tables(study: Study) -> dict[str, str]:
+def _tables(study: StudyRecord) -> dict[str, str]:
     texts = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
         "table.tex": as_latex([fits_grid(study.rows, metric_title(study))], statements(study.rows)),
-        "methods.txt": f"{study.methods}\n",
+        "methods.txt": f"{methods_of(study)}\n",
     }
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
@@ -167,7 +175,7 @@ def _inputs(folder: Path, plan: Plan) -> list[Path]:
     return files
 
 
-def _files_of(earlier: Study, folder: Path) -> list[str]:
+def _files_of(earlier: StudyRecord, folder: Path) -> list[str]:
     """Those of a report without a ledger, by what its results and its page name."""
     chosen = {row.data: None for row in earlier.rows if row.selected}
     names = [*_ALWAYS_WRITTEN, *model_files(replace(earlier, selected=chosen))]  # type: ignore[arg-type]
@@ -186,7 +194,7 @@ def _files_of(earlier: Study, folder: Path) -> list[str]:
     return names
 
 
-def model_files(study: Study) -> dict[str, Result]:
+def model_files(study: StudyRecord) -> dict[str, Result]:
     """The selected models, and each model's best if there are several.
 
     The numbers keep apart names that differ only in signs.
@@ -207,7 +215,7 @@ def model_files(study: Study) -> dict[str, Result]:
     return {name: result for name, result in files.items() if can_be_saved(result)}
 
 
-def _unsaved_models(study: Study) -> list[str]:
+def _unsaved_models(study: StudyRecord) -> list[str]:
     unsaved = dict.fromkeys(
         name for best in study.best.values() for name, result in best.items() if not can_be_saved(result)
     )
@@ -217,7 +225,7 @@ def _unsaved_models(study: Study) -> list[str]:
     ]
 
 
-def _figures(study: Study) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+def _figures(study: StudyRecord) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
     try:
         from ..utils.plotting import house_style

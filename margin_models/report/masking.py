@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.tokens import ScalarToken
 
 from ..study.config.inputs import Inputs
+from ..study.record import StudyRecord
 from ..study.rows import Row
-from ..study.study import Study
 from ..utils.locations import masked_path, masked_text
 
 _PROBLEM = "reproduce/problem.yaml"
@@ -35,7 +35,7 @@ def masked_sources(sources: dict[str, bytes], inputs: Inputs) -> dict[str, bytes
     return sources | {_PROBLEM: "".join([*pieces, masked_text(text[end:])]).encode()}
 
 
-def masked_study(study: Study, inputs: Inputs, folder: Path, sources: dict[str, bytes]) -> Study:
+def masked_study(study: StudyRecord, inputs: Inputs, folder: Path, sources: dict[str, bytes]) -> StudyRecord:
     """`sources` are the masked ones."""
     copies = study.about["copies"]
     copies = copies | {

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader
 
 from ..errors import printable
+from ..study.record import StudyRecord
 from ..study.rows import grouped
-from ..study.study import Study
 from .columns import columns_for, legend, metric_title, tone
 from .feature_tables import stability_grids, weight_grids
 from .figure_tables import declared_grid
 from .findings import findings
+from .methods import methods_of
 from .methods.unicode_math import in_symbols
 from .overview.cases import source_of
 from .overview.choices import choice_grid, decisions
@@ -36,7 +37,7 @@ class Picture(NamedTuple):
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
 
 
-def page(study: Study, pictures: list[Picture]) -> str:
+def page(study: StudyRecord, pictures: list[Picture]) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -61,6 +62,7 @@ def page(study: Study, pictures: list[Picture]) -> str:
         ],
         statements=statements(study.rows),
         in_symbols=in_symbols,
+        methods=methods_of(study),
         decisions=decisions(study),
         choices=choice_grid(study),
         stability=stability_grids(study)[:_MOST_TABLES],
@@ -74,7 +76,7 @@ def page(study: Study, pictures: list[Picture]) -> str:
     )
 
 
-def _news(study: Study) -> list[str]:
+def _news(study: StudyRecord) -> list[str]:
     """The warnings, but for those that give again the cause with which a failed study's page opens."""
     causes = {row.message for row in study.rows if row.message} if failure(study.rows) else set()
     return [warning for warning in study.warnings if not any(cause in warning for cause in causes)]

@@ -1,8 +1,9 @@
 """What to call a row's model and its solver: as much as tells it from the other rows."""
 
+from ..study.record import StudyRecord
 from ..study.rows import Row, as_pairs, grouped, is_a_seed
 from ..utils.json_formats import digest
-from .overview.cases import Finished, is_given_in_C
+from .overview.cases import is_given_in_C
 from .overview.choices import regularisation, without_gamma
 from .overview.wording import number
 
@@ -91,5 +92,5 @@ class Labels:
         return f"{data}{self.model(row)}, {name} = {amount}"
 
 
-def labels_of(study: Finished, rows: list[Row] | None = None) -> Labels:
+def labels_of(study: StudyRecord, rows: list[Row] | None = None) -> Labels:
     return Labels(study.rows if rows is None else rows, by_C=is_given_in_C(study))

@@ -4,19 +4,19 @@ from collections import Counter
 from statistics import fmean, median, stdev
 
 from ..results.result import TRUSTED
+from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, is_a_seed
-from ..study.study import Study
 from .overview.cases import cases_by_variant, cases_of, model_of
 
 _AVERAGED = ("cv_score", "margin", "angle", "distance")
 _FITTED_TO_DATA = ("log10_C", "log10_lambda")
 
 
-def most_seeds(study: Study) -> int:
+def most_seeds(study: StudyRecord) -> int:
     return max(case.seeds for case in cases_of(study))
 
 
-def of_the_first_seed(study: Study) -> list[Row]:
+def of_the_first_seed(study: StudyRecord) -> list[Row]:
     """Of the data's seeds, and of each solver's own."""
     first = {case.variants[0] for case in cases_of(study)}
     solver_seeds: dict[tuple[str, str], object] = {}
@@ -28,7 +28,7 @@ def of_the_first_seed(study: Study) -> list[Row]:
     return [row for row in study.rows if row.data in first and has_first_solver_seed(row)]
 
 
-def repeats(study: Study) -> list[list[Row]]:
+def repeats(study: StudyRecord) -> list[list[Row]]:
     """The fits that differ only in their data's seed. Each seed has the same plan, so their places agree."""
     case_of = cases_by_variant(study)
     met: Counter[tuple[str, str]] = Counter()
@@ -40,7 +40,7 @@ def repeats(study: Study) -> list[list[Row]]:
     return list(grouped(study.rows, place).values())
 
 
-def typical_rows(study: Study) -> list[Row]:
+def typical_rows(study: StudyRecord) -> list[Row]:
     """One for each of `repeats`, with its case's title as `data`. `cv_se` is then the seeds' deviation."""
     case_of = cases_by_variant(study)
     return [Row(_typical(rows) | {"data": case_of[rows[0].data].title}) for rows in repeats(study)]

@@ -6,8 +6,8 @@ from statistics import geometric_mean, median
 
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
+from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, own_seconds, problem_of
-from ..study.study import Study
 from .columns import duration, error
 from .overview.grid import Cell, Grid, Heading, Line
 from .overview.wording import joined, number
@@ -49,7 +49,7 @@ def fastest(rows: list[Row], labels: Labels) -> list[str]:
     return [f"Fastest among the certified: {best}{where}."]
 
 
-def solver_grid(study: Study) -> Grid | None:
+def solver_grid(study: StudyRecord) -> Grid | None:
     labels = labels_of(study)
     problems = contests(study.rows, labels)
     if not problems:

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..study.record import LIKE_A_FORMULA
 from ..study.rows import Row, as_pairs
-from ..study.study import LIKE_A_FORMULA
 from .columns import columns_for, legend
 from .overview.grid import Cell, Grid, Heading, Line
 from .overview.wording import written

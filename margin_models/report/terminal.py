@@ -8,8 +8,8 @@ from rich.text import Text
 
 from ..errors import printable
 from ..results.result import CERTIFIED
+from ..study.record import StudyRecord
 from ..study.rows import Row, grouped
-from ..study.study import Study
 from .columns import Column, columns_for, legend, metric_title, tone
 from .feature_tables import stability_grids
 from .figure_tables import declared_grid
@@ -34,7 +34,7 @@ _GIVE_WAY_FIRST = ("SVs", "margin", "m ratio", "excess", "train acc")
 _GIVE_WAY_LAST = ("time", "non-zero", "angle", "gap", "claim")
 
 
-def show_study(study: Study, console: Console) -> None:
+def show_study(study: StudyRecord, console: Console) -> None:
     """As on the page: the answer, the tables, and the fits last."""
     found = findings(study)
     _show_paragraph(found.answer, console, "bold")
@@ -110,7 +110,7 @@ def _as_table(grid: Grid) -> Table:
     return table
 
 
-def _show_fits(study: Study, console: Console, beside_scores: bool) -> None:
+def _show_fits(study: StudyRecord, console: Console, beside_scores: bool) -> None:
     rows, which = _telling_fits(study, beside_scores)
     if rows:
         show_rows(rows, console, by_C=is_given_in_C(study), metric=metric_title(study))
@@ -124,7 +124,7 @@ def _show_fits(study: Study, console: Console, beside_scores: bool) -> None:
         console.print(Text(text, "dim"))
 
 
-def _telling_fits(study: Study, beside_scores: bool) -> tuple[list[Row], str]:
+def _telling_fits(study: StudyRecord, beside_scores: bool) -> tuple[list[Row], str]:
     """With the words for them. Where there are scores, a grid's many fits are only the way there."""
     rows = study.rows
     if not beside_scores:

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import margin_models as mm
-from margin_models.study.study import RESULTS
+from margin_models.study.record import RESULTS
 
 X, y = overlapping(n=48)
 MINE = """

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from ...study.study import Study
+from ...study.record import StudyRecord
 from ...utils.plotting import Plot, house_style
 from ..row_labels import Labels, labels_of
 from .boundaries import boundaries
@@ -23,14 +23,14 @@ FIGURES = (
 )  # fmt: skip
 
 
-def figures_of(study: Study) -> dict[str, Callable[[Study, Labels], Plot | None]]:
+def figures_of(study: StudyRecord) -> dict[str, Callable[[StudyRecord, Labels], Plot | None]]:
     """What draws each, by its name. Those that the study declares come first, and replace their namesakes."""
     asked = {name: partial(declared, curves) for name, curves in study._curves.items()}
     taken = {name.casefold() for name in asked}
     return asked | {draw.__name__: draw for draw in FIGURES if draw.__name__ not in taken}
 
 
-def plots_of(study: Study) -> dict[str, Plot]:
+def plots_of(study: StudyRecord) -> dict[str, Plot]:
     labels = labels_of(study)
     with house_style():
         return {name: plot for name, draw in figures_of(study).items() if (plot := draw(study, labels))}

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...results.plots import draw_line
 from ...results.result import TRUSTED
+from ...study.record import StudyRecord
 from ...study.run.kept_results import has_result, trained_model
-from ...study.study import Study
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
 from ..row_labels import Labels
 
 
-def boundaries(study: Study, labels: Labels) -> Plot | None:
+def boundaries(study: StudyRecord, labels: Labels) -> Plot | None:
     drawable = [
         (row, outcome)
         for row, outcome in zip(study.rows, study._outcomes, strict=True)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...linalg.arrays import Array
+from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
-from ...study.study import Study
 from ...utils.plotting import FAINT, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
 from ..row_labels import Labels
 from .held_out import (
@@ -20,7 +20,7 @@ from .palette import model_looks
 _BINS = 10
 
 
-def calibration(study: Study, labels: Labels) -> Plot | None:
+def calibration(study: StudyRecord, labels: Labels) -> Plot | None:
     candidates = held_out_panels(study, lambda said: said.log_probabilities is not None)
     shown = candidates[:MOST_PANELS]
     if not shown:

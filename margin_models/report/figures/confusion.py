@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
-from ...study.study import Study
 from ...utils.plotting import Plot, cut_short, ink_on, one_line, panels, plain, shades_of
 from ..row_labels import Labels
 from .held_out import every_prediction, has_seeds, held_out_panels, on_the_rows, one_for_each_case
@@ -14,7 +14,7 @@ _MOST_NAMED_CLASSES = 12
 _MOST_MATRICES = 9
 
 
-def confusion(study: Study, labels: Labels) -> Plot | None:
+def confusion(study: StudyRecord, labels: Labels) -> Plot | None:
     found = held_out_panels(study)
     if sum(len(panel.said) for panel in found) > _MOST_MATRICES:
         found = one_for_each_case(found)

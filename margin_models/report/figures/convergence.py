@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from ...errors import listing
 from ...linalg.arrays import Array
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ...study.study import Study
 from ...utils.plotting import FAINT, Plot, add_legend, cut_short, panels, plain, space_log_ticks
 from ..row_labels import Labels, labels_of
 from ..seeds import repeats, typical_rows
@@ -20,7 +20,7 @@ _MOST_PROBLEMS = 12
 _POINTS_OF_A_BAND = 120
 
 
-def convergence(study: Study, labels: Labels) -> Plot | None:
+def convergence(study: StudyRecord, labels: Labels) -> Plot | None:
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=True)}
     problems = _problems(study, lambda row: "trace" in outcomes[id(row)])
     if not problems:
@@ -65,7 +65,7 @@ def convergence(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption + cut_short(len(shown), len(problems)))
 
 
-def _problems(study: Study, has_trace: Callable[[Row], bool]) -> dict[str, list[Row]]:
+def _problems(study: StudyRecord, has_trace: Callable[[Row], bool]) -> dict[str, list[Row]]:
     """By title, the rows of each problem with every seed of its data."""
     typical = typical_rows(study)
     labels = labels_of(study, typical)

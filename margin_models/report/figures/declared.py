@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ...study.curves import Curves, flat
+from ...study.record import StudyRecord
 from ...study.rows import grouped
-from ...study.study import Study
 from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
 from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name, points_of
 from ..overview.cases import model_of
@@ -20,7 +20,7 @@ _MOST_PANELS = 12
 _LOG_RATIO = 30  # Positive values that span more than this get a logarithmic axis.
 
 
-def declared(curves: Curves, study: Study, labels: Labels) -> Plot | None:
+def declared(curves: Curves, study: StudyRecord, labels: Labels) -> Plot | None:
     spec = curves.figure
     points = points_of(curves)
     if not points:
@@ -63,7 +63,7 @@ def _by_panel(points: list[Point], axes: list[str]) -> dict[str, list[Point]]:
     }
 
 
-def _looks(curves: Curves, study: Study, points: list[Point]) -> Looks:
+def _looks(curves: Curves, study: StudyRecord, points: list[Point]) -> Looks:
     """A curve that is one model's has that model's colour."""
     by = curves.figure.by
     owners: dict[str, set[str]] = {curve_name(by, point[by]): set() for point in points}
@@ -152,7 +152,7 @@ def _label(axes: Axes, curves: Curves, names: list[str] | None) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
 
 
-def _caption(curves: Curves, study: Study) -> str:
+def _caption(curves: Curves, study: StudyRecord) -> str:
     spec = curves.figure
     caption = f"The {field_title(spec.y)} against {field_title(spec.x)}"
     if curves.along:

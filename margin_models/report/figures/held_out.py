@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...linalg.arrays import Array
+from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
-from ...study.study import Study
 from ...utils.plotting import MOST_PANELS
 from ..overview.cases import cases_of
 
@@ -32,7 +32,7 @@ class BinaryPredictions(NamedTuple):
     weights: Array
 
 
-def held_out_panels(study: Study, is_usable: Callable[[Predictions], bool] = bool) -> list[Panel]:
+def held_out_panels(study: StudyRecord, is_usable: Callable[[Predictions], bool] = bool) -> list[Panel]:
     """Where the folds and the test rows would take too many panels, the test rows stand alone."""
     folds = "folds"
     if study.about["select"]:
@@ -55,7 +55,7 @@ def one_for_each_case(panels: list[Panel]) -> list[Panel]:
     return list({panel.case: panel for panel in panels}.values())
 
 
-def on_the_rows(study: Study, shown: list[Panel]) -> str:
+def on_the_rows(study: StudyRecord, shown: list[Panel]) -> str:
     caption = ""
     if any(panel.rows != _TEST_ROWS for panel in shown):
         caption += " The folds' predictions are pooled on one scale"

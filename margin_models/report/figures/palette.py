@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ...study.study import Study
 from ...utils.plotting import MARKERS, looks
 from ..overview.cases import model_of, models_of
 
@@ -13,20 +13,20 @@ Looks = dict[str, dict[str, Any]]  # by a curve's name, its arguments to Matplot
 _DASHES = ("-", "--", ":", "-.")
 
 
-def model_looks(study: Study) -> Looks:
+def model_looks(study: StudyRecord) -> Looks:
     # In the results of release 0.2.0, the rows may lack the names that a model has elsewhere.
     compared = (record.name for record in study.comparison)
     best = (name for models in study.best.values() for name in models)
     return looks([*models_of(study), *compared, *best])
 
 
-def other_looks(study: Study, names: Iterable[str]) -> Looks:
+def other_looks(study: StudyRecord, names: Iterable[str]) -> Looks:
     """For what is no model, such as a solver. A study's only model needs no colour to be kept for it."""
     models = models_of(study)
     return looks(names, skip=len(models) if len(models) > 1 else 0)
 
 
-def curve_looks(study: Study, owners: Mapping[str, set[str]]) -> Looks:
+def curve_looks(study: StudyRecord, owners: Mapping[str, set[str]]) -> Looks:
     """`owners` has the models in each curve. The curves of one model differ in their dashes and markers."""
     of_models = model_looks(study)
     if len(of_models) == 1 or any(len(models) != 1 for models in owners.values()):
@@ -40,6 +40,6 @@ def curve_looks(study: Study, owners: Mapping[str, set[str]]) -> Looks:
     return styles
 
 
-def row_looks(study: Study, rows: Iterable[Row], name_of: Callable[[Row], str]) -> Looks:
+def row_looks(study: StudyRecord, rows: Iterable[Row], name_of: Callable[[Row], str]) -> Looks:
     curves = grouped(rows, name_of)
     return curve_looks(study, {name: set(map(model_of, its_rows)) for name, its_rows in curves.items()})

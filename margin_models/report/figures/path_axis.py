@@ -6,8 +6,8 @@ from collections.abc import Callable
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ...study.study import Study
 from ..overview.cases import is_given_in_C, model_of
 from ..overview.wording import number
 from ..seeds import most_seeds
@@ -16,15 +16,15 @@ from ..seeds import most_seeds
 _DEEP = 40
 
 
-def position(study: Study, row: Row) -> float:
+def position(study: StudyRecord, row: Row) -> float:
     return row.log10_C if is_given_in_C(study) else row.log10_lambda
 
 
-def axis_name(study: Study) -> str:
+def axis_name(study: StudyRecord) -> str:
     return "C" if is_given_in_C(study) else "λ"
 
 
-def label_axis(axes: Axes, study: Study, rows: list[Row]) -> None:
+def label_axis(axes: Axes, study: StudyRecord, rows: list[Row]) -> None:
     """The data's x is log10 λ, or log10 C."""
     name = "C" if is_given_in_C(study) else r"\lambda"
     positions = [position(study, row) for row in rows]
@@ -60,5 +60,5 @@ def briefly(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], s
     )
 
 
-def over_the_seeds(study: Study) -> str:
+def over_the_seeds(study: StudyRecord) -> str:
     return " A point is the mean over the seeds." if most_seeds(study) > 1 else ""

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...results.result import TRUSTED
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ...study.study import Study
 from ...study.tasks import Outcome
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain, space_log_ticks
 from ..row_labels import Labels, labels_of
@@ -26,7 +26,7 @@ def _paths(rows: list[Row], key: Any, field: str, least: int = 3) -> dict[Any, l
 
 
 def _along(
-    axes: Axes, study: Study, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]
+    axes: Axes, study: StudyRecord, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]
 ) -> dict[str, Any]:
     handles = {}
     for name, path in paths.items():
@@ -42,7 +42,7 @@ def _along(
 
 
 def _by_data(
-    study: Study, rows: list[Row], name_of: Any, fields: dict[str, str], caption: str
+    study: StudyRecord, rows: list[Row], name_of: Any, fields: dict[str, str], caption: str
 ) -> Plot | None:
     """One row of panels for each data set, with one panel for each field."""
     first = next(iter(fields))
@@ -69,7 +69,7 @@ def _by_data(
     return Plot(figure, caption + over_the_seeds(study) + cut_short(count, len(paths_by_data)))
 
 
-def margins(study: Study, labels: Labels) -> Plot | None:
+def margins(study: StudyRecord, labels: Labels) -> Plot | None:
     rows = [row for row in typical_rows(study) if row.status in TRUSTED]
     return _by_data(
         study,
@@ -80,7 +80,7 @@ def margins(study: Study, labels: Labels) -> Plot | None:
     )
 
 
-def distances(study: Study, labels: Labels) -> Plot | None:
+def distances(study: StudyRecord, labels: Labels) -> Plot | None:
     rows = typical_rows(study)
     labels = labels_of(study, rows)
     several_models = len({labels.path(row) for row in rows if row.log10_lambda is not None}) > 1
@@ -108,7 +108,7 @@ def _weights(outcome: Outcome) -> dict[int, float]:
     return dict(zip(features, weights, strict=True))
 
 
-def coefficients(study: Study, labels: Labels) -> Plot | None:
+def coefficients(study: StudyRecord, labels: Labels) -> Plot | None:
     w = {id(row): _weights(outcome) for row, outcome in zip(study.rows, study._outcomes, strict=True)}
     rows = [row for row in of_the_first_seed(study) if w[id(row)] and row.status in TRUSTED]
     name_of = briefly(rows, labels.model)

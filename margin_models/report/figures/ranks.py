@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ...study.record import StudyRecord
 from ...study.scoring.metrics import title_of
-from ...study.study import Study
 from ...utils.plotting import MOST_PANELS, Plot, cut_short, panels, plain
 from ..row_labels import Labels
 from .palette import model_looks
@@ -23,7 +23,7 @@ def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
     return runs
 
 
-def critical_difference(study: Study, labels: Labels) -> Plot | None:
+def critical_difference(study: StudyRecord, labels: Labels) -> Plot | None:
     every_test = [test for test in study.tests if test["test"] == "wilcoxon"]
     tests = every_test[:MOST_PANELS]
     if not tests:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from sklearn import metrics
 
 from ...linalg.arrays import Array
+from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
-from ...study.study import Study
 from ...utils.plotting import FAINT, MOST_PANELS, Plot, cut_short, panels, plain
 from ..row_labels import Labels
 from .held_out import (
@@ -55,7 +55,7 @@ def _mean_curve(curves: list[_Curve]) -> _Curve:
 
 
 def _with_areas(
-    study: Study,
+    study: StudyRecord,
     ranking: Callable[[str, Predictions], Array],
     curve_of: Callable[[BinaryPredictions], _Curve],
     finish: Callable[[Axes, list[BinaryPredictions]], None],
@@ -90,7 +90,7 @@ def _with_areas(
     return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
 
 
-def roc(study: Study, labels: Labels) -> Plot | None:
+def roc(study: StudyRecord, labels: Labels) -> Plot | None:
     best = (pair for models in study.best.values() for pair in models.items())
     by_platt = {name for name, result in best if result._fitted.platt is not None}
 
@@ -107,7 +107,7 @@ def roc(study: Study, labels: Labels) -> Plot | None:
     return _with_areas(study, ranking, _roc_curve, finish, "ROC curves, with the area under each.")
 
 
-def precision_recall(study: Study, labels: Labels) -> Plot | None:
+def precision_recall(study: StudyRecord, labels: Labels) -> Plot | None:
     def finish(axes: Axes, parts: list[BinaryPredictions]) -> None:
         axes.axhline(fmean(np.average(part.is_positive, weights=part.weights) for part in parts), **FAINT)
         axes.set(xlabel="recall", ylabel="precision")

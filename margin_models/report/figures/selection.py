@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import sign_of, title_of
-from ...study.study import Study
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
 from ..overview.cases import model_of
 from ..overview.wording import number
@@ -23,7 +23,7 @@ _MOST_NUMBERED = 8  # cells along a map's side, beyond which a colour bar takes 
 _MOST_TICKS = 6
 
 
-def selection(study: Study, labels: Labels) -> Plot | None:
+def selection(study: StudyRecord, labels: Labels) -> Plot | None:
     rows = [row for row in typical_rows(study) if row.cv_score is not None]
     labels = labels_of(study, rows)
     families = grouped(rows, lambda row: (row.data, labels.model(row, gamma=False)))
@@ -59,7 +59,7 @@ def selection(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption + cut_short(len(grid), len(curves) + len(maps)))
 
 
-def _caption(study: Study, metric: str, on_curves: list[Row]) -> str:
+def _caption(study: StudyRecord, metric: str, on_curves: list[Row]) -> str:
     caption = f"Cross-validated {metric} of each setting."
     if most_seeds(study) > 1:
         bars = ", with a bar of one standard deviation" if on_curves else ""
@@ -80,7 +80,9 @@ def _fills_a_map(rows: list[Row]) -> bool:
     return len(gammas) > 1 and None not in gammas | values and len(points) > len(gammas) * len(values) / 2
 
 
-def _curves(axes: Axes, study: Study, rows: list[Row], name_of: Callable[[Row], str], styles: Looks) -> Any:
+def _curves(
+    axes: Axes, study: StudyRecord, rows: list[Row], name_of: Callable[[Row], str], styles: Looks
+) -> Any:
     sign = sign_of(study.about["select"]["metric"])
     handles = {}
     for name, of_curve in grouped(rows, name_of).items():
@@ -102,7 +104,7 @@ def _curves(axes: Axes, study: Study, rows: list[Row], name_of: Callable[[Row], 
     return handles
 
 
-def _heat_map(axes: Axes, study: Study, rows: list[Row], sign: int) -> None:
+def _heat_map(axes: Axes, study: StudyRecord, rows: list[Row], sign: int) -> None:
     gammas = sorted({row.gamma for row in rows})
     positions = sorted({position(study, row) for row in rows})
     cells = {(gammas.index(row.gamma), positions.index(position(study, row))): row for row in rows}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...results.result import CERTIFIED
+from ...study.record import StudyRecord
 from ...study.rows import grouped, own_seconds
-from ...study.study import Study
 from ...utils.plotting import Plot, add_legend, panels, plain, space_log_ticks
 from ..row_labels import Labels
 from ..solver_comparison import contests
@@ -14,7 +14,7 @@ _LEAST_GAP = 1e-16
 _NOT_CERTIFIED = "#b3261e"  # no model's colour
 
 
-def solvers(study: Study, labels: Labels) -> Plot | None:
+def solvers(study: StudyRecord, labels: Labels) -> Plot | None:
     solved = [row for row in study.rows if row.seconds is not None and not row.estimator]
     by_solver = grouped(solved, labels.method)
     if len(by_solver) < 2:
@@ -52,7 +52,7 @@ def solvers(study: Study, labels: Labels) -> Plot | None:
     return Plot(figure, caption)
 
 
-def profile(study: Study, labels: Labels) -> Plot | None:
+def profile(study: StudyRecord, labels: Labels) -> Plot | None:
     problems = contests(study.rows, labels)
     if "data" not in labels.varying or not any(time for times in problems for time in times.values()):
         return None

@@ -3,7 +3,7 @@
 The results of earlier releases record less, and their paragraph says less.
 """
 
-from ..overview.cases import Finished
+from ...study.record import StudyRecord
 from .averaging import on_the_averaging
 from .data import on_the_data
 from .models import on_the_models
@@ -11,6 +11,6 @@ from .solvers_and_versions import on_the_solving
 from .validation_protocol import on_the_scoring
 
 
-def methods_of(study: Finished) -> str:
+def methods_of(study: StudyRecord) -> str:
     parts = (on_the_data, on_the_models, on_the_scoring, on_the_averaging, on_the_solving)
     return " ".join(sentence for part in parts for sentence in part(study) if sentence)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from ...study.record import StudyRecord
 from ...study.rows import grouped
-from ..overview.cases import Finished
 from ..overview.wording import joined
 
 _SUMMARIES = {"mean": "the mean and one standard deviation", "median": "the median and the quartiles"}
 
 
-def on_the_averaging(study: Finished) -> Iterator[str]:
+def on_the_averaging(study: StudyRecord) -> Iterator[str]:
     for average, figures in grouped(study.about.get("figures", ()), lambda figure: figure["average"]).items():
         names = joined((figure["name"] for figure in figures), most=len(figures))
         noun = "figure" if len(figures) == 1 else "figures"

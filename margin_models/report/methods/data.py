@@ -6,8 +6,9 @@ from typing import Any
 from ...data.options import Grouping, Leak
 from ...errors import counted
 from ...study.config.settings import IN_MEMORY
+from ...study.record import StudyRecord
 from ...study.rows import grouped
-from ..overview.cases import Finished, source_of
+from ..overview.cases import source_of
 from ..overview.wording import joined, sentence, written
 
 Data = dict[str, Any]  # an entry of `about["data"]`
@@ -26,7 +27,7 @@ _ALLOWED = {
 }
 
 
-def on_the_data(study: Finished) -> Iterator[str]:
+def on_the_data(study: StudyRecord) -> Iterator[str]:
     sources = grouped(study.about["data"], source_of)
     described = [_described(name, variants) for name, variants in sources.items()]
     if len(sources) == 1:
@@ -89,7 +90,7 @@ def _classes(classes: list[tuple[str, int]], with_sizes: bool) -> str:
     return f"the classes {joined(named, most=len(named))}"
 
 
-def _treatments(study: Finished, variants: list[Data]) -> Iterator[str]:
+def _treatments(study: StudyRecord, variants: list[Data]) -> Iterator[str]:
     first = variants[0]
     if "classes" not in first:
         if first["scale"]:
@@ -205,7 +206,7 @@ def _perturbations(variants: list[Data]) -> Iterator[str]:
             )
 
 
-def _seeds(study: Finished, variants: list[Data]) -> Iterator[str]:
+def _seeds(study: StudyRecord, variants: list[Data]) -> Iterator[str]:
     options = [data["options"] for data in variants]
     draws = [entry["generate"]["seed"] for entry in options if entry["generate"]]
     if len(set(draws)) > 1:
@@ -234,7 +235,7 @@ def _fill(data: Data, method: str) -> str:
     return f"the column's {method}{' or commonest level' if data['text_columns'] else ''}"
 
 
-def _preparation(study: Finished, data: Data) -> Iterator[str]:
+def _preparation(study: StudyRecord, data: Data) -> Iterator[str]:
     if data["text_columns"]:
         which = f" ({_named(data['encoded'])})" if "encoded" in data else ""
         yield f"each categorical column{which} was one-hot encoded, with a feature for each level"

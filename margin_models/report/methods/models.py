@@ -9,8 +9,9 @@ from ...errors import canonical
 from ...formulations import FACTORIES
 from ...solving.auto_grid import GRID_SIZE
 from ...study.config.schema import GRID_KEYS
+from ...study.record import StudyRecord
 from ...study.rows import Row, as_pairs, grouped
-from ..overview.cases import Finished, is_given_in_C, model_of, source_of
+from ..overview.cases import is_given_in_C, model_of, source_of
 from ..overview.choices import regularisation
 from ..overview.wording import joined, number, written
 from .objectives import NOTATION, described_objective
@@ -27,7 +28,7 @@ _GAMMAS = {"scale": "1/(features × the variance of the training entries)", "aut
 _WAYS = {"ovo": "one against one", "ovr": "each against the rest", "joint": "jointly"}
 
 
-def on_the_models(study: Finished) -> Iterator[str]:
+def on_the_models(study: StudyRecord) -> Iterator[str]:
     stated = [
         row for row in study.rows if row.formula or (row.formulation in FACTORIES and not row.estimator)
     ]
@@ -65,7 +66,7 @@ def _directions(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
             yield f"In its selection, {values} values of {axis} counted as more regularised."
 
 
-def _own_data(study: Finished, rows: list[Row]) -> Iterator[str]:
+def _own_data(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
     sources = {data["name"]: source_of(data) for data in study.about["data"]}
     own = [sources[row.data] for row in rows]
     if set(own) != set(sources.values()):

@@ -8,8 +8,9 @@ from ...errors import counted
 from ...results.result import Status
 from ...solvers import AUTO, BACKENDS
 from ...solvers.auto import POLISH_ITERATIONS
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ..overview.cases import Finished, model_of
+from ..overview.cases import model_of
 from ..overview.fits import failure, has_an_answer
 from ..overview.wording import joined, sentence, written
 
@@ -37,7 +38,7 @@ class _Run(NamedTuple):
     solver: str
 
 
-def on_the_solving(study: Finished) -> Iterator[str]:
+def on_the_solving(study: StudyRecord) -> Iterator[str]:
     rows = [row for row in study.rows if not row.estimator and row.status != Status.UNSUPPORTED]
     if rows:
         yield from _solvers(rows)
@@ -78,7 +79,7 @@ def _solvers(rows: list[Row]) -> Iterator[str]:
         )
 
 
-def _settings(study: Finished, rows: list[Row]) -> Iterator[str]:
+def _settings(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
     """Each is said once, with the solvers or the models that it holds for."""
     runs = grouped(rows, lambda row: _Run(model_of(row), row.solver))
     grids = study.about.get("grids", {})
@@ -141,7 +142,7 @@ def _procedure(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
         yield f"each time is the median of {counted(repeats, 'run')}, after a warm-up"
 
 
-def _timing(study: Finished, rows: list[Row]) -> Iterator[str]:
+def _timing(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
     if len({row.solver for row in rows}) > 1:
         machine = study.about["hardware"]
         yield (
@@ -169,7 +170,7 @@ def _certificate(rows: list[Row]) -> Iterator[str]:
     yield f"Of {counted(len(rows), 'fit')} to all the training rows, {joined(outcomes)}."
 
 
-def _certified_folds(study: Finished) -> Iterator[str]:
+def _certified_folds(study: StudyRecord) -> Iterator[str]:
     estimators = {row.model for row in study.rows if row.estimator}
     records = [record for record in study.comparison if record.name not in estimators]
     doubtful = [record.name for record in records if not record.certified]
@@ -179,7 +180,7 @@ def _certified_folds(study: Finished) -> Iterator[str]:
         yield "Every fit behind these models' cross-validated scores was certified optimal."
 
 
-def _versions(study: Finished, rows: list[Row]) -> str:
+def _versions(study: StudyRecord, rows: list[Row]) -> str:
     used = " ".join({f"{row.solver} {row.algorithm}".lower() for row in rows})
     names = dict(_PACKAGES)
     for name, backend in BACKENDS.items():

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...study.scoring.comparison import LEVEL
 from ...study.scoring.folds import LOO
 from ...study.scoring.intervals import RESAMPLES, Method
 from ...study.scoring.metrics import is_built_in, title_of
-from ..overview.cases import Finished, cases_of, model_of
+from ..overview.cases import cases_of, model_of
 from ..overview.choices import threshold_aim
 from ..overview.scoreboard import guess_of
 from ..overview.significance import method_of
@@ -17,7 +18,7 @@ from ..overview.wording import joined
 _MOST_METRICS = 30
 
 
-def on_the_scoring(study: Finished) -> Iterator[str]:
+def on_the_scoring(study: StudyRecord) -> Iterator[str]:
     if any(row.selected for row in study.rows):
         yield from _selection(study)
     if any(record.mean is not None for record in study.comparison):
@@ -39,7 +40,7 @@ def _metrics(names: Iterable[str]) -> str:
     return joined(map(title_of, names), most=_MOST_METRICS)
 
 
-def _own_metrics(study: Finished) -> Iterator[str]:
+def _own_metrics(study: StudyRecord) -> Iterator[str]:
     """A name such as cost does not tell which way is better."""
     select = study.about["select"] or {}
     names = [record.metric for record in (*study.comparison, *study.holdout)]
@@ -49,7 +50,7 @@ def _own_metrics(study: Finished) -> Iterator[str]:
             yield f"The metric {title_of(name)} was a custom function, signed so that greater is better."
 
 
-def _folds(study: Finished, loop: dict[str, Any]) -> str:
+def _folds(study: StudyRecord, loop: dict[str, Any]) -> str:
     has_groups = [bool(data.get("groups")) for data in study.about["data"]]
     if loop["folds"] == LOO:
         if all(has_groups):
@@ -64,7 +65,7 @@ def _folds(study: Finished, loop: dict[str, Any]) -> str:
     return f"stratified {loop['folds']}-fold cross-validation ({', '.join(facts)})"
 
 
-def _selection(study: Finished) -> Iterator[str]:
+def _selection(study: StudyRecord) -> Iterator[str]:
     select = study.about["select"]
     metric = title_of(select["metric"])
     if select["rule"] == "one_se":
@@ -84,12 +85,12 @@ def _selection(study: Finished) -> Iterator[str]:
         yield "A model without probabilities got them by Platt's scaling of its out-of-fold scores."
 
 
-def _has_log_odds(study: Finished, row: Row) -> bool:
+def _has_log_odds(study: StudyRecord, row: Row) -> bool:
     is_declared = study.about.get("grids", {}).get(model_of(row), {}).get("probabilities")
     return row.multiclass != "ovo" and bool(row.loss == "logistic" or (is_declared and row.loss is None))
 
 
-def _evaluation(study: Finished) -> Iterator[str]:
+def _evaluation(study: StudyRecord) -> Iterator[str]:
     evaluate = study.about["evaluate"]
     scored = f"Each model was scored by {_metrics(evaluate['metrics'])}"
     if study.about["select"]:
@@ -106,7 +107,7 @@ def _evaluation(study: Finished) -> Iterator[str]:
         yield "A feature's stability is the share of those folds in which its weight was not zero."
 
 
-def _tests(study: Finished) -> Iterator[str]:
+def _tests(study: StudyRecord) -> Iterator[str]:
     tests = [test for test in study.tests if test["enough"]]
     if not tests:
         return
@@ -126,7 +127,7 @@ def _tests(study: Finished) -> Iterator[str]:
         yield "Each condition was tested by itself, and seeds never counted as separate data sets."
 
 
-def _intervals(study: Finished) -> Iterator[str]:
+def _intervals(study: StudyRecord) -> Iterator[str]:
     """A record that names no method is from release 0.3.0 or before."""
     if not (records := [record for record in study.holdout if record.low is not None]):
         return
@@ -146,7 +147,7 @@ def _intervals(study: Finished) -> Iterator[str]:
         yield "They allow for the test rows' groups and weights."
 
 
-def _test_scores(study: Finished) -> Iterator[str]:
+def _test_scores(study: StudyRecord) -> Iterator[str]:
     if not (records := [record for record in study.holdout if record.score is not None]):
         return
     unseen = ", which had no part in any fold" if study.about["select"] or study.about["evaluate"] else ""

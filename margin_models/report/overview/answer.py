@@ -3,8 +3,9 @@
 from collections import Counter
 
 from ...errors import counted
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from .cases import Case, Finished, cases_of, model_of
+from .cases import Case, cases_of, model_of
 from .choices import setting_of
 from .scoreboard import (
     BY_WORTH,
@@ -25,7 +26,7 @@ _MOST_NAMED_CASES = 6
 _MOST_TRENDS = 4
 
 
-def answer_on_models(study: Finished) -> list[str]:
+def answer_on_models(study: StudyRecord) -> list[str]:
     """Empty where no model has a held-out score."""
     board = scoreboard(study)
     if not board.scores:
@@ -45,13 +46,13 @@ def answer_on_models(study: Finished) -> list[str]:
     return list(filter(None, sentences))
 
 
-def _deciding_measure(study: Finished, board: Scoreboard) -> Measure:
+def _deciding_measure(study: StudyRecord, board: Scoreboard) -> Measure:
     """The metric of `select` if it is measured, on the rows that tell the most."""
     selecting = (study.about["select"] or {}).get("metric")
     return min(board.measures, key=lambda measure: (BY_WORTH.index(measure.on), measure.metric != selecting))
 
 
-def _described(study: Finished, measure: Measure) -> str:
+def _described(study: StudyRecord, measure: Measure) -> str:
     if measure.on == TEST:
         return f"test {measure.title}"
     if measure.on == EVALUATE and study.about["select"]:
@@ -71,7 +72,7 @@ def _beside_guessing(board: Scoreboard, case: Case, measure: Measure) -> str:
     return "" if guess is None else f", against {shown(guess)} for always guessing {board.guess}"
 
 
-def _best_in_one_case(study: Finished, board: Scoreboard, measure: Measure) -> str:
+def _best_in_one_case(study: StudyRecord, board: Scoreboard, measure: Measure) -> str:
     (case,) = board.cases
     leaders = board.leaders(case, measure)
     described = _described(study, measure)
@@ -85,7 +86,7 @@ def _best_in_one_case(study: Finished, board: Scoreboard, measure: Measure) -> s
     return f"By {described}, {_are_best(tuple(leaders))}, with {score}."
 
 
-def _best_in_each_case(study: Finished, board: Scoreboard, measure: Measure) -> str:
+def _best_in_each_case(study: StudyRecord, board: Scoreboard, measure: Measure) -> str:
     described = _described(study, measure)
     cases = [case for case in board.cases if board.leaders(case, measure)]
     if not cases:
@@ -116,7 +117,7 @@ def _best_in_each_case(study: Finished, board: Scoreboard, measure: Measure) -> 
     return f"By {described}, {found}."
 
 
-def _where(study: Finished, cases: list[Case]) -> str:
+def _where(study: StudyRecord, cases: list[Case]) -> str:
     """As in "on iris and wine", or "with label_noise=0 and 0.1"."""
     if len({case.source for case in cases_of(study)}) > 1:
         return f"on {joined(case.title for case in cases)}"
@@ -155,20 +156,20 @@ def _trend(board: Scoreboard, measure: Measure) -> str:
     )
 
 
-def _verdict(study: Finished, measure: Measure) -> str:
+def _verdict(study: StudyRecord, measure: Measure) -> str:
     tests = [test for test in study.tests if Measure(test["metric"], EVALUATE) == measure]
     if len(tests) > 1:
         return verdict_on_conditions(tests)
     return verdict(tests[0]) if tests else ""
 
 
-def _with_setting(study: Finished, chosen: list[Row]) -> str:
+def _with_setting(study: StudyRecord, chosen: list[Row]) -> str:
     name = model_of(chosen[0])
     setting = setting_of(study, chosen, [row for row in study.rows if model_of(row) == name])
     return f"{name} with {setting}" if setting else name
 
 
-def _selects(study: Finished) -> str:
+def _selects(study: StudyRecord) -> str:
     by_rule = study.about["select"]["rule"] == "one_se"
     chooser = "the one-standard-error rule" if by_rule else "cross-validation"
     # The outer folds have their own choices, and their best model need not be the selected one.
@@ -177,7 +178,7 @@ def _selects(study: Finished) -> str:
     return f"{chooser.capitalize()} selects"
 
 
-def _on_test_rows(study: Finished, board: Scoreboard, name: str, metric: str) -> str:
+def _on_test_rows(study: StudyRecord, board: Scoreboard, name: str, metric: str) -> str:
     """Of a study with one case. Empty where there is no such score."""
     score = board.of(board.cases[0], Measure(metric, TEST)).get(name)
     if score is None or score.value is None:
@@ -187,7 +188,7 @@ def _on_test_rows(study: Finished, board: Scoreboard, name: str, metric: str) ->
     return f"{Measure(metric, TEST).title} on {rows} is {_value(score)}"
 
 
-def _selection_alone(study: Finished, board: Scoreboard, row: Row) -> list[str]:
+def _selection_alone(study: StudyRecord, board: Scoreboard, row: Row) -> list[str]:
     (case,) = board.cases
     name = model_of(row)
     on_folds = Measure(study.about["select"]["metric"], SELECT)
@@ -203,7 +204,7 @@ def _selection_alone(study: Finished, board: Scoreboard, row: Row) -> list[str]:
     ]
 
 
-def _selection(study: Finished, board: Scoreboard, selected: list[Row]) -> str:
+def _selection(study: StudyRecord, board: Scoreboard, selected: list[Row]) -> str:
     if not selected:
         return ""
     metric = study.about["select"]["metric"]
@@ -232,7 +233,7 @@ def _selection(study: Finished, board: Scoreboard, selected: list[Row]) -> str:
     return f"{_selects(study)} {chosen}, and the mean test {title} of its choices is {shown(mean)}."
 
 
-def _tested_leader(study: Finished, board: Scoreboard, measure: Measure) -> str:
+def _tested_leader(study: StudyRecord, board: Scoreboard, measure: Measure) -> str:
     """Without `select`, the test score of the model that did best on the folds."""
     leaders = board.leaders(board.cases[0], measure)
     if measure.on != EVALUATE or len(cases_of(study)) > 1 or not leaders:

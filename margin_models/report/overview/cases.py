@@ -2,33 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
-from ...results.result import Result
-from ...study.rows import Record, Row, grouped
-
-
-class Finished(Protocol):
-    """What is read here of a `Study`, whose module imports this package."""
-
-    @property
-    def about(self) -> dict[str, Any]: ...
-    @property
-    def rows(self) -> list[Row]: ...
-    @property
-    def warnings(self) -> list[str]: ...
-    @property
-    def best(self) -> dict[str, dict[str, Result]]: ...
-    @property
-    def comparison(self) -> list[Record]: ...
-    @property
-    def tests(self) -> list[dict[str, Any]]: ...
-    @property
-    def holdout(self) -> list[Record]: ...
-    @property
-    def baselines(self) -> list[Record]: ...
-    @property
-    def stability(self) -> list[Record]: ...
+from ...study.record import StudyRecord
+from ...study.rows import Row, grouped
 
 
 @dataclass(frozen=True)
@@ -54,7 +31,7 @@ def source_of(data: Mapping[str, Any]) -> str:
     return data.get("source", data["name"])
 
 
-def cases_of(study: Finished) -> list[Case]:
+def cases_of(study: StudyRecord) -> list[Case]:
     """A condition leaves out what all have in common."""
     alike = grouped(study.about["data"], lambda data: (source_of(data), data.get("condition", "")))
     common = set.intersection(*(set(condition.split(", ")) for _, condition in alike))
@@ -67,7 +44,7 @@ def cases_of(study: Finished) -> list[Case]:
     return cases
 
 
-def cases_by_variant(study: Finished) -> dict[str, Case]:
+def cases_by_variant(study: StudyRecord) -> dict[str, Case]:
     return {variant: case for case in cases_of(study) for variant in case.variants}
 
 
@@ -82,10 +59,10 @@ def model_of(row: Row) -> str:
     return row.model or row.name or row.formulation
 
 
-def models_of(study: Finished) -> list[str]:
+def models_of(study: StudyRecord) -> list[str]:
     return list(dict.fromkeys(map(model_of, study.rows)))
 
 
-def is_given_in_C(study: Finished) -> bool:
+def is_given_in_C(study: StudyRecord) -> bool:
     """The earliest results do not say, and C means the same in every model."""
     return study.about.get("axis", "C") == "C"

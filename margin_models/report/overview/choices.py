@@ -5,8 +5,9 @@ from typing import Any
 
 from ...results.result import Result
 from ...study.curves import flat
+from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from .cases import Case, Finished, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
+from .cases import Case, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
 from .grid import Cell, Grid, Heading, Line
 from .wording import joined, number, span
 
@@ -14,7 +15,7 @@ _TUNABLE = ("formulation", "loss", "multiclass", "l1_ratio", "gamma", "kernel", 
 _NAMES = {"gamma": "γ"}
 
 
-def setting_of(study: Finished, chosen: list[Row], candidates: list[Row]) -> str:
+def setting_of(study: StudyRecord, chosen: list[Row], candidates: list[Row]) -> str:
     """What sets the chosen rows apart from their model's other rows. Of several, the range."""
     by_data = grouped(candidates, lambda row: row.data)
     settings = [_tuned_values(row, by_data[row.data]) | _regularisation(study, row) for row in chosen]
@@ -49,7 +50,7 @@ def without_gamma(kernel: str) -> str:
     return f"{name}({', '.join(others)})" if others else name
 
 
-def _regularisation(study: Finished, row: Row) -> dict[str, Any]:
+def _regularisation(study: StudyRecord, row: Row) -> dict[str, Any]:
     name, value, log10 = regularisation(row, is_given_in_C(study))
     if value is None and log10 is None:
         return {}
@@ -63,7 +64,7 @@ def regularisation(row: Row, by_C: bool) -> tuple[str, float | None, float | Non
     return "λ", row["lambda"], row.log10_lambda
 
 
-def choice_grid(study: Finished) -> Grid | None:
+def choice_grid(study: StudyRecord) -> Grid | None:
     cases = cases_of(study)
     titles = short_titles(cases)
     case_of = cases_by_variant(study)
@@ -88,7 +89,7 @@ def choice_grid(study: Finished) -> Grid | None:
     return Grid("Each model's best setting", "model", list(map(Heading, headings)), lines, notes)
 
 
-def _choice(study: Finished, case: Case, name: str, rows: list[Row]) -> dict[str, str]:
+def _choice(study: StudyRecord, case: Case, name: str, rows: list[Row]) -> dict[str, str]:
     """One model's cells, by their headings."""
     chosen = [row for row in rows if row.best]
     if not chosen:
@@ -108,7 +109,7 @@ def _choice(study: Finished, case: Case, name: str, rows: list[Row]) -> dict[str
     }
 
 
-def decisions(study: Finished) -> list[str]:
+def decisions(study: StudyRecord) -> list[str]:
     """Where the one selected model's prediction changes, and which models' probabilities say nothing."""
     selected = [row for row in study.rows if row.selected and model_of(row) in study.best.get(row.data, {})]
     sentences = []
@@ -121,7 +122,7 @@ def decisions(study: Finished) -> list[str]:
     return sentences + _caveats(study.best)
 
 
-def threshold_aim(study: Finished) -> str:
+def threshold_aim(study: StudyRecord) -> str:
     rule = (study.about["select"] or {}).get("threshold")
     if not rule or all(row.threshold is None for row in study.rows):
         return ""

@@ -1,8 +1,9 @@
 """The table of scores: models by metrics, or with several data sets or conditions, those by models."""
 
 from ...errors import counted
+from ...study.record import StudyRecord
 from ...study.rows import grouped
-from .cases import Case, Finished, cases_of, model_of, models_of, short_titles
+from .cases import Case, cases_of, model_of, models_of, short_titles
 from .grid import Cell, Grid, Heading, Line
 from .scoreboard import BY_WORTH, EVALUATE, SELECT, TEST, Measure, Score, Scoreboard, scoreboard, shown
 from .wording import joined
@@ -11,7 +12,7 @@ _GUESSING = "guessing"
 _SELECTED = "†"
 
 
-def score_grid(study: Finished) -> Grid | None:
+def score_grid(study: StudyRecord) -> Grid | None:
     board = scoreboard(study)
     if not board.scores:
         return None
@@ -25,7 +26,7 @@ def score_grid(study: Finished) -> Grid | None:
 
 
 def _models_by_measures(
-    study: Finished, board: Scoreboard, selected: dict[Case, str], notes: list[str]
+    study: StudyRecord, board: Scoreboard, selected: dict[Case, str], notes: list[str]
 ) -> Grid:
     (case,) = board.cases
     headings = [Heading(rows_of(study, measure.on), above=measure.title) for measure in board.measures]
@@ -38,7 +39,9 @@ def _models_by_measures(
     return Grid(f"Scores on {case.title}", "model", headings, lines, notes)
 
 
-def _cases_by_models(study: Finished, board: Scoreboard, selected: dict[Case, str], notes: list[str]) -> Grid:
+def _cases_by_models(
+    study: StudyRecord, board: Scoreboard, selected: dict[Case, str], notes: list[str]
+) -> Grid:
     guessing = [_GUESSING] if _has_guesses(board) else []
     titles = short_titles(cases_of(study))
     lines = []
@@ -63,14 +66,14 @@ def _cases_by_models(study: Finished, board: Scoreboard, selected: dict[Case, st
     return Grid(title, "data", list(map(Heading, [*board.models, *guessing])), lines, notes)
 
 
-def rows_of(study: Finished, on: str) -> str:
+def rows_of(study: StudyRecord, on: str) -> str:
     """What a heading calls the rows that a score comes from."""
     if on == TEST:
         return "test"
     return "nested CV" if on == EVALUATE and study.about["select"] else "CV"
 
 
-def _selected_models(study: Finished) -> dict[Case, str]:
+def _selected_models(study: StudyRecord) -> dict[Case, str]:
     """Where every seed selects the same."""
     by_data = {row.data: model_of(row) for row in study.rows if row.selected}
     choices = {case: {by_data.get(variant) for variant in case.variants} for case in cases_of(study)}
@@ -110,7 +113,7 @@ def _guess(board: Scoreboard, case: Case, measure: Measure) -> Cell:
     return Cell() if value is None else Cell(shown(value))
 
 
-def _mean_ranks(study: Finished, measure: Measure) -> dict[str, dict[str, float]]:
+def _mean_ranks(study: StudyRecord, measure: Measure) -> dict[str, dict[str, float]]:
     """By the name of their line."""
     return {
         ", ".join(filter(None, ["mean rank", test.get("condition")])): test["ranks"]
@@ -119,7 +122,7 @@ def _mean_ranks(study: Finished, measure: Measure) -> dict[str, dict[str, float]
     }
 
 
-def _notes(study: Finished, board: Scoreboard) -> list[str]:
+def _notes(study: StudyRecord, board: Scoreboard) -> list[str]:
     seeds = sorted({case.seeds for case in board.cases})
     notes = [
         _meaning(study, board, on, seeds[0] == 1) for on in dict.fromkeys(on for _, on in board.measures)
@@ -135,7 +138,7 @@ def _notes(study: Finished, board: Scoreboard) -> list[str]:
     return [note for note in notes if note] + _absent_models(study, board)
 
 
-def _meaning(study: Finished, board: Scoreboard, on: str, has_single_runs: bool) -> str:
+def _meaning(study: StudyRecord, board: Scoreboard, on: str, has_single_runs: bool) -> str:
     """Of a column. With several seeds, its spread is theirs."""
     scores = [
         score
@@ -155,7 +158,7 @@ def _meaning(study: Finished, board: Scoreboard, on: str, has_single_runs: bool)
     return f"{name}: {'mean ± standard deviation over' if has_spread else 'on'} the {folds}."
 
 
-def _absent_models(study: Finished, board: Scoreboard) -> list[str]:
+def _absent_models(study: StudyRecord, board: Scoreboard) -> list[str]:
     named = grouped((row for row in study.rows if row.model), model_of)
     absent = [name for name in models_of(study) if name in named and name not in board.models]
     untuned = [

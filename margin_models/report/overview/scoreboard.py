@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from ...study.record import StudyRecord
 from ...study.rows import grouped
 from ...study.scoring.guessing import BEST_CONSTANT
 from ...study.scoring.metrics import sign_of, title_of
-from .cases import Case, Finished, cases_by_variant, cases_of, model_of, models_of
+from .cases import Case, cases_by_variant, cases_of, model_of, models_of
 
 # The rows that a score comes from, by the key of a problem file that holds them out.
 SELECT = "select"
@@ -38,7 +39,7 @@ def shown(value: float) -> str:
     return f"{value:z.3f}" if abs(value) < 100 else f"{value:,.0f}"
 
 
-def guess_of(study: Finished) -> str:
+def guess_of(study: StudyRecord) -> str:
     """What the baseline predicts for every row."""
     is_best = any(record.get("guess") == BEST_CONSTANT for record in study.baselines)
     return "the best constant" if is_best else "the commonest class"
@@ -76,7 +77,7 @@ class Scoreboard:
         return [name for name, merit in merits.items() if merit == max(merits.values())]
 
 
-def scoreboard(study: Finished) -> Scoreboard:
+def scoreboard(study: StudyRecord) -> Scoreboard:
     case_of = cases_by_variant(study)
     counted = (entry for entry in _scores(study) if entry.data in case_of[entry.data].distinct)
     entries = grouped(counted, lambda entry: (case_of[entry.data], entry.measure))
@@ -115,7 +116,7 @@ class _Entry(NamedTuple):
     score: Score
 
 
-def _scores(study: Finished) -> Iterator[_Entry]:
+def _scores(study: StudyRecord) -> Iterator[_Entry]:
     for record in study.comparison:
         score = Score(record.mean, record.sd, pooled=record.get("pooled", False))
         yield _Entry(record.data, record.name, Measure(record.metric, EVALUATE), score)
@@ -132,7 +133,7 @@ def _scores(study: Finished) -> Iterator[_Entry]:
                 yield _Entry(row.data, model_of(row), measure, Score(row.test_score))
 
 
-def _scores_of_selection(study: Finished) -> Iterator[_Entry]:
+def _scores_of_selection(study: StudyRecord) -> Iterator[_Entry]:
     pooled = {data["name"] for data in study.about["data"] if data.get("select_pools")}
     for row in study.rows:
         if row.best or row.selected:

@@ -4,9 +4,10 @@ import itertools
 from typing import Any
 
 from ...errors import counted
+from ...study.record import StudyRecord
 from ...study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
 from ...study.scoring.metrics import title_of
-from .cases import Finished, models_of
+from .cases import models_of
 from .grid import Cell, Grid, Heading, Line
 from .wording import joined, number
 
@@ -83,7 +84,7 @@ def verdict_on_conditions(tests: list[Test]) -> str:
     )
 
 
-def significance_grid(study: Finished) -> Grid | None:
+def significance_grid(study: StudyRecord) -> Grid | None:
     """None where there is but one test, whose verdict is part of the answer."""
     tests = [test for test in study.tests if test["enough"]]
     if not tests or tests == study.tests[:1] == study.tests:

@@ -9,6 +9,7 @@ from ...data import Dataset
 from ...results.result import TRUSTED, Result, Status
 from ..config.metric_entries import distinct
 from ..config.plan import Plan, PlannedTask
+from ..record import StudyRecord
 from ..rows import Record, Row, add_excess, grouped
 from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
 from ..scoring.folds import Folds
@@ -16,7 +17,6 @@ from ..scoring.grid_edges import values_beyond
 from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
 from ..scoring.selection_rules import Setting, scored
-from ..study import Study
 from ..tasks import Outcome
 from .about import about
 from .auto_grids import Grids
@@ -31,11 +31,11 @@ from .solves import Solves
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
 
 
-def carry_out(plan: Plan, solves: Solves) -> Study:
+def carry_out(plan: Plan, solves: Solves) -> StudyRecord:
     grids = Grids()
     select = plan.select
     inner = {name: select.on(data) for name, data in plan.datasets.items()} if select else {}
-    study = Study([], [], about(plan, inner), _datasets=plan.datasets)
+    study = StudyRecord([], [], about(plan, inner), _datasets=plan.datasets)
     run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study, inner)
     run.solve_rows()
     run.select()
@@ -57,7 +57,7 @@ class _Run:
     plan: Plan
     solves: Solves
     steps: list[PlannedTask]  # with their grids
-    study: Study
+    study: StudyRecord
     inner: dict[str, Folds]  # the folds of `select`, by data set
     origins: list[Origin] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)

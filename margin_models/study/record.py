@@ -1,4 +1,4 @@
-"""A finished study, and the file that keeps it."""
+"""The record of a finished study, and the file that keeps it."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,8 +13,6 @@ import pandas as pd
 from ..data import Dataset
 from ..errors import InputError
 from ..linalg.arrays import Array
-from ..report.display import study_as_html, study_as_text
-from ..report.methods import methods_of
 from ..results.result import Result
 from ..utils.files import PathLike, existing_file, fingerprint
 from ..utils.json_formats import Format
@@ -50,49 +48,8 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
-    """What `run` found. It shows itself as a table, in a terminal and in a notebook.
-
-    A record is a dictionary whose keys can also be read as attributes, so `pandas.DataFrame` takes any of
-    the lists below. A data set's name includes its seed and its noise, where those are axes.
-
-    Attributes
-    ----------
-    rows : list of records
-        One for each data set, model, solver and value of λ, with its status, bounds, scores and times.
-    selected : dict
-        With `select`: the chosen Result for each data set's name.
-    best : dict
-        With `select`: `best[data][model]` is that model's Result at its own best setting.
-    comparison : list of records
-        With `evaluate`: each model's scores on the outer folds, for each data set and metric.
-    tests : list of dict
-        The ranks and p-values of that comparison.
-    holdout : list of records
-        With `test`: each model's `score` on the test rows, and its 95% interval from `low` to `high`.
-        `interval` names the method.
-    baselines : list of records
-        What the best constant prediction for each metric would score.
-    stability : list of records
-        For sparse models under `evaluate`: the `share` of outer folds that keep each `feature`.
-    predictions : pandas.DataFrame
-        Each held-out row's `label`, `predicted` label and `score`: of `evaluate`, or else of `test`.
-    warnings : list of str
-        What a reader of the results should know.
-    methods : str
-        A paragraph for a paper, on what the study did.
-    about : dict
-        Every setting, the data's hashes, the packages' versions and the hardware.
-
-    Examples
-    --------
-    >>> import margin_models as mm
-    >>> study = mm.run({"data": {"generate": "moons", "test": 0.25}, "C": [0.01, 1], "select": {"folds": 3}})
-    >>> study.selected["moons"].status
-    'optimal'
-    >>> [(record.name, record.metric) for record in study.holdout]
-    [('soft_margin', 'accuracy')]
-    """
+class StudyRecord:
+    """All that a run found, as values. The public `Study` describes the fields, and adds their views."""
 
     rows: list[Row]
     warnings: list[str]
@@ -105,19 +62,15 @@ class Study:
     tests: list[dict[str, Any]] = field(default_factory=list)
     _held_out: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # by data set and model
     _recall: Callable[[], list[Result | None]] | None = None
-    _draw: Callable[["Study"], dict[str, Any]] | None = None
     holdout: list[Record] = field(default_factory=list)
     baselines: list[Record] = field(default_factory=list)
     stability: list[Record] = field(default_factory=list)
     predictions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(PREDICTION_FIELDS)))
     _tested: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # of the test rows
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "figures"}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
-        vars(self).update(vars(Study([], [], {})) | state)
+        vars(self).update(vars(StudyRecord([], [], {})) | state)
         self.rows[:] = map(Row, self.rows)
         for name, models in self._held_out.items():
             for model, said in models.items():
@@ -133,11 +86,6 @@ class Study:
         return self._recall() if self._recall else [None] * len(self.rows)
 
     @cached_property
-    def figures(self) -> dict[str, Any]:
-        """The report's Matplotlib figures, by name. A loaded study has those that its file can give."""
-        return self._draw(self) if self._draw else {}
-
-    @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The numbers of each declared figure, by its name."""
         return {name: curves.table for name, curves in self._curves.items()}
@@ -147,22 +95,11 @@ class Study:
         figures = map(Record, self.about.get("figures", ()))
         return {figure.name: curves_of(figure, self.rows, self.about["select"]) for figure in figures}
 
-    @property
-    def methods(self) -> str:
-        """A paragraph for a paper, on what this study did: its data, models, folds, tests and versions."""
-        return methods_of(self)
-
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.rows, columns=fields_of(self.rows))
 
-    def __repr__(self) -> str:
-        return study_as_text(self)
 
-    def _repr_html_(self) -> str:
-        return study_as_html(self)
-
-
-def encoded_study(study: Study, predictions: bytes | None) -> bytes:
+def encoded_study(study: StudyRecord, predictions: bytes | None) -> bytes:
     """results.json. It vouches for the predictions.csv that is written with it."""
     compared = {name: getattr(study, name) for name in (*_RECORDS, "tests")}
     about = study.about | {"prediction_types": None}
@@ -172,17 +109,17 @@ def encoded_study(study: Study, predictions: bytes | None) -> bytes:
     return RESULTS.encoded({**about, **compared, "warnings": study.warnings, "rows": study.rows})
 
 
-def read_study(path: PathLike) -> Study:
+def read_study(path: PathLike) -> StudyRecord:
     """What a results.json holds."""
     with RESULTS.read(path) as content:
         rows = [Row(values) for values in content.pop("rows")]
         records: Any = {name: list(map(Record, content.pop(name, []))) for name in _RECORDS}
         tests = content.pop("tests", [])
         warnings = content.pop("warnings")
-        return Study(rows, warnings, about=content, tests=tests, **records)
+        return StudyRecord(rows, warnings, about=content, tests=tests, **records)
 
 
-def open_study(path: PathLike) -> Study:
+def open_study(path: PathLike) -> StudyRecord:
     """What a results.json holds, or the one in a folder, with the predictions that are beside it."""
     file = Path(path).expanduser()
     if file.is_dir():
@@ -201,7 +138,7 @@ def open_study(path: PathLike) -> Study:
     return study
 
 
-def _check_predictions(file: Path, study: Study) -> None:
+def _check_predictions(file: Path, study: StudyRecord) -> None:
     """In format version 1, only the ledger had its hash."""
     sha256 = study.about.get("predictions_sha256") or (read_ledger(file.parent) or {}).get(PREDICTIONS_FILE)
     if sha256 is None:
