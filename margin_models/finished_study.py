@@ -4,8 +4,8 @@ from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from .report.display import study_as_html, study_as_text
 from .report.methods import methods_of
+from .report.study_repr import study_as_html, study_as_text
 from .study.record import StudyRecord
 
 if TYPE_CHECKING:

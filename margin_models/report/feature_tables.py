@@ -13,19 +13,19 @@ from ..results.summary import feature_names, row_names, weight_sizes
 from ..study.record import StudyRecord
 from ..study.rows import Record, grouped
 from ..study.run.kept_results import has_result, trained_model
-from .overview.cases import cases_by_variant, cases_of
-from .overview.grid import Cell, Grid, Heading, Line
-from .overview.wording import number
+from .cases import cases_by_variant, cases_of
+from .table import Cell, Heading, Line, TextTable
+from .wording import number
 
 _MOST_FEATURES = 25
 _MOST_CLASSES = 10
 _HEADINGS = {"w": "weight", "odds_ratio": "odds ratio", "se": "standard error", "p": "p"}
 
 
-def stability_grids(study: StudyRecord, most: int = _MOST_FEATURES) -> list[Grid]:
+def stability_tables(study: StudyRecord, most: int = _MOST_FEATURES) -> list[TextTable]:
     """One for each data set and condition, over the outer folds of all its seeds."""
     case_of = cases_by_variant(study)
-    grids = []
+    tables = []
     for case, records in grouped(study.stability, lambda record: case_of[record.data]).items():
         shares: dict[str, Counter[str]] = {}
         for record in records:
@@ -43,8 +43,8 @@ def stability_grids(study: StudyRecord, most: int = _MOST_FEATURES) -> list[Grid
         elif len(features) < study._datasets[case.variants[0]].X.shape[1]:
             notes.append("No fold keeps any other feature.")
         title = f"Features kept on {case.title}"
-        grids.append(Grid(title, "feature", list(map(Heading, shares)), lines, notes, flush_right=True))
-    return grids
+        tables.append(TextTable(title, "feature", list(map(Heading, shares)), lines, notes, flush_right=True))
+    return tables
 
 
 def _feature(study: StudyRecord, record: Record) -> str:
@@ -57,9 +57,9 @@ def _percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def weight_grids(study: StudyRecord) -> list[Grid]:
+def weight_tables(study: StudyRecord) -> list[TextTable]:
     """Each linear model at its best setting, and the selected one first. Of several seeds, the first."""
-    grids = []
+    tables = []
     for case in cases_of(study):
         data = case.variants[0]
         models = study.best.get(data, {}) or _models_with_one_setting(study, data)
@@ -70,8 +70,8 @@ def weight_grids(study: StudyRecord) -> list[Grid]:
                 and result.w is not None
                 and len(np.atleast_2d(result.w)) <= _MOST_CLASSES
             ):
-                grids.append(_weight_grid(f"Weights of {name} on {data}", result))
-    return grids
+                tables.append(_weight_table(f"Weights of {name} on {data}", result))
+    return tables
 
 
 def _models_with_one_setting(study: StudyRecord, data: str) -> dict[str, Result]:
@@ -86,7 +86,7 @@ def _models_with_one_setting(study: StudyRecord, data: str) -> dict[str, Result]
     }
 
 
-def _weight_grid(title: str, result: Result) -> Grid:
+def _weight_table(title: str, result: Result) -> TextTable:
     """Those weights come first that move the score the most, as the model scaled the features."""
     frame = result.summary()
     classifier = result._fitted
@@ -110,7 +110,7 @@ def _weight_grid(title: str, result: Result) -> Grid:
         values = frame.to_numpy()
     names = [*feature_names(classifier), "intercept"]
     lines = [Line(names[place], list(map(_number, values[place]))) for place in (*order[:_MOST_FEATURES], -1)]
-    return Grid(title, "feature", headings, lines, notes, flush_right=True)
+    return TextTable(title, "feature", headings, lines, notes, flush_right=True)
 
 
 def _number(value: Any) -> Cell:

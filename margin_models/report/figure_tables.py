@@ -5,8 +5,8 @@ from typing import Any
 from ..study.curves import Curves
 from ..study.rows import as_pairs, grouped
 from ..study.scoring.metrics import title_of
-from .overview.grid import Cell, Grid, Heading, Line
-from .overview.wording import written
+from .table import Cell, Heading, Line, TextTable
+from .wording import written
 
 Point = dict[str, Any]
 BANDS = {"mean": "one standard deviation to either side", "median": "the quartiles"}
@@ -54,7 +54,7 @@ def panel_name(place: Point) -> str:
     )
 
 
-def declared_grid(curves: Curves) -> Grid | None:
+def declared_table(curves: Curves) -> TextTable | None:
     """A column for each curve, a line for each place along it, and a section for each panel."""
     spec = curves.figure
     points = points_of(curves)
@@ -81,7 +81,7 @@ def declared_grid(curves: Curves) -> Grid | None:
         spread = "± standard deviation" if spec.average == "mean" else "and the quartiles"
         notes.append(f"The {spec.average} {spread} over {seeds} seeds.")
     title = f"{spec.title or spec.name}: {field_title(spec.y)}"
-    return Grid(title, field_title(across), headings, lines, notes)
+    return TextTable(title, field_title(across), headings, lines, notes)
 
 
 def _cell(curves: Curves, point: Point | None, field: str) -> Cell:

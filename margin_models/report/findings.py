@@ -7,12 +7,12 @@ from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
 from ..study.rows import grouped, problem_of
 from ..study.tasks import Outcome
-from .columns import error
+from .best_model import answer_on_models
+from .fit_table import error
 from .methods.solvers_and_versions import has_penalised_intercept
-from .overview.answer import answer_on_models
-from .overview.fits import failure, reasons, tally
 from .row_labels import Labels, labels_of
 from .solver_comparison import fastest
+from .statuses import failure, reasons, tally
 
 _CLAIMS_OF_SUCCESS = ("optimal", "converged")
 _MOST_EXAMPLES = 3

@@ -27,16 +27,16 @@ from ..utils.files import fingerprint, is_same_file, writable_folder
 from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
 from ..utils.locations import remember_location
 from ..utils.staged_writes import locked
-from .columns import metric_title
+from .csv_text import as_csv, fits_table, frame_as_csv, frame_table
+from .fit_table import metric_title
 from .latex import as_latex
 from .masking import masked_sources, masked_study
 from .methods import methods_of
-from .overview.score_table import score_grid
-from .overview.significance import significance_grid
-from .overview.statements import statements
 from .page import Picture, page
 from .row_labels import labels_of
-from .tables import as_csv, fits_grid, frame_as_csv, frame_grid
+from .score_table import score_table
+from .significance import significance_table
+from .statements import statements
 
 _KINDS = ("svg", "pdf")
 _ALWAYS_WRITTEN = (RESULTS_FILE, "results.csv", "table.tex", "methods.txt", "report.html")
@@ -134,20 +134,20 @@ def write_report(study: StudyRecord, folder: Path, plan: Plan, sources: dict[str
 def _tables(study: StudyRecord) -> dict[str, str]:
     texts = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
-        "table.tex": as_latex([fits_grid(study.rows, metric_title(study))], statements(study.rows)),
+        "table.tex": as_latex([fits_table(study.rows, metric_title(study))], statements(study.rows)),
         "methods.txt": f"{methods_of(study)}\n",
     }
     if study.comparison:
         texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
-    if grids := list(filter(None, [score_grid(study), significance_grid(study)])):
-        texts["comparison.tex"] = as_latex(grids)
+    if tables := list(filter(None, [score_table(study), significance_table(study)])):
+        texts["comparison.tex"] = as_latex(tables)
     if study.holdout:
         texts["holdout.csv"] = as_csv(study.holdout, HOLDOUT_FIELDS)
     if len(study.predictions):
         texts[PREDICTIONS_FILE] = frame_as_csv(study.predictions)
     for name, table in study.tables.items():
         texts[f"tables/{name}.csv"] = frame_as_csv(table)
-        texts[f"tables/{name}.tex"] = as_latex([frame_grid(table)])
+        texts[f"tables/{name}.tex"] = as_latex([frame_table(table)])
     return texts
 
 

@@ -1,6 +1,6 @@
-"""Grids as LaTeX that fits the page of an article, at 10, 11 or 12 points.
+"""Tables as LaTeX that fits the page of an article, at 10, 11 or 12 points.
 
-A grid is cut into plain tabulars, each with its headings, so that a paper needs no package but booktabs.
+A table is cut into plain tabulars, each with its headings, so that a paper needs no package but booktabs.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .latex_text import FOREIGN, FOREIGN_DEFINITION, Typeset, as_numbers, wrapped
-from .overview.grid import Cell, Grid, Heading
-from .overview.statements import Statement
+from .statements import Statement
+from .table import Cell, Heading, TextTable
 
 # Widths are in ems of \footnotesize.
 _ACROSS = 38.5
@@ -41,8 +41,8 @@ class _Part(NamedTuple):
     height: int
 
 
-def as_latex(grids: Iterable[Grid], statements: Sequence[Statement] = ()) -> str:
-    body = [line for grid in grids for line in _table(grid)]
+def as_latex(tables: Iterable[TextTable], statements: Sequence[Statement] = ()) -> str:
+    body = [line for table in tables for line in _table(table)]
     body += [line for statement in statements for line in _stated(statement)]
     head = [rf"% Needs \usepackage{{{'booktabs,amsmath' if statements else 'booktabs'}}}."]
     head.append(r"\par\begingroup\footnotesize\raggedright")
@@ -57,13 +57,13 @@ def _paragraph(text: str) -> str:
     return " ".join(r"\allowbreak{}".join(piece.latex for piece in word) for word in words)
 
 
-def _table(grid: Grid) -> Iterator[str]:
-    if grid.title:
-        yield rf"\emph{{{_paragraph(grid.title)}}}\par\nopagebreak\smallskip"
-    grid = replace(grid, lines=[line for lines in grid.sections.values() for line in lines])
-    for columns in _blocks(grid):
-        yield from _tabulars(columns, [line.section for line in grid.lines])
-    if notes := grid.notes_with("Bold"):
+def _table(table: TextTable) -> Iterator[str]:
+    if table.title:
+        yield rf"\emph{{{_paragraph(table.title)}}}\par\nopagebreak\smallskip"
+    table = replace(table, lines=[line for lines in table.sections.values() for line in lines])
+    for columns in _blocks(table):
+        yield from _tabulars(columns, [line.section for line in table.lines])
+    if notes := table.notes_with("Bold"):
         yield rf"{_paragraph(' '.join(notes))}\par"
     yield r"\bigskip"
 
@@ -97,37 +97,37 @@ def _column(heading: Heading, cells: list[Cell], flush_right: bool = False) -> _
     return _Column(heading, stacks, width + _GAP, "r" if heading.numeric and flush_right else "l")
 
 
-def _blocks(grid: Grid) -> list[list[_Column]]:
+def _blocks(table: TextTable) -> list[list[_Column]]:
     """Each begins with the columns that tell the lines apart, or if those are wide, with numbers."""
     columns = [
-        _column(heading, [line.cells[place] for line in grid.lines], grid.flush_right)
-        for place, heading in enumerate(grid.headings)
+        _column(heading, [line.cells[place] for line in table.lines], table.flush_right)
+        for place, heading in enumerate(table.headings)
     ]
     names = []
-    if any(line.name for line in grid.lines):
-        names = [_column(Heading(grid.corner, numeric=False), [Cell(line.name) for line in grid.lines])]
+    if any(line.name for line in table.lines):
+        names = [_column(Heading(table.corner, numeric=False), [Cell(line.name) for line in table.lines])]
     if not names + columns:
         return []
     if sum(column.width for column in names + columns) <= _ACROSS:
         return [names + columns]
-    count = _count_of_keys(grid)
+    count = _count_of_keys(table)
     keys = names + columns[:count]
     if count == len(columns) or sum(column.width for column in keys) > _WIDEST_KEYS:
-        numbers = [Cell(str(number)) for number, _ in enumerate(grid.lines, 1)]
+        numbers = [Cell(str(number)) for number, _ in enumerate(table.lines, 1)]
         keys = [_column(Heading("no."), numbers, flush_right=True), *names]
         count = 0
     widths = {place: column.width for place, column in enumerate(columns) if place >= count}
-    blocks = grid.blocks_of(widths, _ACROSS - sum(column.width for column in keys))
+    blocks = table.blocks_of(widths, _ACROSS - sum(column.width for column in keys))
     return [keys + [columns[place] for place in block] for block in blocks]
 
 
-def _count_of_keys(grid: Grid) -> int:
+def _count_of_keys(table: TextTable) -> int:
     """How many of the first columns it takes to tell the lines apart. Lines without names need one."""
-    for count in range(0 if any(line.name for line in grid.lines) else 1, len(grid.headings)):
-        keys = {(line.section, line.name, *map(str, line.cells[:count])) for line in grid.lines}
-        if len(keys) == len(grid.lines):
+    for count in range(0 if any(line.name for line in table.lines) else 1, len(table.headings)):
+        keys = {(line.section, line.name, *map(str, line.cells[:count])) for line in table.lines}
+        if len(keys) == len(table.lines):
             return count
-    return len(grid.headings)
+    return len(table.headings)
 
 
 def _boxed(stack: Stack, flush: str = "l", anchor: str = "t") -> str:

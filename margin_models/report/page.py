@@ -8,20 +8,20 @@ from jinja2 import Environment, PackageLoader
 from ..errors import printable
 from ..study.record import StudyRecord
 from ..study.rows import grouped
-from .columns import columns_for, legend, metric_title, tone
-from .feature_tables import stability_grids, weight_grids
-from .figure_tables import declared_grid
+from .cases import source_of
+from .chosen_settings import choice_table, decisions
+from .feature_tables import stability_tables, weight_tables
+from .figure_tables import declared_table
 from .findings import findings
+from .fit_table import columns_for, legend, metric_title, tone
 from .methods import methods_of
 from .methods.unicode_math import in_symbols
-from .overview.cases import source_of
-from .overview.choices import choice_grid, decisions
-from .overview.fits import failure
-from .overview.score_table import score_grid
-from .overview.significance import significance_grid
-from .overview.statements import statements
 from .row_labels import labels_of
-from .solver_comparison import solver_grid
+from .score_table import score_table
+from .significance import significance_table
+from .solver_comparison import solver_table
+from .statements import statements
+from .statuses import failure
 
 _MOST_FITS = 2000
 _MOST_TABLES = 30  # of one kind
@@ -52,11 +52,11 @@ def page(study: StudyRecord, pictures: list[Picture]) -> str:
         sources=grouped(study.about["data"], source_of),
         found=findings(study),
         warnings=_news(study),
-        scores=score_grid(study),
-        significance=significance_grid(study),
-        solvers=solver_grid(study),
+        scores=score_table(study),
+        significance=significance_table(study),
+        solvers=solver_table(study),
         declared=[
-            (picture, declared_grid(declared[picture.name]))
+            (picture, declared_table(declared[picture.name]))
             for picture in pictures
             if picture.name in declared
         ],
@@ -64,9 +64,9 @@ def page(study: StudyRecord, pictures: list[Picture]) -> str:
         in_symbols=in_symbols,
         methods=methods_of(study),
         decisions=decisions(study),
-        choices=choice_grid(study),
-        stability=stability_grids(study)[:_MOST_TABLES],
-        weights=weight_grids(study)[:_MOST_TABLES],
+        choices=choice_table(study),
+        stability=stability_tables(study)[:_MOST_TABLES],
+        weights=weight_tables(study)[:_MOST_TABLES],
         pictures=[picture for picture in pictures if picture.name not in declared],
         columns=columns_for(rows, labels, metric_title(study)),
         sections=grouped(rows, labels.section),

@@ -3,9 +3,9 @@
 from ..study.record import StudyRecord
 from ..study.rows import Row, as_pairs, grouped, is_a_seed
 from ..utils.json_formats import digest
-from .overview.cases import is_given_in_C
-from .overview.choices import regularisation, without_gamma
-from .overview.wording import number
+from .cases import is_given_in_C
+from .chosen_settings import regularisation, without_gamma
+from .wording import number
 
 # Their names say what their loss is.
 _HARD_FORMULATIONS = ("separability", "max_margin", "hard_margin")

@@ -6,7 +6,7 @@ from statistics import fmean, median, stdev
 from ..results.result import TRUSTED
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, is_a_seed
-from .overview.cases import cases_by_variant, cases_of, model_of
+from .cases import cases_by_variant, cases_of, model_of
 
 _AVERAGED = ("cv_score", "margin", "angle", "distance")
 _FITTED_TO_DATA = ("log10_C", "log10_lambda")

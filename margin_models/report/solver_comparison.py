@@ -8,10 +8,10 @@ from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, own_seconds, problem_of
-from .columns import duration, error
-from .overview.grid import Cell, Grid, Heading, Line
-from .overview.wording import joined, number
+from .fit_table import duration, error
 from .row_labels import Labels, labels_of
+from .table import Cell, Heading, Line, TextTable
+from .wording import joined, number
 
 Times = dict[str, float | None]  # on one problem, by solver
 
@@ -49,7 +49,7 @@ def fastest(rows: list[Row], labels: Labels) -> list[str]:
     return [f"Fastest among the certified: {best}{where}."]
 
 
-def solver_grid(study: StudyRecord) -> Grid | None:
+def solver_table(study: StudyRecord) -> TextTable | None:
     labels = labels_of(study)
     problems = contests(study.rows, labels)
     if not problems:
@@ -76,7 +76,7 @@ def solver_grid(study: StudyRecord) -> Grid | None:
     if any(mark in (row.timing or "") for row in study.rows for mark in ("parallel", "stored")):
         notes.append("Some times come from parallel or stored runs.")
     headings = list(map(Heading, ["certified", "others", "worst gap", "median time", "relative"]))
-    return Grid("Solvers", "solver", headings, lines, notes, flush_right=True).without_empty_columns()
+    return TextTable("Solvers", "solver", headings, lines, notes, flush_right=True).without_empty_columns()
 
 
 def _multiple(ratio: float) -> str:

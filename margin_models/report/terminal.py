@@ -10,20 +10,20 @@ from ..errors import printable
 from ..results.result import CERTIFIED
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped
-from .columns import Column, columns_for, legend, metric_title, tone
-from .feature_tables import stability_grids
-from .figure_tables import declared_grid
+from .cases import cases_of, is_given_in_C
+from .chosen_settings import choice_table, decisions, threshold_aim
+from .feature_tables import stability_tables
+from .figure_tables import declared_table
 from .findings import findings
-from .overview.cases import cases_of, is_given_in_C
-from .overview.choices import choice_grid, decisions, threshold_aim
-from .overview.fits import failure, has_an_answer
-from .overview.grid import Cell, Grid
-from .overview.score_table import score_grid
-from .overview.significance import significance_grid
-from .overview.statements import statements
+from .fit_table import Column, columns_for, legend, metric_title, tone
 from .row_labels import Labels
+from .score_table import score_table
 from .seeds import of_the_first_seed
-from .solver_comparison import solver_grid
+from .significance import significance_table
+from .solver_comparison import solver_table
+from .statements import statements
+from .statuses import failure, has_an_answer
+from .table import Cell, TextTable
 
 _STYLES = {"good": "green", "doubtful": "yellow", "bad": "red", "muted": "dim"}
 _MOST_REASONS = 10
@@ -41,18 +41,18 @@ def show_study(study: StudyRecord, console: Console) -> None:
     _show_paragraph(found.on_the_fits, console)
     if failure(study.rows):
         return
-    scores = score_grid(study)
-    grids = [scores, significance_grid(study), solver_grid(study)]
+    scores = score_table(study)
+    tables = [scores, significance_table(study), solver_table(study)]
     if scores is None:
-        grids += map(declared_grid, study._curves.values())
-    for grid in filter(None, grids):
-        _show_grid(grid, console)
+        tables += map(declared_table, study._curves.values())
+    for table in filter(None, tables):
+        _show_table(table, console)
     _show_paragraph(decisions(study), console)
     if threshold_aim(study) and sum(bool(row.best) for row in study.rows) > 1:
-        _show_grid(choice_grid(study), console)
+        _show_table(choice_table(study), console)
     if len(cases_of(study)) == 1:
-        for grid in stability_grids(study, _MOST_FEATURES):
-            _show_grid(grid, console)
+        for table in stability_tables(study, _MOST_FEATURES):
+            _show_table(table, console)
     show_formulas(study.rows, console)
     _show_fits(study, console, beside_scores=scores is not None)
     for text in found.reasons[:_MOST_REASONS]:
@@ -79,35 +79,37 @@ def _starred(cell: Cell) -> Text:
     return Text(printable(cell.starred), "bold" if cell.marked else "")
 
 
-def _show_grid(grid: Grid | None, console: Console) -> None:
-    if grid is None:
+def _show_table(table: TextTable | None, console: Console) -> None:
+    if table is None:
         return
     console.print()
-    console.print(Text(printable(grid.title), "cyan"))
-    for place, block in enumerate(grid.in_blocks(console.width)):
+    console.print(Text(printable(table.title), "cyan"))
+    for place, block in enumerate(table.in_blocks(console.width)):
         if place:
             console.print()
-        console.print(_as_table(block))
-    if notes := grid.notes_with("*"):
+        console.print(_as_rich_table(block))
+    if notes := table.notes_with("*"):
         console.print(Text(printable(" ".join(notes)), "dim"))
 
 
-def _as_table(grid: Grid) -> Table:
-    columns = [TableColumn(Text(printable(grid.corner)), overflow="fold")]
+def _as_rich_table(table: TextTable) -> Table:
+    columns = [TableColumn(Text(printable(table.corner)), overflow="fold")]
     named = set()
-    for text, above, _ in grid.headings:
+    for text, above, _ in table.headings:
         lines = ["" if above in named else above, text] if above else [text]
         named.add(above)
         heading = Text("\n".join(map(printable, lines)))
-        columns.append(TableColumn(heading, overflow="fold", justify="right" if grid.flush_right else "left"))
-    table = Table(*columns, box=None, pad_edge=False)
-    for section, members in grid.sections.items():
+        columns.append(
+            TableColumn(heading, overflow="fold", justify="right" if table.flush_right else "left")
+        )
+    rich_table = Table(*columns, box=None, pad_edge=False)
+    for section, members in table.sections.items():
         if section:
-            table.add_row(Text(printable(section), "italic"))
+            rich_table.add_row(Text(printable(section), "italic"))
         for line in members:
             indent = " " if section else ""
-            table.add_row(Text(indent + printable(line.name)), *map(_starred, line.cells))
-    return table
+            rich_table.add_row(Text(indent + printable(line.name)), *map(_starred, line.cells))
+    return rich_table
 
 
 def _show_fits(study: StudyRecord, console: Console, beside_scores: bool) -> None:

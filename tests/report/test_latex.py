@@ -10,12 +10,12 @@ import pytest
 
 import margin_models as mm
 from margin_models.formulations.custom.formula import Formula
+from margin_models.report.csv_text import frame_table
 from margin_models.report.folder import _tables
 from margin_models.report.latex import as_latex
 from margin_models.report.latex_text import FOREIGN_DEFINITION, as_numbers, wrapped
-from margin_models.report.overview.grid import Cell, Grid, Heading, Line
-from margin_models.report.overview.statements import Statement
-from margin_models.report.tables import frame_grid
+from margin_models.report.statements import Statement
+from margin_models.report.table import Cell, Heading, Line, TextTable
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 NAMES = [
@@ -77,10 +77,10 @@ def test_any_names_fit_in_any_number(tmp_path, size):
     scores = [Line(f"set {n}", [Cell("-0.888", "(-1e-10, 0.888)", True)] * 12) for n in range(150)]
     frame = pd.DataFrame({"model": NAMES * 12} | {f"test_{n}": -1.234e-100 for n in range(15)})
     grids = [
-        Grid(" ".join(NAMES), NAMES[-1], headings, lines, NAMES),
-        Grid("Scores", "data", [Heading(f"model {n}", "accuracy") for n in range(12)], scores),
-        frame_grid(frame),
-        frame_grid(frame[:0]),
+        TextTable(" ".join(NAMES), NAMES[-1], headings, lines, NAMES),
+        TextTable("Scores", "data", [Heading(f"model {n}", "accuracy") for n in range(12)], scores),
+        frame_table(frame),
+        frame_table(frame[:0]),
     ]
     long = " + ".join(f"{n} * norm1(w)" for n in range(1, 30))
     formulas = [long, " + ".join([f"({long})"] * 4), {"minimize": "b", "subject_to": ["b >= 0"] * 70}]
@@ -104,14 +104,14 @@ def test_no_character_is_wider_than_it_is_taken_to_be(tmp_path):
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
 def test_names_are_read_back_from_the_page(tmp_path):
     names = ["ν-SVM", "[1em]", "*b", r"\input{x}", "a&b%c#d", "1e5", "x--y", "月"]
-    require_fit(tmp_path, as_latex([frame_grid(pd.DataFrame({"model": names}))]))
+    require_fit(tmp_path, as_latex([frame_table(pd.DataFrame({"model": names}))]))
     page = subprocess.run(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, capture_output=True, check=True)
     assert page.stdout.decode().split()[1:-1] == [*names[:-1], "[U+6708]"]
 
 
 def test_a_table_that_is_cut_keeps_every_cell_beside_what_names_its_line():
     columns = {letter: [f"{letter}{n}{letter}" for n in range(100)] for letter in string.ascii_lowercase}
-    latex = as_latex([frame_grid(pd.DataFrame(columns))])
+    latex = as_latex([frame_table(pd.DataFrame(columns))])
     rows = [line.removesuffix(r" \\").split(" & ") for line in latex.splitlines() if re.match(r"a\d", line)]
     assert all(cell[1:-1] == row[0][1:-1] for row in rows for cell in row)
     assert {cell for row in rows for cell in row} == {cell for cells in columns.values() for cell in cells}

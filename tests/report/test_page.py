@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import margin_models as mm
 from margin_models.report.findings import findings
-from margin_models.report.overview.score_table import score_grid
+from margin_models.report.score_table import score_table
 
 MODELS = ("lasso", "SVM", "tree")
 
@@ -63,7 +63,7 @@ def test_the_page_opens_with_the_best_model_the_test_and_the_selected_models_tes
 
 
 def test_one_table_has_every_model_and_metric_and_what_guessing_scores(study):
-    table = score_grid(study).to_frame().rename(index=lambda name: name.removesuffix(" †"))
+    table = score_table(study).to_frame().rename(index=lambda name: name.removesuffix(" †"))
     assert list(table.index) == [*MODELS, "guessing"]
     assert list(table) == list(itertools.product(["ROC AUC", "sensitivity"], ["nested CV", "test"]))
     for record in study.comparison:
@@ -191,7 +191,7 @@ def test_seeds_are_summarised_and_not_listed():
     study = mm.run({"data": data, "formulation": ["soft_margin", "logistic"], "select": {"folds": 2}})
     assert len(findings(study).answer) <= 3
     scores = [r.score for r in study.holdout if r.name == "logistic" and "label_noise=0.2" in r.data]
-    cell = score_grid(study).to_frame().loc[("accuracy, test", "label_noise=0.2"), "logistic"]
+    cell = score_table(study).to_frame().loc[("accuracy, test", "label_noise=0.2"), "logistic"]
     assert len(scores) == 3
     assert cell.startswith(f"{np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}")
 

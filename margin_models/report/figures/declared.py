@@ -11,8 +11,8 @@ from ...study.curves import Curves, flat
 from ...study.record import StudyRecord
 from ...study.rows import grouped
 from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
+from ..cases import model_of
 from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name, points_of
-from ..overview.cases import model_of
 from ..row_labels import Labels
 from .palette import Looks, curve_looks
 

@@ -10,7 +10,7 @@ from ...linalg.arrays import Array
 from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
 from ...utils.plotting import MOST_PANELS
-from ..overview.cases import cases_of
+from ..cases import cases_of
 
 _TEST_ROWS = "test rows"
 

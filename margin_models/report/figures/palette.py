@@ -7,7 +7,7 @@ from typing import Any
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...utils.plotting import MARKERS, looks
-from ..overview.cases import model_of, models_of
+from ..cases import model_of, models_of
 
 Looks = dict[str, dict[str, Any]]  # by a curve's name, its arguments to Matplotlib's `plot`
 _DASHES = ("-", "--", ":", "-.")

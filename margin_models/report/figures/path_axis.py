@@ -8,9 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ..overview.cases import is_given_in_C, model_of
-from ..overview.wording import number
+from ..cases import is_given_in_C, model_of
 from ..seeds import most_seeds
+from ..wording import number
 
 # Past this many decades, the exponent of λ needs a logarithmic axis itself.
 _DEEP = 40

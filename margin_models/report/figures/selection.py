@@ -12,10 +12,10 @@ from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import sign_of, title_of
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
-from ..overview.cases import model_of
-from ..overview.wording import number
+from ..cases import model_of
 from ..row_labels import Labels, labels_of
 from ..seeds import most_seeds, typical_rows
+from ..wording import number
 from .palette import Looks, model_looks, row_looks
 from .path_axis import axis_name, briefly, label_axis, position
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...study.record import StudyRecord
 from ...study.rows import grouped
-from ..overview.wording import joined
+from ..wording import joined
 
 _SUMMARIES = {"mean": "the mean and one standard deviation", "median": "the median and the quartiles"}
 

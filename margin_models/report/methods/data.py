@@ -8,8 +8,8 @@ from ...errors import counted
 from ...study.config.settings import IN_MEMORY
 from ...study.record import StudyRecord
 from ...study.rows import grouped
-from ..overview.cases import source_of
-from ..overview.wording import joined, sentence, written
+from ..cases import source_of
+from ..wording import joined, sentence, written
 
 Data = dict[str, Any]  # an entry of `about["data"]`
 

@@ -11,9 +11,9 @@ from ...solving.auto_grid import GRID_SIZE
 from ...study.config.schema import GRID_KEYS
 from ...study.record import StudyRecord
 from ...study.rows import Row, as_pairs, grouped
-from ..overview.cases import is_given_in_C, model_of, source_of
-from ..overview.choices import regularisation
-from ..overview.wording import joined, number, written
+from ..cases import is_given_in_C, model_of, source_of
+from ..chosen_settings import regularisation
+from ..wording import joined, number, written
 from .objectives import NOTATION, described_objective
 
 _MOST_SPELLED_OUT = 6  # values of a grid that is evenly spaced

@@ -3,7 +3,7 @@
 from ...formulations import FACTORIES
 from ...formulations.custom.formula import Formula
 from ...study.rows import Row
-from ..overview.wording import joined
+from ..wording import joined
 from .unicode_math import in_symbols
 
 NOTATION = "A row's score is f(x) = w·x + b, and its margin is m = y f(x), with y = ±1."

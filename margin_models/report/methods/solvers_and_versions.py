@@ -10,9 +10,9 @@ from ...solvers import AUTO, BACKENDS
 from ...solvers.auto import POLISH_ITERATIONS
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ..overview.cases import model_of
-from ..overview.fits import failure, has_an_answer
-from ..overview.wording import joined, sentence, written
+from ..cases import model_of
+from ..statuses import failure, has_an_answer
+from ..wording import joined, sentence, written
 
 _MOST_VALUES = 40
 _PACKAGES = {

@@ -9,11 +9,11 @@ from ...study.scoring.comparison import LEVEL
 from ...study.scoring.folds import LOO
 from ...study.scoring.intervals import RESAMPLES, Method
 from ...study.scoring.metrics import is_built_in, title_of
-from ..overview.cases import cases_of, model_of
-from ..overview.choices import threshold_aim
-from ..overview.scoreboard import guess_of
-from ..overview.significance import method_of
-from ..overview.wording import joined
+from ..cases import cases_of, model_of
+from ..chosen_settings import threshold_aim
+from ..scores import guess_of
+from ..significance import method_of
+from ..wording import joined
 
 _MOST_METRICS = 30
 

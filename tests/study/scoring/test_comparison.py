@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 
 import margin_models as mm
 from margin_models.report.figures.ranks import alike
-from margin_models.report.overview.significance import verdict
+from margin_models.report.significance import verdict
 from margin_models.study.scoring.comparison import Standing, add_ranks, holm, record, significance
 
 X, y = overlapping()

@@ -6,7 +6,7 @@ from samples import overlapping
 from scipy import sparse, stats
 
 import margin_models as mm
-from margin_models.report.overview.score_table import score_grid
+from margin_models.report.score_table import score_grid
 from margin_models.study.scoring.comparison import Standing, record, rows_digest, significance
 from margin_models.study.scoring.intervals import interval
 from margin_models.study.scoring.metrics import METRICS, Undefined, metric_of

@@ -3,12 +3,12 @@
 import itertools
 from typing import Any
 
-from ...errors import counted
-from ...study.record import StudyRecord
-from ...study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
-from ...study.scoring.metrics import title_of
+from ..errors import counted
+from ..study.record import StudyRecord
+from ..study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
+from ..study.scoring.metrics import title_of
 from .cases import models_of
-from .grid import Cell, Grid, Heading, Line
+from .table import Cell, Heading, Line, TextTable
 from .wording import joined, number
 
 Test = dict[str, Any]  # an entry of `study.tests`
@@ -84,7 +84,7 @@ def verdict_on_conditions(tests: list[Test]) -> str:
     )
 
 
-def significance_grid(study: StudyRecord) -> Grid | None:
+def significance_table(study: StudyRecord) -> TextTable | None:
     """None where there is but one test, whose verdict is part of the answer."""
     tests = [test for test in study.tests if test["enough"]]
     if not tests or tests == study.tests[:1] == study.tests:
@@ -109,4 +109,4 @@ def significance_grid(study: StudyRecord) -> Grid | None:
     headings = list(map(Heading, [*names, "Friedman's test"] if has_friedman else names))
     notes = [f"By {joined(map(method_of, tests), 'or')}."]
     mark = f"a model that is worse at the {LEVEL:.0%} level"
-    return Grid("Each model against the best", "metric", headings, lines, notes, mark)
+    return TextTable("Each model against the best", "metric", headings, lines, notes, mark)

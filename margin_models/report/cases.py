@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...study.record import StudyRecord
-from ...study.rows import Row, grouped
+from ..study.record import StudyRecord
+from ..study.rows import Row, grouped
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """The table of scores: models by metrics, or with several data sets or conditions, those by models."""
 
-from ...errors import counted
-from ...study.record import StudyRecord
-from ...study.rows import grouped
+from ..errors import counted
+from ..study.record import StudyRecord
+from ..study.rows import grouped
 from .cases import Case, cases_of, model_of, models_of, short_titles
-from .grid import Cell, Grid, Heading, Line
-from .scoreboard import BY_WORTH, EVALUATE, SELECT, TEST, Measure, Score, Scoreboard, scoreboard, shown
+from .scores import BY_WORTH, EVALUATE, SELECT, TEST, Measure, Score, Scoreboard, scoreboard, shown
+from .table import Cell, Heading, Line, TextTable
 from .wording import joined
 
 _GUESSING = "guessing"
 _SELECTED = "†"
 
 
-def score_grid(study: StudyRecord) -> Grid | None:
+def score_table(study: StudyRecord) -> TextTable | None:
     board = scoreboard(study)
     if not board.scores:
         return None
@@ -27,7 +27,7 @@ def score_grid(study: StudyRecord) -> Grid | None:
 
 def _models_by_measures(
     study: StudyRecord, board: Scoreboard, selected: dict[Case, str], notes: list[str]
-) -> Grid:
+) -> TextTable:
     (case,) = board.cases
     headings = [Heading(rows_of(study, measure.on), above=measure.title) for measure in board.measures]
     lines = []
@@ -36,12 +36,12 @@ def _models_by_measures(
         lines.append(Line(f"{name} {_SELECTED}" if selected.get(case) == name else name, cells))
     if _has_guesses(board):
         lines.append(Line(_GUESSING, [_guess(board, case, measure) for measure in board.measures]))
-    return Grid(f"Scores on {case.title}", "model", headings, lines, notes)
+    return TextTable(f"Scores on {case.title}", "model", headings, lines, notes)
 
 
 def _cases_by_models(
     study: StudyRecord, board: Scoreboard, selected: dict[Case, str], notes: list[str]
-) -> Grid:
+) -> TextTable:
     guessing = [_GUESSING] if _has_guesses(board) else []
     titles = short_titles(cases_of(study))
     lines = []
@@ -63,7 +63,7 @@ def _cases_by_models(
             lines.append(Line(name, cells + [Cell() for _ in guessing], section))
     sources = dict.fromkeys(case.source for case in board.cases)
     title = f"Scores on {joined(sources) if len(sources) == 1 else counted(len(sources), 'data set')}"
-    return Grid(title, "data", list(map(Heading, [*board.models, *guessing])), lines, notes)
+    return TextTable(title, "data", list(map(Heading, [*board.models, *guessing])), lines, notes)
 
 
 def rows_of(study: StudyRecord, on: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ...study.rows import grouped
+from ..study.rows import grouped
 
 _GAP = 2  # characters between columns
 
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     title: str
     corner: str  # the heading of the lines' names
     headings: list[Heading]
@@ -70,7 +70,7 @@ class Grid:
         has_marks = any(cell.marked for line in self.lines for cell in line.cells)
         return [*self.notes, f"{sign} marks {self.mark}."] if has_marks else self.notes
 
-    def in_blocks(self, room: int) -> list["Grid"]:
+    def in_blocks(self, room: int) -> list["TextTable"]:
         """Cut between its columns, so that each block fits in this many characters if it can."""
         widths = {column: self._width(column) for column in range(len(self.headings))}
         return list(map(self._of_columns, self.blocks_of(widths, room - self._width_of_names)))
@@ -86,7 +86,7 @@ class Grid:
                 blocks[-1] += columns
         return blocks
 
-    def without_empty_columns(self) -> "Grid":
+    def without_empty_columns(self) -> "TextTable":
         columns = range(len(self.headings))
         return self._of_columns([at for at in columns if any(line.cells[at].text for line in self.lines)])
 
@@ -95,7 +95,7 @@ class Grid:
         texts = [heading.text, heading.above, *(line.cells[column].starred for line in self.lines)]
         return _GAP + max(map(len, texts))
 
-    def _of_columns(self, columns: list[int]) -> "Grid":
+    def _of_columns(self, columns: list[int]) -> "TextTable":
         lines = [line._replace(cells=[line.cells[column] for column in columns]) for line in self.lines]
         return replace(self, headings=[self.headings[column] for column in columns], lines=lines)
 

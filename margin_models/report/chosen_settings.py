@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from ...results.result import Result
-from ...study.curves import flat
-from ...study.record import StudyRecord
-from ...study.rows import Row, grouped
+from ..results.result import Result
+from ..study.curves import flat
+from ..study.record import StudyRecord
+from ..study.rows import Row, grouped
 from .cases import Case, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
-from .grid import Cell, Grid, Heading, Line
+from .table import Cell, Heading, Line, TextTable
 from .wording import joined, number, span
 
 _TUNABLE = ("formulation", "loss", "multiclass", "l1_ratio", "gamma", "kernel", "params")
@@ -64,7 +64,7 @@ def regularisation(row: Row, by_C: bool) -> tuple[str, float | None, float | Non
     return "λ", row["lambda"], row.log10_lambda
 
 
-def choice_grid(study: StudyRecord) -> Grid | None:
+def choice_table(study: StudyRecord) -> TextTable | None:
     cases = cases_of(study)
     titles = short_titles(cases)
     case_of = cases_by_variant(study)
@@ -86,7 +86,7 @@ def choice_grid(study: StudyRecord) -> Grid | None:
         notes.append("probability: that of the positive label, at the score where the prediction changes.")
     if any(case.seeds > 1 for case in cases):
         notes.append("A range is over the seeds.")
-    return Grid("Each model's best setting", "model", list(map(Heading, headings)), lines, notes)
+    return TextTable("Each model's best setting", "model", list(map(Heading, headings)), lines, notes)
 
 
 def _choice(study: StudyRecord, case: Case, name: str, rows: list[Row]) -> dict[str, str]:

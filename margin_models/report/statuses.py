@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from ...errors import counted
-from ...results.result import CERTIFIED, Status
-from ...study.rows import Row, grouped
+from ..errors import counted
+from ..results.result import CERTIFIED, Status
+from ..study.rows import Row, grouped
 from .cases import model_of
 from .wording import joined
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ...errors import listing
+from ..errors import listing
 
 _MOST_LISTED = 8
 

@@ -7,8 +7,8 @@ from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
 from ..study.rows import FIELDS, Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
-from .overview.wording import number
 from .row_labels import Labels
+from .wording import number
 
 _SHORT_CLAIMS = {
     "optimal_inaccurate": "opt_inacc",

@@ -9,12 +9,12 @@ from ..errors import counted, printable
 from ..results.summary import as_html
 from ..study.record import StudyRecord
 from ..study.rows import fields_of
-from .overview.answer import answer_on_models
-from .overview.cases import is_given_in_C
-from .overview.choices import decisions
-from .overview.fits import failure, tally
-from .overview.score_table import score_grid
-from .overview.statements import statements
+from .best_model import answer_on_models
+from .cases import is_given_in_C
+from .chosen_settings import decisions
+from .score_table import score_table
+from .statements import statements
+from .statuses import failure, tally
 
 _MOST_LINES = 60
 _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective", "gap", "seconds")
@@ -57,9 +57,9 @@ def _view(study: StudyRecord) -> _View:
     title = f"{study.about['title']}: {counted(len(study.rows), 'fit')}"
     answer = failure(study.rows) or [*answer_on_models(study), tally(study.rows)]
     notes = [" ".join(decisions(study)), *(f"Warning: {warning}" for warning in study.warnings)]
-    if grid := score_grid(study):
-        table = grid.to_frame()
-        notes.insert(0, " ".join(grid.notes_with("*")))
+    if scores := score_table(study):
+        table = scores.to_frame()
+        notes.insert(0, " ".join(scores.notes_with("*")))
     else:
         table = _telling_columns(study)
     return _View(title, " ".join(answer), table, list(filter(None, notes)))

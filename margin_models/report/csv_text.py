@@ -1,4 +1,4 @@
-"""Rows and frames as CSV, and as grids for a paper."""
+"""Rows and frames as CSV, and as tables for a paper."""
 
 import csv
 import io
@@ -11,10 +11,10 @@ import pandas as pd
 
 from ..study.record import LIKE_A_FORMULA
 from ..study.rows import Row, as_pairs
-from .columns import columns_for, legend
-from .overview.grid import Cell, Grid, Heading, Line
-from .overview.wording import written
+from .fit_table import columns_for, legend
 from .row_labels import Labels
+from .table import Cell, Heading, Line, TextTable
+from .wording import written
 
 
 def as_csv(rows: Iterable[Mapping[str, Any]], fields: Sequence[str]) -> str:
@@ -42,7 +42,7 @@ def frame_as_csv(frame: pd.DataFrame) -> str:
     return as_csv(_records(frame), list(frame))
 
 
-def fits_grid(rows: list[Row], metric: str) -> Grid:
+def fits_table(rows: list[Row], metric: str) -> TextTable:
     """To save room, words that all rows share stand once, below, and the selected row is marked."""
     labels = Labels(rows)
     columns = [column for column in columns_for(rows, labels, metric) if column.heading != "chosen"]
@@ -59,14 +59,14 @@ def fits_grid(rows: list[Row], metric: str) -> Grid:
         )
         for row in rows
     ]
-    return Grid("", "", headings, lines, notes, mark="the selected fit", flush_right=True)
+    return TextTable("", "", headings, lines, notes, mark="the selected fit", flush_right=True)
 
 
-def frame_grid(frame: pd.DataFrame) -> Grid:
+def frame_table(frame: pd.DataFrame) -> TextTable:
     def cell(value: object) -> Cell:
         return Cell() if value is None else Cell(written(value))
 
     frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
     headings = [Heading(name, numeric=pd.api.types.is_numeric_dtype(frame[name])) for name in frame]
     lines = [Line("", list(map(cell, record.values()))) for record in _records(frame)]
-    return Grid("", "", headings, lines, flush_right=True)
+    return TextTable("", "", headings, lines, flush_right=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from ...study.record import StudyRecord
-from ...study.rows import grouped
-from ...study.scoring.guessing import BEST_CONSTANT
-from ...study.scoring.metrics import sign_of, title_of
+from ..study.record import StudyRecord
+from ..study.rows import grouped
+from ..study.scoring.guessing import BEST_CONSTANT
+from ..study.scoring.metrics import sign_of, title_of
 from .cases import Case, cases_by_variant, cases_of, model_of, models_of
 
 # The rows that a score comes from, by the key of a problem file that holds them out.

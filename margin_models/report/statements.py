@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...formulations.custom.formula import Formula
-from ...study.rows import Row, grouped
+from ..formulations.custom.formula import Formula
+from ..study.rows import Row, grouped
 from .wording import joined
 
 

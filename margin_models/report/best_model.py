@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from ...errors import counted
-from ...study.record import StudyRecord
-from ...study.rows import Row, grouped
+from ..errors import counted
+from ..study.record import StudyRecord
+from ..study.rows import Row, grouped
 from .cases import Case, cases_of, model_of
-from .choices import setting_of
-from .scoreboard import (
+from .chosen_settings import setting_of
+from .scores import (
     BY_WORTH,
     EVALUATE,
     SELECT,
