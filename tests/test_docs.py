@@ -8,7 +8,7 @@ from samples import ROOT
 
 from margin_models.data import DataOptions
 from margin_models.study.config.schema import ProblemFile
-from margin_models.study.rows import FIELDS
+from margin_models.study.row_fields import FIELDS
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -19,7 +19,7 @@ from margin_models.results.result import Status
 from margin_models.solvers import BACKENDS
 from margin_models.study.config import analysis_keys, axes, schema
 from margin_models.study.config.template import SCHEMA_FILE, json_schema
-from margin_models.study.rows import FIELDS
+from margin_models.study.row_fields import FIELDS
 from margin_models.study.scoring.metrics import METRICS
 
 RECORDED = json.loads((ROOT / "tests/fixtures/surface.json").read_text())

@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
-from ..study.rows import TIMES, Row
+from ..study.row_fields import TIMES
+from ..study.rows import Row
 from .row_labels import Labels
 
 # Another machine may round the scaled data differently, and so poses a problem that differs by about this.

@@ -11,7 +11,8 @@ from ..results.pipeline import can_be_saved
 from ..results.result import TRUSTED, Result
 from ..results.summary import feature_names, row_names, weight_sizes
 from ..study.record import StudyRecord
-from ..study.rows import Record, grouped
+from ..study.record_types import Record
+from ..study.rows import grouped
 from ..study.run.kept_results import has_result, trained_model
 from .cases import cases_by_variant, cases_of
 from .table import Cell, Heading, Line, TextTable

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
-from ..study.rows import FIELDS, Row, fields_of, own_seconds
+from ..study.row_fields import FIELDS
+from ..study.rows import Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
 from .row_labels import Labels
 from .wording import number

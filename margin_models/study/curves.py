@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, suggestion
-from .rows import Record, Row, grouped, is_a_seed
+from .record_types import AboutSelect, Record
+from .row_fields import Trait, fields_with
+from .rows import Row, grouped, is_a_seed
 from .scoring.metrics import sign_of
 
 # Each row field that holds a mapping, and what its entries' names begin with.
@@ -20,16 +22,9 @@ _AXES = (
     "model", "formulation", "loss", "multiclass", "steps", "l1_ratio", "gamma", "kernel",
     "solver", "tol", "condition", "options.", "params.", "C", "log10_C",
 )  # fmt: skip
-_SET_BY_AXES = ("name", "estimator", "options", "params", "lambda", "log10_lambda", "n_train", "n_features")
-_FITTED_TO_DATA = ("kernel", "gamma", "C", "log10_C", "lambda", "log10_lambda", "n_train")
-_TEXT = (
-    "data", "source", "name", "model", "formulation", "estimator", "steps", "loss", "kernel", "multiclass",
-    "params", "generate", "options", "solver_options", "class_weight", "penalty_factor", "penalty_groups",
-    "solver", "algorithm", "status", "solver_status", "message", "timing", "formula",
-)  # fmt: skip
 # The key of a problem file without which fields that begin so are empty.
 _NEEDS = {"test_": "test", "cv_": "select", "test_score": "select"}
-_NEEDS |= dict.fromkeys(("angle", "distance", "margin_ratio"), "compare_to")
+_NEEDS |= dict.fromkeys(fields_with(Trait.COMPARED), "compare_to")
 
 
 def flat(row: Row) -> dict[str, Any]:
@@ -63,7 +58,7 @@ def _meanings(name: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def require_drawable(planned: list[Row], name: str, is_y: bool, lacking: Mapping[str, bool]) -> None:
     """`lacking` says which of `test`, `select` and `compare_to` the study lacks."""
     _meanings(name, list(map(flat, planned)))
-    if is_y and name in _TEXT:
+    if is_y and name in fields_with(Trait.TEXT):
         raise InputError(f"y must be a number, and {name} is not.")
     for beginning, key in _NEEDS.items():
         if name.startswith(beginning) and name != "test_noise" and lacking.get(key):
@@ -84,7 +79,7 @@ class Curves:
     along: str | None  # where x is measured, and not chosen: the axis that the curve follows
 
 
-def curves_of(figure: Record, rows: list[Row], select: Mapping[str, Any] | None) -> Curves:
+def curves_of(figure: Record, rows: list[Row], select: AboutSelect | None) -> Curves:
     points = list(map(flat, rows))
     _align_seeds(points)
     x_is_chosen = _is_chosen(figure.x, points)
@@ -117,7 +112,7 @@ def _align_seeds(points: list[dict[str, Any]]) -> None:
         if len(set(map(len, by_seed.values()))) > 1:
             continue
         for repeats in zip(*by_seed.values(), strict=True):
-            for field in _FITTED_TO_DATA:
+            for field in fields_with(Trait.FITTED):
                 values = [point[field] for point in repeats]
                 if len(set(values)) > 1 and None not in values:
                     shared = values[0].partition("(")[0] if field == "kernel" else median(values)
@@ -128,7 +123,7 @@ def _align_seeds(points: list[dict[str, Any]]) -> None:
 def _is_chosen(name: str, points: list[dict[str, Any]]) -> bool:
     """Whether the problem file sets it, so that the seeds share its values."""
     is_a_parameter = any("." in field for field in _meanings(name, points))
-    return is_a_parameter or name in (*_AXES, *_SET_BY_AXES, *_TEXT, "seed")
+    return is_a_parameter or name in fields_with(Trait.CHOSEN | Trait.TEXT)
 
 
 def _best(points: list[dict[str, Any]], keys: list[str], sign: int) -> list[dict[str, Any]]:

@@ -20,7 +20,8 @@ from ..utils.ledger import LEDGER_FILE, read_ledger
 from ..utils.locations import recall_location
 from ..utils.staged_writes import locked
 from .curves import Curves, curves_of
-from .rows import Record, Row, fields_of
+from .record_types import Record
+from .rows import Row, fields_of
 from .scoring.predictions import Predictions
 from .tasks import Outcome
 

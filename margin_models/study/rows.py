@@ -16,39 +16,14 @@ from ..problem.losses import LOSSES
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from .components import Component
+from .record_types import Record
+from .row_fields import FIELDS, Trait, fields_with
 from .tasks import ModelSpec, Task
 
 K = TypeVar("K", bound=Hashable)
 R = TypeVar("R")
 
-FIELDS = (
-    "data", "name", "formulation", "loss", "l1_ratio", "params", "kernel", "gamma",
-    "multiclass", "intercept", "class_weight", "penalty_factor", "penalty_groups",
-    "solver", "algorithm", "tol", "condition", "options", "lambda", "C", "log10_lambda", "log10_C",
-    "status", "solver_status", "message",
-    "objective", "log10_objective", "lower_bound", "upper_bound", "gap", "excess",
-    "margin", "n_support", "n_nonzero",
-    "train_accuracy", "test_accuracy", "cv_score", "cv_se", "selected", "best", "test_score",
-    "angle", "distance", "margin_ratio",
-    "iterations", "seconds", "build_seconds", "solve_seconds", "check_seconds", "timing",
-    "model", "estimator", "steps", "threshold", "solver_options", "max_iter", "time_limit", "warm_start",
-    "source", "seed", "train_size", "label_noise", "feature_noise", "test_noise", "generate",
-    "n_train", "n_features", "formula",
-)  # fmt: skip
-TIMES = ("seconds", "build_seconds", "solve_seconds", "check_seconds")
-_FROM_RESULT = (
-    "algorithm", "status", "solver_status", "message", "objective", "log10_objective",
-    "lower_bound", "upper_bound", "gap", "margin", "iterations", *TIMES,
-)  # fmt: skip
-
-
-class Record(dict[str, Any]):
-    """A dictionary whose keys can also be read as attributes."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(name)
-        return self[name]
+_FROM_RESULT = fields_with(Trait.RESULT)
 
 
 class Row(Record):
@@ -76,11 +51,20 @@ def as_pairs(values: dict[Any, Any]) -> str:
     )
 
 
+def kernel_label(name: str, params: dict[str, Any] | None) -> str:
+    return f"{name}({as_pairs(params)})" if params else name
+
+
 def kernel_fields(kernel: Kernel) -> dict[str, Any]:
-    parameters = kernel.parameters()
-    gamma = parameters.get("gamma")
-    text = f"{kernel.name}({as_pairs(parameters)})" if parameters else kernel.name
-    return {"kernel": text, "gamma": gamma if isinstance(gamma, float) else None}
+    params = kernel.parameters()
+    label = kernel_label(kernel.name, params)
+    gamma = params.pop("gamma", None)
+    return {
+        "kernel": label,
+        "gamma": gamma if isinstance(gamma, float) else None,
+        "kernel_name": kernel.name,
+        "kernel_params": params or None,
+    }
 
 
 def regularisation_fields(regularisation: Regularisation) -> dict[str, float | None]:

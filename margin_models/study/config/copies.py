@@ -24,6 +24,7 @@ from ...errors import InputError, canonical
 from ...utils.files import existing_file, fingerprint
 from ...utils.user_modules import is_users_file
 from ...utils.validation import listed
+from ..record_types import AboutCopies
 from .inputs import HOW_TO_CONSENT, Inputs
 from .pickling import carried_data, pickled_whole
 from .settings import IN_MEMORY, without_rows
@@ -44,7 +45,7 @@ class Copies:
     obstacle: str | None = None  # why these are not enough
 
     @property
-    def contents(self) -> dict[str, Any]:
+    def contents(self) -> AboutCopies:
         """What results.json says of them."""
         hashes = {place: hashlib.sha256(content).hexdigest() for place, content in self.files.items()}
         return {

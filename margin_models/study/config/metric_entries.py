@@ -10,7 +10,7 @@ from ...data import Dataset
 from ...errors import listing
 from ...problem.labels import mean_no_and_yes
 from ..code import Code
-from ..rows import FIELDS
+from ..row_fields import FIELDS
 from ..scoring.comparison import EvaluationPlan
 from ..scoring.metrics import ARGUMENTS, Metric, is_built_in, metric_of
 from ..scoring.selection_rules import SelectionPlan

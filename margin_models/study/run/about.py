@@ -10,6 +10,7 @@ from ...data import Dataset
 from ...data.layout import Feature, Layout
 from ...data.perturbation import Perturbation
 from ...data.preparation import Preparation
+from ...problem.kernels import Kernel
 from ...utils.files import fingerprint
 from ...utils.locations import location_key
 from ..config.entries import Entry
@@ -17,12 +18,13 @@ from ..config.plan import Plan
 from ..config.schema import GRID_KEYS, ModelEntry
 from ..config.settings import as_settings
 from ..config.variants import Variant
+from ..record_types import About, AboutData, AboutFile, AboutGrid, ColumnRoles, RowCounts
 from ..rows import grouped, kernel_fields
 from ..scoring.folds import Folds
 from .store import hardware, versions
 
 
-def about(plan: Plan, inner: dict[str, Folds]) -> dict[str, Any]:
+def about(plan: Plan, inner: dict[str, Folds]) -> About:
     file = plan.inputs.file
     tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
     # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
@@ -52,13 +54,12 @@ def about(plan: Plan, inner: dict[str, Folds]) -> dict[str, Any]:
     }
 
 
-def _described_file(written: str, found: Path) -> dict[str, str]:
+def _described_file(written: str, found: Path) -> AboutFile:
     sha256 = fingerprint(found)
     return {"path": written, "sha256": sha256, "location": location_key(found, sha256)}
 
 
-def _described_data(variant: Variant, select_pools: bool) -> dict[str, Any]:
-    """`sha256` is that of the rows as they were read and divided. `files` has those of the files."""
+def _described_data(variant: Variant, select_pools: bool) -> AboutData:
     data = variant.data
     return {
         "name": data.name,
@@ -72,11 +73,11 @@ def _described_data(variant: Variant, select_pools: bool) -> dict[str, Any]:
         # `load` may have put noise on the rows, of which the study's options know nothing.
         "perturbation": asdict(data._origin[1] if data._origin else Perturbation()),
         **_counts(data._clean),
-        **_selections(data._layout),
+        **_column_roles(data._layout),
     }
 
 
-def _selections(layout: Layout) -> dict[str, Any]:
+def _column_roles(layout: Layout) -> ColumnRoles:
     """Which labels and columns became what. The options do not tell, for data that `load` has read."""
 
     def name(column: Feature) -> str:
@@ -92,8 +93,7 @@ def _selections(layout: Layout) -> dict[str, Any]:
     }
 
 
-def _counts(data: Dataset) -> dict[str, Any]:
-    """Of the rows as they were read and divided, before any sample or noise."""
+def _counts(data: Dataset) -> RowCounts:
     labels = data.y if data.y_test is None else np.concatenate([data.y, data.y_test])
     sizes = np.bincount(data._places(labels), minlength=len(data._labels)).tolist()
     preparation = data._preparation or Preparation()
@@ -114,9 +114,8 @@ def _counts(data: Dataset) -> dict[str, Any]:
     }
 
 
-def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
-    """For each model, what its rows do not show, since they have the values that were fitted to the data."""
-    grids = {}
+def _grids(plan: Plan) -> dict[str, AboutGrid]:
+    grids: dict[str, AboutGrid] = {}
     for name, steps in grouped(plan.steps, lambda step: step.model).items():
         models = [step.task.model for step in steps]
         kernels = (kernel_fields(model.kernel)["kernel"] for model in models)
@@ -125,6 +124,7 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
         grids[name] = {
             "given_in": "auto" if is_auto else GRID_KEYS[steps[0].task.grid],
             "kernels": list(dict.fromkeys(kernels)),
+            "kernel_params": _kernel_params([model.kernel for model in models]),
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,
             "polish": steps[0].task.settings.polish,
@@ -132,6 +132,17 @@ def _grids(plan: Plan) -> dict[str, dict[str, Any]]:
             "probabilities": any(model.probabilities for model in models),
         }
     return grids
+
+
+def _kernel_params(kernels: list[Kernel]) -> dict[str, dict[str, list[float | str]]]:
+    by_name = grouped(kernels, lambda kernel: kernel.name)
+    return {
+        name: {
+            key: list(dict.fromkeys(kernel.parameters()[key] for kernel in alike))
+            for key in alike[0].parameters()
+        }
+        for name, alike in by_name.items()
+    }
 
 
 def _described_entry(entry: Entry) -> dict[str, Any]:

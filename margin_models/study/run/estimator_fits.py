@@ -7,7 +7,8 @@ from ...data import Dataset
 from ...results.pipeline import Borrowed, PipelineResult
 from ...utils.library_warnings import recorded_warnings
 from ..components import Component
-from ..rows import TIMES, result_fields
+from ..row_fields import TIMES
+from ..rows import result_fields
 from ..scoring.predictions import labels_of
 from ..split import plain_labels, prepared_rows
 from ..tasks import Outcome, Task

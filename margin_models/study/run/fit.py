@@ -22,7 +22,8 @@ from ...solvers import Settings
 from ...solving.leave_one_out import LeftOut
 from ...solving.solve import Solved, results_along, solve
 from ...utils.panics import panics_as_errors
-from ..rows import TIMES, kernel_fields, regularisation_fields, result_fields
+from ..row_fields import TIMES
+from ..rows import kernel_fields, regularisation_fields, result_fields
 from ..scoring.pooling import less_own_terms
 from ..split import prepared_rows
 from ..tasks import ModelSpec, Outcome, Task

@@ -9,7 +9,7 @@ from ...data import Dataset
 from ...results.pipeline import with_prepared_rows
 from ...results.result import Result
 from ...utils.library_warnings import recorded_warnings
-from ..rows import Record
+from ..record_types import HoldoutRecord
 from ..scoring.guessing import best_guess
 from ..scoring.intervals import interval
 from ..scoring.metrics import Metric, Undefined
@@ -18,7 +18,7 @@ from ..scoring.predictions import Predictions, as_table
 
 @dataclass
 class Tested:
-    records: list[Record] = field(default_factory=list)
+    records: list[HoldoutRecord] = field(default_factory=list)
     said: dict[str, Predictions] = field(default_factory=dict)
     predictions: list[pd.DataFrame] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ def tested_on(data: Dataset, models: dict[str, Result], metrics: list[Metric]) -
             bare, rows = with_prepared_rows(model, data.X_test)
         said = Predictions.by(bare, replace(data, X_test=rows))
         for metric in metrics:
-            record = Record(data=data.name, name=name, metric=metric.name)
+            record = HoldoutRecord(data=data.name, name=name, metric=metric.name)
             record |= dict.fromkeys(("score", "low", "high", "interval"))
             try:
                 record["score"] = metric(said)

@@ -10,8 +10,10 @@ from ...data import Dataset
 from ...errors import InputError
 from ...results.result import TRUSTED
 from ..config.plan import PlannedTask
-from ..rows import Record, grouped
-from ..scoring.comparison import EvaluationPlan, record
+from ..record_types import ComparisonRecord, StabilityRecord
+from ..row_fields import Trait, fields_with
+from ..rows import grouped
+from ..scoring.comparison import EvaluationPlan, comparison_record
 from ..scoring.folds import Folds, outer_fold
 from ..scoring.metrics import Metric
 from ..scoring.pooling import Scale
@@ -29,16 +31,15 @@ from .auto_grids import Grids
 from .model_selection import fold_tasks, tasks_for_scores, why_no_score
 from .solves import Solves
 
-_CHOICE_FIELDS = ("formulation", "loss", "l1_ratio", "params", "kernel", "gamma", "multiclass", "lambda", "C")
 _NOT_FITTED: Outcome = {"row": {"status": None}}
 
 
 @dataclass
 class Evaluated:
-    records: list[Record] = field(default_factory=list)
+    records: list[ComparisonRecord] = field(default_factory=list)
     held_out: dict[str, Predictions] = field(default_factory=dict)  # of the first draw
     predictions: list[pd.DataFrame] = field(default_factory=list)
-    stability: list[Record] = field(default_factory=list)
+    stability: list[StabilityRecord] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -202,7 +203,9 @@ def _add_records(
         scores = folds.scores(metric, fits)
         pooled = folds.pools(metric)
         evaluated.records.append(
-            record(folds.data.name, name, metric.name, scores, pooled, choices=choices, certified=certified)
+            comparison_record(
+                folds.data.name, name, metric.name, scores, pooled, choices=choices, certified=certified
+            )
         )
         missing = scores.count(None)
         has_scores |= missing < len(scores)
@@ -217,7 +220,7 @@ def _add_records(
 def _described_choice(trial: _Trial) -> dict[str, object] | None:
     if trial.choice is None:
         return None
-    described = {key: trial.choice.row[key] for key in _CHOICE_FIELDS}
+    described = {key: trial.choice.row[key] for key in fields_with(Trait.TUNED)}
     return described | {"threshold": trial.fit["threshold"]} if "threshold" in trial.fit else described
 
 
@@ -238,12 +241,14 @@ def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds
     evaluated.predictions.append(as_table(said, data.name, name, fold_of_row, numbers))
 
 
-def _stability(name: str, fits: list[Outcome], data: Dataset) -> list[Record]:
+def _stability(name: str, fits: list[Outcome], data: Dataset) -> list[StabilityRecord]:
     """For each feature that some outer fold keeps, the share of those that do."""
     kept = [fit["features"] for fit in fits if "features" in fit]
     counts = Counter(position for features in kept for position in features)
     names = data.feature_names
     return [
-        Record(data=data.name, name=name, feature=names[j] if names else str(j), share=counts[j] / len(kept))
+        StabilityRecord(
+            data=data.name, name=name, feature=names[j] if names else str(j), share=counts[j] / len(kept)
+        )
         for j in sorted(counts, key=lambda position: (-counts[position], position))
     ]

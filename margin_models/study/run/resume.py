@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..code import Code
-from ..rows import TIMES
+from ..row_fields import TIMES
 from ..tasks import Outcome, Task
 from .keys import users_code_in
 from .store import Stored

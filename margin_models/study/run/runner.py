@@ -10,7 +10,8 @@ from ...results.result import TRUSTED, Result, Status
 from ..config.metric_entries import distinct
 from ..config.plan import Plan, PlannedTask
 from ..record import StudyRecord
-from ..rows import Record, Row, add_excess, grouped
+from ..record_types import BaselineRecord
+from ..rows import Row, add_excess, grouped
 from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
 from ..scoring.folds import Folds
 from ..scoring.grid_edges import values_beyond
@@ -123,7 +124,7 @@ class _Run:
 
     def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:
         names = {"data": data, "on": key, "metric": metric.name}
-        self.study.baselines.append(Record(names, score=score, guess=BEST_CONSTANT))
+        self.study.baselines.append(BaselineRecord(names, score=score, guess=BEST_CONSTANT))
 
     def _final_rows(self) -> dict[str, dict[str, int]]:
         """By data set and model, the number of the row that stands for it: its best, or its only one."""

@@ -16,6 +16,7 @@ from ...results.result import Status
 from ...solvers import BACKENDS
 from ...utils.json_formats import Format, digest
 from ...utils.limits import DENSE_VARIABLE
+from ..record_types import Hardware
 from ..tasks import Outcome, Task
 from .kept_results import as_json
 from .keys import key_of, users_code_in
@@ -37,7 +38,7 @@ def versions() -> dict[str, str]:
     return installed
 
 
-def hardware() -> dict[str, object]:
+def hardware() -> Hardware:
     processor = platform.processor() or platform.machine()
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()

@@ -2,17 +2,18 @@
 
 import hashlib
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
 
 from ...data import Dataset
 from ...linalg.arrays import Array
-from ..rows import Record, grouped
+from ..record_types import ComparisonRecord, PairTest, SignificanceTest
+from ..rows import grouped
 from .folds import CrossValidation, Folds
 from .metrics import Metric, sign_of
 
@@ -26,9 +27,7 @@ _COUNTED = {
     "recall": slice(1, 2),
     "specificity": slice(1),
 }
-COMPARISON_FIELDS = (
-    "data", "name", "metric", "mean", "sd", "rank", "scores", "choices", "certified", "pooled",
-)  # fmt: skip
+COMPARISON_FIELDS = ComparisonRecord.fields()
 
 
 @dataclass(frozen=True)
@@ -72,26 +71,30 @@ def rows_digest(data: Dataset) -> str:
     return hashlib.sha256(b"".join(sorted(of_class.tobytes() for of_class in sums))).hexdigest()
 
 
-def record(data: str, name: str, metric: str, scores: list[Any], pooled: bool = False, **more: Any) -> Record:
+def comparison_record(
+    data: str, name: str, metric: str, scores: Sequence[float | None], pooled: bool = False, **more: object
+) -> ComparisonRecord:
     """Pooled scores have no `sd`: they differ only as the draws do, which says little of their error."""
     mean = sd = None
     if None not in scores:
-        mean = float(np.mean(scores))
-        sd = None if pooled else float(np.std(scores, ddof=1))
+        mean = float(np.array(scores).mean())
+        sd = None if pooled else float(np.array(scores).std(ddof=1))
     names = {"data": data, "name": name, "metric": metric}
-    return Record(names, mean=mean, sd=sd, rank=None, scores=scores, pooled=pooled, **more)
+    return ComparisonRecord(names, mean=mean, sd=sd, rank=None, scores=scores, pooled=pooled, **more)
 
 
-def add_ranks(records: list[Record]) -> None:
+def add_ranks(records: list[ComparisonRecord]) -> None:
     """1 is the best, and ties share their mean."""
     whole = (record for record in records if record.mean is not None)
     for (_, metric), rivals in grouped(whole, lambda record: (record.data, record.metric)).items():
-        losses = [round(-sign_of(metric) * rival.mean, 12) for rival in rivals]
+        losses = [round(-sign_of(metric) * rival["mean"], 12) for rival in rivals]
         for rival, rank in zip(rivals, stats.rankdata(losses), strict=True):
             rival["rank"] = float(rank)
 
 
-def significance(records: list[Record], standings: Mapping[str, Standing]) -> list[dict[str, Any]]:
+def significance(
+    records: list[ComparisonRecord], standings: Mapping[str, Standing]
+) -> list[SignificanceTest]:
     """For each metric and condition, the tests of the models that have a score on every data set."""
     tests = []
     contests = grouped(records, lambda record: (record.metric, standings[record.data].condition))
@@ -104,24 +107,33 @@ def significance(records: list[Record], standings: Mapping[str, Standing]) -> li
             if len(results) == len(data_sets)
         }
         if len(models) > 1:
-            test = _test(metric, models, standings)
-            tests.append(test | {"condition": condition})
+            tests.append(_test(metric, condition, models, standings))
     return tests
 
 
 def _test(
-    metric: str, models: dict[str, list[list[Record]]], standings: Mapping[str, Standing]
-) -> dict[str, Any]:
+    metric: str,
+    condition: str,
+    models: dict[str, list[list[ComparisonRecord]]],
+    standings: Mapping[str, Standing],
+) -> SignificanceTest:
     """Each model has, for each family of data sets, a record for each of its seeds."""
     names = list(models)
     pairs = list(itertools.combinations(range(len(models)), 2))
     means = np.array(
-        [[fmean(record.mean for record in family) for family in families] for families in models.values()]
+        [[fmean(record["mean"] for record in family) for family in families] for families in models.values()]
     ).round(12)
     family_count = means.shape[1]
     ranks = stats.rankdata(-sign_of(metric) * means, axis=0).mean(axis=1)
-    test: dict[str, Any] = {"metric": metric, "ranks": dict(zip(names, ranks.tolist(), strict=True))}
-    test["data_sets"] = family_count
+    test = SignificanceTest(
+        metric=metric,
+        ranks=dict(zip(names, ranks.tolist(), strict=True)),
+        data_sets=family_count,
+        test="none",
+        enough=False,
+        pairs=[],
+        condition=condition,
+    )
     if family_count > 1:
         p = [_wilcoxon((means[i] - means[j]).round(12)) for i, j in pairs]
         test |= {"test": "wilcoxon", "enough": enough_data_sets(family_count, len(pairs))}
@@ -129,7 +141,7 @@ def _test(
             differ = np.ptp(means, axis=0).any()
             test["friedman_p"] = float(stats.friedmanchisquare(*means).pvalue) if differ else 1.0
     elif any(record.pooled for record in models[names[0]][0]):
-        return test | {"test": "none", "enough": False, "pairs": []}  # There are no folds' scores to compare.
+        return test  # There are no folds' scores to compare.
     else:
         families = [family for (family,) in models.values()]
         p = [_on_one_data_set(families[i], families[j], standings) for i, j in pairs]
@@ -137,12 +149,7 @@ def _test(
         test |= {"test": "corrected t", "enough": folds >= FEWEST_FOLDS}
     may_differ = test["enough"] and test.get("friedman_p", 0) < LEVEL
     test["pairs"] = [
-        {
-            "names": [names[i], names[j]],
-            "p": raw,
-            "p_holm": adjusted,
-            "differ": may_differ and adjusted < LEVEL,
-        }
+        PairTest(names=[names[i], names[j]], p=raw, p_holm=adjusted, differ=may_differ and adjusted < LEVEL)
         for (i, j), raw, adjusted in zip(pairs, p, holm(np.array(p)).tolist(), strict=True)
     ]
     return test
@@ -153,11 +160,13 @@ def enough_data_sets(count: int, pairs: int) -> bool:
     return pairs * _least_p_of_signs(count) < LEVEL
 
 
-def _on_one_data_set(one: list[Record], other: list[Record], standings: Mapping[str, Standing]) -> float:
+def _on_one_data_set(
+    one: list[ComparisonRecord], other: list[ComparisonRecord], standings: Mapping[str, Standing]
+) -> float:
     """The p-value for two models, each with a record for each seed."""
     draws: list[Array] = []
     for ours, theirs in zip(one, other, strict=True):
-        draws.extend(np.subtract(ours.scores, theirs.scores).reshape(-1, standings[ours.data].folds))
+        draws.extend((np.array(ours.scores) - theirs.scores).reshape(-1, standings[ours.data].folds))
     p = corrected_t_test(draws)
     sizes = standings[one[0].data].class_sizes
     if sizes and (classes := _COUNTED.get(one[0].metric)):

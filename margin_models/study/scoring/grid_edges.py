@@ -58,8 +58,8 @@ def _end_of(best: Setting, path: list[Setting], field: str) -> str:
 
 def _family(row: Row) -> Hashable:
     """What rows share that differ only in C and in their kernel's parameters."""
-    kernel_name = (row.kernel or "").partition("(")[0]
-    return row.name, row.formulation, row.loss, penalty_of(row), row.multiclass, str(row.params), kernel_name
+    model = row.name, row.formulation, row.loss, row.multiclass, row.kernel_name
+    return model, penalty_of(row), str(row.params)
 
 
 def _ties(setting: Setting, best: Setting) -> bool:

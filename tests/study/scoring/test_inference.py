@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 import margin_models as mm
 from margin_models.report.score_table import score_grid
-from margin_models.study.scoring.comparison import Standing, record, rows_digest, significance
+from margin_models.study.scoring.comparison import Standing, comparison_record, rows_digest, significance
 from margin_models.study.scoring.intervals import interval
 from margin_models.study.scoring.metrics import METRICS, Undefined, metric_of
 from margin_models.study.scoring.predictions import Predictions
@@ -119,7 +119,7 @@ def test_a_metric_that_makes_its_own_predictions_has_no_interval():
 def p_value(*differences, metric="roc_auc", class_sizes=(50, 50)):
     """Each argument has one seed's differences on its folds."""
     records = [
-        record(str(seed), name, metric, list(0.5 + share * np.array(folds)))
+        comparison_record(str(seed), name, metric, list(0.5 + share * np.array(folds)))
         for seed, folds in enumerate(differences)
         for share, name in enumerate("ab")
     ]
