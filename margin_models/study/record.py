@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,15 @@ from ..utils.ledger import LEDGER_FILE, read_ledger
 from ..utils.locations import recall_location
 from ..utils.staged_writes import locked
 from .curves import Curves, curves_of
-from .record_types import Record
+from .record_types import (
+    About,
+    BaselineRecord,
+    ComparisonRecord,
+    HoldoutRecord,
+    Record,
+    SignificanceTest,
+    StabilityRecord,
+)
 from .rows import Row, fields_of
 from .scoring.predictions import Predictions
 from .tasks import Outcome
@@ -30,8 +38,13 @@ PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score
 RESULTS_FILE = "results.json"
 PREDICTIONS_FILE = "predictions.csv"
 LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
-HOLDOUT_FIELDS = ("data", "name", "metric", "score", "low", "high", "interval")
-_RECORDS = ("comparison", "holdout", "baselines", "stability")
+HOLDOUT_FIELDS = HoldoutRecord.fields()
+_RECORDS = {
+    "comparison": ComparisonRecord,
+    "holdout": HoldoutRecord,
+    "baselines": BaselineRecord,
+    "stability": StabilityRecord,
+}
 
 
 class HeldOut(NamedTuple):
@@ -54,24 +67,24 @@ class StudyRecord:
 
     rows: list[Row]
     warnings: list[str]
-    about: dict[str, Any]  # title, data, select, compare_to, versions and hardware
+    about: About
     selected: dict[str, Result] = field(default_factory=dict)
     _datasets: dict[str, Dataset] = field(default_factory=dict)
     _outcomes: list[Outcome] = field(default_factory=list)
     best: dict[str, dict[str, Result]] = field(default_factory=dict)
-    comparison: list[Record] = field(default_factory=list)
-    tests: list[dict[str, Any]] = field(default_factory=list)
+    comparison: list[ComparisonRecord] = field(default_factory=list)
+    tests: list[SignificanceTest] = field(default_factory=list)
     _held_out: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # by data set and model
     _recall: Callable[[], list[Result | None]] | None = None
-    holdout: list[Record] = field(default_factory=list)
-    baselines: list[Record] = field(default_factory=list)
-    stability: list[Record] = field(default_factory=list)
+    holdout: list[HoldoutRecord] = field(default_factory=list)
+    baselines: list[BaselineRecord] = field(default_factory=list)
+    stability: list[StabilityRecord] = field(default_factory=list)
     predictions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(PREDICTION_FIELDS)))
     _tested: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # of the test rows
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle lacks the later fields."""
-        vars(self).update(vars(StudyRecord([], [], {})) | state)
+        vars(self).update(vars(StudyRecord([], [], state["about"])) | state)
         self.rows[:] = map(Row, self.rows)
         for name, models in self._held_out.items():
             for model, said in models.items():
@@ -114,10 +127,10 @@ def read_study(path: PathLike) -> StudyRecord:
     """What a results.json holds."""
     with RESULTS.read(path) as content:
         rows = [Row(values) for values in content.pop("rows")]
-        records: Any = {name: list(map(Record, content.pop(name, []))) for name in _RECORDS}
+        records: Any = {name: list(map(kind, content.pop(name, []))) for name, kind in _RECORDS.items()}
         tests = content.pop("tests", [])
         warnings = content.pop("warnings")
-        return StudyRecord(rows, warnings, about=content, tests=tests, **records)
+        return StudyRecord(rows, warnings, about=cast(About, content), tests=tests, **records)
 
 
 def open_study(path: PathLike) -> StudyRecord:

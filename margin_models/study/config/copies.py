@@ -24,7 +24,7 @@ from ...errors import InputError, canonical
 from ...utils.files import existing_file, fingerprint
 from ...utils.user_modules import is_users_file
 from ...utils.validation import listed
-from ..record_types import AboutCopies
+from ..record_types import About, AboutCopies
 from .inputs import HOW_TO_CONSENT, Inputs
 from .pickling import carried_data, pickled_whole
 from .settings import IN_MEMORY, without_rows
@@ -197,7 +197,7 @@ def _readable(thing: Any) -> str:
         return f"{_name_of(thing) if carried_data(thing) else repr(thing)}\n"
 
 
-def copied_source(results: Path, about: dict[str, Any], allow_code: bool) -> Source:
+def copied_source(results: Path, about: About, allow_code: bool) -> Source:
     """The problem as the folder holds it, with the folder's own copies of the code."""
     contents = about.get("copies")
     if contents is None:
@@ -222,7 +222,7 @@ def _unpickled(results: Path, allow_code: bool) -> Source:
         raise InputError(f"{file}: this cannot be loaded here ({error!r:.200}). {_FROM_PYTHON}") from None
 
 
-def data_files(results: Path, about: dict[str, Any], elsewhere: Path | None) -> dict[str, Path]:
+def data_files(results: Path, about: About, elsewhere: Path | None) -> dict[str, Path]:
     """Where each data file is now. The results folder may have moved alone, or together with the data."""
     found = {}
     for file in about.get("files", ()):
@@ -246,7 +246,7 @@ def data_files(results: Path, about: dict[str, Any], elsewhere: Path | None) -> 
     return found
 
 
-def edited_copies(results: Path, about: dict[str, Any]) -> list[str]:
+def edited_copies(results: Path, about: About) -> list[str]:
     return [
         place
         for place, recorded in about["copies"]["sha256"].items()

@@ -27,7 +27,7 @@ from sklearn.svm import SVC
 import margin_models as mm
 from margin_models.report.figures.ranks import alike
 from margin_models.report.significance import verdict
-from margin_models.study.scoring.comparison import Standing, add_ranks, holm, comparison_record, significance
+from margin_models.study.scoring.comparison import Standing, add_ranks, comparison_record, holm, significance
 
 X, y = overlapping()
 GRID = [0.01, 0.3, 10]
