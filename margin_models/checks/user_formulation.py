@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.generators import Recipe
 from ..errors import InputError, listing
-from ..formulations.convexity import dcp_faults
+from ..formulations.custom.convexity import dcp_faults
 from ..formulations.custom.custom_model import Custom, UserFormulation, user_model
 from ..formulations.custom.formula.passage import NotDCPError
 from ..formulations.design import at_lambda

@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import threading
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,17 +9,13 @@ import cvxpy as cp
 import numpy as np
 
 from ..errors import InputError
-from ..linalg.arrays import Array, Matrix, blocks, stored
-from ..problem.features import Features
-from ..problem.kernel_features import HeldKernel, KernelFeatures
-from ..problem.kernels import Kernel, KernelOperator, Linear, Precomputed
+from ..linalg.arrays import Array
+from ..problem.kernels import Kernel, Linear, Precomputed
 from ..problem.training_set import TrainingSet, columns_at
 from ..utils import limits
-from .design import Formulation
+from .design import set_lambda
 from .model import Constraints, Model
-from .parametrisation import AsWeights
-
-_ROWS_AT_A_TIME = 32  # of a kernel matrix, which then stay in the processor's cache
+from .single_model import SingleModel
 
 
 def count_parts(classes: int, multiclass: str | None) -> int:
@@ -56,10 +50,10 @@ class BinaryReduction(Model):
     kept, since it need not write the same one twice.
     """
 
-    template: Model
+    template: SingleModel
 
     @classmethod
-    def of(cls, template: Model, data: TrainingSet, multiclass: str) -> "BinaryReduction":
+    def of(cls, template: SingleModel, data: TrainingSet, multiclass: str) -> "BinaryReduction":
         count = count_parts(len(data.labels), multiclass)
         rows, features = data.X.shape
         if excess := weights_excess(count, rows, features, template.kernel):
@@ -94,19 +88,19 @@ class BinaryReduction(Model):
         """The caller's numbers for the rows that a part's own numbers count."""
         return np.arange(self.data.n_given) if self.multiclass == "ovr" else self.data.kept[self.rows(number)]
 
-    def part(self, number: int) -> Model:
+    def part(self, number: int) -> SingleModel:
         return self.written_parts[number] if self.is_conic else self._new_part(number)
 
     @cached_property
-    def written_parts(self) -> list[Model]:
+    def written_parts(self) -> list[SingleModel]:
         return [self._new_part(number) for number in range(len(self.sides))]
 
-    def _with_parts(self, parts: list[Model]) -> "BinaryReduction":
+    def _with_parts(self, parts: list[SingleModel]) -> "BinaryReduction":
         whole = BinaryReduction.of(parts[0], self.data, str(self.multiclass))
         vars(whole)["written_parts"] = parts
         return whole
 
-    def _new_part(self, number: int) -> Model:
+    def _new_part(self, number: int) -> SingleModel:
         negative, positive = self.sides[number]
         data = self.data
         defect = self.defect
@@ -154,86 +148,19 @@ class BinaryReduction(Model):
             [self.part(number).subject_to(constraints) for number in range(len(self.sides))]
         )
 
-    def write(self) -> Formulation:
+    @cached_property
+    def problem(self) -> cp.Problem:
         """The sum of the parts, whose variables have the same names."""
         problems = [self.part(number).problem for number in range(len(self.sides))]
         objective = type(problems[0].objective)(sum(problem.objective.expr for problem in problems))
-        constraints = [constraint for problem in problems for constraint in problem.constraints]
-        return Formulation(cp.Problem(objective, constraints))
-
-    def _reading(self) -> AsWeights:
-        raise NotImplementedError("Each part is read on its own.")
+        whole = cp.Problem(objective, [each for problem in problems for each in problem.constraints])
+        set_lambda(whole, self.regularisation.lam)
+        return whole
 
 
-@dataclass(eq=False)
-class SharedFeatures:
-    """The parts' features, with no entry of the kernel matrix that is held computed twice."""
-
-    model: BinaryReduction
-    memory: float
-
-    def __post_init__(self) -> None:
-        model = self.model
-        self.whole = model.linear_features if model.linear and model.multiclass == "ovr" else None
-        self.kernel = None if model.linear else model.kernel_features()
-        if self.kernel and model.multiclass == "ovr" and 8 * self.kernel.n**2 <= self.memory / 2:
-            self.kernel = self.kernel.held()
-        self.within: dict[int, Array] = {}  # each class's block
-        self.locks = [threading.Lock() for _ in model.data.labels]
-
-    @cached_property
-    def classes(self) -> list[KernelOperator]:
-        assert self.kernel is not None
-        return [self.kernel.operator.take(rows) for rows in self.model.members]
-
-    def of(self, number: int, part: Model, memory: float) -> Features:
-        kernel = self.kernel
-        if kernel is None:
-            return self.whole or part.linear_features
-        if isinstance(kernel, HeldKernel):
-            return kernel
-        rows = self.model.rows(number)
-        first, second = self.model.sides[number]
-        if first is None or not part.holds_its_kernel(memory):
-            return KernelFeatures(kernel.operator.take(rows), part.defect)
-        between = self._block(first, second)
-        strips = (self._within(first), between), (between.T, self._within(second))
-        K = _interleaved(strips, is_second=part.data.y > 0)
-        return HeldKernel(K, kernel.operator.numbered().take(rows), part.defect)
-
-    def _block(self, first: int, second: int) -> Array:
-        one, other = self.classes[first], self.classes[second]
-        if _entries_per_row(other.left) < _entries_per_row(one.left) and one.symmetric:
-            return self._block(second, first).T  # A sparse product costs by the entries of its left side.
-        return one.evaluate(one.left, other.right)
-
-    def _within(self, place: int) -> Array:
-        with self.locks[place]:
-            block = self.within[place] if place in self.within else self._block(place, place)
-            held_bytes = sum(held.nbytes for held in list(self.within.values()))
-            if held_bytes + block.nbytes <= self.memory / 2:
-                self.within[place] = block
-            return block
-
-
-def _entries_per_row(X: Matrix) -> float:
-    return stored(X).size / X.shape[0]
-
-
-def _interleaved(strips: Sequence[tuple[Array, Array]], is_second: Array) -> Array:
-    """The matrix whose four blocks are given class by class, in the order of the rows."""
-    K = np.empty((len(is_second), len(is_second)))
-    by_class = np.argsort(is_second, kind="stable")
-    members = np.split(by_class, [np.count_nonzero(~is_second)])
-    # Files are often sorted by class, and slices are the fastest.
-    if all(rows[-1] - rows[0] == len(rows) - 1 for rows in members):
-        runs = [slice(rows[0], rows[-1] + 1) for rows in members]
-        for run, strip in zip(runs, strips, strict=True):
-            K[run, runs[0]], K[run, runs[1]] = strip
-        return K
-    # Gathering columns, a few rows at a time, is several times faster than scattering entries.
-    columns = np.argsort(by_class)
-    for rows, (left, right) in zip(members, strips, strict=True):
-        for few in blocks(len(rows), _ROWS_AT_A_TIME):
-            K[rows[few]] = np.hstack([left[few], right[few]]).take(columns, axis=1, mode="clip")
-    return K
+def first_part(model: Model) -> SingleModel:
+    """The parts all have one form, so this speaks for them. A model that is not in parts is its own."""
+    if isinstance(model, BinaryReduction):
+        return model.part(0)
+    assert isinstance(model, SingleModel)
+    return model

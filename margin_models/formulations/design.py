@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
+from typing import Protocol
 
 import cvxpy as cp
 
+from ..conic.program import StandardForm
 from ..linalg.arrays import Array, Matrix
 from ..problem.losses import Loss
 from ..problem.penalty_sum import PenaltySum
@@ -85,6 +87,17 @@ class Formulation:
     _: KW_ONLY
     primal: Callable[[Array, float, float], float] | None = None
     lower_bound: Callable[[float], float] | None = None
+
+
+class DualForm(Protocol):
+    """A formulation in α, whose coefficients are αy and whose b is the multiplier of Σ αy = 0."""
+
+    @property
+    def y(self) -> Array: ...
+
+    def curvature(self, problem: cp.Problem) -> float: ...
+
+    def balancing_rows(self, form: StandardForm) -> Array: ...
 
 
 Writer = Callable[[DesignMatrix, Loss, PenaltySum], Formulation]

@@ -11,10 +11,11 @@ from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training_set import RowOptions
 from . import builtin
 from .binary_reduction import BinaryReduction
+from .builtin_model import BuiltIn, Factory
 from .design import Variables
 from .factory_inputs import checked_inputs, unknown_argument
 from .joint import Joint, MultinomialModel
-from .model import BuiltIn, Factory, Model
+from .model import Model
 from .penalty_options import Columns, PenaltyFactor, PenaltyGroups, penalty_from
 
 L1_NEEDS_LINEAR = "l1_ratio above 0 needs the linear kernel: with another, w has no entries to set to zero."

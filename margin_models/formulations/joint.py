@@ -12,10 +12,13 @@ from ..problem.features import Features
 from ..problem.losses import Loss, Softmax
 from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation
+from .custom.constrained import Constrained
 from .design import Formulation
-from .model import Model
+from .model import Constraints
+from .notation import latex
 from .parametrisation import AsWeights, OnTheFactor
 from .scorer import Scorer
+from .single_model import SingleModel
 
 
 class _JointTerms(NamedTuple):
@@ -27,10 +30,16 @@ class _JointTerms(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Joint(Model):
+class Joint(SingleModel):
     """Crammer and Singer's SVM: minimise ‖w‖² + λ Σ loss(m), where m is the lead of a row's own class."""
 
     loss: Loss = field(kw_only=True)
+
+    def subject_to(self, constraints: Constraints) -> Constrained:
+        return Constrained.of(self, constraints)
+
+    def typeset(self) -> str:
+        return latex(self.name, self.loss, self.penalty, self.data.weights, linear=self.linear, joint=True)
 
     def _reading(self) -> AsWeights:
         classes = len(self.data.labels)

@@ -1,7 +1,9 @@
 """The built-in formulations as LaTeX, for notebooks."""
 
+from ..linalg.arrays import Array
 from ..problem.losses import Loss
 from ..problem.penalty_sum import PenaltySum
+from ..problem.regularisation import Regularisation
 
 _MARGIN = r"y_i (w \cdot x_i + b)"
 _SUBJECT = r" \quad \text{subject to} \quad "
@@ -9,12 +11,24 @@ _MULTINOMIAL = r"\bigl(\log \sum_k e^{f_k(x_i)} - f_{y_i}(x_i)\bigr)"
 _LEAD = r"(f_{y_i}(x_i) - \max_{k \ne y_i} f_k(x_i))"
 
 
-def latex(name: str, loss: Loss, penalty: PenaltySum, *, linear: bool, joint: bool, weighted: bool) -> str:
+def displayed(problem: str, regularisation: Regularisation, intercept: bool, multiclass: str | None) -> str:
+    """A typeset problem with its settings, as a notebook shows it."""
+    parts = [problem]
+    if not regularisation.absent:
+        parts.append(rf"\lambda = {regularisation.lam:g}")
+    if not intercept:
+        parts.append("b = 0")
+    if multiclass not in (None, "joint"):
+        parts.append(rf"\text{{for each part of {multiclass}}}")
+    return "$$" + r", \quad ".join(parts) + "$$"
+
+
+def latex(name: str, loss: Loss, penalty: PenaltySum, weights: Array, *, linear: bool, joint: bool) -> str:
     if name == "separability":
         return rf"\text{{find}} \; w, b {_SUBJECT} {_MARGIN} \ge 1"
     if name == "max_margin":
         return rf"\max \; t {_SUBJECT} {_MARGIN} \ge t, \; \|w\| \le 1"
-    weight = " s_i" if weighted else ""
+    weight = " s_i" if (weights != 1).any() else ""
     if name == "kernel_dual":
         return _dual(loss, weight)
 

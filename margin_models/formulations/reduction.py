@@ -24,8 +24,7 @@ from ..linalg.arrays import EPS, Array, dense, scale_rows
 from ..problem.training_set import TrainingSet
 from ..utils.library_warnings import recorded_warnings
 from .cancelled_intercept import Cancelling
-from .design import Formulation, at_lambda
-from .dual import UserDual
+from .design import DualForm, Formulation, at_lambda
 from .exact_atoms import Restated
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
 from .free_intercept import least_error_intercept
@@ -54,7 +53,7 @@ class Reduction:
     """
 
     def __init__(
-        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: UserDual | None
+        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: DualForm | None
     ) -> None:
         assert written.w is not None
         self.problem = written.problem

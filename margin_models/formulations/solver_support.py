@@ -9,9 +9,10 @@ from ..problem.losses import Loss
 from ..problem.penalties import Penalty
 from ..problem.penalty_sum import PenaltySum
 from ..utils.library_warnings import recorded_warnings
+from .builtin_model import BuiltIn
 from .design import DesignMatrix, Variables, Writer, set_lambda
 from .expressions import nodes_of
-from .model import BuiltIn, Model
+from .single_model import SingleModel
 
 _CONES = {
     "psd": "semidefinite cones",
@@ -26,7 +27,7 @@ def is_discrete(problem: cp.Problem) -> bool:
     return problem.is_mixed_integer() or any(isinstance(node, cp.FiniteSet) for node in nodes_of(problem))
 
 
-def unmet_need(model: Model, solver: str) -> str | None:
+def unmet_need(model: SingleModel, solver: str) -> str | None:
     """What the model needs and the solver lacks, in words."""
     if isinstance(model, BuiltIn):
         return _in_miniature(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError, canonical
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, SingleModel
 from ..linalg.arrays import stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -40,7 +40,7 @@ def backend_of(solver: SolverLike) -> Backend:
     return backend_named(solver)
 
 
-def choose(model: Model, solver: SolverLike, settings: Settings) -> Backend:
+def choose(model: SingleModel, solver: SolverLike, settings: Settings) -> Backend:
     backend = backend_of(solver)
     require_able(backend, model)
     if settings.options and not backend.takes_options:
@@ -54,7 +54,7 @@ class Automatic(Backend):
 
     name = AUTO
 
-    def order(self, model: Model, settings: Settings) -> Iterator[Backend]:
+    def order(self, model: SingleModel, settings: Settings) -> Iterator[Backend]:
         if not model.is_conic:
             yield BACKENDS["native"]
             entries = stored(model.data.X).size if model.linear else len(model.data.y) ** 2
@@ -66,10 +66,10 @@ class Automatic(Backend):
         able = (backend for backend in fallbacks if backend.installed and not backend.objection(model))
         yield from itertools.islice(able, _MOST_FALLBACKS)
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return objection_to_integers(model)
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         prepared: dict[str, Solver] = {}
 
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
@@ -109,10 +109,10 @@ class Polished(Backend):
     def __post_init__(self) -> None:
         self.name = self.backend.name
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return self.backend.objection(model)
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         solver = self.backend.prepare(model, features, settings)
         if not isinstance(model, BuiltIn) or isinstance(self.backend, Native):
             return solver

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, cast
 
 from ..errors import InputError, counting_number, positive_number
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, SingleModel
 from ..formulations.joint import Joint
 from ..problem.features import Features
 from ..problem.kernels import Kernel
@@ -84,11 +84,11 @@ class Backend(ABC):
         return None
 
     @abstractmethod
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         """Why this backend cannot take the model, or None if it can."""
 
     @abstractmethod
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver: ...
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver: ...
 
 
 class Specialised(Backend):
@@ -102,7 +102,7 @@ class Specialised(Backend):
     @abstractmethod
     def solver(self, model: BuiltIn, features: Features, settings: Settings) -> Solver: ...
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         if not isinstance(model, BuiltIn):
             what = (
                 "this joint model of many classes"
@@ -113,5 +113,5 @@ class Specialised(Backend):
         reason = self.refusal(model)
         return f"{self.title} {reason}" if reason else self.kernel_excess(len(model.data.y), model.kernel)
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         return self.solver(cast(BuiltIn, model), features, settings)

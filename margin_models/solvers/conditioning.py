@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ..certificate.assessment import Candidate, Solution
-from ..formulations import BuiltIn, Formulation, Model
+from ..formulations import BuiltIn, Formulation, SingleModel
 from ..formulations.design import DesignMatrix, Variables, at_lambda
 from ..formulations.expressions import Evaluation
 from ..formulations.reduction import named_values
@@ -75,7 +75,7 @@ def _readings(
     return [Candidate(from_alpha, b, size * alpha, dual), *readings]
 
 
-def as_written(model: Model, held: tuple[int, ...] = ()) -> SolverInput:
+def as_written(model: SingleModel, held: tuple[int, ...] = ()) -> SolverInput:
     """`held` are entries of a free b, which are held at 0."""
     if isinstance(model, BuiltIn):
         return _built_in_as_written(model)

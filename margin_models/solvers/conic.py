@@ -6,7 +6,7 @@ from ..certificate.assessment import Candidate
 from ..certificate.prover import Prover
 from ..conic import ipm_proposals
 from ..conic.ipm.predictor_corrector import PredictorCorrector
-from ..formulations import Model
+from ..formulations import SingleModel
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from .backend import Backend, Claim, Settings, Solver
@@ -18,17 +18,17 @@ _ALGORITHM = "native interior point"
 class ConicInteriorPoint(Backend):
     name = "the native interior point"
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return None
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         return _Path(model)
 
 
 class _Path:
     """It keeps the latest method, whose layout and answer serve the next λ."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SingleModel) -> None:
         self.reduction = model.reduction
         self.method: PredictorCorrector | None = None
 

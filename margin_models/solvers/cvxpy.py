@@ -10,8 +10,8 @@ from typing import Any
 import cvxpy as cp
 from cvxpy.reductions.solvers import defines
 
-from ..formulations import BuiltIn, Model
-from ..formulations.model import cvxpy_kernel_excess
+from ..formulations import BuiltIn, SingleModel
+from ..formulations.single_model import cvxpy_kernel_excess
 from ..formulations.solver_support import is_discrete, unmet_need
 from ..problem.features import Features
 from ..problem.kernels import Kernel, Linear
@@ -23,7 +23,7 @@ from .external import Attempt, Limit, Passes, Request, Session
 from .inferred_bounds import BLAME, are_wrong
 
 
-def objection_to_integers(model: Model) -> str | None:
+def objection_to_integers(model: SingleModel) -> str | None:
     if model.is_conic and is_discrete(model.problem):
         return f"{model.name} has integer variables, so it is not convex and has no certificate."
     return None
@@ -56,14 +56,14 @@ class CvxpySolver(Backend):
     def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
         return None if isinstance(kernel, Linear) else cvxpy_kernel_excess(rows)
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         if reason := self.kernel_excess(len(model.data.y), model.kernel) or objection_to_integers(model):
             return reason
         if self.installed and (need := unmet_need(model, self.name.upper())):
             return f"{model.name} needs {need}, which {self.title} cannot take."
         return None
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         open_session = partial(CvxpySession, self, model, settings)
         return _Passes(model, settings, f"{self.title} {self.method}".strip(), open_session)
 
@@ -156,7 +156,7 @@ class _Passes(Passes):
 
 
 class CvxpySession(Session):
-    def __init__(self, solver: CvxpySolver, model: Model, settings: Settings) -> None:
+    def __init__(self, solver: CvxpySolver, model: SingleModel, settings: Settings) -> None:
         self.solver = solver
         self.model = model
         self.options = settings.options

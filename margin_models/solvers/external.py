@@ -10,7 +10,7 @@ from enum import Enum
 
 from ..certificate.assessment import Candidate
 from ..conic.program import StandardForm
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, SingleModel
 from ..linalg.arrays import stored
 from ..linalg.threads import blas_threads
 from ..problem.regularisation import Regularisation
@@ -68,7 +68,7 @@ class Session(ABC):
 
 class Passes:
     def __init__(
-        self, model: Model, settings: Settings, algorithm: str, open_session: Callable[[], Session],
+        self, model: SingleModel, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
     ) -> None:  # fmt: skip
         self.model = model

@@ -1,8 +1,8 @@
 """The backends, by name."""
 
 from ..errors import InputError, UnsupportedError, canonical, suggestion
-from ..formulations import Model
-from ..formulations.binary_reduction import BinaryReduction
+from ..formulations import Model, SingleModel
+from ..formulations.binary_reduction import first_part
 from .backend import Backend
 from .cvxpy import SOLVERS, other_solvers
 from .native import Native
@@ -28,11 +28,11 @@ def backend_named(name: object) -> Backend:
 
 
 def able_backends(model: Model) -> list[str]:
-    model = model.part(0) if isinstance(model, BinaryReduction) else model
-    return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(model)]
+    part = first_part(model)
+    return [name for name, backend in BACKENDS.items() if backend.installed and not backend.objection(part)]
 
 
-def require_able(backend: Backend, model: Model) -> None:
+def require_able(backend: Backend, model: SingleModel) -> None:
     reason = backend.objection(model)
     if reason is None and not backend.installed:
         advice = f": `pip install {backend.module}` adds it" if backend.module else ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..formulations import FACTORIES
 from ..formulations.binary_reduction import count_parts, weights_excess
 from ..formulations.design import Variables
-from ..formulations.model import cvxpy_kernel_excess
+from ..formulations.single_model import cvxpy_kernel_excess
 from ..problem.kernels import Kernel, Linear
 from .auto import SolverLike, backend_of
 from .backend import Settings

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..certificate.assessment import Candidate
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, SingleModel
 from ..formulations.joint import MultinomialModel
 from ..formulations.penalty_options import is_from_l1_ratio
 from ..linalg.arrays import Matrix, dense
@@ -32,10 +32,10 @@ class Peer(Specialised):
     @abstractmethod
     def estimator(self, model: BuiltIn, request: Request, settings: Settings) -> Any: ...
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return super().objection(model) or self.objection_to_the_penalty(model)
 
-    def objection_to_the_penalty(self, model: Model) -> str | None:
+    def objection_to_the_penalty(self, model: SingleModel) -> str | None:
         """All that these libraries can be told of a penalty is its `l1_ratio`."""
         if not is_from_l1_ratio(model.penalty):
             return f"{self.title} does not have the penalty {type(model.penalty.term).__name__}."
@@ -195,7 +195,7 @@ class Sklearn(Peer):
     title = "LogisticRegression"
     summary = "scikit-learn's LogisticRegression; linear logistic"
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         if isinstance(model, MultinomialModel) and model.linear:
             return self.objection_to_the_penalty(model)
         return super().objection(model)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..conic import clarabel
-from ..formulations import Model
+from ..formulations import SingleModel
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from .backend import Backend, Claim, Settings, Solver
@@ -24,15 +24,15 @@ _ALGORITHM = "Clarabel interior point, in tightened cones"
 class Tightened(Backend):
     name = "clarabel in tightened cones"
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return None
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         return _Tries(model, settings)
 
 
 class _Tries(Passes):
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: SingleModel, settings: Settings) -> None:
         super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..errors import InputError, listing
-from ..formulations import Model
+from ..formulations import SingleModel
 from ..linalg.arrays import Array, dense
 from ..linalg.threads import blas_threads
 from ..problem.features import Features
@@ -44,7 +44,7 @@ class UserSolver(Backend):
         unwrapped = getattr(self.function, "func", self.function)  # A partial has no name.
         self.name = getattr(unwrapped, "__name__", type(self.function).__name__)
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         wanted = inspect.signature(self.function).parameters
         needed = {name for name, parameter in wanted.items() if parameter.default is parameter.empty}
         if model.regularisation.absent and needed & {"C", "lam"}:
@@ -64,7 +64,7 @@ class UserSolver(Backend):
             return None
         return dense_excess(f"{self.name} takes K, the kernel matrix, which", rows, rows)
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         signature = inspect.signature(self.function)
         try:
             signature.bind(
@@ -81,7 +81,7 @@ class UserSolver(Backend):
 
     def _solve(
         self,
-        model: Model,
+        model: SingleModel,
         run: "_RunningSolver | RemoteObject",
         regularisation: Regularisation,
         monitor: Monitor,
@@ -127,7 +127,7 @@ class UserSolver(Backend):
             return Claim("crashed", self.name, fault=f"{self.name} crashed. {error}")
 
 
-def _candidate(model: Model, u: Array, b: float) -> Candidate:
+def _candidate(model: SingleModel, u: Array, b: float) -> Candidate:
     return Candidate(u, model.centred_intercept(u, b))
 
 
@@ -144,7 +144,7 @@ class _RunningSolver:
     """The function at work. It may live in another process, so it deals in plain data."""
 
     function: Callable[..., Any]
-    model: Model
+    model: SingleModel
     options: Mapping[str, Any]
 
     def begin(self, regularisation: Regularisation) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..errors import InputError, finite_number
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, Model, SingleModel
 from ..formulations.binary_reduction import BinaryReduction
 from ..linalg.arrays import Array, dense
 from ..problem.features import Features
@@ -69,11 +69,11 @@ def certify(
     if len(names) != 1 or (fitted is not None and b is not None):
         raise InputError("certify takes one of: a fitted model; w and b; coefficients and b; alpha and b.")
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
-    result = (
-        _judged_in_parts(model, answer, tol)
-        if isinstance(model, BinaryReduction)
-        else _judged(model, answer, tol)
-    )
+    if isinstance(model, BinaryReduction):
+        result = _judged_in_parts(model, answer, tol)
+    else:
+        assert isinstance(model, SingleModel)
+        result = _judged(model, answer, tol)
     if result.status == Status.OPTIMAL:
         return result
     return replace(result, message=f"{result.message} {answer.likely_causes}".strip())
@@ -101,7 +101,7 @@ def _judged_in_parts(model: BinaryReduction, answer: Answer, tol: float) -> Resu
     return combined(model, parts, tol, time.perf_counter() - start)
 
 
-def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) -> Result:
+def _judged(model: SingleModel, answer: Answer, tol: float, aim: float | None = None) -> Result:
     if model.dual is not None and (answer.kind != "alpha" or answer.b is not None):
         raise InputError(f"{model.name} is a dual, whose objective says nothing of w or b. Give alpha alone.")
     if answer.b is None and model.data.intercept and not _finds_its_b(model):
@@ -129,13 +129,13 @@ def _judged(model: Model, answer: Answer, tol: float, aim: float | None = None) 
     return next(results_along(model, [model.regularisation], given, Settings(tol), aim=aim)).result
 
 
-def _finds_its_b(model: Model) -> bool:
+def _finds_its_b(model: SingleModel) -> bool:
     if not model.is_conic:
         return isinstance(model, BuiltIn)
     return model.with_the_same_text().reduction.at(model.regularisation.lam).finds_b_afterwards
 
 
-def _weights(model: Model, answer: Answer) -> Array:
+def _weights(model: SingleModel, answer: Answer) -> Array:
     data = model.data
     kind = answer.kind
     length = data.X.shape[1] if kind == "w" else data.n_given
@@ -183,10 +183,10 @@ class _Given(Backend):
         self.name = self.answer.source
         self.keeps_its_b = self.answer.b is not None
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return None
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         def offer(_: Regularisation, monitor: Monitor) -> Claim:
             monitor.offer(self.candidate)
             return Claim("given", self.name, note=self.answer.note)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..errors import InputError
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, Model, SingleModel
 from ..linalg.arrays import Array, dense
 from ..linalg.threads import own_threads
 from ..problem.features import Features
@@ -128,10 +128,10 @@ class _Interpolated(Backend):
 
     name = "exact_path"
 
-    def objection(self, model: Model) -> None:
+    def objection(self, model: SingleModel) -> None:
         return None
 
-    def prepare(self, model: Model, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             if monitor.offer(Candidate(features.combine(self.alpha * model.data.y), 0.0, self.alpha)):
                 return Claim("converged", "interpolation on the exact path")

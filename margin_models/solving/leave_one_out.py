@@ -16,6 +16,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn
+from ..formulations.kernel_memory import features_of
 from ..linalg.arrays import Array
 from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel, LessARow
@@ -45,7 +46,7 @@ class AllRows:
         self.solver = solver
         _, curvature = model.penalty.smooth_derivatives(np.ones(model.data.X.shape[1]))
         self.is_strictly_convex = bool(curvature.all())
-        self.features = model.features(settings.memory / 2, for_a_path=True)
+        self.features = features_of(model, settings.memory / 2, for_a_path=True)
         self.settings = replace(settings, memory_mb=settings.memory_mb / 2)
         whole = results_along(model, grid, solver, replace(self.settings, only_predicts=False), self.features)
         self.solved = sorted(whole, key=lambda solved: solved.place)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from ..formulations.binary_reduction import BinaryReduction, SharedFeatures
+from ..formulations.binary_reduction import BinaryReduction
+from ..formulations.kernel_memory import SharedFeatures, features_of
 from ..linalg.arrays import stored
 from ..linalg.threads import in_parallel, own_threads, thread_count
 from ..problem.regularisation import Regularisation
@@ -172,7 +173,7 @@ class _LaterRounds:
     ) -> Solved:
         part = self.model.part(number)
         settings = replace(settings, start=None)
-        make_features = partial(part.features, settings.memory)
+        make_features = partial(features_of, part, settings.memory)
         return next(
             solve_along_path(part, [self.regularisation], self.solver, settings, make_features, aim, share)
         )

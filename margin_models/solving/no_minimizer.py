@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..certificate.fenchel import Direction
-from ..formulations import BuiltIn, Model
+from ..formulations import BuiltIn, SingleModel
 from ..formulations.joint import MultinomialModel
 from ..linalg.arrays import Array, column_range
 from ..problem.features import Features
@@ -67,7 +67,7 @@ class _Division(NamedTuple):
 
 
 def result_in_the_limit(
-    model: Model, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim,
+    model: SingleModel, regularisation: Regularisation, solver: str, monitor: Monitor, claim: Claim,
     settings: Settings, run: Run,
 ) -> tuple[Result, Claim]:  # fmt: skip
     """The result once a direction has been found, and the claim that ended the work.
@@ -122,7 +122,7 @@ def _divided(
     return _Division(direction, None, Claim("not run", "not run"))
 
 
-def separated_by(asymptote: Asymptote, model: Model, labelling: Labelling) -> Array:
+def separated_by(asymptote: Asymptote, model: SingleModel, labelling: Labelling) -> Array:
     """The training margins that are infinite in the classifier's own predictions."""
     leads = asymptote.leads(model.data.X, joint=bool(model.multiclass))
     return labelling.margins(leads if model.multiclass else leads[:, 0]) > 0

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ..certificate.assessment import Assessment, Certifier
-from ..formulations import Model
+from ..formulations import SingleModel
 from ..linalg.threads import own_threads
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -40,7 +40,7 @@ class Solved(NamedTuple):
 
 
 def solve_along_path(
-    model: Model, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings,
+    model: SingleModel, regularisations: Sequence[Regularisation], solver: SolverLike, settings: Settings,
     make_features: Callable[[], Features], aim: float | None = None, share: float | None = None,
 ) -> Iterator[Solved]:  # fmt: skip
     """A part of many classes has a `share` of the time limit, in seconds for each value."""
@@ -91,7 +91,7 @@ def solve_along_path(
 
 
 def _reference(
-    model: Model, features: Features, regularisation: Regularisation, settings: Settings, budget: Budget
+    model: SingleModel, features: Features, regularisation: Regularisation, settings: Settings, budget: Budget
 ) -> tuple[Certifier, Assessment | None]:
     """Our own best answer. It counts as a check, but has a time limit of its own."""
     certifier = model.certifier(features, regularisation)

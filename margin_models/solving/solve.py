@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ..errors import InputError
-from ..formulations import Model
+from ..formulations import Model, SingleModel
 from ..formulations.binary_reduction import BinaryReduction
+from ..formulations.kernel_memory import features_of
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
@@ -187,10 +188,11 @@ def results_along(
         settings = replace(settings, one_of_many=True)
     if isinstance(model, BinaryReduction):
         return solve_parts_along_path(model, regularisations, solver, settings)
+    assert isinstance(model, SingleModel)
 
     def make_features() -> Features:
         compiled = _repays_the_compiler(model, solver, settings)
-        return features or model.features(settings.memory, for_a_path=is_a_path, compiled=compiled)
+        return features or features_of(model, settings.memory, for_a_path=is_a_path, compiled=compiled)
 
     return solve_along_path(model, regularisations, solver, settings, make_features, aim)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..certificate.assessment import Assessment, Diagnosis
-from ..formulations import BuiltIn, Model
-from ..formulations.model import Constrained
+from ..formulations import BuiltIn, Model, SingleModel
+from ..formulations.custom.constrained import Constrained
 from ..formulations.penalty_options import is_from_l1_ratio
 from ..linalg.arrays import Array
 from ..problem.regularisation import Regularisation
@@ -29,7 +29,7 @@ _DIAGNOSES: dict[Diagnosis | None, str] = {
 
 
 def result_of(
-    model: Model,
+    model: SingleModel,
     regularisation: Regularisation,
     solver: str,
     monitor: Monitor,
@@ -77,7 +77,7 @@ def result_of(
     )
 
 
-def not_begun(model: Model, regularisation: Regularisation, solver: str, limit: str) -> Result:
+def not_begun(model: SingleModel, regularisation: Regularisation, solver: str, limit: str) -> Result:
     return Result(
         status=Status.LIMIT.value,
         solver_status="not run",
@@ -88,7 +88,7 @@ def not_begun(model: Model, regularisation: Regularisation, solver: str, limit: 
     )
 
 
-def _posed(model: Model, regularisation: Regularisation) -> dict[str, Any]:
+def _posed(model: SingleModel, regularisation: Regularisation) -> dict[str, Any]:
     """The fields that say which problem a result is for."""
     fields = {
         "formulation": model.name,
@@ -120,7 +120,7 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
 
 
 def _verdict(
-    model: Model, regularisation: Regularisation, monitor: Monitor, claim: Claim
+    model: SingleModel, regularisation: Regularisation, monitor: Monitor, claim: Claim
 ) -> tuple[Status, str]:
     best = monitor.best
     separation = monitor.certifier.separation
@@ -201,7 +201,7 @@ def _moved(best: Assessment | None) -> str:
 
 
 def reported_bounds(
-    model: Model, assessment: Assessment, regularisation: Regularisation
+    model: SingleModel, assessment: Assessment, regularisation: Regularisation
 ) -> dict[str, float | None]:
     """The optimum lies from `lower_bound` to `upper_bound`, and `objective` is one of them."""
     upper = assessment.upper
@@ -229,7 +229,7 @@ def reported_bounds(
     }
 
 
-def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
+def _classifier_fields(model: SingleModel, best: Assessment) -> dict[str, Any]:
     data = model.data
     linear = model.linear
     used = np.nonzero(best.u if best.u.ndim == 1 else best.u.any(axis=1))[0]
@@ -261,7 +261,7 @@ def _classifier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     }
 
 
-def _solution_fields(model: Model, best: Assessment) -> dict[str, Any]:
+def _solution_fields(model: SingleModel, best: Assessment) -> dict[str, Any]:
     if best.solution is None or not model.is_conic:
         return {}
     fields = best.solution._asdict()
@@ -272,7 +272,7 @@ def _solution_fields(model: Model, best: Assessment) -> dict[str, Any]:
     return fields
 
 
-def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:
+def _multiplier_fields(model: SingleModel, best: Assessment) -> dict[str, Any]:
     if best.alpha is None:
         return {}
     data = model.data
@@ -284,7 +284,7 @@ def _multiplier_fields(model: Model, best: Assessment) -> dict[str, Any]:
     return fields
 
 
-def _supporting(model: Model, best: Assessment) -> Array:
+def _supporting(model: SingleModel, best: Assessment) -> Array:
     """At the optimum either α or the room beyond the margin is zero in each row. The larger one is not."""
     assert best.alpha is not None and best.margins is not None and model.loss is not None  # noqa: PT018
     if not model.loss.has_quadratic_dual or not np.count_nonzero(best.alpha):

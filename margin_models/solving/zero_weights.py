@@ -18,7 +18,7 @@ from ..certificate.assessment import Assessment, Candidate
 from ..certificate.prover import Prover
 from ..conic.central_path import PathEnd, bound_without_curvature, end_of_path, optimum_with
 from ..conic.clarabel import Proposal
-from ..formulations import Model
+from ..formulations import SingleModel
 from ..formulations.reduction import Reduced
 from ..linalg.arrays import Array, Matrix, dense, stored
 from ..problem.features import Features
@@ -47,7 +47,7 @@ _DECIMALS_AT_THE_END = 6
 class ZeroWeights(ABC):
     """For one model along a path."""
 
-    model: Model
+    model: SingleModel
     features: Features
 
     def put_in_place(self, regularisation: Regularisation, monitor: Monitor) -> None:
@@ -72,7 +72,7 @@ class ZeroWeights(ABC):
         """The optimum, if it has w = 0. Where `best` is plainly not near that, nothing is spent."""
 
 
-def zero_weights_of(model: Model, features: Features) -> ZeroWeights:
+def zero_weights_of(model: SingleModel, features: Features) -> ZeroWeights:
     return _OfAConeProgram(model, features) if model.is_conic else _OfABuiltIn(model, features)
 
 

@@ -10,6 +10,7 @@ from samples import overlapping, separable
 
 import margin_models as mm
 from margin_models.certificate.assessment import Candidate
+from margin_models.formulations.kernel_memory import features_of
 from margin_models.solvers import BACKENDS, Claim
 
 MODELS = {
@@ -30,7 +31,7 @@ def optimum_of(name):
 
 
 def judged(model, candidate, complete=True):
-    certifier = model.certifier(model.features(1e9), model.regularisation)
+    certifier = model.certifier(features_of(model, 1e9), model.regularisation)
     certifier.improve = complete
     return certifier.assess(candidate, 1e-6, lambda: None)
 

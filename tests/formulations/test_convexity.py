@@ -5,7 +5,7 @@ import pytest
 from samples import overlapping
 
 from margin_models import InputError
-from margin_models.formulations.convexity import require_dcp
+from margin_models.formulations.custom.convexity import require_dcp
 
 X, y = overlapping()
 K = X.T @ X

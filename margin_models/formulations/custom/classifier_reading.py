@@ -8,13 +8,13 @@ import cvxpy as cp
 
 from ...errors import InputError
 from ...linalg.arrays import Array, Matrix
-from ..affine_coefficients import Coefficients
 from ..design import Formulation
-from ..dual import UserDual
 from ..exact_atoms import admit_semidefinite_matrices
 from ..expressions import Unreadable
-from ..row_matching import RowMatcher
+from .affine_coefficients import Coefficients
+from .dual import UserDual
 from .intercept import Scores
+from .row_matching import RowMatcher
 
 _FORMULA = "def f(w, margins, C): return cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins))"
 _HOW_TO_STATE_IT = (

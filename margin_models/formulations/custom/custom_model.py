@@ -18,24 +18,26 @@ from ...problem.regularisation import NO_LAMBDA, regularisation_of
 from ...problem.training_set import RowOptions, TrainingSet, as_column, check_column_name
 from ...results.values import frozen
 from ..binary_reduction import BinaryReduction
-from ..convexity import require_dcp
 from ..design import Formulation
-from ..dual import UserDual
 from ..factory_inputs import checked_inputs
-from ..model import Model
+from ..model import Constraints, Model
 from ..parametrisation import AsKernelCoefficients, AsLinearCoefficients, AsWeights, OnTheFactor
-from ..rotation import require_kernel_machine
 from ..scorer import Scorer
+from ..single_model import SingleModel
 from .arguments import FORMULA_NAMES, Arguments
 from .classifier_reading import ClassifierReading, read_classifier
+from .constrained import Constrained
+from .convexity import require_dcp
+from .dual import UserDual
 from .formula import Formula
+from .rotation import require_kernel_machine
 
 UserFunction = Callable[..., Formulation | cp.Problem | cp.Expression]
 UserFormulation = UserFunction | Formula | str | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Custom(Model):
+class Custom(SingleModel):
     function: UserFunction | Formula
     params: Mapping[str, Any] = field(default_factory=dict)
     probabilities: bool = False  # Its user says that the scores are log odds.
@@ -43,6 +45,9 @@ class Custom(Model):
     @property
     def arguments(self) -> Arguments:
         return Arguments.of(self.function, [*self.params, *self.data.columns])
+
+    def subject_to(self, constraints: Constraints) -> Constrained:
+        return Constrained.of(self, constraints)
 
     def along_a_path(self) -> "Custom":
         if not self.arguments.for_lambda:

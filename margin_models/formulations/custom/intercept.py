@@ -14,9 +14,9 @@ import numpy as np
 from cvxpy.constraints import Equality, Zero
 
 from ...linalg.arrays import Array
-from ..affine_coefficients import ONE, Coefficients, Role, Terms
 from ..expressions import Node, Unreadable, kind
-from ..row_matching import ROUNDING, Match, RowMatcher
+from .affine_coefficients import ONE, Coefficients, Role, Terms
+from .row_matching import ROUNDING, Match, RowMatcher
 
 # A number that is added to all entries of these atoms' arguments may as well be added outside them.
 _SHIFTING = {"max", "min", "log_sum_exp", "sum_largest", "dotsort", "cummax"}

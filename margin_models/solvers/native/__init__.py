@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ...certificate.assessment import Candidate
 from ...certificate.fenchel_bounds import feasible
-from ...formulations import BuiltIn, Model
+from ...formulations import BuiltIn, SingleModel
 from ...formulations.joint import MultinomialModel
 from ...problem.features import Features, LinearFeatures
 from ...problem.kernel_features import HeldKernel, KernelFeatures
@@ -72,7 +72,7 @@ class Native(Specialised):
     title = "The native backend"
     summary = "Newton methods and SMO that stop on the certificate; every built-in formulation"
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, model: SingleModel) -> str | None:
         return None if isinstance(model, MultinomialModel) else super().objection(model)
 
     def solver(self, model: BuiltIn, features: Features, settings: Settings) -> "NativeSolver":

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...data import Dataset
 from ...errors import canonical, suggestion
-from ...formulations.regularisation_direction import Direction
+from ...formulations.custom.regularisation_direction import Direction
 from ..rows import Row, grouped
 from ..scoring.simplicity import GRID, Family, family_of, parameters_of
 from ..split import prepared_rows

@@ -13,6 +13,7 @@ from ...data import Dataset
 from ...errors import InputError, UnsupportedError
 from ...formulations import BuiltIn, Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
+from ...formulations.kernel_memory import holds_its_kernel
 from ...linalg.arrays import Array, Matrix
 from ...problem.kernel_matrix import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
@@ -243,7 +244,7 @@ class _PathFit:
         memory = self.task.settings.memory
         assert X is not None
         size = 8 * X.shape[0] * len(model.data.y)
-        fits = model.holds_its_kernel(memory, for_a_path=True) and size <= memory / 10
+        fits = holds_its_kernel(model, memory, for_a_path=True) and size <= memory / 10
         if not (_is_a_kernel_machine(model) and len(self.task.values) > 2 and fits):
             return result.decision_function(X)
         if self.test_kernel is None:

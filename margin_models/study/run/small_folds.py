@@ -10,6 +10,7 @@ import numpy as np
 from ...certificate.path_bounds import path_bounds
 from ...data import Dataset
 from ...formulations import BuiltIn, Model
+from ...formulations.kernel_memory import holds_its_kernel
 from ...linalg.threads import own_threads
 from ...problem.kernel_matrix import kernel_block
 from ...problem.regularisation import Regularisation
@@ -84,4 +85,4 @@ def _suits(model: BuiltIn, rows: Dataset, memory: float) -> bool:
     is_a_soft_margin = model.loss.has_quadratic_dual and not model.loss.is_constraint
     has_a_kernel = not (model.linear or model.multiclass) and model.kernel.known_definite
     is_small = max(len(rows.y), len(rows.y_test)) <= _MOST_ROWS
-    return is_a_soft_margin and has_a_kernel and is_small and model.holds_its_kernel(memory, for_a_path=True)
+    return is_a_soft_margin and has_a_kernel and is_small and holds_its_kernel(model, memory, for_a_path=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...formulations.regularisation_direction import Direction
+from ...formulations.custom.regularisation_direction import Direction
 
 _TREES = (
     "DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier",

@@ -9,11 +9,11 @@ from typing import Any
 import cvxpy as cp
 
 from ...data import Dataset
-from ...formulations import BuiltIn, Model
-from ...formulations.binary_reduction import BinaryReduction
+from ...formulations import BuiltIn
+from ...formulations.binary_reduction import first_part
+from ...formulations.custom.constrained import Constrained
+from ...formulations.custom.regularisation_direction import Direction, direction_of
 from ...formulations.design import lambda_trends
-from ...formulations.model import Constrained
-from ...formulations.regularisation_direction import Direction, direction_of
 from ...problem.kernels import Linear
 from ...problem.regularisation import regularisation_of
 from ...utils.library_warnings import recorded_warnings
@@ -110,7 +110,7 @@ class Family:
             with recorded_warnings():
                 rows = self.training_rows(task)
                 spec = replace(task.model, kernel=Linear(), params=tuple(params.items()))
-                model = _one_problem(spec.build(rows.X, rows.y, rows.weights, rows.columns))
+                model = first_part(spec.build(rows.X, rows.y, rows.weights, rows.columns))
         except Exception:  # A function may need a number there, or raise anything.
             return None
         if axis != GRID:
@@ -144,7 +144,3 @@ class Family:
 
 def _of_built_in(grid: str, weighs_penalty: bool) -> Direction:
     return Direction.LARGER if weighs_penalty and grid != "C" else Direction.SMALLER
-
-
-def _one_problem(model: Model) -> Model:
-    return model.written_parts[0] if isinstance(model, BinaryReduction) else model

@@ -12,9 +12,9 @@ import cvxpy as cp
 import numpy as np
 
 from ....linalg.arrays import stored
-from ...convexity import fault_in_text
 from ...exact_atoms import admit_semidefinite_matrices
 from ...expressions import Evaluation, Node
+from ..convexity import fault_in_text
 from .atoms import ATOMS, LISTS, OPERANDS, WORDS, arguments_of, name_of
 from .operands import (
     Unfit,

@@ -14,11 +14,11 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 
-from ..errors import InputError
-from ..linalg.arrays import Array, dense
+from ...errors import InputError
+from ...linalg.arrays import Array, dense
+from ..design import Formulation, at_lambda
+from ..expressions import Evaluation, Node, Slopes, Values, children, kind, moving_entries
 from .convexity import quoted
-from .design import Formulation, at_lambda
-from .expressions import Evaluation, Node, Slopes, Values, children, kind, moving_entries
 
 Rewriter = Callable[[Array], Formulation]  # the same problem on another factor
 

@@ -6,7 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..errors import InputError
+from ...errors import InputError
 
 CONVEX, CONCAVE, AFFINE = "convex", "concave", "affine"
 _OPPOSITE = {CONVEX: CONCAVE, CONCAVE: CONVEX, AFFINE: AFFINE}

@@ -18,8 +18,8 @@ from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from scipy import sparse
 
-from ..linalg.arrays import Array, Matrix, dense
-from .expressions import OPAQUE, Evaluation, Node, kind
+from ...linalg.arrays import Array, Matrix, dense
+from ..expressions import OPAQUE, Evaluation, Node, kind
 
 ONE = 0  # the column of constants
 # Each entry of these atoms is an entry of an argument, or 0.

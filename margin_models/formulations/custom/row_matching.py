@@ -13,9 +13,9 @@ import numpy as np
 from cvxpy.constraints import Equality, Zero
 from scipy import sparse
 
-from ..linalg.arrays import Array, Matrix, blocks, dense, scale_rows, squared_norms
+from ...linalg.arrays import Array, Matrix, blocks, dense, scale_rows, squared_norms
+from ..expressions import Node, kind
 from .affine_coefficients import Argument, Coefficients, Role, Terms, times_terms
-from .expressions import Node, kind
 
 # Two ways to compute a coefficient agree to this share of it.
 ROUNDING = 1e-12

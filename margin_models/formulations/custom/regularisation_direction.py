@@ -17,8 +17,8 @@ from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression, M
 from cvxpy.constraints import Inequality
 from cvxpy.utilities.canonical import Canonical
 
-from .design import Formulation
-from .expressions import Evaluation, Node, nodes_of
+from ..design import Formulation
+from ..expressions import Evaluation, Node, nodes_of
 
 Trends = Mapping[int, int]  # by a parameter's id: 1 if it rises with the constant, and −1 if it falls
 

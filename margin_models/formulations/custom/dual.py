@@ -15,10 +15,10 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from scipy import sparse
 
-from ..conic.program import StandardForm
-from ..linalg.arrays import Array, Matrix, dense, scale_columns
+from ...conic.program import StandardForm
+from ...linalg.arrays import Array, Matrix, dense, scale_columns
+from ..expressions import OPAQUE, Evaluation, Node, Unreadable, kind
 from .affine_coefficients import Argument, Coefficients, Role, Terms
-from .expressions import OPAQUE, Evaluation, Node, Unreadable, kind
 from .row_matching import ROUNDING, TINY, are_equal, multiples
 
 # Up to this many rows, a factor of K other than X is multiplied out, even if it is much smaller than K.
