@@ -6,7 +6,7 @@ from samples import overlapping
 from scipy import sparse, stats
 
 import margin_models as mm
-from margin_models.report.score_table import score_grid
+from margin_models.report.score_table import score_table
 from margin_models.study.scoring.comparison import Standing, comparison_record, rows_digest, significance
 from margin_models.study.scoring.intervals import interval
 from margin_models.study.scoring.metrics import METRICS, Undefined, metric_of
@@ -157,7 +157,7 @@ def test_splits_of_one_table_are_one_data_set():
 def test_seeds_that_change_nothing_leave_the_table_as_it_was():
     def cells(seed):
         study = mm.run({"data": {"X": X, "y": y, "seed": seed, "label_noise": [0, 0.2]}, "evaluate": {}})
-        return score_grid(study).lines[0]
+        return score_table(study).lines[0]
 
     assert cells([0, 1, 2]) == cells(0)
 
