@@ -177,7 +177,7 @@ class Conic(Certifier):
         def bounded(classifier: Array, room: float) -> Assessment | None:
             if (x := clarabel.completed(form, classifier, room, tol, poll)) is None:
                 return None
-            x, upper = form.upper_bound(x, keep_classifier=True)
+            x, upper = form.upper_bound(x, keep_primary=True)
             best = self._proven(prover, candidate, x, upper, point, tol, poll)
             return None if best is None or self._contradicts(claimed, best, tol) else best
 
@@ -192,7 +192,7 @@ class Conic(Certifier):
             near = clarabel.nearest_feasible(form, given, 2 * wider, tol, poll)
             if near is None:
                 break
-            near = form.upper_bound(near)[0][form.classifier]
+            near = form.upper_bound(near)[0][form.primary]
             moved = float(np.abs(near - given).max() / (np.abs(near).max() or 1))
             if not self.improve and moved > 10 * tol:
                 break
@@ -260,12 +260,12 @@ def _objective_with(prover: Prover, x: Array, columns: Array, room: float, tol: 
     """A bound for a classifier that is very near that of x. The other variables move only if they must."""
     form = prover.faces.restricted
     x = x.copy()
-    x[form.classifier] = columns
-    _, upper = form.upper_bound(x, keep_classifier=True)
+    x[form.primary] = columns
+    _, upper = form.upper_bound(x, keep_primary=True)
     if upper == math.inf:
-        best = clarabel.completed(form, x[form.classifier], room, tol, poll)
+        best = clarabel.completed(form, x[form.primary], room, tol, poll)
         if best is not None:
-            _, upper = form.upper_bound(best, keep_classifier=True)
+            _, upper = form.upper_bound(best, keep_primary=True)
     return upper
 
 
@@ -277,7 +277,7 @@ def _weight_of_the_norm(prover: Prover, x: Array, z: Array) -> float:
     """
     form = prover.form
     classifier = np.zeros(len(x))
-    classifier[form.classifier] = x[form.classifier]
+    classifier[form.primary] = x[form.primary]
     first_rows = [starts[0] for starts in form.cones.starts_by_kind if len(starts)]
     by_kind = np.add.reduceat(z * (form.A @ classifier), first_rows) if first_rows else 0
     return float(abs(classifier @ (form.P @ x)) + np.abs(by_kind).sum()) / 2

@@ -145,7 +145,7 @@ def _least_shortfall(form: StandardForm) -> StandardForm:
         A=sparse.hstack([A, sparse.csr_array(-cones.centre[:, None])], format="csr"),
         b=np.r_[1, -form.b[:zero], form.b],
         cones=cones,
-        classifier=np.array([size - 1]),
+        primary=np.array([size - 1]),
         units=np.ones(size),
         row_units=np.ones(len(cones.centre)),
     )

@@ -132,8 +132,8 @@ def bound_without_curvature(faces: Faces, point: Proposal) -> float | None:
 
 def _best_with(form: StandardForm, classifier: Array, may_be_zero: bool, poll: Poll) -> Array | None:
     x = np.zeros(len(form.c))
-    x[form.classifier] = classifier
-    free = np.delete(np.arange(len(x)), form.classifier)
+    x[form.primary] = classifier
+    free = np.delete(np.arange(len(x)), form.primary)
     if len(free) == 0:
         return x
     rest = replace(
@@ -143,7 +143,7 @@ def _best_with(form: StandardForm, classifier: Array, may_be_zero: bool, poll: P
         offset=form.value(x),
         A=form.A[:, free],
         b=form.b - form.A @ x,
-        classifier=np.zeros(0, int),
+        primary=np.zeros(0, int),
     )
     # A constraint of the classifier alone may leave no inside. It is left to the certificate.
     has_a_variable = form.cones.whole(np.diff(rest.A.indptr) > 0)

@@ -90,9 +90,9 @@ def propose(
 
 def completed(form: StandardForm, classifier: Array, room: float, tol: float, poll: Poll) -> Array | None:
     """The best x with this classifier."""
-    free = np.delete(np.arange(len(form.c)), form.classifier)
+    free = np.delete(np.arange(len(form.c)), form.primary)
     x = np.zeros(len(form.c))
-    x[form.classifier] = classifier
+    x[form.primary] = classifier
     if len(free) == 0:
         return x
     A = form.A[:, free]
@@ -143,7 +143,7 @@ def nearest_feasible(
     k = len(classifier)
     m, n = form.A.shape
     cones = form.cones
-    pick = sparse.csr_array((np.ones(k), (np.arange(k), form.classifier)), (k, n))
+    pick = sparse.csr_array((np.ones(k), (np.arange(k), form.primary)), (k, n))
     eye = sparse.eye_array(k)
     A = sparse.block_array([[form.A, None], [pick, -eye], [-pick, -eye]], format="csr")
     order = np.r_[: cones.zero, m : m + 2 * k, cones.zero : m]

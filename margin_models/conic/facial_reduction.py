@@ -140,14 +140,14 @@ class Faces:
 
 
 def _straight_variables(form: StandardForm) -> Array:
-    """Those that have no curvature, and are not the classifier."""
+    """Those that have no curvature, and are not primary."""
     is_straight = form.P.diagonal() == 0
-    is_straight[form.classifier] = False
+    is_straight[form.primary] = False
     return np.flatnonzero(is_straight)
 
 
 def _free_direction(form: StandardForm) -> Array:
-    """One that costs nothing, leaves the classifier alone, and leads into as many cones as it can."""
+    """One that costs nothing, leaves the primary variables alone, and leads into as many cones as it can."""
     direction = np.zeros(len(form.c))
     free = _straight_variables(form)
     if len(free) and len(form.b):

@@ -56,9 +56,9 @@ def method_for(form: StandardForm, earlier: PredictorCorrector | None = None) ->
         exp=cones.exp,
         powers=np.array(cones.p3d),
     )
-    is_classifier = np.zeros(len(form.c), bool)
-    is_classifier[form.classifier] = True
-    return PredictorCorrector.of(program, is_classifier, earlier)
+    is_primary = np.zeros(len(form.c), bool)
+    is_primary[form.primary] = True
+    return PredictorCorrector.of(program, is_primary, earlier)
 
 
 def steps(method: PredictorCorrector, tol: float) -> Iterator[IpmStep]:

@@ -35,7 +35,7 @@ class Lines:
         parts = (form.A, form.P, sparse.csr_array(form.c[None]))
         patterns = [with_entries(part, 1.0 * (part.data != 0)) for part in parts]
         movable = np.ones(len(form.c), bool)
-        movable[np.setdiff1d(form.classifier, b)] = False
+        movable[np.setdiff1d(form.primary, b)] = False
         lines = {}
         for column in b:
             movable = _not_plainly_fixed(patterns, movable, column)
@@ -56,7 +56,7 @@ class Lines:
             P=whole.P[kept][:, kept],
             c=whole.c[kept],
             A=whole.A[:, kept],
-            classifier=np.searchsorted(kept, whole.classifier[~np.isin(whole.classifier, self.held)]),
+            primary=np.searchsorted(kept, whole.primary[~np.isin(whole.primary, self.held)]),
             units=whole.units[kept],
         )
 

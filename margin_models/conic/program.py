@@ -32,7 +32,7 @@ class StandardForm:
     A: Matrix
     b: Array
     cones: Cones
-    classifier: Array  # the entries of x that are w, and then those of b that the problem determines
+    primary: Array  # the entries of x that the answer is about. The others are auxiliary.
     units: Array  # x times these is in the user's units
     row_units: Array  # and so is z times these
 
@@ -72,16 +72,16 @@ class StandardForm:
     def value(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.c @ x + self.offset)
 
-    def upper_bound(self, x: Array, keep_classifier: bool = False) -> tuple[Array, float]:
+    def upper_bound(self, x: Array, keep_primary: bool = False) -> tuple[Array, float]:
         """x, corrected onto the equalities, and its objective rounded up: infinite if x is infeasible."""
-        if keep_classifier and self.cones.zero:
-            x = self._keeping_the_classifier(x).solution_near(x, finely=True)[0]
+        if keep_primary and self.cones.zero:
+            x = self._keeping_primary(x).solution_near(x, finely=True)[0]
         for finely in (False, True):
             point = x
             radius = np.zeros(len(x))
             if self.cones.zero:
                 point, radius = self._equalities.solution_near(x, finely)
-            if keep_classifier:
+            if keep_primary:
                 radius = radius + 1.01 * np.abs(point - x)
                 point = x
             if self._is_feasible(point, radius, finely):
@@ -95,14 +95,14 @@ class StandardForm:
         if not self.cones.zero:
             return self.cones.contain(slack, error)
         sizes = self._bounded.sizes
-        scale = np.maximum((sizes @ np.abs(x))[: self.cones.zero], np.abs(x[self.classifier]).max())
+        scale = np.maximum((sizes @ np.abs(x))[: self.cones.zero], np.abs(x[self.primary]).max())
         holds_to_rounding = np.all(np.abs(slack[: self.cones.zero]) <= 16 * ROUNDOFF * scale)
         return bool(holds_to_rounding) and self.cones.contain(slack, error + sizes @ radius)
 
-    def _keeping_the_classifier(self, x: Array) -> Equations:
+    def _keeping_primary(self, x: Array) -> Equations:
         A = self.A[: self.cones.zero]
         free = np.ones(len(x))
-        free[self.classifier] = 0
+        free[self.primary] = 0
         movable = scale_columns(A, free)
         left = self.b[: self.cones.zero] - A @ (x * (1 - free))
         return Equations(movable, left * (np.diff(movable.indptr) > 0))

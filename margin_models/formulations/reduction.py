@@ -102,7 +102,7 @@ class Reduction:
         if not all(np.isfinite(part).all() for part in numbers):
             return Reduced(self, lam, None, "It holds NaN, or infinity where that is not a bound.")
         prover = Prover(form.equilibrated())
-        lines = Lines.found_in(prover.faces, form.classifier[self.w.size :], self._rounding)
+        lines = Lines.found_in(prover.faces, form.primary[self.w.size :], self._rounding)
         if lines is not None:
             prover = Prover(lines.form)
         return Reduced(self, lam, prover, self._obstacle, chain, inverse, lines)
@@ -152,20 +152,20 @@ class Reduced:
     @property
     def finds_b_afterwards(self) -> bool:
         """All of it, so that w alone is an answer."""
-        return self.prover is not None and len(self.form.classifier) == self.reduction.w.size
+        return self.prover is not None and len(self.form.primary) == self.reduction.w.size
 
     def columns(self, entries: Array) -> Array:
         """What the form's classifier holds for these entries of w and b."""
         if self.lines is not None:
             w, b = np.split(entries, [self.reduction.w.size])
             entries = np.r_[w, self.lines.when_held(b)]
-        return entries[: len(self.form.classifier)] / self.form.units[self.form.classifier]
+        return entries[: len(self.form.primary)] / self.form.units[self.form.primary]
 
     def classifier(self, x: Array, z: Array, given_b: Any = None) -> tuple[Array, Any]:
         """A free b comes as near as it can to the one that is given, or else follows the rule."""
         reduction = self.reduction
         point = x if self.lines is None else self.lines.padded(x)
-        entries = (point * self._whole.units)[self._whole.classifier]
+        entries = (point * self._whole.units)[self._whole.primary]
         if reduction.dual is not None:
             entries = np.r_[entries * reduction.dual.y, self._intercept_by_row @ z]
         elif not reduction.b.is_affine():

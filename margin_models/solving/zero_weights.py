@@ -220,7 +220,7 @@ class _OfAConeProgram(ZeroWeights):
         unit = max(np.abs(best.b).max(), 1)
         if prover is None or not _may_be_error_alone(reduced.scores(best.u), monitor.tol, unit):
             return None
-        columns = prover.form.classifier[: model.reduction.w.size]
+        columns = prover.form.primary[: model.reduction.w.size]
         if model.dual is None and _is_held_off_zero(best, self._quadratic_term(prover, columns, best)):
             return None
         end = end_of_path(prover.faces.inner, best.lower <= 0 <= best.upper, monitor.poll)

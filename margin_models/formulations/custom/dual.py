@@ -132,7 +132,7 @@ class UserDual:
 
         A row has one if it treats all of a class alike. So the sums of each class may be fixed apart, too.
         """
-        columns = form.classifier[: len(self.y)]
+        columns = form.primary[: len(self.y)]
         linear = form.cones.zero + form.cones.nonneg
         smaller_class = max(min(np.bincount(self.y > 0)), 1)
         rows = np.flatnonzero(np.diff(form.A.indptr)[:linear] >= smaller_class)
