@@ -94,7 +94,7 @@ def solve(
     """Solve one model on a data file."""
     start_ahead("margin_models.study.run.remote")
 
-    from ..report.terminal import show_formulas, show_rows
+    from ..report.terminal import show_rows
     from ..results.result import MODEL, Status
     from ..running import run_plan
     from ..study.config.plan import make_plan
@@ -141,7 +141,6 @@ def solve(
     if json:
         print_json(study.rows if step.has_auto_grid else row)
     else:
-        show_formulas(study.rows, console())
         show_rows(study.rows, console(), by_C=study.about["axis"] == "C")
         for account in dict.fromkeys(f"By {row.algorithm}. {row.message}" for row in study.rows):
             console().print(printable(account.strip()))

@@ -99,9 +99,9 @@ def reproduce(
     raise typer.Exit(0 if reproduction.agrees else 1)
 
 
-def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", hidden=True)] = False) -> None:
+def check(file: File) -> None:
     """Validate a problem file, read its data and show the plan. Nothing is solved, and no code is run."""
-    from ..report.terminal import show_formulas, show_rows
+    from ..report.terminal import show_rows
     from ..study.config.plan import make_plan
     from ..study.config.size_checks import foreseen_refusals
     from ..study.config.source import read_source
@@ -113,7 +113,6 @@ def check(file: File, allow_code: Annotated[bool, typer.Option("--allow-code", h
     for step in plan.steps:
         values = [None] if step.has_auto_grid else step.task.values
         rows += map(step.row, values)
-    show_formulas(rows, console())
     show_rows(rows, console(), by_C=any(step.task.grid == "C" for step in plan.steps))
     if sizes := [len(step.task.values) for step in plan.steps if step.has_auto_grid]:
         print(f"With `C: auto`, a line stands for {sizes[0]} rows. Their C is fitted to the data by `run`.")

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import pandas as pd
+
 from ..study.curves import Curves
 from ..study.rows import as_pairs, grouped
 from ..study.scoring.metrics import title_of
+from .csv_text import records_of
 from .table import Cell, Heading, Line, TextTable
 from .wording import written
 
@@ -22,10 +25,6 @@ _TITLES = {
     "test_noise": "test noise",
     "name": "model",
 }
-
-
-def points_of(curves: Curves) -> list[Point]:
-    return curves.table.astype(object).where(curves.table.notna(), None).to_dict("records")
 
 
 def field_title(field: str) -> str:
@@ -57,7 +56,7 @@ def panel_name(place: Point) -> str:
 def declared_table(curves: Curves) -> TextTable | None:
     """A column for each curve, a line for each place along it, and a section for each panel."""
     spec = curves.figure
-    points = points_of(curves)
+    points = records_of(curves.table)
     if not points:
         return None
     across = curves.along or spec.x
@@ -93,3 +92,15 @@ def _cell(curves: Curves, point: Point | None, field: str) -> Cell:
     if curves.figure.average == "mean":
         return Cell(text, f"± {written(point['high'] - point[field], digits=2)}")
     return Cell(text, f"({written(point['low'], digits=3)}, {written(point['high'], digits=3)})")
+
+
+def frame_table(frame: pd.DataFrame) -> TextTable:
+    """A frame's lines as they are, without its empty columns."""
+
+    def cell(value: object) -> Cell:
+        return Cell() if value is None else Cell(written(value))
+
+    frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
+    headings = [Heading(name, numeric=pd.api.types.is_numeric_dtype(frame[name])) for name in frame]
+    lines = [Line("", list(map(cell, record.values()))) for record in records_of(frame)]
+    return TextTable("", "", headings, lines, flush_right=True)

@@ -8,11 +8,11 @@ from ..study.record import StudyRecord
 from ..study.rows import grouped, problem_of
 from ..study.tasks import Outcome
 from .best_model import answer_on_models
-from .fit_table import error
 from .methods.solvers_and_versions import has_penalised_intercept
 from .row_labels import Labels, labels_of
 from .solver_comparison import fastest
 from .statuses import failure, reasons, tally
+from .wording import relative_error
 
 _CLAIMS_OF_SUCCESS = ("optimal", "converged")
 _MOST_EXAMPLES = 3
@@ -59,7 +59,7 @@ def _claims(study: StudyRecord, labels: Labels) -> list[str]:
             elif row.solver_status in _CLAIMS_OF_SUCCESS and not has_penalised_intercept(row):
                 miss, side = _proven_miss(outcomes.get(id(row), {}), lower, upper)
                 if miss > row.tol:
-                    false_claims.append((miss, f"{said}, at least {error(miss)} (relative) {side}"))
+                    false_claims.append((miss, f"{said}, at least {relative_error(miss)} (relative) {side}"))
                 elif row.status == Status.INACCURATE:
                     unproven += 1
     sentences = []

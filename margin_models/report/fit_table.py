@@ -1,7 +1,7 @@
-"""The columns of a table for people. The terminal, LaTeX and the page all show these."""
+"""The table of fits, with a line for each of a study's rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
@@ -9,7 +9,8 @@ from ..study.row_fields import FIELDS
 from ..study.rows import Row, fields_of, own_seconds
 from ..study.scoring.metrics import title_of
 from .row_labels import Labels
-from .wording import number
+from .table import Cell, Heading, Line, TextTable, Tone
+from .wording import duration, number, relative_error
 
 _SHORT_CLAIMS = {
     "optimal_inaccurate": "opt_inacc",
@@ -22,22 +23,7 @@ _SHORT_CLAIMS = {
 }
 _TIMING_MARKS = {"parallel": "p", "stored": "*"}
 
-
-def error(value: float | None) -> str:
-    if value is not None and 0 < value < 0.1:
-        return f"{value:.0e}".replace("e-0", "e-")
-    return number(value, digits=1)
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    # The thresholds are where rounding carries into the next digit.
-    if seconds < 0.00995:
-        return f"{1e3 * seconds:.1f}ms"
-    if seconds < 0.9995:
-        return f"{1e3 * seconds:.0f}ms"
-    return f"{seconds:.1f}s" if seconds < 100 else f"{seconds:.0f}s"
+_Column = tuple[Heading, Callable[[Row], str]]
 
 
 def _percent(fraction: float | None) -> str:
@@ -66,17 +52,7 @@ def _time(row: Row, with_checks: bool) -> str:
 def _choice(row: Row) -> str:
     if row.selected:
         return "yes"
-    return "best" if row.get("best") else ""
-
-
-@dataclass(frozen=True)
-class Column:
-    heading: str
-    cell: Callable[[Row], str]
-    numeric: bool = True
-
-    def is_constant(self, rows: list[Row]) -> bool:
-        return len(set(map(self.cell, rows))) == 1
+    return "best" if row.best else ""
 
 
 def metric_title(study: StudyRecord) -> str:
@@ -88,18 +64,17 @@ def _added_metrics(rows: list[Row]) -> list[str]:
     return [field for field in fields_of(rows) if field.startswith("test_") and field not in FIELDS]
 
 
-def _test_metric(field: str) -> Column:
-    heading = f"test {title_of(field.removeprefix('test_'))}"
-    return Column(heading, lambda row: "" if row[field] is None else f"{row[field]:.4g}")
+def _test_metric(field: str) -> _Column:
+    heading = Heading(f"test {title_of(field.removeprefix('test_'))}", key=field)
+    return heading, lambda row: "" if row[field] is None else f"{row[field]:.4g}"
 
 
-def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
-    """Those that have something to show."""
+def _columns(rows: list[Row], labels: Labels, metric: str) -> list[_Column]:
     has_l1 = any(row.l1_ratio for row in rows)
     with_checks = not _compares_solvers(rows)
 
     def excess(row: Row) -> str:
-        return "" if row.status in CERTIFIED else error(row.excess)
+        return "" if row.status in CERTIFIED else relative_error(row.excess)
 
     def non_zero(row: Row) -> str:
         return str(row.n_nonzero) if has_l1 and row.n_nonzero is not None else ""
@@ -107,33 +82,74 @@ def columns_for(rows: list[Row], labels: Labels, metric: str) -> list[Column]:
     def claim(row: Row) -> str:
         return _SHORT_CLAIMS.get(row.solver_status, row.solver_status or "")
 
-    columns = [
-        Column("solver", labels.solver, numeric=False),
-        Column("γ", lambda row: number(row.gamma, digits=4) if labels.gamma_is_an_axis else ""),
-        Column("λ", lambda row: number(row["lambda"], digits=3, log10=row.log10_lambda)),
-        Column("C", lambda row: number(row.C, digits=3, log10=row.log10_C)),
-        Column("status", lambda row: row.status or "", numeric=False),
-        Column("claim", claim, numeric=False),
-        Column("objective", lambda row: number(row.objective, digits=7, log10=row.log10_objective)),
-        Column("gap", lambda row: error(row.gap)),
-        Column("excess", excess),
-        Column("margin", lambda row: number(row.margin, digits=3)),
-        Column("SVs", lambda row: "" if row.n_support is None else str(row.n_support)),
-        Column("non-zero", non_zero),
-        Column("train acc", lambda row: _percent(row.train_accuracy)),
-        Column("time", lambda row: _time(row, with_checks)),
-        Column("test acc", lambda row: _percent(row.test_accuracy)),
+    def gamma(row: Row) -> str:
+        return number(row.gamma, digits=4) if labels.gamma_is_an_axis else ""
+
+    def objective(row: Row) -> str:
+        return number(row.objective, digits=7, log10=row.log10_objective)
+
+    def angle(row: Row) -> str:
+        return "" if row.angle is None else f"{number(row.angle, digits=3)}°"
+
+    return [
+        (Heading("solver", key="solver", numeric=False), labels.solver),
+        (Heading("γ", key="gamma"), gamma),
+        (Heading("λ", key="lambda"), lambda row: number(row["lambda"], digits=3, log10=row.log10_lambda)),
+        (Heading("C", key="C"), lambda row: number(row.C, digits=3, log10=row.log10_C)),
+        (Heading("status", key="status", numeric=False), lambda row: row.status or ""),
+        (Heading("claim", key="solver_status", numeric=False), claim),
+        (Heading("objective", key="objective"), objective),
+        (Heading("gap", key="gap"), lambda row: relative_error(row.gap)),
+        (Heading("excess", key="excess"), excess),
+        (Heading("margin", key="margin"), lambda row: number(row.margin, digits=3)),
+        (Heading("SVs", key="n_support"), lambda row: "" if row.n_support is None else str(row.n_support)),
+        (Heading("non-zero", key="n_nonzero"), non_zero),
+        (Heading("train acc", key="train_accuracy"), lambda row: _percent(row.train_accuracy)),
+        (Heading("time", key="seconds"), lambda row: _time(row, with_checks)),
+        (Heading("test acc", key="test_accuracy"), lambda row: _percent(row.test_accuracy)),
         *map(_test_metric, _added_metrics(rows)),
-        Column(f"CV {metric}", _score),
-        Column("chosen", _choice, numeric=False),
-        Column("angle", lambda row: "" if row.angle is None else f"{number(row.angle, digits=3)}°"),
-        Column("distance", lambda row: number(row.distance, digits=4)),
-        Column("m ratio", lambda row: number(row.margin_ratio, digits=6)),
+        (Heading(f"CV {metric}", key="cv_score"), _score),
+        (Heading("chosen", key="selected", numeric=False), _choice),
+        (Heading("angle", key="angle"), angle),
+        (Heading("distance", key="distance"), lambda row: number(row.distance, digits=4)),
+        (Heading("m ratio", key="margin_ratio"), lambda row: number(row.margin_ratio, digits=6)),
     ]
-    return [column for column in columns if any(map(column.cell, rows))]
 
 
-def legend(rows: list[Row]) -> list[str]:
+def fit_table(rows: list[Row], labels: Labels, metric: str) -> TextTable:
+    """The fits, in those columns that have something to show. A column's key is its row field."""
+    columns = [(heading, text) for heading, text in _columns(rows, labels, metric) if any(map(text, rows))]
+    lines = [
+        Line(
+            name="",
+            cells=[Cell(text(row), marked=bool(row.selected)) for _, text in columns],
+            section=labels.section(row),
+            tone=_tone(row),
+            tooltip=f"{row.algorithm or row.solver}. {row.message}",
+        )
+        for row in rows
+    ]
+    headings = [heading for heading, _ in columns]
+    return TextTable("", "", headings, lines, _legend(rows), mark="the selected fit", flush_right=True)
+
+
+def compact_fit_table(rows: list[Row], metric: str) -> TextTable:
+    """The fits for a paper: words that all share stand once, below, and only a mark shows the selected."""
+    unranked = [Row(row | {"best": None}) for row in rows]
+    table = fit_table(unranked, Labels(rows), metric).without({"selected"})
+    shared = {heading: text for heading, text in table.constants().items() if not heading.numeric}
+    if not 0 < len(shared) < len(table.headings):
+        return table
+    table = table.without({heading.key for heading in shared})
+    return replace(table, notes=[in_every_fit(shared), *table.notes])
+
+
+def in_every_fit(constants: dict[Heading, str]) -> str:
+    """The note that takes the place of these columns."""
+    return f"In every fit: {', '.join(f'{heading.text} {text}' for heading, text in constants.items())}."
+
+
+def _legend(rows: list[Row]) -> list[str]:
     """What the marks and the less evident columns mean."""
     timings = {mark for row in rows for mark in (row.timing or "").split(", ")}
     notes = []
@@ -141,7 +157,7 @@ def legend(rows: list[Row]) -> list[str]:
         notes.append("excess: the objective over the best lower bound that any fit found, less 1.")
     if any(row.margin_ratio for row in rows):
         notes.append("m ratio: the distance to the nearest row, over the reference's.")
-    if any(row.get("best") and not row.selected for row in rows):
+    if any(row.best and not row.selected for row in rows):
         notes.append("best: its model's own best setting.")
     if any(row.condition is False for row in rows):
         notes.append("raw: without conditioning.")
@@ -154,6 +170,9 @@ def legend(rows: list[Row]) -> list[str]:
     return notes
 
 
-def tone(row: Row) -> str:
-    others = {None: "muted", Status.UNSUPPORTED: "muted", Status.FAILED: "bad"}
-    return "good" if row.status in CERTIFIED else others.get(row.status, "doubtful")
+def _tone(row: Row) -> Tone:
+    if row.status in CERTIFIED:
+        return "good"
+    if row.status in (None, Status.UNSUPPORTED):
+        return "muted"
+    return "bad" if row.status == Status.FAILED else "doubtful"

@@ -27,8 +27,9 @@ from ..utils.files import fingerprint, is_same_file, writable_folder
 from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
 from ..utils.locations import remember_location
 from ..utils.staged_writes import locked
-from .csv_text import as_csv, fits_table, frame_as_csv, frame_table
-from .fit_table import metric_title
+from .csv_text import as_csv, frame_as_csv
+from .figure_tables import frame_table
+from .fit_table import compact_fit_table, metric_title
 from .latex import as_latex
 from .masking import masked_sources, masked_study
 from .methods import methods_of
@@ -134,7 +135,7 @@ def write_report(study: StudyRecord, folder: Path, plan: Plan, sources: dict[str
 def _tables(study: StudyRecord) -> dict[str, str]:
     texts = {
         "results.csv": as_csv(study.rows, fields_of(study.rows)),
-        "table.tex": as_latex([fits_table(study.rows, metric_title(study))], statements(study.rows)),
+        "table.tex": as_latex([compact_fit_table(study.rows, metric_title(study))], statements(study.rows)),
         "methods.txt": f"{methods_of(study)}\n",
     }
     if study.comparison:

@@ -13,7 +13,7 @@ from .chosen_settings import choice_table, decisions
 from .feature_tables import stability_tables, weight_tables
 from .figure_tables import declared_table
 from .findings import findings
-from .fit_table import columns_for, legend, metric_title, tone
+from .fit_table import fit_table, metric_title
 from .methods import methods_of
 from .methods.unicode_math import in_symbols
 from .row_labels import labels_of
@@ -45,7 +45,6 @@ def page(study: StudyRecord, pictures: list[Picture]) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     rows = study.rows[:_MOST_FITS]
-    labels = labels_of(study)
     declared = study._curves
     return templates.get_template("report.html").render(
         study=study,
@@ -68,11 +67,8 @@ def page(study: StudyRecord, pictures: list[Picture]) -> str:
         stability=stability_tables(study)[:_MOST_TABLES],
         weights=weight_tables(study)[:_MOST_TABLES],
         pictures=[picture for picture in pictures if picture.name not in declared],
-        columns=columns_for(rows, labels, metric_title(study)),
-        sections=grouped(rows, labels.section),
-        legend=legend(rows),
+        fits=fit_table(rows, labels_of(study), metric_title(study)),
         left_out=len(study.rows) - len(rows),
-        tone=tone,
     )
 
 

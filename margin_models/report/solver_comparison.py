@@ -8,10 +8,9 @@ from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, own_seconds, problem_of
-from .fit_table import duration, error
 from .row_labels import Labels, labels_of
 from .table import Cell, Heading, Line, TextTable
-from .wording import joined, number
+from .wording import duration, joined, number, relative_error
 
 Times = dict[str, float | None]  # on one problem, by solver
 
@@ -65,7 +64,7 @@ def solver_table(study: StudyRecord) -> TextTable | None:
         cells = [
             Cell(f"{len(rows) - others.total():,} of {len(rows):,}"),
             Cell(joined(f"{count:,} {status}" for status, count in others.items())),
-            Cell(error(max((row.gap for row in rows if row.gap is not None), default=None))),
+            Cell(relative_error(max((row.gap for row in rows if row.gap is not None), default=None))),
             Cell(duration(median(seconds) if seconds else None)),
             Cell(_multiple(geometric_mean(ratios)) if ratios else ""),
         ]

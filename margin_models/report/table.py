@@ -1,14 +1,16 @@
 """A table for people, before it is set as text, HTML or LaTeX."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from ..study.rows import grouped
 
 _GAP = 2  # characters between columns
+
+Tone = Literal["good", "doubtful", "bad", "muted"]
 
 
 class Cell(NamedTuple):
@@ -28,12 +30,15 @@ class Heading(NamedTuple):
     text: str
     above: str = ""  # what it shares with its neighbours, such as their metric
     numeric: bool = True  # False where its cells are names, which stay text even if they look like numbers
+    key: str = ""  # by which a view may single out its column, whatever the text says
 
 
 class Line(NamedTuple):
     name: str
     cells: list[Cell]
     section: str = ""
+    tone: Tone | None = None
+    tooltip: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,18 @@ class TextTable:
         columns = range(len(self.headings))
         return self._of_columns([at for at in columns if any(line.cells[at].text for line in self.lines)])
 
+    def without(self, keys: Collection[str]) -> "TextTable":
+        return self._of_columns([at for at, heading in enumerate(self.headings) if heading.key not in keys])
+
+    def texts(self, heading: Heading) -> list[str]:
+        column = self.headings.index(heading)
+        return [str(line.cells[column]) for line in self.lines]
+
+    def constants(self) -> dict[Heading, str]:
+        """The columns that are the same in every line, with their text."""
+        distinct = {heading: set(self.texts(heading)) for heading in self.headings}
+        return {heading: texts.pop() for heading, texts in distinct.items() if len(texts) == 1}
+
     def _width(self, column: int) -> int:
         heading = self.headings[column]
         texts = [heading.text, heading.above, *(line.cells[column].starred for line in self.lines)]
@@ -101,6 +118,6 @@ class TextTable:
 
     def to_frame(self) -> pd.DataFrame:
         index = [(line.section, line.name) if line.section else line.name for line in self.lines]
-        columns = [(above, text) if above else text for text, above, _ in self.headings]
+        columns = [(above, text) if above else text for text, above, *_ in self.headings]
         texts = [[cell.starred for cell in line.cells] for line in self.lines]
         return pd.DataFrame(texts, index=pd.Index(index), columns=pd.Index(columns))

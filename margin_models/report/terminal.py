@@ -9,13 +9,13 @@ from rich.text import Text
 from ..errors import printable
 from ..results.result import CERTIFIED
 from ..study.record import StudyRecord
-from ..study.rows import Row, grouped
+from ..study.rows import Row
 from .cases import cases_of, is_given_in_C
 from .chosen_settings import choice_table, decisions, threshold_aim
 from .feature_tables import stability_tables
 from .figure_tables import declared_table
 from .findings import findings
-from .fit_table import Column, columns_for, legend, metric_title, tone
+from .fit_table import fit_table, in_every_fit, metric_title
 from .row_labels import Labels
 from .score_table import score_table
 from .seeds import of_the_first_seed
@@ -23,15 +23,15 @@ from .significance import significance_table
 from .solver_comparison import solver_table
 from .statements import statements
 from .statuses import failure, has_an_answer
-from .table import Cell, TextTable
+from .table import Cell, Heading, Line, TextTable
 
 _STYLES = {"good": "green", "doubtful": "yellow", "bad": "red", "muted": "dim"}
 _MOST_REASONS = 10
 _MOST_FEATURES = 8
 _MOST_FITS_BESIDE_SCORES = 20
-_MAY_BE_SHARED = ("solver", "claim", "train acc")
-_GIVE_WAY_FIRST = ("SVs", "margin", "m ratio", "excess", "train acc")
-_GIVE_WAY_LAST = ("time", "non-zero", "angle", "gap", "claim")
+_MAY_BE_SHARED = ("solver", "solver_status", "train_accuracy")
+_GIVE_WAY_FIRST = ("n_support", "margin", "margin_ratio", "excess", "train_accuracy")
+_GIVE_WAY_LAST = ("seconds", "n_nonzero", "angle", "gap", "solver_status")
 
 
 def show_study(study: StudyRecord, console: Console) -> None:
@@ -53,13 +53,13 @@ def show_study(study: StudyRecord, console: Console) -> None:
     if len(cases_of(study)) == 1:
         for table in stability_tables(study, _MOST_FEATURES):
             _show_table(table, console)
-    show_formulas(study.rows, console)
+    _show_formulas(study.rows, console)
     _show_fits(study, console, beside_scores=scores is not None)
     for text in found.reasons[:_MOST_REASONS]:
         console.print(Text(printable(text), "dim"))
 
 
-def show_formulas(rows: list[Row], console: Console) -> None:
+def _show_formulas(rows: list[Row], console: Console) -> None:
     for statement in statements(rows):
         console.print()
         console.print(Text(printable(statement.title), "cyan"))
@@ -95,7 +95,7 @@ def _show_table(table: TextTable | None, console: Console) -> None:
 def _as_rich_table(table: TextTable) -> Table:
     columns = [TableColumn(Text(printable(table.corner)), overflow="fold")]
     named = set()
-    for text, above, _ in table.headings:
+    for text, above, *_ in table.headings:
         lines = ["" if above in named else above, text] if above else [text]
         named.add(above)
         heading = Text("\n".join(map(printable, lines)))
@@ -114,11 +114,13 @@ def _as_rich_table(table: TextTable) -> Table:
 
 def _show_fits(study: StudyRecord, console: Console, beside_scores: bool) -> None:
     rows, which = _telling_fits(study, beside_scores)
+    notes = []
     if rows:
-        show_rows(rows, console, by_C=is_given_in_C(study), metric=metric_title(study))
+        table = fit_table(rows, Labels(rows), metric_title(study))
+        _show_fit_table(table, _expendable_columns(table, rows, is_given_in_C(study)), console)
+        notes += table.notes
     else:
         console.print()
-    notes = legend(rows)
     if len(rows) < len(study.rows):
         shown = f"Shown: {which}. " if rows else ""
         notes.append(f"{shown}--json and --out have all {len(study.rows):,} fits.")
@@ -145,66 +147,61 @@ def _telling_fits(study: StudyRecord, beside_scores: bool) -> tuple[list[Row], s
     return [row for row in rows if row.best or id(row) in wanted], which
 
 
-def show_rows(rows: list[Row], console: Console, by_C: bool, metric: str = "score") -> None:
-    labels = Labels(rows)
-    every_column = columns_for(rows, labels, metric)
-    widths = {column: _width(column, rows) for column in every_column}
-    columns = _fitting(widths, rows, console.width, by_C)
-    gap = "  " if sum(widths[column] + 2 for column in columns) <= console.width else " "
-    headings = [_padded(column.heading, column, widths[column]) for column in columns]
-    lines = [Text(), Text(gap, "bold").join(headings)]
-    for section, members in grouped(rows, labels.section).items():
-        lines.append(Text(printable(section), "cyan"))
-        for row in members:
-            lines.append(Text(gap).join(_cell(row, column, widths[column]) for column in columns))
-    for line in lines:
-        line.rstrip()
-    console.print(Text("\n").join(lines), soft_wrap=True)
-    console.print()
-    _say_what_is_left_out([column for column in every_column if column not in columns], rows, console)
+def show_rows(rows: list[Row], console: Console, by_C: bool) -> None:
+    """The formulas and the fits alone, as of one solve or of a plan."""
+    _show_formulas(rows, console)
+    table = fit_table(rows, Labels(rows), metric="score")
+    _show_fit_table(table, _expendable_columns(table, rows, by_C), console)
 
 
-def _say_what_is_left_out(columns: list[Column], rows: list[Row], console: Console) -> None:
-    shared = [f"{column.heading} {column.cell(rows[0])}" for column in columns if column.is_constant(rows)]
-    if shared:
-        console.print(printable(f"In every fit: {', '.join(shared)}."), style="dim")
-    hidden = [column.heading for column in columns if not column.is_constant(rows)]
-    if hidden:
+def _expendable_columns(table: TextTable, rows: list[Row], by_C: bool) -> list[str]:
+    """The keys of the columns that may give way, in order. First go those that one note can replace."""
+    keys = [heading.key for heading in table.constants() if heading.key in _MAY_BE_SHARED]
+    if all(row.status in CERTIFIED for row in rows):
+        keys.append("solver_status")
+    if by_C and not any(row["lambda"] == 0 for row in rows):  # There, C would be blank.
+        keys.append("lambda")
+    keys += _GIVE_WAY_FIRST
+    if any(row.selected for row in rows):
+        keys.append("objective")
+    return [*keys, *_GIVE_WAY_LAST]
+
+
+def _show_fit_table(table: TextTable, expendable: list[str], console: Console) -> None:
+    """Each fit stays on one line, so columns are left out where other tables are cut into blocks."""
+    widths = {
+        heading: max(cell_len(printable(text)) for text in (heading.text, *table.texts(heading)))
+        for heading in table.headings
+    }
+    for key in expendable:
+        if sum(widths.values()) + len(widths) - 1 > console.width:
+            widths = {heading: width for heading, width in widths.items() if heading.key != key}
+    left_out = [heading for heading in table.headings if heading not in widths]
+    _show_padded(table.without({heading.key for heading in left_out}), widths, console)
+
+    constants = table.constants()
+    if shared := {heading: constants[heading] for heading in left_out if heading in constants}:
+        console.print(printable(in_every_fit(shared)), style="dim")
+    if hidden := [heading.text for heading in left_out if heading not in constants]:
         console.print(f"Too wide to show: {', '.join(hidden)}. --json and --out have them.", style="dim")
 
 
-def _width(column: Column, rows: list[Row]) -> int:
-    return max(cell_len(printable(text)) for text in (column.heading, *map(column.cell, rows)))
+def _show_padded(table: TextTable, widths: dict[Heading, int], console: Console) -> None:
+    gap = "  " if sum(width + 2 for width in widths.values()) <= console.width else " "
 
+    def padded(text: str, heading: Heading, line: Line | None = None) -> Text:
+        style = _STYLES[line.tone] if line and line.tone and heading.key == "status" else ""
+        cell = Text(printable(text), style)
+        cell.align("right" if heading.numeric else "left", widths[heading])
+        return cell
 
-def _cell(row: Row, column: Column, width: int) -> Text:
-    style = _STYLES[tone(row)] if column.heading == "status" else ""
-    return _padded(column.cell(row), column, width, style)
-
-
-def _padded(text: str, column: Column, width: int, style: str = "") -> Text:
-    cell = Text(printable(text), style)
-    cell.align("right" if column.numeric else "left", width)
-    return cell
-
-
-def _fitting(widths: dict[Column, int], rows: list[Row], room: int, by_C: bool) -> list[Column]:
-    """First go the columns that are the same in every row, which one line can give."""
-    expendable = [
-        column.heading for column in widths if column.heading in _MAY_BE_SHARED and column.is_constant(rows)
-    ]
-    if all(row.status in CERTIFIED for row in rows):
-        expendable.append("claim")
-    if by_C and not any(row["lambda"] == 0 for row in rows):  # There, C would be blank.
-        expendable.append("λ")
-    expendable += _GIVE_WAY_FIRST
-    if any(row.selected for row in rows):
-        expendable.append("objective")
-    expendable += _GIVE_WAY_LAST
-
-    columns = list(widths)
-    for heading in expendable:
-        gaps = len(columns) - 1
-        if sum(widths[column] for column in columns) + gaps > room:
-            columns = [column for column in columns if column.heading != heading]
-    return columns
+    texts = [Text(), Text(gap, "bold").join(padded(heading.text, heading) for heading in table.headings)]
+    for section, lines in table.sections.items():
+        texts.append(Text(printable(section), "cyan"))
+        for line in lines:
+            cells = zip(line.cells, table.headings, strict=True)
+            texts.append(Text(gap).join(padded(cell.text, heading, line) for cell, heading in cells))
+    for text in texts:
+        text.rstrip()
+    console.print(Text("\n").join(texts), soft_wrap=True)
+    console.print()

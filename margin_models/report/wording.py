@@ -23,6 +23,23 @@ def number(value: float | None, digits: int, log10: float | None = None) -> str:
     return f"{mantissa:.{min(digits, 4)}g}e{exponent}"
 
 
+def relative_error(value: float | None) -> str:
+    if value is not None and 0 < value < 0.1:
+        return f"{value:.0e}".replace("e-0", "e-")
+    return number(value, digits=1)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    # The thresholds are where rounding carries into the next digit.
+    if seconds < 0.00995:
+        return f"{1e3 * seconds:.1f}ms"
+    if seconds < 0.9995:
+        return f"{1e3 * seconds:.0f}ms"
+    return f"{seconds:.1f}s" if seconds < 100 else f"{seconds:.0f}s"
+
+
 def joined(items: Iterable[object], word: str = "and", most: int = _MOST_LISTED) -> str:
     """As in "a, b and c", with each named once."""
     texts = list(dict.fromkeys(map(str, items)))
@@ -31,7 +48,7 @@ def joined(items: Iterable[object], word: str = "and", most: int = _MOST_LISTED)
     return f"{', '.join(texts[:-1])} {word} {texts[-1]}"
 
 
-def written(value: Any, digits: int = 4) -> str:
+def written(value: object, digits: int = 4) -> str:
     """A setting's value."""
     return number(value, digits) if isinstance(value, float) else str(value)
 

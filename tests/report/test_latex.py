@@ -10,7 +10,7 @@ import pytest
 
 import margin_models as mm
 from margin_models.formulations.custom.formula import Formula
-from margin_models.report.csv_text import frame_table
+from margin_models.report.figure_tables import frame_table
 from margin_models.report.folder import _tables
 from margin_models.report.latex import as_latex
 from margin_models.report.latex_text import FOREIGN_DEFINITION, as_numbers, wrapped

@@ -7,8 +7,8 @@ import pytest
 from samples import overlapping
 
 import margin_models as mm
-from margin_models.report.csv_text import fits_table
 from margin_models.report.findings import findings
+from margin_models.report.fit_table import compact_fit_table
 from margin_models.report.latex import as_latex
 from margin_models.report.solver_comparison import solver_table
 
@@ -157,6 +157,6 @@ def test_solvers_are_compared_by_their_time_without_our_checks():
     assert solver_table(study).to_frame()["relative"].to_dict() == {"native": "3×", "mine": "1×"}
     plotted = [line.get_xdata()[0] for line in study.figures["solvers"].axes[0].lines]
     assert plotted == [6, 2]
-    table = as_latex([fits_table(study.rows, "score")])
+    table = as_latex([compact_fit_table(study.rows, "score")])
     assert re.findall(r"([\d.]+)\W*s\b", table.partition(r"\midrule")[2]) == ["6.0", "2.0"]
     assert "without our checks" in table

@@ -12,7 +12,8 @@ from ...study.record import StudyRecord
 from ...study.rows import grouped
 from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
 from ..cases import model_of
-from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name, points_of
+from ..csv_text import records_of
+from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name
 from ..row_labels import Labels
 from .palette import Looks, curve_looks
 
@@ -22,7 +23,7 @@ _LOG_RATIO = 30  # Positive values that span more than this get a logarithmic ax
 
 def declared(curves: Curves, study: StudyRecord, labels: Labels) -> Plot | None:
     spec = curves.figure
-    points = points_of(curves)
+    points = records_of(curves.table)
     if not points:
         return None
     by_panel = _by_panel(points, curves.panels)
