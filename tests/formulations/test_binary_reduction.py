@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import margin_models as mm
-from margin_models.formulations.binary_reduction import SharedFeatures
+from margin_models.formulations.kernel_memory import SharedFeatures
 from margin_models.problem import kernels
 
 
