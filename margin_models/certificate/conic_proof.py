@@ -8,10 +8,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..conic import clarabel
-from ..conic.clarabel import Proposal
+from ..conic.auxiliary_programs import completed, nearest_feasible
+from ..conic.program import Proposal
 from ..linalg.arrays import Array
 from ..problem.features import Poll
+from ..results.solver_status import SolverStatus
 from .assessment import Assessment, Candidate, Certifier, Solution
 from .prover import Prover, diagnosis_of
 
@@ -27,7 +28,7 @@ _NO_INTERCEPT = "Its b is NaN or infinite at the answer."
 
 
 class Parametrised(Protocol):
-    """How a formulation's own variables stand for a classifier. `formulations/reading.py` has each way."""
+    """How a formulation's own variables stand for a classifier."""
 
     def entries(self, u: Array, b: Any) -> Array: ...
 
@@ -107,7 +108,7 @@ class Conic(Certifier):
             upper = math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
             return replace(self._with_a_chosen_b(claimed), upper=upper)
         best = self._completed(prover, claimed, tol, poll)
-        while best is None and prover.look_for_faces():
+        while best is None and prover.search.look_for_faces():
             best = self._completed(prover, claimed, tol, poll)
         if best is not None:
             return best
@@ -139,7 +140,7 @@ class Conic(Certifier):
         point = prover.consider(proposal, poll)
         if not point.usable:
             return Assessment(candidate, candidate.u, candidate.b, 0.0, math.nan)
-        x, upper = prover.faces.restricted.upper_bound(point.x)
+        x, upper = prover.upper_bound(point.x)
         if (best := self._proven(prover, candidate, x, upper, point, tol, poll)) is not None:
             return best
         u, b = self.reduced.classifier(point.x, point.z)
@@ -147,7 +148,7 @@ class Conic(Certifier):
         # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
         unproven = self.reduced.written_objective(written)
         if not math.isfinite(unproven):
-            unproven = math.inf if point.status == "stopped" else prover.form.value(point.x)
+            unproven = math.inf if point.status is SolverStatus.STOPPED else prover.form.value(point.x)
         return Assessment(
             candidate,
             u,
@@ -175,9 +176,9 @@ class Conic(Certifier):
         room = point.room or tol / 1000
 
         def bounded(classifier: Array, room: float) -> Assessment | None:
-            if (x := clarabel.completed(form, classifier, room, tol, poll)) is None:
+            if (x := completed(form, classifier, room, tol, poll)) is None:
                 return None
-            x, upper = form.upper_bound(x, keep_primary=True)
+            x, upper = prover.upper_bound(x, keep_primary=True)
             best = self._proven(prover, candidate, x, upper, point, tol, poll)
             return None if best is None or self._contradicts(claimed, best, tol) else best
 
@@ -189,10 +190,10 @@ class Conic(Certifier):
             return replace(best, u=claimed.u, b=best.b if is_found else claimed.b)
         # Far from the optimum the numbers are larger, and so are the residuals that the room must hold.
         for wider in (room, 100 * room, 1e4 * room):
-            near = clarabel.nearest_feasible(form, given, 2 * wider, tol, poll)
+            near = nearest_feasible(form, given, 2 * wider, tol, poll)
             if near is None:
                 break
-            near = form.upper_bound(near)[0][form.primary]
+            near = prover.upper_bound(near)[0][form.primary]
             moved = float(np.abs(near - given).max() / (np.abs(near).max() or 1))
             if not self.improve and moved > 10 * tol:
                 break
@@ -261,11 +262,11 @@ def _objective_with(prover: Prover, x: Array, columns: Array, room: float, tol: 
     form = prover.faces.restricted
     x = x.copy()
     x[form.primary] = columns
-    _, upper = form.upper_bound(x, keep_primary=True)
+    _, upper = prover.upper_bound(x, keep_primary=True)
     if upper == math.inf:
-        best = clarabel.completed(form, x[form.primary], room, tol, poll)
+        best = completed(form, x[form.primary], room, tol, poll)
         if best is not None:
-            _, upper = form.upper_bound(best, keep_primary=True)
+            _, upper = prover.upper_bound(best, keep_primary=True)
     return upper
 
 

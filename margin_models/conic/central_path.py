@@ -1,11 +1,11 @@
-"""Whether the optimum of a cone program has w = 0, from the end of its central path.
+"""Which variables are 0 at the optimum of a cone program, from the end of its central path.
 
-No gap can tell: under a ridge with C = 1e-9, w = 0 is within any `tol` of the optimum, and is not optimal.
+No gap can tell: under a strong ridge on w, w = 0 is within any `tol` of the optimum, and is not optimal.
 But the central path ends at an optimum and its multipliers. If they are strictly complementary, a variable
 that is 0 there falls in proportion to the gap, and any other settles, however small it is (El-Bakry, Tapia
 and Zhang, 1994). Every test here is of a ratio, so no units come into it.
 
-This only chooses a classifier. Its bounds are then proven as any other's are.
+This only chooses a point. Its bounds are then proven as any other's are.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,14 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from ..linalg.arrays import EPS, Array
 from ..problem.features import Poll
+from ..results.solver_status import SolverStatus
 from . import clarabel, ipm_proposals
-from .clarabel import Proposal
-from .facial_reduction import Faces
-from .program import StandardForm
+from .program import Proposal, StandardForm
 
 # The relative gap to which the path is followed. Much further on, w is lost in rounding.
 _AIM = 1e-11
@@ -112,40 +110,23 @@ def end_of_path(form: StandardForm, may_be_zero: bool, poll: Poll) -> PathEnd | 
     return PathEnd(form, last, earlier, may_be_zero) if earlier else None
 
 
-def optimum_with(end: PathEnd, classifier: Array, poll: Poll) -> Proposal | None:
-    """A point with exactly these entries of the classifier, if there is one that is as good as the end."""
+def optimum_with(end: PathEnd, primary: Array, poll: Poll) -> Proposal | None:
+    """A point with exactly these primary variables, if there is one that is as good as the end."""
     form = end.form
     last = end.last
-    if end.may_be_zero and not (form.b.any() or classifier.any()):
+    if end.may_be_zero and not (form.b.any() or primary.any()):
         # With no constants, as in the ν-SVM, every variable can be 0.
         return replace(last.proposal, x=np.zeros(len(form.c)))
-    x = _best_with(form, classifier, end.may_be_zero, poll)
+    x = _best_with(form, primary, end.may_be_zero, poll)
     doubt = _TIED * max(last.gap, _AIM * abs(last.objective))
     return None if x is None or form.value(x) > last.objective + doubt else replace(last.proposal, x=x)
 
 
-def bound_without_curvature(faces: Faces, point: Proposal) -> float | None:
-    """Dropping ½xᵀPx can only lower the optimum. With no constants either, the bound has no rounding."""
-    straight = replace(faces.whole, P=sparse.csr_array(faces.whole.P.shape))
-    return replace(faces, whole=straight).lower_bound(point)
-
-
-def _best_with(form: StandardForm, classifier: Array, may_be_zero: bool, poll: Poll) -> Array | None:
-    x = np.zeros(len(form.c))
-    x[form.primary] = classifier
-    free = np.delete(np.arange(len(x)), form.primary)
+def _best_with(form: StandardForm, primary: Array, may_be_zero: bool, poll: Poll) -> Array | None:
+    rest, x, free = form.with_primary_fixed(primary)
     if len(free) == 0:
         return x
-    rest = replace(
-        form,
-        P=form.P[free][:, free],
-        c=(form.c + form.P @ x)[free],
-        offset=form.value(x),
-        A=form.A[:, free],
-        b=form.b - form.A @ x,
-        primary=np.zeros(0, int),
-    )
-    # A constraint of the classifier alone may leave no inside. It is left to the certificate.
+    # A constraint of the primary variables alone may leave no inside. It is left to the certificate.
     has_a_variable = form.cones.whole(np.diff(rest.A.indptr) > 0)
     rest = rest.with_rows(has_a_variable, np.zeros_like(has_a_variable))[0]
     if not (points := _path(rest, may_be_zero, poll)):
@@ -175,7 +156,7 @@ def _natively(form: StandardForm, poll: Poll) -> Iterator[PathPoint]:
         for number, iterate in enumerate(method.iterates(_AIM / 10)):
             poll()
             x, z = method.answer(iterate.point)
-            proposal = Proposal("optimal", x, z, number, room=0.0, is_clarabels=False)
+            proposal = Proposal(SolverStatus.OPTIMAL, x, z, number, room=0.0, is_clarabels=False)
             yield PathPoint(proposal, iterate.gap, iterate.objective)
 
 

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from ..linalg.arrays import Array, Matrix, with_entries
 from ..problem.features import Poll
-from .clarabel import Proposal, steps_inside
-from .program import StandardForm
+from .auxiliary_programs import steps_inside
+from .program import Proposal, StandardForm
 from .rays import widest_ray
 
 # Each level of atoms that nothing pays for takes one round.
@@ -96,9 +96,13 @@ class Faces:
         """For upper bounds: with the tight rows as equalities."""
         return self.whole.with_rows(np.ones_like(self.idle), self.tight)[0]
 
-    def lower_bound(self, point: Proposal) -> float | None:
-        form, rows = self._relaxed
-        return form.lower_bound(point.x, point.z[rows])
+    @property
+    def relaxed(self) -> StandardForm:
+        """For lower bounds: without the idle rows."""
+        return self._relaxed[0]
+
+    def relaxed_multipliers(self, z: Array) -> Array:
+        return z[self._relaxed[1]]
 
     def lifted(self, proposal: Proposal, poll: Poll) -> Proposal:
         """An answer to the inner problem, as one to the whole."""

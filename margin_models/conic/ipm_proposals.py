@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .clarabel import Proposal
+from ..results.solver_status import SolverStatus
 from .ipm.cone_program import Program
 from .ipm.predictor_corrector import Iterate, PredictorCorrector
-from .program import StandardForm
+from .program import Proposal, StandardForm
 
 # The share of `tol` at which a point is proposed. Weights are known only to the gap's square root, so a
 # further step is worth its cost.
@@ -32,7 +32,7 @@ class IpmStep:
         with np.errstate(all="ignore"):
             point = self.method.made_feasible(self.iterate) if self.is_close else self.iterate.point
         x, z = self.method.answer(point)
-        status = "optimal" if self.is_close else "stopped"
+        status = SolverStatus.OPTIMAL if self.is_close else SolverStatus.STOPPED
         return Proposal(status, x, z, self.number, room=0.0, is_clarabels=False)
 
 

@@ -39,7 +39,7 @@ class _Path:
             return Claim("not run", _ALGORITHM)
         try:
             status = self._run(prover, monitor)
-            while status != "not run" and not monitor.done and prover.look_for_faces():
+            while status != "not run" and not monitor.done and prover.search.look_for_faces():
                 status = self._run(prover, monitor)
         except OutOfBudget as limit:
             return Claim("stopped", _ALGORITHM, limit=str(limit))
@@ -48,7 +48,7 @@ class _Path:
     def _run(self, prover: Prover, monitor: Monitor) -> str:
         """Returns its status."""
         monitor.poll()
-        self.method = prover.native_method(self.method)
+        self.method = prover.search.native_method(self.method)
         if self.method is None:
             return "not run"
         status = "stalled"

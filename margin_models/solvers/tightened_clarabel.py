@@ -11,6 +11,7 @@ import numpy as np
 
 from ..certificate.assessment import Candidate
 from ..conic import clarabel
+from ..conic.program import Proposal
 from ..formulations import SingleModel
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -46,7 +47,7 @@ class _Tries(Passes):
         prover = self.model.reduction.at(request.regularisation.lam).prover
         assert prover is not None
         # An earlier try tells nothing of a problem that has changed since.
-        changed = request.number > 0 and prover.look_for_faces()
+        changed = request.number > 0 and prover.search.look_for_faces()
         return replace(request, form=prover.faces.inner, number=0 if changed else request.number)
 
     def is_as_good_as_it_gets(self, monitor: Monitor) -> bool:
@@ -57,7 +58,7 @@ class _Tries(Passes):
 class _TightenedSession(Session):
     def __init__(self, tol: float) -> None:
         self.tol = tol
-        self.earlier: clarabel.Proposal | None = None
+        self.earlier: Proposal | None = None
 
     def run(self, request: Request) -> Attempt:
         assert request.form is not None

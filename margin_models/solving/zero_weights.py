@@ -16,8 +16,8 @@ from scipy import linalg
 
 from ..certificate.assessment import Assessment, Candidate
 from ..certificate.prover import Prover
-from ..conic.central_path import PathEnd, bound_without_curvature, end_of_path, optimum_with
-from ..conic.clarabel import Proposal
+from ..conic.central_path import PathEnd, end_of_path, optimum_with
+from ..conic.program import Proposal
 from ..formulations import SingleModel
 from ..formulations.reduction import Reduced
 from ..linalg.arrays import Array, Matrix, dense, stored
@@ -287,5 +287,5 @@ def _with_an_exact_bound(zero: Assessment, prover: Prover, point: Proposal, moni
     """No relative gap closes on an optimum of 0, unless both bounds are exactly that."""
     if zero.upper != 0:
         return zero
-    lower = bound_without_curvature(prover.faces, prover.faces.lifted(point, monitor.poll))
+    lower = prover.bound_without_curvature(prover.faces.lifted(point, monitor.poll))
     return replace(zero, lower=0.0) if lower == 0 else zero

@@ -20,7 +20,7 @@ ARROWS = [name for name in FORMULATIONS if name != "support matrix"]
 
 
 def method_of(model):
-    return model.reduction.at(model.regularisation.lam).prover.native_method()
+    return model.reduction.at(model.regularisation.lam).prover.search.native_method()
 
 
 def assert_native(result):

@@ -1,0 +1,132 @@
+"""Bounds on the optimum of a cone program, from a primal or a dual point.
+
+Each bound is that of an exactly feasible point, which is proven to lie near the doubles at hand, as in
+Jansson's verified conic programming (2007). So the point must lie a little inside its cones.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..conic.program import StandardForm
+from ..linalg.arrays import Array, power_of_two_above, scale_columns
+from ..linalg.least_norm import Equations
+from ..linalg.rounding import ROUNDOFF, BoundedMatrix, total
+
+# The exactly feasible point must lie within this fraction of x.
+_NEAR = 1e-10
+# Weights further apart than this would leave the corrections' least singular value beyond proof.
+_LEAST_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class ConicBounds:
+    """It keeps the factorisations that serve every point of one program."""
+
+    form: StandardForm
+
+    def upper(self, x: Array, keep_primary: bool = False) -> tuple[Array, float]:
+        """x, corrected onto the equalities, and its objective rounded up: infinite if x is infeasible."""
+        if keep_primary and self.form.cones.zero:
+            x = self._keeping_primary(x).solution_near(x, finely=True)[0]
+        for finely in (False, True):
+            point = x
+            radius = np.zeros(len(x))
+            if self.form.cones.zero:
+                point, radius = self._equalities.solution_near(x, finely)
+            if keep_primary:
+                radius = radius + 1.01 * np.abs(point - x)
+                point = x
+            if self._is_feasible(point, radius, finely):
+                return point, self._above(point, radius, self.form.c, point, radius, sign=1)
+        return point, math.inf
+
+    def _is_feasible(self, x: Array, radius: Array, finely: bool) -> bool:
+        form = self.form
+        if not radius.max() <= _NEAR * np.linalg.norm(x):
+            return False
+        slack, error = self._bounded.residual(x, form.b, finely)
+        if not form.cones.zero:
+            return form.cones.contain(slack, error)
+        sizes = self._bounded.sizes
+        scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(x[form.primary]).max())
+        holds_to_rounding = np.all(np.abs(slack[: form.cones.zero]) <= 16 * ROUNDOFF * scale)
+        return bool(holds_to_rounding) and form.cones.contain(slack, error + sizes @ radius)
+
+    def _keeping_primary(self, x: Array) -> Equations:
+        form = self.form
+        A = form.A[: form.cones.zero]
+        free = np.ones(len(x))
+        free[form.primary] = 0
+        movable = scale_columns(A, free)
+        left = form.b[: form.cones.zero] - A @ (x * (1 - free))
+        return Equations(movable, left * (np.diff(movable.indptr) > 0))
+
+    def lower(self, x: Array, z: Array) -> float | None:
+        """The dual objective, rounded down; None if feasibility is not proven."""
+        form = self.form
+        if not (form.c.any() or form.P.nnz):
+            return form.offset
+        if not form.cones.contain(z, np.zeros(len(z)), dual=True):
+            return None
+        for equations, weights, finely in self._ways_to_correct(z):
+            unknowns, radii = equations.solution_near(np.r_[z, x[self._curved]] / weights, finely)
+            exact_z, curved_x = np.split(weights * unknowns, [len(z)])
+            z_radius, curved_radius = np.split(weights * radii, [len(z)])
+            if np.isfinite(radii).all() and form.cones.contain(exact_z, z_radius, dual=True):
+                exact_x = np.bincount(self._curved, weights=curved_x, minlength=len(x))
+                radius = np.bincount(self._curved, weights=curved_radius, minlength=len(x))
+                lower = -self._above(exact_x, radius, form.b, exact_z, z_radius, sign=-1)
+                return lower if math.isfinite(lower) else None
+        return None
+
+    def _ways_to_correct(self, z: Array) -> Iterator[tuple[Equations, Array, bool]]:
+        """The cheapest first. In the last, a multiplier that is near 0 is moved less than the others."""
+        yield *self._evenly_weighted, False
+        yield *self._evenly_weighted, True
+        sizes = np.repeat(np.maximum.reduceat(np.abs(z), self.form.cones.starts), self.form.cones.sizes)
+        shares = np.clip(1e3 * sizes / (sizes.max() or 1), _LEAST_WEIGHT, 1)
+        shares[: self.form.cones.zero] = 1
+        yield *self._stationarity(power_of_two_above(shares)), True
+
+    def _above(self, x: Array, radius: Array, cost: Array, v: Array, v_radius: Array, *, sign: int) -> float:
+        """The most that ½xᵀPx + cost·v + sign × offset can be, with x and v anywhere within their radii."""
+        P = BoundedMatrix(self.form.P)
+        # Entries off the diagonal may cancel.
+        minus_Px, of_Px = P.residual(x, np.zeros(len(x)), finely=self.form.P.nnz > len(x))
+        value, error = total(np.r_[x * minus_Px / -2, cost * v, sign * self.form.offset])
+        moved = radius @ (P.sizes @ (np.abs(x) + radius)) + v_radius @ np.abs(cost)
+        return value + 1.1 * (error + float(moved + np.abs(x) @ of_Px))
+
+    @cached_property
+    def _bounded(self) -> BoundedMatrix:
+        return BoundedMatrix(self.form.A)
+
+    @cached_property
+    def _equalities(self) -> Equations:
+        form = self.form
+        count = form.cones.zero
+        A = form.A if count == len(form.b) else form.A[:count]
+        return Equations(A, form.b[:count])
+
+    @cached_property
+    def _curved(self) -> Array:
+        return np.flatnonzero(self.form.P.diagonal())
+
+    @cached_property
+    def _evenly_weighted(self) -> tuple[Equations, Array]:
+        return self._stationarity(np.ones(len(self.form.b)))
+
+    def _stationarity(self, of_z: Array) -> tuple[Equations, Array]:
+        """Px + Aᵀz = −c, in z and x over their weights. That x is free, so it takes up most of a residual."""
+        form = self.form
+        of_x = 16 / power_of_two_above(form.P.diagonal()[self._curved])
+        stacked = sparse.vstack([form.A, form.P[self._curved]], format="csr")
+        weights = np.r_[of_z, of_x]
+        first = 0 if np.any(of_z != 1) else len(of_z)
+        stacked.data[stacked.indptr[first] :] *= np.repeat(weights[first:], np.diff(stacked.indptr[first:]))
+        return Equations(stacked.T, -form.c), weights
