@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..conic.clarabel import Proposal
+from ..conic.program import Proposal
 from ..linalg.arrays import Array, summed_sizes
 from ..problem.features import Poll
 

@@ -16,10 +16,11 @@ from ..formulations.custom.formula.passage import NotDCPError
 from ..formulations.design import at_lambda
 from ..results.check import HOLDS, Check, DoesNotApply, Finding, claim
 from ..results.result import Result
+from ..results.solver_status import SolverStatus
 from ..solvers import able_backends
 from ..solvers.cvxpy import CvxpySolver
 from ..solvers.external import Request
-from ..solvers.inferred_bounds import BLAME
+from ..solvers.inferred_bounds import WRONG_BOUNDS_NOTE
 from ..solvers.registry import backend_named
 from ..solving.solve import solve, solve_path
 from ..utils.library_warnings import recorded_warnings
@@ -79,12 +80,14 @@ def check_formulation(
     rules = [dcp, _is_dpp(model, is_dcp=dcp.verdict == HOLDS)]
     if dcp.verdict != HOLDS:
         return rules
-    runs = {name: _solved(model, lam, name) for name in able_backends(model)}
+    solvers = able_backends(model)
+    misled = [name for name in solvers if _is_misled(model, name)]
+    runs = {name: _solved(model, lam, name) for name in solvers if name not in misled}
     return [
         *rules,
-        _solvers_agree(runs),
+        _solvers_agree(runs, misled),
         _primal_is_the_objective(model, lam),
-        _weak_duality(model, lam, _without_cvxpys_bug(runs)),
+        _weak_duality(model, lam, runs),
     ]
 
 
@@ -128,20 +131,17 @@ def _is_dpp(model: Custom, is_dcp: bool) -> Finding:
     return holds, "λ enters as DPP allows." if holds else "Do not divide by λ, or multiply it by itself.", {}
 
 
-def _without_cvxpys_bug(runs: Runs) -> Runs:
-    """A solver to which cvxpy handed another problem is no witness against this one."""
-    return {
-        name: results for name, results in runs.items() if not any(BLAME in each.message for each in results)
-    }
+def _is_misled(model: Custom, solver: str) -> bool:
+    """A solver to which cvxpy hands another problem is no witness against this one."""
+    backend = backend_named(solver)
+    return isinstance(backend, CvxpySolver) and backend.is_given_wrong_bounds(model, model.problem)
 
 
 @claim("The solvers agree")
-def _solvers_agree(runs: Runs) -> Finding:
-    compared = _without_cvxpys_bug(runs)
-    misled = [name for name in runs if name not in compared]
-    excuse = f" Left out: {listing(misled)}. {BLAME}" if misled else ""
+def _solvers_agree(compared: Runs, misled: Sequence[str]) -> Finding:
+    excuse = f" Left out: {listing(misled)}. {WRONG_BOUNDS_NOTE}" if misled else ""
     values = [
-        [r.objective for r in results if r.solver_status == "optimal" and r.objective is not None]
+        [r.objective for r in results if r.solver_status == SolverStatus.OPTIMAL and r.objective is not None]
         for results in zip(*compared.values(), strict=True)
     ]
     if min(map(len, values), default=0) < 2:

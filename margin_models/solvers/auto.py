@@ -10,6 +10,7 @@ from ..formulations import BuiltIn, SingleModel
 from ..linalg.arrays import stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from ..results.solver_status import SolverStatus
 from .backend import Backend, Claim, Settings, Solver
 from .conic import ConicInteriorPoint
 from .cvxpy import objection_to_integers
@@ -24,6 +25,7 @@ _MOST_FALLBACKS = 2
 # Past this many entries a general solver takes minutes and gigabytes, which nobody expects of a fallback.
 _FALLBACK_ENTRIES = 4e6
 POLISH_ITERATIONS = 20
+_NO_OPTIMUM = (SolverStatus.INFEASIBLE, SolverStatus.UNBOUNDED)
 _TIGHTENED = Tightened()
 
 
@@ -79,16 +81,14 @@ class Automatic(Backend):
                 if name not in prepared:
                     prepared[name] = Polished(backend).prepare(model, features, settings)
                 claim = prepared[name](regularisation, monitor)
-                if claim.status == "not run" and not claim.limit:
+                if claim.status is SolverStatus.NOT_RUN and not claim.limit:
                     continue
                 claims[name] = claim
                 # Clarabel's tightened cones may leave the room that the native method's point lacked.
                 is_last_word = not isinstance(backend, ConicInteriorPoint) or bool(monitor.certifier.obstacle)
                 has_no_gap = monitor.feasible is not None and monitor.feasible.gap is None
-                no_gap_to_close = claim.status == "optimal" and has_no_gap and is_last_word
-                hopeless = (
-                    backend is _TIGHTENED and claim.status in ("infeasible", "unbounded") and not monitor.best
-                )
+                no_gap_to_close = claim.status is SolverStatus.OPTIMAL and has_no_gap and is_last_word
+                hopeless = backend is _TIGHTENED and claim.status in _NO_OPTIMUM and not monitor.best
                 if monitor.done or no_gap_to_close or hopeless or monitor.budget.spent:
                     break
             fell_back = (

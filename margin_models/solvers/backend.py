@@ -13,7 +13,8 @@ from ..problem.features import Features
 from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
-from .monitor import Monitor
+from ..results.solver_status import SolverStatus
+from .monitor import Limit, Monitor
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class Settings:
 class Claim:
     """A backend's own account of a solve. The verdict does not rest on it."""
 
-    status: str
+    status: SolverStatus
     algorithm: str
-    limit: str | None = None  # which limit stopped it
+    limit: Limit | None = None  # which limit stopped it
     note: str = ""
     fault: str | None = None  # what went wrong in a user's solver
 

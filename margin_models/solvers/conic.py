@@ -9,6 +9,7 @@ from ..conic.ipm.predictor_corrector import PredictorCorrector
 from ..formulations import SingleModel
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from ..results.solver_status import SolverStatus
 from .backend import Backend, Claim, Settings, Solver
 from .monitor import Monitor, OutOfBudget
 
@@ -36,30 +37,29 @@ class _Path:
         with monitor.budget.building():
             prover = self.reduction.at(regularisation.lam).prover
         if prover is None:
-            return Claim("not run", _ALGORITHM)
+            return Claim(SolverStatus.NOT_RUN, _ALGORITHM)
         try:
             status = self._run(prover, monitor)
-            while status != "not run" and not monitor.done and prover.search.look_for_faces():
+            while status is not SolverStatus.NOT_RUN and not monitor.done and prover.search.look_for_faces():
                 status = self._run(prover, monitor)
-        except OutOfBudget as limit:
-            return Claim("stopped", _ALGORITHM, limit=str(limit))
+        except OutOfBudget as stop:
+            return Claim(SolverStatus.STOPPED, _ALGORITHM, limit=stop.limit)
         return Claim(status, _ALGORITHM)
 
-    def _run(self, prover: Prover, monitor: Monitor) -> str:
-        """Returns its status."""
+    def _run(self, prover: Prover, monitor: Monitor) -> SolverStatus:
         monitor.poll()
         self.method = prover.search.native_method(self.method)
         if self.method is None:
-            return "not run"
-        status = "stalled"
+            return SolverStatus.NOT_RUN
+        status = SolverStatus.STALLED
         budget = monitor.budget
         monitor.iterate(0)
         for step in ipm_proposals.steps(self.method, monitor.tol):
             budget.iterations += 1
             if step.is_close:
-                status = "optimal"
+                status = SolverStatus.OPTIMAL
             is_wanted = step.is_close or monitor.tracing or budget.spent
             if is_wanted and monitor.offer(Candidate(np.zeros(0), point=step.proposal())):
-                return "optimal"
+                return SolverStatus.OPTIMAL
             monitor.iterate(0)
         return status

@@ -15,12 +15,14 @@ from ..formulations.single_model import cvxpy_kernel_excess
 from ..formulations.solver_support import is_discrete, unmet_need
 from ..problem.features import Features
 from ..problem.kernels import Kernel, Linear
+from ..results.solver_status import SolverStatus
 from ..utils.library_warnings import recorded_warnings
 from ..utils.panics import panics_as_errors
 from .backend import Backend, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
-from .external import Attempt, Limit, Passes, Request, Session
-from .inferred_bounds import BLAME, are_wrong
+from .external import Attempt, Passes, Request, Session
+from .inferred_bounds import WRONG_BOUNDS_NOTE, infers_wrong_bounds
+from .monitor import Limit
 
 
 def objection_to_integers(model: SingleModel) -> str | None:
@@ -66,6 +68,14 @@ class CvxpySolver(Backend):
     def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         open_session = partial(CvxpySession, self, model, settings)
         return _Passes(model, settings, f"{self.title} {self.method}".strip(), open_session)
+
+    def is_given_wrong_bounds(self, model: SingleModel, problem: cp.Problem) -> bool:
+        """Whether cvxpy's bug in inferring bounds hands this solver another problem than the model's."""
+        name = self.name.upper()
+        interface = defines.SOLVER_MAP_QP.get(name) or defines.SOLVER_MAP_CONIC.get(name)
+        # Our own formulations have explicit slack variables, and only some solvers are handed bounds.
+        takes_bounds = getattr(interface, "BOUNDED_VARIABLES", False)
+        return takes_bounds and not isinstance(model, BuiltIn) and infers_wrong_bounds(problem)
 
     def translate(self, request: Request) -> dict[str, Any]:
         options = {
@@ -192,26 +202,24 @@ class CvxpySession(Session):
             except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
                 self.input = None  # It still holds the values and the warm start of an earlier solve.
                 reason = str(error).partition("Try another solver")[0].strip()
-                return Attempt("solver_error", note=reason, build_seconds=build_seconds)
+                return Attempt(SolverStatus.SOLVER_ERROR, note=reason, build_seconds=build_seconds)
         iterations = max(int(problem.solver_stats.num_iters or 0), 0)
         seconds = time.perf_counter() - start - build_seconds
         limit = None
         if solver.iteration_options and iterations >= options[solver.iteration_options[0]]:
-            limit = Limit.ITERATIONS
+            limit = Limit.SOLVERS_ITERATIONS
         elif problem.status != cp.OPTIMAL and seconds >= options.get(solver.time_option or "", math.inf):
-            limit = Limit.TIME
+            limit = Limit.SOLVERS_TIME
         elif problem.status == cp.USER_LIMIT:
-            limit = Limit.ITERATIONS
+            limit = Limit.SOLVERS_ITERATIONS
         candidates = (
             given.candidates(request.regularisation) if problem.status in cp.settings.SOLUTION_PRESENT else []
         )
         ignored = request.max_iter and not solver.iteration_options
         note = f"max_iter does not reach {solver.title}: set its own limit in `options`." if ignored else ""
-        # Our own formulations have explicit slack variables, and only some solvers are handed bounds.
-        takes_bounds = getattr(chain.solver, "BOUNDED_VARIABLES", False)
-        if takes_bounds and not isinstance(self.model, BuiltIn) and are_wrong(problem):
-            note = f"{note} {BLAME}".strip()
-        return Attempt(problem.status, iterations, candidates, limit, note, build_seconds)
+        if solver.is_given_wrong_bounds(self.model, problem):
+            note = f"{note} {WRONG_BOUNDS_NOTE}".strip()
+        return Attempt(SolverStatus(problem.status), iterations, candidates, limit, note, build_seconds)
 
     def _input_for(self, request: Request) -> SolverInput:
         if self.conditioner is None:

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from enum import Enum
 
 from ..certificate.assessment import Candidate
 from ..conic.program import StandardForm
@@ -14,9 +13,10 @@ from ..formulations import BuiltIn, SingleModel
 from ..linalg.arrays import stored
 from ..linalg.threads import blas_threads
 from ..problem.regularisation import Regularisation
+from ..results.solver_status import SolverStatus
 from ..utils.worker import RemoteObject, WorkerDied
 from .backend import Claim, Settings
-from .monitor import Budget, Monitor, OutOfBudget
+from .monitor import Budget, Limit, Monitor, OutOfBudget
 
 # A solver's own measures of error are not our gap, so each pass asks for this much less than `tol`.
 _ACCURACY_FACTORS = (1e-2, 1e-4, 1e-6, 1e-6)
@@ -27,11 +27,6 @@ _GROWTH = 1.5
 _TINY = 25_000
 # The parts of many classes run in threads, and cvxpy keeps state of its own while it compiles.
 _ONE_AT_A_TIME = threading.RLock()
-
-
-class Limit(Enum):
-    ITERATIONS = "its iteration limit"
-    TIME = "its time limit"
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Attempt:
-    status: str
+    status: SolverStatus
     iterations: int = 0
     candidates: list[Candidate] = field(default_factory=list)  # other readings of one answer, best first
     limit: Limit | None = None
@@ -86,8 +81,8 @@ class Passes:
         self.session = RemoteObject(open_session) if apart else open_session()
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
-        claim = Claim("stopped", self.algorithm)
-        attempt = Attempt("stopped")
+        claim = Claim(SolverStatus.STOPPED, self.algorithm)
+        attempt = Attempt(SolverStatus.STOPPED)
         request = None
         size = None
         max_iter = monitor.budget.max_iter
@@ -109,21 +104,19 @@ class Passes:
                     claim = replace(earlier_claim, algorithm=algorithm)
                 if monitor.done:
                     break
-                if attempt.limit is Limit.TIME:
+                if attempt.limit is Limit.SOLVERS_TIME:
                     monitor.poll(reserve=math.inf)
-                    raise OutOfBudget(attempt.limit.value)
+                    raise OutOfBudget(attempt.limit)
                 monitor.poll()
                 if attempt.limit and (max_iter or number + 1 == len(self.factors)):
-                    raise OutOfBudget(
-                        f"the limit of {max_iter} iterations" if max_iter else attempt.limit.value
-                    )
+                    raise OutOfBudget(Limit.ITERATIONS if max_iter else attempt.limit)
                 if not attempt.limit and self.is_as_good_as_it_gets(monitor):
                     break
                 size = _next_size(regularisation, monitor, size)
-        except OutOfBudget as limit:
-            claim = replace(claim, limit=str(limit))
+        except OutOfBudget as stop:
+            claim = replace(claim, limit=stop.limit)
         except WorkerDied as error:
-            claim = Claim("crashed", claim.algorithm, note=str(error))
+            claim = Claim(SolverStatus.CRASHED, claim.algorithm, note=str(error))
             request = None
         monitor.tracing = tracing
         if tracing and request is not None:
@@ -172,7 +165,7 @@ class Passes:
                 # The grace lets a solver that keeps its own limit hand over its best point.
                 attempt: Attempt = self.session.call("run", request, timeout=1.1 * seconds + 0.3)
             except TimeoutError:
-                attempt = Attempt("stopped", limit=Limit.TIME)
+                attempt = Attempt(SolverStatus.STOPPED, limit=Limit.SOLVERS_TIME)
         else:
             with _ONE_AT_A_TIME, blas_threads():
                 attempt = self.session.run(request)

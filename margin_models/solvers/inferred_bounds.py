@@ -10,7 +10,7 @@ import numpy as np
 
 from ..linalg.arrays import stored
 
-BLAME = (
+WRONG_BOUNDS_NOTE = (
     "This is a bug in cvxpy, and no fault of the formulation: for this kind of solver it infers wrong bounds "
     "for pos, abs or a maximum of multiply(y, X @ w), which often forces w = 0. Use another solver, or write "
     "the slack variables out."
@@ -18,7 +18,7 @@ BLAME = (
 _GIVEN_BOUNDS = (cp.maximum, cp.minimum, cp.max, cp.min, cp.abs, cp.norm1, cp.norm_inf)
 
 
-def are_wrong(problem: cp.Problem) -> bool:
+def infers_wrong_bounds(problem: cp.Problem) -> bool:
     """Whether the installed cvxpy makes this mistake in this problem."""
     waiting = [(term, False) for part in (problem.objective, *problem.constraints) for term in part.args]
     seen = set()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,20 @@ from ..utils.polling import poll_limits
 _LEAST_OVERTIME = 1.5  # seconds
 
 
+class Limit(Enum):
+    TIME = auto()  # the user's `time_limit`, or a share of it
+    ITERATIONS = auto()  # the user's `max_iter`
+    DEFAULT_ITERATIONS = auto()  # what stands in for `max_iter`, with a method that might never end
+    SOLVERS_TIME = auto()  # a limit among an external solver's own options
+    SOLVERS_ITERATIONS = auto()
+
+
 class OutOfBudget(Exception):
     """Time or iterations have run out."""
+
+    def __init__(self, limit: Limit) -> None:
+        super().__init__(limit)
+        self.limit = limit
 
 
 @dataclass(eq=False)
@@ -31,10 +44,6 @@ class Budget:
     check_seconds: float = 0.0
     extension: float = 0.0  # seconds that do not count against the time limit
     share_of: float | None = None  # the user's own time limit, where this one is only a share of it
-
-    @property
-    def time_limit_in_words(self) -> str:
-        return f"the time limit of {self.share_of or self.time_limit:g} s"
 
     @property
     def overtime_is_spent(self) -> bool:
@@ -117,16 +126,16 @@ class Monitor:
         """Raise unless more than `reserve` seconds are left."""
         poll_limits()
         if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
-            raise OutOfBudget(self.budget.time_limit_in_words)
+            raise OutOfBudget(Limit.TIME)
 
     def poll_overtime(self) -> None:
         if self.budget.overtime_is_spent:
-            raise OutOfBudget(self.budget.time_limit_in_words)
+            raise OutOfBudget(Limit.TIME)
 
     def iterate(self, count: int = 1) -> None:
         self.poll()
         if self.budget.iterations_left is not None and self.budget.iterations_left <= 0:
-            raise OutOfBudget(f"the limit of {self.budget.max_iter} iterations")
+            raise OutOfBudget(Limit.ITERATIONS)
         self.budget.iterations += count
 
     def offer(self, candidate: Candidate | None) -> bool:

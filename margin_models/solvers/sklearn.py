@@ -18,10 +18,12 @@ from ..linalg.arrays import Matrix, dense
 from ..problem.features import LARGEST_FACTOR, Features
 from ..problem.kernels import RBF, Kernel, Linear, Polynomial
 from ..problem.penalties import Ridge
+from ..results.solver_status import SolverStatus
 from ..utils.library_warnings import recorded_warnings
 from ..utils.limits import dense_excess
 from .backend import Settings, Solver, Specialised
-from .external import Attempt, Limit, Passes, Request, Session
+from .external import Attempt, Passes, Request, Session
+from .monitor import Limit
 
 _LIBSVM_KERNELS = {Linear: "linear", RBF: "rbf", Polynomial: "poly"}
 
@@ -81,21 +83,21 @@ class PeerSession(Session):
                 estimator.set_params(**self.settings.options)
                 estimator.fit(self.peer.rows(self.model), data.y, sample_weight=data.weights)
             except (ValueError, ArithmeticError) as error:
-                return Attempt("solver_error", note=str(error))
+                return Attempt(SolverStatus.SOLVER_ERROR, note=str(error))
         iterations = int(np.max(estimator.n_iter_))
         said = " ".join(warnings).lower()
         spent = 0 < estimator.max_iter <= iterations
         if spent:
-            status = "iteration_limit"
+            status = SolverStatus.ITERATION_LIMIT
         elif re.search("(failed to|not) converge", said):
-            status = "not_converged"
+            status = SolverStatus.NOT_CONVERGED
         else:
-            status = "converged"
+            status = SolverStatus.CONVERGED
         return Attempt(
             status,
             iterations,
             candidates=[self.peer.candidate(self.model, estimator)],
-            limit=Limit.ITERATIONS if spent else None,
+            limit=Limit.SOLVERS_ITERATIONS if spent else None,
             note=self.peer.note(self.model),
             fallback=", then L-BFGS" if "resort to lbfgs" in said else "",
         )

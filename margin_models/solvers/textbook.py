@@ -11,8 +11,9 @@ from ..certificate.assessment import Candidate
 from ..formulations import BuiltIn
 from ..problem.features import Features
 from ..problem.problem import Problem
+from ..results.solver_status import SolverStatus
 from .backend import Claim, Settings, Solver, Specialised
-from .monitor import Monitor, OutOfBudget, offering_at_last
+from .monitor import Limit, Monitor, OutOfBudget, offering_at_last
 
 # The certificate costs several steps, so it is asked each time that their number has grown by this factor.
 _CHECK_EVERY = 1.15
@@ -21,6 +22,7 @@ _CHECK_EVERY = 1.15
 def follow(iterates: Iterator[Candidate], monitor: Monitor, algorithm: str, default_iterations: int) -> Claim:
     """Run a method until its answer is within `tol`."""
     latest = None
+    limit = None
     next_check = 1.0
     try:
         with np.errstate(over="ignore", invalid="ignore"), offering_at_last(monitor, lambda: latest):
@@ -32,10 +34,10 @@ def follow(iterates: Iterator[Candidate], monitor: Monitor, algorithm: str, defa
                     if not latest.finite or monitor.offer(latest):
                         break
                 if monitor.budget.max_iter is None and count >= default_iterations:
-                    raise OutOfBudget(f"its default of {default_iterations:,} iterations (see max_iter)")
-    except OutOfBudget as limit:
-        return Claim("converged" if monitor.done else "stopped", algorithm, str(limit))
-    return Claim("converged" if monitor.done else "stopped", algorithm)
+                    raise OutOfBudget(Limit.DEFAULT_ITERATIONS)
+    except OutOfBudget as stop:
+        limit = stop.limit
+    return Claim(SolverStatus.CONVERGED if monitor.done else SolverStatus.STOPPED, algorithm, limit)
 
 
 class Textbook(Specialised):

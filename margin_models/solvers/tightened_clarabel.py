@@ -15,9 +15,10 @@ from ..conic.program import Proposal
 from ..formulations import SingleModel
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
+from ..results.solver_status import SolverStatus
 from .backend import Backend, Claim, Settings, Solver
-from .external import Attempt, Limit, Passes, Request, Session
-from .monitor import Monitor
+from .external import Attempt, Passes, Request, Session
+from .monitor import Limit, Monitor
 
 _ALGORITHM = "Clarabel interior point, in tightened cones"
 
@@ -40,7 +41,7 @@ class _Tries(Passes):
         with monitor.budget.building():
             reduced = self.model.reduction.at(regularisation.lam)
         if reduced.prover is None:
-            return Claim("not run", _ALGORITHM)
+            return Claim(SolverStatus.NOT_RUN, _ALGORITHM)
         return super().__call__(regularisation, monitor)
 
     def completed(self, request: Request) -> Request:
@@ -74,7 +75,11 @@ class _TightenedSession(Session):
                 request.form, self.tol, request.number, earlier, poll, request.max_iter
             )
         except TimeoutError:
-            return Attempt("user_limit", limit=Limit.TIME)
+            return Attempt(SolverStatus.USER_LIMIT, limit=Limit.SOLVERS_TIME)
         self.earlier = proposal
-        limit = Limit.ITERATIONS if proposal.status == "user_limit" and request.max_iter else None
+        limit = (
+            Limit.SOLVERS_ITERATIONS
+            if proposal.status is SolverStatus.USER_LIMIT and request.max_iter
+            else None
+        )
         return Attempt(proposal.status, proposal.iterations, [Candidate(np.zeros(0), point=proposal)], limit)

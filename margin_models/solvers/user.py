@@ -19,11 +19,12 @@ from ..linalg.threads import blas_threads
 from ..problem.features import Features
 from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
+from ..results.solver_status import SolverStatus
 from ..utils.limits import dense_excess
 from ..utils.panics import panics_as_errors
 from ..utils.worker import RemoteObject, WorkerDied
 from .backend import Backend, Claim, Settings, Solver
-from .monitor import Monitor, OutOfBudget
+from .monitor import Limit, Monitor, OutOfBudget
 
 ARGUMENTS = ("X", "y", "C", "lam", "weights", "K", "model")
 _DEFAULT_ITERATIONS = 100_000
@@ -103,7 +104,7 @@ class UserSolver(Backend):
                 monitor.iterate(0)
                 left = budget.iterations_left or _DEFAULT_ITERATIONS - budget.iterations
                 if left <= 0:
-                    raise OutOfBudget(f"its default of {_DEFAULT_ITERATIONS:,} iterations (see max_iter)")
+                    raise OutOfBudget(Limit.DEFAULT_ITERATIONS)
                 count = 1 if budget.iterations < _ALL_CHECKED else min(budget.iterations // 100, left)
                 start = time.perf_counter()
                 steps = call("advance", (count, budget.seconds_left))
@@ -111,20 +112,20 @@ class UserSolver(Backend):
                 overhead = time.perf_counter() - start - steps.seconds
                 budget.check_seconds += overhead
                 if steps.fault:
-                    return Claim("error", self.name, fault=f"{self.name} {steps.fault}.")
+                    return Claim(SolverStatus.ERROR, self.name, fault=f"{self.name} {steps.fault}.")
                 done = False
                 if steps.answer is not None:
                     with budget.checking():
                         candidate = _candidate(model, *steps.answer)
                     done = monitor.offer(candidate)
                 if done or steps.finished:
-                    return Claim("finished" if steps.finished else "stopped", self.name)
-        except OutOfBudget as limit:
-            return Claim("stopped", self.name, str(limit))
+                    return Claim(SolverStatus.FINISHED if steps.finished else SolverStatus.STOPPED, self.name)
+        except OutOfBudget as stop:
+            return Claim(SolverStatus.STOPPED, self.name, stop.limit)
         except TimeoutError:
-            return Claim("stopped", self.name, budget.time_limit_in_words)
+            return Claim(SolverStatus.STOPPED, self.name, Limit.TIME)
         except WorkerDied as error:
-            return Claim("crashed", self.name, fault=f"{self.name} crashed. {error}")
+            return Claim(SolverStatus.CRASHED, self.name, fault=f"{self.name} crashed. {error}")
 
 
 def _candidate(model: SingleModel, u: Array, b: float) -> Candidate:

@@ -14,6 +14,7 @@ from ..linalg.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result, Status
+from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings
 from ..solvers.backend import Backend, Solver
 from ..solvers.monitor import Monitor
@@ -189,6 +190,6 @@ class _Given(Backend):
     def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         def offer(_: Regularisation, monitor: Monitor) -> Claim:
             monitor.offer(self.candidate)
-            return Claim("given", self.name, note=self.answer.note)
+            return Claim(SolverStatus.GIVEN, self.name, note=self.answer.note)
 
         return offer

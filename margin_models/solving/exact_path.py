@@ -14,6 +14,7 @@ from ..linalg.threads import own_threads
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
+from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings, choose
 from ..solvers.backend import Backend, Solver
 from ..solvers.monitor import Monitor
@@ -134,7 +135,7 @@ class _Interpolated(Backend):
     def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             if monitor.offer(Candidate(features.combine(self.alpha * model.data.y), 0.0, self.alpha)):
-                return Claim("converged", "interpolation on the exact path")
+                return Claim(SolverStatus.CONVERGED, "interpolation on the exact path")
             solver = choose(model, "auto", settings).prepare(model, features, settings)
             claim = solver(regularisation, monitor)
             return replace(claim, algorithm=f"interpolation, then {claim.algorithm}")

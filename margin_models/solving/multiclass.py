@@ -117,8 +117,9 @@ class _FirstRound:
     @cached_property
     def _not_begun(self) -> list[Solved]:
         """One path stands for all such parts, of which there may be many thousands."""
-        limit = self.whole.time_limit_in_words
-        results = [not_begun(self.first_part, at, self.backend.name, limit) for at in self.regularisations]
+        results = [
+            not_begun(self.first_part, at, self.backend.name, self.whole) for at in self.regularisations
+        ]
         return [
             Solved(place, result, None, [], None, out_of_time=True) for place, result in enumerate(results)
         ]

@@ -23,6 +23,7 @@ from ..problem.problem import Problem
 from ..problem.regularisation import Regularisation
 from ..results.asymptote import CERTAIN, Asymptote, as_rows, products
 from ..results.result import Result, Status
+from ..results.solver_status import SolverStatus
 from ..results.standard_errors import covariance
 from ..solvers import Claim, Settings, choose
 from ..solvers.backend import Solver
@@ -119,7 +120,7 @@ def _divided(
                 zero_weights_of(rest, features).put_in_place(regularisation, monitor)
             return _Division(direction, result_of(rest, regularisation, name, monitor, claim), claim)
         direction = certifier.joined(direction, cast(Direction, monitor.certifier.direction))
-    return _Division(direction, None, Claim("not run", "not run"))
+    return _Division(direction, None, Claim(SolverStatus.NOT_RUN, "not run"))
 
 
 def separated_by(asymptote: Asymptote, model: SingleModel, labelling: Labelling) -> Array:

@@ -13,9 +13,10 @@ from ..linalg.threads import own_threads
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
+from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings, SolverLike, choose
 from ..solvers.backend import Solver
-from ..solvers.monitor import Budget, Monitor, OutOfBudget
+from ..solvers.monitor import Budget, Limit, Monitor, OutOfBudget
 from ..solvers.registry import BACKENDS
 from ..utils.panics import Panic, panics_as_errors
 from ..utils.polling import polling
@@ -85,7 +86,7 @@ def solve_along_path(
                     bounds = reported_bounds(model, sharpest, regularisation)
                     optimum = bounds["upper_bound" if model.sign < 0 else "lower_bound"]
         iterations = [point.iterations for point in monitor.trace]
-        timed_out = stated_limit is not None and claim.limit == budget.time_limit_in_words
+        timed_out = stated_limit is not None and claim.limit is Limit.TIME
         yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not result.certified)
         started = time.perf_counter()
 
@@ -111,12 +112,12 @@ def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Cl
         with polling("solve", monitor.poll_overtime), panics_as_errors():
             return _searched(solver, regularisation, monitor)
     except Panic as panic:
-        return Claim("crashed", "unknown", fault=str(panic))
+        return Claim(SolverStatus.CRASHED, "unknown", fault=str(panic))
 
 
 def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
     """No solver is sent after a minimiser that is known not to exist."""
-    claim = Claim("not run", "search for a receding direction")
+    claim = Claim(SolverStatus.NOT_RUN, "search for a receding direction")
     try:
         with monitor.budget.checking():
             monitor.certifier.look_for_direction(None, monitor.poll)
@@ -128,6 +129,6 @@ def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) 
                     monitor.certifier.look_for_direction(monitor.best, monitor.poll)
                 if not claim.limit and (monitor.best is None or monitor.best.gap is None):
                     monitor.certifier.diagnose(monitor.tol, monitor.poll)
-    except OutOfBudget as limit:
-        return replace(claim, limit=str(limit))
+    except OutOfBudget as stop:
+        return replace(claim, limit=stop.limit)
     return claim

@@ -14,11 +14,16 @@ from ..linalg.arrays import Array
 from ..problem.regularisation import Regularisation
 from ..results.classifier import Classifier
 from ..results.result import ProblemRecord, Result, Status, TracePoint
+from ..results.solver_status import SolverStatus
 from ..results.standard_errors import covariance
 from ..solvers import Claim
-from ..solvers.monitor import Monitor
+from ..solvers.monitor import Budget, Limit, Monitor
 
-_ANSWERS = {"given": "The answer was given", "finished": "The solver finished", "not run": "No solver ran"}
+_ANSWERS = {
+    SolverStatus.GIVEN: "The answer was given",
+    SolverStatus.FINISHED: "The solver finished",
+    SolverStatus.NOT_RUN: "No solver ran",
+}
 _UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale the features."
 _DIAGNOSES: dict[Diagnosis | None, str] = {
     Diagnosis.INFEASIBLE: "The formulation is infeasible: nothing satisfies its constraints.",
@@ -62,7 +67,7 @@ def result_of(
     sentences = (message, model.remarks, of_b, _moved(best), claim.note, model.defect.note, model.data.note)
     return Result(
         status=status.value,
-        solver_status=claim.status,
+        solver_status=claim.status.value,
         message=" ".join(filter(None, sentences)),
         solver=solver,
         algorithm=claim.algorithm,
@@ -77,11 +82,11 @@ def result_of(
     )
 
 
-def not_begun(model: SingleModel, regularisation: Regularisation, solver: str, limit: str) -> Result:
+def not_begun(model: SingleModel, regularisation: Regularisation, solver: str, budget: Budget) -> Result:
     return Result(
         status=Status.LIMIT.value,
-        solver_status="not run",
-        message=f"Stopped at {limit}, before its turn came.",
+        solver_status=SolverStatus.NOT_RUN.value,
+        message=f"Stopped at {_in_words(Limit.TIME, budget)}, before its turn came.",
         solver=solver,
         algorithm="not run",
         **_posed(model, regularisation),
@@ -145,10 +150,11 @@ def _verdict(
         return Status.OPTIMAL, "The separator was checked on every row." if any_separator else ""
     gap = best.gap if best else None
     if claim.limit:
+        limit = _in_words(claim.limit, monitor.budget)
         if best is None:
-            return Status.LIMIT, f"Stopped at {claim.limit}, before it had an answer."
+            return Status.LIMIT, f"Stopped at {limit}, before it had an answer."
         reached = "" if gap is None else f" with a gap of {gap:.1e}"
-        return Status.LIMIT, f"Stopped at {claim.limit}{reached}."
+        return Status.LIMIT, f"Stopped at {limit}{reached}."
     advice = "Try solver 'auto'." if built_in else "Try another solver, or scale the features."
     said = _ANSWERS.get(claim.status, f"The solver says {claim.status}")
     if cause := _DIAGNOSES.get(monitor.certifier.diagnosis):
@@ -156,7 +162,7 @@ def _verdict(
     if best is not None and monitor.feasible is None and claim.status in _ANSWERS:
         return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
     if built_in and model.regularisation.absent and monitor.feasible is None:
-        if best is None and ("infeasible" not in claim.status or (separation.separable and model.linear)):
+        if best is None and (not claim.status.says_infeasible or (separation.separable and model.linear)):
             exists = ", but a separator exists" if separation.separable else ""
             return Status.FAILED, f"{said}{exists}. {advice}"
         known = (
@@ -188,6 +194,20 @@ def _verdict(
     if best.lower is not None and best.lower <= 0 <= best.upper < 1e-7 and not built_in:
         rounding = " The optimum may be 0, where no relative gap can close."
     return Status.INACCURATE, f"{said}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}.{rounding}"
+
+
+def _in_words(limit: Limit, budget: Budget) -> str:
+    match limit:
+        case Limit.TIME:
+            return f"the time limit of {budget.share_of or budget.time_limit:g} s"
+        case Limit.ITERATIONS:
+            return f"the limit of {budget.max_iter} iterations"
+        case Limit.DEFAULT_ITERATIONS:
+            return f"its default of {budget.iterations:,} iterations (see max_iter)"
+        case Limit.SOLVERS_TIME:
+            return "its time limit"
+        case Limit.SOLVERS_ITERATIONS:
+            return "its iteration limit"
 
 
 def _finite(value: float) -> float | None:

@@ -11,6 +11,7 @@ from samples import overlapping, separable
 import margin_models as mm
 from margin_models.certificate.assessment import Candidate
 from margin_models.formulations.kernel_memory import features_of
+from margin_models.results.solver_status import SolverStatus
 from margin_models.solvers import BACKENDS, Claim
 
 MODELS = {
@@ -85,7 +86,7 @@ def test_a_solvers_word_decides_nothing(monkeypatch, claim, candidates, status):
     def liar(regularisation, monitor):
         for candidate in candidates or [None]:
             monitor.offer(candidate)
-        return Claim(claim, "a liar")
+        return Claim(SolverStatus(claim), "a liar")
 
     monkeypatch.setattr(BACKENDS["native"], "prepare", lambda *_: liar)
     result = mm.solve(MODELS["hard"](), "native")

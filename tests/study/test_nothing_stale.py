@@ -15,7 +15,7 @@ from samples import overlapping
 
 import margin_models as mm
 from margin_models.report import figures
-from margin_models.solvers.monitor import OutOfBudget
+from margin_models.solvers.monitor import Limit, OutOfBudget
 from margin_models.utils.polling import polling
 
 MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
@@ -111,7 +111,7 @@ def test_ctrl_c_stops_ecos(monkeypatch):
 
 def test_a_kernel_product_hears_the_time_limit_and_keeps_its_state():
     def late():
-        raise OutOfBudget
+        raise OutOfBudget(Limit.TIME)
 
     model = mm.logistic(*overlapping(), kernel="rbf")
     features, u = model.kernel_features(), model.data.y

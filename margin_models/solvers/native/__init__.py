@@ -15,6 +15,7 @@ from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.problem import Problem
 from ...problem.regularisation import Regularisation, regularisation_of
 from ...results.result import Result, Status
+from ...results.solver_status import SolverStatus
 from ..backend import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
 from .l1_ipm import solve_in_the_interior, suits_the_interior
@@ -127,10 +128,12 @@ class NativeSolver:
                 if not self._solved_in_a_subspace(problem, monitor):
                     method = method_for(problem, self.earlier is not None or self.settings.one_of_many)
                     self._run(method, problem, monitor)
-        except OutOfBudget as limit:
-            return Claim("stopped", f"native {method.value}", str(limit))
+        except OutOfBudget as stop:
+            return Claim(SolverStatus.STOPPED, f"native {method.value}", stop.limit)
         self.remember(regularisation, monitor)
-        return Claim("converged" if monitor.done else "stalled", f"native {method.value}")
+        return Claim(
+            SolverStatus.CONVERGED if monitor.done else SolverStatus.STALLED, f"native {method.value}"
+        )
 
     def remember(self, regularisation: Regularisation, monitor: Monitor) -> None:
         """Start the next solve from the monitor's best answer."""
