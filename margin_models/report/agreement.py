@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.record import StudyRecord
-from ..study.row_fields import TIMES
+from ..study.row_fields import Trait, fields_with
 from ..study.rows import Row
 from .row_labels import Labels
 
@@ -16,14 +16,8 @@ from .row_labels import Labels
 _ROUNDING = 1e-9
 # Two answers within `tol` of one optimum may give scores that differ in a late digit.
 _SAME_SCORE = 1e-3
-_SETTINGS = (
-    "data", "name", "formulation", "formula", "loss", "l1_ratio", "params", "solver", "options", "log10_C",
-)  # fmt: skip
-# These tell how a solver reached its answer, which depends on the machine and on where a run was resumed.
-_CHANCE = (
-    *TIMES, "timing", "algorithm", "status", "solver_status", "message", "iterations",
-    "lower_bound", "upper_bound", "gap", "excess",
-)  # fmt: skip
+_SETTINGS = fields_with(Trait.IDENTITY)
+_CHANCE = fields_with(Trait.INCIDENTAL)
 _OBJECTIVES = ("objective", "log10_objective")
 # Zero is an ordinary value of these, so their error is not in proportion to their size.
 _ABSOLUTE = ("log10_objective", "threshold", "angle", "distance")

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from ..errors import counted
+from ..study.averages import mean_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped
-from .cases import Case, cases_of, model_of
+from .cases import Case, cases_of, model_of, select_metric
 from .chosen_settings import setting_of
 from .scores import (
     BY_WORTH,
@@ -15,7 +16,6 @@ from .scores import (
     Measure,
     Score,
     Scoreboard,
-    over_seeds,
     scoreboard,
     shown,
 )
@@ -27,7 +27,7 @@ _MOST_TRENDS = 4
 
 
 def answer_on_models(study: StudyRecord) -> list[str]:
-    """Empty where no model has a held-out score."""
+    """The sentences that open a report. There are none where no model has a held-out score."""
     board = scoreboard(study)
     if not board.scores:
         return []
@@ -48,7 +48,7 @@ def answer_on_models(study: StudyRecord) -> list[str]:
 
 def _deciding_measure(study: StudyRecord, board: Scoreboard) -> Measure:
     """The metric of `select` if it is measured, on the rows that tell the most."""
-    selecting = (study.about["select"] or {}).get("metric")
+    selecting = select_metric(study) if study.about["select"] else None
     return min(board.measures, key=lambda measure: (BY_WORTH.index(measure.on), measure.metric != selecting))
 
 
@@ -92,7 +92,8 @@ def _best_in_each_case(study: StudyRecord, board: Scoreboard, measure: Measure) 
     if not cases:
         return f"No model has a {described} with every seed."
     has_conditions = any(case.condition for case in cases)
-    whole = counted(len(cases), "condition" if has_conditions else "data set")
+    noun = "condition" if has_conditions else "data set"
+    whole = counted(len(cases), noun)
     on = "in" if has_conditions else "on"
     seeds = sorted({case.seeds for case in cases})
     if seeds != [1]:
@@ -106,7 +107,7 @@ def _best_in_each_case(study: StudyRecord, board: Scoreboard, measure: Measure) 
     wins = grouped(cases, lambda case: tuple(board.leaders(case, measure)))
     if len(wins) == 1 < len(cases):
         (leaders,) = wins
-        found = f"{_are_best(leaders)} {on} {_all(whole)}"
+        found = f"{_are_best(leaders)} {on} {_all(len(cases), noun)}"
     elif len(cases) <= _MOST_NAMED_CASES:
         found = "; ".join(f"{_are_best(names)} {_where(study, won)}" for names, won in wins.items())
     else:
@@ -130,8 +131,8 @@ def _are_best(names: tuple[str, ...]) -> str:
     return f"{names[0]} is best" if len(names) == 1 else f"{joined(names)} tie"
 
 
-def _all(things: str) -> str:
-    return f"both {things.removeprefix('2 ')}" if things.startswith("2 ") else f"all {things}"
+def _all(count: int, noun: str) -> str:
+    return f"both {noun}s" if count == 2 else f"all {counted(count, noun)}"
 
 
 def _bracketed(condition: str) -> str:
@@ -170,7 +171,8 @@ def _with_setting(study: StudyRecord, chosen: list[Row]) -> str:
 
 
 def _selects(study: StudyRecord) -> str:
-    by_rule = study.about["select"]["rule"] == "one_se"
+    select = study.about["select"]
+    by_rule = select is not None and select["rule"] == "one_se"
     chooser = "the one-standard-error rule" if by_rule else "cross-validation"
     # The outer folds have their own choices, and their best model need not be the selected one.
     if study.comparison:
@@ -179,7 +181,7 @@ def _selects(study: StudyRecord) -> str:
 
 
 def _on_test_rows(study: StudyRecord, board: Scoreboard, name: str, metric: str) -> str:
-    """Of a study with one case. Empty where there is no such score."""
+    """The clause on a model's test score in a study of one case, or nothing if it has none."""
     score = board.of(board.cases[0], Measure(metric, TEST)).get(name)
     if score is None or score.value is None:
         return ""
@@ -191,7 +193,7 @@ def _on_test_rows(study: StudyRecord, board: Scoreboard, name: str, metric: str)
 def _selection_alone(study: StudyRecord, board: Scoreboard, row: Row) -> list[str]:
     (case,) = board.cases
     name = model_of(row)
-    on_folds = Measure(study.about["select"]["metric"], SELECT)
+    on_folds = Measure(select_metric(study), SELECT)
     chosen = f"{_selects(study)} {_with_setting(study, [row])}"
     if name not in board.of(case, on_folds):  # The outer folds took its place, and have no score.
         return [_selection(study, board, [row])]
@@ -207,7 +209,7 @@ def _selection_alone(study: StudyRecord, board: Scoreboard, row: Row) -> list[st
 def _selection(study: StudyRecord, board: Scoreboard, selected: list[Row]) -> str:
     if not selected:
         return ""
-    metric = study.about["select"]["metric"]
+    metric = select_metric(study)
     by_model = grouped(selected, model_of)
     total = len(study.about["data"])
     if total == 1:
@@ -215,18 +217,18 @@ def _selection(study: StudyRecord, board: Scoreboard, selected: list[Row]) -> st
         return f"{_selects(study)} {_with_setting(study, selected)}{f', whose {tested}' if tested else ''}."
 
     cases = cases_of(study)
-    noun = "training sets"
+    noun = "training set"
     if len(cases) == 1:
-        noun = "seeds"
+        noun = "seed"
     elif total == len({case.source for case in cases}):
-        noun = "data sets"
+        noun = "data set"
     if len(by_model) == 1 and len(selected) == total:
-        chosen = f"{_with_setting(study, selected)} for {_all(f'{total:,} {noun}')}"
+        chosen = f"{_with_setting(study, selected)} for {_all(total, noun)}"
     else:
         (first, most), *others = Counter(map(model_of, selected)).most_common()
-        parts = [f"{first} for {most:,} of the {total:,} {noun}"]
+        parts = [f"{first} for {most:,} of the {counted(total, noun)}"]
         chosen = joined(parts + [f"{name} for {count:,}" for name, count in others])
-    mean = over_seeds([Score(row.test_score) for row in selected]).value
+    mean = mean_over_seeds(row.test_score for row in selected).value
     if len(cases) > 1 or mean is None:
         return f"{_selects(study)} {chosen}."
     title = Measure(metric, TEST).title

@@ -66,3 +66,10 @@ def models_of(study: StudyRecord) -> list[str]:
 def is_given_in_C(study: StudyRecord) -> bool:
     """The earliest results do not say, and C means the same in every model."""
     return study.about.get("axis", "C") == "C"
+
+
+def select_metric(study: StudyRecord) -> str:
+    """The metric by which settings were chosen, in a study that has `select`."""
+    select = study.about["select"]
+    assert select is not None
+    return select["metric"]

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from ..results.result import Result
-from ..study.curves import flat
+from ..study.curves import flattened
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped
 from .cases import Case, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
@@ -27,7 +27,7 @@ def setting_of(study: StudyRecord, chosen: list[Row], candidates: list[Row]) -> 
 
 def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, Any]:
     def values(row: Row) -> dict[str, Any]:
-        fields = flat(row)
+        fields = flattened(row)
         if row.kernel:  # Its γ has a field of its own.
             fields["kernel"] = without_gamma(row.kernel)
         return {
@@ -58,7 +58,7 @@ def _regularisation(study: StudyRecord, row: Row) -> dict[str, Any]:
 
 
 def regularisation(row: Row, by_C: bool) -> tuple[str, float | None, float | None]:
-    """Its name, value and logarithm. A value that is beyond the range of a double has only the last."""
+    """The name, value and log10 of a row's C or λ. One beyond the range of a double has only the last."""
     if by_C and row.log10_C is not None:
         return "C", row.C, row.log10_C
     return "λ", row["lambda"], row.log10_lambda
@@ -123,7 +123,8 @@ def decisions(study: StudyRecord) -> list[str]:
 
 
 def threshold_aim(study: StudyRecord) -> str:
-    rule = (study.about["select"] or {}).get("threshold")
+    select = study.about["select"]
+    rule = select.get("threshold") if select else None
     if not rule or all(row.threshold is None for row in study.rows):
         return ""
     metric = rule["metric"].replace("_", " ")

@@ -1,7 +1,6 @@
 """Tables by feature: the weights, and how often a sparse model keeps each."""
 
-from collections import Counter
-from typing import Any
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from ..results.pipeline import can_be_saved
 from ..results.result import TRUSTED, Result
 from ..results.summary import feature_names, row_names, weight_sizes
 from ..study.record import StudyRecord
-from ..study.record_types import Record
+from ..study.record_types import StabilityRecord
 from ..study.rows import grouped
 from ..study.run.kept_results import has_result, trained_model
 from .cases import cases_by_variant, cases_of
@@ -28,12 +27,12 @@ def stability_tables(study: StudyRecord, most: int = _MOST_FEATURES) -> list[Tex
     case_of = cases_by_variant(study)
     tables = []
     for case, records in grouped(study.stability, lambda record: case_of[record.data]).items():
-        shares: dict[str, Counter[str]] = {}
+        shares: dict[str, dict[str, float]] = {}  # by model and feature
         for record in records:
-            shares.setdefault(record.name, Counter())[_feature(study, record)] += record.share / len(
-                case.variants
-            )
-        features = [name for name, _ in sum(shares.values(), Counter[str]()).most_common()]
+            of_model = shares.setdefault(record.name, defaultdict(float))
+            of_model[_feature(study, record)] += record.share / len(case.variants)
+        kept = dict.fromkeys(name for of_model in shares.values() for name in of_model if of_model[name])
+        features = sorted(kept, key=lambda name: -sum(of_model[name] for of_model in shares.values()))
         lines = [
             Line(name, [Cell(_percent(of_model[name])) for of_model in shares.values()])
             for name in features[:most]
@@ -48,7 +47,7 @@ def stability_tables(study: StudyRecord, most: int = _MOST_FEATURES) -> list[Tex
     return tables
 
 
-def _feature(study: StudyRecord, record: Record) -> str:
+def _feature(study: StudyRecord, record: StabilityRecord) -> str:
     """A feature without a name has its position, and is called as in the table of weights."""
     has_names = study._datasets[record.data].feature_names
     return record.feature if has_names else f"feature {int(record.feature) + 1}"
@@ -114,5 +113,5 @@ def _weight_table(title: str, result: Result) -> TextTable:
     return TextTable(title, "feature", headings, lines, notes, flush_right=True)
 
 
-def _number(value: Any) -> Cell:
+def _number(value: float) -> Cell:
     return Cell() if pd.isna(value) else Cell(number(value + 0.0, digits=4))  # The sum turns −0 into 0.

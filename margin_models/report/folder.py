@@ -34,7 +34,6 @@ from .latex import as_latex
 from .masking import masked_sources, masked_study
 from .methods import methods_of
 from .page import Picture, page
-from .row_labels import labels_of
 from .score_table import score_table
 from .significance import significance_table
 from .statements import statements
@@ -234,11 +233,10 @@ def _figures(study: StudyRecord) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
         return
-    labels = labels_of(study)
     for name, draw in figures_of(study).items():
         try:
             with house_style():
-                plot = draw(study, labels)
+                plot = draw(study)
                 files = {kind: plot.rendered(kind) for kind in _KINDS} if plot else {}
         except Exception as error:
             study.warnings.append(f"the figure {name} could not be drawn: {error!r:.200}")

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import fmean, stdev
 from typing import NamedTuple
 
+from ..study.averages import mean_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import grouped
 from ..study.scoring.guessing import BEST_CONSTANT
 from ..study.scoring.metrics import sign_of, title_of
-from .cases import Case, cases_by_variant, cases_of, model_of, models_of
+from .cases import Case, cases_by_variant, cases_of, model_of, models_of, select_metric
 
 # The rows that a score comes from, by the key of a problem file that holds them out.
 SELECT = "select"
@@ -45,14 +45,14 @@ def guess_of(study: StudyRecord) -> str:
     return "the best constant" if is_best else "the commonest class"
 
 
-def over_seeds(scores: list[Score]) -> Score:
-    values = [score.value for score in scores if score.value is not None]
+def _mean_score(scores: list[Score]) -> Score:
+    """One seed's score keeps its own spread. That of several has their standard deviation."""
     if len(scores) == 1:
         return scores[0]
-    if not values:
+    mean = mean_over_seeds(score.value for score in scores)
+    if mean.value is None:
         return Score(None)
-    spread = stdev(values) if len(values) > 1 else None
-    return Score(fmean(values), spread, pooled=any(score.pooled for score in scores), seeds=len(values))
+    return Score(mean.value, mean.deviation, pooled=any(score.pooled for score in scores), seeds=mean.seeds)
 
 
 @dataclass(frozen=True)
@@ -83,17 +83,20 @@ def scoreboard(study: StudyRecord) -> Scoreboard:
     entries = grouped(counted, lambda entry: (case_of[entry.data], entry.measure))
     scores = {
         contest: {
-            name: over_seeds([entry.score for entry in seeds])
+            name: _mean_score([entry.score for entry in seeds])
             for name, seeds in grouped(rivals, lambda entry: entry.model).items()
         }
         for contest, rivals in entries.items()
         if any(entry.score.value is not None for entry in rivals)
     }
     baselines = grouped(
-        (record for record in study.baselines if record.score is not None),
-        lambda record: (case_of[record.data], Measure(record.metric, record.on)),
+        study.baselines, lambda record: (case_of[record.data], Measure(record.metric, record.on))
     )
-    guesses = {contest: fmean(record.score for record in seeds) for contest, seeds in baselines.items()}
+    guesses = {
+        contest: guess
+        for contest, seeds in baselines.items()
+        if (guess := mean_over_seeds(record.score for record in seeds).value) is not None
+    }
 
     scored = dict.fromkeys(name for rivals in scores.values() for name in rivals)
     in_order = dict.fromkeys([*models_of(study), *scored])
@@ -122,14 +125,14 @@ def _scores(study: StudyRecord) -> Iterator[_Entry]:
         yield _Entry(record.data, record.name, Measure(record.metric, EVALUATE), score)
     if not study.comparison:  # A selection's own score is optimistic, so the outer folds speak in its place.
         yield from _scores_of_selection(study)
-    for record in study.holdout:
-        interval = None if record.low is None else (record.low, record.high)
-        score = Score(record.score, interval=interval)
-        yield _Entry(record.data, record.name, Measure(record.metric, TEST), score)
+    for tested in study.holdout:
+        interval = None if tested.low is None or tested.high is None else (tested.low, tested.high)
+        score = Score(tested.score, interval=interval)
+        yield _Entry(tested.data, tested.name, Measure(tested.metric, TEST), score)
     if not study.holdout:  # Releases 0.1.0 and 0.2.0 kept a test score only in its row.
         for row in study.rows:
             if row.test_score is not None:
-                measure = Measure(study.about["select"]["metric"], TEST)
+                measure = Measure(select_metric(study), TEST)
                 yield _Entry(row.data, model_of(row), measure, Score(row.test_score))
 
 
@@ -137,6 +140,6 @@ def _scores_of_selection(study: StudyRecord) -> Iterator[_Entry]:
     pooled = {data["name"] for data in study.about["data"] if data.get("select_pools")}
     for row in study.rows:
         if row.best or row.selected:
-            measure = Measure(study.about["select"]["metric"], SELECT)
+            measure = Measure(select_metric(study), SELECT)
             score = Score(row.cv_score, row.cv_se, pooled=row.data in pooled)
             yield _Entry(row.data, model_of(row), measure, score)

@@ -1,9 +1,9 @@
 """A study's fits without the repetition that its seeds bring."""
 
 from collections import Counter
-from statistics import fmean, median, stdev
 
 from ..results.result import TRUSTED
+from ..study.averages import mean_over_seeds, median_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, is_a_seed
 from .cases import cases_by_variant, cases_of, model_of
@@ -17,7 +17,7 @@ def most_seeds(study: StudyRecord) -> int:
 
 
 def of_the_first_seed(study: StudyRecord) -> list[Row]:
-    """Of the data's seeds, and of each solver's own."""
+    """The fits with the first of the data's seeds, and the first of each solver's own."""
     first = {case.variants[0] for case in cases_of(study)}
     solver_seeds: dict[tuple[str, str], object] = {}
 
@@ -51,11 +51,9 @@ def _typical(rows: list[Row]) -> Row:
         return rows[0]
     typical = Row(rows[0])
     typical["status"] = next((row.status for row in rows if row.status not in TRUSTED), typical.status)
-    for fields, average in ((_AVERAGED, fmean), (_FITTED_TO_DATA, median)):
+    for fields, average in ((_AVERAGED, mean_over_seeds), (_FITTED_TO_DATA, median_over_seeds)):
         for field in fields:
-            values = [row[field] for row in rows if row[field] is not None]
-            typical[field] = average(values) if values else None
-    scores = [row.cv_score for row in rows if row.cv_score is not None]
-    typical["cv_se"] = stdev(scores) if len(scores) > 1 else 0.0
+            typical[field] = average(row[field] for row in rows).value
+    typical["cv_se"] = mean_over_seeds(row.cv_score for row in rows).deviation or 0.0
     typical["selected"] = 2 * sum(bool(row.selected) for row in rows) > len(rows)
     return typical

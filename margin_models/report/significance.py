@@ -1,25 +1,23 @@
 """Whether the differences between models are real, in words and as a table."""
 
 import itertools
-from typing import Any
 
 from ..errors import counted
 from ..study.record import StudyRecord
+from ..study.record_types import PairTest, SignificanceTest
 from ..study.scoring.comparison import FEWEST_FOLDS, LEVEL, enough_data_sets
 from ..study.scoring.metrics import title_of
 from .cases import models_of
 from .table import Cell, Heading, Line, TextTable
 from .wording import joined, number
 
-Test = dict[str, Any]  # an entry of `study.tests`
+
+def leader_of(test: SignificanceTest) -> str:
+    return min(test["ranks"], key=test["ranks"].__getitem__)
 
 
-def leader_of(test: Test) -> str:
-    return min(test["ranks"], key=test["ranks"].get)
-
-
-def against_the_leader(test: Test) -> dict[str, dict[str, Any]]:
-    """Each other model's pair with it."""
+def against_the_leader(test: SignificanceTest) -> dict[str, PairTest]:
+    """Each other model's test against the best ranked."""
     leader = leader_of(test)
     return {
         name: pair
@@ -29,7 +27,7 @@ def against_the_leader(test: Test) -> dict[str, dict[str, Any]]:
     }
 
 
-def method_of(test: Test) -> str:
+def method_of(test: SignificanceTest) -> str:
     method = (
         "Wilcoxon's signed-rank test"
         if test["test"] == "wilcoxon"
@@ -42,7 +40,7 @@ def _p(value: float) -> str:
     return f"p = {number(value, digits=2)}"
 
 
-def verdict(test: Test) -> str:
+def verdict(test: SignificanceTest) -> str:
     if test["test"] == "none":
         return "The predictions are pooled, which leaves no folds' scores to test the differences with."
     if not test["enough"]:
@@ -62,7 +60,7 @@ def verdict(test: Test) -> str:
     return f"At the {LEVEL:.0%} level, by {method_of(test)}, {leader} is {', and '.join(findings)}{friedman}."
 
 
-def _too_few(test: Test) -> str:
+def _too_few(test: SignificanceTest) -> str:
     if test["test"] == "wilcoxon":
         what = "data sets"
         needed = next(count for count in itertools.count(2) if enough_data_sets(count, len(test["pairs"])))
@@ -72,8 +70,8 @@ def _too_few(test: Test) -> str:
     return f"There are too few {what} to tell whether the differences are real: the test needs {needed}."
 
 
-def verdict_on_conditions(tests: list[Test]) -> str:
-    """Of one metric, with a test for each sample size and level of noise."""
+def verdict_on_conditions(tests: list[SignificanceTest]) -> str:
+    """The verdict on one metric that has a test for each sample size and level of noise."""
     made = [test for test in tests if test["enough"]]
     if not made:
         return verdict(tests[0])

@@ -6,6 +6,7 @@ from statistics import geometric_mean, median
 
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
+from ..study.averages import median_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, own_seconds, problem_of
 from .row_labels import Labels, labels_of
@@ -27,8 +28,9 @@ def contests(rows: list[Row], labels: Labels) -> list[Times]:
 
 def _time_to_a_certificate(runs: list[Row]) -> float | None:
     """The median over a solver's seeds, of which one that was not certified took for ever."""
-    seconds = median((row.status in CERTIFIED and own_seconds(row)) or math.inf for row in runs)
-    return seconds if math.isfinite(seconds) else None
+    times = ((row.status in CERTIFIED and own_seconds(row)) or math.inf for row in runs)
+    seconds = median_over_seeds(times).value
+    return None if seconds == math.inf else seconds
 
 
 def finishers(problems: list[Times]) -> list[dict[str, float]]:

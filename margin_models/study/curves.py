@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, suggestion
+from .averages import AVERAGES
 from .record_types import AboutSelect, Record
 from .row_fields import Trait, fields_with
 from .rows import Row, grouped, is_a_seed
@@ -27,8 +27,8 @@ _NEEDS = {"test_": "test", "cv_": "select", "test_score": "select"}
 _NEEDS |= dict.fromkeys(fields_with(Trait.COMPARED), "compare_to")
 
 
-def flat(row: Row) -> dict[str, Any]:
-    """With a field for each parameter, such as `params.radius`. Lists and mappings become text."""
+def flattened(row: Row) -> dict[str, Any]:
+    """A row with a field for each parameter, such as `params.radius`. Collections become text."""
     values = dict(row)
     for field, prefix in _NESTED.items():
         for name, value in (row[field] or {}).items():
@@ -57,7 +57,7 @@ def _meanings(name: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def require_drawable(planned: list[Row], name: str, is_y: bool, lacking: Mapping[str, bool]) -> None:
     """`lacking` says which of `test`, `select` and `compare_to` the study lacks."""
-    _meanings(name, list(map(flat, planned)))
+    _meanings(name, list(map(flattened, planned)))
     if is_y and name in fields_with(Trait.TEXT):
         raise InputError(f"y must be a number, and {name} is not.")
     for beginning, key in _NEEDS.items():
@@ -80,7 +80,7 @@ class Curves:
 
 
 def curves_of(figure: Record, rows: list[Row], select: AboutSelect | None) -> Curves:
-    points = list(map(flat, rows))
+    points = list(map(flattened, rows))
     _align_seeds(points)
     x_is_chosen = _is_chosen(figure.x, points)
     for name in (figure.x, figure.y, figure.by):
@@ -94,13 +94,14 @@ def curves_of(figure: Record, rows: list[Row], select: AboutSelect | None) -> Cu
     along = axes.pop() if axes and not x_is_chosen else None
     keys = [*axes, figure.by, *([along] if along else []), *keys[1:]]
     points = [point for point in points if point[figure.y] is not None]
+    average = AVERAGES[figure.average]
     records = []
     for values, repeats in grouped(points, lambda point: tuple(map(point.get, keys))).items():
         record = dict(zip(keys, values, strict=True))
         if not x_is_chosen:
-            record[figure.x] = _averaged([point[figure.x] for point in repeats], figure.average)[0]
-        middle, low, high = _averaged([point[figure.y] for point in repeats], figure.average)
-        records.append(record | {figure.y: middle, "low": low, "high": high, "seeds": len(repeats)})
+            record[figure.x] = average(point[figure.x] for point in repeats).value
+        y = average(point[figure.y] for point in repeats)
+        records.append(record | {figure.y: y.value, "low": y.low, "high": y.high, "seeds": y.seeds})
     columns = list(dict.fromkeys([*keys, figure.x, figure.y, "low", "high", "seeds"]))
     return Curves(figure, pd.DataFrame(records, columns=columns), axes, along)
 
@@ -148,16 +149,3 @@ def _remaining_axes(points: list[dict[str, Any]], keys: list[str], only_the_data
             if varies and not is_a_seed(field):
                 found.append(field)
     return found
-
-
-def _averaged(values: list[Any], average: str) -> tuple[float | None, float | None, float | None]:
-    """With the two ends of the band."""
-    numbers = np.array([value for value in values if value is not None], dtype=float)
-    if len(numbers) < 2:
-        return (numbers.item() if len(numbers) else None), None, None
-    if average == "median":
-        middle, low, high = np.quantile(numbers, [0.5, 0.25, 0.75]).tolist()
-        return middle, low, high
-    mean = float(numbers.mean())
-    spread = float(numbers.std(ddof=1))
-    return mean, mean - spread, mean + spread

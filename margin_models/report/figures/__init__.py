@@ -5,7 +5,6 @@ from functools import partial
 
 from ...study.record import StudyRecord
 from ...utils.plotting import Plot, house_style
-from ..row_labels import Labels, labels_of
 from .boundaries import boundaries
 from .calibration import calibration
 from .confusion import confusion
@@ -23,7 +22,7 @@ FIGURES = (
 )  # fmt: skip
 
 
-def figures_of(study: StudyRecord) -> dict[str, Callable[[StudyRecord, Labels], Plot | None]]:
+def figures_of(study: StudyRecord) -> dict[str, Callable[[StudyRecord], Plot | None]]:
     """What draws each, by its name. Those that the study declares come first, and replace their namesakes."""
     asked = {name: partial(declared, curves) for name, curves in study._curves.items()}
     taken = {name.casefold() for name in asked}
@@ -31,6 +30,5 @@ def figures_of(study: StudyRecord) -> dict[str, Callable[[StudyRecord, Labels], 
 
 
 def plots_of(study: StudyRecord) -> dict[str, Plot]:
-    labels = labels_of(study)
     with house_style():
-        return {name: plot for name, draw in figures_of(study).items() if (plot := draw(study, labels))}
+        return {name: plot for name, draw in figures_of(study).items() if (plot := draw(study))}

@@ -9,10 +9,11 @@ from ...results.result import TRUSTED
 from ...study.record import StudyRecord
 from ...study.run.kept_results import has_result, trained_model
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
-from ..row_labels import Labels
+from ..row_labels import labels_of
 
 
-def boundaries(study: StudyRecord, labels: Labels) -> Plot | None:
+def boundaries(study: StudyRecord) -> Plot | None:
+    labels = labels_of(study)
     drawable = [
         (row, outcome)
         for row, outcome in zip(study.rows, study._outcomes, strict=True)

@@ -6,22 +6,21 @@ from ...linalg.arrays import Array
 from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
 from ...utils.plotting import FAINT, MOST_PANELS, Plot, add_legend, cut_short, panels, plain
-from ..row_labels import Labels
 from .held_out import (
     BinaryPredictions,
     against_the_rest,
     every_prediction,
     has_seeds,
+    held_out_caption,
     held_out_panels,
-    on_the_rows,
 )
 from .palette import model_looks
 
 _BINS = 10
 
 
-def calibration(study: StudyRecord, labels: Labels) -> Plot | None:
-    candidates = held_out_panels(study, lambda said: said.log_probabilities is not None)
+def calibration(study: StudyRecord) -> Plot | None:
+    candidates = held_out_panels(study, lambda predictions: predictions.log_probabilities is not None)
     shown = candidates[:MOST_PANELS]
     if not shown:
         return None
@@ -29,7 +28,7 @@ def calibration(study: StudyRecord, labels: Labels) -> Plot | None:
     figure, grid = panels(len(shown))
     handles = {}
     for axes, panel in zip(grid, shown, strict=True):
-        for name, seeds in panel.said.items():
+        for name, seeds in panel.by_model.items():
             (handles[name],) = axes.plot(*_reliability(seeds), **styles[name])
         end = max(axes.dataLim.x1, axes.dataLim.y1)  # With a rare class, every bin is far below 1.
         axes.plot([0, end], [0, end], **FAINT)
@@ -38,20 +37,22 @@ def calibration(study: StudyRecord, labels: Labels) -> Plot | None:
     caption = (
         f"Calibration of the models that give probabilities, in {_BINS} bins of about equally many rows."
     )
-    if any(len(said.labels) > 2 for said in every_prediction(shown)):
+    if any(len(predictions.labels) > 2 for predictions in every_prediction(shown)):
         caption += " Of many classes, each row counts with its likeliest one."
     if has_seeds(shown):
         caption += " The seeds are taken together."
-    return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
+    return Plot(figure, caption + held_out_caption(study, shown) + cut_short(len(shown), len(candidates)))
 
 
-def _forecasts(said: Predictions) -> BinaryPredictions:
+def _forecasts(predictions: Predictions) -> BinaryPredictions:
     """Were every one of many classes counted, the unlikely ones would fill all the bins but the last."""
-    probabilities = np.asarray(said.probabilities)
-    first, *others = against_the_rest(said, probabilities)
+    probabilities = np.asarray(predictions.probabilities)
+    first, *others = against_the_rest(predictions, probabilities)
     if not others:
         return first
-    return BinaryPredictions(said.y == probabilities.argmax(axis=1), probabilities.max(axis=1), first.weights)
+    return BinaryPredictions(
+        predictions.y == probabilities.argmax(axis=1), probabilities.max(axis=1), first.weights
+    )
 
 
 def _reliability(seeds: list[Predictions]) -> tuple[Array, Array]:

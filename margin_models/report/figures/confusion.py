@@ -6,38 +6,37 @@ from matplotlib.axes import Axes
 from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
 from ...utils.plotting import Plot, cut_short, ink_on, one_line, panels, plain, shades_of
-from ..row_labels import Labels
-from .held_out import every_prediction, has_seeds, held_out_panels, on_the_rows, one_for_each_case
+from .held_out import every_prediction, has_seeds, held_out_caption, held_out_panels, one_for_each_case
 from .palette import model_looks
 
 _MOST_NAMED_CLASSES = 12
 _MOST_MATRICES = 9
 
 
-def confusion(study: StudyRecord, labels: Labels) -> Plot | None:
+def confusion(study: StudyRecord) -> Plot | None:
     found = held_out_panels(study)
-    if sum(len(panel.said) for panel in found) > _MOST_MATRICES:
+    if sum(len(panel.by_model) for panel in found) > _MOST_MATRICES:
         found = one_for_each_case(found)
-    matrices = [(panel, name) for panel in found for name in panel.said]
+    matrices = [(panel, name) for panel in found for name in panel.by_model]
     shown = matrices[:_MOST_MATRICES]
     if not shown:
         return None
-    has_many_classes = any(len(said.labels) > 5 for said in every_prediction(found))
-    per_row = 2 if has_many_classes or len(found[0].said) in (2, 4) or len(shown) in (2, 4) else 3
+    has_many_classes = any(len(predictions.labels) > 5 for predictions in every_prediction(found))
+    per_row = 2 if has_many_classes or len(found[0].by_model) in (2, 4) or len(shown) in (2, 4) else 3
     figure, grid = panels(len(shown), height=3.6 if has_many_classes else 2.4, per_row=per_row)
     styles = model_looks(study)
     for axes, (panel, name) in zip(grid, shown, strict=True):
-        _matrix(axes, panel.said[name], styles[name]["color"])
+        _matrix(axes, panel.by_model[name], styles[name]["color"])
         axes.set_title(f"{plain(name, width=30)}\n{plain(panel.title, width=34)}", fontsize=8)
     caption = "Confusion matrices, shaded by the share of each true class."
     if has_seeds(found):
         caption += " The counts are sums over the seeds."
-    sources = on_the_rows(study, [panel for panel, _ in shown])
+    sources = held_out_caption(study, [panel for panel, _ in shown])
     return Plot(figure, caption + sources + cut_short(len(shown), len(matrices)))
 
 
 def _matrix(axes: Axes, seeds: list[Predictions], colour: str) -> None:
-    counts = np.sum([said.confusion for said in seeds], axis=0)
+    counts = np.sum([predictions.confusion for predictions in seeds], axis=0)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     shades = shades_of(colour)
     axes.imshow(shares, cmap=shades, vmin=0, vmax=1)

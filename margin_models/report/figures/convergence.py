@@ -5,22 +5,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ...errors import listing
 from ...linalg.arrays import Array
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...utils.plotting import FAINT, Plot, add_legend, cut_short, panels, plain, space_log_ticks
-from ..row_labels import Labels, labels_of
+from ..row_labels import labels_of
 from ..seeds import repeats, typical_rows
-from .palette import other_looks
+from .palette import Look, other_looks
 
 _LEAST = 1e-13
 _MOST_PROBLEMS = 12
 _POINTS_OF_A_BAND = 120
 
 
-def convergence(study: StudyRecord, labels: Labels) -> Plot | None:
+def convergence(study: StudyRecord) -> Plot | None:
+    labels = labels_of(study)
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=True)}
     problems = _problems(study, lambda row: "trace" in outcomes[id(row)])
     if not problems:
@@ -28,7 +30,7 @@ def convergence(study: StudyRecord, labels: Labels) -> Plot | None:
     shown = dict(list(problems.items())[:_MOST_PROBLEMS])
     figure, grid = panels(2 * len(shown), height=2.7)
     styles = other_looks(study, map(labels.method, study.rows))
-    handles: dict[str, Any] = {}
+    handles: dict[str, Line2D] = {}
     missing = []
     has_bands = False
     for (title, rows), by_time, by_steps in zip(shown.items(), grid[::2], grid[1::2], strict=True):
@@ -93,7 +95,7 @@ def _distance(objective: float, bounds: list[float]) -> float:
     return max(nearest, _LEAST)
 
 
-def _draw(axes: Axes, runs: list[Array], style: dict[str, Any]) -> Any:
+def _draw(axes: Axes, runs: list[Array], style: Look) -> Line2D:
     """Each run has two columns: its progress, and its distance."""
     x, y = runs[0].T
     if len(runs) > 1:

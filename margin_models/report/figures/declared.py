@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ...study.curves import Curves, flat
+from ...linalg.arrays import Array
+from ...study.curves import Curves, flattened
 from ...study.record import StudyRecord
 from ...study.rows import grouped
 from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
 from ..cases import model_of
 from ..csv_text import records_of
 from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name
-from ..row_labels import Labels
-from .palette import Looks, curve_looks
+from .palette import Look, Looks, curve_looks
 
 _MOST_PANELS = 12
 _LOG_RATIO = 30  # Positive values that span more than this get a logarithmic axis.
 
 
-def declared(curves: Curves, study: StudyRecord, labels: Labels) -> Plot | None:
+def declared(curves: Curves, study: StudyRecord) -> Plot | None:
     spec = curves.figure
     points = records_of(curves.table)
     if not points:
@@ -33,7 +34,7 @@ def declared(curves: Curves, study: StudyRecord, labels: Labels) -> Plot | None:
         axes.sharey(grid[0])
     styles = _looks(curves, study, points)
     names = _category_names(curves.table[spec.x])
-    handles: dict[str, Any] = {}
+    handles: dict[str, Line2D] = {}
     for axes, (title, in_panel) in zip(grid, by_panel.items(), strict=False):
         by_curve = grouped(in_panel, lambda point: curve_name(spec.by, point[spec.by]))
         for place, (name, of_curve) in enumerate(by_curve.items()):
@@ -69,7 +70,7 @@ def _looks(curves: Curves, study: StudyRecord, points: list[Point]) -> Looks:
     by = curves.figure.by
     owners: dict[str, set[str]] = {curve_name(by, point[by]): set() for point in points}
     for row in study.rows:
-        values = (value for field, value in flat(row).items() if field == by or field.endswith(f".{by}"))
+        values = (value for field, value in flattened(row).items() if field == by or field.endswith(f".{by}"))
         name = curve_name(by, next((value for value in values if value is not None), None))
         owners.get(name, set()).add(model_of(row))
     return curve_looks(study, owners)
@@ -87,11 +88,11 @@ def _category(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _numbers(points: list[Point], *fields: str) -> Any:
+def _numbers(points: list[Point], *fields: str) -> Array:
     return np.array([[point[field] for point in points] for field in fields], dtype=float)
 
 
-def _draw_curve(axes: Axes, curves: Curves, points: list[Point], style: dict[str, Any]) -> Any:
+def _draw_curve(axes: Axes, curves: Curves, points: list[Point], style: Look) -> Line2D:
     spec = curves.figure
     band = {"color": style["color"], "alpha": 0.16, "linewidth": 0}
     for level in (point for point in points if point[spec.x] is None):  # It does not depend on x.
@@ -113,8 +114,8 @@ def _draw_curve(axes: Axes, curves: Curves, points: list[Point], style: dict[str
 
 
 def _draw_marks(
-    axes: Axes, curves: Curves, points: list[Point], style: dict[str, Any], names: list[str], shift: float
-) -> Any:
+    axes: Axes, curves: Curves, points: list[Point], style: Look, names: list[str], shift: float
+) -> Line2D:
     spec = curves.figure
     x = [names.index(_category(point[spec.x])) + shift for point in points]
     y, low, high = _numbers(points, spec.y, "low", "high")

@@ -19,7 +19,7 @@ _TEST_ROWS = "test rows"
 class Panel:
     case: str
     rows: str  # which were held out
-    said: dict[str, list[Predictions]]  # by model, for each seed
+    by_model: dict[str, list[Predictions]]  # for each seed
 
     @property
     def title(self) -> str:
@@ -39,46 +39,49 @@ def held_out_panels(study: StudyRecord, is_usable: Callable[[Predictions], bool]
         folds = "outer folds" if study.comparison else "selection folds"
     found = []
     for case in cases_of(study):
-        for rows, predictions in ((folds, study._held_out), (_TEST_ROWS, study._tested)):
+        for rows, by_variant in ((folds, study._held_out), (_TEST_ROWS, study._tested)):
             by_model: dict[str, list[Predictions]] = {}
             for variant in case.variants:
-                for name, said in predictions.get(variant, {}).items():
-                    if is_usable(said):
-                        by_model.setdefault(name, []).append(said)
+                for name, predictions in by_variant.get(variant, {}).items():
+                    if is_usable(predictions):
+                        by_model.setdefault(name, []).append(predictions)
             if by_model:
                 found.append(Panel(case.title, rows, by_model))
     return found if len(found) <= MOST_PANELS else one_for_each_case(found)
 
 
 def one_for_each_case(panels: list[Panel]) -> list[Panel]:
-    """That of its test rows, if it has any."""
+    """One panel for each case: that of its test rows, if it has any."""
     return list({panel.case: panel for panel in panels}.values())
 
 
-def on_the_rows(study: StudyRecord, shown: list[Panel]) -> str:
+def held_out_caption(study: StudyRecord, shown: list[Panel]) -> str:
     caption = ""
     if any(panel.rows != _TEST_ROWS for panel in shown):
         caption += " The folds' predictions are pooled on one scale"
         if not study.comparison:
             caption += "; they chose the setting, which flatters it."
         else:
-            caption += ", of the first draw." if study.about["evaluate"]["repeats"] > 1 else "."
-    if any(said.weights is not None for said in every_prediction(shown)):
+            evaluate = study.about["evaluate"]
+            caption += ", of the first draw." if evaluate and evaluate["repeats"] > 1 else "."
+    if any(predictions.weights is not None for predictions in every_prediction(shown)):
         caption += " Rows count by their weights."
     return caption
 
 
 def every_prediction(shown: list[Panel]) -> Iterator[Predictions]:
-    return (said for panel in shown for seeds in panel.said.values() for said in seeds)
+    return (predictions for panel in shown for seeds in panel.by_model.values() for predictions in seeds)
 
 
 def has_seeds(shown: list[Panel]) -> bool:
-    return any(len(seeds) > 1 for panel in shown for seeds in panel.said.values())
+    return any(len(seeds) > 1 for panel in shown for seeds in panel.by_model.values())
 
 
-def against_the_rest(said: Predictions, values: Array) -> list[BinaryPredictions]:
+def against_the_rest(predictions: Predictions, values: Array) -> list[BinaryPredictions]:
     """Of two classes, the positive alone. `values` has a column for each class, or is the positive's."""
-    weights = np.ones(len(said.y)) if said.weights is None else said.weights
-    if len(said.labels) == 2:
-        return [BinaryPredictions(said.y == 1, values if values.ndim == 1 else values[:, 1], weights)]
-    return [BinaryPredictions(said.y == place, column, weights) for place, column in enumerate(values.T)]
+    weights = np.ones(len(predictions.y)) if predictions.weights is None else predictions.weights
+    if len(predictions.labels) == 2:
+        return [BinaryPredictions(predictions.y == 1, values if values.ndim == 1 else values[:, 1], weights)]
+    return [
+        BinaryPredictions(predictions.y == place, column, weights) for place, column in enumerate(values.T)
+    ]

@@ -9,7 +9,8 @@ from ...study.rows import Row, grouped
 from ...utils.plotting import MARKERS, looks
 from ..cases import model_of, models_of
 
-Looks = dict[str, dict[str, Any]]  # by a curve's name, its arguments to Matplotlib's `plot`
+Look = dict[str, Any]  # arguments to Matplotlib's `plot`
+Looks = dict[str, Look]  # by a curve's name
 _DASHES = ("-", "--", ":", "-.")
 
 

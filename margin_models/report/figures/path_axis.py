@@ -50,7 +50,7 @@ def _few_powers_of_ten(low: float, high: float) -> list[float]:
     return [tick for tick in sorted([0, *powers, *(-power for power in powers)]) if low <= tick <= high]
 
 
-def briefly(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], str]:
+def with_short_names(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], str]:
     """A model that has but one curve gives it its name, if that is the shorter."""
     has_one_curve = {
         model: len(set(map(name_of, its_rows))) == 1 for model, its_rows in grouped(rows, model_of).items()
@@ -60,5 +60,5 @@ def briefly(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], s
     )
 
 
-def over_the_seeds(study: StudyRecord) -> str:
+def seeds_caption(study: StudyRecord) -> str:
     return " A point is the mean over the seeds." if most_seeds(study) > 1 else ""

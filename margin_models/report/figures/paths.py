@@ -1,33 +1,34 @@
 """Figures along C or λ."""
 
 import itertools
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ...results.result import TRUSTED
 from ...study.record import StudyRecord
-from ...study.rows import Row, grouped
+from ...study.rows import K, Row, grouped
 from ...study.tasks import Outcome
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain, space_log_ticks
-from ..row_labels import Labels, labels_of
+from ..row_labels import labels_of
 from ..seeds import most_seeds, of_the_first_seed, typical_rows
-from .palette import other_looks, row_looks
-from .path_axis import axis_name, briefly, label_axis, over_the_seeds, position
+from .palette import Looks, other_looks, row_looks
+from .path_axis import axis_name, label_axis, position, seeds_caption, with_short_names
 
 _NAMED_FEATURES = 5
 
 
-def _paths(rows: list[Row], key: Any, field: str, least: int = 3) -> dict[Any, list[Row]]:
+def _paths(rows: list[Row], key: Callable[[Row], K], field: str, least: int = 3) -> dict[K, list[Row]]:
     groups = grouped((row for row in rows if row.log10_lambda is not None and row[field] is not None), key)
     distinct = {name: {row.log10_lambda: row for row in reversed(group)} for name, group in groups.items()}
     return {name: [path[at] for at in sorted(path)] for name, path in distinct.items() if len(path) >= least}
 
 
 def _along(
-    axes: Axes, study: StudyRecord, paths: dict[str, list[Row]], field: str, styles: dict[str, Any]
-) -> dict[str, Any]:
+    axes: Axes, study: StudyRecord, paths: dict[str, list[Row]], field: str, styles: Looks
+) -> dict[str, Line2D]:
     handles = {}
     for name, path in paths.items():
         x, y = np.array([(position(study, row), row[field]) for row in path]).T
@@ -42,11 +43,11 @@ def _along(
 
 
 def _by_data(
-    study: StudyRecord, rows: list[Row], name_of: Any, fields: dict[str, str], caption: str
+    study: StudyRecord, rows: list[Row], name_of: Callable[[Row], str], fields: dict[str, str], caption: str
 ) -> Plot | None:
     """One row of panels for each data set, with one panel for each field."""
     first = next(iter(fields))
-    name_of = briefly(rows, name_of)
+    name_of = with_short_names(rows, name_of)
     rows_by_data = grouped(rows, lambda row: row.data)
     paths_by_data = {data: _paths(on_data, name_of, first) for data, on_data in rows_by_data.items()}
     paths_by_data = {data: paths for data, paths in paths_by_data.items() if paths}
@@ -57,7 +58,7 @@ def _by_data(
     styles = row_looks(
         study, (path[0] for paths in paths_by_data.values() for path in paths.values()), name_of
     )
-    handles: dict[str, Any] = {}
+    handles: dict[str, Line2D] = {}
     for axes, (data, field) in zip(grid, itertools.product(paths_by_data, fields), strict=False):
         handles |= _along(axes, study, paths_by_data[data], field, styles)
         values = [row[field] for path in paths_by_data[data].values() for row in path]
@@ -66,10 +67,10 @@ def _by_data(
             axes.set_yscale("log")
             space_log_ticks(axes.yaxis)
     add_legend(figure, dict(sorted(handles.items(), key=lambda item: item[0] == "not certified")))
-    return Plot(figure, caption + over_the_seeds(study) + cut_short(count, len(paths_by_data)))
+    return Plot(figure, caption + seeds_caption(study) + cut_short(count, len(paths_by_data)))
 
 
-def margins(study: StudyRecord, labels: Labels) -> Plot | None:
+def margins(study: StudyRecord) -> Plot | None:
     rows = [row for row in typical_rows(study) if row.status in TRUSTED]
     return _by_data(
         study,
@@ -80,7 +81,7 @@ def margins(study: StudyRecord, labels: Labels) -> Plot | None:
     )
 
 
-def distances(study: StudyRecord, labels: Labels) -> Plot | None:
+def distances(study: StudyRecord) -> Plot | None:
     rows = typical_rows(study)
     labels = labels_of(study, rows)
     several_models = len({labels.path(row) for row in rows if row.log10_lambda is not None}) > 1
@@ -108,10 +109,11 @@ def _weights(outcome: Outcome) -> dict[int, float]:
     return dict(zip(features, weights, strict=True))
 
 
-def coefficients(study: StudyRecord, labels: Labels) -> Plot | None:
+def coefficients(study: StudyRecord) -> Plot | None:
+    labels = labels_of(study)
     w = {id(row): _weights(outcome) for row, outcome in zip(study.rows, study._outcomes, strict=True)}
     rows = [row for row in of_the_first_seed(study) if w[id(row)] and row.status in TRUSTED]
-    name_of = briefly(rows, labels.model)
+    name_of = with_short_names(rows, labels.model)
     paths = _paths(rows, lambda row: (row.data, name_of(row)), "train_accuracy")
     if not paths:
         return None

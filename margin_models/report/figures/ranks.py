@@ -1,17 +1,15 @@
 """The critical-difference diagram."""
 
-from typing import Any
-
 from ...study.record import StudyRecord
+from ...study.record_types import SignificanceTest
 from ...study.scoring.metrics import title_of
 from ...utils.plotting import MOST_PANELS, Plot, cut_short, panels, plain
-from ..row_labels import Labels
 from .palette import model_looks
 
 
-def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
+def cliques(test: SignificanceTest) -> list[tuple[int, int]]:
     """The longest runs of models, in order of rank, of which no two are shown to differ."""
-    order = sorted(test["ranks"], key=test["ranks"].get)
+    order = sorted(test["ranks"], key=test["ranks"].__getitem__)
     apart = [set(pair["names"]) for pair in test["pairs"] if pair["differ"]]
     runs: list[tuple[int, int]] = []
     for first in range(len(order)):
@@ -23,7 +21,7 @@ def alike(test: dict[str, Any]) -> list[tuple[int, int]]:
     return runs
 
 
-def critical_difference(study: StudyRecord, labels: Labels) -> Plot | None:
+def critical_difference(study: StudyRecord) -> Plot | None:
     every_test = [test for test in study.tests if test["test"] == "wilcoxon"]
     tests = every_test[:MOST_PANELS]
     if not tests:
@@ -33,7 +31,7 @@ def critical_difference(study: StudyRecord, labels: Labels) -> Plot | None:
     figure, grid = panels(len(tests), height=0.9 + 0.25 * most_models, per_row=1)
     for axes, test in zip(grid, tests, strict=True):
         names, ranks = zip(*sorted(test["ranks"].items(), key=lambda item: item[1]), strict=True)
-        runs = alike(test)
+        runs = cliques(test)
         count = len(names)
         below_the_bars = 0.5 * len(runs) + 1
         for place, (name, rank) in enumerate(zip(names, ranks, strict=True)):

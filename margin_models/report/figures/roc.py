@@ -12,14 +12,13 @@ from ...linalg.arrays import Array
 from ...study.record import StudyRecord
 from ...study.scoring.predictions import Predictions
 from ...utils.plotting import FAINT, MOST_PANELS, Plot, cut_short, panels, plain
-from ..row_labels import Labels
 from .held_out import (
     BinaryPredictions,
     against_the_rest,
     every_prediction,
     has_seeds,
+    held_out_caption,
     held_out_panels,
-    on_the_rows,
 )
 from .palette import model_looks
 
@@ -65,17 +64,21 @@ def _with_areas(
 
     `finish` labels a panel, and draws what chance would give on its rows.
     """
-    candidates = held_out_panels(study, lambda said: said.has_every_class)
+    candidates = held_out_panels(study, lambda predictions: predictions.has_every_class)
     shown = candidates[:MOST_PANELS]
     if not shown:
         return None
     styles = model_looks(study)
-    most_models = max(len(panel.said) for panel in shown)
+    most_models = max(len(panel.by_model) for panel in shown)
     figure, grid = panels(len(shown), height=3.1 + 0.16 * most_models)
     for axes, panel in zip(grid, shown, strict=True):
         lines = {}
-        for name, seeds in panel.said.items():
-            parts = [part for said in seeds for part in against_the_rest(said, ranking(name, said))]
+        for name, seeds in panel.by_model.items():
+            parts = [
+                part
+                for predictions in seeds
+                for part in against_the_rest(predictions, ranking(name, predictions))
+            ]
             curve = _mean_curve(list(map(curve_of, parts)))
             (line,) = axes.plot(curve.x, curve.y, color=styles[name]["color"])
             lines[f"{plain(name, width=40)}: area {curve.area:.3f}"] = line
@@ -83,22 +86,22 @@ def _with_areas(
         axes.set(title=plain(panel.title), xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         axes.legend(lines.values(), lines, loc="upper center", bbox_to_anchor=(0.5, -0.2))
     averaged = ["the seeds"] if has_seeds(shown) else []
-    if any(len(said.labels) > 2 for said in every_prediction(shown)):
+    if any(len(predictions.labels) > 2 for predictions in every_prediction(shown)):
         averaged.append("the classes, each against the rest")
     if averaged:
         caption += f" Each curve is the mean over {' and '.join(averaged)}."
-    return Plot(figure, caption + on_the_rows(study, shown) + cut_short(len(shown), len(candidates)))
+    return Plot(figure, caption + held_out_caption(study, shown) + cut_short(len(shown), len(candidates)))
 
 
-def roc(study: StudyRecord, labels: Labels) -> Plot | None:
+def roc(study: StudyRecord) -> Plot | None:
     best = (pair for models in study.best.values() for pair in models.items())
     by_platt = {name for name, result in best if result._fitted.platt is not None}
 
-    def ranking(name: str, said: Predictions) -> Array:
+    def ranking(name: str, predictions: Predictions) -> Array:
         """With many classes, a model's own probabilities."""
-        if said.scores.ndim == 1 or said.log_probabilities is None or name in by_platt:
-            return said.scores
-        return said.log_probabilities
+        if predictions.scores.ndim == 1 or predictions.log_probabilities is None or name in by_platt:
+            return predictions.scores
+        return predictions.log_probabilities
 
     def finish(axes: Axes, _: list[BinaryPredictions]) -> None:
         axes.plot([0, 1], [0, 1], **FAINT)
@@ -107,7 +110,7 @@ def roc(study: StudyRecord, labels: Labels) -> Plot | None:
     return _with_areas(study, ranking, _roc_curve, finish, "ROC curves, with the area under each.")
 
 
-def precision_recall(study: StudyRecord, labels: Labels) -> Plot | None:
+def precision_recall(study: StudyRecord) -> Plot | None:
     def finish(axes: Axes, parts: list[BinaryPredictions]) -> None:
         axes.axhline(fmean(np.average(part.is_positive, weights=part.weights) for part in parts), **FAINT)
         axes.set(xlabel="recall", ylabel="precision")
@@ -116,4 +119,6 @@ def precision_recall(study: StudyRecord, labels: Labels) -> Plot | None:
         "Precision against recall. The area is the average precision, "
         "and the dashed line is the share of positive rows."
     )
-    return _with_areas(study, lambda _, said: said.scores, _precision_recall_curve, finish, caption)
+    return _with_areas(
+        study, lambda _, predictions: predictions.scores, _precision_recall_curve, finish, caption
+    )

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
@@ -12,18 +12,18 @@ from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import sign_of, title_of
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
-from ..cases import model_of
-from ..row_labels import Labels, labels_of
+from ..cases import model_of, select_metric
+from ..row_labels import labels_of
 from ..seeds import most_seeds, typical_rows
 from ..wording import number
 from .palette import Looks, model_looks, row_looks
-from .path_axis import axis_name, briefly, label_axis, position
+from .path_axis import axis_name, label_axis, position, with_short_names
 
 _MOST_NUMBERED = 8  # cells along a map's side, beyond which a colour bar takes the numbers' place
 _MOST_TICKS = 6
 
 
-def selection(study: StudyRecord, labels: Labels) -> Plot | None:
+def selection(study: StudyRecord) -> Plot | None:
     rows = [row for row in typical_rows(study) if row.cv_score is not None]
     labels = labels_of(study, rows)
     families = grouped(rows, lambda row: (row.data, labels.model(row, gamma=False)))
@@ -40,12 +40,12 @@ def selection(study: StudyRecord, labels: Labels) -> Plot | None:
     def described(row: Row) -> str:
         return model_of(row) if row.log10_C is None else labels.path(row)
 
-    name_of = briefly(others, described)
-    map_name = briefly(rows, lambda row: labels.model(row, gamma=False))
+    name_of = with_short_names(others, described)
+    map_name = with_short_names(rows, lambda row: labels.model(row, gamma=False))
     styles = row_looks(study, others, name_of)
-    metric = study.about["select"]["metric"]
+    metric = select_metric(study)
     figure, grid = panels(min(len(curves) + len(maps), MOST_PANELS))
-    handles: dict[str, Any] = {}
+    handles: dict[str, Artist] = {}
     for axes, (data, on_data) in zip(grid, curves.items(), strict=False):
         handles |= _curves(axes, study, on_data, name_of, styles)
         axes.set(title=plain(data), ylabel=plain(f"CV {title_of(metric)}"))
@@ -82,9 +82,9 @@ def _fills_a_map(rows: list[Row]) -> bool:
 
 def _curves(
     axes: Axes, study: StudyRecord, rows: list[Row], name_of: Callable[[Row], str], styles: Looks
-) -> Any:
-    sign = sign_of(study.about["select"]["metric"])
-    handles = {}
+) -> dict[str, Artist]:
+    sign = sign_of(select_metric(study))
+    handles: dict[str, Artist] = {}
     for name, of_curve in grouped(rows, name_of).items():
         if of_curve[0].log10_C is None:
             level = sign * max(sign * row.cv_score for row in of_curve)

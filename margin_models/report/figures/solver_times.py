@@ -6,7 +6,7 @@ from ...results.result import CERTIFIED
 from ...study.record import StudyRecord
 from ...study.rows import grouped, own_seconds
 from ...utils.plotting import Plot, add_legend, panels, plain, space_log_ticks
-from ..row_labels import Labels
+from ..row_labels import labels_of
 from ..solver_comparison import contests
 from .palette import other_looks
 
@@ -14,7 +14,8 @@ _LEAST_GAP = 1e-16
 _NOT_CERTIFIED = "#b3261e"  # no model's colour
 
 
-def solvers(study: StudyRecord, labels: Labels) -> Plot | None:
+def solvers(study: StudyRecord) -> Plot | None:
+    labels = labels_of(study)
     solved = [row for row in study.rows if row.seconds is not None and not row.estimator]
     by_solver = grouped(solved, labels.method)
     if len(by_solver) < 2:
@@ -52,7 +53,8 @@ def solvers(study: StudyRecord, labels: Labels) -> Plot | None:
     return Plot(figure, caption)
 
 
-def profile(study: StudyRecord, labels: Labels) -> Plot | None:
+def profile(study: StudyRecord) -> Plot | None:
+    labels = labels_of(study)
     problems = contests(study.rows, labels)
     if "data" not in labels.varying or not any(time for times in problems for time in times.values()):
         return None

@@ -4,11 +4,10 @@ The results of earlier releases record less, and their paragraph says less.
 """
 
 from ...study.record import StudyRecord
-from .averaging import on_the_averaging
 from .data import on_the_data
 from .models import on_the_models
 from .solvers_and_versions import on_the_solving
-from .validation_protocol import on_the_scoring
+from .validation_protocol import on_the_averaging, on_the_scoring
 
 
 def methods_of(study: StudyRecord) -> str:

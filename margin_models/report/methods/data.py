@@ -7,11 +7,10 @@ from ...data.options import Grouping, Leak
 from ...errors import counted
 from ...study.config.settings import IN_MEMORY
 from ...study.record import StudyRecord
+from ...study.record_types import AboutData
 from ...study.rows import grouped
 from ..cases import source_of
 from ..wording import joined, sentence, written
-
-Data = dict[str, Any]  # an entry of `about["data"]`
 
 _MOST_NAMED_CLASSES = 10
 _MOST_LEVELS = 30
@@ -52,7 +51,7 @@ def _range(counts: list[int], noun: str) -> str:
     return f"{min(counts):,} to {max(counts):,} {noun}s"
 
 
-def _described(name: str, variants: list[Data]) -> str:
+def _described(name: str, variants: list[AboutData]) -> str:
     first = variants[0]
     if "classes" not in first:
         return f"{name} ({first['summary'].removeprefix(f'{name}: ')})"
@@ -68,7 +67,7 @@ def _described(name: str, variants: list[Data]) -> str:
     return f"{name} ({', '.join(facts)}; {_classes(first['classes'], with_sizes=len(set(sizes)) == 1)})"
 
 
-def _parameters(variants: list[Data]) -> str:
+def _parameters(variants: list[AboutData]) -> str:
     recipes = [data["options"]["generate"] for data in variants]
     parameter = "margin" if recipes[0]["name"] == "separable" else "noise"
     values = [recipe[parameter] for recipe in recipes if recipe[parameter] is not None]
@@ -79,7 +78,7 @@ def _levels(texts: Iterable[str]) -> str:
     return joined(texts, "or", _MOST_LEVELS)
 
 
-def _classes(classes: list[tuple[str, int]], with_sizes: bool) -> str:
+def _classes(classes: list[list[Any]], with_sizes: bool) -> str:
     if len(classes) > _MOST_NAMED_CLASSES:
         return f"{len(classes)} classes"
     named = [
@@ -90,7 +89,7 @@ def _classes(classes: list[tuple[str, int]], with_sizes: bool) -> str:
     return f"the classes {joined(named, most=len(named))}"
 
 
-def _treatments(study: StudyRecord, variants: list[Data]) -> Iterator[str]:
+def _treatments(study: StudyRecord, variants: list[AboutData]) -> Iterator[str]:
     first = variants[0]
     if "classes" not in first:
         if first["scale"]:
@@ -130,7 +129,7 @@ def _the_columns(names: list[Any]) -> str:
     return f"the {'column' if len(names) == 1 else 'columns'} {_named(names)}"
 
 
-def _rows_kept(data: Data) -> Iterator[str]:
+def _rows_kept(data: AboutData) -> Iterator[str]:
     if others := data.get("other_labels"):
         yield f"the rows labelled {_quoted(others)} were left out, and are not counted"
     for members in data.get("merged_labels", ()):
@@ -141,7 +140,7 @@ def _rows_kept(data: Data) -> Iterator[str]:
         yield "any row with a missing cell was dropped, and is not counted"
 
 
-def _columns(data: Data) -> Iterator[str]:
+def _columns(data: AboutData) -> Iterator[str]:
     options = data["options"]
     if options["label"] is not None:
         yield f"the label was the column {data.get('label_column') or options['label']}"
@@ -159,7 +158,7 @@ def _columns(data: Data) -> Iterator[str]:
         yield f"each row had a weight{source}, which counted in the fits and the scores{unweighted}"
 
 
-def _grouping(data: Data) -> Iterator[str]:
+def _grouping(data: AboutData) -> Iterator[str]:
     column = data["options"]["groups"]
     if column == Grouping.NONE and not data["groups"]:
         yield "the rows were taken to be independent"
@@ -172,7 +171,7 @@ def _grouping(data: Data) -> Iterator[str]:
     yield from (_ALLOWED[leak] for leak in data["options"].get("allow", ()))
 
 
-def _test_rows(variants: list[Data]) -> str:
+def _test_rows(variants: list[AboutData]) -> str:
     first = variants[0]
     share = first["options"]["test"]
     size = _range([data["test_rows"] for data in variants], "row")
@@ -188,7 +187,7 @@ def _percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def _perturbations(variants: list[Data]) -> Iterator[str]:
+def _perturbations(variants: list[AboutData]) -> Iterator[str]:
     def levels(key: str) -> list[Any]:
         values = [data["perturbation"][key] for data in variants]
         return values if any(values) else []
@@ -206,7 +205,7 @@ def _perturbations(variants: list[Data]) -> Iterator[str]:
             )
 
 
-def _seeds(study: StudyRecord, variants: list[Data]) -> Iterator[str]:
+def _seeds(study: StudyRecord, variants: list[AboutData]) -> Iterator[str]:
     options = [data["options"] for data in variants]
     draws = [entry["generate"]["seed"] for entry in options if entry["generate"]]
     if len(set(draws)) > 1:
@@ -231,11 +230,11 @@ def _numbered(seeds: list[int]) -> str:
     return joined(distinct, most=_MOST_LEVELS)
 
 
-def _fill(data: Data, method: str) -> str:
+def _fill(data: AboutData, method: str) -> str:
     return f"the column's {method}{' or commonest level' if data['text_columns'] else ''}"
 
 
-def _preparation(study: StudyRecord, data: Data) -> Iterator[str]:
+def _preparation(study: StudyRecord, data: AboutData) -> Iterator[str]:
     if data["text_columns"]:
         which = f" ({_named(data['encoded'])})" if "encoded" in data else ""
         yield f"each categorical column{which} was one-hot encoded, with a feature for each level"

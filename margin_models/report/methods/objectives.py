@@ -44,7 +44,7 @@ def described_objective(row: Row, by_C: bool, l1_ratios: set[float]) -> str:
     if by_C:
         objective = f"{penalty} + C {total}"
     elif FACTORIES[row.formulation].weighs_penalty:
-        objective = f"{total} + λ{penalty}" if penalty == "‖w‖²" else f"{total} + λ ({penalty})"
+        objective = f"{total} + λ{penalty}" if l1_ratios == {0} else f"{total} + λ ({penalty})"
     else:
         objective = f"{penalty} + λ {total}"
     if row.loss == "logistic":

@@ -33,7 +33,7 @@ _OUTCOMES = {
 }
 
 
-class _Run(NamedTuple):
+class _Pairing(NamedTuple):
     model: str
     solver: str
 
@@ -81,7 +81,7 @@ def _solvers(rows: list[Row]) -> Iterator[str]:
 
 def _settings(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
     """Each is said once, with the solvers or the models that it holds for."""
-    runs = grouped(rows, lambda row: _Run(model_of(row), row.solver))
+    runs = grouped(rows, lambda row: _Pairing(model_of(row), row.solver))
     grids = study.about.get("grids", {})
     # Where all share one, the count of optimal fits gives it.
     with_tolerance = len({row.tol for row in rows}) > 1 or all(row.status != Status.OPTIMAL for row in rows)
@@ -94,7 +94,7 @@ def _settings(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
         yield sentence(_scope([run for run, _ in pairs], list(runs)) + clause)
 
 
-def _scope(some: list[_Run], runs: list[_Run]) -> str:
+def _scope(some: list[_Pairing], runs: list[_Pairing]) -> str:
     if some == runs:
         return ""
     solvers = [run.solver for run in some]
@@ -147,7 +147,7 @@ def _timing(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
         machine = study.about["hardware"]
         yield (
             f"Times leave out the certificate's checks; the processor was {machine['processor']}, "
-            f"with {counted(machine['cores'], 'core')}."
+            f"with {counted(machine['cores'] or 1, 'core')}."
         )
 
 

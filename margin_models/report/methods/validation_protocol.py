@@ -1,9 +1,9 @@
-"""The folds, the threshold, the intervals and the tests."""
+"""The folds, the threshold, the intervals, the tests, and the averages over seeds."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ...study.record import StudyRecord
+from ...study.record_types import AboutEvaluate, AboutFolds, AboutSelect
 from ...study.rows import Row, grouped
 from ...study.scoring.comparison import LEVEL
 from ...study.scoring.folds import LOO
@@ -16,13 +16,16 @@ from ..significance import method_of
 from ..wording import joined
 
 _MOST_METRICS = 30
+_SUMMARIES = {"mean": "the mean and one standard deviation", "median": "the median and the quartiles"}
 
 
 def on_the_scoring(study: StudyRecord) -> Iterator[str]:
-    if any(row.selected for row in study.rows):
-        yield from _selection(study)
-    if any(record.mean is not None for record in study.comparison):
-        yield from _evaluation(study)
+    select = study.about["select"]
+    evaluate = study.about.get("evaluate")
+    if select and any(row.selected for row in study.rows):
+        yield from _selection(study, select)
+    if evaluate and any(record.mean is not None for record in study.comparison):
+        yield from _evaluation(study, evaluate)
         yield from _tests(study)
     if any(row.selected for row in study.rows) or any(record.get("pooled") for record in study.comparison):
         yield (
@@ -42,15 +45,17 @@ def _metrics(names: Iterable[str]) -> str:
 
 def _own_metrics(study: StudyRecord) -> Iterator[str]:
     """A name such as cost does not tell which way is better."""
-    select = study.about["select"] or {}
     names = [record.metric for record in (*study.comparison, *study.holdout)]
-    names += [select.get("metric"), (select.get("threshold") or {}).get("metric")]
+    if select := study.about["select"]:
+        names.append(select["metric"])
+        if threshold := select.get("threshold"):
+            names.append(threshold["metric"])
     for name in dict.fromkeys(names):
-        if name and not is_built_in(name):
+        if not is_built_in(name):
             yield f"The metric {title_of(name)} was a custom function, signed so that greater is better."
 
 
-def _folds(study: StudyRecord, loop: dict[str, Any]) -> str:
+def _folds(study: StudyRecord, loop: AboutFolds) -> str:
     has_groups = [bool(data.get("groups")) for data in study.about["data"]]
     if loop["folds"] == LOO:
         if all(has_groups):
@@ -65,8 +70,7 @@ def _folds(study: StudyRecord, loop: dict[str, Any]) -> str:
     return f"stratified {loop['folds']}-fold cross-validation ({', '.join(facts)})"
 
 
-def _selection(study: StudyRecord) -> Iterator[str]:
-    select = study.about["select"]
+def _selection(study: StudyRecord, select: AboutSelect) -> Iterator[str]:
     metric = title_of(select["metric"])
     if select["rule"] == "one_se":
         rule = f"The most regularised one within one standard error of the best {metric} was chosen"
@@ -90,8 +94,7 @@ def _has_log_odds(study: StudyRecord, row: Row) -> bool:
     return row.multiclass != "ovo" and bool(row.loss == "logistic" or (is_declared and row.loss is None))
 
 
-def _evaluation(study: StudyRecord) -> Iterator[str]:
-    evaluate = study.about["evaluate"]
+def _evaluation(study: StudyRecord, evaluate: AboutEvaluate) -> Iterator[str]:
     scored = f"Each model was scored by {_metrics(evaluate['metrics'])}"
     if study.about["select"]:
         choices = "setting and threshold were" if threshold_aim(study) else "setting was"
@@ -158,3 +161,10 @@ def _test_scores(study: StudyRecord) -> Iterator[str]:
     yield from _intervals(study)
     if any(case.seeds > 1 for case in cases_of(study)):
         yield "Scores over several seeds are summarised by their mean and standard deviation."
+
+
+def on_the_averaging(study: StudyRecord) -> Iterator[str]:
+    for average, figures in grouped(study.about.get("figures", ()), lambda figure: figure["average"]).items():
+        names = joined((figure["name"] for figure in figures), most=len(figures))
+        noun = "figure" if len(figures) == 1 else "figures"
+        yield f"In the {noun} {names}, a point with several seeds shows {_SUMMARIES[average]}."

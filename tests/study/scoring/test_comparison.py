@@ -25,7 +25,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import margin_models as mm
-from margin_models.report.figures.ranks import alike
+from margin_models.report.figures.ranks import cliques
 from margin_models.report.significance import verdict
 from margin_models.study.scoring.comparison import Standing, add_ranks, comparison_record, holm, significance
 
@@ -134,7 +134,7 @@ def test_ranks_over_several_data_sets(sets, words, bars):
     study = study_of({key: [mean] * 5 for key, mean in means.items()})
     assert study.tests[0]["ranks"] == {"a": 1, "b": 2, "c": 3}
     assert words in verdict(study.tests[0])
-    assert alike(study.tests[0]) == bars
+    assert cliques(study.tests[0]) == bars
 
 
 def test_holm():
