@@ -20,7 +20,7 @@ _STRETCH = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredClassifier:
     """A classifier of two classes, on its training rows."""
 
     data: exact_check.Data
@@ -53,7 +53,7 @@ class Scored:
         return _ROUNDING * (lengths * (lengths @ u) + abs(self.b))
 
 
-def check_margin(scored: Scored, loss: str, margin: float) -> None:
+def check_margin(scored: ScoredClassifier, loss: str, margin: float) -> None:
     """It is 1/‖w‖, or for the hard margin the distance to the nearest row."""
     square = exact_check.squared_norm(scored.data, scored.u, scored.products)
     # A square below 1e-300 has lost digits to underflow.
@@ -70,7 +70,7 @@ def check_margin(scored: Scored, loss: str, margin: float) -> None:
     )
 
 
-def check_interval(scored: Scored, loss: str, interval: tuple[float, float]) -> None:
+def check_interval(scored: ScoredClassifier, loss: str, interval: tuple[float, float]) -> None:
     """Every b in it is as good as the classifier's. By convexity, it is enough that its ends are."""
     low, high = interval
     require(low <= scored.b <= high, "b lies outside b_interval.")
@@ -91,7 +91,7 @@ def check_interval(scored: Scored, loss: str, interval: tuple[float, float]) -> 
             require(not worse, "An end of b_interval is worse than b.")
 
 
-def check_support(scored: Scored, loss: str, alpha: Array, is_support: Array) -> None:
+def check_support(scored: ScoredClassifier, loss: str, alpha: Array, is_support: Array) -> None:
     """A row is a support vector if its α, relative to the largest, exceeds its room beyond the margin."""
     must = may = alpha > 0
     if loss != "logistic" and alpha.any():

@@ -42,7 +42,8 @@ def in_the_results_order(model: Model, result: Result) -> Model:
     return model.on(data, model.defect, model.regularisation)
 
 
-def require_the_same_problem(model: Any, result: Result) -> None:
+def require_the_same_problem(model: Model, result: Result) -> None:
+    assert model.loss is not None
     require(result.status in list(Status), f"'{result.status}' is not a status.")
     for name in NUMBERS:
         value = getattr(result, name)
@@ -98,7 +99,7 @@ def _require_the_same_lambda(model: Model, result: Result) -> None:
         require(same, f"The result is for another λ: its {name} is {claimed}, not {value}.")
 
 
-def require_the_same_inputs(model: Any, classifier: Classifier) -> None:
+def require_the_same_inputs(model: Model, classifier: Classifier) -> None:
     """Whether the classifier takes the model's rows, and reads its scores as the model does."""
     width = model.data.X.shape[1]
     require(
@@ -118,7 +119,7 @@ def require_the_same_inputs(model: Any, classifier: Classifier) -> None:
         )
     require(classifier.multiclass == model.multiclass, "The classifier combines its scores in another way.")
     require(
-        model.loss.is_likelihood or not classifier.gives_probabilities,
+        model.scores_are_log_odds or not classifier.gives_probabilities,
         "The classifier takes an SVM's scores for log-odds.",
     )
 

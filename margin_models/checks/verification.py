@@ -1,9 +1,9 @@
 """`verify`: a model and a result, handed as plain numbers to the exact verifier."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from flint import arb, ctx
@@ -11,8 +11,9 @@ from flint import arb, ctx
 from ..certificate import exact_check
 from ..certificate.exact_check import OutOfReach, Refuted, ball, require, require_at_most
 from ..errors import InputError
-from ..formulations import Model
+from ..formulations import BuiltIn, Model
 from ..formulations.binary_reduction import BinaryReduction
+from ..formulations.joint import MultinomialModel
 from ..formulations.penalty_options import is_from_l1_ratio
 from ..linalg.arrays import Array
 from ..problem.kernels import RBF, Linear, Polynomial
@@ -21,7 +22,7 @@ from ..results.check import DoesNotApply, Finding, claim
 from ..results.result import Result, Status
 from ..solving.no_minimizer import separated_by, without
 from . import identity
-from .descriptions import Scored, check_interval, check_margin, check_support
+from .descriptions import ScoredClassifier, check_interval, check_margin, check_support
 
 CLAIM = "The certificate is right"
 # A kernel given as a matrix or a function is evaluated whole.
@@ -106,12 +107,11 @@ def _with_remarks(explanation: str, model: Model, result: Result, holds: bool) -
 
 
 def _at_enough_precision(model: Model, result: Result) -> Proof:
-    verified: Any = _parts_verified if isinstance(model, BinaryReduction) else _verified
     usual, finest = exact_check.PRECISIONS
     with suppress(exact_check.Imprecise), ctx.workprec(usual):
-        return verified(model, result)
+        return _verified(model, result)
     with ctx.workprec(finest):
-        return verified(model, result)
+        return _verified(model, result)
 
 
 def _parts_verified(model: BinaryReduction, result: Result) -> Proof:
@@ -133,7 +133,7 @@ def _parts_verified(model: BinaryReduction, result: Result) -> Proof:
     return f"All {count} parts hold, and make the whole.", {}
 
 
-def _plain_data(model: Any) -> exact_check.Data:
+def _plain_data(model: Model) -> exact_check.Data:
     data = exact_check.Data(model.data.X, model.data.y, model.data.weights, model.data.intercept)
     if isinstance(model.kernel, Linear | RBF | Polynomial):
         return replace(data, kernel=model.kernel.name, **model.kernel.parameters())
@@ -142,8 +142,8 @@ def _plain_data(model: Any) -> exact_check.Data:
     return replace(data, X=model.kernel_matrix(), kernel="matrix")
 
 
-def _plain_penalty(model: Any) -> exact_check.PlainPenalty:
-    return exact_check.PlainPenalty(model.l1_ratio, model.penalty.factors, model.penalty.groups)
+def _plain_penalty(model: Model) -> exact_check.PlainPenalty:
+    return exact_check.PlainPenalty(model.penalty.term.kink, model.penalty.factors, model.penalty.groups)
 
 
 def _require_none(result: Result, *names: str) -> None:
@@ -151,8 +151,11 @@ def _require_none(result: Result, *names: str) -> None:
         require(getattr(result, name) is None, f"It reports {name}, which such an answer does not have.")
 
 
-def _verified(model: Any, result: Result, beaten: Array | None = None) -> Proof:
+def _verified(model: Model, result: Result, beaten: Array | None = None) -> Proof:
     """In the multinomial, `beaten` says which classes (its rows) are out of the running for each row."""
+    if isinstance(model, BinaryReduction):
+        return _parts_verified(model, result)
+    assert isinstance(model, BuiltIn | MultinomialModel)
     identity.require_the_same_problem(model, result)
     if result._classifier is not None:
         identity.require_the_reported_classifier(model, result)
@@ -179,18 +182,18 @@ def _verified(model: Any, result: Result, beaten: Array | None = None) -> Proof:
         result._asymptote is None or not result.certified,
         f"The status is {result.status}, but the classifier recedes.",
     )
-    if model.multiclass:
+    if isinstance(model, MultinomialModel):
         return _multinomial_verified(model, result, u, beaten)
-    scored = Scored(_plain_data(model), u, result.b)
+    scored = ScoredClassifier(_plain_data(model), u, result.b)
     if result.formulation == "separability" and model.factory.any_separator and result.certified:
         _require_none(result, *_BOUNDS)
         exact_check.separating_margin(scored.margins)
         _check_descriptions(model, result, scored)
         return "Every row is on its own side of the separator.", {}
-    return _bounds_verified(model, result, scored)
+    return _two_classes_verified(model, result, scored)
 
 
-def _direction_verified(model: Any, result: Result, u: Array) -> Proof:
+def _direction_verified(model: BuiltIn | MultinomialModel, result: Result, u: Array) -> Proof:
     require(model.loss.is_likelihood, "With this loss, a minimiser always exists.")
     if not model.regularisation.unpenalised:
         free = _plain_penalty(model).free
@@ -240,7 +243,7 @@ def _units(model: Model) -> tuple[arb, arb]:
     return arb(1), lam / 2
 
 
-def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
+def _two_classes_verified(model: BuiltIn, result: Result, scored: ScoredClassifier) -> Proof:
     upper, lower = _claimed_bounds(result)
     data = scored.data
     loss = model.loss.name
@@ -254,27 +257,19 @@ def _bounds_verified(model: Any, result: Result, scored: Scored) -> Proof:
         objective = unit * penalty + risk
     _check_the_objective(objective, upper, lower)
     _check_descriptions(model, result, scored)
-    if lower is None:
-        raise _no_two_bounds(result)
-    # The bound 0 needs no multipliers, and a solver that stops early may leave infeasible ones.
-    bound = arb(0)
-    moved = 0.0
-    if result.alpha is not None and lower > 0:
-        require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
+
+    def dual(alpha: Array) -> tuple[arb, float]:
         scale = math.sqrt(result.objective or 1) if result.formulation == "max_margin" else 1
-        alpha = scale * result.alpha[model.data.kept]
-        dual, moved = exact_check.dual(data, loss, _plain_penalty(model), C / unit, alpha)
-        bound = unit * dual
-    elif model.regularisation.weighs_penalty and model.linear and lower > 0:
-        _require_below_the_loss(lower, risk)
-        bound = exact_check.least_logistic_loss(
-            data, scored.u, scored.b, lower, model.regularisation.unpenalised
-        )
-        _require_reached(bound, lower)
-    return _proven(objective, bound, lower, moved)
+        return exact_check.dual(data, loss, _plain_penalty(model), C / unit, scale * alpha[model.data.kept])
+
+    def least_loss(lower: arb) -> arb:
+        unpenalised = model.regularisation.unpenalised
+        return exact_check.least_logistic_loss(data, scored.u, scored.b, lower, unpenalised)
+
+    return _lower_bound_verified(model, result, objective, risk, lower, dual, least_loss)
 
 
-def _multinomial_verified(model: Any, result: Result, W: Array, beaten: Array | None) -> Proof:
+def _multinomial_verified(model: MultinomialModel, result: Result, W: Array, beaten: Array | None) -> Proof:
     upper, lower = _claimed_bounds(result)
     _require_none(result, "b_interval", "support", "margin")
     if model.linear:
@@ -289,32 +284,42 @@ def _multinomial_verified(model: Any, result: Result, W: Array, beaten: Array | 
     risk = exact_check.multinomial_risk(data, C, scores)
     objective = unit * exact_check.penalty_value(data, penalty, W, products) + risk
     _check_the_objective(objective, upper, lower)
+
+    def dual(alpha: Array) -> tuple[arb, float]:
+        require(len(alpha) == len(W), "The multipliers are for other classes.")
+        return exact_check.multinomial_dual(data, penalty, C / unit, alpha[:, model.data.kept])
+
+    def least_loss(lower: arb) -> arb:
+        every_row = model.regularisation.unpenalised and beaten is None
+        return exact_check.least_multinomial_loss(data, scores, every_row)
+
+    return _lower_bound_verified(model, result, objective, risk, lower, dual, least_loss)
+
+
+def _lower_bound_verified(
+    model: Model, result: Result, objective: arb, risk: arb, lower: arb | None,
+    dual: Callable[[Array], tuple[arb, float]], least_loss: Callable[[arb], arb],
+) -> Proof:  # fmt: skip
+    """`dual` gives the bound on P from a result's multipliers, and the share by which it had to move them.
+
+    Without multipliers, the bound can only be `least_loss`, that of the problem with no penalty.
+    """
     if lower is None:
         raise _no_two_bounds(result)
+    # The bound 0 needs no multipliers, and a solver that stops early may leave infeasible ones.
     bound = arb(0)
     moved = 0.0
     if result.alpha is not None and lower > 0:
         require(not model.regularisation.unpenalised, "At λ = 0 a result has no alpha.")
-        require(len(result.alpha) == len(W), "The multipliers are for other classes.")
-        dual, moved = exact_check.multinomial_dual(data, penalty, C / unit, result.alpha[:, model.data.kept])
-        bound = unit * dual
-    elif model.linear and lower > 0:
-        _require_below_the_loss(lower, risk)
-        every_row = model.regularisation.unpenalised and beaten is None
-        bound = exact_check.least_multinomial_loss(data, scores, every_row)
-        _require_reached(bound, lower)
+        unit, _ = _units(model)
+        value, moved = dual(result.alpha)
+        bound = unit * value
+    elif model.regularisation.weighs_penalty and model.linear and lower > 0:
+        require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
+        bound = least_loss(lower)
+        if not bound >= lower:  # The multipliers were of our own finding, so this refutes nothing.
+            raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
     return _proven(objective, bound, lower, moved)
-
-
-def _require_below_the_loss(lower: arb, risk: arb) -> None:
-    """Without multipliers, the bound can only be that of the problem with no penalty."""
-    require_at_most(lower, risk, "There are no multipliers, and the loss alone is below the lower bound.")
-
-
-def _require_reached(bound: arb, lower: arb) -> None:
-    """The multipliers were of our own finding, so their falling short refutes nothing."""
-    if not bound >= lower:
-        raise OutOfReach("The objective is right, but no multipliers were found for the lower bound.")
 
 
 def _check_the_objective(objective: arb, upper: arb, lower: arb | None) -> None:
@@ -338,7 +343,7 @@ def _proven(objective: arb, bound: arb, lower: arb, moved: float) -> Proof:
     return f"The objective and its lower bound are both right, and the gap is {gap:.1e}.", {"gap": gap}
 
 
-def _check_descriptions(model: Any, result: Result, scored: Scored) -> None:
+def _check_descriptions(model: BuiltIn, result: Result, scored: ScoredClassifier) -> None:
     data = model.data
     loss = model.loss.name
     if result.margin is not None:
