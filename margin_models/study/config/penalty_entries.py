@@ -7,7 +7,7 @@ from typing import Any
 
 from ...data import Dataset
 from ...errors import InputError, canonical
-from ...formulations.penalty_options import CATEGORICAL, Columns, Groups, by_position
+from ...formulations.penalty_options import CATEGORICAL, Columns, Groups, by_position, penalty_from
 from ...problem.labels import as_number
 from ..tasks import ModelSpec
 from .entries import Entry
@@ -31,10 +31,9 @@ class PenaltyReader:
         with self._blaming(self.entry.place("penalty_factor")):
             factors, _ = by_position(written_factors, None, columns)
         with self._blaming(self.entry.place("penalty_groups")):
-            _, groups = by_position(factors, written_groups, columns)
+            penalty = penalty_from(model.l1_ratio, factors, written_groups, columns)
         other_than_1 = tuple((j, factor) for j, factor in enumerate(factors.tolist()) if factor != 1)
-        # A sum of squares is the same however it is grouped.
-        return replace(model, penalty_factor=other_than_1, penalty_groups=groups if model.l1_ratio else ())
+        return replace(model, penalty_factor=other_than_1, penalty_groups=penalty.groups)
 
     @contextmanager
     def _blaming(self, place: Place) -> Iterator[None]:
