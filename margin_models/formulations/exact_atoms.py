@@ -16,7 +16,17 @@ from scipy import sparse
 
 from ..linalg.arrays import Matrix
 from ..linalg.semidefinite import is_semidefinite, root_from_below
-from .expressions import OPAQUE, Evaluation, Node, children, kind, nodes_of, with_exact_exponent
+from .expressions import (
+    OPAQUE,
+    Evaluation,
+    Node,
+    children,
+    is_square,
+    kind,
+    nodes_of,
+    with_arguments,
+    with_exact_exponent,
+)
 
 # Besides the affine atoms, those whose reduction we have read and found to be exact.
 _EXACT = OPAQUE | {
@@ -35,7 +45,7 @@ _FITS: dict[str, Callable[[cp.Expression], cp.Expression]] = {
 }
 
 
-class Restated:
+class ExactRestatement:
     """The problem shares the variables of the one that was written, and its constraints keep their order."""
 
     def __init__(self, written: cp.Problem) -> None:
@@ -72,9 +82,7 @@ class Restated:
                 self._decline(f"Inside {kind(node)} there is an atom that cvxpy does not reduce exactly.")
             return node
         stays_linear = in_objective and (isinstance(node, AffAtom) or kind(node) in ("Minimize", "Maximize"))
-        arguments = [self._restated(argument, stays_linear) for argument in node.args]
-        if any(new is not old for new, old in zip(arguments, node.args, strict=True)):
-            node = node.copy(arguments)
+        node = with_arguments(node, [self._restated(argument, stays_linear) for argument in node.args])
         if isinstance(node, AffAtom) or not node.variables():
             return node
         match kind(node):
@@ -151,12 +159,10 @@ def _unsquared(term: Node) -> Node:
         return term
     if kind(term) == "quad_over_lin" and term.args[1].is_constant() and term.is_scalar():
         return cp.norm1(cp.vec(term.args[0], order="F"))
-    if kind(term) in ("Power", "PowerApprox") and term.p.value == 2:
+    if is_square(term):
         return cp.abs(term.args[0])
     if isinstance(term, AffAtom) and all(argument.is_nonneg() for argument in term.args):
-        roots = [_unsquared(argument) if argument.variables() else argument for argument in term.args]
-        if any(root is not argument for root, argument in zip(roots, term.args, strict=True)):
-            return term.copy(roots)
+        return with_arguments(term, [_unsquared(each) if each.variables() else each for each in term.args])
     return term
 
 

@@ -50,6 +50,20 @@ def nodes_of(root: Node) -> Iterator[Node]:
     return visit(root)
 
 
+def with_arguments(node: Node, arguments: list[Node]) -> Node:
+    """A copy of the node on these arguments, or the node itself if they are its own."""
+    is_changed = any(new is not old for new, old in zip(arguments, node.args, strict=True))
+    return node.copy(arguments) if is_changed else node
+
+
+def is_square(node: Node) -> bool:
+    return isinstance(node, Power) and not node.p.parameters() and node.p.value == 2
+
+
+def is_euclidean_norm(node: Node) -> bool:
+    return isinstance(node, Pnorm) and node.p == 2
+
+
 def with_exact_exponent(atom: Node) -> Node:
     """The atom with the exponents that were written, where cvxpy has rounded them to fractions."""
     if isinstance(atom, PowerApprox) and atom.p_used is not None and float(atom.p_used) != atom.p.value:
@@ -120,6 +134,17 @@ class Slopes:
 
     def _idle(self, argument: Node, is_factor: bool) -> Any:
         return self.constants(argument) if is_factor else np.zeros(argument.shape)
+
+
+class SlopeSizes(Slopes):
+    """The summed sizes of the terms of each slope, which its rounding is in proportion to."""
+
+    def _computed(self, node: Node) -> Array | None:
+        size = super()._computed(node)
+        return None if size is None else np.abs(size)
+
+    def _idle(self, argument: Node, is_factor: bool) -> Any:
+        return abs(super()._idle(argument, is_factor))
 
 
 def moving_entries(expression: Node) -> dict[int, Array]:

@@ -23,9 +23,9 @@ from ..errors import InputError
 from ..linalg.arrays import EPS, Array, dense, scale_rows
 from ..problem.training_set import TrainingSet
 from ..utils.library_warnings import recorded_warnings
-from .cancelled_intercept import Cancelling
+from .cancelled_intercept import InterceptCancellation
 from .design import DualForm, Formulation, at_lambda
-from .exact_atoms import Restated
+from .exact_atoms import ExactRestatement
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
 from .free_intercept import least_error_intercept
 from .parametrisation import AsWeights
@@ -108,15 +108,15 @@ class Reduction:
         return Reduced(self, lam, prover, self._obstacle, chain, inverse, lines)
 
     def _restate(self) -> None:
-        restated = Restated(self.problem)
+        restated = ExactRestatement(self.problem)
         self._obstacle = restated.obstacle
         reads_parameters = restated.reads_parameters
         parts = [restated.problem.objective, *restated.problem.constraints]
         for variable in self.b.variables():
             if variable.size == self.b.size:
-                cancelling = Cancelling(variable, self._rounding)
-                parts = [cancelling.simplified(part) for part in parts]
-                reads_parameters |= cancelling.reads_parameters
+                cancellation = InterceptCancellation(variable, self._rounding)
+                parts = [cancellation.simplified(part) for part in parts]
+                reads_parameters |= cancellation.reads_parameters
         in_columns = [self.w, self.b] if self.dual is None and self.b.is_affine() else [self.w]
         self._restated, self._classifier = _with_plain_variables(cp.Problem(parts[0], parts[1:]), in_columns)
         if not self.b.is_affine():

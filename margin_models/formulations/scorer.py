@@ -73,7 +73,7 @@ class Scorer:
 def _product(X: Matrix, w: cp.Expression) -> cp.Expression:
     """X @ w. The conjugate changes no entry, but hides from cvxpy the bounds that it gets wrong.
 
-    `backends/inferred_bounds.py` describes that bug. A sparse X would avoid it too, but is slower to reduce.
+    `solvers/inferred_bounds.py` describes that bug. A sparse X would avoid it too, but is slower to reduce.
     """
     return cp.conj(X @ w)
 

@@ -23,7 +23,7 @@ from .reduction import Reduction
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
 _CVXPY_COPIES = 12
 # The cached properties that make up a model's cvxpy problem.
-_TEXT = ("written", "recognised", "reading", "kernel_and_factor")
+_TEXT = ("written", "classifier_reading", "reading", "kernel_and_factor")
 
 
 def cvxpy_kernel_excess(rows: int) -> str | None:

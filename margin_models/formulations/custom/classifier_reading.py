@@ -13,7 +13,7 @@ from ..exact_atoms import admit_semidefinite_matrices
 from ..expressions import Unreadable
 from .affine_coefficients import Coefficients
 from .dual import UserDual
-from .intercept import Scores
+from .intercept import InterceptReader
 from .row_matching import RowMatcher
 
 _FORMULA = "def f(w, margins, C): return cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - margins))"
@@ -110,10 +110,10 @@ def _as_a_primal(written: Formulation, meaning: _Candidate) -> ClassifierReading
     if stated is None:
         if not meaning.w.is_affine():
             raise Unreadable("its w is not affine in the variables")
-        b = Scores(meaning.matcher).intercept()
+        b = InterceptReader(meaning.matcher).intercept()
     elif isinstance(stated, cp.Variable) and meaning.w.is_affine():
         # An expression says what its author means, but a bare variable may only be the one that was called b.
-        b = _as_the_scores_hold(stated, Scores(meaning.matcher))
+        b = _as_the_scores_hold(stated, InterceptReader(meaning.matcher))
     note = (
         "The intercept is what the formulation adds to its scores, which is not quite the b that it returns."
     )
@@ -122,7 +122,7 @@ def _as_a_primal(written: Formulation, meaning: _Candidate) -> ClassifierReading
     return ClassifierReading(formulation, meaning.in_coefficients, note="" if is_as_stated else note)
 
 
-def _as_the_scores_hold(stated: cp.Variable, scores: Scores) -> cp.Expression:
+def _as_the_scores_hold(stated: cp.Variable, scores: InterceptReader) -> cp.Expression:
     try:
         b = scores.intercept()
     except Unreadable:

@@ -1,12 +1,12 @@
 """Why a problem breaks cvxpy's rules (DCP): the smallest term at fault, its place, and the usual rewrite."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from ...errors import InputError
+from ..expressions import Node
 
 CONVEX, CONCAVE, AFFINE = "convex", "concave", "affine"
 _OPPOSITE = {CONVEX: CONCAVE, CONCAVE: CONVEX, AFFINE: AFFINE}
@@ -61,12 +61,12 @@ def dcp_faults(problem: cp.Problem) -> list[str]:
     return faults
 
 
-def fault_in_text(part: Any, written: Mapping[int, str]) -> str:
+def fault_in_text(part: Node, written: Mapping[int, str]) -> str:
     """Of a part of a formula. `written` has the user's own text of its terms, by their `id`."""
     return _fault_of(part, written)
 
 
-def _fault_of(part: Any, written: Mapping[int, str] | None = None) -> str:
+def _fault_of(part: Node, written: Mapping[int, str] | None = None) -> str:
     """Of an objective or a constraint."""
     needs, rule = _demands(part)
     words = _IN_PYTHON if written is None else _IN_TEXT
@@ -83,7 +83,7 @@ def _fault_of(part: Any, written: Mapping[int, str] | None = None) -> str:
     return f"cvxpy does not accept this {type(part).__name__}."
 
 
-def _demands(part: Any) -> tuple[list[str], str]:
+def _demands(part: Node) -> tuple[list[str], str]:
     """The curvature that each argument must have, and the rule that says so."""
     if isinstance(part, cp.Minimize):
         return [CONVEX], "Only a convex function can be minimised: check its sign, or use {maximize}."
@@ -101,11 +101,11 @@ def _demands(part: Any) -> tuple[list[str], str]:
     return [AFFINE] * len(part.args), "A cone takes affine arguments: bound the term by a new variable."
 
 
-def _is(term: Any, curvature: str) -> bool:
+def _is(term: Node, curvature: str) -> bool:
     return bool(getattr(term, f"is_{curvature}")())
 
 
-def _smallest(whole: Any, demand: str, written: Mapping[int, str] | None) -> tuple[Any, str, Any]:
+def _smallest(whole: Node, demand: str, written: Mapping[int, str] | None) -> tuple[Node, str, Node]:
     """The term to quote, the curvature that it needs, and the term in it that decides the advice."""
     shown = whole, demand
     for term, needed in _culprits(whole, demand):
@@ -116,21 +116,21 @@ def _smallest(whole: Any, demand: str, written: Mapping[int, str] | None) -> tup
     return *shown, term
 
 
-def _culprits(term: Any, needed: str) -> Iterator[tuple[Any, str]]:
+def _culprits(term: Node, needed: str) -> Iterator[tuple[Node, str]]:
     """The term, and ever smaller ones in it that keep it from having the curvature, with what each needs."""
     yield term, needed
     if not hasattr(term, "is_atom_affine"):
         return
     for number, argument in enumerate(term.args):
         inner = _OPPOSITE[needed] if term.is_decr(number) else needed
-        # An affine atom passes its demand on, if it has a direction. Any other is itself at fault.
+        # An affine atom passes its demand on, if it has a direction. Node other is itself at fault.
         passes_on = term.is_atom_affine() and (term.is_incr(number) or term.is_decr(number))
         if not argument.is_dcp() or (passes_on and not _is(argument, inner)):
             yield from _culprits(argument, inner)
             return
 
 
-def _kind(term: Any) -> str:
+def _kind(term: Node) -> str:
     """cvxpy's name for an atom, in one spelling for all its releases."""
     kind = type(term).__name__.lower().removesuffix("approx")
     if kind == "power":
@@ -138,12 +138,12 @@ def _kind(term: Any) -> str:
     return kind
 
 
-def _exponent(term: Any) -> float:
+def _exponent(term: Node) -> float:
     value = getattr(term.p, "value", term.p)
     return float("nan" if value is None else value)
 
 
-def _core(term: Any) -> Any:
+def _core(term: Node) -> Node:
     """A term without the transposes, broadcasts, signs and constant factors around it."""
     kind = _kind(term)
     varying = [argument for argument in term.args if not argument.is_constant()]
@@ -153,7 +153,7 @@ def _core(term: Any) -> Any:
     return term
 
 
-def _summands(term: Any) -> Iterator[Any]:
+def _summands(term: Node) -> Iterator[Node]:
     term = _core(term)
     if _kind(term) in ("addexpression", "sum"):
         for argument in term.args:
@@ -162,7 +162,7 @@ def _summands(term: Any) -> Iterator[Any]:
         yield term
 
 
-def _rewrite(term: Any) -> str:
+def _rewrite(term: Node) -> str:
     kind = _kind(term)
     if kind in ("mulexpression", "multiply"):
         return _rewrite_of_a_product(term)
@@ -204,7 +204,7 @@ def _rewrite(term: Any) -> str:
     )
 
 
-def _rewrite_of_a_product(term: Any) -> str:
+def _rewrite_of_a_product(term: Node) -> str:
     if any(argument.is_constant() for argument in term.args):
         return (
             "Its constant factor has both signs, or an unknown one. {sign}, "
@@ -224,12 +224,12 @@ def _rewrite_of_a_product(term: Any) -> str:
     return "A product of two variables is not convex. Fix one, or make the product a variable of its own."
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: Node, second: Node) -> bool:
     """Whether two terms read alike, which is enough to choose the advice."""
     return first is second or quoted(first) == quoted(second)
 
 
-def _rewrite_of_a_quotient(term: Any) -> str:
+def _rewrite_of_a_quotient(term: Node) -> str:
     above, below = ({_kind(summand) for summand in _summands(argument)} for argument in term.args)
     if term.args[1].is_constant():
         return "Its divisor has both signs, or an unknown one. {sign}."
@@ -247,7 +247,7 @@ def _rewrite_of_a_quotient(term: Any) -> str:
     return "A ratio of variables is not convex. In a constraint, multiply both sides by a positive divisor."
 
 
-def quoted(term: Any, depth: int = 0) -> str:
+def quoted(term: Node, depth: int = 0) -> str:
     """As it was written, but with the shape of an array in place of its entries."""
     kind = _kind(term)
     if term.label:

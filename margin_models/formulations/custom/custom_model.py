@@ -58,7 +58,7 @@ class Custom(SingleModel):
         return replace(self, **changes) if self.regularisation.absent else self.with_the_same_text(**changes)
 
     @cached_property
-    def recognised(self) -> ClassifierReading:
+    def classifier_reading(self) -> ClassifierReading:
         return self._written_on(self.data.X if self.linear else self.kernel_and_factor[1])
 
     def _written_on(self, X: Matrix) -> ClassifierReading:
@@ -73,7 +73,7 @@ class Custom(SingleModel):
         return read_classifier(self.name, written, X, self.data.y, K)
 
     def write(self) -> Formulation:
-        return self.recognised.formulation
+        return self.classifier_reading.formulation
 
     def require_kernel_machine(self) -> None:
         if isinstance(self.function, Formula) or not isinstance(self.reading, OnTheFactor):
@@ -84,7 +84,7 @@ class Custom(SingleModel):
 
     @property
     def dual(self) -> UserDual | None:
-        return self.recognised.dual
+        return self.classifier_reading.dual
 
     @cached_property
     def given_params(self) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Custom(SingleModel):
 
     @property
     def remarks(self) -> str:
-        return self.recognised.note
+        return self.classifier_reading.note
 
     @property
     def scores_are_log_odds(self) -> bool:
@@ -106,7 +106,7 @@ class Custom(SingleModel):
         return len(self.data.labels) if self.multiclass == "joint" else 0
 
     def _reading(self) -> AsWeights:
-        if self.recognised.in_coefficients:
+        if self.classifier_reading.in_coefficients:
             return (
                 AsLinearCoefficients(self.data.X)
                 if self.linear

@@ -10,14 +10,12 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from scipy import sparse
 
 from ...conic.program import StandardForm
 from ...linalg.arrays import Array, Matrix, dense, scale_columns
-from ..expressions import OPAQUE, Evaluation, Node, Unreadable, kind
+from ..expressions import OPAQUE, Evaluation, Node, Unreadable, is_euclidean_norm, is_square, kind
 from .affine_coefficients import Argument, Coefficients, Role, Terms
 from .row_matching import ROUNDING, TINY, are_equal, multiples
 
@@ -171,10 +169,10 @@ def _weight_of_squares(coefficients: Coefficients, atom: Node, objective: Terms)
     """The objective's factor of this quad_form, or of the sum of the squares of this atom's argument."""
     divisor = 1.0
     is_length = kind(atom) in ("abs", "norm1") and atom.args[0].size == 1
-    if is_length or (isinstance(atom, Pnorm) and atom.p == 2):
+    if is_length or is_euclidean_norm(atom):
         # It is the square of the norm that must be found.
         users = _users(coefficients, atom)
-        if len(users) != 1 or not _is_square(users[0].parent) or len(users[0].terms.columns) != 1:
+        if len(users) != 1 or not is_square(users[0].parent) or len(users[0].terms.columns) != 1:
             return None
         if np.isin(coefficients.terms(atom).columns, objective.columns).any():
             return None
@@ -182,15 +180,11 @@ def _weight_of_squares(coefficients: Coefficients, atom: Node, objective: Terms)
         atom = users[0].parent
     elif kind(atom) == "quad_over_lin" and atom.args[1].is_constant():
         divisor = float(np.sum(Evaluation({})(atom.args[1])))
-    elif not (_is_square(atom) or (kind(atom) == "QuadForm" and not atom.args[1].parameters())):
+    elif not (is_square(atom) or (kind(atom) == "QuadForm" and not atom.args[1].parameters())):
         return None
     columns = coefficients.terms(atom).columns
     weights = np.bincount(objective.columns, objective.values, len(coefficients.roles))[columns]
     return None if np.ptp(weights) or _users(coefficients, atom) else float(weights[0] / divisor)
-
-
-def _is_square(atom: Node) -> bool:
-    return isinstance(atom, Power) and not atom.p.parameters() and atom.p.value == 2
 
 
 def _users(coefficients: Coefficients, atom: Node) -> list[Argument]:

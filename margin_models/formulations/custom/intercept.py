@@ -73,7 +73,7 @@ class _Entries:
             terms = terms.where(~is_same)
 
 
-class Scores:
+class InterceptReader:
     """What a problem adds to X @ w."""
 
     def __init__(self, matcher: RowMatcher) -> None:

@@ -37,7 +37,7 @@ def direction_of(written: Formulation, rows: int, trends: Trends) -> Direction |
     bounds = [bound for variable in problem.variables() for bound in variable.attributes["bounds"] or ()]
     if written.w is None or any(isinstance(bound, cp.Expression) for bound in bounds):
         return None
-    reader = _TermReader(written, rows, trends)
+    reader = _SummandReader(written, rows, trends)
     sense = -1 if isinstance(problem.objective, cp.Maximize) else 1
     effects = {reader.effect(term) for term in reader.terms(problem.objective.expr, sense) if term.trend != 0}
     for constraint in filter(reader.varies, problem.constraints):
@@ -47,8 +47,8 @@ def direction_of(written: Formulation, rows: int, trends: Trends) -> Direction |
 
 
 @dataclass(frozen=True)
-class _Term:
-    """A summand of what is to be small."""
+class _Summand:
+    """A term of what is to be small."""
 
     body: Node
     sign: int | None
@@ -72,7 +72,7 @@ def _ids(node: Node) -> set[int]:
 
 
 @dataclass
-class _TermReader:
+class _SummandReader:
     written: Formulation
     rows: int
     trends: Trends
@@ -92,12 +92,12 @@ class _TermReader:
         }
         return found.pop() if len(found) == 1 else None
 
-    def terms(self, node: Node, sign: int | None, trend: int | None = 0) -> Iterator[_Term]:
+    def terms(self, node: Node, sign: int | None, trend: int | None = 0) -> Iterator[_Summand]:
         """Sums are taken apart, and constant factors taken off, down to an atom or a product with w."""
         if not _ids(node):
             return
         if not isinstance(node, AffAtom) or (self._mixes_weights(node) and not self.varies(node)):
-            yield _Term(node, sign, None if self.varies(node) else trend)
+            yield _Summand(node, sign, None if self.varies(node) else trend)
         elif isinstance(node, BinaryOperator):
             body, factor = node.args if _ids(node.args[0]) else node.args[::-1]
             growth = _times(self._trend(factor), _sign(factor)) if self.varies(factor) else 0
@@ -128,10 +128,10 @@ class _TermReader:
         sums = (each for each in nodes_of(node) if isinstance(each, AddExpression) and _ids(each))
         return any(self.varies(summand) and not _ids(summand) for each in sums for summand in each.args)
 
-    def effect(self, term: _Term) -> int | None:
+    def effect(self, term: _Summand) -> int | None:
         return _times(term.trend, self._role(term))
 
-    def _role(self, term: _Term, is_bounded: bool = False) -> int | None:
+    def _role(self, term: _Summand, is_bounded: bool = False) -> int | None:
         """1 for a penalty, and −1 for a loss."""
         body = term.body
         variables = _ids(body)

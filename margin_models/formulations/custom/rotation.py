@@ -17,7 +17,17 @@ from cvxpy.atoms.affine.affine_atom import AffAtom
 from ...errors import InputError
 from ...linalg.arrays import Array, dense
 from ..design import Formulation, at_lambda
-from ..expressions import Evaluation, Node, Slopes, Values, children, kind, moving_entries
+from ..expressions import (
+    Evaluation,
+    Node,
+    Slopes,
+    Values,
+    children,
+    is_euclidean_norm,
+    is_square,
+    kind,
+    moving_entries,
+)
 from .convexity import quoted
 
 Rewriter = Callable[[Array], Formulation]  # the same problem on another factor
@@ -101,28 +111,29 @@ def _variables(written: Formulation) -> list[cp.Variable]:
     return list({each.id: each for each in [*written.w.variables(), *written.problem.variables()]}.values())
 
 
-class _Term(NamedTuple):
+class _PolynomialTerm(NamedTuple):
     polynomial: cp.Expression
     shown: Node  # the atom that takes it, if it is only an argument
 
 
-def _terms(node: Node, parent: Node = None) -> Iterator[_Term]:
+def _terms(node: Node, parent: Node = None) -> Iterator[_PolynomialTerm]:
     """The largest terms that are polynomials in the variables, or lengths of such."""
     if _is_polynomial(node) or _is_a_length(node):
         is_an_argument = isinstance(parent, cp.Expression) and not isinstance(parent, AffAtom)
-        yield _Term(node, parent if is_an_argument else node)
+        yield _PolynomialTerm(node, parent if is_an_argument else node)
     elif kind(node) in ("Equality", "Zero") and _is_polynomial(node.expr):
-        yield _Term(cp.sum_squares(node.expr), node.expr)  # A vector that must be zero may itself turn.
+        # A vector that must be zero may itself turn.
+        yield _PolynomialTerm(cp.sum_squares(node.expr), node.expr)
     elif kind(node) == "SOC":
         bound, vectors = node.args
-        yield _Term(bound, bound)
-        yield _Term(cp.norm(vectors, axis=node.axis if vectors.ndim > 1 else None), vectors)
+        yield _PolynomialTerm(bound, bound)
+        yield _PolynomialTerm(cp.norm(vectors, axis=node.axis if vectors.ndim > 1 else None), vectors)
     else:
         for child in children(node):
             yield from _terms(child, node)
 
 
-def _shapes(variables: list[cp.Variable], terms: list[_Term]) -> list[tuple[int, ...]]:
+def _shapes(variables: list[cp.Variable], terms: list[_PolynomialTerm]) -> list[tuple[int, ...]]:
     return [variable.shape for variable in variables] + [term.polynomial.shape for term in terms]
 
 
@@ -131,14 +142,14 @@ def _is_polynomial(node: Node) -> bool:
         return False
     if node.is_affine():
         return True
-    is_a_square = kind(node) in ("Power", "PowerApprox") and node.p.value == 2
-    is_quadratic = is_a_square or kind(node) in ("quad_over_lin", "QuadForm")
+    is_quadratic = is_square(node) or kind(node) in ("quad_over_lin", "QuadForm")
     return (is_quadratic or isinstance(node, AffAtom)) and all(map(_is_polynomial, node.args))
 
 
 def _is_a_length(node: Node) -> bool:
-    is_euclidean = kind(node) in ("Pnorm", "PnormApprox") and node.p == 2
-    return (is_euclidean or kind(node) in ("normNuc", "sigma_max")) and _is_polynomial(node.args[0])
+    return (is_euclidean_norm(node) or kind(node) in ("normNuc", "sigma_max")) and _is_polynomial(
+        node.args[0]
+    )
 
 
 def _agree(first: Array, second: Array, floor: float) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from .operands import Unfit, Value, broadcast_entries, entries
+from .operands import InvalidTerm, Value, broadcast_entries, entries
 
 Arguments = Mapping[str, Any]
 
@@ -44,7 +44,7 @@ class Atom:
     def __call__(self, arguments: Arguments) -> cp.Expression:
         if self.dimensions and arguments["x"].ndim < self.dimensions:
             needed = "a matrix" if self.dimensions == 2 else "a vector or a matrix"
-            raise Unfit(f"needs {needed}, but its argument has the shape {arguments['x'].shape}.")
+            raise InvalidTerm(f"needs {needed}, but its argument has the shape {arguments['x'].shape}.")
         required = self.required.split()
         optional = {name: value for name, value in arguments.items() if name not in required}
         return self.function(*(arguments[name] for name in required), **optional)
@@ -159,7 +159,9 @@ def bound(call: ast.Call) -> dict[str, ast.expr]:
     usage = f"Write {atom.usage(name)}."
     if atom.takes_any_number:
         if len(call.args) < 2 or call.keywords:
-            raise Unfit(f"must compare two or more terms. {usage} Over one term's entries, use {name[:3]}.")
+            raise InvalidTerm(
+                f"must compare two or more terms. {usage} Over one term's entries, use {name[:3]}."
+            )
         return {"terms": ast.copy_location(ast.List(call.args), call)}
     positional = f"{atom.required} {atom.optional}".split()
     if len(call.args) > len(positional):
@@ -167,14 +169,14 @@ def bound(call: ast.Call) -> dict[str, ast.expr]:
             usage = f"To compare terms entry by entry, write {name}imum(x, y). An axis is given as axis=0."
         elif positional[0] in LISTS:
             usage = f"It takes one list, as in {name}([x, y])."
-        raise Unfit(f"has too many arguments. {usage}")
+        raise InvalidTerm(f"has too many arguments. {usage}")
     given = dict(zip(positional, call.args, strict=False))
     for keyword in call.keywords:
         if keyword.arg is None or keyword.arg not in [*positional, *atom.by_name.split()]:
-            raise Unfit(f"has an argument that {name} does not take. {usage}")
+            raise InvalidTerm(f"has an argument that {name} does not take. {usage}")
         if keyword.arg in given:
-            raise Unfit(f"gives {keyword.arg} twice. {usage}")
+            raise InvalidTerm(f"gives {keyword.arg} twice. {usage}")
         given[keyword.arg] = keyword.value
     if missing := [each for each in atom.required.split() if each not in given]:
-        raise Unfit(f"lacks its argument {missing[0]}. {usage}")
+        raise InvalidTerm(f"lacks its argument {missing[0]}. {usage}")
     return given

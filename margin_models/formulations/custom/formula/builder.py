@@ -17,7 +17,7 @@ from ...expressions import Evaluation, Node
 from ..convexity import fault_in_text
 from .atoms import ATOMS, LISTS, OPERANDS, WORDS, arguments_of, name_of
 from .operands import (
-    Unfit,
+    InvalidTerm,
     Value,
     as_expression,
     as_value,
@@ -33,15 +33,15 @@ from .operands import (
 )
 from .operators import OPERATIONS, Index, arithmetic, indexed, mask
 from .passage import FormulaError, NotDCPError, Passage, literal, shortened, subterms, terms_of
-from .size_budget import Allowance
+from .size_budget import SizeBudget
 
 
 class Builder:
-    """Builds the passages of one formula, which share their variables and their allowance."""
+    """Builds the passages of one formula, which share their variables and their budget."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self._given = dict(given)
-        self._allowance = Allowance(value for value in given.values() if hasattr(value, "shape"))
+        self._budget = SizeBudget(value for value in given.values() if hasattr(value, "shape"))
         self._written: dict[int, str] = {}
         self._terms: list[cp.Expression] = []  # They are kept, so that no other takes the id of one.
 
@@ -50,16 +50,16 @@ class Builder:
             is_scalar = literal(size.tree) == 1
             shape = () if is_scalar else whole_numbers(self._value(size, size.tree), f"the size of {name}")
             if min(shape, default=1) < 1:
-                raise Unfit(f"must be at least 1, as the size of {name}, but it is {min(shape)}.")
-            self._allowance.require_room(math.prod(shape))
+                raise InvalidTerm(f"must be at least 1, as the size of {name}, but it is {min(shape)}.")
+            self._budget.require_room(math.prod(shape))
             self._given[name] = cp.Variable(shape, name=name)
-            self._allowance.admit(self._given[name])
+            self._budget.admit(self._given[name])
 
     def objective(self, passage: Passage, maximizes: bool) -> cp.Minimize | cp.Maximize:
         with _blaming(passage, passage.tree):
             value = self._value(passage, passage.tree)
             if math.prod(value.shape) != 1:
-                raise Unfit(
+                raise InvalidTerm(
                     f"has the shape {value.shape}, but an objective is one number. Put sum(…) or mean(…) "
                     "around each term that has many entries."
                 )
@@ -71,17 +71,17 @@ class Builder:
         """One for each link of a chain such as 0 <= w <= 1."""
         assert isinstance(passage.tree, ast.Compare)
         with _blaming(passage, passage.tree):
-            sides = [self._allowance.dense(self._value(passage, side)) for side in subterms(passage.tree)]
+            sides = [self._budget.dense(self._value(passage, side)) for side in subterms(passage.tree)]
             links = []
             for sign, (left, right) in zip(passage.tree.ops, pairwise(sides), strict=True):
-                self._allowance.require_room(broadcast_entries(left, right))
+                self._budget.require_room(broadcast_entries(left, right))
                 link = OPERATIONS[type(sign)](as_expression(left), as_expression(right))
                 # A constant expression stands for a variable that is fixed, as b is without an intercept.
                 if not link.variables() and (link.parameters() or (is_data(left) and is_data(right))):
-                    raise Unfit("constrains no variable. A new one is declared under `variables`.")
+                    raise InvalidTerm("constrains no variable. A new one is declared under `variables`.")
                 if not link.variables() and not link.value(tolerance=0):
-                    raise Unfit("cannot hold, since all that is in it is fixed.")
-                self._allowance.admit(link.expr)
+                    raise InvalidTerm("cannot hold, since all that is in it is fixed.")
+                self._budget.admit(link.expr)
                 self._require_dcp(passage, cp.Problem(cp.Minimize(0), [link]), link)
                 links.append(link)
         return links
@@ -108,15 +108,15 @@ class Builder:
         with _blaming(passage, term):
             value = as_value(self._computed(passage, term))
             if not isinstance(term, ast.Name | ast.Constant):
-                self._allowance.admit(value)
+                self._budget.admit(value)
             if not is_data(value):
                 self._terms.append(value)
                 self._written.setdefault(id(value), shortened(passage.source(term)))
             elif not is_finite(value):
                 if np.isnan(stored(value)).any():
-                    raise Unfit("is not a number (NaN), or has entries that are not.")
+                    raise InvalidTerm("is not a number (NaN), or has entries that are not.")
                 if isinstance(term, ast.BinOp | ast.Call):
-                    raise Unfit("is infinite, or too large: a number must be less than 1e308.")
+                    raise InvalidTerm("is infinite, or too large: a number must be less than 1e308.")
         return value
 
     def _computed(self, passage: Passage, term: ast.expr) -> object:
@@ -125,7 +125,7 @@ class Builder:
         if isinstance(term, ast.Subscript):
             keys = term.slice.elts if isinstance(term.slice, ast.Tuple) else [term.slice]
             array = self._value(passage, term.value)
-            return indexed(array, [self._index(passage, key) for key in keys], self._allowance)
+            return indexed(array, [self._index(passage, key) for key in keys], self._budget)
         inner = [self._value(passage, each) for each in subterms(term)]
         match term:
             case ast.Constant(value):
@@ -135,21 +135,23 @@ class Builder:
             case ast.UnaryOp(sign):
                 return -numeric(inner[0]) if isinstance(sign, ast.USub) else numeric(inner[0])
             case ast.BinOp(_, sign):
-                return arithmetic(inner[0], sign, inner[1], self._allowance)
+                return arithmetic(inner[0], sign, inner[1], self._budget)
             case ast.Compare(_, signs):
                 holds = np.array(True)
                 for relation, (left, right) in zip(signs, pairwise(inner), strict=True):
-                    link = mask(left, relation, right, self._allowance)
-                    holds = arithmetic(holds, ast.Mult(), link, self._allowance)
+                    link = mask(left, relation, right, self._budget)
+                    holds = arithmetic(holds, ast.Mult(), link, self._budget)
                 return holds
         if not inner:
-            raise Unfit("is an empty list.")
+            raise InvalidTerm("is an empty list.")
         if not all(map(is_data, inner)):
-            raise Unfit("is a list with variables in it. Join them by hstack([x, y]) or vstack([x, y]).")
+            raise InvalidTerm(
+                "is a list with variables in it. Join them by hstack([x, y]) or vstack([x, y])."
+            )
         if len({item.shape for item in inner}) > 1:
-            raise Unfit("is a list whose items differ in shape. Join them by hstack([x, y]).")
-        self._allowance.require_room(sum(map(entries, inner)))
-        return np.array([numeric(self._allowance.dense(item)) for item in inner])
+            raise InvalidTerm("is a list whose items differ in shape. Join them by hstack([x, y]).")
+        self._budget.require_room(sum(map(entries, inner)))
+        return np.array([numeric(self._budget.dense(item)) for item in inner])
 
     def _index(self, passage: Passage, key: ast.expr) -> Index:
         if isinstance(key, ast.Slice):
@@ -168,7 +170,7 @@ class Builder:
                 return [operand(item, lists - 1) for item in subterms(term)]
             value = self._value(passage, term)
             operands.append(value)
-            return as_expression(value if atom.takes_sparse else self._allowance.dense(value))
+            return as_expression(value if atom.takes_sparse else self._budget.dense(value))
 
         arguments = {}
         for role, term in arguments_of(call).items():
@@ -178,9 +180,9 @@ class Builder:
                 arguments[role] = operand(term)
             elif literal(term) is not None:
                 arguments[role] = _setting(name_of(call), role, self._value(passage, term))
-        self._allowance.require_room(atom.entries(arguments))
+        self._budget.require_room(atom.entries(arguments))
         result = atom(arguments)
-        self._allowance.require_simple(result)
+        self._budget.require_simple(result)
         return Evaluation({})(result) if all(map(is_data, operands)) else result
 
 
@@ -199,7 +201,7 @@ def _setting(atom: str, role: str, value: Value) -> object:
     if number == math.inf and role in ("p", "q"):
         return "inf"
     if not math.isfinite(number):
-        raise Unfit(f"needs a finite number as {role}.")
+        raise InvalidTerm(f"needs a finite number as {role}.")
     return int(number) if number.is_integer() else number
 
 
@@ -210,7 +212,7 @@ def _blaming(passage: Passage, term: ast.expr) -> Iterator[None]:
             yield
     except FormulaError:
         raise
-    except Unfit as unfit:
+    except InvalidTerm as unfit:
         raise passage.fault(term, str(unfit)) from None
     except Exception as error:  # cvxpy refuses arguments by errors of many kinds, and by a bare Exception.
         reason = " ".join(str(error).split()).rstrip(".") or "an argument is not one that it takes"

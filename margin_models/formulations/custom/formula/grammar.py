@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ....errors import listing
 from .atoms import ATOMS, LISTS, OPERATOR_ATOMS, WORDS, bound, name_of
-from .operands import Unfit
+from .operands import InvalidTerm
 from .passage import Passage
 
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow, ast.MatMult)
@@ -43,7 +43,7 @@ class _Checker:
     def term(self, term: ast.expr) -> ast.expr:
         try:
             return ast.copy_location(self._rebuilt(term), term)
-        except Unfit as unfit:
+        except InvalidTerm as unfit:
             raise self.passage.fault(term, str(unfit)) from None
 
     def _rebuilt(self, term: ast.expr) -> ast.expr:
@@ -54,7 +54,7 @@ class _Checker:
                 return ast.Constant(math.inf) if name == "inf" else ast.Name(name)
             case ast.Constant(int() | float() as number) if not isinstance(number, bool):
                 if number > sys.float_info.max:
-                    raise Unfit("is too large: a number must be less than 1e308.")
+                    raise InvalidTerm("is too large: a number must be less than 1e308.")
                 return term
             case ast.UnaryOp(ast.UAdd() | ast.USub() as sign, operand):
                 return ast.UnaryOp(sign, self.term(operand))
@@ -72,7 +72,7 @@ class _Checker:
                 return ast.Subscript(self.term(array), self._index(key))
             case ast.Call(ast.Name(name)) if name in ATOMS:
                 return self._call(term)
-        raise Unfit(_refusal(term))
+        raise InvalidTerm(_refusal(term))
 
     def _index(self, key: ast.expr) -> ast.expr:
         match key:
@@ -89,7 +89,7 @@ class _Checker:
         if name in OPERATOR_ATOMS:
             left, right = (given[role] for role in ATOMS[name].required.split())
             if _is_word(right):
-                raise Unfit("needs a number as its exponent.")
+                raise InvalidTerm("needs a number as its exponent.")
             return ast.BinOp(left, OPERATOR_ATOMS[name](), right)
         return ast.Call(call.func, [], [ast.keyword(role, term) for role, term in given.items()])
 
@@ -98,7 +98,7 @@ class _Checker:
             case ast.Constant(str() as word) if role in WORDS:
                 if word not in WORDS[role]:
                     words = listing(f'"{each}"' for each in WORDS[role])
-                    raise Unfit(f"has an unknown word as {role}. The words are {words}.")
+                    raise InvalidTerm(f"has an unknown word as {role}. The words are {words}.")
                 return term
             case ast.Constant(None) if role == "axis":
                 return term
@@ -108,7 +108,7 @@ class _Checker:
             rows = [term, *(getattr(term, "elts", []) if role == "blocks" else [])]
             if not all(isinstance(row, ast.List | ast.Tuple) and row.elts for row in rows):
                 example = "[[A, B], [C, D]]" if role == "blocks" else "[x, y]"
-                raise Unfit(f"needs a list of terms, such as {example}.")
+                raise InvalidTerm(f"needs a list of terms, such as {example}.")
         return self.term(term)
 
 

@@ -13,7 +13,7 @@ from ....linalg.arrays import stored
 Value = Any  # a cvxpy expression, a NumPy array (of no dimensions for a number) or a sparse array
 
 
-class Unfit(Exception):
+class InvalidTerm(Exception):
     """Why a term has no value. The message follows the quoted term."""
 
 
@@ -32,7 +32,7 @@ def as_value(given: object) -> Value:
         if all(isinstance(entry, str) for entry in array.flat):
             return array.astype(str)
     if array.dtype.kind not in "biufU":
-        raise Unfit("must hold only numbers or only text, with none missing.")
+        raise InvalidTerm("must hold only numbers or only text, with none missing.")
     return array if array.dtype.kind in "bU" else array.astype(float, copy=False)
 
 
@@ -56,7 +56,7 @@ def entries(value: Value) -> int:
 def numeric(value: Value) -> Value:
     """A mask counts as ones and zeros."""
     if is_text(value):
-        raise Unfit('computes with text. Text can only be compared, as in scores[group == "a"].')
+        raise InvalidTerm('computes with text. Text can only be compared, as in scores[group == "a"].')
     return value.astype(float) if is_mask(value) else value
 
 
@@ -68,23 +68,25 @@ def as_expression(value: Value) -> cp.Expression:
     if not is_data(value):
         return value
     if not is_finite(value):
-        raise Unfit("has an infinite number in it, which only the p of a norm may be.")
+        raise InvalidTerm("has an infinite number in it, which only the p of a norm may be.")
     return cp.Constant(numeric(value))
 
 
 def plain_number(value: Value, role: str) -> float:
     if not is_data(value):
-        raise Unfit(f"needs a fixed number as {role}: one that depends on no variable, nor on C or lam.")
+        raise InvalidTerm(
+            f"needs a fixed number as {role}: one that depends on no variable, nor on C or lam."
+        )
     if is_text(value) or value.shape != ():
         found = "text" if is_text(value) else f"an array of shape {value.shape}"
-        raise Unfit(f"needs one number as {role}, not {found}.")
+        raise InvalidTerm(f"needs one number as {role}, not {found}.")
     return float(value)
 
 
 def whole_number(value: Value, role: str) -> int:
     number = plain_number(value, role)
     if not number.is_integer():
-        raise Unfit(f"needs a whole number as {role}, not {number!r}. The operator // rounds down.")
+        raise InvalidTerm(f"needs a whole number as {role}, not {number!r}. The operator // rounds down.")
     return int(number)
 
 
@@ -93,7 +95,7 @@ def whole_numbers(value: Value, role: str) -> tuple[int, ...]:
     if not is_data(value) or value.ndim == 0:
         return (whole_number(value, role),)
     if value.ndim > 1 or value.size > 2:
-        raise Unfit(f"needs one or two numbers as {role}, not an array of shape {value.shape}.")
+        raise InvalidTerm(f"needs one or two numbers as {role}, not an array of shape {value.shape}.")
     return tuple(whole_number(entry, role) for entry in value)
 
 
@@ -102,7 +104,7 @@ def broadcast_entries(*values: Value) -> int:
     try:
         return math.prod(np.broadcast_shapes(*shapes))
     except ValueError:
-        raise Unfit(
+        raise InvalidTerm(
             f"works entry by entry, but the shapes {' and '.join(map(str, shapes))} do not match. "
             "A matrix product is written with @."
         ) from None
@@ -110,7 +112,9 @@ def broadcast_entries(*values: Value) -> int:
 
 def product_entries(left: Value, right: Value) -> int:
     if not left.shape or not right.shape:
-        raise Unfit("is a matrix product with a single number. Write * for that.")
+        raise InvalidTerm("is a matrix product with a single number. Write * for that.")
     if left.shape[-1] != right.shape[0]:
-        raise Unfit(f"is a matrix product of the shapes {left.shape} and {right.shape}, which do not match.")
+        raise InvalidTerm(
+            f"is a matrix product of the shapes {left.shape} and {right.shape}, which do not match."
+        )
     return math.prod(left.shape[:-1] + right.shape[1:])

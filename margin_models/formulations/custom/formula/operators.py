@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .operands import (
-    Unfit,
+    InvalidTerm,
     Value,
     as_expression,
     broadcast_entries,
@@ -24,7 +24,7 @@ from .operands import (
     product_entries,
     whole_number,
 )
-from .size_budget import Allowance
+from .size_budget import SizeBudget
 
 Index = slice | Value | None
 OPERATIONS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
@@ -44,26 +44,26 @@ OPERATIONS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 
 
-def arithmetic(left: Value, sign: ast.operator, right: Value, allowance: Allowance) -> Value:
+def arithmetic(left: Value, sign: ast.operator, right: Value, budget: SizeBudget) -> Value:
     if isinstance(sign, ast.MatMult):
-        allowance.require_room(product_entries(left, right))
+        budget.require_room(product_entries(left, right))
     elif _stays_sparse(left, sign, right):
         return left / float(right) if isinstance(sign, ast.Div) else left * numeric(right)
     elif isinstance(sign, ast.Mult) and _stays_sparse(right, sign, left):
         return right * numeric(left)
     else:
-        allowance.require_room(broadcast_entries(left, right))
-        left, right = allowance.dense(left), allowance.dense(right)
+        budget.require_room(broadcast_entries(left, right))
+        left, right = budget.dense(left), budget.dense(right)
     if isinstance(sign, ast.Mult) and is_mask(left) and is_mask(right):
         return left & right
     left, right = numeric(left), numeric(right)
     if isinstance(sign, ast.Div | ast.FloorDiv) and is_data(right) and not right.all():
-        raise Unfit("divides by zero.")
+        raise InvalidTerm("divides by zero.")
     if is_data(left) and is_data(right):
         return OPERATIONS[type(sign)](left, right)
     match sign:
         case ast.FloorDiv():
-            raise Unfit("rounds what is not a fixed number. Write / to divide.")
+            raise InvalidTerm("rounds what is not a fixed number. Write / to divide.")
         case ast.Pow():
             return _power(left, right)
         case ast.Mult():
@@ -82,11 +82,11 @@ def _stays_sparse(matrix: Value, sign: ast.operator, factor: Value) -> bool:
 def _power(base: Value, exponent: Value) -> cp.Expression:
     if is_data(base):
         if not (base > 0).all():
-            raise Unfit("needs a positive base, since its exponent is not a fixed number.")
+            raise InvalidTerm("needs a positive base, since its exponent is not a fixed number.")
         return cp.exp(cp.multiply(as_expression(np.log(base)), exponent))
     p = plain_number(exponent, "its exponent")
     if not math.isfinite(p):
-        raise Unfit("needs a finite exponent.")
+        raise InvalidTerm("needs a finite exponent.")
     if p == 1:
         return base
     # cvxpy would confine x to x ≥ 0 in x ** 6, though not in x ** 2.
@@ -94,21 +94,21 @@ def _power(base: Value, exponent: Value) -> cp.Expression:
     return cp.power(cp.abs(base) if is_even and not base.is_nonneg() else base, p)
 
 
-def mask(left: Value, sign: ast.cmpop, right: Value, allowance: Allowance) -> Value:
+def mask(left: Value, sign: ast.cmpop, right: Value, budget: SizeBudget) -> Value:
     if not (is_data(left) and is_data(right)):
-        raise Unfit(
+        raise InvalidTerm(
             "is a mask here, and a mask compares data only. A constraint stands by itself under "
             "`subject_to`. A count of errors is not convex: bound it by sum(pos(1 - margins))."
         )
     if is_text(left) != is_text(right):
-        raise Unfit(
+        raise InvalidTerm(
             'compares text with numbers. Text goes in quotes, as in group == "a", and numbers do not.'
         )
-    allowance.require_room(broadcast_entries(left, right))
-    return OPERATIONS[type(sign)](allowance.dense(left), allowance.dense(right))
+    budget.require_room(broadcast_entries(left, right))
+    return OPERATIONS[type(sign)](budget.dense(left), budget.dense(right))
 
 
-def indexed(array: Value, indices: list[Index], allowance: Allowance) -> Value:
+def indexed(array: Value, indices: list[Index], budget: SizeBudget) -> Value:
     lengths = list(array.shape)  # of the axes that are still to be indexed
     key: list[Any] = []
     sliced = 1
@@ -116,33 +116,35 @@ def indexed(array: Value, indices: list[Index], allowance: Allowance) -> Value:
         if index is None:
             key.append(None)
         elif not lengths:
-            raise Unfit(f"has too many indices for the shape {array.shape}.")
+            raise InvalidTerm(f"has too many indices for the shape {array.shape}.")
         elif isinstance(index, slice):
             key.append(index)
             sliced *= len(range(*index.indices(lengths.pop(0))))
         elif is_mask(index):
             if not index.ndim or index.shape != tuple(lengths[: index.ndim]):
-                raise Unfit(f"has a mask of shape {index.shape} for a term of shape {array.shape}.")
+                raise InvalidTerm(f"has a mask of shape {index.shape} for a term of shape {array.shape}.")
             key += np.nonzero(index)
             del lengths[: index.ndim]
         else:
-            key.append(_positions(allowance.dense(index), lengths.pop(0)))
+            key.append(_positions(budget.dense(index), lengths.pop(0)))
     picks = [each for each in key if isinstance(each, np.ndarray)]
     count = sliced * math.prod(lengths) * broadcast_entries(*picks)
     if not count:
-        raise Unfit("selects nothing.")
+        raise InvalidTerm("selects nothing.")
     if sparse.issparse(array):
         repeats = math.prod(int(np.unique_counts(each).counts.max()) for each in picks)
         count = min(count, entries(array) * repeats)
-    allowance.require_room(count)
+    budget.require_room(count)
     return array[tuple(key)]
 
 
 def _positions(index: Value, length: int) -> Any:
     if not is_data(index) or is_text(index) or (index != np.floor(index)).any():
-        raise Unfit("needs fixed whole numbers, or a mask such as y == 1, as its index.")
+        raise InvalidTerm("needs fixed whole numbers, or a mask such as y == 1, as its index.")
     if index.shape == (length,) and length > 2 and np.isin(index, (-1, 0, 1)).all():
-        raise Unfit("has an index that looks like a mask, but holds numbers. Compare it, as in x[z == 1].")
+        raise InvalidTerm(
+            "has an index that looks like a mask, but holds numbers. Compare it, as in x[z == 1]."
+        )
     if ((index < -length) | (index >= length)).any():
-        raise Unfit(f"has an index out of range: they run from 0 to {length - 1}.")
+        raise InvalidTerm(f"has an index out of range: they run from 0 to {length - 1}.")
     return index.astype(int) if index.ndim else whole_number(index, "its index")

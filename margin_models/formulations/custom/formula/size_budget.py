@@ -7,10 +7,10 @@ import cvxpy as cp
 from scipy import sparse
 
 from ....utils import limits
-from .operands import Unfit, Value, entries
+from .operands import InvalidTerm, Value, entries
 
 
-class Allowance:
+class SizeBudget:
     def __init__(self, given: Iterable[Value]) -> None:
         # Twice the data leaves room to stack something onto it.
         self._of_a_term = max([limits.FORMULA_ENTRIES, *(2 * entries(value) for value in given)])
@@ -21,7 +21,9 @@ class Allowance:
     def require_room(self, count: int) -> None:
         if count > self._of_a_term:
             shown = f"{count:,}" if count < 10**18 else "more than 1e18"
-            raise Unfit(f"would have {shown} entries, past the limit of {self._of_a_term:,} for one term.")
+            raise InvalidTerm(
+                f"would have {shown} entries, past the limit of {self._of_a_term:,} for one term."
+            )
 
     def dense(self, value: Value) -> Value:
         if not sparse.issparse(value):
@@ -33,7 +35,7 @@ class Allowance:
     def admit(self, value: Value) -> None:
         """Count a term that was made."""
         if value.ndim > 2:
-            raise Unfit(f"has {value.ndim} dimensions, and a term may have at most two.")
+            raise InvalidTerm(f"has {value.ndim} dimensions, and a term may have at most two.")
         self._spend(entries(value))
         if isinstance(value, cp.Expression):
             self.require_simple(value)
@@ -41,14 +43,16 @@ class Allowance:
     def require_simple(self, term: cp.Expression) -> None:
         """Atoms like `std` hold their argument twice, so nesting them doubles cvxpy's work at each level."""
         if self._operations_in(term) > limits.FORMULA_OPERATIONS:
-            raise Unfit(
+            raise InvalidTerm(
                 f"takes more than the limit of {limits.FORMULA_OPERATIONS:,} operations to write out."
             )
 
     def _spend(self, count: int) -> None:
         self._spent += count
         if self._spent > self._in_all:
-            raise Unfit(f"takes the formula past the limit of {self._in_all:,} entries in all its terms.")
+            raise InvalidTerm(
+                f"takes the formula past the limit of {self._in_all:,} entries in all its terms."
+            )
 
     def _operations_in(self, term: cp.Expression) -> int:
         if id(term) not in self._operations:
