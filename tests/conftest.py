@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +21,32 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    """pytest-xdist's workers inherit this. With a thread for each core, they would starve each other."""
+    if config.getoption("numprocesses"):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """The libraries and the tests live to the end, so the garbage collector need not look at them again."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Drawing takes far longer than a small study, so a report has figures only where a test asks for them.
+
+    This is a hook, so that it also holds while a module's fixtures are made. `study.figures` is not affected.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if asked := item.get_closest_marker("figures"):
+            patch.setattr("margin_models.report.folder._KINDS", asked.args)
+        else:
+            patch.setattr("margin_models.report.folder._figures", lambda study: ())
+        return (yield)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _cache_of_its_own(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -32,6 +60,14 @@ def public():
     if not os.environ.get("MARGIN_MODELS_DATA"):
         pytest.skip("MARGIN_MODELS_DATA is not set")
     return Path(os.environ["MARGIN_MODELS_DATA"]).resolve()
+
+
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and the job's children would inherit that."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 @pytest.fixture

@@ -1,20 +1,41 @@
 """The manual's examples run, and its links and lists are whole."""
 
+import inspect
 import re
 
 import pytest
+import typer
 from examples import PAGES, Output, Picture, follow
 from samples import ROOT
 
+import margin_models as mm
+from margin_models.cli import app
 from margin_models.data import DataOptions
 from margin_models.study.config.schema import ProblemFile
 from margin_models.study.row_fields import FIELDS
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+LONG_PAGES = {
+    "docs/guides/experiments.md",
+    "docs/guides/models.md",
+    "docs/guides/own-formulation.md",
+    "docs/guides/solvers.md",
+    "docs/experiments.md",
+    "docs/mathematics.md",
+    "docs/problem-files.md",
+}
 
 
-@each_page
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.figures("svg")
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=pytest.mark.slow) if name_of(page) in LONG_PAGES else page for page in PAGES],
+    ids=name_of,
+)
 def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path):
     for shown in follow(page, tmp_path):
         if isinstance(shown, Picture):
@@ -43,7 +64,7 @@ def anchors(text):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#: ]*)(?:#([^) ]*))?[) ]", TEXTS[page]):
         target = (page.parent / path).resolve() if path else page
@@ -59,6 +80,29 @@ def test_every_key_and_field_is_documented(page, names):
     assert [name for name in names if f"`{name}`" not in TEXTS[ROOT / "docs" / page]] == []
 
 
-def test_ci_runs_the_readmes_test_command():
+def test_the_public_names_are_those_that_the_manual_lists():
+    listed = re.findall(r"^\| \[`(\w+)`\]", TEXTS[ROOT / "docs/api.md"], re.MULTILINE)
+    assert sorted(listed) == sorted(mm.__all__)
+    assert [name for name in listed if not hasattr(mm, name)] == []
+
+
+def test_each_factory_takes_the_arguments_that_the_manual_lists():
+    lines = re.findall(r"^\| \[`(\w+)`\][^|]*\|[^|]*\|(.*)\|$", TEXTS[ROOT / "docs/api.md"], re.MULTILINE)
+    assert lines
+    for factory, arguments in lines:
+        taken = inspect.signature(getattr(mm, factory)).parameters
+        assert set(re.findall(r"`(\w+)`", arguments)) <= set(taken), factory
+
+
+def test_every_flag_that_the_manual_names_exists():
+    commands = typer.main.get_command(app)
+    parameters = [each for command in (commands, *commands.commands.values()) for each in command.params]
+    flags = {"--help", *(flag for each in parameters for flag in each.opts + each.secondary_opts)}
+    named = {flag for text in TEXTS.values() for flag in re.findall(r"`(--[\w-]+)", text)}
+    assert named
+    assert named - flags == set()
+
+
+def test_ci_runs_the_readmes_test_command_and_then_the_slow_tests():
     (command,) = (line for line in TEXTS[ROOT / "README.md"].splitlines() if "bin/pytest" in line)
-    assert command in (ROOT / ".ci/run").read_text()
+    assert "-m slow" in (ROOT / ".ci/run").read_text().partition(command)[2]

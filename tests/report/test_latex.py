@@ -65,6 +65,7 @@ def test_every_table_of_a_study_compiles_and_fits(tmp_path):
         require_fit(tmp_path, texts[name])
 
 
+@pytest.mark.slow
 @needs_tex
 @pytest.mark.parametrize("size", [10, 12])
 def test_any_names_fit_in_any_number(tmp_path, size):

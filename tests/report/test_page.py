@@ -15,6 +15,7 @@ import margin_models as mm
 from margin_models.report.findings import findings
 from margin_models.report.score_table import score_table
 
+pytestmark = pytest.mark.figures("svg")
 MODELS = ("lasso", "SVM", "tree")
 
 

@@ -12,6 +12,7 @@ from margin_models.report.fit_table import compact_fit_table
 from margin_models.report.latex import as_latex
 from margin_models.report.solver_comparison import solver_table
 
+pytestmark = pytest.mark.figures("svg", "pdf")
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
 
 

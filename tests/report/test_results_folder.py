@@ -13,7 +13,6 @@ from samples import as_csv, overlapping
 
 import margin_models as mm
 from margin_models import running
-from margin_models.report import figures
 from margin_models.utils.files import fingerprint
 from margin_models.utils.ledger import Ledger, read_ledger
 from margin_models.utils.locations import masked_text
@@ -23,11 +22,6 @@ RELEASED = Path(__file__).parents[1] / "fixtures/release-0.3.0/results"
 ROWS = as_csv(*overlapping(n=40))
 FIRST = {"title": "first", "data": {"generate": {"name": "moons", "rows": 40}, "test": 0.25}, "C": 1}
 SECOND = {"title": "second", "data": {"generate": {"name": "moons", "rows": 30}}, "C": 2}
-
-
-@pytest.fixture(autouse=True)
-def _no_figures(monkeypatch):
-    monkeypatch.setattr(figures, "FIGURES", [])
 
 
 @pytest.fixture

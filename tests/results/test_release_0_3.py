@@ -77,8 +77,7 @@ def test_a_results_folder_and_a_pickled_study_open():
     assert "svm" in from_folder._repr_html_()
 
 
-def test_a_study_runs_again_into_its_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_a_study_runs_again_into_its_folder(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     before = mm.load_study(tmp_path / "results")
     after = mm.run(tmp_path / "problem.yaml", out=tmp_path / "results", allow_code=True)

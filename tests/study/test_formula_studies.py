@@ -203,8 +203,7 @@ def test_a_formula_may_take_several_lines(write, style):
     assert objectives(mm.run(write("p.yaml", text))) == pytest.approx(objectives(run()), rel=1e-5)
 
 
-def test_stored_solves_go_by_the_text_and_a_folder_is_reproduced_without_consent(tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.folder._figures", lambda study: ())
+def test_stored_solves_go_by_the_text_and_a_folder_is_reproduced_without_consent(tmp_path):
 
     def stored(*formulas, **options):
         rows = mm.run({"data": MOONS, "formulation": formulas}, out=tmp_path, **options).rows
@@ -216,8 +215,7 @@ def test_stored_solves_go_by_the_text_and_a_folder_is_reproduced_without_consent
     assert mm.reproduce(tmp_path).agrees
 
 
-def test_every_view_of_a_study_states_its_formulas(cli, write, tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.folder._figures", lambda study: ())
+def test_every_view_of_a_study_states_its_formulas(cli, write, tmp_path):
     formula = {"minimize": "-b / 10 + " + LOGISTIC.replace("C", "my_cost"), "subject_to": ["w[0] <= b"]}
     keys = {"data": MOONS, "formulation": formula, "params": {"my_cost": 2}}
     file, out = write("p.yaml", json.dumps(keys)), tmp_path / "out"

@@ -272,6 +272,7 @@ def test_the_bundled_and_generated_sets_pass():
         assert require_no_leak(mm.load(**source, test=0.25), has_folds=True) == []
 
 
+@pytest.mark.slow
 def test_the_public_sets_pass(public):
     options = {
         "wdbc.data": [{"label": 2}, {"label": 2, "ignore": 1}],

@@ -28,6 +28,7 @@ def test_a_failure_of_the_environment_is_tried_again(tmp_path, monkeypatch):
     assert mm.run(MOONS, out=tmp_path).rows[0].status == "optimal"
 
 
+@pytest.mark.figures("svg")
 def test_the_earlier_studys_files_go_and_the_users_stay(tmp_path, monkeypatch):
     mm.run(MOONS | {"select": {"folds": 2}}, out=tmp_path)
     (tmp_path / "figures/roc.svg").write_text("retouched")
@@ -59,6 +60,7 @@ def test_threaded_solves_leave_the_warning_filters_alone():
     assert warnings.filters == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it writes to /dev/full")
 def test_a_notebooks_backend_and_a_full_stdout_give_no_traceback(write, tmp_path):
     command = [
@@ -83,17 +85,15 @@ def test_a_notebooks_backend_and_a_full_stdout_give_no_traceback(write, tmp_path
 
 
 @pytest.mark.parametrize("solver", ["scs", "osqp"])
-def test_ctrl_c_stops_a_solver_that_catches_it(solver):
+def test_ctrl_c_stops_a_solver_that_catches_it(ctrl_c, solver):
     model = mm.soft_margin(mm.load(builtin="breast_cancer"))
     options = {"eps_abs": 1e-300, "eps_rel": 1e-300, "max_iters" if solver == "scs" else "max_iter": 10**7}
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.7, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         mm.solve(model, solver, options=options, condition=False)
-    signal.signal(signal.SIGINT, earlier)
 
 
-def test_ctrl_c_stops_ecos(monkeypatch):
+def test_ctrl_c_stops_ecos(ctrl_c, monkeypatch):
     ecos = pytest.importorskip("ecos")
     solve = ecos.solve
 
@@ -103,10 +103,8 @@ def test_ctrl_c_stops_ecos(monkeypatch):
 
     monkeypatch.setattr(ecos, "solve", interrupted)
     data = mm.load(generate={"name": "overlapping", "rows": 10_000, "features": 50})
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         mm.solve(mm.soft_margin(data), "ecos", condition=False)
-    signal.signal(signal.SIGINT, earlier)
 
 
 def test_a_kernel_product_hears_the_time_limit_and_keeps_its_state():
@@ -137,8 +135,7 @@ def test_a_cache_that_cannot_be_written_costs_no_solve(monkeypatch):
     assert compiled(lambda x: x + 1)(1) == 2
 
 
-def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files(tmp_path):
     mm.run(MOONS | {"C": [1, 2]}, out=tmp_path)
     (tmp_path / "solves/notes.json").write_text("mine")
     mm.run(MOONS | {"C": 1}, out=tmp_path, fresh=True)
@@ -148,7 +145,6 @@ def test_a_fresh_run_leaves_no_earlier_solve_to_replay_and_keeps_the_users_files
 
 
 def test_results_are_not_solved_again_even_after_resuming(tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
     monkeypatch.setattr("margin_models.study.run.runner.results_of", None)
     for _ in ("solved", "resumed"):
         study = mm.run({"data": {"generate": "moons"}, "C": [1, 2]}, out=tmp_path)

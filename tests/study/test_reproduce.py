@@ -195,8 +195,7 @@ figures: [{name: along, x: C, y: test_accuracy, by: name}]
 """
 
 
-def test_every_kind_of_number_is_compared_whatever_the_status(project, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_every_kind_of_number_is_compared_whatever_the_status(project):
     folder = project(COMPARED) / "out"
     assert mm.reproduce(folder)
 
@@ -268,8 +267,7 @@ class Remembering:
         Remembering(),
     ],
 )
-def test_a_function_that_carries_data_is_not_pickled(metric, tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_a_function_that_carries_data_is_not_pickled(metric, tmp_path):
     problem = {"data": {"generate": "moons", "test": 0.3}, "metrics": [metric]}
     mm.run(problem, out=tmp_path)
     assert not any(b"private remark" in content for content in contents(tmp_path).values())
@@ -279,8 +277,7 @@ def test_a_function_that_carries_data_is_not_pickled(metric, tmp_path, monkeypat
     assert mm.reproduce(tmp_path, problem)
 
 
-def test_a_small_constant_is_pickled_and_what_an_estimator_has_learnt_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_a_small_constant_is_pickled_and_what_an_estimator_has_learnt_is_not(tmp_path):
     fitted = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X, y)
     problem = {"data": {"generate": "moons", "test": 0.3}, "estimator": fitted}
     mm.run(problem | {"metrics": [by_closure(np.eye(2))]}, out=tmp_path)

@@ -15,11 +15,6 @@ LASSO = {"formulation": "logistic", "l1_ratio": 1}
 HEAD = "data: {path: patients.csv, categorical: onehot}\nformulation: logistic\nl1_ratio: 1\n"
 
 
-@pytest.fixture(autouse=True)
-def _no_figures(monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
-
-
 @pytest.fixture
 def patients(tmp_path, monkeypatch):
     """The features are site=a, site=b, site=c, site=d, age, 2019 and 1. Only one row is at site a."""

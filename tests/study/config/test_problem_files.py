@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from samples import ROOT, as_csv, overlapping
+from samples import as_csv, overlapping
 
 import margin_models as mm
 
@@ -14,16 +14,6 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
 
 def keys(study, *names):
     return [tuple(row[name] for name in names) for row in study.rows]
-
-
-@pytest.mark.parametrize("file", sorted((ROOT / "problems").glob("*.yaml")), ids=lambda file: file.stem)
-def test_every_shipped_file_runs_and_reports(cli, tmp_path, monkeypatch, file):
-    monkeypatch.setattr("margin_models.report.folder._KINDS", ("svg",))  # The report's own tests have PDFs.
-    run = cli("run", file, "--allow-code", "--out", tmp_path)
-    assert (run.status, "optimal" in run.out) == (0, True), run.err
-    assert max(map(len, run.out.splitlines())) <= 80
-    assert list((tmp_path / "figures").glob("*.svg"))
-    assert "could not be drawn" not in run.err
 
 
 def test_lists_are_axes_and_a_model_without_lambda_gets_one_row(write):

@@ -88,6 +88,15 @@ def test_jobs_give_the_same_rows_and_mark_their_times():
     )
 
 
+def test_a_cluster_gives_the_same_rows():
+    distributed = pytest.importorskip("distributed")
+    in_this_process = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **in_this_process) as cluster:
+        rows = mm.run(GRID, scheduler=cluster.scheduler_address).rows
+    assert values(rows, "C", "cv_score", "selected") == values(mm.run(GRID).rows, "C", "cv_score", "selected")
+    assert {row.timing for row in rows} == {"single, parallel"}
+
+
 def test_a_crash_costs_its_own_rows_and_workers_share_the_cores(write):
     code = write("mine.py", CODE)
     names = [f"{code}:crashing", "soft_margin", f"{code}:threads"]
@@ -99,8 +108,7 @@ def test_a_crash_costs_its_own_rows_and_workers_share_the_cores(write):
     assert int(counted.message.split()[-1]) <= max(os.cpu_count() // 2, 1)
 
 
-def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
+def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path):
 
     def stored(**changes):
         study = mm.run({"data": tmp_path / "rows.csv", "C": [1, 2]} | changes, out=tmp_path / "out")
@@ -117,9 +125,11 @@ def test_an_edited_file_or_changed_data_reruns_only_what_changed(write, tmp_path
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(
+    ("how", "status"), [("SIGINT", 130), pytest.param("SIGKILL", -9, marks=pytest.mark.slow)]
+)
 def test_a_study_that_is_stopped_resumes_with_nothing_lost_or_repeated(
-    start, stalling, tmp_path, how, status
+    ctrl_c, start, stalling, tmp_path, how, status
 ):
     process = start("margin_models", "run", stalling, "--out", tmp_path / "out", "--allow-code")
     awaited(tmp_path / "stalled")
@@ -147,6 +157,7 @@ def cluster(start, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 def test_a_lost_scheduler_is_an_error(start, stalling, cluster, tmp_path):
     scheduler, address, start_worker = cluster
@@ -157,6 +168,7 @@ def test_a_lost_scheduler_is_an_error(start, stalling, cluster, tmp_path):
     assert process.wait(timeout=60) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 def test_a_cluster_finishes_though_a_worker_is_killed_and_the_data_file_is_gone(
     start, stalling, cluster, tmp_path
@@ -185,6 +197,7 @@ metrics: mine.py:hits
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 def test_an_experiment_is_the_same_with_jobs_on_a_cluster_and_after_a_kill(start, cluster, write, tmp_path):
     def numbers(study):
@@ -206,6 +219,7 @@ def test_an_experiment_is_the_same_with_jobs_on_a_cluster_and_after_a_kill(start
         assert numbers(mm.run(file, allow_code=True, **where)) == numbers(resumed)
 
 
+@pytest.mark.slow
 def test_a_cluster_executes_a_helper_again_and_resumes(cluster, write, tmp_path, monkeypatch):
     _, address, start_worker = cluster
     start_worker()

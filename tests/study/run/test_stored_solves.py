@@ -51,7 +51,6 @@ USES = {
 
 @pytest.fixture(autouse=True)
 def project(write, tmp_path, monkeypatch):
-    monkeypatch.setattr("margin_models.report.figures.FIGURES", ())
     monkeypatch.chdir(tmp_path)
     write("mine.py", MINE)
     write("edited_helper.py", "LEVEL = 1")

@@ -180,8 +180,17 @@ def test_each_row_has_its_result(written):
     )
 
 
+@pytest.fixture(scope="module")
+def illustrated_page(written, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("illustrated")
+    mm.run(written[2], out=folder)
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.figures("svg")
 @pytest.mark.parametrize("width", [1280, 390])
-def test_nothing_on_the_page_is_clipped(written, tmp_path, width):
+def test_nothing_on_the_page_is_clipped(illustrated_page, tmp_path, width):
     browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if browser is None:
         pytest.skip("no browser")
@@ -189,8 +198,8 @@ def test_nothing_on_the_page_is_clipped(written, tmp_path, width):
         const cells = [...document.querySelectorAll("td, th, img")];
         parent.postMessage(Math.max(...cells.map(cell => cell.getBoundingClientRect().right)), "*");
     }</script>"""
-    page = (written[1] / "report.html").read_text(encoding="utf-8")
-    (tmp_path / "page.html").write_text(page + measure, encoding="utf-8")
+    assert "<img" in illustrated_page
+    (tmp_path / "page.html").write_text(illustrated_page + measure, encoding="utf-8")
     # A headless window cannot be as narrow as a phone, but a frame can.
     (tmp_path / "frame.html").write_text(
         "<script>onmessage = event => document.title = event.data</script>"
