@@ -238,13 +238,13 @@ def test_a_process_that_dies_among_the_renames_leaves_the_earlier_study(out):
     before = contents(out)
     script = f"""
 import os, pathlib
-from margin_models.plumbing import swap
+from margin_models.utils import staged_writes
 def dying(source, target, replace=os.replace):
     os._exit(9) if target.name == "results.json" else replace(source, target)
 os.replace = dying
 out = pathlib.Path({str(out)!r})
-with swap.locked(out):
-    swap.swap(out, dict.fromkeys(["predictions.csv", "results.json"], b""), ["predictions.csv"], {{}})
+with staged_writes.locked(out):
+    staged_writes.swap(out, dict.fromkeys(["predictions.csv", "results.json"], b""), ["predictions.csv"], {{}})
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
     assert len(mm.load_study(out).predictions) == 10

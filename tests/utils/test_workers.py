@@ -21,7 +21,7 @@ from margin_models.utils.worker import RemoteObject
 # Its worker is started by a thread that then ends, waits idle, and is taken up again.
 PARENT = """
 import os, sys, threading, time
-from margin_models.plumbing.worker import RemoteObject
+from margin_models.utils.worker import RemoteObject
 
 class Busy:
     def number(self, _):
@@ -42,7 +42,7 @@ RemoteObject(Busy).call("hold_the_gil")
 
 WITHOUT_PGREP = """
 import os, time
-from margin_models.plumbing.worker import RemoteObject, WorkerDied
+from margin_models.utils.worker import RemoteObject, WorkerDied
 
 class Trouble:
     hang = staticmethod(time.sleep)
