@@ -10,6 +10,7 @@ from .finished_study import Study
 from .study.config.copies import copies_of
 from .study.config.plan import Plan, make_plan
 from .study.config.source import Source, read_source
+from .study.outcome import Outcome
 from .study.record import open_study
 from .study.run.cluster import Cluster
 from .study.run.executors import Executor, InProcess, LocalWorkers
@@ -101,7 +102,7 @@ def load_study(path: PathLike) -> Study:
     [1.0, 10.0]
     """
     study = open_study(path)
-    return Study._of(replace(study, _outcomes=[{} for _ in study.rows]))
+    return Study._of(replace(study, _outcomes=[Outcome() for _ in study.rows]))
 
 
 def run_plan(

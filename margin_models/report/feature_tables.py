@@ -12,7 +12,7 @@ from ..results.summary import feature_names, row_names, weight_sizes
 from ..study.record import StudyRecord
 from ..study.record_types import StabilityRecord
 from ..study.rows import grouped
-from ..study.run.kept_results import has_result, trained_model
+from ..study.run.kept_results import trained_model
 from .cases import cases_by_variant, cases_of
 from .table import Cell, Heading, Line, TextTable
 from .wording import number
@@ -82,7 +82,7 @@ def _models_with_one_setting(study: StudyRecord, data: str) -> dict[str, Result]
     return {
         name: trained_model(outcome, study._datasets[data])
         for name, ((row, outcome), *others) in grouped(fits, lambda fit: fit[0].model).items()
-        if not others and row.status in TRUSTED and row.train_accuracy is not None and has_result(outcome)
+        if not others and row.status in TRUSTED and row.train_accuracy is not None and outcome.has_result
     }
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from ..formulations import FACTORIES
 from ..results.result import CERTIFIED, Status
+from ..study.outcome import Outcome
 from ..study.record import StudyRecord
 from ..study.rows import grouped, problem_of
-from ..study.tasks import Outcome
 from .best_model import answer_on_models
 from .methods.solvers_and_versions import has_penalised_intercept
 from .row_labels import Labels, labels_of
@@ -57,7 +57,7 @@ def _claims(study: StudyRecord, labels: Labels) -> list[str]:
             if row.solver_status == "infeasible" and solvable:
                 false_claims.append((float("inf"), f"{said}, which has a solution"))
             elif row.solver_status in _CLAIMS_OF_SUCCESS and not has_penalised_intercept(row):
-                miss, side = _proven_miss(outcomes.get(id(row), {}), lower, upper)
+                miss, side = _proven_miss(outcomes.get(id(row), Outcome()), lower, upper)
                 if miss > row.tol:
                     false_claims.append((miss, f"{said}, at least {relative_error(miss)} (relative) {side}"))
                 elif row.status == Status.INACCURATE:
@@ -74,8 +74,8 @@ def _claims(study: StudyRecord, labels: Labels) -> list[str]:
 
 def _proven_miss(outcome: Outcome, lower: float, upper: float) -> tuple[float, str]:
     """How far an answer lies outside these bounds on the optimum, relatively, and on which side."""
-    above = (outcome.get("at_least", upper) - upper) / abs(upper) if upper else 0
-    below = (lower - outcome.get("at_most", lower)) / abs(upper) if upper else 0
+    above = (outcome.at_least - upper) / abs(upper) if upper and outcome.at_least is not None else 0
+    below = (lower - outcome.at_most) / abs(upper) if upper and outcome.at_most is not None else 0
     if above > below:
         return above, "above the optimum"
     return below, "below the optimum of its maximisation"

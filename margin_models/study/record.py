@@ -20,6 +20,7 @@ from ..utils.ledger import LEDGER_FILE, read_ledger
 from ..utils.locations import recall_location
 from ..utils.staged_writes import locked
 from .curves import Curves, curves_of
+from .outcome import Outcome
 from .record_types import (
     About,
     BaselineRecord,
@@ -31,7 +32,6 @@ from .record_types import (
 )
 from .rows import Row, fields_of
 from .scoring.predictions import Predictions
-from .tasks import Outcome
 
 RESULTS = Format("results", 2, "Move it away; a new run writes it again from the finished solves.", indent=1)
 PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Dataset
 from ..data.imputation import filled, fit_fill
+from ..data.preparation import Preparation
 from ..data.provenance import unmarked
 from ..data.scaling import fit_scaling
 from ..linalg.arrays import Array, Matrix, as_matrix
@@ -16,7 +17,7 @@ from ..results.result import Result
 from ..utils.library_warnings import recorded_warnings
 from .components import Component
 from .scoring.folds import outer_fold, split_fold
-from .tasks import ModelSpec, Task
+from .tasks import Fold, ModelSpec, Task
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class Prepared:
     rows: Dataset
     model: ModelSpec  # with its penalty on the features that these rows have
     features: Array  # the positions of those that the steps got, among the data's
-    carried: dict[str, Any]  # the fields with which a classifier prepares new rows in the same way
+    preparation: Preparation  # the imputation and scaling that were fitted to them
     steps: tuple[Any, ...]  # the fitted transformers
     kernel_columns: Array | None = None  # of a precomputed kernel: those of the training rows
 
     def for_raw_rows(self, result: Result) -> Result:
-        """One that was trained on these rows, made to prepare new ones as they were."""
+        """Attach these rows' imputation, scaling and steps to `result`, so that it predicts from raw rows."""
         if result._classifier is None:
             return result
         if self.kernel_columns is not None:
@@ -37,27 +38,43 @@ class Prepared:
             result = result._with_classifier(support_points=points, n_features=len(self.features))
         if self.steps:
             result = PipelineResult.after(self.steps, len(self.features), result)
-        return result._with_classifier(**self.carried) if self.carried else result
+        if self.preparation.fill is not None:
+            result = result._with_classifier(fill=self.preparation.fill)
+        if self.preparation.scaling is not None:
+            result = result._with_classifier(scaling=self.preparation.scaling)
+        return result
 
 
 def prepared_rows(data: Dataset, task: Task) -> Prepared:
-    model = task.model
-    carried: dict[str, Any] = {}
-    data = split_fold(outer_fold(data, task.outer), task.fold)
+    may_shift = task.scale is not None and task.model.ignores_shifts and task.backend.ignores_shifts
+    return prepare(data, task.model, task.scale, may_shift, task.outer, task.fold)
+
+
+def prepare(
+    data: Dataset,
+    model: ModelSpec,
+    scale: str | None,
+    may_shift: bool,
+    outer: Fold | None,
+    fold: Fold | None = None,
+) -> Prepared:
+    """`may_shift` says that neither the model nor its solver depends on where the features' origin is."""
+    fill = scaling = None
+    data = split_fold(outer_fold(data, outer), fold)
     # A fold's model is given prepared rows alone, so it need not know what `load` did to them.
     data = replace(data, _origin=None)._with_features(unmarked)
     features = np.arange(data.X.shape[1])
     if data._imputation:
-        fill = carried["fill"] = fit_fill(data._imputation, data.X, data._layout)
+        fill = fit_fill(data._imputation, data.X, data._layout)
         data = data._with_features(lambda X: filled(X, fill))
     # A formula may name a feature by its position, which must then be the same in every fold.
     keeps_positions = isinstance(model.kernel, Linear) and model.is_formula(data.columns)
-    if (task.fold or task.outer) and not keeps_positions and (unseen := _unseen_categories(data)):
+    if (fold or outer) and not keeps_positions and (unseen := _unseen_categories(data)):
         features = np.delete(features, unseen)
         model = model.on_features(features.tolist())
         data = data._with_features(lambda X: np.delete(X, unseen, axis=1))
-    if task.scale is not None:
-        scaling = carried["scaling"] = fit_scaling(task.scale, data.X, _ignores_shifts(task))
+    if scale is not None:
+        scaling = fit_scaling(scale, data.X, may_shift)
         data = data._with_features(scaling.apply)
     steps: list[Any] = []
     kernel_columns = None
@@ -71,13 +88,9 @@ def prepared_rows(data: Dataset, task: Task) -> Prepared:
     for transformer in model.transformers:
         step, data = _transformed(data, transformer)
         steps.append(step)
-    return Prepared(data, model, features, carried, tuple(steps), kernel_columns)
-
-
-def _ignores_shifts(task: Task) -> bool:
-    model = task.model
-    is_plain = model.is_built_in and not model.transformers
-    return is_plain and model.intercept and model.kernel.ignores_shifts and task.backend.ignores_shifts
+    return Prepared(
+        data, model, features, Preparation(fill=fill, scaling=scaling), tuple(steps), kernel_columns
+    )
 
 
 def _transformed(data: Dataset, transformer: Component) -> tuple[Any, Dataset]:

@@ -83,6 +83,11 @@ class ModelSpec:
             return self.components[0].is_pairwise
         return isinstance(self.kernel, Precomputed)
 
+    @property
+    def ignores_shifts(self) -> bool:
+        """Whether adding a constant to a feature is known to change nothing but its intercept."""
+        return self.is_built_in and not self.transformers and self.intercept and self.kernel.ignores_shifts
+
     def seeded(self, seed: int) -> "ModelSpec":
         estimator = self.estimator and replace(self.estimator, seed=seed)
         transformers = tuple(replace(transformer, seed=seed) for transformer in self.transformers)
@@ -291,15 +296,3 @@ class Task:
     @property
     def backend(self) -> Backend:
         return backend_of(self.solver_code.load() if self.solver_code else self.solver)
-
-
-# What one solve leaves, as JSON. It always has "row". Where they apply it has:
-# - of a row: "w", "trace", "optimum", "only_unpenalised", "remark", "undefined", and "at_least" or "at_most";
-# - its Result: "model", as a model file holds it, or "pickled", which is never written to disk;
-# - of a fold: "scores" and "undefined" by metric, "features", and for each held-out row
-#   "held_out" (its score), "predicted" and "log_probabilities";
-# - to pool those: the "scale" of its scores, which a refit has too, "shares" (its mean probabilities),
-#   and "pair_scores" where pairs of classes vote;
-# - of an outer fold: the "threshold" that it was given, as a score;
-# - where a user's code ran: "first_scores".
-Outcome = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 from ...results.plots import draw_line
 from ...results.result import TRUSTED
 from ...study.record import StudyRecord
-from ...study.run.kept_results import has_result, trained_model
+from ...study.run.kept_results import trained_model
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain
 from ..row_labels import labels_of
 
@@ -17,7 +17,7 @@ def boundaries(study: StudyRecord) -> Plot | None:
     drawable = [
         (row, outcome)
         for row, outcome in zip(study.rows, study._outcomes, strict=True)
-        if has_result(outcome) and row.status in TRUSTED and not (row.estimator or row.steps)
+        if outcome.has_result and row.status in TRUSTED and not (row.estimator or row.steps)
         and study._datasets[row.data].X.shape[1] == 2
     ]  # fmt: skip
     drawable = [(row, outcome) for row, outcome in drawable if row.selected] or drawable
@@ -33,7 +33,7 @@ def boundaries(study: StudyRecord) -> Plot | None:
         data = study._datasets[row.data]
         result = trained_model(outcome, data)
         handles |= result._draw_boundary(axes, data.X, data.y)
-        if line := outcome.get("reference_line"):
+        if line := outcome.reference_line:
             handles[f"boundary of {study.about['compare_to']}"] = draw_line(axes, result._fitted, line)
         axes.set_title(plain(title, width=30 if count in (3, 5, 6) else 44), fontsize=7.5)
     add_legend(figure, handles)

@@ -24,7 +24,7 @@ _POINTS_OF_A_BAND = 120
 def convergence(study: StudyRecord) -> Plot | None:
     labels = labels_of(study)
     outcomes = {id(row): outcome for row, outcome in zip(study.rows, study._outcomes, strict=True)}
-    problems = _problems(study, lambda row: "trace" in outcomes[id(row)])
+    problems = _problems(study, lambda row: outcomes[id(row)].trace is not None)
     if not problems:
         return None
     shown = dict(list(problems.items())[:_MOST_PROBLEMS])
@@ -36,11 +36,13 @@ def convergence(study: StudyRecord) -> Plot | None:
     for (title, rows), by_time, by_steps in zip(shown.items(), grid[::2], grid[1::2], strict=True):
         bounds: dict[str, list[float]] = {}  # Each seed of the data has an optimum of its own.
         for row in rows:
-            if (optimum := outcomes[id(row)].get("optimum")) is not None:
+            if (optimum := outcomes[id(row)].optimum) is not None:
                 bounds.setdefault(row.data, []).append(optimum)
         for name, of_solver in grouped(rows, labels.method).items():
             runs = [
-                _run(outcomes[id(row)]["trace"], bounds[row.data]) for row in of_solver if row.data in bounds
+                _run(outcomes[id(row)].trace or [], bounds[row.data])
+                for row in of_solver
+                if row.data in bounds
             ]
             runs = [run for run in runs if run.size]
             if not runs:

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ...results.result import TRUSTED
+from ...study.outcome import Outcome
 from ...study.record import StudyRecord
 from ...study.rows import K, Row, grouped
-from ...study.tasks import Outcome
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, panels, plain, space_log_ticks
 from ..row_labels import labels_of
 from ..seeds import most_seeds, of_the_first_seed, typical_rows
@@ -103,9 +103,9 @@ def distances(study: StudyRecord) -> Plot | None:
 
 def _weights(outcome: Outcome) -> dict[int, float]:
     """By feature. Of wide data only the leading weights are kept."""
-    if "w" in outcome:
-        return dict(enumerate(outcome["w"]))
-    features, weights = outcome.get("leading", ([], []))
+    if outcome.w is not None:
+        return dict(enumerate(outcome.w))
+    features, weights = outcome.leading or ([], [])
     return dict(zip(features, weights, strict=True))
 
 

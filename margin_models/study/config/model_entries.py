@@ -29,6 +29,20 @@ from .variants import Variant
 _KEYS_OF_AN_ESTIMATOR = {"name", "data", "estimator", "steps", "params", "simpler", "class_weight", "repeats"}
 
 
+@dataclass(frozen=True)
+class PathSpec:
+    """A model and a solver along a grid, before any data. `on_data` makes its tasks."""
+
+    model: ModelSpec
+    solver: str
+    settings: Settings
+    grid: str
+    values: tuple[float | None, ...]
+    repeats: int | None
+    warm_start: bool = True
+    solver_code: Code | None = None
+
+
 @dataclass
 class ModelReader:
     inputs: Inputs
@@ -43,12 +57,11 @@ class ModelReader:
     def components(self) -> ComponentReader:
         return ComponentReader(self.inputs)
 
-    def paths(self, entry: Entry) -> Iterator[Task]:
-        """Without their data, which `on_data` gives to a copy for each data set."""
+    def paths(self, entry: Entry) -> Iterator[PathSpec]:
         self._require_keys_apply(entry)
-        tasks = [*self._solved_paths(entry), *self._fitted_paths(entry)]
-        for task, transformers in itertools.product(tasks, self.components.transformers(entry)):
-            yield replace(task, model=replace(task.model, transformers=transformers))
+        paths = [*self._solved_paths(entry), *self._fitted_paths(entry)]
+        for path, transformers in itertools.product(paths, self.components.transformers(entry)):
+            yield replace(path, model=replace(path.model, transformers=transformers))
 
     def _require_keys_apply(self, entry: Entry) -> None:
         """A model that ignored one would pass for the one that was asked for."""
@@ -66,12 +79,12 @@ class ModelReader:
             key = entry.penalty_keys[0]
             raise self.source.error(entry.place(key), f"`steps` make other features than those of {key}.")
 
-    def _fitted_paths(self, entry: Entry) -> Iterator[Task]:
+    def _fitted_paths(self, entry: Entry) -> Iterator[PathSpec]:
         for estimator in self.components.estimators(entry, self.used_params):
             model = ModelSpec(estimator.name, estimator=estimator)
-            yield Task("", None, model, SOLVER, Settings(), "lam", values=(None,), repeats=entry["repeats"])
+            yield PathSpec(model, SOLVER, Settings(), "lam", values=(None,), repeats=entry["repeats"])
 
-    def _solved_paths(self, entry: Entry) -> Iterator[Task]:
+    def _solved_paths(self, entry: Entry) -> Iterator[PathSpec]:
         for model in self._models(entry):
             values = entry.values(model)
             grid = entry.grid or "lam"
@@ -81,17 +94,8 @@ class ModelReader:
                 except InputError as error:
                     raise self.source.error(entry.place(grid), str(error)) from None
             for solver, code, settings in self._solvers(entry):
-                yield Task(
-                    data="",
-                    scale=None,
-                    model=model,
-                    solver=solver,
-                    settings=settings,
-                    grid=grid,
-                    values=values,
-                    warm_start=entry["warm_start"],
-                    repeats=entry["repeats"],
-                    solver_code=code,
+                yield PathSpec(
+                    model, solver, settings, grid, values, entry["repeats"], entry["warm_start"], code
                 )
 
     def _solvers(self, entry: Entry) -> Iterator[tuple[str, Code | None, Settings]]:
@@ -168,21 +172,25 @@ class ModelReader:
             if any(kernel != Linear() for kernel in kernels):
                 raise self.source.error(entry.place(key), NEEDS_LINEAR.format(key))
 
-    def on_data(self, entry: Entry, task: Task, variant: Variant, reference: Reference | None) -> list[Task]:
-        data = variant.data
-        tasks = []
-        for model in self._for_classes(entry, self.fitted_to(entry, task.model, variant), variant):
-            tasks.append(
-                replace(
-                    task,
-                    data=variant.content,
-                    scale=variant.options.scale,
-                    model=model,
-                    reference=_beside(reference, model),
-                    values=entry.values(model, data.columns),
-                )
+    def on_data(
+        self, entry: Entry, path: PathSpec, variant: Variant, reference: Reference | None
+    ) -> list[Task]:
+        return [
+            Task(
+                data=variant.content,
+                scale=variant.options.scale,
+                model=model,
+                solver=path.solver,
+                settings=path.settings,
+                grid=path.grid,
+                values=entry.values(model, variant.data.columns),
+                warm_start=path.warm_start,
+                repeats=path.repeats,
+                reference=_beside(reference, model),
+                solver_code=path.solver_code,
             )
-        return tasks
+            for model in self._for_classes(entry, self.fitted_to(entry, path.model, variant), variant)
+        ]
 
     def fitted_to(self, entry: Entry, model: ModelSpec, variant: Variant) -> ModelSpec:
         """With what only the data can settle: its penalty's features, its classes' weights and its seed."""
@@ -278,31 +286,33 @@ class ModelReader:
             return f"{written.function} ({namesakes.index(written) + 1})"
         return masked_path(written)
 
-    def reference(self, paths: list[tuple[Entry, list[Task]]]) -> tuple[Entry, Reference] | None:
+    def reference(self, paths: list[tuple[Entry, list[PathSpec]]]) -> tuple[Entry, Reference] | None:
         """The model that `compare_to` names, with the entry that it comes from."""
         wanted = self.inputs.file.compare_to
         if wanted is None:
             return None
-        every_path = [(entry, task) for entry, tasks in paths for task in tasks if not task.model.estimator]
+        every_path = [
+            (entry, path) for entry, of_entry in paths for path in of_entry if not path.model.estimator
+        ]
         spellings = (canonical(wanted.rpartition(":")[2]), canonical(wanted))
-        named = [(entry, task) for entry, task in every_path if entry["name"] == wanted]
+        named = [(entry, path) for entry, path in every_path if entry["name"] == wanted]
         if not named:
             named = [
-                (entry, task) for entry, task in every_path if canonical(task.model.formulation) in spellings
+                (entry, path) for entry, path in every_path if canonical(path.model.formulation) in spellings
             ]
         if not named and canonical(wanted) in FACTORIES:
             not_inherited = {key: None for key in PENALTY_KEYS if not takes(canonical(wanted), key)}
             keys = {"formulation": wanted, "probabilities": False} | not_inherited
             unlisted = Entry(self.inputs.file, ModelEntry.model_validate(keys), 0)
-            named = [(unlisted, task) for task in self.paths(unlisted)]
+            named = [(unlisted, path) for path in self.paths(unlisted)]
         if not named and any(entry["name"] == wanted for entry, _ in paths):
             raise self.source.error(("compare_to",), f"{wanted} is an estimator, and has no hyperplane.")
         if not named:
             known = [*FACTORIES, *filter(None, (entry["name"] for entry, _ in paths))]
-            known += [task.model.formulation for _, task in every_path]
+            known += [path.model.formulation for _, path in every_path]
             raise self.source.error(("compare_to",), f"unknown model '{wanted}'. {suggestion(wanted, known)}")
-        entry, task = named[0]
-        return entry, Reference(task.model, task.grid, task.values[0], follows=len(task.values) > 1)
+        entry, path = named[0]
+        return entry, Reference(path.model, path.grid, path.values[0], follows=len(path.values) > 1)
 
 
 def _beside(reference: Reference | None, model: ModelSpec) -> Reference | None:

@@ -22,7 +22,7 @@ from .entries import Entry, entries_of, unused_keys
 from .formula_checks import FormulaChecker
 from .inputs import Inputs
 from .metric_entries import MetricReader
-from .model_entries import ModelReader
+from .model_entries import ModelReader, PathSpec
 from .schema import validate
 from .simpler_entries import families_of
 from .source import Source
@@ -169,7 +169,7 @@ def _steps(
     names = _model_names(paths)
     on_test_rows = tuple(metric.code or metric.name for metric in test_metrics)
     steps = []
-    for entry, tasks in paths:
+    for entry, of_entry in paths:
         for variant in inputs.variants(entry):
             data = variant.data
             models.metrics.require_fit_for(data)
@@ -178,7 +178,7 @@ def _steps(
                 its_entry, reference = compared_with
                 reference = replace(reference, model=models.fitted_to(its_entry, reference.model, variant))
             shared_fields = variant.fields | dict.fromkeys(metric_fields)
-            for path in tasks:
+            for path in of_entry:
                 for task in models.on_data(entry, path, variant, reference):
                     formulas.require_buildable(entry, task, data)
                     if data.y_test is not None:
@@ -197,10 +197,10 @@ def _steps(
     return steps
 
 
-def _model_names(paths: list[tuple[Entry, list[Task]]]) -> list[str]:
+def _model_names(paths: list[tuple[Entry, list[PathSpec]]]) -> list[str]:
     names = [
-        entry["name"] or ", ".join(dict.fromkeys(task.model.formulation for task in tasks))
-        for entry, tasks in paths
+        entry["name"] or ", ".join(dict.fromkeys(path.model.formulation for path in of_entry))
+        for entry, of_entry in paths
     ]
     return [f"{name} ({place})" if names.count(name) > 1 else name for place, name in enumerate(names, 1)]
 

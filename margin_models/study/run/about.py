@@ -20,11 +20,11 @@ from ..config.settings import as_settings
 from ..config.variants import Variant
 from ..record_types import About, AboutData, AboutFile, AboutGrid, ColumnRoles, RowCounts
 from ..rows import grouped, kernel_fields
-from ..scoring.folds import Folds
 from .store import hardware, versions
 
 
-def about(plan: Plan, inner: dict[str, Folds]) -> About:
+def about(plan: Plan, pooled: set[str]) -> About:
+    """`pooled` names the data sets on which `select` pools its folds' predictions."""
     file = plan.inputs.file
     tasks = [step.task for step in plan.steps if step.task.model.has_lambda]
     # λ weighs the penalty in some formulations and the loss in others, and only C means the same in all.
@@ -36,7 +36,6 @@ def about(plan: Plan, inner: dict[str, Folds]) -> About:
             select["threshold"] = {"metric": rule.metric.name, "target": rule.target}
     if plan.evaluate:
         evaluate = as_settings(file.evaluate) | {"metrics": [metric.name for metric in plan.evaluate.metrics]}
-    pooled = {name for name, folds in inner.items() if plan.select and folds.pools(plan.select.metric)}
     return {
         "title": plan.title,
         "data": [_described_data(variant, name in pooled) for name, variant in plan.variants.items()],

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 
 from ...errors import InputError
-from ...solvers import AUTO, Settings
+from ...solvers import AUTO, backend_of
 from ...solving.auto_grid import auto_grid
 from ...utils.json_formats import digest
 from ..config.plan import PlannedTask
-from ..split import prepared_rows
-from ..tasks import Fold, Task
+from ..split import prepare
+from ..tasks import Fold, ModelSpec
 from .keys import key_of
 
 
@@ -22,11 +22,13 @@ class Grids:
         """The step with its values of C. The rows that `outer` holds out have no part in them."""
         if not step.has_auto_grid:
             return step
-        task = _without_its_solver(step.task, outer)
-        key = digest(key_of(task))
+        task = step.task
+        model = _stand_in(task.model)
+        key = digest(key_of([task.data, task.scale, model, outer]))
         if key not in self.by_key:
             try:
-                prepared = prepared_rows(step.data, task)
+                may_shift = model.ignores_shifts and backend_of(AUTO).ignores_shifts
+                prepared = prepare(step.data, model, task.scale, may_shift, outer)
                 rows = prepared.rows
                 self.by_key[key] = tuple(auto_grid(prepared.model.build(rows.X, rows.y, rows.weights)))
             except ValueError as error:  # ours, or that of one of the `steps`
@@ -34,9 +36,9 @@ class Grids:
         return replace(step, task=replace(step.task, values=self.by_key[key]))
 
 
-def _without_its_solver(task: Task, outer: Fold | None) -> Task:
-    model = task.model
-    if model.code:  # A user's code runs only where tasks do, so an SVM with its kernel stands in.
-        way = "ovr" if model.multiclass == "joint" else model.multiclass
-        model = replace(model, formulation="kernel_dual", loss="hinge", code=None, params=(), multiclass=way)
-    return Task(task.data, task.scale, model, AUTO, Settings(), grid="C", values=(), outer=outer)
+def _stand_in(model: ModelSpec) -> ModelSpec:
+    """A user's code runs only where tasks do, so an SVM with its kernel stands in for it."""
+    if model.code is None:
+        return model
+    way = "ovr" if model.multiclass == "joint" else model.multiclass
+    return replace(model, formulation="kernel_dual", loss="hinge", code=None, params=(), multiclass=way)

@@ -14,7 +14,8 @@ from ...errors import InputError
 from ...results.result import Status
 from ...utils.library_warnings import recorded_warnings
 from ...utils.worker import RemoteObject
-from ..tasks import Outcome, Task
+from ..outcome import Outcome
+from ..tasks import Task
 from .executors import Deliver, Executor, Job
 from .fit import unsolved
 from .remote import CRASHED, TasksInHand, in_worker

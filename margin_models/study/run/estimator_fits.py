@@ -7,13 +7,14 @@ from ...data import Dataset
 from ...results.pipeline import Borrowed, PipelineResult
 from ...utils.library_warnings import recorded_warnings
 from ..components import Component
+from ..outcome import Outcome
 from ..row_fields import TIMES
 from ..rows import result_fields
 from ..scoring.predictions import labels_of
 from ..split import plain_labels, prepared_rows
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .fold_scores import add_scores, fold_outcome
-from .kept_results import kept
+from .kept_results import keep_result
 
 
 def estimator_outcome(task: Task, data: Dataset) -> Outcome:
@@ -26,13 +27,14 @@ def estimator_outcome(task: Task, data: Dataset) -> Outcome:
     test_scores = None if rows.X_test is None else result.decision_function(rows.X_test)
     if task.fold or task.outer:
         return fold_outcome(task, result, rows, test_scores)
-    outcome: Outcome = {"row": result_fields(result)} | kept(task, result, prepared)
+    outcome = Outcome(result_fields(result))
+    keep_result(outcome, task, result, prepared)
     if task.repeats:
         with recorded_warnings():
             runs = [result_fields(_fitted(estimator, rows)) for _ in range(task.repeats)]
-        outcome["row"] |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
+        outcome.row |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
     if heard:  # Nothing else tells that it did not converge.
-        outcome["remark"] = f"{estimator.name} warned: {heard[0].splitlines()[0]:.200}"
+        outcome.remark = f"{estimator.name} warned: {heard[0].splitlines()[0]:.200}"
     add_scores(outcome, task, result, rows, rows._places(result.predict(rows.X)), test_scores)
     return outcome
 

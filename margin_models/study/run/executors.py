@@ -10,7 +10,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from ...data import Dataset
 from ...utils.worker import RemoteObject
-from ..tasks import Outcome, Task
+from ..outcome import Outcome
+from ..tasks import Task
 from .fit import outcomes
 from .loo_shortcut import forget
 from .remote import TasksInHand, in_worker, may_batch

@@ -23,14 +23,15 @@ from ...solvers import Settings
 from ...solving.leave_one_out import LeftOut
 from ...solving.solve import Solved, results_along, solve
 from ...utils.panics import panics_as_errors
+from ..outcome import Outcome
 from ..row_fields import TIMES
 from ..rows import kernel_fields, regularisation_fields, result_fields
 from ..scoring.pooling import less_own_terms
 from ..split import prepared_rows
-from ..tasks import ModelSpec, Outcome, Task
+from ..tasks import ModelSpec, Task
 from .estimator_fits import estimator_outcome
 from .fold_scores import add_scores, fold_outcome, reference_scores
-from .kept_results import kept, trained_model
+from .kept_results import keep_result, trained_model
 from .loo_shortcut import all_rows, shares_one_problem
 from .small_folds import outcomes_together
 
@@ -41,7 +42,7 @@ _MOST_TRACE_POINTS = 400
 
 
 def unsolved(status: Status, message: str, solver_status: str = "not run") -> Outcome:
-    return {"row": {"status": status.value, "solver_status": solver_status, "message": message}}
+    return Outcome({"status": status.value, "solver_status": solver_status, "message": message})
 
 
 def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
@@ -95,23 +96,25 @@ def _thinned(points: list[Any]) -> list[Any]:
     return [points[place] for place in np.unique(places)[: len(points)]]
 
 
-def _worth_of_answer(model: Model, solved: Solved) -> Outcome:
+def _add_worth_of_answer(outcome: Outcome, model: Model, solved: Solved) -> None:
     """What the solver's answer is worth in the problem that it solved, with all rounding in its favour."""
     best = solved.best
     result = solved.result
     if best is None or not best.upper or best.moved or result.objective is None or result.upper_bound is None:
-        return {}
+        return
     allowance = best.allowance * abs(result.objective / best.upper)
-    if best.candidate.dual or model.sign < 0:
-        return {} if result.lower_bound is None else {"at_most": result.lower_bound + allowance}
-    return {"at_least": result.objective - allowance}
+    if not (best.candidate.dual or model.sign < 0):
+        outcome.at_least = result.objective - allowance
+    elif result.lower_bound is not None:
+        outcome.at_most = result.lower_bound + allowance
 
 
-def _plotted_weights(w: Array) -> Outcome:
+def _add_plotted_weights(outcome: Outcome, w: Array) -> None:
     if len(w) <= _MOST_PLOTTED_FEATURES:
-        return {"w": w.tolist()}
-    leading = np.argpartition(-np.abs(w), _MOST_LEADING_WEIGHTS)[:_MOST_LEADING_WEIGHTS]
-    return {"leading": [leading.tolist(), w[leading].tolist()]}
+        outcome.w = w.tolist()
+    else:
+        leading = np.argpartition(-np.abs(w), _MOST_LEADING_WEIGHTS)[:_MOST_LEADING_WEIGHTS]
+        outcome.leading = leading.tolist(), w[leading].tolist()
 
 
 def _is_a_kernel_machine(model: Model) -> bool:
@@ -169,7 +172,7 @@ class _PathFit:
         times = [[result_fields(solved.result) for *_, solved in self._solves()] for _ in range(repeats)]
         for (model, regularisation, solved), *runs in zip(first, *times, strict=True):
             outcome = self._outcome(model, regularisation, solved)
-            outcome["row"] |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
+            outcome.row |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
             yield solved.place, outcome
 
     def _solves(self) -> Iterator[tuple[Model, Regularisation, Solved]]:
@@ -203,17 +206,22 @@ class _PathFit:
         if task.fold or task.outer:
             scores = self._test_scores(model, result) if result._classifier else None
             training = partial(self._reference_scores, model, solved)
-            return fold_outcome(task, result, split, scores, training) | self._kept_features(result)
+            outcome = fold_outcome(task, result, split, scores, training)
+            outcome.features = self._kept_features(result)
+            return outcome
         row = (
             result_fields(result)
             | regularisation_fields(regularisation)
             | kernel_fields(model.kernel)
             | {"loss": result.loss}
         )
-        outcome: Outcome = {"row": row} | _worth_of_answer(model, solved) | kept(task, result, self.prepared)
+        outcome = Outcome(row)
+        _add_worth_of_answer(outcome, model, solved)
+        keep_result(outcome, task, result, self.prepared)
         if task.settings.trace:
             points = [(*point, count) for point, count in zip(result.trace, solved.iterations, strict=True)]
-            outcome |= {"trace": _thinned(points), "optimum": solved.optimum}
+            outcome.trace = _thinned(points)
+            outcome.optimum = solved.optimum
         classifier = result._classifier
         if classifier is None:
             return outcome
@@ -221,22 +229,22 @@ class _PathFit:
         test_scores = None if split.y_test is None else self._test_scores(model, result)
         add_scores(outcome, task, result, split, predicted, test_scores)
         if task.reference is not None:
-            outcome |= self._compared(row, regularisation, result)
+            self._add_comparison(outcome, regularisation, result)
         if result.w is not None and (unpenalised := self.spec.unpenalised_features):
-            outcome["only_unpenalised"] = not np.delete(classifier.weights, unpenalised, axis=-1).any()
+            outcome.only_unpenalised = not np.delete(classifier.weights, unpenalised, axis=-1).any()
         if result.w is not None and not (model.multiclass or self.prepared.steps or classifier.asymptote):
-            outcome |= _plotted_weights(result.w)
+            _add_plotted_weights(outcome, result.w)
         return outcome
 
     def _reference_scores(self, model: Model, solved: Solved) -> Array:
         scores = None if model.multiclass else _training_scores(model, solved, self.split.X)
         return reference_scores(solved.result, self.split, scores)
 
-    def _kept_features(self, result: Result) -> Outcome:
+    def _kept_features(self, result: Result) -> list[int] | None:
         if not self.task.keep_features or result.w is None:
-            return {}
+            return None
         is_kept = np.atleast_2d(result._fitted.weights).any(axis=0)
-        return {"features": self.prepared.features[is_kept].tolist()}
+        return self.prepared.features[is_kept].tolist()
 
     def _test_scores(self, model: Model, result: Result) -> Array:
         """A path's classifiers share their kernel values, where there is room for those."""
@@ -253,26 +261,27 @@ class _PathFit:
         assert result.coefficients is not None
         return self.test_kernel @ result.coefficients[model.data.kept] + result.b
 
-    def _compared(self, row: dict[str, Any], regularisation: Regularisation, result: Result) -> Outcome:
+    def _add_comparison(self, outcome: Outcome, regularisation: Regularisation, result: Result) -> None:
         reference = self.task.reference
         assert reference is not None
         value = regularisation.C if reference.follows else reference.value
         if value == np.inf:
-            return {}
+            return
         if value not in self.references:
             grid = "C" if reference.follows else reference.grid
             self.references[value] = self._solved_reference(reference.model, grid, value)
         target, status = self.references[value]
         if target is None:
             name = reference.model.formulation
-            return {"remark": f"nothing is compared with {name}, whose status is {status}"}
+            outcome.remark = f"nothing is compared with {name}, whose status is {status}"
+            return
         hyperplane = self._hyperplane(result)
         if hyperplane is not None:
-            row["angle"] = hyperplane.angle(target)
-            row["distance"] = hyperplane.distance(target)
-            row["margin_ratio"] = hyperplane.margin_ratio(target)
-        is_in_the_plane = result.w is not None and len(target.u) == 2
-        return {"reference_line": [*target.u.tolist(), target.b]} if is_in_the_plane else {}
+            outcome.row["angle"] = hyperplane.angle(target)
+            outcome.row["distance"] = hyperplane.distance(target)
+            outcome.row["margin_ratio"] = hyperplane.margin_ratio(target)
+        if result.w is not None and len(target.u) == 2:
+            outcome.reference_line = [*target.u.tolist(), target.b]
 
     def _solved_reference(
         self, spec: ModelSpec, grid: str, value: float | None

@@ -9,11 +9,12 @@ from ...linalg.arrays import Array
 from ...results.pipeline import Borrowed
 from ...results.result import Result
 from ..code import Code
+from ..outcome import Outcome
 from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, metric_of
 from ..scoring.pooling import Scale, less_own_terms
 from ..scoring.predictions import LEAST_PROBABILITY, Predictions
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .keys import users_code_in
 
 _FIRST_ROWS = 20  # Their scores show a resumed run whether it still has the same classifier.
@@ -32,29 +33,32 @@ def fold_outcome(
     `training` gives the `reference_scores` of the training rows, where there is a quicker way to them.
     """
     if scores is None:
-        return {"row": {"status": result.status, "message": result.message}}
+        return Outcome({"status": result.status, "message": result.message})
     said = Predictions.by(result, rows, scores)
     if not keeps_scores(task):
         return outcome_of_predictions(task, result.status, said)
     reference = training() if training else reference_scores(result, rows)
-    kept = _for_pooling(result, rows, said, reference)
-    if (threshold := task.standard_threshold) is not None:
+    threshold = task.standard_threshold
+    if threshold is not None:
         if has_a_scale(result):  # The held-out rows have no part in this one.
             threshold = Scale.of(reference, rows._places(rows.y)).cut_at(threshold)
-        kept["threshold"] = threshold
         said = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
-    return outcome_of_predictions(task, result.status, said) | kept
+    outcome = outcome_of_predictions(task, result.status, said)
+    outcome.threshold = threshold
+    _add_for_pooling(outcome, result, rows, said, reference)
+    return outcome
 
 
-def _for_pooling(result: Result, rows: Dataset, said: Predictions, reference: Array) -> Outcome:
+def _add_for_pooling(
+    outcome: Outcome, result: Result, rows: Dataset, said: Predictions, reference: Array
+) -> None:
     classifier = result._fitted
-    kept: Outcome = {}
     scores = said.scores
     if _pools_pairs(result):
         scores = classifier.scores(rows.X_test)
-        kept["pair_scores"] = scores.tolist()
+        outcome.pair_scores = scores.tolist()
     if has_a_scale(result):
-        kept["scale"] = Scale.of(reference, rows._places(rows.y), scores).as_json()
+        outcome.scale = Scale.of(reference, rows._places(rows.y), scores).as_json()
     if said.probabilities is not None:
         if not has_a_scale(result):
             probabilities = reference if reference.ndim > 1 else np.c_[1 - reference, reference]
@@ -63,8 +67,7 @@ def _for_pooling(result: Result, rows: Dataset, said: Predictions, reference: Ar
         else:
             probabilities = np.exp(classifier.log_probabilities(reference))
         shares = np.concatenate([probabilities, said.probabilities]).mean(axis=0)
-        kept["shares"] = np.maximum(shares, LEAST_PROBABILITY).tolist()
-    return kept
+        outcome.shares = np.maximum(shares, LEAST_PROBABILITY).tolist()
 
 
 def _pools_pairs(result: Result) -> bool:
@@ -96,13 +99,15 @@ def reference_scores(result: Result, rows: Dataset, scores: Array | None = None)
 def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcome:
     fold = task.fold or task.outer
     assert fold is not None
-    outcome: Outcome = {"row": {"status": status}} | _measured(fold.metrics, said)
+    scores, undefined = _measured(fold.metrics, said)
+    outcome = Outcome({"status": status}, scores=scores, undefined=undefined)
     if users_code_in(task):
-        outcome["first_scores"] = said.scores[:_FIRST_ROWS].tolist()
+        outcome.first_scores = said.scores[:_FIRST_ROWS].tolist()
     if keeps_scores(task):
-        outcome |= {"held_out": said.scores.tolist(), "predicted": said.predicted.tolist()}
+        outcome.held_out = said.scores.tolist()
+        outcome.predicted = said.predicted.tolist()
         if said.log_probabilities is not None:
-            outcome["log_probabilities"] = said.log_probabilities.tolist()
+            outcome.log_probabilities = said.log_probabilities.tolist()
     return outcome
 
 
@@ -110,25 +115,26 @@ def add_scores(
     outcome: Outcome, task: Task, result: Result, rows: Dataset, predicted: Array, test_scores: Array | None
 ) -> None:
     """To the outcome of a row. `predicted` has the class of each training row."""
-    row = outcome["row"]
+    row = outcome.row
     row["train_accuracy"] = float(np.average(predicted == rows._places(rows.y), weights=rows.weights))
     if task.keep_model and has_a_scale(result):
-        outcome["scale"] = Scale.of(reference_scores(result, rows), rows._places(rows.y)).as_json()
+        outcome.scale = Scale.of(reference_scores(result, rows), rows._places(rows.y)).as_json()
     if users_code_in(task):
         scores = result.decision_function(rows.X[:_FIRST_ROWS]) if test_scores is None else test_scores
-        outcome["first_scores"] = scores[:_FIRST_ROWS].tolist()
+        outcome.first_scores = scores[:_FIRST_ROWS].tolist()
     if test_scores is not None:
-        measured = _measured(["accuracy", *task.test_metrics], Predictions.by(result, rows, test_scores))
-        row |= {f"test_{name}": score for name, score in measured.pop("scores").items()}
-        outcome |= measured
+        said = Predictions.by(result, rows, test_scores)
+        measured, outcome.undefined = _measured(["accuracy", *task.test_metrics], said)
+        row |= {f"test_{name}": score for name, score in measured.items()}
 
 
-def _measured(metrics: Iterable[str | Code], said: Predictions) -> Outcome:
-    """A metric that these rows do not define costs the others nothing."""
-    measured: Outcome = {"scores": {}}
+def _measured(metrics: Iterable[str | Code], said: Predictions) -> tuple[dict[str, float], dict[str, str]]:
+    """By metric, the scores, and the reasons for those that these rows do not define."""
+    scores = {}
+    undefined = {}
     for metric in map(metric_of, metrics):
         try:
-            measured["scores"][metric.name] = metric(said)
+            scores[metric.name] = metric(said)
         except Undefined as reason:
-            measured.setdefault("undefined", {})[metric.name] = str(reason)
-    return measured
+            undefined[metric.name] = str(reason)
+    return scores, undefined

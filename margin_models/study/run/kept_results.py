@@ -1,5 +1,7 @@
 """Which Results a study keeps, in memory and in its store. A kernel's may be as large as its data."""
 
+from typing import Any
+
 import cloudpickle
 import numpy as np
 
@@ -7,8 +9,9 @@ from ...data import Dataset
 from ...linalg.arrays import stored
 from ...results.pipeline import can_be_saved
 from ...results.result import Result, decode, encode
+from ..outcome import Outcome
 from ..split import Prepared
-from ..tasks import Outcome, Task
+from ..tasks import Task
 
 _SHARE_OF_MEMORY = 0.1
 _MOST_STORED_BYTES = 250_000  # Writing more as JSON would take longer than most solves.
@@ -20,11 +23,12 @@ def allowance(task: Task) -> float:
     return _SHARE_OF_MEMORY * task.settings.memory
 
 
-def kept(task: Task, result: Result, prepared: Prepared) -> Outcome:
+def keep_result(outcome: Outcome, task: Task, result: Result, prepared: Prepared) -> None:
+    """Put it into the outcome, if it is asked for or small."""
     size = _bytes_of(result) + sum(len(cloudpickle.dumps(step)) for step in prepared.steps)
-    if not task.keep_model and size > _SHARE_OF_MEMORY * allowance(task):
-        return {}
-    return {"result": prepared.for_raw_rows(result), "bytes": size}
+    if task.keep_model or size <= _SHARE_OF_MEMORY * allowance(task):
+        outcome.result = prepared.for_raw_rows(result)
+        outcome.size = size
 
 
 def _bytes_of(result: Result) -> int:
@@ -37,13 +41,10 @@ def _bytes_of(result: Result) -> int:
     return size + sum(_BYTES_OF_ANY_RESULT + getattr(part.alpha, "nbytes", 0) for part in result.parts)
 
 
-def has_result(outcome: Outcome) -> bool:
-    return "result" in outcome or "model" in outcome
-
-
 def trained_model(outcome: Outcome, data: Dataset) -> Result:
     """The model that an outcome kept, with what it must know to read files like its training file."""
-    result = outcome["result"] if "result" in outcome else decode(outcome["model"])
+    result = outcome.result if outcome.model is None else decode(outcome.model)
+    assert result is not None
     if result._classifier is None:
         return result
     return result._with_classifier(
@@ -51,10 +52,9 @@ def trained_model(outcome: Outcome, data: Dataset) -> Result:
     )
 
 
-def as_json(outcome: Outcome, task: Task) -> Outcome:
-    """The store holds no pickle, since reading one runs code."""
-    content = {key: value for key, value in outcome.items() if key not in ("result", "bytes")}
-    result = outcome.get("result")
-    if result and can_be_saved(result) and (task.keep_model or outcome["bytes"] <= _MOST_STORED_BYTES):
-        content["model"] = encode(result)
-    return content
+def encoded_result(outcome: Outcome, task: Task) -> dict[str, Any] | None:
+    """Its Result for the store, which holds no pickle, since reading one runs code."""
+    result = outcome.result
+    if result and can_be_saved(result) and (task.keep_model or outcome.size <= _MOST_STORED_BYTES):
+        return encode(result)
+    return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,25 +9,21 @@ from ...data import Dataset
 from ...results.pipeline import with_prepared_rows
 from ...results.result import Result
 from ...utils.library_warnings import recorded_warnings
+from ..outcome import Outcome
 from ..rows import grouped
-from ..scoring.folds import LOO, Folds
 from ..scoring.grid_edges import edge_warnings
-from ..scoring.metrics import Metric
 from ..scoring.platt import fit_platt
 from ..scoring.pooling import Scale
 from ..scoring.predictions import Predictions
 from ..scoring.selection_rules import (
-    SelectionPlan,
     Setting,
     beats_a_certified_row,
-    best_of,
     eligible,
-    held_out_task,
 )
-from ..tasks import Outcome, Task
-from .executors import Job
+from ..tasks import Task
 from .kept_results import trained_model
 from .solves import Solves
+from .tuning import Tuner
 
 
 @dataclass
@@ -39,45 +34,30 @@ class Selected:
     warnings: list[str] = field(default_factory=list)
 
 
-def fold_tasks(task: Task, folds: Folds, metric: Metric, **changes: Any) -> list[Task]:
-    """Those that score a path. Leave-one-out always keeps its scores, of which a fold has so few."""
-    keep_scores = folds.each[0].folds != LOO and folds.pools(metric)
-    return [held_out_task(task, fold=fold, keep_scores=keep_scores, **changes) for fold in folds.each]
-
-
-def tasks_for_scores(setting: Setting, folds: Folds, **changes: Any) -> list[Task]:
-    """Those that give each row's held-out score; none if the setting's own folds have kept them."""
-    if all("held_out" in fit for fit in setting.folds):
-        return []
-    return [held_out_task(setting.task, fold=fold, keep_scores=True, **changes) for fold in folds.first_draw]
-
-
 def refit_task(task: Task) -> Task:
     return replace(task, repeats=None, reference=None, test_metrics=(), keep_model=True)
 
 
-def select_on_each(
-    cases: Sequence[tuple[list[Setting], Folds]], select: SelectionPlan, solves: Solves
-) -> list[Selected]:
+def select_on_each(cases: Sequence[tuple[list[Setting], Tuner]], solves: Solves) -> list[Selected]:
     """A case is one data set's settings. All refits go in one batch, which keeps the workers busy."""
-    choices = [_chosen(settings, select) for settings, _ in cases]
-    groups: list[list[Job]] = [
-        [(task, folds.data) for task in (refit_task(best.task), *tasks_for_scores(best, folds))]
-        for (_, folds), (kept, _) in zip(cases, choices, strict=True)
+    choices = [_chosen(settings, tuner) for settings, tuner in cases]
+    groups = [
+        [(refit_task(best.task), tuner.data), *tuner.jobs_for_predictions(best)]
+        for (_, tuner), (kept, _) in zip(cases, choices, strict=True)
         for best in kept
     ]
     solved = solves.of_groups(groups)
-    for (_, folds), (kept, selected) in zip(cases, choices, strict=True):
+    for (_, tuner), (kept, selected) in zip(cases, choices, strict=True):
         for best in kept:
             [refit], *on_folds = next(solved)
-            said = folds.predictions([fit for [fit] in on_folds] or best.folds, onto=Scale.common_to([refit]))
-            _add_refit(selected, best, refit, said, folds, select)
+            said, _ = tuner.predictions(best, on_folds, onto=Scale.common_to([refit]))
+            _add_refit(selected, best, refit, said, tuner)
     return [selected for _, selected in choices]
 
 
-def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Setting], Selected]:
+def _chosen(settings: list[Setting], tuner: Tuner) -> tuple[list[Setting], Selected]:
     """Each model's best setting, of which one has its row marked as selected."""
-    chosen = _best_to_keep(settings, select)
+    chosen = tuner.best(settings)
     if chosen is None:
         return [], Selected(warnings=["no model is selected, since none has a score on every fold"])
     chosen.row["selected"] = True
@@ -85,14 +65,14 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
     warnings = []
     for name, of_model in by_model.items():
         whose = f"for {name}, " if len(by_model) > 1 else ""
-        warnings += [whose + warning for warning in edge_warnings(eligible(of_model), select)]
+        warnings += [whose + warning for warning in edge_warnings(eligible(of_model), tuner.select)]
     passed_over = sum(setting.row.cv_score is not None for setting in settings) - len(eligible(settings))
     if not chosen.trusted:
         warnings.append("the selection rests on fits that are not certified")
     elif passed_over:
         warnings.append(f"{passed_over} settings with a fit that is not certified could not be selected")
     # Under the one-standard-error rule the winner need not be its own model's choice.
-    bests = {name: _best_to_keep(of_model, select) for name, of_model in by_model.items()}
+    bests = {name: tuner.best(of_model) for name, of_model in by_model.items()}
     kept = [best for best in (bests | {chosen.model: chosen}).values() if best]
     for best in kept:
         rivals = settings if best is chosen else by_model[best.model]
@@ -104,38 +84,27 @@ def _chosen(settings: list[Setting], select: SelectionPlan) -> tuple[list[Settin
     return kept, Selected(warnings=warnings)
 
 
-def _best_to_keep(settings: list[Setting], select: SelectionPlan) -> Setting | None:
-    """No threshold divides the rows of a fit with w = 0, however well its folds ranked them."""
-    if select.threshold:
-        settings = [setting for setting in eligible(settings) if setting.row.n_nonzero != 0] or settings
-    return best_of(settings, select)
-
-
 def _add_refit(
-    selected: Selected,
-    best: Setting,
-    refit: Outcome,
-    said: Predictions | None,
-    folds: Folds,
-    select: SelectionPlan,
+    selected: Selected, best: Setting, refit: Outcome, said: Predictions | None, tuner: Tuner
 ) -> None:
-    if "train_accuracy" not in refit["row"]:
+    rule = tuner.select.threshold
+    if "train_accuracy" not in refit.row:
         best.row["selected"] = False
-        selected.warnings.append(f"the refit of {best.model} gave no model. {refit['row']['message']}")
+        selected.warnings.append(f"the refit of {best.model} gave no model. {refit.row['message']}")
         return
-    model = trained_model(refit, folds.data)
+    model = trained_model(refit, tuner.data)
     best.row["best"] = True
     if said is not None:
         if not model._fitted.gives_probabilities:
             model = model._with_classifier(platt=fit_platt(said.scores, said.y, said.weights))
             said = replace(said, log_probabilities=model._fitted.log_probabilities(said.scores))
-        if select.threshold and (threshold := select.threshold.chosen(said)) is not None:
+        if rule and (threshold := rule.chosen(said)) is not None:
             model = model._with_classifier(threshold=threshold)
             said = replace(said, predicted=model._fitted.classes_of(said.scores))
             best.row["threshold"] = threshold
-            best.row["train_accuracy"] = _training_accuracy(model, folds.data)
+            best.row["train_accuracy"] = _training_accuracy(model, tuner.data)
         selected.held_out[best.model] = said
-    if select.threshold and best.row.threshold is None:
+    if rule and best.row.threshold is None:
         selected.warnings.append(
             f"{best.model} keeps its own threshold, since the folds could not choose one"
         )
@@ -149,14 +118,3 @@ def _training_accuracy(model: Result, data: Dataset) -> float:
         bare, rows = with_prepared_rows(model, data.X)
     is_right = data._places(bare._fitted.predict(rows)) == data._places(data.y)
     return float(np.average(is_right, weights=data.weights))
-
-
-def why_no_score(name: str, metric: Metric, fits: Sequence[Outcome]) -> list[str]:
-    """For the first fold that has none. A solver that does not take the model has said so in its row."""
-    for fit in fits:
-        if fit["row"]["status"] == "unsupported":
-            return []
-        if "scores" not in fit and fit["row"].get("message"):
-            return [f"{name} has no score on a fold: {fit['row']['message']}"]
-    reasons = (fit["undefined"][metric.name] for fit in fits if metric.name in fit.get("undefined", ()))
-    return [f"{name} has no score on a fold: {reason}" for reason in reasons][:1]

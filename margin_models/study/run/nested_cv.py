@@ -1,37 +1,29 @@
 """`evaluate`: each model is tuned on an outer fold's training rows, and scored on the rest."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ...data import Dataset
 from ...errors import InputError
-from ...results.result import TRUSTED
+from ...results.result import TRUSTED, Status
 from ..config.plan import PlannedTask
+from ..outcome import Outcome
 from ..record_types import ComparisonRecord, StabilityRecord
 from ..row_fields import Trait, fields_with
 from ..rows import grouped
 from ..scoring.comparison import EvaluationPlan, comparison_record
-from ..scoring.folds import Folds, outer_fold
+from ..scoring.folds import Folds
 from ..scoring.metrics import Metric
-from ..scoring.pooling import Scale
 from ..scoring.predictions import Predictions, as_table, labels_of
-from ..scoring.selection_rules import (
-    SelectionPlan,
-    Setting,
-    beats_a_certified_row,
-    best_of,
-    held_out_task,
-    scored,
-)
-from ..tasks import Fold, Outcome
+from ..scoring.selection_rules import SelectionPlan, Setting, beats_a_certified_row, held_out_task
+from ..scoring.threshold import ThresholdRule
+from ..tasks import Fold
 from .auto_grids import Grids
-from .model_selection import fold_tasks, tasks_for_scores, why_no_score
 from .solves import Solves
-
-_NOT_FITTED: Outcome = {"row": {"status": None}}
+from .tuning import Tuner, why_no_score
 
 
 @dataclass
@@ -51,7 +43,7 @@ class _Trial:
     outer: Fold
     choice: Setting | None = None
     standard_threshold: float | None = None
-    fit: Outcome = field(default_factory=lambda: _NOT_FITTED)
+    fit: Outcome = field(default_factory=Outcome)
 
 
 def evaluate_on(
@@ -72,7 +64,10 @@ def evaluate_on(
             (step,) = trial.steps
             trial.choice = Setting(step.row(step.task.values[0]), step.task, step.model, trusted=True)
     else:
-        _Tuning(data, select, solves, evaluated.warnings).tune(trials)
+        tuners = {outer: Tuner.on(data, select, outer) for outer in folds.each}
+        _choose_settings(trials, tuners, solves, evaluated.warnings)
+        if select.threshold:
+            _choose_thresholds(trials, tuners, select.threshold, solves, evaluated.warnings)
     _refit(trials, data, solves)
     for name, of_model in by_model.items():
         _add_records(evaluated, name, of_model, folds, evaluate.metrics)
@@ -81,89 +76,58 @@ def evaluate_on(
     return evaluated
 
 
-@dataclass
-class _Tuning:
-    data: Dataset
-    select: SelectionPlan
-    solves: Solves
-    warnings: list[str]
-    inner: dict[Fold, Folds] = field(default_factory=dict)  # by outer fold
-
-    def tune(self, trials: list[_Trial]) -> None:
-        """Give each its setting and its threshold, in which its outer fold has no part."""
-        metric = self.select.metric
-        for outer in dict.fromkeys(trial.outer for trial in trials):
-            training = outer_fold(self.data, outer)
-            # Only the labels are needed here, and the features of all folds together may be large.
-            self.inner[outer] = self.select.on(
-                replace(training, X=training.X[:, :0], X_test=None, _origin=None)
-            )
-        grids = Grids()
-        paths = [self._with_grids(trial, grids) for trial in trials]
-        # An inner solve does not depend on the outer metrics, so a change of those finds it stored.
-        groups = [
-            [
-                (task, self.data)
-                for task in fold_tasks(step.task, self.inner[trial.outer], metric, outer=trial.outer.unscored)
-            ]
-            for trial, steps in zip(trials, paths, strict=True)
+def _choose_settings(
+    trials: list[_Trial], tuners: dict[Fold, Tuner], solves: Solves, warnings: list[str]
+) -> None:
+    grids = Grids()
+    paths = [_with_grids(trial, grids, warnings) for trial in trials]
+    groups = [
+        tuners[trial.outer].jobs_for_path(step.task)
+        for trial, steps in zip(trials, paths, strict=True)
+        for step in steps
+    ]
+    solved = solves.of_groups(groups)
+    for trial, steps in zip(trials, paths, strict=True):
+        tuner = tuners[trial.outer]
+        settings = [
+            tuner.setting(step, value, step.row(value), fits)
             for step in steps
+            for value, *fits in zip(step.task.values, *next(solved), strict=True)
         ]
-        solved = self.solves.of_groups(groups)
-        for trial, steps in zip(trials, paths, strict=True):
-            settings = [
-                setting for step in steps for setting in self._scored(step, trial.outer, next(solved))
-            ]
-            trial.choice = best_of(settings, self.select)
-            if trial.choice and beats_a_certified_row(trial.choice, settings):
-                self.warnings.append(
-                    f"on an outer fold, a setting of {trial.choice.model} with an uncertified fit "
-                    "is chosen over certified ones"
-                )
-        self._choose_thresholds(trials)
+        for setting in settings:
+            if setting.row.cv_score is None:
+                warnings += why_no_score(setting.model, tuner.select.metric, setting.folds)
+        trial.choice = tuner.best(settings)
+        if trial.choice and beats_a_certified_row(trial.choice, settings):
+            warnings.append(
+                f"on an outer fold, a setting of {trial.choice.model} with an uncertified fit "
+                "is chosen over certified ones"
+            )
 
-    def _with_grids(self, trial: _Trial, grids: Grids) -> list[PlannedTask]:
-        """A path that can have no grid without this outer fold is passed over there."""
-        fitted = []
-        for step in trial.steps:
-            try:
-                fitted.append(grids.fitted(step, trial.outer))
-            except InputError as error:
-                self.warnings.append(f"on an outer fold, {error}")
-        return fitted
 
-    def _scored(self, step: PlannedTask, outer: Fold, by_fold: list[list[Outcome]]) -> list[Setting]:
-        metric = self.select.metric
-        settings = []
-        for value, fits in zip(step.task.values, zip(*by_fold, strict=True), strict=True):
-            task = replace(step.task, values=(value,))
-            settings.append(scored(step.row(value), task, step.model, fits, self.inner[outer], metric))
-            if settings[-1].row.cv_score is None:
-                self.warnings += why_no_score(step.model, metric, fits)
-        return settings
+def _with_grids(trial: _Trial, grids: Grids, warnings: list[str]) -> list[PlannedTask]:
+    """A path that can have no grid without this outer fold is passed over there."""
+    fitted = []
+    for step in trial.steps:
+        try:
+            fitted.append(grids.fitted(step, trial.outer))
+        except InputError as error:
+            warnings.append(f"on an outer fold, {error}")
+    return fitted
 
-    def _choose_thresholds(self, trials: list[_Trial]) -> None:
-        rule = self.select.threshold
-        if rule is None:
-            return
-        chosen = [(trial, trial.choice) for trial in trials if trial.choice]
-        groups = [
-            [
-                (task, self.data)
-                for task in tasks_for_scores(choice, self.inner[trial.outer], outer=trial.outer.unscored)
-            ]
-            for trial, choice in chosen
-        ]
-        for (trial, choice), again in zip(chosen, self.solves.of_groups(groups), strict=True):
-            inner = self.inner[trial.outer]
-            fits = [fit for [fit] in again] or choice.folds[: inner.per_draw]
-            said = inner.predictions(fits)
-            threshold = rule.chosen(said) if said else None
-            if threshold is None:
-                self.warnings.append(f"on an outer fold, {choice.model} keeps its own threshold")
-            else:
-                scale = Scale.common_to(fits)
-                trial.standard_threshold = scale.standard_cut(threshold) if scale else threshold
+
+def _choose_thresholds(
+    trials: list[_Trial], tuners: dict[Fold, Tuner], rule: ThresholdRule, solves: Solves, warnings: list[str]
+) -> None:
+    chosen = [(trial, trial.choice) for trial in trials if trial.choice]
+    groups = [tuners[trial.outer].jobs_for_predictions(choice) for trial, choice in chosen]
+    for (trial, choice), solved in zip(chosen, solves.of_groups(groups), strict=True):
+        said, scale = tuners[trial.outer].predictions(choice, solved)
+        threshold = rule.chosen(said) if said else None
+        if threshold is None:
+            warnings.append(f"on an outer fold, {choice.model} keeps its own threshold")
+        else:
+            trial.standard_threshold = scale.standard_cut(threshold) if scale else threshold
 
 
 def _refit(trials: list[_Trial], data: Dataset, solves: Solves) -> None:
@@ -193,9 +157,9 @@ def _add_records(
 ) -> None:
     """Those of one model."""
     fits = [trial.fit for trial in trials]
-    tuned = [(trial.choice, trial.fit["row"]["status"]) for trial in trials if trial.choice]
+    tuned = [(trial.choice, trial.fit.status) for trial in trials if trial.choice]
     certified = len(tuned) == len(trials) and all(
-        choice.certified and status in ("optimal", "no_minimizer") for choice, status in tuned
+        choice.certified and status in (Status.OPTIMAL, Status.NO_MINIMIZER) for choice, status in tuned
     )
     choices = list(map(_described_choice, trials))
     has_scores = False
@@ -221,19 +185,18 @@ def _described_choice(trial: _Trial) -> dict[str, object] | None:
     if trial.choice is None:
         return None
     described = {key: trial.choice.row[key] for key in fields_with(Trait.TUNED)}
-    return described | {"threshold": trial.fit["threshold"]} if "threshold" in trial.fit else described
+    return described | {"threshold": trial.fit.threshold} if trial.fit.threshold is not None else described
 
 
 def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds: Folds) -> None:
     if (said := folds.predictions(fits)) is not None:
         evaluated.held_out[name] = said
-    answered = [number for number, fit in enumerate(fits) if "held_out" in fit]
+    answered = [number for number, fit in enumerate(fits) if fit.held_out is not None]
     if not answered:
         return
     rows = np.concatenate([folds.rows[number] for number in answered])
-    scores, predicted = (
-        np.concatenate([fits[number][key] for number in answered]) for key in ("held_out", "predicted")
-    )
+    scores = np.concatenate([np.array(fits[number].held_out) for number in answered])
+    predicted = np.concatenate([np.array(fits[number].predicted) for number in answered])
     data = folds.data
     said = Predictions(labels_of(data), data._places(data.y)[rows], predicted, scores)
     fold_of_row = np.repeat(answered, [len(folds.rows[number]) for number in answered])
@@ -243,7 +206,7 @@ def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds
 
 def _stability(name: str, fits: list[Outcome], data: Dataset) -> list[StabilityRecord]:
     """For each feature that some outer fold keeps, the share of those that do."""
-    kept = [fit["features"] for fit in fits if "features" in fit]
+    kept = [fit.features for fit in fits if fit.features is not None]
     counts = Counter(position for features in kept for position in features)
     names = data.feature_names
     return [

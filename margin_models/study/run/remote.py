@@ -7,8 +7,9 @@ from dataclasses import replace
 from ...data import Dataset
 from ...results.result import Status
 from ...utils.worker import RemoteObject, WorkerDied
+from ..outcome import Outcome
 from ..rows import grouped
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .fit import outcomes, unsolved
 
 Finished = tuple[int, int, Outcome]  # which task, and which of its values

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..code import Code
+from ..outcome import Outcome
 from ..row_fields import TIMES
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .keys import users_code_in
 from .store import Stored
 
@@ -23,13 +24,13 @@ class Trust(NamedTuple):
 
 
 def trusts_needed(task: Task, stored: Stored) -> set[Trust]:
-    return {Trust(code, stored.run, "first_scores" in stored.outcome) for code in users_code_in(task)}
+    return {Trust(code, stored.run, stored.outcome.first_scores is not None) for code in users_code_in(task)}
 
 
 def agree(then: Outcome, now: Outcome) -> bool:
     def answers(outcome: Outcome) -> dict[str, Any]:
-        row = {field: value for field, value in outcome["row"].items() if field not in _NOT_ANSWERS}
-        return {"row": row} | {key: outcome.get(key) for key in ("scores", "first_scores")}
+        row = {field: value for field, value in outcome.row.items() if field not in _NOT_ANSWERS}
+        return {"row": row, "scores": outcome.scores, "first_scores": outcome.first_scores}
 
     return _same(answers(then), answers(now))
 

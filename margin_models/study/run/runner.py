@@ -9,25 +9,25 @@ from ...data import Dataset
 from ...results.result import TRUSTED, Result, Status
 from ..config.metric_entries import distinct
 from ..config.plan import Plan, PlannedTask
+from ..outcome import Outcome
 from ..record import StudyRecord
 from ..record_types import BaselineRecord
 from ..rows import Row, add_excess, grouped
 from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
-from ..scoring.folds import Folds
 from ..scoring.grid_edges import values_beyond
 from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
-from ..scoring.selection_rules import Setting, scored
-from ..tasks import Outcome
+from ..scoring.selection_rules import Setting
 from .about import about
 from .auto_grids import Grids
 from .executors import Job
 from .fit import results_of
 from .holdout import Tested, guessing_on_test_rows, tested_on
-from .kept_results import has_result, trained_model
-from .model_selection import fold_tasks, refit_task, select_on_each, why_no_score
+from .kept_results import trained_model
+from .model_selection import refit_task, select_on_each
 from .nested_cv import evaluate_on
 from .solves import Solves
+from .tuning import Tuner, why_no_score
 
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
 
@@ -35,9 +35,10 @@ Origin = tuple[int, float | None]  # of a row: the number of its step, and its v
 def carry_out(plan: Plan, solves: Solves) -> StudyRecord:
     grids = Grids()
     select = plan.select
-    inner = {name: select.on(data) for name, data in plan.datasets.items()} if select else {}
-    study = StudyRecord([], [], about(plan, inner), _datasets=plan.datasets)
-    run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study, inner)
+    tuners = {name: Tuner.on(data, select) for name, data in plan.datasets.items()} if select else {}
+    pooled = {name for name, tuner in tuners.items() if tuner.folds.pools(tuner.select.metric)}
+    study = StudyRecord([], [], about(plan, pooled), _datasets=plan.datasets)
+    run = _Run(plan, solves, [grids.fitted(step) for step in plan.steps], study, tuners)
     run.solve_rows()
     run.select()
     run.test()
@@ -59,7 +60,7 @@ class _Run:
     solves: Solves
     steps: list[PlannedTask]  # with their grids
     study: StudyRecord
-    inner: dict[str, Folds]  # the folds of `select`, by data set
+    tuners: dict[str, Tuner]  # those of `select`, by data set
     origins: list[Origin] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     remarks: list[tuple[str, str]] = field(default_factory=list)  # each with its data's name
@@ -75,35 +76,33 @@ class _Run:
             self._remark(step.data, _empty_path_warnings(step, path=solved[0]))
             for value, (outcome, *fits) in zip(step.task.values, zip(*solved, strict=True), strict=True):
                 # Only its run can show that a function of X and y has no λ, and so needs but one row.
-                if value == step.task.values[0] or outcome["row"].get("log10_C", 0) is not None:
+                if value == step.task.values[0] or outcome.row.get("log10_C", 0) is not None:
                     self._add_row((number, value), outcome, fits)
         add_excess(self.study.rows)
 
     def _jobs_of(self, step: PlannedTask) -> list[Job]:
         """A step's folds follow it, so that a worker changes data sets as seldom as it can."""
-        select = self.plan.select
-        on_folds = fold_tasks(step.task, self.inner[step.data.name], select.metric) if select else []
-        return [(task, step.data) for task in (step.task, *on_folds)]
+        tuner = self.tuners.get(step.data.name)
+        return [(step.task, step.data), *(tuner.jobs_for_path(step.task) if tuner else ())]
 
     def _add_row(self, origin: Origin, outcome: Outcome, fits: list[Outcome]) -> None:
         number, value = origin
         step = self.steps[number]
-        row = Row(step.row(value) | outcome["row"])
+        row = Row(step.row(value) | outcome.row)
         self.study.rows.append(row)
         self.study._outcomes.append(outcome)
         self.origins.append(origin)
-        self._remark(step.data, [outcome["remark"]] if "remark" in outcome else [])
-        reasons = outcome.get("undefined", {}).values()
+        self._remark(step.data, [outcome.remark] if outcome.remark is not None else [])
+        reasons = outcome.undefined.values()
         self._remark(step.data, [f"{step.model} has no score on the test rows: {why}" for why in reasons])
         select = self.plan.select
         if select is None:
             return
         row["selected"] = row["best"] = False
         if row.train_accuracy is not None:
-            task = replace(step.task, values=(value,))
-            setting = scored(row, task, step.model, fits, self.inner[row.data], select.metric)
+            setting = self.tuners[row.data].setting(step, value, row, fits)
             trusted = setting.trusted and row.status in TRUSTED
-            self.settings.append(replace(setting, trusted=trusted, is_empty=_is_empty(outcome)))
+            self.settings.append(replace(setting, trusted=trusted, is_empty=outcome.is_empty))
             if row.cv_score is None:
                 self._remark(step.data, why_no_score(step.model, select.metric, fits))
 
@@ -112,15 +111,15 @@ class _Run:
         if select is None:
             return
         by_data = grouped(self.settings, lambda setting: setting.row.data)
-        cases = [(by_data.get(name, []), folds) for name, folds in self.inner.items()]
-        selections = select_on_each(cases, select, self.solves)
-        for (name, folds), selected in zip(self.inner.items(), selections, strict=True):
+        cases = [(by_data.get(name, []), tuner) for name, tuner in self.tuners.items()]
+        selections = select_on_each(cases, self.solves)
+        for (name, tuner), selected in zip(self.tuners.items(), selections, strict=True):
             if selected.model is not None:
                 self.study.selected[name] = selected.model
             self.study.best[name] = selected.best
             self.study._held_out[name] = selected.held_out
-            self._remark(folds.data, selected.warnings)
-            self._add_baseline(name, "select", select.metric, folds.guessing(select.metric))
+            self._remark(tuner.data, selected.warnings)
+            self._add_baseline(name, "select", select.metric, tuner.folds.guessing(select.metric))
 
     def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:
         names = {"data": data, "on": key, "metric": metric.name}
@@ -144,7 +143,7 @@ class _Run:
         step_number, value = self.origins[number]
         step = self.steps[step_number]
         outcome = self.study._outcomes[number]
-        if not has_result(outcome):
+        if not outcome.has_result:
             [[outcome]] = self.solves.of([(refit_task(replace(step.task, values=(value,))), step.data)])
         return trained_model(outcome, step.data)
 
@@ -207,14 +206,9 @@ class _Run:
         self.study.tests.extend(significance(self.study.comparison, standings))
 
 
-def _is_empty(outcome: Outcome) -> bool:
-    """Whether every penalised weight is zero."""
-    return outcome["row"].get("n_nonzero") == 0 or outcome.get("only_unpenalised", False)
-
-
 def _empty_path_warnings(step: PlannedTask, path: list[Outcome]) -> list[str]:
     model = step.task.model
-    if not (model.l1_ratio and all(map(_is_empty, path))):
+    if not (model.l1_ratio and all(outcome.is_empty for outcome in path)):
         return []
     weight = "penalised weight" if model.unpenalised_features else "weight"
     where = "at every C of the grid" if len(path) > 1 else "at this C"
@@ -234,7 +228,7 @@ def _results(
     results = {
         origin: trained_model(outcome, steps[origin[0]].data)
         for origin, outcome in zip(origins, outcomes or (), strict=False)
-        if has_result(outcome)
+        if outcome.has_result
     }
     lacking = [
         origin

@@ -16,9 +16,10 @@ from ...problem.kernel_matrix import kernel_block
 from ...problem.regularisation import Regularisation
 from ...results.result import Status
 from ...solving.path import OUR_SOLVERS
+from ..outcome import Outcome
 from ..scoring.pooling import Scale, less_own_terms
 from ..scoring.predictions import Predictions
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .fold_scores import keeps_scores, outcome_of_predictions
 
 # With more rows, the arithmetic outweighs the Python, and LAPACK's factors are faster than ours.
@@ -66,7 +67,7 @@ def outcomes_together(
         outcome = outcomes[int(ascending[k])] = outcome_of_predictions(task, Status.OPTIMAL.value, said)
         if keeps_scores(task):
             training = less_own_terms(products[k] + bounds.b[k], model.kernel, path[k])
-            outcome["scale"] = Scale.of(training, (data.y > 0).astype(int), scores[k]).as_json()
+            outcome.scale = Scale.of(training, (data.y > 0).astype(int), scores[k]).as_json()
     return outcomes
 
 

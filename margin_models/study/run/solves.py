@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ..tasks import Outcome, Task
+from ..outcome import Outcome
+from ..tasks import Task
 from .executors import Executor, Job
 from .kept_results import allowance
 from .resume import Trust, agree, trusts_needed
@@ -112,16 +113,16 @@ class Solves:
         return self._within_memory(task, outcome)
 
     def _within_memory(self, task: Task, outcome: Outcome) -> Outcome:
-        if task.keep_model or "result" not in outcome:
+        if task.keep_model or outcome.result is None:
             return outcome
-        if self.kept_bytes + outcome["bytes"] > allowance(task):
-            return {key: value for key, value in outcome.items() if key != "result"}
-        self.kept_bytes += outcome["bytes"]
+        if self.kept_bytes + outcome.size > allowance(task):
+            return replace(outcome, result=None)
+        self.kept_bytes += outcome.size
         return outcome
 
 
 def _marked(outcome: Outcome, mark: str) -> Outcome:
-    row = outcome["row"]
+    row = outcome.row
     if "seconds" not in row:
         return outcome
-    return outcome | {"row": row | {"timing": ", ".join(filter(None, (row.get("timing"), mark)))}}
+    return replace(outcome, row=row | {"timing": ", ".join(filter(None, (row.get("timing"), mark)))})

@@ -16,9 +16,10 @@ from ...results.result import Status
 from ...solvers import BACKENDS
 from ...utils.json_formats import Format, digest
 from ...utils.limits import DENSE_VARIABLE
+from ..outcome import Outcome
 from ..record_types import Hardware
-from ..tasks import Outcome, Task
-from .kept_results import as_json
+from ..tasks import Task
+from .kept_results import encoded_result
 from .keys import key_of, users_code_in
 from .support_rows import SupportRows
 
@@ -84,9 +85,9 @@ class Store:
         for position, value in enumerate(task.values):
             name = _file_name(task, value)
             with suppress(InputError), _SOLVE.read(self.folder / name) as content:
-                outcome = content["outcome"]
-                if "model" in outcome:
-                    outcome["model"] = support.restored_to(outcome["model"])
+                outcome = Outcome(**content["outcome"])
+                if outcome.model is not None:
+                    outcome.model = support.restored_to(outcome.model)
                 found[position] = Stored(outcome, content["run"], content["earlier_on_path"])
                 self.read.add(name)
         return found
@@ -95,12 +96,13 @@ class Store:
         self, task: Task, value: float | None, outcome: Outcome, data: Dataset, earlier_on_path: int
     ) -> None:
         """A failure may be the machine's: its memory, its modules or its limits. So it is tried again."""
-        if self.folder is None or outcome["row"]["status"] in (Status.FAILED, Status.UNSUPPORTED):
+        if self.folder is None or outcome.status in (Status.FAILED, Status.UNSUPPORTED):
             return
-        kept = as_json(outcome, task)
-        if "model" in kept and (model := SupportRows(task, data).removed_from(kept.pop("model"))):
-            kept["model"] = model
-        if not task.keep_model or "model" in kept:
+        encoded = encoded_result(outcome, task)
+        model = encoded and SupportRows(task, data).removed_from(encoded)
+        if model or not task.keep_model:
+            values = vars(replace(outcome, result=None, size=0, model=model))
+            kept = {key: entry for key, entry in values.items() if entry is not None}
             name = _file_name(task, value)
             content = {"run": self.run, "earlier_on_path": earlier_on_path, "outcome": kept}
             _SOLVE.write(self.folder / name, content)

@@ -15,7 +15,8 @@ from ...problem.labels import as_number
 from ...results.classifier import votes_of_pairs
 from ...utils.library_warnings import recorded_warnings
 from ...utils.validation import Count, Section, Seed
-from ..tasks import Fold, Outcome
+from ..outcome import Outcome
+from ..tasks import Fold
 from .guessing import best_guess
 from .metrics import Metric
 from .pooling import Scale, at_equal_shares, on_one_scale
@@ -92,23 +93,21 @@ class Folds:
         """
         span = slice(draw * self.per_draw, (draw + 1) * self.per_draw)
         order = np.argsort(np.concatenate(self.rows[span]))
+        fits = fits[span]
 
-        def gathered(key: str) -> Array | None:
-            if not all(key in fit for fit in fits[span]):
-                return None
-            return np.concatenate([fit[key] for fit in fits[span]])[order]
+        def gathered(parts: list[Any]) -> Array | None:
+            return None if None in parts else np.concatenate(parts)[order]
 
-        def of_each_rows_fit(key: str) -> Array:
-            sizes = list(map(len, self.rows[span]))
-            return np.repeat([fit[key] for fit in fits[span]], sizes, axis=0)[order]
+        def for_each_row(by_fit: list[Any]) -> Array:
+            return np.repeat(by_fit, list(map(len, self.rows[span])), axis=0)[order]
 
-        if (scores := gathered("held_out")) is None:
+        if (scores := gathered([fit.held_out for fit in fits])) is None:
             return None
-        if (log_probabilities := gathered("log_probabilities")) is not None:
-            log_probabilities = at_equal_shares(log_probabilities, of_each_rows_fit("shares"))
-        if common := Scale.common_to(fits[span]):
-            own = Scale(*of_each_rows_fit("scale").swapaxes(0, 1))
-            if (pair_scores := gathered("pair_scores")) is None:
+        if (log_probabilities := gathered([fit.log_probabilities for fit in fits])) is not None:
+            log_probabilities = at_equal_shares(log_probabilities, for_each_row([fit.shares for fit in fits]))
+        if common := Scale.common_to(fits):
+            own = Scale(*for_each_row([fit.scale for fit in fits]).swapaxes(0, 1))
+            if (pair_scores := gathered([fit.pair_scores for fit in fits])) is None:
                 scores = on_one_scale(scores, own, onto or common)
             else:
                 scores = votes_of_pairs(
@@ -117,13 +116,16 @@ class Folds:
         elif log_probabilities is not None:
             scores = np.exp(log_probabilities if scores.ndim > 1 else log_probabilities[:, 1])
         return Predictions.of_training_rows(
-            self.data, scores=scores, predicted=gathered("predicted"), log_probabilities=log_probabilities
+            self.data,
+            scores=scores,
+            predicted=gathered([fit.predicted for fit in fits]),
+            log_probabilities=log_probabilities,
         )
 
     def scores(self, metric: Metric, fits: Sequence[Outcome]) -> list[float | None]:
         """One for each fold; or where the predictions are pooled, for each draw."""
         if not self.pools(metric):
-            return [fit.get("scores", {}).get(metric.name) for fit in fits]
+            return [(fit.scores or {}).get(metric.name) for fit in fits]
         draws = (self.predictions(fits, draw) for draw in range(len(self.each) // self.per_draw))
         return [metric.or_none(said) if said else None for said in draws]
 

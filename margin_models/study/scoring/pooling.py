@@ -14,7 +14,7 @@ from scipy.special import log_softmax
 
 from ...linalg.arrays import Array
 from ...problem.kernels import Kernel, Linear
-from ..tasks import Outcome
+from ..outcome import Outcome
 
 _ROUNDING = 1e-13  # Scores that differ by less, relatively, are one constant.
 _DECIMALS = 6  # of a standard score. A solver's error depends on the label left out, and must split no tie.
@@ -41,9 +41,9 @@ class Scale(NamedTuple):
     @classmethod
     def common_to(cls, fits: Sequence[Outcome]) -> "Scale | None":
         """None if their scores are an estimator's probabilities or classes."""
-        if not all("scale" in fit for fit in fits):
+        if any(fit.scale is None for fit in fits):
             return None
-        return cls(*np.mean([fit["scale"] for fit in fits], axis=0))
+        return cls(*np.array([fit.scale for fit in fits]).mean(axis=0))
 
     def as_json(self) -> list[object]:
         return [self.centre.tolist(), self.spread.tolist()]

@@ -11,8 +11,9 @@ import numpy as np
 
 from ...data import Dataset
 from ...results.result import TRUSTED, Status
+from ..outcome import Outcome
 from ..rows import Row, grouped
-from ..tasks import Outcome, Task
+from ..tasks import Task
 from .folds import CrossValidation, Folds
 from .metrics import Metric
 from .simplicity import Family, family_of
@@ -60,7 +61,7 @@ class Setting:
     @property
     def certified(self) -> bool:
         """Whether every fit is. Within an outer fold, the row itself is not fitted and has no status."""
-        statuses = [self.row.status, *(fold["row"]["status"] for fold in self.folds)]
+        statuses = [self.row.status, *(fold.status for fold in self.folds)]
         return self.trusted and Status.UNCERTIFIED not in statuses
 
 
@@ -72,7 +73,7 @@ def scored(
     if None not in scores:
         row["cv_score"] = statistics.fmean(scores)
         row["cv_se"] = _standard_error(scores, fits, folds, metric)
-    trusted = all(fit["row"]["status"] in TRUSTED for fit in fits)
+    trusted = all(fit.status in TRUSTED for fit in fits)
     return Setting(row, task, model, trusted, fits)
 
 
