@@ -8,4 +8,4 @@ __version__ = "0.3.0"
 
 # The names in __init__.pyi are imported on first use, so that --help answers without loading cvxpy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-_migrations.keep_importable()
+_migrations.keep_old_names_importable()

@@ -4,6 +4,7 @@ from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from .migrations import PickledByPublicName, upgraded_when_unpickled
 from .report.methods import methods_of
 from .report.study_repr import study_as_html, study_as_text
 from .study.record import StudyRecord
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Study(StudyRecord):
+@upgraded_when_unpickled
+class Study(PickledByPublicName, StudyRecord):
     """What `run` found. It shows itself as a table, in a terminal and in a notebook.
 
     A record is a dictionary whose keys can also be read as attributes, so `pandas.DataFrame` takes any of

@@ -127,7 +127,7 @@ def reproduction_of(
         files = data_files(results, then.about, None if data is None else Path(data).expanduser())
     changed_files = [
         f"The file {files[file['path']]} has changed: its SHA-256 was {file['sha256'][:12]}…."
-        for file in then.about.get("files", ())
+        for file in then.about["files"]
         if file["path"] in files and fingerprint(files[file["path"]]) != file["sha256"]
     ]
     try:

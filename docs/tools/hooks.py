@@ -21,6 +21,7 @@ _LISTED_NAME = re.compile(r"^\| \[`(\w+)`\]\(\S+\)", re.MULTILINE)
 _OPTIONS = {
     "Model": {"members": ["problem", "variables", "subject_to"]},
     **{name: {"members": False} for name in ("Linear", "RBF", "Polynomial", "Precomputed")},
+    "Study": {"inherited_members": True},
     **{f"{kind}Classifier": {"inherited_members": True} for kind in ("SVM", "Logistic", "Custom")},
 }
 

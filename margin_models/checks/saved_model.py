@@ -28,7 +28,7 @@ def training_data(result: Result, options: DataOptions) -> Dataset:
 def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
     """`verify`, with the model posed again on this data.
 
-    Files of format version 1 record neither the weights, which `class_weight` gives, nor whether b was free.
+    If the result does not record its problem, `class_weight` gives the weights, and b shows if it was free.
     """
     name = result.formulation
     classifier = result._classifier

@@ -212,7 +212,7 @@ def _direction_verified(model: BuiltIn | MultinomialModel, result: Result, u: Ar
     else:
         is_off = exact_check.check_direction(data, u, result.b)
     explanation = "The loss falls for ever along an exact direction."
-    if result._asymptote is None:  # Before format version 5, that was the whole claim.
+    if result._asymptote is None:  # Then that is the whole claim.
         _require_none(result, "finite_fit")
         return explanation, {}
     identity.require_the_reported_asymptote(model, result, result._asymptote)
@@ -378,7 +378,7 @@ def _claimed_bounds(result: Result) -> tuple[arb, arb | None]:
     lower = result.lower_bound
     gap = result.gap
     disagreement = "The objective, its logarithm, the bounds and the gap do not agree."
-    require(result.upper_bound in (objective, None), disagreement)  # Release 0.1.0 had no such field.
+    require(result.upper_bound in (objective, None), disagreement)
     if objective == 0 and logarithm is None:  # Unpenalised features can leave nothing to pay.
         require(lower in (0, None) and gap in (0, None), disagreement)
         require(lower == 0 or not result.certified, f"The status is {result.status}, but a bound is missing.")

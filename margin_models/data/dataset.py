@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import InputError, canonical
 from ..linalg.arrays import Array, Matrix, dense, stored, widened
+from ..migrations import upgraded_when_unpickled
 from ..problem.labels import places_of
 from ..problem.training_set import columns_at
 from ..utils.files import PathLike
@@ -54,6 +55,7 @@ _PLAIN_SUFFIXES = {
 }
 
 
+@upgraded_when_unpickled
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Labelled rows, as `load` returns them. Printing one says what was read.
@@ -119,10 +121,6 @@ class Dataset:
     _own_columns: Array | None = field(default=None, kw_only=True)
     # The rows without their noise, and the noise, which each outer fold puts on its own training rows.
     _origin: tuple["Dataset", Perturbation] | None = field(default=None, kw_only=True)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle has no columns."""
-        vars(self).update({"columns": {}, "columns_test": {}} | state)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:

@@ -5,11 +5,11 @@ A test file is read by the same layout, and a saved model keeps it for the files
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import listing
+from ..migrations import upgraded_when_unpickled
 
 Label = bool | int | float | str
 # The unit of a workbook's cell that holds 0.05 and shows 5%. That of the text 5%, which is read as 5, is "%".
@@ -24,6 +24,7 @@ def described_classes(labels: Sequence[object], counts: Iterable[int] | None) ->
     return f"{len(named)} classes: {listing(named, most=10)}"
 
 
+@upgraded_when_unpickled
 class Feature(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -32,11 +33,8 @@ class Feature(BaseModel):
     categories: tuple[str, ...] | None = None  # one feature each
     unit: str | None = None  # the currency or % that its cells had
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """An earlier release's pickle has no unit."""
-        super().__setstate__(state | {"__dict__": {"unit": None} | state["__dict__"]})
 
-
+@upgraded_when_unpickled
 class Reading(BaseModel):
     """How a file's bytes became cells. None is for what is unknown, or does not apply to its format."""
 
@@ -51,10 +49,7 @@ class Reading(BaseModel):
     unnamed_label: str | None = None  # first or last, if the header has no name for it
     transposed: bool = False
     cell_formats: bool = False  # whether a workbook's were read for units
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """An earlier release's pickle read no cell formats."""
-        super().__setstate__(state | {"__dict__": {"cell_formats": False} | state["__dict__"]})
+    knows_units: bool = True  # If not, a feature without a unit may have had any.
 
 
 class Side(BaseModel):
@@ -66,6 +61,7 @@ class Side(BaseModel):
     members: tuple[Label, ...]
 
 
+@upgraded_when_unpickled
 class Layout(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -86,11 +82,6 @@ class Layout(BaseModel):
     used_features: int | None = None  # those after these are zero in every training row
     ignored_indices: tuple[int, ...] = ()
     serials: tuple[int, ...] = ()  # in the precomputed format, the index that belongs to each training row
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """An earlier release's pickle lacks the later fields."""
-        fields = {"serials": (), "passed": (), "reading": Reading()} | state["__dict__"]
-        super().__setstate__(state | {"__dict__": fields})
 
     def for_labels(self, labels: Sequence[Label]) -> "Layout":
         """For a model that has these classes in this order. It may have fewer than the file, or others."""

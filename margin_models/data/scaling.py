@@ -26,7 +26,7 @@ class Scaling:
 
     centre: Floats
     factor: Floats
-    training: Profile | None = None  # Models of format version 3 and earlier lack it.
+    training: Profile | None = None  # Without it, rows cannot be told to be raw or scaled.
 
     def apply(self, X: Matrix) -> Matrix:
         if sparse.issparse(X):

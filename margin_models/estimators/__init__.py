@@ -1,4 +1,4 @@
-"""The formulations as scikit-learn classifiers. Earlier releases' pickles find them here."""
+"""The formulations as scikit-learn classifiers."""
 
 from .built_in import LogisticClassifier, SVMClassifier
 from .custom import CustomClassifier

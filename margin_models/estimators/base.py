@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from ..errors import InputError, canonical
 from ..formulations import Model
 from ..linalg.arrays import Array, conversion_error
+from ..migrations import PickledByPublicName
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
 from ..problem.labels import in_order
 from ..problem.training_set import ClassWeight
@@ -34,7 +35,7 @@ def read_only(values: Array) -> Array:
     return values
 
 
-class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """What the classifiers share. scikit-learn reads their parameters from the `__init__` of a dataclass."""
 
     kernel: KernelLike

@@ -29,6 +29,7 @@ from ..linalg.arrays import (
     squared_norms,
 )
 from ..linalg.rounding import ROUNDOFF
+from ..migrations import PickledByPublicName
 
 # Sparse rows are multiplied as dense ones, which is many times faster, up to this many entries.
 _DENSE_ENTRIES = 2e7
@@ -120,7 +121,7 @@ def _same_kind(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
     return left, right
 
 
-class Kernel(ABC):
+class Kernel(PickledByPublicName, ABC):
     name: ClassVar[str]
     separates_distinct_points: ClassVar[bool] = False
 

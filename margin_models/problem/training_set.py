@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..linalg.arrays import Array, Matrix, as_matrix, column_names, conversion_error, require_finite
+from ..migrations import upgraded_when_unpickled
 from .kernels import Function, Kernel
 from .labels import as_vector, encode, find_label
 
@@ -27,6 +28,7 @@ class RowOptions(TypedDict, total=False):
     multiclass: str | None
 
 
+@upgraded_when_unpickled
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """The rows of positive weight, with y = ±1 for two classes, and y = 0, 1, 2 … for more."""
@@ -45,10 +47,6 @@ class TrainingSet:
     # With a precomputed kernel, the column of each of the caller's rows. None if X has no other columns.
     kernel_columns: Array | None = None
     class_weights: Array | None = None  # of two classes, whose rows have no weights of their own
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle has no columns."""
-        vars(self).update({"columns": {}} | state)
 
     @property
     def own_columns(self) -> Array:

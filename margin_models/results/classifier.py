@@ -3,10 +3,12 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 from scipy.special import expit, log_expit, log_softmax
 
 from ..data.imputation import filled
@@ -18,17 +20,14 @@ from ..data.scaling import Scaling
 from ..errors import InputError, finite_number, listing
 from ..linalg.arrays import Array, Matrix, as_matrix, column_names, require_finite, widened
 from ..linalg.threads import own_threads
+from ..migrations import Stored, unpickled, upgraded_classifier, upgraded_when_unpickled
 from ..problem.kernel_matrix import kernel_product
 from ..problem.kernels import Function
 from ..utils.json_formats import Floats
 from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote
 from .serialisers import Intercepts, Labels, Points, StoredKernel
-from .standard_errors import StoredCovariance
-
-
-def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"support_points" if name == "anchors" else name: value for name, value in fields.items()}
+from .standard_errors import Covariance
 
 
 def row_as_frame(X: Any, n_features: int) -> Any:
@@ -59,6 +58,7 @@ def votes_of_pairs(scores: Array, classes: int) -> Array:
     return (scores > 0) @ second + (scores <= 0) @ first + summed / (3 * (np.abs(summed) + 1))
 
 
+@upgraded_when_unpickled
 @dataclass(frozen=True, eq=False)
 class Classifier:
     """f(x) = weights·x + b, or with `support_points`, f(x) = Σ weightsᵢ k(pointᵢ, x) + b.
@@ -83,18 +83,19 @@ class Classifier:
     multiclass: str | None = None
     fill: Floats | None = None  # for each column's missing cells
     platt: Floats | None = None  # the slopes and the intercepts that take scores to log-odds
-    covariance: StoredCovariance = None  # for unpenalised logistic regression
+    covariance: Covariance | None = None  # for unpenalised logistic regression
     threshold: float = 0.0  # for two classes, the score above which the positive label is predicted
     asymptote: Asymptote | None = None  # for logistic regression that has no minimiser
     loaded: Preparation | None = None  # what `load` had done to the training rows
+    knows_units: bool = True  # If not, its training file may have had any, so cells are read as shown.
 
     def __post_init__(self) -> None:
         vars(self)["threshold"] = finite_number("the threshold", self.threshold)
         if self.threshold and self.multiclass:
             raise InputError(f"a threshold is for two classes, and this model has {len(self.labels)}.")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(from_version_1(state))
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpickled, ("classifier", _adapter().dump_python(self, warnings=False))
 
     def for_raw_rows(self) -> "Classifier":
         """The same classifier, which takes an array's rows to be raw too."""
@@ -199,7 +200,7 @@ class Classifier:
         if self.platt is None:
             return decisions
         slopes, intercepts = self.platt
-        # Earlier releases stored negative slopes, which would reverse the probabilities.
+        # A negative slope would reverse the probabilities.
         return decisions * np.maximum(slopes, 0) + intercepts
 
     def log_probabilities(self, decisions: Array) -> Array:
@@ -283,3 +284,12 @@ class Classifier:
         rows = filled(filled(rows, fill), self.fill)
         require_finite(rows)
         return rows
+
+
+@cache
+def _adapter() -> TypeAdapter[Classifier]:
+    return TypeAdapter(Classifier)
+
+
+def classifier_of_pickle(saved: Stored) -> Classifier:
+    return _adapter().validate_python(upgraded_classifier(saved))

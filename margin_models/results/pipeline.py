@@ -1,7 +1,7 @@
 """Classifiers that hold scikit-learn's fitted objects. They predict and pickle, but are no JSON."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NoReturn
 
 import cloudpickle
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..linalg.arrays import Array, Matrix, as_matrix
+from ..migrations import unpickled
 from ..problem.kernels import Linear
 from ..problem.labels import places_of
 from ..utils.files import PathLike
@@ -34,12 +35,18 @@ class TrainingColumns:
     def transform(self, X: Matrix) -> Matrix:
         return X[:, self.columns]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpickled, ("training columns", self.columns)
+
 
 @dataclass(frozen=True, eq=False)
 class AfterSteps(Classifier):
     """`n_features` counts those of the rows that come in, and the weights are for what the steps make."""
 
     steps: tuple[Any, ...] = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return unpickled, ("pipeline classifier", *_taken_apart(self))
 
     def _rows(self, X: Any) -> Matrix:
         rows = super()._rows(X)
@@ -171,7 +178,9 @@ class PipelineResult(Result):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A class or a function from the user's own file has no name that pickle could look up."""
-        return _unpickled, (cloudpickle.dumps(vars(self)),)
+        parts = tuple(replace(part, _classifier=None) for part in self.parts)
+        bare = replace(Result(**_fields_of(self)), _classifier=None, parts=parts)
+        return unpickled, ("pipeline result", cloudpickle.dumps((bare, self._classifier)))
 
     def _refuse(self, what: str) -> NoReturn:
         raise InputError(f"a model with an `estimator` or `steps` from scikit-learn {what}")
@@ -186,10 +195,21 @@ class PipelineResult(Result):
         self._refuse("is not drawn. scikit-learn's DecisionBoundaryDisplay can draw its `estimator`.")
 
 
-def _unpickled(state: bytes) -> PipelineResult:
-    result = object.__new__(PipelineResult)
-    vars(result).update(cloudpickle.loads(state))
-    return result
+def pipeline_result_of_pickle(saved: bytes) -> Result:
+    result, classifier = cloudpickle.loads(saved)
+    return PipelineResult(**_fields_of(result) | {"_classifier": classifier})._sharing()
+
+
+def _taken_apart(classifier: AfterSteps) -> tuple[Classifier, tuple[Any, ...], Any]:
+    """What has a saved form, the steps, and the estimator if it has one."""
+    ours = Classifier(**{item.name: getattr(classifier, item.name) for item in fields(Classifier)})
+    return ours, classifier.steps, getattr(classifier, "estimator", None)
+
+
+def pipeline_classifier_of_pickle(ours: Classifier, steps: tuple[Any, ...], estimator: Any) -> AfterSteps:
+    if estimator is None:
+        return AfterSteps(**_fields_of(ours), steps=steps)
+    return Borrowed(**_fields_of(ours), steps=steps, estimator=estimator)
 
 
 def with_prepared_rows(result: Result, X: Any) -> tuple[Result, Matrix]:

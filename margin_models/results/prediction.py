@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..data import DataOptions, Layout
-from ..data.layout import Feature, described_classes
+from ..data.layout import Feature, Reading, described_classes
 from ..data.new_rows import read_new_rows
 from ..data.options import IMPUTATIONS
 from ..data.readers.dispatch import read_rows
@@ -84,5 +84,8 @@ def layout_of(classifier: Classifier) -> Layout:
     features = tuple(
         Feature(place=place, name=name) for place, name in enumerate(classifier.feature_names or ())
     )
-    layout = classifier.layout or Layout(sides=(), n_features=classifier.n_features, features=features)
+    reading = Reading(knows_units=classifier.knows_units)
+    layout = classifier.layout or Layout(
+        sides=(), n_features=classifier.n_features, features=features, reading=reading
+    )
     return layout.for_labels(classifier.labels.tolist())

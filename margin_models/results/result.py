@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
-from typing import Any, Literal, NamedTuple, NotRequired
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,12 @@ from typing_extensions import TypedDict
 from ..data import Dataset
 from ..errors import InputError
 from ..linalg.arrays import Array, dense
+from ..migrations import Stored, unpickled, upgraded_model, upgraded_when_unpickled
 from ..utils.files import PathLike
 from ..utils.json_formats import Floats, Format, Integers
 from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote, as_rows
-from .classifier import Classifier, from_version_1
+from .classifier import Classifier
 from .notebook import result_as_html
 from .serialisers import Intercepts, StoredKernel
 from .summary import summary
@@ -58,11 +59,11 @@ class ProblemRecord(TypedDict):
     intercept: bool
     weights: Floats | None  # None where all are 1
     tol: float
-    # Versions 1 and 2 of the format lack these.
-    penalty_factor: NotRequired[Floats | None]  # None where all are 1, and there are no groups
-    penalty_groups: NotRequired[tuple[tuple[int, ...], ...]]
+    penalty_factor: Floats | None  # None where all are 1, and there are no groups
+    penalty_groups: tuple[tuple[int, ...], ...]
 
 
+@upgraded_when_unpickled
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
     """A classifier, its certificate and our verdict on it.
@@ -193,12 +194,7 @@ class Result:
             vars(self)["params"] = frozen(dict(self.params))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (MODEL.version, encode(self, "python"))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Release 0.1.0 pickled the fields themselves."""
-        vars(self).update(state)
-        self.__post_init__()
+        return unpickled, ("result", MODEL.version, encode(self, "python"))
 
     @property
     def certified(self) -> bool:
@@ -425,7 +421,7 @@ class Result:
     def _shown(self) -> Classifier:
         """The classifier whose weights are tabulated and drawn, which knows the raw features' units.
 
-        Before format version 5, a direction was the whole classifier. Its weights are no estimates.
+        Where it has only a direction along which the loss falls, its weights are no estimates.
         """
         classifier = self._fitted
         if classifier.loaded is not None and classifier.loaded.is_known:
@@ -440,7 +436,7 @@ class Result:
         """Those of the penalty that it was solved with."""
         if self._problem is None:
             return None, ()
-        return self._problem.get("penalty_factor"), self._problem.get("penalty_groups", ())
+        return self._problem["penalty_factor"], self._problem["penalty_groups"]
 
     def _sharing(self) -> "Result":
         """With each part given `params` and its row of the classifier, which are held and saved once."""
@@ -477,7 +473,7 @@ def _adapter() -> TypeAdapter[Result]:
     return TypeAdapter(Result)
 
 
-def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str, Any]:
+def encode(result: Result, mode: Literal["json", "python"] = "json") -> Stored:
     shared: dict[str, Any] = {} if result.params is None else {"params": None}
     if result._classifier is not None:
         shared |= {"_classifier": None, "w": None}
@@ -490,9 +486,9 @@ def encode(result: Result, mode: Literal["json", "python"] = "json") -> dict[str
     return {"classifier": values.pop("_classifier"), "problem": values.pop("_problem"), "result": values}
 
 
-def decode(content: dict[str, Any]) -> Result:
-    classifier = from_version_1(content["classifier"]) if content["classifier"] else None
-    values = content["result"] | {"_classifier": classifier, "_problem": content.get("problem")}
+def decode(content: Stored) -> Result:
+    saved = upgraded_model(content)
+    values = saved["result"] | {"_classifier": saved["classifier"], "_problem": saved["problem"]}
     return _adapter().validate_python(values)._sharing()
 
 
@@ -521,7 +517,6 @@ def load_result(path: PathLike) -> Result:
         return decode(content)
 
 
-def _unpickled(version: int, content: dict[str, Any]) -> Result:
-    """Pickles name this function, so it must stay importable from here."""
+def result_of_pickle(version: int, content: Stored) -> Result:
     MODEL.require_readable("this pickle", version)
     return decode(content)

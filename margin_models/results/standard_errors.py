@@ -1,10 +1,8 @@
 """Wald's covariance for unpenalised logistic regression."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator
 from scipy import linalg, special
 
 from ..linalg.arrays import Array, Matrix, column_range, dense
@@ -27,14 +25,6 @@ class Covariance:
     matrix: Floats
     estimates: Floats | None = None  # with such columns: the (w, b) that gives the same scores without them
     allows_for_weights: bool = False  # If not, `matrix` holds only where the rows had none.
-
-
-def _from_a_bare_matrix(stored: Any) -> Any:
-    """Format versions 2 and 3 kept only the matrix."""
-    return {"matrix": stored} if isinstance(stored, list | np.ndarray) else stored
-
-
-StoredCovariance = Annotated[Covariance | None, BeforeValidator(_from_a_bare_matrix)]
 
 
 def covariance(

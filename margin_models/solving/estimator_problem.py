@@ -102,7 +102,7 @@ class _OfOurs(TheirProblem):
 
     def likely_causes(self, name: str, model: Model) -> Iterator[str]:
         record = self.result._problem
-        if record is None:  # Release 0.1.0 kept none.
+        if record is None:
             return
         used = 1 if record["weights"] is None else record["weights"]
         if not _same(used, model.data.spread(model.data.weights)):

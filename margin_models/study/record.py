@@ -5,14 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, cast
 
-import numpy as np
 import pandas as pd
 
 from ..data import Dataset
 from ..errors import InputError
-from ..linalg.arrays import Array
+from ..migrations import Stored, upgrade_study
 from ..results.result import Result
 from ..utils.files import PathLike, existing_file, fingerprint
 from ..utils.json_formats import Format
@@ -45,20 +43,7 @@ _RECORDS = {
     "baselines": BaselineRecord,
     "stability": StabilityRecord,
 }
-
-
-class HeldOut(NamedTuple):
-    """What pickles of release 0.2.0 hold in place of `Predictions`."""
-
-    scores: Array
-    probabilities: Array | None
-
-    def of(self, data: Dataset) -> Predictions:
-        by_class = np.c_[-self.scores, self.scores] if self.scores.ndim == 1 else self.scores
-        logarithms = None if self.probabilities is None else np.log(np.maximum(self.probabilities, 1e-300))
-        return Predictions.of_training_rows(
-            data, scores=self.scores, predicted=by_class.argmax(axis=1), log_probabilities=logarithms
-        )
+_LISTS = ("rows", "warnings", "tests", *_RECORDS)  # All else in results.json is the `about`.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,15 +67,6 @@ class StudyRecord:
     predictions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(PREDICTION_FIELDS)))
     _tested: dict[str, dict[str, Predictions]] = field(default_factory=dict)  # of the test rows
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle lacks the later fields."""
-        vars(self).update(vars(StudyRecord([], [], state["about"])) | state)
-        self.rows[:] = map(Row, self.rows)
-        for name, models in self._held_out.items():
-            for model, said in models.items():
-                if isinstance(said, HeldOut):
-                    models[model] = said.of(self._datasets[name])
-
     @cached_property
     def results(self) -> list[Result | None]:
         """One for each row. None for a row that did not run, or a loaded study.
@@ -106,7 +82,7 @@ class StudyRecord:
 
     @cached_property
     def _curves(self) -> dict[str, Curves]:
-        figures = map(Record, self.about.get("figures", ()))
+        figures = map(Record, self.about["figures"])
         return {figure.name: curves_of(figure, self.rows, self.about["select"]) for figure in figures}
 
     def to_frame(self) -> pd.DataFrame:
@@ -126,11 +102,14 @@ def encoded_study(study: StudyRecord, predictions: bytes | None) -> bytes:
 def read_study(path: PathLike) -> StudyRecord:
     """What a results.json holds."""
     with RESULTS.read(path) as content:
-        rows = [Row(values) for values in content.pop("rows")]
-        records: Any = {name: list(map(kind, content.pop(name, []))) for name, kind in _RECORDS.items()}
-        tests = content.pop("tests", [])
-        warnings = content.pop("warnings")
-        return StudyRecord(rows, warnings, about=cast(About, content), tests=tests, **records)
+        study = {name: content.pop(name) for name in _LISTS if name in content} | {"about": content}
+        upgrade_study(study)
+        return StudyRecord(**study | typed_lists(study))
+
+
+def typed_lists(study: Stored) -> Stored:
+    """Its rows and records, each as its own class."""
+    return {name: list(map(kind, study[name])) for name, kind in {"rows": Row, **_RECORDS}.items()}
 
 
 def open_study(path: PathLike) -> StudyRecord:
@@ -145,15 +124,14 @@ def open_study(path: PathLike) -> StudyRecord:
         if (types := study.about.get("prediction_types")) and predictions.is_file():
             _check_predictions(existing_file(predictions), study)
             study = replace(study, predictions=_read_predictions(predictions, types))
-    study.about.setdefault("axis", "C")  # The earliest files lack it, and C means the same in every model.
-    for data_file in study.about.get("files", ()):
-        if "found_at" not in data_file:  # Format version 1 held the path itself.
+    for data_file in study.about["files"]:
+        if data_file["location"]:
             data_file["found_at"] = recall_location(data_file["location"]) or data_file["path"]
     return study
 
 
 def _check_predictions(file: Path, study: StudyRecord) -> None:
-    """In format version 1, only the ledger had its hash."""
+    """Against the hash in the results, or else the one in the ledger."""
     sha256 = study.about.get("predictions_sha256") or (read_ledger(file.parent) or {}).get(PREDICTIONS_FILE)
     if sha256 is None:
         study.warnings.append(f"{PREDICTIONS_FILE} cannot be checked without the folder's {LEDGER_FILE}.")

@@ -119,7 +119,7 @@ def dense_matrix(
         if feature.categories is None:
             numbers = _numbers(table, column)
             notes += _rounded_integers(table, column, numbers.values)
-            if trained is None:
+            if trained is None or not trained.knows_units:
                 numeric[start] = numbers.values
                 notes += _unit_notes(table, column, numbers)
             else:

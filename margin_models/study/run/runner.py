@@ -224,7 +224,7 @@ def _results(
     statuses: list[str],
     outcomes: list[Outcome] | None = None,
 ) -> list[Result | None]:
-    """Those that were too large to keep are solved again. Pickles name this, and older ones keep none."""
+    """Those that were too large to keep are solved again."""
     results = {
         origin: trained_model(outcome, steps[origin[0]].data)
         for origin, outcome in zip(origins, outcomes or (), strict=False)

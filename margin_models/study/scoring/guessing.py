@@ -6,7 +6,7 @@ from ...linalg.arrays import Array
 from .metrics import Metric
 from .predictions import Predictions
 
-# A baseline's `guess`. One without it, from release 0.3.0 or before, is of the commonest class.
+# A baseline's `guess`. Where that is None, it guessed the commonest class.
 BEST_CONSTANT = "best constant"
 
 
