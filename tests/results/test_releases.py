@@ -43,4 +43,4 @@ def test_a_pickled_study_and_checks_open():
 
 def test_a_new_pickle_names_only_the_versioned_form():
     names = {str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(unpickled("selected")))}
-    assert {name for name in names if "margin_models" in name} == {"margin_models.results.result"}
+    assert {name for name in names if "margin_models" in name} == {"margin_models.migrations"}
