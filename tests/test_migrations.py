@@ -26,8 +26,9 @@ def unpickled(name):
 
 def test_pickled_models_are_solved_as_they_were(monkeypatch):
     monkeypatch.syspath_prepend(RELEASE)
-    answers = [[result.status, result.objective] for result in map(mm.solve, unpickled("models"))]
-    assert answers == [pytest.approx(answer, rel=2e-6) for answer in EXPECTED["models"]]
+    for model, (status, objective) in zip(unpickled("models"), EXPECTED["models"], strict=True):
+        result = mm.solve(model)
+        assert (result.status, result.objective) == (status, objective and pytest.approx(objective, rel=2e-6))
 
 
 def test_a_pickled_exact_path_is_read_off():
@@ -39,6 +40,7 @@ def test_pickled_data_is_trained_on():
     assert mm.run({"data": unpickled("noisy_dataset"), "C": 1}).rows[0].status == "optimal"
 
 
+@pytest.mark.filterwarnings("ignore:These rows seem to be scaled")
 @pytest.mark.parametrize(("name", "rows"), [("svm_absent", X[:2]), ("after_steps", np.eye(5)[:2])])
 def test_a_classifier_outside_the_saved_form_scores_as_it_did(name, rows):
     assert unpickled(name).decision_function(rows) == pytest.approx(np.array(EXPECTED[name]), rel=1e-12)

@@ -102,7 +102,8 @@ def encoded_study(study: StudyRecord, predictions: bytes | None) -> bytes:
 def read_study(path: PathLike) -> StudyRecord:
     """What a results.json holds."""
     with RESULTS.read(path) as content:
-        study = {name: content.pop(name) for name in _LISTS if name in content} | {"about": content}
+        study: Stored = {name: content.pop(name) for name in _LISTS if name in content}
+        study["about"] = content
         upgrade_study(study)
         return StudyRecord(**study | typed_lists(study))
 
