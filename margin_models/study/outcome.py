@@ -15,7 +15,7 @@ class Outcome:
 
     row: dict[str, Any] = field(default_factory=dict)  # the row fields that the solve has filled
     undefined: dict[str, str] = field(default_factory=dict)  # by metric, why it has no score
-    scale: list[Any] | None = None  # the Scale of its scores, for a fold or a refit
+    scale: list[Any] | None = None  # the ScoreScale of its scores, for a fold or a refit
     first_scores: ByRow | None = None  # where a user's code ran
 
     # Of a fit to all the training rows.

@@ -17,7 +17,7 @@ from ..linalg.arrays import Array, Matrix
 from ..problem.kernels import Kernel, Linear, Precomputed
 from ..problem.losses import LOSSES
 from ..problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
-from ..problem.training_set import RESERVED_NAMES
+from ..problem.training_set import RESERVED_NAMES, RowOptions
 from ..solvers import Settings, backend_of
 from ..solvers.backend import Backend
 from .code import Code
@@ -190,7 +190,7 @@ class ModelSpec:
         lam: float | None = 1.0,
     ) -> Model:
         """A user's formulation gets the `columns` that it names, and `lam` if it has a λ. None is its own."""
-        rows: Any = {}
+        rows: RowOptions = {}
         if not self.intercept:
             rows["intercept"] = False
         if self.class_weight is not None:
@@ -257,17 +257,16 @@ class Fold:
     folds: int | str  # or "loo"
     seed: int
     number: int  # counts on through the repeats
-    metric: str  # several, with commas between
-    code: tuple[Code, ...] = ()  # of those among them that are the user's own
+    metrics: tuple[str | Code, ...] = ()  # ours by their names
 
     @property
-    def metrics(self) -> list[str | Code]:
-        own = {code.function: code for code in self.code}
-        return [own.get(name, name) for name in self.metric.split(",") if name]
+    def code(self) -> list[Code]:
+        """Its metrics that are the user's own."""
+        return [metric for metric in self.metrics if isinstance(metric, Code)]
 
     @property
     def unscored(self) -> "Fold":
-        return replace(self, metric="", code=())
+        return replace(self, metrics=())
 
 
 @dataclass(frozen=True)
@@ -291,7 +290,7 @@ class Task:
     keep_scores: bool = False  # of the held-out rows
     keep_features: bool = False  # those whose weight is not zero
     test_metrics: tuple[str | Code, ...] = ()
-    standard_threshold: float | None = None  # on the fit's own Scale, if it has one. None moves nothing
+    standard_threshold: float | None = None  # on the fit's own ScoreScale, if it has one. None moves nothing
 
     @property
     def backend(self) -> Backend:

@@ -1,7 +1,7 @@
 """From an entry of a problem file to its models and solvers, first without data and then on it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -209,7 +209,7 @@ class ModelReader:
                 self.metrics.require_no_need_of_probabilities(model.formulation)
             yield model
             return
-        ways: tuple[Any, ...] = (None,)
+        ways: Sequence[str | None] = (None,)
         if data.positive is None:
             known = model.multiclass_ways(data.columns)
             ways = entry["multiclass"] or known[:1]

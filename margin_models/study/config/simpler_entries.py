@@ -7,7 +7,7 @@ from ...data import Dataset
 from ...errors import canonical, suggestion
 from ...formulations.custom.regularisation_direction import Direction
 from ..rows import Row, grouped
-from ..scoring.simplicity import GRID, Family, family_of, parameters_of
+from ..scoring.simplicity import GRID, SettingFamily, family_of, parameters_of
 from ..split import prepared_rows
 from ..tasks import Task
 from .entries import Entry
@@ -18,7 +18,7 @@ _Path = tuple[Entry, Row, Task, Dataset]
 _GRID_SPELLINGS = {canonical(name) for pair in GRID_KEYS.items() for name in pair}
 
 
-def families_of(paths: list[_Path], inputs: Inputs, must_be_known: bool) -> dict[Hashable, Family]:
+def families_of(paths: list[_Path], inputs: Inputs, must_be_known: bool) -> dict[Hashable, SettingFamily]:
     """`simpler` may be shared between models, so each takes the axes that it has."""
     families = {}
     taken: set[str] = set()
@@ -33,7 +33,7 @@ def families_of(paths: list[_Path], inputs: Inputs, must_be_known: bool) -> dict
             axes = {name: GRID for name in names if canonical(name) in _GRID_SPELLINGS} | axes
         stated = {name: Direction[way.upper()] for name, way in entry["simpler"].items() if name in axes}
         by_axis = {axes[name]: way for name, way in stated.items()}
-        families[key] = Family(tasks, partial(_training_rows, data), by_axis)
+        families[key] = SettingFamily(tasks, partial(_training_rows, data), by_axis)
         to_check[row.source, row.model, row.formulation] = entry, families[key]
         taken.update(stated)
         known.update(axes)
@@ -56,7 +56,7 @@ def _runs_code(task: Task) -> bool:
     return bool(model.code and not model.formula) or any(component.code for component in model.components)
 
 
-def _require_directions(entry: Entry, family: Family, inputs: Inputs) -> None:
+def _require_directions(entry: Entry, family: SettingFamily, inputs: Inputs) -> None:
     task = family.tasks[0]
     open_axes = [axis for axis in family.axes if family.direction(axis) is None]
     if not open_axes:

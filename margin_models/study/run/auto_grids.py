@@ -13,7 +13,7 @@ from .keys import key_of
 
 
 @dataclass
-class Grids:
+class AutoGrids:
     """The solvers of one model share a grid, so that they are compared on the same problems."""
 
     by_key: dict[str, tuple[float, ...]] = field(default_factory=dict)

@@ -18,7 +18,7 @@ from ..outcome import Outcome
 from ..tasks import Task
 from .executors import Deliver, Executor, Job
 from .fit import unsolved
-from .remote import CRASHED, TasksInHand, in_worker
+from .remote import CRASHED, WorkerState, in_worker
 
 _CONNECT_SECONDS = 10
 _LOST = "the Dask scheduler was lost. With --out, the same command resumes."
@@ -36,7 +36,7 @@ def _on_cluster(task: Task, data: Dataset, run: str, topic: str, number: int) ->
     if getattr(_on_this_thread, "run", None) != run:
         # As it starts, a new one takes over the idle process, and has it forget the user's modules.
         _on_this_thread.run = run
-        _on_this_thread.worker = RemoteObject(TasksInHand, threads=1)
+        _on_this_thread.worker = RemoteObject(WorkerState, threads=1)
     finished = []
     for _, position, outcome in in_worker(_on_this_thread.worker, [task], data):
         finished.append((position, outcome))

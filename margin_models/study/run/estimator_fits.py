@@ -22,7 +22,7 @@ def estimator_outcome(task: Task, data: Dataset) -> Outcome:
     assert estimator is not None
     prepared = prepared_rows(data, task)
     rows = prepared.rows
-    with recorded_warnings() as heard:
+    with recorded_warnings() as warned:
         result = _fitted(estimator, rows)
     test_scores = None if rows.X_test is None else result.decision_function(rows.X_test)
     if task.fold or task.outer:
@@ -33,8 +33,8 @@ def estimator_outcome(task: Task, data: Dataset) -> Outcome:
         with recorded_warnings():
             runs = [result_fields(_fitted(estimator, rows)) for _ in range(task.repeats)]
         outcome.row |= {name: statistics.median(run[name] for run in runs) for name in TIMES}
-    if heard:  # Nothing else tells that it did not converge.
-        outcome.remark = f"{estimator.name} warned: {heard[0].splitlines()[0]:.200}"
+    if warned:  # Nothing else tells that it did not converge.
+        outcome.remark = f"{estimator.name} warned: {warned[0].splitlines()[0]:.200}"
     add_scores(outcome, task, result, rows, rows._places(result.predict(rows.X)), test_scores)
     return outcome
 

@@ -14,7 +14,7 @@ from ..outcome import Outcome
 from ..tasks import Task
 from .fit import outcomes
 from .loo_shortcut import forget
-from .remote import TasksInHand, in_worker, may_batch
+from .remote import WorkerState, in_worker, may_batch
 
 Job = tuple[Task, Dataset]
 Deliver = Callable[[int, int, Outcome], None]
@@ -76,7 +76,7 @@ class LocalWorkers(Executor):
                 if self.closed:
                     return
                 if (thread := threading.get_ident()) not in self.workers:
-                    self.workers[thread] = RemoteObject(TasksInHand, self.threads)
+                    self.workers[thread] = RemoteObject(WorkerState, self.threads)
                 worker = self.workers[thread]
             tasks = [jobs[number][0] for number in batch]
             _, data = jobs[batch[0]]

@@ -12,7 +12,7 @@ from ..code import Code
 from ..outcome import Outcome
 from ..scoring.folds import LOO
 from ..scoring.metrics import Undefined, metric_of
-from ..scoring.pooling import Scale, less_own_terms
+from ..scoring.pooling import ScoreScale, less_own_terms
 from ..scoring.predictions import LEAST_PROBABILITY, Predictions
 from ..tasks import Task
 from .keys import users_code_in
@@ -34,39 +34,39 @@ def fold_outcome(
     """
     if scores is None:
         return Outcome({"status": result.status, "message": result.message})
-    said = Predictions.by(result, rows, scores)
+    predictions = Predictions.by(result, rows, scores)
     if not keeps_scores(task):
-        return outcome_of_predictions(task, result.status, said)
+        return outcome_of_predictions(task, result.status, predictions)
     reference = training() if training else reference_scores(result, rows)
     threshold = task.standard_threshold
     if threshold is not None:
         if has_a_scale(result):  # The held-out rows have no part in this one.
-            threshold = Scale.of(reference, rows._places(rows.y)).cut_at(threshold)
-        said = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
-    outcome = outcome_of_predictions(task, result.status, said)
+            threshold = ScoreScale.of(reference, rows._places(rows.y)).cut_at(threshold)
+        predictions = Predictions.by(result._with_classifier(threshold=threshold), rows, scores)
+    outcome = outcome_of_predictions(task, result.status, predictions)
     outcome.threshold = threshold
-    _add_for_pooling(outcome, result, rows, said, reference)
+    _add_for_pooling(outcome, result, rows, predictions, reference)
     return outcome
 
 
 def _add_for_pooling(
-    outcome: Outcome, result: Result, rows: Dataset, said: Predictions, reference: Array
+    outcome: Outcome, result: Result, rows: Dataset, predictions: Predictions, reference: Array
 ) -> None:
     classifier = result._fitted
-    scores = said.scores
+    scores = predictions.scores
     if _pools_pairs(result):
         scores = classifier.scores(rows.X_test)
         outcome.pair_scores = scores.tolist()
     if has_a_scale(result):
-        outcome.scale = Scale.of(reference, rows._places(rows.y), scores).as_json()
-    if said.probabilities is not None:
+        outcome.scale = ScoreScale.of(reference, rows._places(rows.y), scores).as_json()
+    if predictions.probabilities is not None:
         if not has_a_scale(result):
             probabilities = reference if reference.ndim > 1 else np.c_[1 - reference, reference]
         elif isinstance(classifier, Borrowed):
             probabilities = classifier.predict_proba(rows.X)
         else:
             probabilities = np.exp(classifier.log_probabilities(reference))
-        shares = np.concatenate([probabilities, said.probabilities]).mean(axis=0)
+        shares = np.concatenate([probabilities, predictions.probabilities]).mean(axis=0)
         outcome.shares = np.maximum(shares, LEAST_PROBABILITY).tolist()
 
 
@@ -96,18 +96,18 @@ def reference_scores(result: Result, rows: Dataset, scores: Array | None = None)
     return less_own_terms(scores, classifier.kernel, classifier.weights)
 
 
-def outcome_of_predictions(task: Task, status: str, said: Predictions) -> Outcome:
+def outcome_of_predictions(task: Task, status: str, predictions: Predictions) -> Outcome:
     fold = task.fold or task.outer
     assert fold is not None
-    scores, undefined = _measured(fold.metrics, said)
+    scores, undefined = _measured(fold.metrics, predictions)
     outcome = Outcome({"status": status}, scores=scores, undefined=undefined)
     if users_code_in(task):
-        outcome.first_scores = said.scores[:_FIRST_ROWS].tolist()
+        outcome.first_scores = predictions.scores[:_FIRST_ROWS].tolist()
     if keeps_scores(task):
-        outcome.held_out = said.scores.tolist()
-        outcome.predicted = said.predicted.tolist()
-        if said.log_probabilities is not None:
-            outcome.log_probabilities = said.log_probabilities.tolist()
+        outcome.held_out = predictions.scores.tolist()
+        outcome.predicted = predictions.predicted.tolist()
+        if predictions.log_probabilities is not None:
+            outcome.log_probabilities = predictions.log_probabilities.tolist()
     return outcome
 
 
@@ -118,23 +118,25 @@ def add_scores(
     row = outcome.row
     row["train_accuracy"] = float(np.average(predicted == rows._places(rows.y), weights=rows.weights))
     if task.keep_model and has_a_scale(result):
-        outcome.scale = Scale.of(reference_scores(result, rows), rows._places(rows.y)).as_json()
+        outcome.scale = ScoreScale.of(reference_scores(result, rows), rows._places(rows.y)).as_json()
     if users_code_in(task):
         scores = result.decision_function(rows.X[:_FIRST_ROWS]) if test_scores is None else test_scores
         outcome.first_scores = scores[:_FIRST_ROWS].tolist()
     if test_scores is not None:
-        said = Predictions.by(result, rows, test_scores)
-        measured, outcome.undefined = _measured(["accuracy", *task.test_metrics], said)
+        predictions = Predictions.by(result, rows, test_scores)
+        measured, outcome.undefined = _measured(["accuracy", *task.test_metrics], predictions)
         row |= {f"test_{name}": score for name, score in measured.items()}
 
 
-def _measured(metrics: Iterable[str | Code], said: Predictions) -> tuple[dict[str, float], dict[str, str]]:
+def _measured(
+    metrics: Iterable[str | Code], predictions: Predictions
+) -> tuple[dict[str, float], dict[str, str]]:
     """By metric, the scores, and the reasons for those that these rows do not define."""
     scores = {}
     undefined = {}
     for metric in map(metric_of, metrics):
         try:
-            scores[metric.name] = metric(said)
+            scores[metric.name] = metric(predictions)
         except Undefined as reason:
             undefined[metric.name] = str(reason)
     return scores, undefined

@@ -13,7 +13,7 @@ from ..outcome import Outcome
 from ..rows import grouped
 from ..scoring.grid_edges import edge_warnings
 from ..scoring.platt import fit_platt
-from ..scoring.pooling import Scale
+from ..scoring.pooling import ScoreScale
 from ..scoring.predictions import Predictions
 from ..scoring.selection_rules import (
     Setting,
@@ -27,7 +27,7 @@ from .tuning import Tuner
 
 
 @dataclass
-class Selected:
+class Selection:
     model: Result | None = None
     best: dict[str, Result] = field(default_factory=dict)
     held_out: dict[str, Predictions] = field(default_factory=dict)
@@ -38,7 +38,7 @@ def refit_task(task: Task) -> Task:
     return replace(task, repeats=None, reference=None, test_metrics=(), keep_model=True)
 
 
-def select_on_each(cases: Sequence[tuple[list[Setting], Tuner]], solves: Solves) -> list[Selected]:
+def select_on_each(cases: Sequence[tuple[list[Setting], Tuner]], solves: Solves) -> list[Selection]:
     """A case is one data set's settings. All refits go in one batch, which keeps the workers busy."""
     choices = [_chosen(settings, tuner) for settings, tuner in cases]
     groups = [
@@ -47,19 +47,19 @@ def select_on_each(cases: Sequence[tuple[list[Setting], Tuner]], solves: Solves)
         for best in kept
     ]
     solved = solves.of_groups(groups)
-    for (_, tuner), (kept, selected) in zip(cases, choices, strict=True):
+    for (_, tuner), (kept, selection) in zip(cases, choices, strict=True):
         for best in kept:
             [refit], *on_folds = next(solved)
-            said, _ = tuner.predictions(best, on_folds, onto=Scale.common_to([refit]))
-            _add_refit(selected, best, refit, said, tuner)
-    return [selected for _, selected in choices]
+            predictions, _ = tuner.predictions(best, on_folds, onto=ScoreScale.common_to([refit]))
+            _add_refit(selection, best, refit, predictions, tuner)
+    return [selection for _, selection in choices]
 
 
-def _chosen(settings: list[Setting], tuner: Tuner) -> tuple[list[Setting], Selected]:
+def _chosen(settings: list[Setting], tuner: Tuner) -> tuple[list[Setting], Selection]:
     """Each model's best setting, of which one has its row marked as selected."""
     chosen = tuner.best(settings)
     if chosen is None:
-        return [], Selected(warnings=["no model is selected, since none has a score on every fold"])
+        return [], Selection(warnings=["no model is selected, since none has a score on every fold"])
     chosen.row["selected"] = True
     by_model = grouped(settings, lambda setting: setting.model)
     warnings = []
@@ -81,36 +81,40 @@ def _chosen(settings: list[Setting], tuner: Tuner) -> tuple[list[Setting], Selec
             warnings.append(
                 f"a setting of {best.model} with an uncertified fit is {honour} over certified ones"
             )
-    return kept, Selected(warnings=warnings)
+    return kept, Selection(warnings=warnings)
 
 
 def _add_refit(
-    selected: Selected, best: Setting, refit: Outcome, said: Predictions | None, tuner: Tuner
+    selection: Selection, best: Setting, refit: Outcome, predictions: Predictions | None, tuner: Tuner
 ) -> None:
     rule = tuner.select.threshold
     if "train_accuracy" not in refit.row:
         best.row["selected"] = False
-        selected.warnings.append(f"the refit of {best.model} gave no model. {refit.row['message']}")
+        selection.warnings.append(f"the refit of {best.model} gave no model. {refit.row['message']}")
         return
     model = trained_model(refit, tuner.data)
     best.row["best"] = True
-    if said is not None:
+    if predictions is not None:
         if not model._fitted.gives_probabilities:
-            model = model._with_classifier(platt=fit_platt(said.scores, said.y, said.weights))
-            said = replace(said, log_probabilities=model._fitted.log_probabilities(said.scores))
-        if rule and (threshold := rule.chosen(said)) is not None:
+            model = model._with_classifier(
+                platt=fit_platt(predictions.scores, predictions.y, predictions.weights)
+            )
+            predictions = replace(
+                predictions, log_probabilities=model._fitted.log_probabilities(predictions.scores)
+            )
+        if rule and (threshold := rule.chosen(predictions)) is not None:
             model = model._with_classifier(threshold=threshold)
-            said = replace(said, predicted=model._fitted.classes_of(said.scores))
+            predictions = replace(predictions, predicted=model._fitted.classes_of(predictions.scores))
             best.row["threshold"] = threshold
             best.row["train_accuracy"] = _training_accuracy(model, tuner.data)
-        selected.held_out[best.model] = said
+        selection.held_out[best.model] = predictions
     if rule and best.row.threshold is None:
-        selected.warnings.append(
+        selection.warnings.append(
             f"{best.model} keeps its own threshold, since the folds could not choose one"
         )
-    selected.best[best.model] = model
+    selection.best[best.model] = model
     if best.row.selected:
-        selected.model = model
+        selection.model = model
 
 
 def _training_accuracy(model: Result, data: Dataset) -> float:

@@ -21,22 +21,22 @@ from ..scoring.predictions import Predictions, as_table, labels_of
 from ..scoring.selection_rules import SelectionPlan, Setting, beats_a_certified_row, held_out_task
 from ..scoring.threshold import ThresholdRule
 from ..tasks import Fold
-from .auto_grids import Grids
+from .auto_grids import AutoGrids
 from .solves import Solves
 from .tuning import Tuner, why_no_score
 
 
 @dataclass
-class Evaluated:
+class Evaluation:
     records: list[ComparisonRecord] = field(default_factory=list)
     held_out: dict[str, Predictions] = field(default_factory=dict)  # of the first draw
-    predictions: list[pd.DataFrame] = field(default_factory=list)
+    tables: list[pd.DataFrame] = field(default_factory=list)
     stability: list[StabilityRecord] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
-class _Trial:
+class _OuterFit:
     """One model on one outer fold."""
 
     steps: list[PlannedTask]
@@ -52,34 +52,36 @@ def evaluate_on(
     evaluate: EvaluationPlan,
     select: SelectionPlan | None,
     solves: Solves,
-) -> Evaluated:
+) -> Evaluation:
     """`steps` are those of one data set."""
     data = steps[0].data
     models = grouped(steps, lambda step: step.model)
-    by_model = {name: [_Trial(of_model, outer) for outer in folds.each] for name, of_model in models.items()}
+    by_model = {
+        name: [_OuterFit(of_model, outer) for outer in folds.each] for name, of_model in models.items()
+    }
     trials = [trial for of_model in by_model.values() for trial in of_model]
-    evaluated = Evaluated()
+    evaluation = Evaluation()
     if select is None:
         for trial in trials:
             (step,) = trial.steps
             trial.choice = Setting(step.row(step.task.values[0]), step.task, step.model, trusted=True)
     else:
         tuners = {outer: Tuner.on(data, select, outer) for outer in folds.each}
-        _choose_settings(trials, tuners, solves, evaluated.warnings)
+        _choose_settings(trials, tuners, solves, evaluation.warnings)
         if select.threshold:
-            _choose_thresholds(trials, tuners, select.threshold, solves, evaluated.warnings)
+            _choose_thresholds(trials, tuners, select.threshold, solves, evaluation.warnings)
     _refit(trials, data, solves)
     for name, of_model in by_model.items():
-        _add_records(evaluated, name, of_model, folds, evaluate.metrics)
-        _add_predictions(evaluated, name, [trial.fit for trial in of_model], folds)
-        evaluated.stability += _stability(name, [trial.fit for trial in of_model], data)
-    return evaluated
+        _add_records(evaluation, name, of_model, folds, evaluate.metrics)
+        _add_predictions(evaluation, name, [trial.fit for trial in of_model], folds)
+        evaluation.stability += _stability(name, [trial.fit for trial in of_model], data)
+    return evaluation
 
 
 def _choose_settings(
-    trials: list[_Trial], tuners: dict[Fold, Tuner], solves: Solves, warnings: list[str]
+    trials: list[_OuterFit], tuners: dict[Fold, Tuner], solves: Solves, warnings: list[str]
 ) -> None:
-    grids = Grids()
+    grids = AutoGrids()
     paths = [_with_grids(trial, grids, warnings) for trial in trials]
     groups = [
         tuners[trial.outer].jobs_for_path(step.task)
@@ -105,7 +107,7 @@ def _choose_settings(
             )
 
 
-def _with_grids(trial: _Trial, grids: Grids, warnings: list[str]) -> list[PlannedTask]:
+def _with_grids(trial: _OuterFit, grids: AutoGrids, warnings: list[str]) -> list[PlannedTask]:
     """A path that can have no grid without this outer fold is passed over there."""
     fitted = []
     for step in trial.steps:
@@ -117,20 +119,24 @@ def _with_grids(trial: _Trial, grids: Grids, warnings: list[str]) -> list[Planne
 
 
 def _choose_thresholds(
-    trials: list[_Trial], tuners: dict[Fold, Tuner], rule: ThresholdRule, solves: Solves, warnings: list[str]
+    trials: list[_OuterFit],
+    tuners: dict[Fold, Tuner],
+    rule: ThresholdRule,
+    solves: Solves,
+    warnings: list[str],
 ) -> None:
     chosen = [(trial, trial.choice) for trial in trials if trial.choice]
     groups = [tuners[trial.outer].jobs_for_predictions(choice) for trial, choice in chosen]
     for (trial, choice), solved in zip(chosen, solves.of_groups(groups), strict=True):
-        said, scale = tuners[trial.outer].predictions(choice, solved)
-        threshold = rule.chosen(said) if said else None
+        predictions, scale = tuners[trial.outer].predictions(choice, solved)
+        threshold = rule.chosen(predictions) if predictions else None
         if threshold is None:
             warnings.append(f"on an outer fold, {choice.model} keeps its own threshold")
         else:
             trial.standard_threshold = scale.standard_cut(threshold) if scale else threshold
 
 
-def _refit(trials: list[_Trial], data: Dataset, solves: Solves) -> None:
+def _refit(trials: list[_OuterFit], data: Dataset, solves: Solves) -> None:
     """Each choice, fitted without its outer fold and scored on it."""
     chosen = [(trial, trial.choice.task) for trial in trials if trial.choice]
     tasks = [
@@ -153,7 +159,7 @@ def _may_drop_features(steps: list[PlannedTask]) -> bool:
 
 
 def _add_records(
-    evaluated: Evaluated, name: str, trials: list[_Trial], folds: Folds, metrics: list[Metric]
+    evaluation: Evaluation, name: str, trials: list[_OuterFit], folds: Folds, metrics: list[Metric]
 ) -> None:
     """Those of one model."""
     fits = [trial.fit for trial in trials]
@@ -166,7 +172,7 @@ def _add_records(
     for metric in metrics:
         scores = folds.scores(metric, fits)
         pooled = folds.pools(metric)
-        evaluated.records.append(
+        evaluation.records.append(
             comparison_record(
                 folds.data.name, name, metric.name, scores, pooled, choices=choices, certified=certified
             )
@@ -175,22 +181,22 @@ def _add_records(
         has_scores |= missing < len(scores)
         if missing:
             where = "its pooled predictions" if pooled else f"{missing} of {len(scores)} outer folds"
-            evaluated.warnings.append(f"{name} has no {metric.name} on {where}")
-            evaluated.warnings += why_no_score(name, metric, fits)
+            evaluation.warnings.append(f"{name} has no {metric.name} on {where}")
+            evaluation.warnings += why_no_score(name, metric, fits)
     if has_scores and not all(choice.trusted and status in TRUSTED for choice, status in tuned):
-        evaluated.warnings.append(f"the scores of {name} rest on fits that are not certified")
+        evaluation.warnings.append(f"the scores of {name} rest on fits that are not certified")
 
 
-def _described_choice(trial: _Trial) -> dict[str, object] | None:
+def _described_choice(trial: _OuterFit) -> dict[str, object] | None:
     if trial.choice is None:
         return None
     described = {key: trial.choice.row[key] for key in fields_with(Trait.TUNED)}
     return described | {"threshold": trial.fit.threshold} if trial.fit.threshold is not None else described
 
 
-def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds: Folds) -> None:
-    if (said := folds.predictions(fits)) is not None:
-        evaluated.held_out[name] = said
+def _add_predictions(evaluation: Evaluation, name: str, fits: list[Outcome], folds: Folds) -> None:
+    if (predictions := folds.predictions(fits)) is not None:
+        evaluation.held_out[name] = predictions
     answered = [number for number, fit in enumerate(fits) if fit.held_out is not None]
     if not answered:
         return
@@ -198,10 +204,10 @@ def _add_predictions(evaluated: Evaluated, name: str, fits: list[Outcome], folds
     scores = np.concatenate([np.array(fits[number].held_out) for number in answered])
     predicted = np.concatenate([np.array(fits[number].predicted) for number in answered])
     data = folds.data
-    said = Predictions(labels_of(data), data._places(data.y)[rows], predicted, scores)
+    predictions = Predictions(labels_of(data), data._places(data.y)[rows], predicted, scores)
     fold_of_row = np.repeat(answered, [len(folds.rows[number]) for number in answered])
     numbers = rows if data._numbers is None else data._numbers[rows]
-    evaluated.predictions.append(as_table(said, data.name, name, fold_of_row, numbers))
+    evaluation.tables.append(as_table(predictions, data.name, name, fold_of_row, numbers))
 
 
 def _stability(name: str, fits: list[Outcome], data: Dataset) -> list[StabilityRecord]:

@@ -25,7 +25,7 @@ def may_batch(task: Task) -> bool:
     return bool(task.fold or task.outer) or task.solver in ("auto", "native")
 
 
-class TasksInHand:
+class WorkerState:
     """What a worker process holds between calls: the latest data set, and its tasks."""
 
     held: tuple[str, Dataset] | None = None

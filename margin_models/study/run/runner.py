@@ -13,16 +13,16 @@ from ..outcome import Outcome
 from ..record import StudyRecord
 from ..record_types import BaselineRecord
 from ..rows import Row, add_excess, grouped
-from ..scoring.comparison import Standing, add_ranks, rows_digest, significance
+from ..scoring.comparison import ComparedData, add_ranks, rows_digest, significance
 from ..scoring.grid_edges import values_beyond
 from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
 from ..scoring.selection_rules import Setting
 from .about import about
-from .auto_grids import Grids
+from .auto_grids import AutoGrids
 from .executors import Job
 from .fit import results_of
-from .holdout import Tested, guessing_on_test_rows, tested_on
+from .holdout import HoldoutScores, baseline_on_test_rows, score_on_test_rows
 from .kept_results import trained_model
 from .model_selection import refit_task, select_on_each
 from .nested_cv import evaluate_on
@@ -33,7 +33,7 @@ Origin = tuple[int, float | None]  # of a row: the number of its step, and its v
 
 
 def carry_out(plan: Plan, solves: Solves) -> StudyRecord:
-    grids = Grids()
+    grids = AutoGrids()
     select = plan.select
     tuners = {name: Tuner.on(data, select) for name, data in plan.datasets.items()} if select else {}
     pooled = {name for name, tuner in tuners.items() if tuner.folds.pools(tuner.select.metric)}
@@ -113,13 +113,13 @@ class _Run:
         by_data = grouped(self.settings, lambda setting: setting.row.data)
         cases = [(by_data.get(name, []), tuner) for name, tuner in self.tuners.items()]
         selections = select_on_each(cases, self.solves)
-        for (name, tuner), selected in zip(self.tuners.items(), selections, strict=True):
-            if selected.model is not None:
-                self.study.selected[name] = selected.model
-            self.study.best[name] = selected.best
-            self.study._held_out[name] = selected.held_out
-            self._remark(tuner.data, selected.warnings)
-            self._add_baseline(name, "select", select.metric, tuner.folds.guessing(select.metric))
+        for (name, tuner), selection in zip(self.tuners.items(), selections, strict=True):
+            if selection.model is not None:
+                self.study.selected[name] = selection.model
+            self.study.best[name] = selection.best
+            self.study._held_out[name] = selection.held_out
+            self._remark(tuner.data, selection.warnings)
+            self._add_baseline(name, "select", select.metric, tuner.folds.baseline(select.metric))
 
     def _add_baseline(self, data: str, key: str, metric: Metric, score: float | None) -> None:
         names = {"data": data, "on": key, "metric": metric.name}
@@ -156,33 +156,33 @@ class _Run:
             data = plan.datasets[name]
             if data.y_test is None:
                 continue
-            tested = tested_on(
+            holdout = score_on_test_rows(
                 data, {model: self._model_of(number) for model, number in final.items()}, metrics
             )
-            self.study.holdout.extend(tested.records)
-            self.study._tested[name] = tested.said
-            self._remark(data, tested.warnings)
+            self.study.holdout.extend(holdout.records)
+            self.study._tested[name] = holdout.predictions
+            self._remark(data, holdout.warnings)
             if plan.evaluate is None:
-                self.predictions += tested.predictions
+                self.predictions += holdout.tables
             for number in final.values():
-                self._rescore(self.study.rows[number], tested)
+                self._rescore(self.study.rows[number], holdout)
             for metric in metrics:
-                self._add_baseline(name, "test", metric, guessing_on_test_rows(data, metric))
+                self._add_baseline(name, "test", metric, baseline_on_test_rows(data, metric))
 
-    def _rescore(self, row: Row, tested: Tested) -> None:
+    def _rescore(self, row: Row, holdout: HoldoutScores) -> None:
         """A best row's test scores are those of its model, which may have a threshold."""
         if self.plan.select is None:
             return
-        scores = {record.metric: record.score for record in tested.records if record.name == row.model}
+        scores = {record.metric: record.score for record in holdout.records if record.name == row.model}
         row["test_score"] = scores[self.plan.select.metric.name]
-        row["test_accuracy"] = METRICS["accuracy"](tested.said[row.model])
+        row["test_accuracy"] = METRICS["accuracy"](holdout.predictions[row.model])
         row |= {f"test_{metric.name}": scores[metric.name] for metric in self.plan.test_metrics}
 
     def evaluate(self) -> None:
         plan = self.plan
         if plan.evaluate is None:
             return
-        standings = {}
+        compared = {}
         families: dict[str, str] = {}
         final_rows = self._final_rows()
         for name, steps in grouped(plan.steps, lambda step: step.data.name).items():
@@ -190,20 +190,20 @@ class _Run:
             folds = plan.evaluate.on(variant.data)
             if variant.family not in families:
                 families[variant.family] = rows_digest(folds.data)
-            standings[name] = Standing.of(families[variant.family], variant.condition, folds)
-            evaluated = evaluate_on(steps, folds, plan.evaluate, plan.select, self.solves)
-            self.study.comparison.extend(evaluated.records)
-            self.study.stability.extend(evaluated.stability)
-            self.study._held_out[name] = evaluated.held_out
-            self.predictions += evaluated.predictions
-            self._remark(variant.data, evaluated.warnings)
-            for record in evaluated.records:
+            compared[name] = ComparedData.of(families[variant.family], variant.condition, folds)
+            evaluation = evaluate_on(steps, folds, plan.evaluate, plan.select, self.solves)
+            self.study.comparison.extend(evaluation.records)
+            self.study.stability.extend(evaluation.stability)
+            self.study._held_out[name] = evaluation.held_out
+            self.predictions += evaluation.tables
+            self._remark(variant.data, evaluation.warnings)
+            for record in evaluation.records:
                 if (number := final_rows[name].get(record.name)) is not None:
                     self.study.rows[number][f"outer_{record.metric}"] = record.mean
             for metric in plan.evaluate.metrics:
-                self._add_baseline(name, "evaluate", metric, folds.guessing(metric))
+                self._add_baseline(name, "evaluate", metric, folds.baseline(metric))
         add_ranks(self.study.comparison)
-        self.study.tests.extend(significance(self.study.comparison, standings))
+        self.study.tests.extend(significance(self.study.comparison, compared))
 
 
 def _empty_path_warnings(step: PlannedTask, path: list[Outcome]) -> list[str]:

@@ -17,7 +17,7 @@ from ...problem.regularisation import Regularisation
 from ...results.result import Status
 from ...solving.path import OUR_SOLVERS
 from ..outcome import Outcome
-from ..scoring.pooling import Scale, less_own_terms
+from ..scoring.pooling import ScoreScale, less_own_terms
 from ..scoring.predictions import Predictions
 from ..tasks import Task
 from .fold_scores import keeps_scores, outcome_of_predictions
@@ -63,11 +63,13 @@ def outcomes_together(
         is_off_zero = np.vecdot(path, products) > 2 * (bounds.upper - bounds.lower)
     outcomes = {}
     for k in np.flatnonzero(bounds.within(tol) & is_off_zero):
-        said = Predictions.of_test_rows(rows, predicted=(scores[k] > 0).astype(int), scores=scores[k])
-        outcome = outcomes[int(ascending[k])] = outcome_of_predictions(task, Status.OPTIMAL.value, said)
+        predictions = Predictions.of_test_rows(rows, predicted=(scores[k] > 0).astype(int), scores=scores[k])
+        outcome = outcomes[int(ascending[k])] = outcome_of_predictions(
+            task, Status.OPTIMAL.value, predictions
+        )
         if keeps_scores(task):
             training = less_own_terms(products[k] + bounds.b[k], model.kernel, path[k])
-            outcome.scale = Scale.of(training, (data.y > 0).astype(int), scores[k]).as_json()
+            outcome.scale = ScoreScale.of(training, (data.y > 0).astype(int), scores[k]).as_json()
     return outcomes
 
 

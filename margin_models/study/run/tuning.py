@@ -10,7 +10,7 @@ from ..outcome import Outcome
 from ..rows import Row
 from ..scoring.folds import LOO, Folds, outer_fold
 from ..scoring.metrics import Metric
-from ..scoring.pooling import Scale
+from ..scoring.pooling import ScoreScale
 from ..scoring.predictions import Predictions
 from ..scoring.selection_rules import SelectionPlan, Setting, best_of, eligible, held_out_task, scored
 from ..tasks import Fold, Task
@@ -63,11 +63,11 @@ class Tuner:
         return self._jobs(setting.task, self.folds.first_draw, keep_scores=True)
 
     def predictions(
-        self, setting: Setting, solved: list[list[Outcome]], onto: Scale | None = None
-    ) -> tuple[Predictions | None, Scale | None]:
+        self, setting: Setting, solved: list[list[Outcome]], onto: ScoreScale | None = None
+    ) -> tuple[Predictions | None, ScoreScale | None]:
         """From the outcomes of `jobs_for_predictions`, with their scale: `onto`, or the folds' mean."""
         fits = [fit for [fit] in solved] or setting.folds[: self.folds.per_draw]
-        return self.folds.predictions(fits, onto=onto), onto or Scale.common_to(fits)
+        return self.folds.predictions(fits, onto=onto), onto or ScoreScale.common_to(fits)
 
 
 def why_no_score(name: str, metric: Metric, fits: Sequence[Outcome]) -> list[str]:

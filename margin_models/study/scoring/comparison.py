@@ -39,7 +39,7 @@ class EvaluationPlan:
         return self.loop.on(data._clean, self.metrics)
 
 
-class Standing(NamedTuple):
+class ComparedData(NamedTuple):
     """How the tests count a data set."""
 
     family: str  # Those of one family share their rows, and count as repeats of one data set.
@@ -48,7 +48,7 @@ class Standing(NamedTuple):
     class_sizes: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, family: str, condition: str, folds: Folds) -> "Standing":
+    def of(cls, family: str, condition: str, folds: Folds) -> "ComparedData":
         sizes = np.bincount(folds.data._places(folds.data.y))
         return cls(family, condition, folds.per_draw, tuple(sizes.tolist()))
 
@@ -93,21 +93,21 @@ def add_ranks(records: list[ComparisonRecord]) -> None:
 
 
 def significance(
-    records: list[ComparisonRecord], standings: Mapping[str, Standing]
+    records: list[ComparisonRecord], compared: Mapping[str, ComparedData]
 ) -> list[SignificanceTest]:
     """For each metric and condition, the tests of the models that have a score on every data set."""
     tests = []
-    contests = grouped(records, lambda record: (record.metric, standings[record.data].condition))
+    contests = grouped(records, lambda record: (record.metric, compared[record.data].condition))
     for (metric, condition), contest in contests.items():
         data_sets = {record.data for record in contest}
         scored = (record for record in contest if record.mean is not None)
         models = {
-            name: list(grouped(results, lambda record: standings[record.data].family).values())
+            name: list(grouped(results, lambda record: compared[record.data].family).values())
             for name, results in grouped(scored, lambda record: record.name).items()
             if len(results) == len(data_sets)
         }
         if len(models) > 1:
-            tests.append(_test(metric, condition, models, standings))
+            tests.append(_test(metric, condition, models, compared))
     return tests
 
 
@@ -115,7 +115,7 @@ def _test(
     metric: str,
     condition: str,
     models: dict[str, list[list[ComparisonRecord]]],
-    standings: Mapping[str, Standing],
+    compared: Mapping[str, ComparedData],
 ) -> SignificanceTest:
     """Each model has, for each family of data sets, a record for each of its seeds."""
     names = list(models)
@@ -144,8 +144,8 @@ def _test(
         return test  # There are no folds' scores to compare.
     else:
         families = [family for (family,) in models.values()]
-        p = [_on_one_data_set(families[i], families[j], standings) for i, j in pairs]
-        folds = min(standings[record.data].folds for record in families[0])
+        p = [_on_one_data_set(families[i], families[j], compared) for i, j in pairs]
+        folds = min(compared[record.data].folds for record in families[0])
         test |= {"test": "corrected t", "enough": folds >= FEWEST_FOLDS}
     may_differ = test["enough"] and test.get("friedman_p", 0) < LEVEL
     test["pairs"] = [
@@ -161,14 +161,14 @@ def enough_data_sets(count: int, pairs: int) -> bool:
 
 
 def _on_one_data_set(
-    one: list[ComparisonRecord], other: list[ComparisonRecord], standings: Mapping[str, Standing]
+    one: list[ComparisonRecord], other: list[ComparisonRecord], compared: Mapping[str, ComparedData]
 ) -> float:
     """The p-value for two models, each with a record for each seed."""
     draws: list[Array] = []
     for ours, theirs in zip(one, other, strict=True):
-        draws.extend((np.array(ours.scores) - theirs.scores).reshape(-1, standings[ours.data].folds))
+        draws.extend((np.array(ours.scores) - theirs.scores).reshape(-1, compared[ours.data].folds))
     p = corrected_t_test(draws)
-    sizes = standings[one[0].data].class_sizes
+    sizes = compared[one[0].data].class_sizes
     if sizes and (classes := _COUNTED.get(one[0].metric)):
         # A lead of a few rows that falls evenly on the folds looks steady. It shows no more than McNemar's
         # exact test would, if those were the only rows on which the models differ.

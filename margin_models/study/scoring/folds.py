@@ -17,9 +17,9 @@ from ...utils.library_warnings import recorded_warnings
 from ...utils.validation import Count, Section, Seed
 from ..outcome import Outcome
 from ..tasks import Fold
-from .guessing import best_guess
+from .guessing import best_constant
 from .metrics import Metric
-from .pooling import Scale, at_equal_shares, on_one_scale
+from .pooling import ScoreScale, at_equal_shares, on_one_scale
 from .predictions import Predictions
 
 LOO = "loo"
@@ -52,9 +52,8 @@ class CrossValidation(Section):
         return self.per_draw(data) * (1 if self.folds == LOO else self.repeats)
 
     def on(self, data: Dataset, metrics: Sequence[Metric]) -> "Folds":
-        names = ",".join(metric.name for metric in metrics)
-        code = tuple(metric.code for metric in metrics if metric.code)
-        each = [Fold(self.folds, self.seed, number, names, code) for number in range(self.count(data))]
+        scored_by = tuple(metric.code or metric.name for metric in metrics)
+        each = [Fold(self.folds, self.seed, number, scored_by) for number in range(self.count(data))]
         return Folds(data, each, self.per_draw(data))
 
 
@@ -85,7 +84,7 @@ class Folds:
         return not (metric.by_row or metric.needs_one_fit) and self._some_lack_a_class
 
     def predictions(
-        self, fits: Sequence[Outcome], draw: int = 0, onto: Scale | None = None
+        self, fits: Sequence[Outcome], draw: int = 0, onto: ScoreScale | None = None
     ) -> Predictions | None:
         """For each row, from the fit that held it out. None if some fit has no classifier.
 
@@ -105,8 +104,8 @@ class Folds:
             return None
         if (log_probabilities := gathered([fit.log_probabilities for fit in fits])) is not None:
             log_probabilities = at_equal_shares(log_probabilities, for_each_row([fit.shares for fit in fits]))
-        if common := Scale.common_to(fits):
-            own = Scale(*for_each_row([fit.scale for fit in fits]).swapaxes(0, 1))
+        if common := ScoreScale.common_to(fits):
+            own = ScoreScale(*for_each_row([fit.scale for fit in fits]).swapaxes(0, 1))
             if (pair_scores := gathered([fit.pair_scores for fit in fits])) is None:
                 scores = on_one_scale(scores, own, onto or common)
             else:
@@ -127,19 +126,19 @@ class Folds:
         if not self.pools(metric):
             return [(fit.scores or {}).get(metric.name) for fit in fits]
         draws = (self.predictions(fits, draw) for draw in range(len(self.each) // self.per_draw))
-        return [metric.or_none(said) if said else None for said in draws]
+        return [metric.or_none(predictions) if predictions else None for predictions in draws]
 
-    def guessing(self, metric: Metric) -> float | None:
+    def baseline(self, metric: Metric) -> float | None:
         """What the best constant for each fold's training rows would score, with the same pooling."""
         truth = Predictions.of_training_rows(self.data, predicted=None, scores=None)
-        overall = best_guess(metric, truth)
+        overall = best_constant(metric, truth)
         if self.pools(metric):
             return metric.or_none(truth.guessed(overall))
         scores = []
         for rows in self.rows:
             guess = overall
             if not self._some_lack_a_class:  # Otherwise, what a fold holds out tips the rest against it.
-                guess = best_guess(metric, truth.at(np.delete(np.arange(len(truth.y)), rows)))
+                guess = best_constant(metric, truth.at(np.delete(np.arange(len(truth.y)), rows)))
             scores.append(metric.or_none(truth.at(rows).guessed(guess)))
         return None if None in scores else float(np.mean(np.array(scores)))
 

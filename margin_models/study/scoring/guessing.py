@@ -10,7 +10,7 @@ from .predictions import Predictions
 BEST_CONSTANT = "best constant"
 
 
-def best_guess(metric: Metric, training: Predictions) -> Array:
+def best_constant(metric: Metric, training: Predictions) -> Array:
     """The probabilities for every row: the classes' shares, unless naming one class scores more."""
     totals = np.bincount(training.y, training.weights, len(training.labels))
     shares = totals / totals.sum()

@@ -34,15 +34,15 @@ class Interval(NamedTuple):
     method: Method
 
 
-def interval(metric: Metric, said: Predictions) -> Interval:
+def interval(metric: Metric, predictions: Predictions) -> Interval:
     """Raises `Undefined`, with the cause, where these rows give none."""
-    if said.weights is not None and not said.weights.all():
-        said = said.at(np.flatnonzero(said.weights))
-    if said.groups is not None and len(np.unique(said.groups)) == 1:
+    if predictions.weights is not None and not predictions.weights.all():
+        predictions = predictions.at(np.flatnonzero(predictions.weights))
+    if predictions.groups is not None and len(np.unique(predictions.groups)) == 1:
         raise Undefined("they are all of one group")
     closed_form = None if metric.code else _CLOSED_FORMS.get(metric.name)
-    low, high, method = closed_form(said) if closed_form else _by_bootstrap(metric, said)
-    score = metric(said)
+    low, high, method = closed_form(predictions) if closed_form else _by_bootstrap(metric, predictions)
+    score = metric(predictions)
     return Interval(min(float(low), score), max(float(high), score), method)
 
 
@@ -54,38 +54,38 @@ class _Share(NamedTuple):
     fewest: float  # the trials that it is worth if each row, or group, is wholly right or wholly wrong
     most: float = np.inf
 
-    def trials(self, said: Predictions) -> float:
+    def trials(self, predictions: Predictions) -> float:
         """The size of a binomial sample that is as precise: Korn and Graubard's effective sample size."""
-        variance = np.sum(_by_group(self.influence, said) ** 2) + _UNSEEN / self.fewest**2
+        variance = np.sum(_by_group(self.influence, predictions) ** 2) + _UNSEEN / self.fewest**2
         spread = self.value * (1 - self.value) + _UNSEEN / self.fewest
         return min(float(spread / variance), self.most)
 
 
-def _weights(said: Predictions) -> Array:
-    return np.ones(len(said.y)) if said.weights is None else said.weights
+def _weights(predictions: Predictions) -> Array:
+    return np.ones(len(predictions.y)) if predictions.weights is None else predictions.weights
 
 
-def _by_group(values: Array, said: Predictions) -> Array:
-    if said.groups is None:
+def _by_group(values: Array, predictions: Predictions) -> Array:
+    if predictions.groups is None:
         return values
-    return np.bincount(np.unique(said.groups, return_inverse=True)[1], values)
+    return np.bincount(np.unique(predictions.groups, return_inverse=True)[1], values)
 
 
-def _mean(values: Array, said: Predictions, among: Array | bool = True) -> _Share:
+def _mean(values: Array, predictions: Predictions, among: Array | bool = True) -> _Share:
     """Unequal weights are worth fewer rows, by Kish's formula, and their unit does not matter."""
-    weights = _weights(said) * among
+    weights = _weights(predictions) * among
     if not weights.any():
         raise Undefined("it is a share of no rows")
     shares = weights / weights.sum()
     mean = float(np.clip(shares @ values, 0, 1))
-    return _Share(mean, shares * (values - mean), fewest=1 / np.sum(_by_group(shares, said) ** 2))
+    return _Share(mean, shares * (values - mean), fewest=1 / np.sum(_by_group(shares, predictions) ** 2))
 
 
-def _proportion(said: Predictions, among: Array | bool = True) -> _Share:
+def _proportion(predictions: Predictions, among: Array | bool = True) -> _Share:
     """Of these rows, the share that is predicted rightly. No grouping is worth more than its rows."""
-    is_right = said.predicted == said.y
-    rows = _mean(is_right, replace(said, groups=None), among).fewest
-    return _mean(is_right, said, among)._replace(most=rows)
+    is_right = predictions.predicted == predictions.y
+    rows = _mean(is_right, replace(predictions, groups=None), among).fewest
+    return _mean(is_right, predictions, among)._replace(most=rows)
 
 
 def _averaged(shares: list[_Share]) -> _Share:
@@ -95,8 +95,8 @@ def _averaged(shares: list[_Share]) -> _Share:
     return _Share(value, influence, fewest=min(share.fewest for share in shares))
 
 
-def _wilson(share: _Share, said: Predictions) -> Interval:
-    pull = special.ndtri(_TAIL) ** 2 / share.trials(said)
+def _wilson(share: _Share, predictions: Predictions) -> Interval:
+    pull = special.ndtri(_TAIL) ** 2 / share.trials(predictions)
     centre = share.value + pull / 2
     reach = np.sqrt(pull * share.value * (1 - share.value) + pull**2 / 4)
     return Interval(
@@ -104,9 +104,9 @@ def _wilson(share: _Share, said: Predictions) -> Interval:
     )
 
 
-def _clopper_pearson(share: _Share, said: Predictions) -> Interval:
+def _clopper_pearson(share: _Share, predictions: Predictions) -> Interval:
     """Wider than Wilson's, whose coverage dips just below a perfect score."""
-    trials = share.trials(said)
+    trials = share.trials(predictions)
     right = trials * share.value
     wrong = trials * (1 - share.value)
     low = special.betaincinv(right, wrong + 1, _TAIL) if right > 0 else 0.0
@@ -119,37 +119,39 @@ def _mapped(ends: Interval, monotone: Callable[[float], float]) -> Interval:
     return Interval(low, high, ends.method)
 
 
-def _accuracy(said: Predictions) -> Interval:
-    return _wilson(_proportion(said), said)
+def _accuracy(predictions: Predictions) -> Interval:
+    return _wilson(_proportion(predictions), predictions)
 
 
-def _sensitivity(said: Predictions) -> Interval:
-    return _wilson(_proportion(said, said.y == 1), said)
+def _sensitivity(predictions: Predictions) -> Interval:
+    return _wilson(_proportion(predictions, predictions.y == 1), predictions)
 
 
-def _specificity(said: Predictions) -> Interval:
-    return _wilson(_proportion(said, said.y == 0), said)
+def _specificity(predictions: Predictions) -> Interval:
+    return _wilson(_proportion(predictions, predictions.y == 0), predictions)
 
 
-def _precision(said: Predictions) -> Interval:
-    return _wilson(_proportion(said, said.predicted == 1), said)
+def _precision(predictions: Predictions) -> Interval:
+    return _wilson(_proportion(predictions, predictions.predicted == 1), predictions)
 
 
-def _overlap(said: Predictions) -> _Share:
-    return _proportion(said, (said.y == 1) | (said.predicted == 1))
+def _overlap(predictions: Predictions) -> _Share:
+    return _proportion(predictions, (predictions.y == 1) | (predictions.predicted == 1))
 
 
-def _jaccard(said: Predictions) -> Interval:
-    return _wilson(_overlap(said), said)
+def _jaccard(predictions: Predictions) -> Interval:
+    return _wilson(_overlap(predictions), predictions)
 
 
-def _f1(said: Predictions) -> Interval:
-    return _mapped(_clopper_pearson(_overlap(said), said), lambda jaccard: 2 * jaccard / (1 + jaccard))
+def _f1(predictions: Predictions) -> Interval:
+    return _mapped(
+        _clopper_pearson(_overlap(predictions), predictions), lambda jaccard: 2 * jaccard / (1 + jaccard)
+    )
 
 
-def _balanced_accuracy(said: Predictions) -> Interval:
-    recalls = [_proportion(said, said.y == place) for place in np.unique(said.y)]
-    return _clopper_pearson(_averaged(recalls), said)
+def _balanced_accuracy(predictions: Predictions) -> Interval:
+    recalls = [_proportion(predictions, predictions.y == place) for place in np.unique(predictions.y)]
+    return _clopper_pearson(_averaged(recalls), predictions)
 
 
 class _Ranking(NamedTuple):
@@ -161,63 +163,65 @@ class _Ranking(NamedTuple):
     negatives: Array
 
 
-def _rankings(said: Predictions, scores: Array) -> list[_Ranking]:
+def _rankings(predictions: Predictions, scores: Array) -> list[_Ranking]:
     rankings = []
     for place, column in [(1, scores)] if scores.ndim == 1 else enumerate(scores.T):
-        is_positive = said.y == place
+        is_positive = predictions.y == place
         _, ranks = np.unique(column, return_inverse=True)
-        sides = (np.bincount(ranks, _weights(said) * side) for side in (is_positive, ~is_positive))
+        sides = (np.bincount(ranks, _weights(predictions) * side) for side in (is_positive, ~is_positive))
         rankings.append(_Ranking(is_positive, ranks, *sides))
     return rankings
 
 
-def _roc_auc(said: Predictions) -> Interval:
+def _roc_auc(predictions: Predictions) -> Interval:
     """With DeLong's variance, from the share of the other side that each row is ranked rightly against."""
-    logarithms = said.log_probabilities
-    scores = logarithms if said.scores.ndim > 1 and logarithms is not None else said.scores
+    logarithms = predictions.log_probabilities
+    scores = logarithms if predictions.scores.ndim > 1 and logarithms is not None else predictions.scores
     areas = []
-    for is_positive, ranks, positives, negatives in _rankings(said, scores):
+    for is_positive, ranks, positives, negatives in _rankings(predictions, scores):
         below = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
         above = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
-        one = _mean(below[ranks], said, is_positive)
-        other = _mean(above[ranks], said, ~is_positive)
+        one = _mean(below[ranks], predictions, is_positive)
+        other = _mean(above[ranks], predictions, ~is_positive)
         areas.append(_Share(one.value, one.influence + other.influence, min(one.fewest, other.fewest)))
-    return _clopper_pearson(_averaged(areas), said)
+    return _clopper_pearson(_averaged(areas), predictions)
 
 
-def _average_precision(said: Predictions) -> Interval:
+def _average_precision(predictions: Predictions) -> Interval:
     """A row has its own precision, if it is positive, and changes that of each positive below it."""
     areas = []
-    for is_positive, ranks, positives, negatives in _rankings(said, said.scores):
+    for is_positive, ranks, positives, negatives in _rankings(predictions, predictions.scores):
         called = np.cumsum((positives + negatives)[::-1])[::-1]
         precision = np.cumsum(positives[::-1])[::-1] / called
-        own = _mean(precision[ranks], said, is_positive)
+        own = _mean(precision[ranks], predictions, is_positive)
         leverage = positives / positives.sum() / called
         on_others = is_positive * np.cumsum(leverage)[ranks] - np.cumsum(leverage * precision)[ranks]
-        areas.append(own._replace(influence=own.influence + _weights(said) * on_others))
+        areas.append(own._replace(influence=own.influence + _weights(predictions) * on_others))
     mean = _averaged(areas)
     # The influences understate the error of a few positives, so it is never taken for less than binomial.
-    return _clopper_pearson(mean._replace(most=len(areas) * mean.fewest), said)
+    return _clopper_pearson(mean._replace(most=len(areas) * mean.fewest), predictions)
 
 
-def _log_loss(said: Predictions) -> Interval:
+def _log_loss(predictions: Predictions) -> Interval:
     """It has no upper end, so it is taken as a share of what a row loses whose label is the least likely."""
-    assert said.log_probabilities is not None
-    losses = -said.log_probabilities
-    own = losses[np.arange(len(said.y)), said.y]
-    unit = float(np.average(own + losses.max(axis=1), weights=said.weights))
-    return _mapped(_clopper_pearson(_mean(own / unit, said), said), lambda share: unit * share)
+    assert predictions.log_probabilities is not None
+    losses = -predictions.log_probabilities
+    own = losses[np.arange(len(predictions.y)), predictions.y]
+    unit = float(np.average(own + losses.max(axis=1), weights=predictions.weights))
+    return _mapped(_clopper_pearson(_mean(own / unit, predictions), predictions), lambda share: unit * share)
 
 
-def _neg_log_loss(said: Predictions) -> Interval:
-    return _mapped(_log_loss(said), np.negative)
+def _neg_log_loss(predictions: Predictions) -> Interval:
+    return _mapped(_log_loss(predictions), np.negative)
 
 
-def _neg_brier_score(said: Predictions) -> Interval:
-    assert said.probabilities is not None
-    errors = ((said.probabilities - np.eye(len(said.labels))[said.y]) ** 2).sum(axis=1) / 2
-    unit = 1 if len(said.labels) == 2 else 2
-    return _mapped(_clopper_pearson(_mean(errors, said), said), lambda share: -unit * share)
+def _neg_brier_score(predictions: Predictions) -> Interval:
+    assert predictions.probabilities is not None
+    errors = ((predictions.probabilities - np.eye(len(predictions.labels))[predictions.y]) ** 2).sum(
+        axis=1
+    ) / 2
+    unit = 1 if len(predictions.labels) == 2 else 2
+    return _mapped(_clopper_pearson(_mean(errors, predictions), predictions), lambda share: -unit * share)
 
 
 _CLOSED_FORMS: dict[str, Callable[[Predictions], Interval]] = {
@@ -239,15 +243,15 @@ _CLOSED_FORMS: dict[str, Callable[[Predictions], Interval]] = {
 }
 
 
-def _by_bootstrap(metric: Metric, said: Predictions) -> Interval:
+def _by_bootstrap(metric: Metric, predictions: Predictions) -> Interval:
     """Half of the resamples may draw further errors, and half further successes. Both must be covered."""
     if metric.may_predict_again:
         raise Undefined("it takes both `X` and `result`. For an interval, take `scores` or `predicted`")
     if not metric.needs_one_fit:
-        said = replace(said, X=None)  # Nothing else costs as much to resample.
+        predictions = replace(predictions, X=None)  # Nothing else costs as much to resample.
     ends = []
     for of_errors in (True, False):
-        drawn = resamples_with_a_prior(said, RESAMPLES // 2, metric.sees_only_labels, of_errors)
+        drawn = resamples_with_a_prior(predictions, RESAMPLES // 2, metric.sees_only_labels, of_errors)
         values = np.array([metric.or_none(rows) for rows in drawn], dtype=float)
         # An undefined value, such as a ratio with nothing to divide by, might lie beyond either end.
         if np.isnan(values).mean() > _TAIL:

@@ -12,41 +12,41 @@ from ...linalg.arrays import Array
 from .predictions import Predictions
 
 
-def accuracy(said: Predictions) -> float:
-    is_right = said.predicted == said.y
-    if said.weights is None:
+def accuracy(predictions: Predictions) -> float:
+    is_right = predictions.predicted == predictions.y
+    if predictions.weights is None:
         return np.count_nonzero(is_right) / len(is_right)
-    return float(np.average(is_right, weights=said.weights))
+    return float(np.average(is_right, weights=predictions.weights))
 
 
-def balanced_accuracy(said: Predictions) -> float:
-    counts = said.confusion
+def balanced_accuracy(predictions: Predictions) -> float:
+    counts = predictions.confusion
     totals = counts.sum(axis=1)
     return float(np.mean(counts.diagonal()[totals > 0] / totals[totals > 0]))
 
 
-def sensitivity(said: Predictions) -> float:
-    missed, found = said.confusion[1].tolist()
+def sensitivity(predictions: Predictions) -> float:
+    missed, found = predictions.confusion[1].tolist()
     return found / (found + missed)
 
 
-def specificity(said: Predictions) -> float:
-    cleared, accused = said.confusion[0].tolist()
+def specificity(predictions: Predictions) -> float:
+    cleared, accused = predictions.confusion[0].tolist()
     return cleared / (cleared + accused)
 
 
-def precision(said: Predictions) -> float:
-    accused, found = said.confusion[:, 1].tolist()
+def precision(predictions: Predictions) -> float:
+    accused, found = predictions.confusion[:, 1].tolist()
     return found / (found + accused) if found else 0.0
 
 
-def f1(said: Predictions) -> float:
-    (_, accused), (missed, found) = said.confusion.tolist()
+def f1(predictions: Predictions) -> float:
+    (_, accused), (missed, found) = predictions.confusion.tolist()
     return 2 * found / (2 * found + accused + missed) if found else 0.0
 
 
-def matthews_correlation(said: Predictions) -> float:
-    shares = said.confusion / said.confusion.sum()
+def matthews_correlation(predictions: Predictions) -> float:
+    shares = predictions.confusion / predictions.confusion.sum()
     true = shares.sum(axis=1)
     predicted = shares.sum(axis=0)
     if np.count_nonzero(true) < 2 or np.count_nonzero(predicted) < 2:
@@ -56,60 +56,67 @@ def matthews_correlation(said: Predictions) -> float:
     )
 
 
-def positive_likelihood_ratio(said: Predictions) -> float:
+def positive_likelihood_ratio(predictions: Predictions) -> float:
     """scikit-learn's scorer takes no weights, and gives a model without false positives the useless 1."""
-    if specificity(said) == 1:
+    if specificity(predictions) == 1:
         raise ValueError("there is no false positive to divide by")
-    return sensitivity(said) / (1 - specificity(said))
+    return sensitivity(predictions) / (1 - specificity(predictions))
 
 
-def negative_likelihood_ratio(said: Predictions) -> float:
-    if specificity(said) == 0:
+def negative_likelihood_ratio(predictions: Predictions) -> float:
+    if specificity(predictions) == 0:
         raise ValueError("there is no true negative to divide by")
-    return (1 - sensitivity(said)) / specificity(said)
+    return (1 - sensitivity(predictions)) / specificity(predictions)
 
 
-def roc_auc(said: Predictions) -> float:
+def roc_auc(predictions: Predictions) -> float:
     """The chance that a positive row scores above a negative one. A tie counts as a half."""
 
     def area(positives: Array, negatives: Array) -> float:
         beaten = np.cumsum(negatives) - negatives / 2
         return float(positives @ beaten / (positives.sum() * negatives.sum()))
 
-    by_probability = said.scores.ndim > 1 and said.log_probabilities is not None
-    return _against_the_rest(area, said, said.log_probabilities if by_probability else said.scores)
+    by_probability = predictions.scores.ndim > 1 and predictions.log_probabilities is not None
+    return _against_the_rest(
+        area, predictions, predictions.log_probabilities if by_probability else predictions.scores
+    )
 
 
-def average_precision(said: Predictions) -> float:
+def average_precision(predictions: Predictions) -> float:
     def area(positives: Array, negatives: Array) -> float:
         found = np.cumsum(positives[::-1])[::-1]
         accused = np.cumsum(negatives[::-1])[::-1]
         hit = positives > 0
         return float(positives[hit] @ (found[hit] / (found + accused)[hit]) / positives.sum())
 
-    return _against_the_rest(area, said, said.scores)
+    return _against_the_rest(area, predictions, predictions.scores)
 
 
-def _against_the_rest(area: Callable[[Array, Array], float], said: Predictions, scores: Any) -> float:
+def _against_the_rest(area: Callable[[Array, Array], float], predictions: Predictions, scores: Any) -> float:
     """For the positive class, or the mean over many. `area` gets each side's weight, by rising score."""
-    weights = 1.0 if said.weights is None else said.weights
+    weights = 1.0 if predictions.weights is None else predictions.weights
     areas = []
     for place, column in [(1, scores)] if scores.ndim == 1 else enumerate(scores.T):
         _, ranks = np.unique(column, return_inverse=True)
-        positives = np.bincount(ranks, weights * (said.y == place))
-        negatives = np.bincount(ranks, weights * (said.y != place))
+        positives = np.bincount(ranks, weights * (predictions.y == place))
+        negatives = np.bincount(ranks, weights * (predictions.y != place))
         areas.append(area(positives, negatives))
     return sum(areas) / len(areas)
 
 
-def log_loss(said: Predictions) -> float:
+def log_loss(predictions: Predictions) -> float:
     """From the logarithms, since probabilities round to 0 and 1 where λ is small."""
-    assert said.log_probabilities is not None
-    return -float(np.average(said.log_probabilities[np.arange(len(said.y)), said.y], weights=said.weights))
+    assert predictions.log_probabilities is not None
+    return -float(
+        np.average(
+            predictions.log_probabilities[np.arange(len(predictions.y)), predictions.y],
+            weights=predictions.weights,
+        )
+    )
 
 
-def brier_score(said: Predictions) -> float:
+def brier_score(predictions: Predictions) -> float:
     """Summed over the classes, and for two of them halved."""
-    assert said.probabilities is not None
-    errors = ((said.probabilities - np.eye(len(said.labels))[said.y]) ** 2).sum(axis=1)
-    return float(np.average(errors, weights=said.weights)) / (2 if len(said.labels) == 2 else 1)
+    assert predictions.probabilities is not None
+    errors = ((predictions.probabilities - np.eye(len(predictions.labels))[predictions.y]) ** 2).sum(axis=1)
+    return float(np.average(errors, weights=predictions.weights)) / (2 if len(predictions.labels) == 2 else 1)

@@ -65,12 +65,16 @@ class Metric:
     def sees_only_labels(self) -> bool:
         return self.code is None and not self.ignores_threshold
 
-    def __call__(self, said: Predictions) -> float:
-        if self.needs_every_class and not said.has_every_class:
+    def __call__(self, predictions: Predictions) -> float:
+        if self.needs_every_class and not predictions.has_every_class:
             raise Undefined(f"{self.title} is not defined on held-out rows that lack a class")
         measure = self.measure
         try:
-            value = float(_by_users_function(measure, said) if isinstance(measure, Code) else measure(said))
+            value = float(
+                _by_users_function(measure, predictions)
+                if isinstance(measure, Code)
+                else measure(predictions)
+            )
         except Exception as error:  # A user's function may raise anything, and it must cost only its score.
             cause = f"{type(error).__name__}: {error}" if self.code else str(error)
             raise Undefined(f"{self.title} is not defined on some held-out rows ({cause:.160})") from None
@@ -78,17 +82,17 @@ class Metric:
             raise Undefined(f"{self.title} is not defined on some held-out rows")
         return value
 
-    def or_none(self, said: Predictions) -> float | None:
+    def or_none(self, predictions: Predictions) -> float | None:
         try:
-            return self(said)
+            return self(predictions)
         except Undefined:
             return None
 
-    def resampled(self, said: Predictions, count: int) -> Array:
+    def resampled(self, predictions: Predictions, count: int) -> Array:
         """By the bootstrap. Undefined values are left out."""
         if not self.needs_one_fit:
-            said = replace(said, X=None)  # Nothing else costs as much to resample.
-        values = map(self.or_none, resamples(said, count, self.sees_only_labels))
+            predictions = replace(predictions, X=None)  # Nothing else costs as much to resample.
+        values = map(self.or_none, resamples(predictions, count, self.sees_only_labels))
         return np.array([value for value in values if value is not None])
 
 
@@ -101,8 +105,8 @@ def sign_of(name: str) -> int:
     return -1 if name == "log_loss" else 1
 
 
-def _negated(measure: Callable[[Predictions], float], said: Predictions) -> float:
-    return -measure(said)
+def _negated(measure: Callable[[Predictions], float], predictions: Predictions) -> float:
+    return -measure(predictions)
 
 
 _OfTwo = partial(Metric, two_classes_only=True, depends_on_positive=True)
@@ -178,14 +182,14 @@ def checked_metric(name: object) -> str:
     return metric_of(canonical(name)).name
 
 
-def _by_scorer(name: str, said: Predictions) -> float:
+def _by_scorer(name: str, predictions: Predictions) -> float:
     from sklearn.metrics import get_scorer
 
-    if name == "top_k_accuracy" and len(said.labels) == 2:
+    if name == "top_k_accuracy" and len(predictions.labels) == 2:
         raise ValueError("of two classes, the true one is always among the best two")
-    weighing = {} if said.weights is None else {"sample_weight": said.weights}
+    weighing = {} if predictions.weights is None else {"sample_weight": predictions.weights}
     with recorded_warnings():
-        return get_scorer(name)(_replaying_estimator()(said), None, said.y, **weighing)
+        return get_scorer(name)(_replaying_estimator()(predictions), None, predictions.y, **weighing)
 
 
 @cache
@@ -195,18 +199,18 @@ def _replaying_estimator() -> Any:
     class Replaying(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """What a scorer needs, where the predictions have been made already."""
 
-        def __init__(self, said: Predictions) -> None:
-            self.said = said
-            self.classes_ = np.arange(len(said.labels))
+        def __init__(self, predictions: Predictions) -> None:
+            self.predictions = predictions
+            self.classes_ = np.arange(len(predictions.labels))
 
         def decision_function(self, X: None) -> Array:
-            return self.said.scores
+            return self.predictions.scores
 
         def predict(self, X: None) -> Array:
-            return self.said.predicted
+            return self.predictions.predicted
 
         def predict_proba(self, X: None) -> Array | None:
-            return self.said.probabilities
+            return self.predictions.probabilities
 
     return Replaying
 
@@ -236,19 +240,21 @@ class _WithoutBlanks:
         return value
 
 
-def _by_users_function(code: Code, said: Predictions) -> float:
+def _by_users_function(code: Code, predictions: Predictions) -> float:
     """It gets the labels as the data spells them, and copies, which it may change."""
     named = _named(code)
-    if said.result is None and _OF_ONE_FIT & set(named):
+    if predictions.result is None and _OF_ONE_FIT & set(named):
         raise ValueError("it needs a fitted model")
     available = {
-        **said.columns,
-        "y": said.labels[said.y],
-        "predicted": said.labels[said.predicted],
-        "scores": said.scores,
-        "X": said.X,
-        "result": _WithoutBlanks(said.result) if _lacks_an_array(said.result) else said.result,
-        "weights": said.weights,
+        **predictions.columns,
+        "y": predictions.labels[predictions.y],
+        "predicted": predictions.labels[predictions.predicted],
+        "scores": predictions.scores,
+        "X": predictions.X,
+        "result": _WithoutBlanks(predictions.result)
+        if _lacks_an_array(predictions.result)
+        else predictions.result,
+        "weights": predictions.weights,
     }
     given = {
         name: value.copy() if isinstance(value, np.ndarray) else value

@@ -21,14 +21,14 @@ _DECIMALS = 6  # of a standard score. A solver's error depends on the label left
 _FENCE = 3  # Tukey's, for values that are far out
 
 
-class Scale(NamedTuple):
+class ScoreScale(NamedTuple):
     """The mean and the standard deviation of a fit's scores. With many classes, those of each column."""
 
     centre: Array
     spread: Array
 
     @classmethod
-    def of(cls, training: Array, classes: Array, held_out: Array | None = None) -> "Scale":
+    def of(cls, training: Array, classes: Array, held_out: Array | None = None) -> "ScoreScale":
         """`classes` are those of the training rows. With `held_out`, all folds are measured on equal rows."""
         scores = training if held_out is None else np.concatenate([training, held_out])
         if not np.isfinite(scores).all():  # An estimator may give infinite scores, which have no mean.
@@ -39,7 +39,7 @@ class Scale(NamedTuple):
         return cls(centre, spread * (spread > _ROUNDING * np.abs(centre)))
 
     @classmethod
-    def common_to(cls, fits: Sequence[Outcome]) -> "Scale | None":
+    def common_to(cls, fits: Sequence[Outcome]) -> "ScoreScale | None":
         """None if their scores are an estimator's probabilities or classes."""
         if any(fit.scale is None for fit in fits):
             return None
@@ -81,10 +81,10 @@ def less_own_terms(training: Array, kernel: Kernel, coefficients: Array) -> Arra
     return training - coefficients.sum(axis=-1) / len(training)
 
 
-def on_one_scale(scores: Array, own: Scale, target: Scale) -> Array:
+def on_one_scale(scores: Array, own: ScoreScale, target: ScoreScale) -> Array:
     """`own` has, for each row, the scale of the fit that scored it."""
     standard = own.standardised(scores)
-    raw = Scale(np.zeros(()), own.spread.mean(axis=0)).standardised(scores).round(_DECIMALS)
+    raw = ScoreScale(np.zeros(()), own.spread.mean(axis=0)).standardised(scores).round(_DECIMALS)
     columns = zip(np.atleast_2d(standard.T), np.atleast_2d(raw.T), strict=True)
     tied = np.column_stack([_mean_among_equals(*pair) for pair in columns])
     return target.restored(tied.reshape(scores.shape).round(_DECIMALS))

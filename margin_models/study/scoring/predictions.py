@@ -99,14 +99,17 @@ class Predictions:
         )
 
 
-def as_table(said: Predictions, data: str, name: str, fold: Array | None, row: Array) -> pd.DataFrame:
+def as_table(predictions: Predictions, data: str, name: str, fold: Array | None, row: Array) -> pd.DataFrame:
     """With many classes, `score` is that of the predicted one, and each class has a column of its own."""
     table = {"data": data, "name": name, "fold": fold, "row": row}
-    table |= {"label": said.labels[said.y], "predicted": said.labels[said.predicted]}
-    if said.scores.ndim == 1:
-        return pd.DataFrame(table | {"score": said.scores})
-    table["score"] = said.scores[np.arange(len(row)), said.predicted]
-    by_class = zip(said.labels.tolist(), said.scores.T, strict=True)
+    table |= {
+        "label": predictions.labels[predictions.y],
+        "predicted": predictions.labels[predictions.predicted],
+    }
+    if predictions.scores.ndim == 1:
+        return pd.DataFrame(table | {"score": predictions.scores})
+    table["score"] = predictions.scores[np.arange(len(row)), predictions.predicted]
+    by_class = zip(predictions.labels.tolist(), predictions.scores.T, strict=True)
     return pd.DataFrame(table | {f"score_{label}": scores for label, scores in by_class})
 
 

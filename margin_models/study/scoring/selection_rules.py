@@ -16,7 +16,7 @@ from ..rows import Row, grouped
 from ..tasks import Task
 from .folds import CrossValidation, Folds
 from .metrics import Metric
-from .simplicity import Family, family_of
+from .simplicity import SettingFamily, family_of
 from .threshold import ThresholdRule
 
 TIE = 1e-12  # Scores that differ by less are equal but for rounding.
@@ -29,7 +29,7 @@ class SelectionPlan:
     metric: Metric
     rule: str = "best"
     threshold: ThresholdRule | None = None
-    families: Mapping[Hashable, Family] = field(default_factory=dict)  # by `family_of` their rows
+    families: Mapping[Hashable, SettingFamily] = field(default_factory=dict)  # by `family_of` their rows
 
     def on(self, data: Dataset) -> Folds:
         return self.loop.on(data, [self.metric])
@@ -81,9 +81,9 @@ def _standard_error(scores: list[float], fits: Sequence[Outcome], folds: Folds, 
     """Drawing the folds again reuses the same rows, so it does not shrink the error."""
     if not folds.pools(metric):
         return float(np.std(scores, ddof=1)) / math.sqrt(folds.per_draw)
-    said = folds.predictions(fits)
-    assert said is not None
-    return float(np.std([*metric.resampled(said, _RESAMPLES_FOR_AN_ERROR), scores[0]]))
+    predictions = folds.predictions(fits)
+    assert predictions is not None
+    return float(np.std([*metric.resampled(predictions, _RESAMPLES_FOR_AN_ERROR), scores[0]]))
 
 
 def eligible(settings: Sequence[Setting]) -> list[Setting]:

@@ -42,7 +42,7 @@ def _is_a_number(value: object) -> bool:
 
 
 @dataclass
-class Family:
+class SettingFamily:
     """The paths of one formulation or estimator on one data set.
 
     A direction is found only when it is needed, since that may run a user's function.

@@ -27,7 +27,13 @@ from sklearn.svm import SVC
 import margin_models as mm
 from margin_models.report.figures.ranks import cliques
 from margin_models.report.significance import verdict
-from margin_models.study.scoring.comparison import Standing, add_ranks, comparison_record, holm, significance
+from margin_models.study.scoring.comparison import (
+    ComparedData,
+    add_ranks,
+    comparison_record,
+    holm,
+    significance,
+)
 
 X, y = overlapping()
 GRID = [0.01, 0.3, 10]
@@ -115,7 +121,7 @@ def test_what_cannot_be_evaluated_is_refused(keys, message):
 def study_of(scores):
     records = [comparison_record(data, name, "accuracy", list(own)) for (data, name), own in scores.items()]
     add_ranks(records)
-    sets = {data: Standing(family=data, condition="", folds=5) for data, _ in scores}
+    sets = {data: ComparedData(family=data, condition="", folds=5) for data, _ in scores}
     return mm.Study([], [], {"data": sets}, comparison=records, tests=significance(records, sets))
 
 

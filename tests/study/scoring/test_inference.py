@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 import margin_models as mm
 from margin_models.report.score_table import score_table
-from margin_models.study.scoring.comparison import Standing, comparison_record, rows_digest, significance
+from margin_models.study.scoring.comparison import ComparedData, comparison_record, rows_digest, significance
 from margin_models.study.scoring.intervals import interval
 from margin_models.study.scoring.metrics import METRICS, Undefined, metric_of
 from margin_models.study.scoring.predictions import Predictions
@@ -123,7 +123,7 @@ def p_value(*differences, metric="roc_auc", class_sizes=(50, 50)):
         for seed, folds in enumerate(differences)
         for share, name in enumerate("ab")
     ]
-    standings = {own.data: Standing("rows", "", 5, class_sizes) for own in records}
+    standings = {own.data: ComparedData("rows", "", 5, class_sizes) for own in records}
     return significance(records, standings)[0]["pairs"][0]["p"]
 
 
