@@ -106,11 +106,7 @@ class PeerSession(Session):
 def _logistic_regression(model: BuiltIn, **parameters: Any) -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    if model.l1_ratio:
-        parameters["l1_ratio"] = model.l1_ratio
-        if LogisticRegression().l1_ratio is None:  # Before scikit-learn 1.8, `penalty` chooses.
-            parameters["penalty"] = "l1" if model.l1_ratio == 1 else "elasticnet"
-    return LogisticRegression(**parameters)
+    return LogisticRegression(l1_ratio=model.l1_ratio, **parameters)
 
 
 class Libsvm(Peer):
