@@ -75,7 +75,7 @@ class Conic(Certifier):
     """Bounds are those of a minimum. `reported` turns them into the ones that the model reports."""
 
     reduce: Callable[[], ReducedProblem]
-    reading: Parametrised
+    parametrisation: Parametrised
     reported: Callable[[float], float] = float
     b_is_a_multiplier: bool = False
     feasible: bool = False  # some point was proven to be
@@ -131,7 +131,7 @@ class Conic(Certifier):
 
     def _as_claimed(self, candidate: Candidate) -> Assessment:
         upper = math.inf if candidate.upper is None else candidate.upper
-        norm = self.reading.norm(candidate.u)
+        norm = self.parametrisation.norm(candidate.u)
         return Assessment(candidate, candidate.u, candidate.b, norm, upper, solution=candidate.solution)
 
     def _at_a_point(self, candidate: Candidate, proposal: Proposal, tol: float, poll: Poll) -> Assessment:
@@ -153,7 +153,7 @@ class Conic(Certifier):
             candidate,
             u,
             b,
-            self.reading.norm(u),
+            self.parametrisation.norm(u),
             self.reported(unproven),
             solution=self.reduced.solution(written, point.z),
             note=self.reduced.note,
@@ -168,8 +168,8 @@ class Conic(Certifier):
         entries = candidate.entries
         stray = 0.0
         if entries is None:
-            entries = self.reading.entries(claimed.u, claimed.b)
-            stray = self.reading.stray(claimed.u)
+            entries = self.parametrisation.entries(claimed.u, claimed.b)
+            stray = self.parametrisation.stray(claimed.u)
         if stray > 10 * tol:
             return None
         given = self.reduced.columns(entries)
@@ -223,7 +223,7 @@ class Conic(Certifier):
             return None
         u, b = self.reduced.classifier(x, point.z, given_b=None if self.improve else candidate.b)
         on_the_factor = with_true_scores = upper
-        if (entries := self.reading.with_true_scores(u, b)) is not None:
+        if (entries := self.parametrisation.with_true_scores(u, b)) is not None:
             room = point.room or tol / 1000
             with_true_scores = _objective_with(prover, x, self.reduced.columns(entries), room, tol, poll)
         written = self.reduced.with_b(x, b)
@@ -231,7 +231,7 @@ class Conic(Certifier):
         if not upper < math.inf:
             return None
         self.feasible = True
-        doubt = self.reading.norm_doubt(u)
+        doubt = self.parametrisation.norm_doubt(u)
         weight = _weight_of_the_norm(prover, x, point.z) if doubt else 0.0
         charge = _NEXT_ORDER * doubt * weight
         size = max(abs(on_the_factor - prover.form.offset), weight)
@@ -247,7 +247,7 @@ class Conic(Certifier):
             candidate,
             u,
             b,
-            self.reading.norm(u),
+            self.parametrisation.norm(u),
             upper=self.reported(upper),
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),

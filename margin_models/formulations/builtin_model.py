@@ -80,7 +80,7 @@ class BuiltIn(SingleModel):
     def centred_intercept(self, u: Array, b: float) -> float:
         return self.linear_features.offset(u, b, 1) if self.linear else b
 
-    def _reading(self) -> AsWeights:
+    def _parametrisation(self) -> AsWeights:
         if not self.linear:
             return AsKernelCoefficients(*self.kernel_and_factor)
         return AsLinearCoefficients(self.data.X) if self.solves_for is Variables.COEFFICIENTS else AsWeights()

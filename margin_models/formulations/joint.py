@@ -41,7 +41,7 @@ class Joint(SingleModel):
     def typeset(self) -> str:
         return latex(self.name, self.loss, self.penalty, self.data.weights, linear=self.linear, joint=True)
 
-    def _reading(self) -> AsWeights:
+    def _parametrisation(self) -> AsWeights:
         classes = len(self.data.labels)
         return (
             AsWeights(classes=classes)

@@ -53,13 +53,13 @@ class Reduction:
     """
 
     def __init__(
-        self, written: Formulation, reading: AsWeights, data: TrainingSet, dual: DualForm | None
+        self, written: Formulation, parametrisation: AsWeights, data: TrainingSet, dual: DualForm | None
     ) -> None:
         assert written.w is not None
         self.problem = written.problem
         self.w = written.w
         self.b = cp.Constant(0.0) if written.b is None else written.b
-        self.reading = reading
+        self.parametrisation = parametrisation
         self.data = data
         self.dual = dual
         # What cvxpy's sums over the rows may leave of terms that cancel.
@@ -172,7 +172,7 @@ class Reduced:
             with at_lambda(reduction.with_classifier, self.lam):
                 b = Evaluation(self._inverted(point).primal_vars)(reduction.b)
             entries = np.r_[entries, np.ravel(b)]
-        u, b = reduction.reading.classifier(entries)
+        u, b = reduction.parametrisation.classifier(entries)
         return u, self.chosen_b(u, b, given_b)
 
     def chosen_b(self, u: Array, b: Any, given_b: Any = None) -> Any:
@@ -215,7 +215,7 @@ class Reduced:
         return _SUMS_TO_ZERO if self._only_the_sum_is_free else _LEAST_ERRORS
 
     def scores(self, u: Array) -> Array:
-        return self.reduction.reading.scores(self.reduction.data.X, u)
+        return self.reduction.parametrisation.scores(self.reduction.data.X, u)
 
     def with_b(self, x: Array, b: Any) -> Array:
         """A point of the form, as one of the written problem that has this b."""

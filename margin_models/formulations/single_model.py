@@ -23,7 +23,7 @@ from .reduction import Reduction
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
 _CVXPY_COPIES = 12
 # The cached properties that make up a model's cvxpy problem.
-_TEXT = ("written", "classifier_reading", "reading", "kernel_and_factor")
+_TEXT = ("written", "classifier_reading", "parametrisation", "kernel_and_factor")
 
 
 def cvxpy_kernel_excess(rows: int) -> str | None:
@@ -75,7 +75,7 @@ class SingleModel(Model):
 
     def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
         reduce = partial(self.reduction.at, regularisation.lam)
-        return Conic(reduce, self.reading, self._reported, b_is_a_multiplier=self.dual is not None)
+        return Conic(reduce, self.parametrisation, self._reported, b_is_a_multiplier=self.dual is not None)
 
     @property
     def unit_norm(self) -> bool:
@@ -91,14 +91,14 @@ class SingleModel(Model):
 
     @cached_property
     def reduction(self) -> Reduction:
-        return Reduction(self.written, self.reading, self.data, self.dual)
+        return Reduction(self.written, self.parametrisation, self.data, self.dual)
 
     @cached_property
-    def reading(self) -> AsWeights:
-        return self._reading()
+    def parametrisation(self) -> AsWeights:
+        return self._parametrisation()
 
     @abstractmethod
-    def _reading(self) -> AsWeights: ...
+    def _parametrisation(self) -> AsWeights: ...
 
     @cached_property
     def kernel_and_factor(self) -> tuple[Array, Array]:

@@ -93,7 +93,7 @@ def as_written(model: SingleModel, held: tuple[int, ...] = ()) -> SolverInput:
             np.ravel(0.0 if part is None else Evaluation(values)(part), "F")
             for part in (written.w, written.b)
         )
-        u, b = model.reading.classifier(np.r_[w * model.dual.y if model.dual else w, b])
+        u, b = model.parametrisation.classifier(np.r_[w * model.dual.y if model.dual else w, b])
         duals = tuple(constraint.dual_value for constraint in constraints)
         sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
         candidate = Candidate(
@@ -113,7 +113,7 @@ def _built_in_as_written(model: BuiltIn) -> SolverInput:
 
     def candidates(_: Regularisation) -> list[Candidate]:
         w, b = _classifier(written)
-        u = None if w is None else model.reading.classifier(np.r_[w, b])[0]
+        u = None if w is None else model.parametrisation.classifier(np.r_[w, b])[0]
         return _readings(model, written, u, b if u is None else model.centred_intercept(u, b), size=1.0)
 
     return SolverInput(written, candidates)

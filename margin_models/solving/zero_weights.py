@@ -257,7 +257,7 @@ class _OfAConeProgram(ZeroWeights):
         curvatures = form.P.diagonal()
         if form.P.nnz > np.count_nonzero(curvatures) or not curvatures[columns].any():
             return 0.0
-        w = self.model.reading.entries(best.u, best.b)[: len(columns)] / form.units[columns]
+        w = self.model.parametrisation.entries(best.u, best.b)[: len(columns)] / form.units[columns]
         return float(curvatures[columns] @ w**2) / 2
 
     def _with_the_plainest_b(
@@ -268,7 +268,7 @@ class _OfAConeProgram(ZeroWeights):
         zero_b = 0.0 * b + 0.0  # The sum has no negative zeros.
         options = [b] if reduced.finds_b_afterwards else [zero_b, np.round(b, _DECIMALS_AT_THE_END), b]
         for option in options:
-            classifier = reduced.columns(self.model.reading.entries(u, option))
+            classifier = reduced.columns(self.model.parametrisation.entries(u, option))
             if (point := optimum_with(end, classifier, monitor.poll)) is None:
                 continue
             # The point's classifier is moved a little if it is in an equality. The second keeps it as it is.

@@ -64,10 +64,10 @@ class Constrained(SingleModel):
 
     def require_kernel_machine(self) -> None:
         """The added constraints see no rows, so they are the same on any factor."""
-        if isinstance(self.reading, OnTheFactor):
+        if isinstance(self.parametrisation, OnTheFactor):
             added = self.problem.constraints[len(self.base.problem.constraints) :]
             alone = replace(self.written, problem=cp.Problem(cp.Minimize(0), added))
-            require_kernel_machine(self.name, alone, self.reading.F, rewrite=lambda F: alone)
+            require_kernel_machine(self.name, alone, self.parametrisation.F, rewrite=lambda F: alone)
 
     def _reported(self, minimum: float) -> float:
         """`max_margin` reports 1/t². The bounds on t have room enough for this rounding."""
@@ -79,8 +79,8 @@ class Constrained(SingleModel):
         base = self.base.on(data, defect, regularisation)
         return replace(super().on(data, defect, regularisation), base=base)
 
-    def _reading(self) -> AsWeights:
-        return self.base.reading
+    def _parametrisation(self) -> AsWeights:
+        return self.base.parametrisation
 
     def along_a_path(self) -> "Constrained":
         base = self.base.along_a_path()

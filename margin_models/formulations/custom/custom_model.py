@@ -76,10 +76,10 @@ class Custom(SingleModel):
         return self.classifier_reading.formulation
 
     def require_kernel_machine(self) -> None:
-        if isinstance(self.function, Formula) or not isinstance(self.reading, OnTheFactor):
+        if isinstance(self.function, Formula) or not isinstance(self.parametrisation, OnTheFactor):
             return
         require_kernel_machine(
-            self.name, self.written, self.reading.F, rewrite=lambda F: self._written_on(F).formulation
+            self.name, self.written, self.parametrisation.F, rewrite=lambda F: self._written_on(F).formulation
         )
 
     @property
@@ -105,7 +105,7 @@ class Custom(SingleModel):
     def _joint_classes(self) -> int:
         return len(self.data.labels) if self.multiclass == "joint" else 0
 
-    def _reading(self) -> AsWeights:
+    def _parametrisation(self) -> AsWeights:
         if self.classifier_reading.in_coefficients:
             return (
                 AsLinearCoefficients(self.data.X)

@@ -23,7 +23,7 @@ from ..expressions import Evaluation, Node, nodes_of
 Trends = Mapping[int, int]  # by a parameter's id: 1 if it rises with the constant, and −1 if it falls
 
 
-class Direction(IntEnum):
+class RegularisingDirection(IntEnum):
     """The values of an axis that give the more regularised model."""
 
     LARGER = 1
@@ -31,7 +31,7 @@ class Direction(IntEnum):
     NEITHER = 0
 
 
-def direction_of(written: Formulation, rows: int, trends: Trends) -> Direction | None:
+def direction_of(written: Formulation, rows: int, trends: Trends) -> RegularisingDirection | None:
     """None if the problem does not show it. Only signs and structure count, and no values are tried."""
     problem = written.problem
     bounds = [bound for variable in problem.variables() for bound in variable.attributes["bounds"] or ()]
@@ -43,7 +43,7 @@ def direction_of(written: Formulation, rows: int, trends: Trends) -> Direction |
     for constraint in filter(reader.varies, problem.constraints):
         effects.update(reader.effects_in(constraint))
     effect = effects.pop() if len(effects) == 1 else None
-    return Direction(effect) if effect else None
+    return RegularisingDirection(effect) if effect else None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...data import Dataset
 from ...errors import canonical, suggestion
-from ...formulations.custom.regularisation_direction import Direction
+from ...formulations.custom.regularisation_direction import RegularisingDirection
 from ..rows import Row, grouped
 from ..scoring.simplicity import GRID, SettingFamily, family_of, parameters_of
 from ..split import prepared_rows
@@ -31,7 +31,9 @@ def families_of(paths: list[_Path], inputs: Inputs, must_be_known: bool) -> dict
         if first.model.code:
             names = (GRID_KEYS[first.grid], *entry["simpler"])
             axes = {name: GRID for name in names if canonical(name) in _GRID_SPELLINGS} | axes
-        stated = {name: Direction[way.upper()] for name, way in entry["simpler"].items() if name in axes}
+        stated = {
+            name: RegularisingDirection[way.upper()] for name, way in entry["simpler"].items() if name in axes
+        }
         by_axis = {axes[name]: way for name, way in stated.items()}
         families[key] = SettingFamily(tasks, partial(_training_rows, data), by_axis)
         to_check[row.source, row.model, row.formulation] = entry, families[key]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...formulations.custom.regularisation_direction import Direction
+from ...formulations.custom.regularisation_direction import RegularisingDirection
 
 _TREES = (
     "DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier",
@@ -15,8 +15,8 @@ _KERNELS = ("SVC", "NuSVC", "Nystroem", "RBFSampler", "KernelPCA", *_OURS)
 _PROJECTIONS = ("PCA", "KernelPCA", "TruncatedSVD", "NMF", "FastICA", "FactorAnalysis", "Nystroem")
 _NAIVE_BAYES = ("BernoulliNB", "CategoricalNB", "ComplementNB", "MultinomialNB")
 # For each direction, the parameters and the classes in which they have it.
-_KNOWN: dict[Direction, dict[str, tuple[str, ...]]] = {
-    Direction.SMALLER: {
+_KNOWN: dict[RegularisingDirection, dict[str, tuple[str, ...]]] = {
+    RegularisingDirection.SMALLER: {
         "C": ("SVC", "LinearSVC", "LogisticRegression", "PassiveAggressiveClassifier", *_OURS),
         "gamma": _KERNELS,
         "degree": (*_KERNELS, "PolynomialFeatures", "SplineTransformer"),
@@ -31,7 +31,7 @@ _KNOWN: dict[Direction, dict[str, tuple[str, ...]]] = {
         "alpha": ("SelectFpr", "SelectFdr", "SelectFwe"),
         "n_features_to_select": ("RFE", "SequentialFeatureSelector"),
     },
-    Direction.LARGER: {
+    RegularisingDirection.LARGER: {
         "alpha": ("RidgeClassifier", "SGDClassifier", "Perceptron", "MLPClassifier", *_NAIVE_BAYES),
         "nu": ("NuSVC",),
         "l1_ratio": ("LogisticRegression", "SGDClassifier", *_OURS),
@@ -45,14 +45,14 @@ _KNOWN: dict[Direction, dict[str, tuple[str, ...]]] = {
         "reg_param": ("QuadraticDiscriminantAnalysis",),
         "var_smoothing": ("GaussianNB",),
     },
-    Direction.NEITHER: {"n_estimators": _BAGGING},
+    RegularisingDirection.NEITHER: {"n_estimators": _BAGGING},
 }
 # A whole number counts, whereas a fraction is a share, so the two have no order between them.
 _COUNT_OR_SHARE = ("n_components", "n_features_to_select", "min_samples_leaf", "min_samples_split")
 _NONE_IS_NO_LIMIT = ("max_depth", "max_leaf_nodes", "n_components")
 
 
-def direction_of_parameter(estimator: Any, name: str, values: list[Any]) -> Direction | None:
+def direction_of_parameter(estimator: Any, name: str, values: list[Any]) -> RegularisingDirection | None:
     """`name` may lead into a pipeline, as svc__C does. A class from elsewhere may mean anything by it."""
     path, _, parameter = name.rpartition("__")
     owner = type(estimator.get_params().get(path) if path else estimator)

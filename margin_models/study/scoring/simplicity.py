@@ -12,7 +12,7 @@ from ...data import Dataset
 from ...formulations import BuiltIn
 from ...formulations.binary_reduction import first_part
 from ...formulations.custom.constrained import Constrained
-from ...formulations.custom.regularisation_direction import Direction, direction_of
+from ...formulations.custom.regularisation_direction import RegularisingDirection, direction_of
 from ...formulations.design import lambda_trends
 from ...problem.kernels import Linear
 from ...problem.regularisation import regularisation_of
@@ -22,7 +22,7 @@ from ..tasks import Task
 from .known_parameters import direction_of_parameter
 
 GRID = "lambda"  # the axis of λ or C, however the grid is written
-_OF_KERNELS = {"kernel.degree": Direction.SMALLER, "kernel.coef0": None}
+_OF_KERNELS = {"kernel.degree": RegularisingDirection.SMALLER, "kernel.coef0": None}
 
 
 def family_of(row: Row) -> Hashable:
@@ -50,8 +50,8 @@ class SettingFamily:
 
     tasks: list[Task]
     training_rows: Callable[[Task], Dataset]
-    stated: Mapping[str, Direction]
-    _found: dict[str, Direction | None] = field(default_factory=dict)
+    stated: Mapping[str, RegularisingDirection]
+    _found: dict[str, RegularisingDirection | None] = field(default_factory=dict)
 
     @cached_property
     def axes(self) -> list[str]:
@@ -70,13 +70,13 @@ class SettingFamily:
         """None counts as no limit."""
         return len({value for value in self._values(axis) if value is None or _is_a_number(value)}) > 1
 
-    def direction(self, axis: str) -> Direction | None:
+    def direction(self, axis: str) -> RegularisingDirection | None:
         """None if it is neither stated nor certain. That of GRID is for the values as they are written."""
         if axis not in self._found:
             self._found[axis] = self._direction(axis)
         return self._found[axis]
 
-    def _direction(self, axis: str) -> Direction | None:
+    def _direction(self, axis: str) -> RegularisingDirection | None:
         task = self.tasks[0]
         if axis == GRID and task.model.is_built_in:
             return _of_built_in(task.grid, task.model.weighs_penalty)
@@ -91,14 +91,14 @@ class SettingFamily:
         found = {self._derived(task, axis) for task in cases.values()}
         return found.pop() if len(found) == 1 else None
 
-    def _of_a_component(self, axis: str) -> Direction | None:
+    def _of_a_component(self, axis: str) -> RegularisingDirection | None:
         for prefix, component in named_components(self.tasks[0].model).items():
             name = axis.removeprefix(prefix)
             if axis.startswith(prefix) and name in dict(component.params):
                 return direction_of_parameter(component.made(), name, self._values(axis))
         return None
 
-    def _derived(self, task: Task, axis: str) -> Direction | None:
+    def _derived(self, task: Task, axis: str) -> RegularisingDirection | None:
         """From the problem under the linear kernel, with a cvxpy Parameter in the axis's place."""
         params = dict(task.model.params)
         if axis != GRID:
@@ -116,7 +116,7 @@ class SettingFamily:
         if axis != GRID:
             return direction_of(model.written, len(model.data.y), {params[axis].id: 1})
         if model.regularisation.absent:
-            return Direction.NEITHER
+            return RegularisingDirection.NEITHER
         if isinstance(model.base if isinstance(model, Constrained) else model, BuiltIn):
             return _of_built_in(task.grid, model.regularisation.weighs_penalty)
         return direction_of(model.written, len(model.data.y), lambda_trends(model.problem))
@@ -128,7 +128,7 @@ class SettingFamily:
             return math.inf
         if task.grid == "C":
             return -direction * math.log10(value)
-        return regularisation_of(direction is Direction.LARGER, **{task.grid: value}).log10_C
+        return regularisation_of(direction is RegularisingDirection.LARGER, **{task.grid: value}).log10_C
 
     def complexity(self, task: Task) -> list[float]:
         """Along each axis of its parameters. A word, such as "all", counts as the least regularised."""
@@ -142,5 +142,5 @@ class SettingFamily:
         return ranks
 
 
-def _of_built_in(grid: str, weighs_penalty: bool) -> Direction:
-    return Direction.LARGER if weighs_penalty and grid != "C" else Direction.SMALLER
+def _of_built_in(grid: str, weighs_penalty: bool) -> RegularisingDirection:
+    return RegularisingDirection.LARGER if weighs_penalty and grid != "C" else RegularisingDirection.SMALLER
