@@ -6,8 +6,10 @@ it is. A pickle may hold any class, so this module finds classes by name and imp
 
 import dataclasses
 import pickle
+import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from importlib import abc
@@ -71,9 +73,12 @@ _ABOUT_DATA: Stored = {
     "label_column": None, "merged_labels": [], "other_labels": [], "encoded": [],
 }  # fmt: skip
 _ABOUT_GRID: Stored = {
-    "given_in": None, "kernels": [], "own_components": [], "repeats": None,
-    "polish": False, "simpler": {}, "probabilities": False,
-}  # fmt: skip
+    "own_components": [],
+    "repeats": None,
+    "polish": False,
+    "simpler": {},
+    "probabilities": False,
+}
 # C means the same in every model, so it suits results that do not name their axis.
 _ABOUT: Stored = {
     "files": [], "models": [], "grids": {}, "evaluate": None, "metrics": [], "figures": [], "axis": "C",
@@ -98,10 +103,12 @@ def upgrade_study(study: Stored) -> None:
         file.setdefault("location", "")  # Format version 1 held the path itself, as `found_at`.
     if about["select"]:
         _fill(about["select"], {"threshold": None})
+    rows_by_model: dict[str, list[Stored]] = {}
     for row in study["rows"]:
-        row["model"] = row.get("model") or row["name"] or row["formulation"]
-    for model in dict.fromkeys(row["model"] for row in study["rows"]):
-        _fill(about["grids"].setdefault(model, {}), _ABOUT_GRID)
+        _upgrade_row(row)
+        rows_by_model.setdefault(row["model"], []).append(row)
+    for model, rows in rows_by_model.items():
+        _upgrade_about_grid(about["grids"].setdefault(model, {}), rows, about["axis"])
     if "holdout" not in study:
         study["holdout"] = _holdout_of_rows(study["rows"], about)
     for name, later_fields in _RECORDS.items():
@@ -119,6 +126,36 @@ def _upgrade_about_data(data: Stored) -> None:
         _fill(data["options"], {"allow": []})
     columns = data["options"].get("columns", {})
     data.setdefault("passed", {argument: [column] for argument, column in columns.items()})
+
+
+def _upgrade_row(row: Stored) -> None:
+    row["model"] = row.get("model") or row["name"] or row["formulation"]
+    if row["kernel"] and not row.get("kernel_name"):
+        name, params = _kernel_of_label(row["kernel"])
+        params.pop("gamma", None)
+        row.update(kernel_name=name, kernel_params=params or None)
+
+
+def _upgrade_about_grid(grid: Stored, rows: list[Stored], axis: str) -> None:
+    labels = list(dict.fromkeys(row["kernel"] for row in rows if row["kernel"]))
+    _fill(grid, _ABOUT_GRID | {"given_in": axis, "kernels": labels})
+    if "kernel_params" in grid:
+        return
+    grid["kernel_params"] = {}
+    for name, params in map(_kernel_of_label, grid["kernels"]):
+        of_kernel = grid["kernel_params"].setdefault(name, {})
+        for key, value in params.items():
+            of_kernel[key] = list(dict.fromkeys([*of_kernel.get(key, ()), value]))
+
+
+def _kernel_of_label(label: str) -> tuple[str, Stored]:
+    """Up to release 0.3.0, a label such as "rbf(gamma=0.1)" was all that a study kept of a kernel."""
+    name, _, pairs = label.partition("(")
+    params: Stored = dict(re.findall(r"(\w+)=([^,)]+)", pairs))
+    for key, text in params.items():
+        with suppress(ValueError):  # It is a word, such as "scale".
+            params[key] = int(text) if key == "degree" else float(text)
+    return name, params
 
 
 def _holdout_of_rows(rows: list[Stored], about: Stored) -> list[Stored]:
@@ -150,10 +187,23 @@ class _HeldOut(NamedTuple):
         )
 
 
+def _upgraded_outcome(outcome: object) -> object:
+    """Up to release 0.3.0 it was a dictionary."""
+    if not isinstance(outcome, dict):
+        return outcome
+    kind = _find("study.outcome:Outcome")
+    fields = outcome | {"size": outcome.get("bytes", 0)}
+    return kind(
+        **{field.name: fields[field.name] for field in dataclasses.fields(kind) if field.name in fields}
+    )
+
+
 def _upgraded_study_state(state: Stored) -> Stored:
     for name in ("_draw", "_curves", "tables"):  # The last two are made again on first use.
         state.pop(name, None)
     upgrade_study(state)
+    outcomes = state.get("_outcomes", [])  # `_recall` holds the same list, so it is changed in place.
+    outcomes[:] = map(_upgraded_outcome, outcomes)
     for name, models in state.get("_held_out", {}).items():
         for model, said in models.items():
             if isinstance(said, _HeldOut):
