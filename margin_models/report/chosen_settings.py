@@ -6,7 +6,7 @@ from typing import Any
 from ..results.result import Result
 from ..study.curves import flattened
 from ..study.record import StudyRecord
-from ..study.rows import Row, grouped
+from ..study.rows import Row, grouped, kernel_label
 from .cases import Case, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
 from .table import Cell, Heading, Line, TextTable
 from .wording import joined, number, span
@@ -29,7 +29,7 @@ def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, Any]:
     def values(row: Row) -> dict[str, Any]:
         fields = flattened(row)
         if row.kernel:  # Its γ has a field of its own.
-            fields["kernel"] = without_gamma(row.kernel)
+            fields["kernel"] = kernel_label(row.kernel_name, row.kernel_params)
         return {
             name: value
             for name, value in fields.items()
@@ -42,12 +42,6 @@ def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, Any]:
         for name, value in values(chosen).items()
         if any(other.get(name, value) != value for other in others)
     }
-
-
-def without_gamma(kernel: str) -> str:
-    name, _, parameters = kernel.removesuffix(")").partition("(")
-    others = [pair for pair in parameters.split(", ") if pair and not pair.startswith("gamma=")]
-    return f"{name}({', '.join(others)})" if others else name
 
 
 def _regularisation(study: StudyRecord, row: Row) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """What to call a row's model and its solver: as much as tells it from the other rows."""
 
+from ..problem.kernels import Linear
 from ..study.record import StudyRecord
-from ..study.rows import Row, as_pairs, grouped, is_a_seed
+from ..study.rows import Row, as_pairs, grouped, is_a_seed, kernel_label
 from ..utils.json_formats import digest
 from .cases import is_given_in_C
-from .chosen_settings import regularisation, without_gamma
+from .chosen_settings import regularisation
 from .wording import number
 
 # Their names say what their loss is.
@@ -26,13 +27,10 @@ class Labels:
             key for key in ("data", "solver", "tol") if len({row[key] for row in rows} - {None}) > 1
         }
         with_kernels = (row for row in rows if row.kernel)
-        families = grouped(with_kernels, lambda row: (row.data, row.kernel.partition("(")[0])).values()
+        families = grouped(with_kernels, lambda row: (row.data, row.kernel_name)).values()
         self.gamma_is_an_axis = any(len({row.gamma for row in family} - {None}) > 1 for family in families)
 
     def model(self, row: Row, gamma: bool = True) -> str:
-        kernel = row.kernel or "linear"
-        if not gamma:
-            kernel = without_gamma(kernel)
         parts = [f"{row.formulation} after {row.steps}" if row.steps else row.formulation]
         if row.loss not in (None, row.formulation) and row.formulation not in _HARD_FORMULATIONS:
             parts.append(row.loss)
@@ -46,8 +44,8 @@ class Labels:
             parts.append(f"groups {_shortened(groups)}")
         if row.params:
             parts.append(as_pairs(row.params))
-        if kernel != "linear":
-            parts.append(kernel)
+        if row.kernel_name not in (None, Linear.name):
+            parts.append(row.kernel if gamma else kernel_label(row.kernel_name, row.kernel_params))
         if row.multiclass:
             parts.append(row.multiclass)
         if row.intercept is False:

@@ -116,7 +116,7 @@ def _align_seeds(points: list[dict[str, Any]]) -> None:
             for field in fields_with(Trait.FITTED):
                 values = [point[field] for point in repeats]
                 if len(set(values)) > 1 and None not in values:
-                    shared = values[0].partition("(")[0] if field == "kernel" else median(values)
+                    shared = repeats[0]["kernel_name"] if field == "kernel" else median(values)
                     for point in repeats:
                         point[field] = shared
 

@@ -10,6 +10,7 @@ from ...formulations import FACTORIES
 from ...solving.auto_grid import GRID_SIZE
 from ...study.config.schema import GRID_KEYS
 from ...study.record import StudyRecord
+from ...study.record_types import AboutGrid
 from ...study.rows import Row, as_pairs, grouped
 from ..cases import is_given_in_C, model_of, source_of
 from ..chosen_settings import regularisation
@@ -45,7 +46,7 @@ def on_the_models(study: StudyRecord) -> Iterator[str]:
     for name, rows in grouped(study.rows, model_of).items():
         grid = study.about.get("grids", {}).get(name, {})
         by_C = grid["given_in"] in ("C", "auto") if grid else is_given_in_C(study)
-        details = [*_kernels(rows, grid), *_grid(rows, by_C, grid), *_penalties(rows), *_parameters(rows)]
+        details = [*_kernels(grid), *_grid(rows, by_C, grid), *_penalties(rows), *_parameters(rows)]
         described = f"The model {name} was {_kinds(rows, by_C, grid)}"
         yield f"{described}, with {joined(details, most=len(details))}." if details else f"{described}."
         yield from _particulars(rows, grid)
@@ -94,19 +95,18 @@ def _among(name: str, texts: Iterable[str]) -> str:
     return f"{name} in {{{', '.join([first, *others])}}}" if others else f"{name} = {first}"
 
 
-def _kernels(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
-    kernels = grid.get("kernels") or [row.kernel for row in rows if row.kernel]
-    if set(kernels) <= {"linear"}:
+def _kernels(grid: AboutGrid) -> Iterator[str]:
+    kernels = grid["kernel_params"]
+    if kernels.keys() <= {"linear"}:
         return
     described = []
-    for name, texts in grouped(kernels, lambda kernel: kernel.partition("(")[0]).items():
-        pairs = [
-            pair.split("=") for text in texts for pair in text.partition("(")[2].removesuffix(")").split(", ")
-        ]
-        values = grouped((pair for pair in pairs if len(pair) == 2), lambda pair: pair[0])
+    for name, params in kernels.items():
         settings = [
-            _among(key.replace("gamma", "γ"), (_GAMMAS.get(value, value) for _, value in of_key))
-            for key, of_key in values.items()
+            _among(
+                "γ" if key == "gamma" else key,
+                (_GAMMAS.get(value, value) if isinstance(value, str) else f"{value:.6g}" for value in values),
+            )
+            for key, values in params.items()
         ]
         described.append(f"{_KERNELS[name]} ({', '.join(settings)})" if settings else _KERNELS[name])
     yield " or ".join(described)
