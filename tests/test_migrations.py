@@ -3,6 +3,7 @@
 import json
 import pickle
 import pickletools
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import margin_models as mm
+from margin_models.migrations import upgrade_study
 
 RELEASE = ROOT / "tests/fixtures/release-0.3.0"
 STORED = RELEASE / "objects"
@@ -100,3 +102,17 @@ def test_results_and_estimators_are_pickled_without_the_names_of_their_modules()
         assert pickle.loads(pickled).decision_function(X).tolist() == thing.decision_function(X).tolist()
     part = pickle.loads(pickle.dumps(results[0])).parts[0]
     assert part.decision_function(X).tolist() == results[0].parts[0].decision_function(X).tolist()
+
+
+def test_a_study_that_has_only_its_kernels_labels_gets_their_parameters():
+    kernels = ["linear", {"name": "rbf", "gamma": [0.5, 2]}, {"name": "polynomial", "degree": 2, "coef0": 1}]
+    study = mm.run({"data": {"generate": "moons"}, "formulation": "kernel_dual", "kernel": kernels})
+    stored = deepcopy({"about": study.about, "rows": list(map(dict, study.rows))})
+    del stored["about"]["grids"]["kernel_dual"]["kernel_params"]
+    for row in stored["rows"]:
+        del row["kernel_name"], row["kernel_params"]
+    upgrade_study(stored)
+    assert [row["kernel_name"] for row in stored["rows"]] == ["linear", "rbf", "rbf", "polynomial"]
+    assert stored["rows"][-1]["kernel_params"] == {"degree": 2, "coef0": 1}
+    assert stored["rows"] == study.rows
+    assert stored["about"] == study.about
