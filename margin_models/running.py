@@ -14,7 +14,7 @@ from .study.outcome import Outcome
 from .study.record import open_study
 from .study.run.cluster import Cluster
 from .study.run.executors import Executor, InProcess, LocalWorkers
-from .study.run.runner import carry_out
+from .study.run.runner import run_study
 from .study.run.solves import Progress, Solves
 from .study.run.store import Store
 from .utils.files import PathLike, writable_folder
@@ -126,7 +126,7 @@ def run_plan(
             # Were they merely ignored, a run that resumes this one would replay those not yet replaced.
             store.clear()
         solves = Solves(executor, store, progress or _ignore_progress, total=plan.solves)
-        study = Study._of(carry_out(plan, solves))
+        study = Study._of(run_study(plan, solves))
     if folder and copies:
         from .report.folder import write_report
 

@@ -14,15 +14,14 @@ from ..results.pipeline import can_be_saved
 from ..results.result import MODEL, Result, encode
 from ..study.config.plan import Plan
 from ..study.record import (
-    HOLDOUT_FIELDS,
     PREDICTIONS_FILE,
     RESULTS_FILE,
     StudyRecord,
     encoded_study,
     read_study,
 )
+from ..study.record_types import ComparisonRecord, HoldoutRecord
 from ..study.rows import fields_of
-from ..study.scoring.comparison import COMPARISON_FIELDS
 from ..utils.files import fingerprint, is_same_file, writable_folder
 from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
 from ..utils.locations import remember_location
@@ -138,11 +137,11 @@ def _tables(study: StudyRecord) -> dict[str, str]:
         "methods.txt": f"{methods_of(study)}\n",
     }
     if study.comparison:
-        texts["comparison.csv"] = as_csv(study.comparison, COMPARISON_FIELDS)
+        texts["comparison.csv"] = as_csv(study.comparison, ComparisonRecord.fields())
     if tables := list(filter(None, [score_table(study), significance_table(study)])):
         texts["comparison.tex"] = as_latex(tables)
     if study.holdout:
-        texts["holdout.csv"] = as_csv(study.holdout, HOLDOUT_FIELDS)
+        texts["holdout.csv"] = as_csv(study.holdout, HoldoutRecord.fields())
     if len(study.predictions):
         texts[PREDICTIONS_FILE] = frame_as_csv(study.predictions)
     for name, table in study.tables.items():

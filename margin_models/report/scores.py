@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..study.averages import mean_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import grouped
-from ..study.scoring.guessing import BEST_CONSTANT
+from ..study.scoring.baseline import BEST_CONSTANT
 from ..study.scoring.metrics import sign_of, title_of
 from .cases import Case, cases_by_variant, cases_of, model_of, models_of, select_metric
 

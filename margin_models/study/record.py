@@ -36,7 +36,6 @@ PREDICTION_FIELDS = ("data", "name", "fold", "row", "label", "predicted", "score
 RESULTS_FILE = "results.json"
 PREDICTIONS_FILE = "predictions.csv"
 LIKE_A_FORMULA = r"[\t\r]|\s*[-=+@]"  # A spreadsheet would run text that begins so.
-HOLDOUT_FIELDS = HoldoutRecord.fields()
 _RECORDS = {
     "comparison": ComparisonRecord,
     "holdout": HoldoutRecord,

@@ -16,9 +16,10 @@ from ..problem.losses import LOSSES
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from .components import Component
+from .model_spec import ModelSpec
 from .record_types import Record
 from .row_fields import FIELDS, Trait, fields_with
-from .tasks import ModelSpec, Task
+from .tasks import Task
 
 K = TypeVar("K", bound=Hashable)
 R = TypeVar("R")

@@ -16,8 +16,9 @@ from ..results.pipeline import PipelineResult, TrainingColumns
 from ..results.result import Result
 from ..utils.library_warnings import recorded_warnings
 from .components import Component
+from .model_spec import ModelSpec
 from .scoring.folds import outer_fold, split_fold
-from .tasks import Fold, ModelSpec, Task
+from .tasks import Fold, Task
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ def test_other_problems_are_no_evidence_against_a_solver(write):
 
 
 def test_an_output_folder_that_cannot_be_written_is_found_before_solving(cli, write, monkeypatch):
-    monkeypatch.setattr("margin_models.running.carry_out", None)
+    monkeypatch.setattr("margin_models.running.run_study", None)
     run = cli("run", write("p.yaml", "data: {generate: moons}"), "--out", write("file", "") / "out")
     assert (run.status, "cannot write" in run.err) == (2, True)
 

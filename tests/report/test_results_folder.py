@@ -37,7 +37,7 @@ def contents(folder):
 
 def refused_before_solving(monkeypatch, problem, folder, message):
     before = contents(folder)
-    monkeypatch.setattr(running, "carry_out", None)
+    monkeypatch.setattr(running, "run_study", None)
     with pytest.raises(mm.InputError, match=message):
         mm.run(problem, out=folder)
     assert contents(folder) == before
@@ -113,12 +113,12 @@ def test_each_edit_is_set_aside_and_the_run_says_where(out, write):
 
 @pytest.mark.parametrize("name", ["results.json", ".written.json", "table.tex", "reproduce", "report.html/a"])
 def test_what_appears_during_the_run_costs_neither_it_nor_the_study(tmp_path, monkeypatch, name):
-    def meddling(*given, carry_out=running.carry_out):
+    def meddling(*given, run_study=running.run_study):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("mine")
-        return carry_out(*given)
+        return run_study(*given)
 
-    monkeypatch.setattr(running, "carry_out", meddling)
+    monkeypatch.setattr(running, "run_study", meddling)
     mm.run(FIRST, out=tmp_path)
     assert (tmp_path / "set-aside-1" / name).read_text() == "mine"
     assert len(mm.load_study(tmp_path).predictions) == 10

@@ -10,7 +10,7 @@ from typing import Any
 from ...formulations import FACTORIES
 from ...formulations.factories import losses_of
 from ...solving.auto_grid import AUTO, GRID_SIZE
-from ..tasks import ModelSpec, takes
+from ..model_spec import ModelSpec, takes
 from .axes import size_of
 from .schema import GRID_KEYS, PENALTY_KEYS, ModelEntry, ProblemFile
 from .source import Place

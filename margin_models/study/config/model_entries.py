@@ -14,7 +14,8 @@ from ...results.pipeline import SOLVER
 from ...solvers import BACKENDS, Settings, backend_of
 from ...utils.locations import masked_path
 from ..code import Code
-from ..tasks import ModelSpec, Reference, Task, takes, written_arguments
+from ..model_spec import ModelSpec, takes, written_arguments
+from ..tasks import Reference, Task
 from .axes import combinations
 from .entries import Entry, entries_of
 from .estimator_entries import ComponentReader

@@ -9,7 +9,7 @@ from ...data import Dataset
 from ...errors import InputError, canonical
 from ...formulations.penalty_options import CATEGORICAL, Columns, Groups, by_position, penalty_from
 from ...problem.labels import as_number
-from ..tasks import ModelSpec
+from ..model_spec import ModelSpec
 from .entries import Entry
 from .source import Place, Source
 

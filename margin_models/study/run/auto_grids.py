@@ -7,8 +7,9 @@ from ...solvers import AUTO, backend_of
 from ...solving.auto_grid import auto_grid
 from ...utils.json_formats import digest
 from ..config.plan import PlannedTask
+from ..model_spec import ModelSpec
 from ..split import prepare
-from ..tasks import Fold, ModelSpec
+from ..tasks import Fold
 from .keys import key_of
 
 

@@ -23,12 +23,13 @@ from ...solvers import Settings
 from ...solving.leave_one_out import LeftOut
 from ...solving.solve import Solved, results_along, solve
 from ...utils.panics import panics_as_errors
+from ..model_spec import ModelSpec
 from ..outcome import Outcome
 from ..row_fields import TIMES
 from ..rows import kernel_fields, regularisation_fields, result_fields
 from ..scoring.pooling import less_own_terms
 from ..split import prepared_rows
-from ..tasks import ModelSpec, Task
+from ..tasks import Task
 from .estimator_fits import estimator_outcome
 from .fold_scores import add_scores, fold_outcome, reference_scores
 from .kept_results import keep_result, trained_model

@@ -10,7 +10,7 @@ from ...results.pipeline import with_prepared_rows
 from ...results.result import Result
 from ...utils.library_warnings import recorded_warnings
 from ..record_types import HoldoutRecord
-from ..scoring.guessing import best_constant
+from ..scoring.baseline import best_constant
 from ..scoring.intervals import interval
 from ..scoring.metrics import Metric, Undefined
 from ..scoring.predictions import Predictions, as_table

@@ -13,9 +13,9 @@ from ..outcome import Outcome
 from ..record import StudyRecord
 from ..record_types import BaselineRecord
 from ..rows import Row, add_excess, grouped
+from ..scoring.baseline import BEST_CONSTANT
 from ..scoring.comparison import ComparedData, add_ranks, rows_digest, significance
 from ..scoring.grid_edges import values_beyond
-from ..scoring.guessing import BEST_CONSTANT
 from ..scoring.metrics import METRICS, Metric
 from ..scoring.selection_rules import Setting
 from .about import about
@@ -32,7 +32,7 @@ from .tuning import Tuner, why_no_score
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
 
 
-def carry_out(plan: Plan, solves: Solves) -> StudyRecord:
+def run_study(plan: Plan, solves: Solves) -> StudyRecord:
     grids = AutoGrids()
     select = plan.select
     tuners = {name: Tuner.on(data, select) for name, data in plan.datasets.items()} if select else {}

@@ -27,7 +27,6 @@ _COUNTED = {
     "recall": slice(1, 2),
     "specificity": slice(1),
 }
-COMPARISON_FIELDS = ComparisonRecord.fields()
 
 
 @dataclass(frozen=True)

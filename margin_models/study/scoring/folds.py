@@ -17,7 +17,7 @@ from ...utils.library_warnings import recorded_warnings
 from ...utils.validation import Count, Section, Seed
 from ..outcome import Outcome
 from ..tasks import Fold
-from .guessing import best_constant
+from .baseline import best_constant
 from .metrics import Metric
 from .pooling import ScoreScale, at_equal_shares, on_one_scale
 from .predictions import Predictions
