@@ -40,10 +40,11 @@ def pytest_runtest_protocol(item):
     This is a hook, so that it also holds while a module's fixtures are made. `study.figures` is not affected.
     """
     with pytest.MonkeyPatch.context() as patch:
-        if asked := item.get_closest_marker("figures"):
-            patch.setattr("margin_models.report.folder._KINDS", asked.args)
-        else:
+        asked = item.get_closest_marker("figures")
+        if asked is None:
             patch.setattr("margin_models.report.folder._figures", lambda study: ())
+        elif asked.args:
+            patch.setattr("margin_models.report.folder._KINDS", asked.args)
         return (yield)
 
 

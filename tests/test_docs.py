@@ -16,6 +16,7 @@ from margin_models.study.row_fields import FIELDS
 
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 LONG_PAGES = {
+    "README.md",
     "docs/guides/experiments.md",
     "docs/guides/models.md",
     "docs/guides/own-formulation.md",

@@ -9,6 +9,8 @@ from samples import CVXPY_SOLVERS, ROOT, overlapping, pairs, solved
 
 import margin_models as mm
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("factory", "solver"),
@@ -97,7 +99,6 @@ def test_sonar_reaches_the_depths_and_its_threshold(public):
     assert logistic_tends_to_svm(evidence).verdict == "holds"
 
 
-@pytest.mark.slow
 def test_wide_data_and_text_data_are_certified(public):
     golub = mm.load(public / "wide/golub_leukemia.csv")
     news = mm.load(public / "libsvm/news20.bz2", classes=[list(range(1, 11)), list(range(11, 21))])

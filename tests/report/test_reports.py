@@ -12,7 +12,7 @@ from margin_models.report.fit_table import compact_fit_table
 from margin_models.report.latex import as_latex
 from margin_models.report.solver_comparison import solver_table
 
-pytestmark = pytest.mark.figures("svg", "pdf")
+pytestmark = pytest.mark.figures("svg")
 NASTY = "=SUM(A1) <b>$\\x^$ & _[red]%#{\x1b[2J"
 
 
@@ -61,11 +61,27 @@ def test_every_figure_that_applies_is_a_file_and_in_the_page(report):
         "confusion",
         "calibration",
     }
-    assert {file.name for file in (folder / "figures").iterdir()} == {
-        f"{n}.{kind}" for n in names for kind in ("svg", "pdf")
-    }
+    assert {file.name for file in (folder / "figures").iterdir()} == {f"{name}.svg" for name in names}
     sources = re.findall(r'(?:src|href)="(.{5})', (folder / "report.html").read_text(encoding="utf-8"))
     assert sources == ["data:"] * len(names)
+
+
+@pytest.mark.figures
+def test_a_figure_is_written_as_svg_and_as_pdf(tmp_path):
+    mm.run({"data": {"generate": "moons"}}, out=tmp_path)
+    assert (tmp_path / "figures/boundaries.svg").read_bytes().startswith(b"<?xml")
+    assert (tmp_path / "figures/boundaries.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+@pytest.mark.figures
+def test_every_figure_is_also_a_pdf(report, tmp_path):
+    folder, _ = report
+    mm.run(folder / "p.yaml", out=tmp_path)
+    names = {file.stem for file in (folder / "figures").iterdir()}
+    assert {file.name for file in (tmp_path / "figures").iterdir()} == {
+        f"{name}.{kind}" for name in names for kind in ("svg", "pdf")
+    }
 
 
 def test_the_results_keep_failures_versions_and_hashes_and_load_again(report):

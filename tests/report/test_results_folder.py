@@ -244,7 +244,8 @@ def dying(source, target, replace=os.replace):
 os.replace = dying
 out = pathlib.Path({str(out)!r})
 with staged_writes.locked(out):
-    staged_writes.swap(out, dict.fromkeys(["predictions.csv", "results.json"], b""), ["predictions.csv"], {{}})
+    new = dict.fromkeys(["predictions.csv", "results.json"], b"")
+    staged_writes.swap(out, new, ["predictions.csv"], {{}})
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
     assert len(mm.load_study(out).predictions) == 10

@@ -149,7 +149,8 @@ def test_other_solvers_get_all_the_threads():
             pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"
         )
 
-    assert mm.solve(MODEL, lambda: (np.zeros(4), threads())).b == threads()
+    with threadpoolctl.threadpool_limits(2):
+        assert mm.solve(MODEL, lambda: (np.zeros(4), threads())).b == threads()
 
 
 def test_scaling_sparse_data_centres_it_for_a_solver_that_would_notice(write):

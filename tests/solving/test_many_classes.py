@@ -134,7 +134,7 @@ def test_a_result_is_saved_pickled_and_verified_and_tampering_shows(factory, tmp
 
 
 def test_the_parts_do_not_copy_x():
-    rows, labels = make_blobs(3000, 300, centers=10, cluster_std=30, random_state=0)
+    rows, labels = make_blobs(800, 600, centers=4, cluster_std=30, random_state=0)
     tracemalloc.start()
     result = mm.solve(mm.kernel_dual(rows, labels, C=1, kernel="rbf"))
     held = tracemalloc.get_traced_memory()[0]

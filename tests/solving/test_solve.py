@@ -99,6 +99,7 @@ def test_an_iteration_limit_is_a_status(solver):
     assert result.gap is None or result.gap > 1e-6
 
 
+@pytest.mark.slow
 def test_a_time_limit_stops_a_solver_without_one_from_a_script_without_a_main_guard(write):
     solver = "ecos" if "ecos" in INSTALLED else "clarabel"
     script = f"""

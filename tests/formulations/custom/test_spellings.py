@@ -20,6 +20,11 @@ ROWS = {
 KERNELS = {"linear": "linear", "rbf": mm.RBF(0.5)}
 
 
+def seeds(count):
+    """Each draws another spelling. The first ten are enough for a quick run."""
+    return [seed if seed < 10 else pytest.param(seed, marks=pytest.mark.slow) for seed in range(count)]
+
+
 def drawn(spelling, seed, **choices):
     """One of the manual's forms, and then the same with one or two choices from beyond it."""
     random = np.random.default_rng(seed)
@@ -132,7 +137,7 @@ def is_read_rightly(spelling):
     return bool(model)
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", seeds(50))
 def test_a_primal_predicts_by_its_own_scores_or_is_refused(seed):
     shown, other = drawn(
         Primal,
@@ -213,7 +218,7 @@ class Dual:
         return scores.value
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", seeds(25))
 def test_a_dual_predicts_as_its_primal_does_or_is_refused(seed):
     shown, other = drawn(
         Dual,

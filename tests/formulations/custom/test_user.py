@@ -125,9 +125,8 @@ def too_high(X, y, lam):
     ids=["sound", "not convex", "not DPP", "wrong primal", "unsafe bound"],
 )
 def test_check_formulation_finds_each_kind_of_mistake(function, failing):
-    assert [
-        place for place, check in enumerate(mm.check_formulation(function)) if check.verdict == "fails"
-    ] == failing
+    checks = mm.check_formulation(function, *overlapping(20, 2), lam=[0.1, 1])
+    assert [place for place, check in enumerate(checks) if check.verdict == "fails"] == failing
 
 
 def test_code_runs_only_with_allow_code(cli, write, tmp_path):

@@ -137,7 +137,7 @@ def test_the_penalty_follows_its_features_into_a_fold_that_lacks_a_level(run, pa
 @pytest.mark.parametrize("l1_ratio", [0, 0.5])
 def test_leaving_one_out_agrees_with_solving_each_fold(factor, l1_ratio):
     keys = {
-        "data": {"generate": {"name": "overlapping", "rows": 24, "features": 3}},
+        "data": {"generate": {"name": "overlapping", "rows": 12, "features": 3}},
         "loss": ["hinge", "squared_hinge"], "l1_ratio": l1_ratio, "penalty_factor": {0: factor},
         "C": 0.3, "tol": 1e-9, "select": {"folds": "loo"},
     }  # fmt: skip

@@ -55,6 +55,7 @@ def test_a_model_that_scores_all_new_rows_alike_has_an_area_of_a_half(model):
     assert area(simulated(rows=18, features=10), model) == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "features"),
     [(FAINT, 3), ({"C": 10}, 100), (estimator("tree.DecisionTreeClassifier"), 3)],
