@@ -70,7 +70,7 @@ _ABOUT_DATA: Stored = {
     "condition": "", "options": {}, "select_pools": False,
     "classes": [], "test_rows": 0, "groups": None, "has_test_groups": False, "has_test_weights": False,
     "dropped_rows": 0, "imputed_beforehand": None,
-    "label_column": None, "merged_labels": [], "other_labels": [], "encoded": [],
+    "label_column": None, "merged_labels": [], "other_labels": [], "encoded": [], "passed": {},
 }  # fmt: skip
 _ABOUT_GRID: Stored = {
     "own_components": [],
@@ -124,8 +124,6 @@ def _upgrade_about_data(data: Stored) -> None:
     _fill(data, _ABOUT_DATA | {"source": data["name"]})
     if data["options"]:
         _fill(data["options"], {"allow": []})
-    columns = data["options"].get("columns", {})
-    data.setdefault("passed", {argument: [column] for argument, column in columns.items()})
 
 
 def _upgrade_row(row: Stored) -> None:
@@ -231,7 +229,7 @@ def upgraded_when_unpickled(kind: type[T]) -> type[T]:
 
     def restore_model(self: Any, state: Stored) -> None:
         defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        super(kind, self).__setstate__(state | {"__dict__": defaults | state["__dict__"]})  # type: ignore[misc]
+        super(kind, self).__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
     setattr(kind, "__setstate__", restore_dataclass if dataclasses.is_dataclass(kind) else restore_model)  # noqa: B010
     return kind

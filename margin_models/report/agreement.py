@@ -43,7 +43,7 @@ def _other_data(then: StudyRecord, now: StudyRecord) -> list[str]:
     """The rows as they were read, so a file that was only saved in another way is the same data."""
     hashes = {data["name"]: data["sha256"] for data in now.about["data"]}
     changed = (data for data in then.about["data"] if hashes.get(data["name"]) != data["sha256"])
-    sources = dict.fromkeys(data.get("source", data["name"]) for data in changed)
+    sources = dict.fromkeys(data["source"] for data in changed)
     return [f"The data {source} is not what was solved then." for source in sources]
 
 
@@ -53,7 +53,7 @@ class Agreement:
         self.now = now
         self.rows_now = list(map(Row, _as_saved(now.rows)))
         self.cut_short = [row for row in (*then.rows, *now.rows) if _ran_out_of_time(row)]
-        # An earlier release had fewer fields and records.
+        # Releases differ in the fields and records that they keep.
         self.may_lack = then.about["versions"].get("margin-models") != now.about["versions"].get(
             "margin-models"
         )
@@ -125,7 +125,7 @@ class Agreement:
                 yield f"In `{kind}` ({', '.join(filter(None, key))}): {difference}."
 
     def _tables(self) -> Iterator[str]:
-        for figure in self.then.about.get("figures", ()):
+        for figure in self.then.about["figures"]:
             name = figure["name"]
             if self._is_chance() or figure["x"] in _CHANCE or figure["y"] in _CHANCE:
                 continue

@@ -6,7 +6,7 @@ from ..errors import counted
 from ..study.averages import mean_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped
-from .cases import Case, cases_of, model_of, select_metric
+from .cases import Case, cases_of, select_metric
 from .chosen_settings import setting_of
 from .scores import (
     BY_WORTH,
@@ -165,8 +165,8 @@ def _verdict(study: StudyRecord, measure: Measure) -> str:
 
 
 def _with_setting(study: StudyRecord, chosen: list[Row]) -> str:
-    name = model_of(chosen[0])
-    setting = setting_of(study, chosen, [row for row in study.rows if model_of(row) == name])
+    name = chosen[0].model
+    setting = setting_of(study, chosen, [row for row in study.rows if row.model == name])
     return f"{name} with {setting}" if setting else name
 
 
@@ -185,14 +185,14 @@ def _on_test_rows(study: StudyRecord, board: Scoreboard, name: str, metric: str)
     score = board.of(board.cases[0], Measure(metric, TEST)).get(name)
     if score is None or score.value is None:
         return ""
-    count = study.about["data"][0].get("test_rows")
+    count = study.about["data"][0]["test_rows"]
     rows = "the test rows" if count is None or score.seeds > 1 else f"the {counted(count, 'test row')}"
     return f"{Measure(metric, TEST).title} on {rows} is {_value(score)}"
 
 
 def _selection_alone(study: StudyRecord, board: Scoreboard, row: Row) -> list[str]:
     (case,) = board.cases
-    name = model_of(row)
+    name = row.model
     on_folds = Measure(select_metric(study), SELECT)
     chosen = f"{_selects(study)} {_with_setting(study, [row])}"
     if name not in board.of(case, on_folds):  # The outer folds took its place, and have no score.
@@ -210,10 +210,10 @@ def _selection(study: StudyRecord, board: Scoreboard, selected: list[Row]) -> st
     if not selected:
         return ""
     metric = select_metric(study)
-    by_model = grouped(selected, model_of)
+    by_model = grouped(selected, lambda row: row.model)
     total = len(study.about["data"])
     if total == 1:
-        tested = _on_test_rows(study, board, model_of(selected[0]), metric)
+        tested = _on_test_rows(study, board, selected[0].model, metric)
         return f"{_selects(study)} {_with_setting(study, selected)}{f', whose {tested}' if tested else ''}."
 
     cases = cases_of(study)
@@ -225,7 +225,7 @@ def _selection(study: StudyRecord, board: Scoreboard, selected: list[Row]) -> st
     if len(by_model) == 1 and len(selected) == total:
         chosen = f"{_with_setting(study, selected)} for {_all(total, noun)}"
     else:
-        (first, most), *others = Counter(map(model_of, selected)).most_common()
+        (first, most), *others = Counter(row.model for row in selected).most_common()
         parts = [f"{first} for {most:,} of the {counted(total, noun)}"]
         chosen = joined(parts + [f"{name} for {count:,}" for name, count in others])
     mean = mean_over_seeds(row.test_score for row in selected).value

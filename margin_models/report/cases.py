@@ -1,11 +1,9 @@
 """A study's data sets and models, as a reader counts them. Seeds are repeats, and no data sets."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..study.record import StudyRecord
-from ..study.rows import Row, grouped
+from ..study.rows import grouped
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,9 @@ class Case:
         return len(self.distinct)
 
 
-def source_of(data: Mapping[str, Any]) -> str:
-    """Of an entry of `about["data"]`. Releases 0.1.0 and 0.2.0 had no variants."""
-    return data.get("source", data["name"])
-
-
 def cases_of(study: StudyRecord) -> list[Case]:
     """A condition leaves out what all have in common."""
-    alike = grouped(study.about["data"], lambda data: (source_of(data), data.get("condition", "")))
+    alike = grouped(study.about["data"], lambda data: (data["source"], data["condition"]))
     common = set.intersection(*(set(condition.split(", ")) for _, condition in alike))
     cases = []
     for (source, condition), seeds in alike.items():
@@ -54,18 +47,12 @@ def short_titles(cases: list[Case]) -> dict[Case, str]:
     return {case: case.condition if has_one_source else case.title for case in cases}
 
 
-def model_of(row: Row) -> str:
-    """The rows of releases 0.1.0 and 0.2.0 do not name it."""
-    return row.model or row.name or row.formulation
-
-
 def models_of(study: StudyRecord) -> list[str]:
-    return list(dict.fromkeys(map(model_of, study.rows)))
+    return list(dict.fromkeys(row.model for row in study.rows))
 
 
 def is_given_in_C(study: StudyRecord) -> bool:
-    """The earliest results do not say, and C means the same in every model."""
-    return study.about.get("axis", "C") == "C"
+    return study.about["axis"] == "C"
 
 
 def select_metric(study: StudyRecord) -> str:

@@ -7,7 +7,7 @@ from ..results.result import Result
 from ..study.curves import flattened
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, kernel_label
-from .cases import Case, cases_by_variant, cases_of, is_given_in_C, model_of, short_titles
+from .cases import Case, cases_by_variant, cases_of, is_given_in_C, short_titles
 from .table import Cell, Heading, Line, TextTable
 from .wording import joined, number, span
 
@@ -62,7 +62,7 @@ def choice_table(study: StudyRecord) -> TextTable | None:
     cases = cases_of(study)
     titles = short_titles(cases)
     case_of = cases_by_variant(study)
-    contenders = grouped(study.rows, lambda row: (case_of[row.data], model_of(row)))
+    contenders = grouped(study.rows, lambda row: (case_of[row.data], row.model))
     entries = {key: _choice(study, *key, rows) for key, rows in contenders.items()}
     entries = {key: texts for key, texts in entries.items() if texts}
     columns = ("setting", "selected", "threshold", "probability")
@@ -105,11 +105,11 @@ def _choice(study: StudyRecord, case: Case, name: str, rows: list[Row]) -> dict[
 
 def decisions(study: StudyRecord) -> list[str]:
     """Where the one selected model's prediction changes, and which models' probabilities say nothing."""
-    selected = [row for row in study.rows if row.selected and model_of(row) in study.best.get(row.data, {})]
+    selected = [row for row in study.rows if row.selected and row.model in study.best.get(row.data, {})]
     sentences = []
     if len(study.about["data"]) == 1 and selected:
         (row,) = selected
-        if rule := study.best[row.data][model_of(row)]._fitted.decision_rule:
+        if rule := study.best[row.data][row.model]._fitted.decision_rule:
             sentences.append(f"The selected model {rule.removeprefix('It ')}")
     if aim := threshold_aim(study):
         sentences.append(f"Each threshold was chosen {aim}, from out-of-fold scores.")
@@ -118,7 +118,7 @@ def decisions(study: StudyRecord) -> list[str]:
 
 def threshold_aim(study: StudyRecord) -> str:
     select = study.about["select"]
-    rule = select.get("threshold") if select else None
+    rule = select["threshold"] if select else None
     if not rule or all(row.threshold is None for row in study.rows):
         return ""
     metric = rule["metric"].replace("_", " ")

@@ -160,7 +160,7 @@ def _ledger(folder: Path, plan: Plan) -> Ledger:
         earlier = read_study(folder / RESULTS_FILE)
         if files is None:
             files = dict.fromkeys(_files_of(earlier, folder), UNKNOWN)
-        # The ledgers of earlier releases lack it, but it has a checksum of its own.
+        # It has a checksum of its own, so it is ours even if the ledger lacks it.
         files.setdefault(RESULTS_FILE, fingerprint(folder / RESULTS_FILE))
     return Ledger(folder, files or {}, _inputs(folder, plan))
 
@@ -185,7 +185,7 @@ def _files_of(earlier: StudyRecord, folder: Path) -> list[str]:
     if earlier.holdout:
         names += ["holdout.csv", "comparison.tex", PREDICTIONS_FILE]
     names += earlier.about.get("copies", {}).get("sha256", ())
-    for figure in earlier.about.get("figures", ()):
+    for figure in earlier.about["figures"]:
         names += [f"tables/{figure['name']}.{kind}" for kind in ("csv", "tex")]
     with suppress(OSError, UnicodeError):
         text = (folder / "report.html").read_text(encoding="utf-8")

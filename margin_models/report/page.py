@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader
 from ..errors import printable
 from ..study.record import StudyRecord
 from ..study.rows import grouped
-from .cases import source_of
 from .chosen_settings import choice_table, decisions
 from .feature_tables import stability_tables, weight_tables
 from .figure_tables import declared_table
@@ -48,7 +47,7 @@ def page(study: StudyRecord, pictures: list[Picture]) -> str:
     declared = study._curves
     return templates.get_template("report.html").render(
         study=study,
-        sources=grouped(study.about["data"], source_of),
+        sources=grouped(study.about["data"], lambda data: data["source"]),
         found=findings(study),
         warnings=_news(study),
         scores=score_table(study),

@@ -3,7 +3,7 @@
 from ..errors import counted
 from ..study.record import StudyRecord
 from ..study.rows import grouped
-from .cases import Case, cases_of, model_of, models_of, short_titles
+from .cases import Case, cases_of, models_of, short_titles
 from .scores import BY_WORTH, EVALUATE, SELECT, TEST, Measure, Score, Scoreboard, scoreboard, shown
 from .table import Cell, Heading, Line, TextTable
 from .wording import joined
@@ -75,7 +75,7 @@ def rows_of(study: StudyRecord, on: str) -> str:
 
 def _selected_models(study: StudyRecord) -> dict[Case, str]:
     """Where every seed selects the same."""
-    by_data = {row.data: model_of(row) for row in study.rows if row.selected}
+    by_data = {row.data: row.model for row in study.rows if row.selected}
     choices = {case: {by_data.get(variant) for variant in case.variants} for case in cases_of(study)}
     return {case: name for case, names in choices.items() if len(names) == 1 and (name := names.pop())}
 
@@ -116,7 +116,7 @@ def _guess(board: Scoreboard, case: Case, measure: Measure) -> Cell:
 def _mean_ranks(study: StudyRecord, measure: Measure) -> dict[str, dict[str, float]]:
     """By the name of their line."""
     return {
-        ", ".join(filter(None, ["mean rank", test.get("condition")])): test["ranks"]
+        ", ".join(filter(None, ["mean rank", test["condition"]])): test["ranks"]
         for test in study.tests
         if Measure(test["metric"], EVALUATE) == measure and test["test"] == "wilcoxon"
     }
@@ -159,7 +159,7 @@ def _meaning(study: StudyRecord, board: Scoreboard, on: str, has_single_runs: bo
 
 
 def _absent_models(study: StudyRecord, board: Scoreboard) -> list[str]:
-    named = grouped((row for row in study.rows if row.model), model_of)
+    named = grouped((row for row in study.rows if row.model), lambda row: row.model)
     absent = [name for name in models_of(study) if name in named and name not in board.models]
     untuned = [
         name

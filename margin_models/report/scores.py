@@ -9,7 +9,7 @@ from ..study.record import StudyRecord
 from ..study.rows import grouped
 from ..study.scoring.baseline import BEST_CONSTANT
 from ..study.scoring.metrics import sign_of, title_of
-from .cases import Case, cases_by_variant, cases_of, model_of, models_of, select_metric
+from .cases import Case, cases_by_variant, cases_of, models_of, select_metric
 
 # The rows that a score comes from, by the key of a problem file that holds them out.
 SELECT = "select"
@@ -41,7 +41,7 @@ def shown(value: float) -> str:
 
 def guess_of(study: StudyRecord) -> str:
     """What the baseline predicts for every row."""
-    is_best = any(record.get("guess") == BEST_CONSTANT for record in study.baselines)
+    is_best = any(record.guess == BEST_CONSTANT for record in study.baselines)
     return "the best constant" if is_best else "the commonest class"
 
 
@@ -121,7 +121,7 @@ class _Entry(NamedTuple):
 
 def _scores(study: StudyRecord) -> Iterator[_Entry]:
     for record in study.comparison:
-        score = Score(record.mean, record.sd, pooled=record.get("pooled", False))
+        score = Score(record.mean, record.sd, pooled=record.pooled)
         yield _Entry(record.data, record.name, Measure(record.metric, EVALUATE), score)
     if not study.comparison:  # A selection's own score is optimistic, so the outer folds speak in its place.
         yield from _scores_of_selection(study)
@@ -129,17 +129,12 @@ def _scores(study: StudyRecord) -> Iterator[_Entry]:
         interval = None if tested.low is None or tested.high is None else (tested.low, tested.high)
         score = Score(tested.score, interval=interval)
         yield _Entry(tested.data, tested.name, Measure(tested.metric, TEST), score)
-    if not study.holdout:  # Releases 0.1.0 and 0.2.0 kept a test score only in its row.
-        for row in study.rows:
-            if row.test_score is not None:
-                measure = Measure(select_metric(study), TEST)
-                yield _Entry(row.data, model_of(row), measure, Score(row.test_score))
 
 
 def _scores_of_selection(study: StudyRecord) -> Iterator[_Entry]:
-    pooled = {data["name"] for data in study.about["data"] if data.get("select_pools")}
+    pooled = {data["name"] for data in study.about["data"] if data["select_pools"]}
     for row in study.rows:
         if row.best or row.selected:
             measure = Measure(select_metric(study), SELECT)
             score = Score(row.cv_score, row.cv_se, pooled=row.data in pooled)
-            yield _Entry(row.data, model_of(row), measure, score)
+            yield _Entry(row.data, row.model, measure, score)

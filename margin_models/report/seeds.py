@@ -6,7 +6,7 @@ from ..results.result import TRUSTED
 from ..study.averages import mean_over_seeds, median_over_seeds
 from ..study.record import StudyRecord
 from ..study.rows import Row, grouped, is_a_seed
-from .cases import cases_by_variant, cases_of, model_of
+from .cases import cases_by_variant, cases_of
 
 _AVERAGED = ("cv_score", "margin", "angle", "distance")
 _FITTED_TO_DATA = ("log10_C", "log10_lambda")
@@ -23,7 +23,7 @@ def of_the_first_seed(study: StudyRecord) -> list[Row]:
 
     def has_first_solver_seed(row: Row) -> bool:
         seeds = [value for key, value in (row.solver_options or {}).items() if is_a_seed(key)]
-        return not seeds or solver_seeds.setdefault((model_of(row), row.solver), seeds) == seeds
+        return not seeds or solver_seeds.setdefault((row.model, row.solver), seeds) == seeds
 
     return [row for row in study.rows if row.data in first and has_first_solver_seed(row)]
 
@@ -34,8 +34,8 @@ def repeats(study: StudyRecord) -> list[list[Row]]:
     met: Counter[tuple[str, str]] = Counter()
 
     def place(row: Row) -> object:
-        met[row.data, model_of(row)] += 1
-        return case_of[row.data], model_of(row), met[row.data, model_of(row)]
+        met[row.data, row.model] += 1
+        return case_of[row.data], row.model, met[row.data, row.model]
 
     return list(grouped(study.rows, place).values())
 

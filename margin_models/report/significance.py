@@ -89,7 +89,7 @@ def significance_table(study: StudyRecord) -> TextTable | None:
         return None
     tested = dict.fromkeys(name for test in tests for name in test["ranks"])
     names = [name for name in dict.fromkeys([*models_of(study), *tested]) if name in tested]
-    has_conditions = len({test.get("condition") for test in tests}) > 1
+    has_conditions = len({test["condition"] for test in tests}) > 1
     has_friedman = any("friedman_p" in test for test in tests)
     lines = []
     for test in tests:

@@ -5,7 +5,6 @@ from collections import Counter
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
 from ..study.rows import Row, grouped
-from .cases import model_of
 from .wording import joined
 
 _MOST_REASONS = 3
@@ -23,7 +22,7 @@ def reasons(rows: list[Row]) -> list[str]:
     has_several_solvers = len({row.solver for row in rows if not row.estimator}) > 1
 
     def name_of(row: Row) -> str:
-        return row.solver if has_several_solvers and not row.estimator else model_of(row)
+        return row.solver if has_several_solvers and not row.estimator else row.model
 
     by_message = grouped([*failed, *silent], lambda row: row.message)
     return [f"{joined(map(name_of, group))}: {text.rstrip('.')}." for text, group in by_message.items()]
@@ -49,7 +48,7 @@ def tally(rows: list[Row]) -> str:
     ran = [row for row in rows if not row.estimator and row.status != Status.UNSUPPORTED]
     sentences = []
     if fitted := list(filter(has_an_answer, estimators)):
-        sentences.append(f"Estimators ({joined(map(model_of, fitted))}) have no certificate.")
+        sentences.append(f"Estimators ({joined(row.model for row in fitted)}) have no certificate.")
     if failed := len(estimators) - len(fitted):
         sentences.append(f"Of {counted(len(estimators), 'fit')} of estimators, {failed:,} failed.")
     if ran:

@@ -50,7 +50,7 @@ class BaselineRecord(Record):
     on: Literal["select", "test", "evaluate"]
     metric: str
     score: float | None
-    guess: str
+    guess: str | None
 
 
 class StabilityRecord(Record):

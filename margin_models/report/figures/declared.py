@@ -13,7 +13,6 @@ from ...study.curves import Curves, flattened
 from ...study.record import StudyRecord
 from ...study.rows import grouped
 from ...utils.plotting import Plot, add_legend, cut_short, one_line, panels, plain, space_log_ticks
-from ..cases import model_of
 from ..csv_text import records_of
 from ..figure_tables import BANDS, Point, curve_name, field_title, panel_name
 from .palette import Look, Looks, curve_looks
@@ -72,7 +71,7 @@ def _looks(curves: Curves, study: StudyRecord, points: list[Point]) -> Looks:
     for row in study.rows:
         values = (value for field, value in flattened(row).items() if field == by or field.endswith(f".{by}"))
         name = curve_name(by, next((value for value in values if value is not None), None))
-        owners.get(name, set()).add(model_of(row))
+        owners.get(name, set()).add(row.model)
     return curve_looks(study, owners)
 
 

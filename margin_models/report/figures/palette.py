@@ -7,7 +7,7 @@ from typing import Any
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...utils.plotting import MARKERS, looks
-from ..cases import model_of, models_of
+from ..cases import models_of
 
 Look = dict[str, Any]  # arguments to Matplotlib's `plot`
 Looks = dict[str, Look]  # by a curve's name
@@ -15,7 +15,7 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 def model_looks(study: StudyRecord) -> Looks:
-    # In the results of release 0.2.0, the rows may lack the names that a model has elsewhere.
+    # A stored study may compare a model under a name that its rows lack.
     compared = (record.name for record in study.comparison)
     best = (name for models in study.best.values() for name in models)
     return looks([*models_of(study), *compared, *best])
@@ -43,4 +43,4 @@ def curve_looks(study: StudyRecord, owners: Mapping[str, set[str]]) -> Looks:
 
 def row_looks(study: StudyRecord, rows: Iterable[Row], name_of: Callable[[Row], str]) -> Looks:
     curves = grouped(rows, name_of)
-    return curve_looks(study, {name: set(map(model_of, its_rows)) for name, its_rows in curves.items()})
+    return curve_looks(study, {name: {row.model for row in its_rows} for name, its_rows in curves.items()})

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
-from ..cases import is_given_in_C, model_of
+from ..cases import is_given_in_C
 from ..seeds import most_seeds
 from ..wording import number
 
@@ -53,11 +53,10 @@ def _few_powers_of_ten(low: float, high: float) -> list[float]:
 def with_short_names(rows: list[Row], name_of: Callable[[Row], str]) -> Callable[[Row], str]:
     """A model that has but one curve gives it its name, if that is the shorter."""
     has_one_curve = {
-        model: len(set(map(name_of, its_rows))) == 1 for model, its_rows in grouped(rows, model_of).items()
+        model: len(set(map(name_of, its_rows))) == 1
+        for model, its_rows in grouped(rows, lambda row: row.model).items()
     }
-    return lambda row: (
-        min(model_of(row), name_of(row), key=len) if has_one_curve[model_of(row)] else name_of(row)
-    )
+    return lambda row: min(row.model, name_of(row), key=len) if has_one_curve[row.model] else name_of(row)
 
 
 def seeds_caption(study: StudyRecord) -> str:

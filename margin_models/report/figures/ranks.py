@@ -50,7 +50,7 @@ def critical_difference(study: StudyRecord) -> Plot | None:
             ends = [ranks[first] - 0.03, ranks[last] + 0.03]
             axes.plot(ends, [0.5 * place] * 2, color="0.25", linewidth=3, clip_on=False)
         axes.set(xlim=(1, count), ylim=(below_the_bars + count / 2, 0), xticks=range(1, count + 1), yticks=[])
-        condition = f" ({test['condition']})" if test.get("condition") else ""
+        condition = f" ({test['condition']})" if test["condition"] else ""
         axes.set_title(plain(f"mean rank by {title_of(test['metric'])}{condition}", width=60))
         axes.xaxis.tick_top()
         axes.spines[["left", "bottom"]].set_visible(False)

@@ -12,7 +12,7 @@ from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
 from ...study.scoring.metrics import sign_of, title_of
 from ...utils.plotting import MOST_PANELS, Plot, add_legend, cut_short, ink_on, panels, plain, shades_of
-from ..cases import model_of, select_metric
+from ..cases import select_metric
 from ..row_labels import labels_of
 from ..seeds import most_seeds, typical_rows
 from ..wording import number
@@ -38,7 +38,7 @@ def selection(study: StudyRecord) -> Plot | None:
         return None
 
     def described(row: Row) -> str:
-        return model_of(row) if row.log10_C is None else labels.path(row)
+        return row.model if row.log10_C is None else labels.path(row)
 
     name_of = with_short_names(others, described)
     map_name = with_short_names(rows, lambda row: labels.model(row, gamma=False))
@@ -111,7 +111,7 @@ def _heat_map(axes: Axes, study: StudyRecord, rows: list[Row], sign: int) -> Non
     scores = np.full((len(gammas), len(positions)), np.nan)
     for cell, row in cells.items():
         scores[cell] = row.cv_score
-    colour = model_looks(study)[model_of(rows[0])]["color"]
+    colour = model_looks(study)[rows[0].model]["color"]
     shades = shades_of(colour) if sign > 0 else shades_of(colour).reversed()
     image = axes.pcolormesh(scores, cmap=shades)
     if max(scores.shape) > _MOST_NUMBERED:

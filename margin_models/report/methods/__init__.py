@@ -1,7 +1,4 @@
-"""A study's methods as a paragraph for a paper, from what its results record and nothing else.
-
-The results of earlier releases record less, and their paragraph says less.
-"""
+"""A study's methods as a paragraph for a paper, from what its results record and nothing else."""
 
 from ...study.record import StudyRecord
 from .data import on_the_data

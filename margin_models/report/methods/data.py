@@ -9,7 +9,6 @@ from ...study.config.settings import IN_MEMORY
 from ...study.record import StudyRecord
 from ...study.record_types import AboutData
 from ...study.rows import grouped
-from ..cases import source_of
 from ..wording import joined, sentence, written
 
 _MOST_NAMED_CLASSES = 10
@@ -27,7 +26,7 @@ _ALLOWED = {
 
 
 def on_the_data(study: StudyRecord) -> Iterator[str]:
-    sources = grouped(study.about["data"], source_of)
+    sources = grouped(study.about["data"], lambda data: data["source"])
     described = [_described(name, variants) for name, variants in sources.items()]
     if len(sources) == 1:
         yield f"The data set was {described[0]}."
@@ -53,7 +52,7 @@ def _range(counts: list[int], noun: str) -> str:
 
 def _described(name: str, variants: list[AboutData]) -> str:
     first = variants[0]
-    if "classes" not in first:
+    if not first["classes"]:
         return f"{name} ({first['summary'].removeprefix(f'{name}: ')})"
     sizes = [data["training_rows"] + data["test_rows"] for data in variants]
     facts = [_range(sizes, "row"), _range([data["features"] for data in variants], "feature")]
@@ -91,7 +90,7 @@ def _classes(classes: list[list[Any]], with_sizes: bool) -> str:
 
 def _treatments(study: StudyRecord, variants: list[AboutData]) -> Iterator[str]:
     first = variants[0]
-    if "classes" not in first:
+    if not first["classes"]:
         if first["scale"]:
             yield f"{_SCALINGS[first['scale']]}, by statistics of the training rows alone"
         return
@@ -130,11 +129,11 @@ def _the_columns(names: list[Any]) -> str:
 
 
 def _rows_kept(data: AboutData) -> Iterator[str]:
-    if others := data.get("other_labels"):
+    if others := data["other_labels"]:
         yield f"the rows labelled {_quoted(others)} were left out, and are not counted"
-    for members in data.get("merged_labels", ()):
+    for members in data["merged_labels"]:
         yield f"the labels {_quoted(members)} were merged into one class"
-    if dropped := data.get("dropped_rows"):
+    if dropped := data["dropped_rows"]:
         yield f"any row with a missing cell was dropped ({dropped:,} in all), and is not counted"
     elif data["options"]["missing"] == "drop":
         yield "any row with a missing cell was dropped, and is not counted"
@@ -143,10 +142,10 @@ def _rows_kept(data: AboutData) -> Iterator[str]:
 def _columns(data: AboutData) -> Iterator[str]:
     options = data["options"]
     if options["label"] is not None:
-        yield f"the label was the column {data.get('label_column') or options['label']}"
+        yield f"the label was the column {data['label_column'] or options['label']}"
     if options["ignore"]:
         yield f"{_the_columns(options['ignore'])} took no part"
-    passed = {argument: [column] for argument, column in options["columns"].items()} | data.get("passed", {})
+    passed = {argument: [column] for argument, column in options["columns"].items()} | data["passed"]
     for argument, columns in passed.items():
         values = "values for each row" if columns == [IN_MEMORY] else _the_columns(columns)
         yield f"the argument {argument} took {values}, apart from the features"
@@ -168,7 +167,7 @@ def _grouping(data: AboutData) -> Iterator[str]:
         yield f"rows with the same value in the column {column} formed a group"
     elif data["groups"]:
         yield "the rows were given in groups"
-    yield from (_ALLOWED[leak] for leak in data["options"].get("allow", ()))
+    yield from (_ALLOWED[leak] for leak in data["options"]["allow"])
 
 
 def _test_rows(variants: list[AboutData]) -> str:
@@ -236,9 +235,9 @@ def _fill(data: AboutData, method: str) -> str:
 
 def _preparation(study: StudyRecord, data: AboutData) -> Iterator[str]:
     if data["text_columns"]:
-        which = f" ({_named(data['encoded'])})" if "encoded" in data else ""
+        which = f" ({_named(data['encoded'])})" if data["encoded"] else ""
         yield f"each categorical column{which} was one-hot encoded, with a feature for each level"
-    if method := data.get("imputed_beforehand"):
+    if method := data["imputed_beforehand"]:
         yield f"missing cells had been filled beforehand with {_fill(data, method)}, outside any folds"
     if data["scaled_beforehand"]:
         yield "the features had been scaled beforehand, outside any folds"

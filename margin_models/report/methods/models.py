@@ -12,7 +12,6 @@ from ...study.config.schema import GRID_KEYS
 from ...study.record import StudyRecord
 from ...study.record_types import AboutGrid
 from ...study.rows import Row, as_pairs, grouped
-from ..cases import is_given_in_C, model_of, source_of
 from ..chosen_settings import regularisation
 from ..wording import joined, number, written
 from .objectives import NOTATION, described_objective
@@ -43,38 +42,38 @@ def on_the_models(study: StudyRecord) -> Iterator[str]:
     if ways := {row.multiclass for row in stated if row.formula}:
         joint = "; with classes taken jointly, a row's margins are its own class's score less each other's"
         yield f"In a formula, scores and margins hold those of all n rows{joint if 'joint' in ways else ''}."
-    for name, rows in grouped(study.rows, model_of).items():
-        grid = study.about.get("grids", {}).get(name, {})
-        by_C = grid["given_in"] in ("C", "auto") if grid else is_given_in_C(study)
+    for name, rows in grouped(study.rows, lambda row: row.model).items():
+        grid = study.about["grids"][name]
+        by_C = grid["given_in"] in ("C", "auto")
         details = [*_kernels(grid), *_grid(rows, by_C, grid), *_penalties(rows), *_parameters(rows)]
         described = f"The model {name} was {_kinds(rows, by_C, grid)}"
         yield f"{described}, with {joined(details, most=len(details))}." if details else f"{described}."
         yield from _particulars(rows, grid)
         yield from _directions(rows, grid)
         yield from _own_data(study, rows)
-    if study.about.get("compare_to"):
+    if study.about["compare_to"]:
         yield f"Angles and distances between classifiers were measured from {study.about['compare_to']}."
 
 
-def _directions(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
+def _directions(rows: list[Row], grid: AboutGrid) -> Iterator[str]:
     """`simpler` may be shared with other models, and name axes that this one lacks."""
     axes = {canonical(name) for row in rows for name in row.params or {}}
     if any(row.formulation not in FACTORIES and not row.estimator for row in rows):
         axes |= {canonical(name) for spellings in GRID_KEYS.items() for name in spellings}
-    for axis, way in grid.get("simpler", {}).items():
+    for axis, way in grid["simpler"].items():
         if canonical(axis) in axes:
             values = "no" if way == "neither" else way
             yield f"In its selection, {values} values of {axis} counted as more regularised."
 
 
 def _own_data(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
-    sources = {data["name"]: source_of(data) for data in study.about["data"]}
+    sources = {data["name"]: data["source"] for data in study.about["data"]}
     own = [sources[row.data] for row in rows]
     if set(own) != set(sources.values()):
         yield f"It was fitted only to {joined(own, most=len(own))}."
 
 
-def _kinds(rows: list[Row], by_C: bool, grid: dict[str, Any]) -> str:
+def _kinds(rows: list[Row], by_C: bool, grid: AboutGrid) -> str:
     kinds = []
     for alike in grouped(rows, lambda row: (row.formulation, row.loss, row.multiclass == "joint")).values():
         if estimator := alike[0].estimator:
@@ -84,9 +83,9 @@ def _kinds(rows: list[Row], by_C: bool, grid: dict[str, Any]) -> str:
     return "; or ".join(dict.fromkeys(kinds))
 
 
-def _component(name: str, kind: str, grid: dict[str, Any]) -> str:
+def _component(name: str, kind: str, grid: AboutGrid) -> str:
     """A step that occurs twice has its place after its name."""
-    is_own = {name, name.rstrip("0123456789")} & set(grid.get("own_components", ()))
+    is_own = {name, name.rstrip("0123456789")} & set(grid["own_components"])
     return f"the {kind} {name}" if is_own else f"scikit-learn's {name}"
 
 
@@ -112,8 +111,8 @@ def _kernels(grid: AboutGrid) -> Iterator[str]:
     yield " or ".join(described)
 
 
-def _grid(rows: list[Row], by_C: bool, grid: dict[str, Any]) -> Iterator[str]:
-    if grid.get("given_in") == "auto":
+def _grid(rows: list[Row], by_C: bool, grid: AboutGrid) -> Iterator[str]:
+    if grid["given_in"] == "auto":
         yield f"{GRID_SIZE} logarithmically spaced values of C in a range fitted to the training rows"
         return
     points = [regularisation(row, by_C) for row in rows]
@@ -144,7 +143,7 @@ def _parameters(rows: list[Row]) -> Iterator[str]:
         yield _among(name, (written(value) for _, value in of_name))
 
 
-def _particulars(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
+def _particulars(rows: list[Row], grid: AboutGrid) -> Iterator[str]:
     """Each is the same in all of a model's rows that have it."""
 
     def given(field: str) -> Any:
@@ -157,7 +156,7 @@ def _particulars(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
         yield f"Its features came from {named}, fitted on the training rows alone."
     if any(row.intercept is False for row in rows):
         yield "It had no intercept."
-    if grid.get("probabilities"):
+    if grid["probabilities"]:
         yield "Its scores were taken to be log odds."
     if factors := given("penalty_factor"):
         yield f"Each feature's penalty was multiplied by a factor, which was 1 but for {as_pairs(factors)}."

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...errors import counted
 from ...results.result import Status
 from ...solvers import AUTO, BACKENDS
 from ...solvers.auto import POLISH_ITERATIONS
 from ...study.record import StudyRecord
+from ...study.record_types import AboutGrid
 from ...study.rows import Row, grouped
-from ..cases import model_of
 from ..statuses import failure, has_an_answer
 from ..wording import joined, sentence, written
 
@@ -81,14 +81,14 @@ def _solvers(rows: list[Row]) -> Iterator[str]:
 
 def _settings(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
     """Each is said once, with the solvers or the models that it holds for."""
-    runs = grouped(rows, lambda row: _Pairing(model_of(row), row.solver))
-    grids = study.about.get("grids", {})
+    runs = grouped(rows, lambda row: _Pairing(row.model, row.solver))
+    grids = study.about["grids"]
     # Where all share one, the count of optimal fits gives it.
     with_tolerance = len({row.tol for row in rows}) > 1 or all(row.status != Status.OPTIMAL for row in rows)
     said = [
         (run, clause)
         for run, its_rows in runs.items()
-        for clause in (*_limits(its_rows, with_tolerance), *_procedure(its_rows, grids.get(run.model, {})))
+        for clause in (*_limits(its_rows, with_tolerance), *_procedure(its_rows, grids[run.model]))
     ]
     for clause, pairs in grouped(said, lambda pair: pair[1]).items():
         yield sentence(_scope([run for run, _ in pairs], list(runs)) + clause)
@@ -122,7 +122,7 @@ def _limits(rows: list[Row], with_tolerance: bool) -> Iterator[str]:
         yield f"the option {key} was {_either(value for _, value in of_key)}"
 
 
-def _procedure(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
+def _procedure(rows: list[Row], grid: AboutGrid) -> Iterator[str]:
     if raw := sum(row.condition is False for row in rows):
         how = "without" if raw == len(rows) else "both with and without"
         yield f"each problem was solved {how} the conditioning that rescales it for a general solver"
@@ -133,12 +133,12 @@ def _procedure(rows: list[Row], grid: dict[str, Any]) -> Iterator[str]:
             "the solver also penalised the intercept, as LIBLINEAR does, so it solved a variant of the "
             "stated problem, and its answers were judged on the stated one"
         )
-    if grid.get("polish") and rows[0].solver not in (AUTO, "native") and not all(row.formula for row in rows):
+    if grid["polish"] and rows[0].solver not in (AUTO, "native") and not all(row.formula for row in rows):
         yield (
             f"each answer was polished by up to {POLISH_ITERATIONS} steps of the native solver, "
             "if the model is one that it solves"
         )
-    if repeats := grid.get("repeats"):
+    if repeats := grid["repeats"]:
         yield f"each time is the median of {counted(repeats, 'run')}, after a warm-up"
 
 

@@ -9,7 +9,7 @@ from ...study.scoring.comparison import LEVEL
 from ...study.scoring.folds import LOO
 from ...study.scoring.intervals import RESAMPLES, Method
 from ...study.scoring.metrics import is_built_in, title_of
-from ..cases import cases_of, model_of
+from ..cases import cases_of
 from ..chosen_settings import threshold_aim
 from ..scores import guess_of
 from ..significance import method_of
@@ -21,13 +21,13 @@ _SUMMARIES = {"mean": "the mean and one standard deviation", "median": "the medi
 
 def on_the_scoring(study: StudyRecord) -> Iterator[str]:
     select = study.about["select"]
-    evaluate = study.about.get("evaluate")
+    evaluate = study.about["evaluate"]
     if select and any(row.selected for row in study.rows):
         yield from _selection(study, select)
     if evaluate and any(record.mean is not None for record in study.comparison):
         yield from _evaluation(study, evaluate)
         yield from _tests(study)
-    if any(row.selected for row in study.rows) or any(record.get("pooled") for record in study.comparison):
+    if any(row.selected for row in study.rows) or any(record.pooled for record in study.comparison):
         yield (
             "Wherever folds were pooled, each fold's scores were first standardised by the mean and standard "
             "deviation of its model's scores, and its probabilities were adjusted to common class shares."
@@ -48,7 +48,7 @@ def _own_metrics(study: StudyRecord) -> Iterator[str]:
     names = [record.metric for record in (*study.comparison, *study.holdout)]
     if select := study.about["select"]:
         names.append(select["metric"])
-        if threshold := select.get("threshold"):
+        if threshold := select["threshold"]:
             names.append(threshold["metric"])
     for name in dict.fromkeys(names):
         if not is_built_in(name):
@@ -56,7 +56,7 @@ def _own_metrics(study: StudyRecord) -> Iterator[str]:
 
 
 def _folds(study: StudyRecord, loop: AboutFolds) -> str:
-    has_groups = [bool(data.get("groups")) for data in study.about["data"]]
+    has_groups = [bool(data["groups"]) for data in study.about["data"]]
     if loop["folds"] == LOO:
         if all(has_groups):
             return "leave-one-group-out cross-validation"
@@ -78,9 +78,9 @@ def _selection(study: StudyRecord, select: AboutSelect) -> Iterator[str]:
         rule = f"The one with the best {metric} was chosen, with ties going to the most regularised"
     yield f"Settings were compared by {_folds(study, select)} on the training rows."
     yield f"{rule}, and was fitted to all the training rows."
-    if len({model_of(row) for row in study.rows if row.best}) > 1:
+    if len({row.model for row in study.rows if row.best}) > 1:
         yield "That was done among all settings for the selected model, and among each other model's own."
-    if any(data.get("select_pools") for data in study.about["data"]):
+    if any(data["select_pools"] for data in study.about["data"]):
         yield f"Where some of those folds lacked a class, the {metric} was that of their pooled predictions."
     if aim := threshold_aim(study):
         yield f"The decision threshold was chosen {aim}, from the out-of-fold scores."
@@ -90,7 +90,7 @@ def _selection(study: StudyRecord, select: AboutSelect) -> Iterator[str]:
 
 
 def _has_log_odds(study: StudyRecord, row: Row) -> bool:
-    is_declared = study.about.get("grids", {}).get(model_of(row), {}).get("probabilities")
+    is_declared = study.about["grids"][row.model]["probabilities"]
     return row.multiclass != "ovo" and bool(row.loss == "logistic" or (is_declared and row.loss is None))
 
 
@@ -104,7 +104,7 @@ def _evaluation(study: StudyRecord, evaluate: AboutEvaluate) -> Iterator[str]:
         )
     else:
         yield f"{scored} in {_folds(study, evaluate)}."
-    if pooled := [record.metric for record in study.comparison if record.get("pooled")]:
+    if pooled := [record.metric for record in study.comparison if record.pooled]:
         yield f"Where some folds lacked a class, the held-out predictions were pooled for {_metrics(pooled)}."
     if study.stability:
         yield "A feature's stability is the share of those folds in which its weight was not zero."
@@ -126,27 +126,26 @@ def _tests(study: StudyRecord) -> Iterator[str]:
         method = f"{method_of(test)}, two-sided at the {LEVEL:.0%} level{after}"
         sentences.append(f"Pairs of models were compared on {over} by {method}.")
     yield from dict.fromkeys(sentences)
-    if len({test.get("condition") for test in tests}) > 1:
+    if len({test["condition"] for test in tests}) > 1:
         yield "Each condition was tested by itself, and seeds never counted as separate data sets."
 
 
 def _intervals(study: StudyRecord) -> Iterator[str]:
-    """A record that names no method is from release 0.3.0 or before."""
     if not (records := [record for record in study.holdout if record.low is not None]):
         return
     has_groups = {data["has_test_groups"] for data in study.about["data"] if data["test_rows"]}
     units = joined(("whole groups" if whole else "rows" for whole in sorted(has_groups)), "or")
     percentiles = f"percentiles of {RESAMPLES:,} bootstrap resamples of {units}"
-    methods = {
+    methods: dict[str | None, str] = {
         Method.WILSON: "Wilson's",
         Method.CLOPPER_PEARSON: "Clopper and Pearson's at an effective sample size",
         Method.BOOTSTRAP: f"{percentiles}, widened by pseudo-observations of errors and of successes",
         None: percentiles,
     }
-    for method, alike in grouped(records, lambda record: record.get("interval")).items():
+    for method, alike in grouped(records, lambda record: record.interval).items():
         yield f"The 95% intervals for {_metrics(record.metric for record in alike)} are {methods[method]}."
-    is_uneven = True in has_groups or any(data.get("has_test_weights") for data in study.about["data"])
-    if is_uneven and any(record.get("interval") for record in records):
+    is_uneven = True in has_groups or any(data["has_test_weights"] for data in study.about["data"])
+    if is_uneven and any(record.interval for record in records):
         yield "They allow for the test rows' groups and weights."
 
 
@@ -164,7 +163,7 @@ def _test_scores(study: StudyRecord) -> Iterator[str]:
 
 
 def on_the_averaging(study: StudyRecord) -> Iterator[str]:
-    for average, figures in grouped(study.about.get("figures", ()), lambda figure: figure["average"]).items():
+    for average, figures in grouped(study.about["figures"], lambda figure: figure["average"]).items():
         names = joined((figure["name"] for figure in figures), most=len(figures))
         noun = "figure" if len(figures) == 1 else "figures"
         yield f"In the {noun} {names}, a point with several seeds shows {_SUMMARIES[average]}."

@@ -225,7 +225,7 @@ def _unpickled(results: Path, allow_code: bool) -> Source:
 def data_files(results: Path, about: About, elsewhere: Path | None) -> dict[str, Path]:
     """Where each data file is now. The results folder may have moved alone, or together with the data."""
     found = {}
-    for file in about.get("files", ()):
+    for file in about["files"]:
         written = file["path"]
         then = Path(file["found_at"])
         if elsewhere:
