@@ -51,13 +51,15 @@ class Problem:
         features = self.features
         intercept = self.data.intercept
         curvature = self.labelling.curvature(second_derivatives)
-        pull, imbalance = negative_gradient_of(alpha, features, self.labelling, intercept)
+        negative_gradient, imbalance = negative_gradient_of(alpha, features, self.labelling, intercept)
         if self.penalty.is_ridge:
             system = curvature.newton_system(features, intercept, _NEWTON_ACCURACY, poll)
-            step, step_b = system(pull - u, imbalance)
+            step, step_b = system(negative_gradient - u, imbalance)
         else:
             assert isinstance(features, LinearFeatures)
-            model = RiskModel(features, intercept, pull, imbalance, curvature, EPS * curvature.typical)
+            model = RiskModel(
+                features, intercept, negative_gradient, imbalance, curvature, EPS * curvature.typical
+            )
             step, step_b, _ = model.proximal_step(self.penalty, u, accuracy=_NEWTON_ACCURACY, poll=poll)
         return alpha - curvature.bend(self.labelling.margins(features.scores_of(step) + step_b))
 

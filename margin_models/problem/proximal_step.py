@@ -36,7 +36,7 @@ class RiskModel:
 
     features: LinearFeatures
     intercept: bool
-    pull: Array  # Σ α y x
+    negative_gradient: Array  # Σ α y x
     imbalance: Any  # Σ α y
     curvature: Curvature
     damping: float
@@ -44,7 +44,7 @@ class RiskModel:
     def proximal_step(self, penalty: PenaltySum, w: Array, *, accuracy: float, poll: Poll) -> ProximalStep:
         """The change that minimises this model plus the penalty."""
         gradient, ridge = penalty.smooth_derivatives(w)
-        slope = self.pull - gradient
+        slope = self.negative_gradient - gradient
         if penalty.term.kink == 0 and self.curvature.greatest > 0:
             return self._smooth_step(slope, ridge, accuracy, poll)
 

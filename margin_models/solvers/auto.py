@@ -15,7 +15,7 @@ from .backend import Backend, Claim, Settings, Solver
 from .conic import ConicInteriorPoint
 from .cvxpy import objection_to_integers
 from .monitor import Monitor
-from .native import Native, NativeSolver
+from .native.native_solver import Native, NativeSolver
 from .registry import AUTO, BACKENDS, backend_named, require_able
 from .tightened_clarabel import Tightened
 from .user import UserSolver

@@ -5,7 +5,7 @@ from ..formulations import Model, SingleModel
 from ..formulations.binary_reduction import first_part
 from .backend import Backend
 from .cvxpy import SOLVERS, other_solvers
-from .native import Native
+from .native.native_solver import Native
 from .sklearn import Liblinear, Libsvm, Sklearn
 from .textbook import Coordinate, Subgradient
 

@@ -1,16 +1,20 @@
 """The best fit that uses only the intercept and the unpenalised features. It is the same at every C."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
-from ..linalg.arrays import EPS, Array
+from ..linalg.arrays import Array
+from ..linalg.newton_systems import System
+from ..problem.features import LinearFeatures, Poll
+from ..problem.labelling import Labelling
 from ..problem.losses import Loss
+from ..problem.risk import Risk
+from ..solvers.native.newton import Descent, Subproblem
 
-_MOST_STEPS = 100
-_MOST_HALVINGS = 40
+# Beside this many times the risk, the ridge that `Descent` adds is far below rounding.
+_UNPENALISED = 1e40
 # Newton's method doubles its digits, so the step that gains less than this share is the last that matters.
 _NEGLIGIBLE_GAIN = 1e-20
 # A risk that falls to this share of its first value is on its way to 0.
@@ -31,43 +35,45 @@ class NullModel:
         return replace(self, coefficients=self.coefficients * (slope / steepest))
 
 
-def two_class_null_model(columns: Array, y: Array, weights: Array, loss: Loss) -> NullModel:
+class _LeastNormDescent(Descent):
+    """The Hessian is singular along a column that separates some rows, and no step may run off along it."""
+
+    def newton_system(self, poll: Poll, fallback_curvature: float = 1.0) -> System:
+        features = self.problem.features
+        assert isinstance(features, LinearFeatures)
+        basis = features.X
+        labelling = self.problem.labelling
+        curvature = labelling.curvature(self.curvature)
+        n, size = basis.shape
+        scores_per_row = np.size(self.point.b)
+        hessian = np.empty((size, scores_per_row, size, scores_per_row))
+        for k, unit in enumerate(np.eye(scores_per_row)):
+            change = np.tile(unit, n).reshape(n, *np.shape(self.point.b))
+            bends = labelling.coefficients(curvature.bend(labelling.margins(change))).reshape(n, -1)
+            for other, bend in enumerate(bends.T):
+                hessian[:, k, :, other] = (basis.T * bend) @ basis
+        matrix = hessian.reshape(size * scores_per_row, -1)
+        return lambda g, g_b: (linalg.lstsq(matrix, g.ravel(), cond=1e-13)[0].reshape(g.shape), 0 * g_b)
+
+
+def fit_null_model(columns: Array, labelling: Labelling, loss: Loss, weights: Array) -> NullModel:
+    """Minimise the risk over the scores that the columns span."""
+    risk = Risk(loss, 1.0, weights)
+    scores = np.zeros((len(weights), *np.shape(labelling.prior(weights))))
+    first_risk = risk.values(labelling.margins(scores)).sum()
     basis = _orthonormal(columns)
-
-    def risk(scores: Array) -> float:
-        return float(weights @ loss.value(y * scores))
-
-    def coefficients(scores: Array) -> Array:
-        slope, _ = loss.derivatives(y * scores)
-        return -weights * slope * y
-
-    def hessian(scores: Array) -> Array:
-        _, curvature = loss.derivatives(y * scores)
-        return (basis.T * (weights * curvature)) @ basis
-
-    return _by_newton(basis, np.zeros(len(y)), risk, coefficients, hessian)
-
-
-def multinomial_null_model(columns: Array, y: Array, weights: Array) -> NullModel:
-    basis = _orthonormal(columns)
-    classes = y.max() + 1
-    is_member = y[:, None] == np.arange(classes)
-
-    def risk(scores: Array) -> float:
-        return -float(weights @ special.log_softmax(scores, axis=1)[is_member])
-
-    def coefficients(scores: Array) -> Array:
-        return weights[:, None] * (is_member - special.softmax(scores, axis=1))
-
-    def hessian(scores: Array) -> Array:
-        p = special.softmax(scores, axis=1)
-        blocks = np.empty((basis.shape[1], classes, basis.shape[1], classes))
-        for k, other in np.ndindex(classes, classes):
-            curvature = weights * p[:, k] * (float(k == other) - p[:, other])
-            blocks[:, k, :, other] = (basis.T * curvature) @ basis
-        return blocks.reshape(basis.shape[1] * classes, -1)
-
-    return _by_newton(basis, np.zeros(is_member.shape), risk, coefficients, hessian)
+    separates = False
+    if size := basis.shape[1]:
+        features = LinearFeatures.of(basis, centred=False, uncertainty=np.zeros(size))
+        problem = Subproblem(features, labelling, intercept=False)
+        start = problem.point(basis.T @ scores, np.zeros(scores.shape[1:]))
+        descent = _LeastNormDescent(problem, replace(risk, C=_UNPENALISED / weights.mean()), start)
+        for _ in descent.steps(_NEGLIGIBLE_GAIN, iterate=lambda: None, poll=lambda: None):
+            if separates := bool(risk.values(descent.point.margins).sum() <= _VANISHED * first_risk):
+                break
+        scores = basis @ descent.point.u
+    alpha, _ = risk.multipliers(labelling.margins(scores))
+    return NullModel(scores, labelling.coefficients(alpha), separates)
 
 
 def _orthonormal(columns: Array) -> Array:
@@ -76,31 +82,3 @@ def _orthonormal(columns: Array) -> Array:
     if not sizes.any():
         return columns[:, :0]
     return linalg.orth(columns[:, sizes > 0] / sizes[sizes > 0])
-
-
-def _by_newton(
-    basis: Array,
-    scores: Array,
-    risk: Callable[[Array], float],
-    coefficients: Callable[[Array], Array],
-    hessian: Callable[[Array], Array],
-) -> NullModel:
-    """Minimise the risk over the scores that the basis spans."""
-    if basis.shape[1] == 0:
-        return NullModel(scores, coefficients(scores), separates=False)
-    first_risk = risk(scores)
-    for _ in range(_MOST_STEPS):
-        current_risk = risk(scores)
-        if current_risk <= _VANISHED * first_risk:
-            return NullModel(scores, coefficients(scores), separates=True)
-        downhill = basis.T @ coefficients(scores)
-        step = linalg.lstsq(hessian(scores), downhill.ravel(), cond=1e-13)[0].reshape(downhill.shape)
-        change = basis @ step
-        for _ in range(_MOST_HALVINGS):
-            if risk(scores + change) <= current_risk * (1 + 16 * EPS):
-                break
-            change = change / 2
-        scores = scores + change
-        if np.vdot(step, downhill) <= _NEGLIGIBLE_GAIN * current_risk:
-            break
-    return NullModel(scores, coefficients(scores), separates=False)

@@ -10,9 +10,10 @@ from ..errors import InputError
 from ..formulations import Model
 from ..formulations.binary_reduction import BinaryReduction
 from ..linalg.arrays import Array, Matrix, dense
-from ..problem.losses import LOSSES
+from ..problem.labelling import ManyClasses, TwoClasses
+from ..problem.losses import Softmax, SquaredHinge
 from ..utils.limits import require_dense_fits
-from .null_model import NullModel, multinomial_null_model, two_class_null_model
+from .null_model import NullModel, fit_null_model
 
 # A sum that is this small beside its terms is zero but for rounding.
 CANCELLED = 1e-11
@@ -77,14 +78,15 @@ def null_models(model: Model) -> Iterator[tuple[Matrix, NullModel]]:
     if data.intercept:
         free_columns = np.column_stack([free_columns, np.ones(len(data.y))])
     if model.multiclass and model.loss.is_likelihood:
-        yield X, multinomial_null_model(free_columns, data.y, data.weights)
+        classes = len(data.labels)
+        yield X, fit_null_model(free_columns, ManyClasses(data.y, classes), Softmax(classes), data.weights)
         return
     # One class against the rest is near enough to Crammer and Singer's SVM.
-    labellings = [data.y == k for k in range(len(data.labels))] if model.multiclass else [data.y > 0]
-    for is_positive in labellings:
-        y = np.where(is_positive, 1.0, -1.0)
+    sides = [data.y == k for k in range(len(data.labels))] if model.multiclass else [data.y > 0]
+    for is_positive in sides:
+        labelling = TwoClasses(np.where(is_positive, 1.0, -1.0))
         if model.loss.smooth:
-            yield X, two_class_null_model(free_columns, y, data.weights, model.loss)
+            yield X, fit_null_model(free_columns, labelling, model.loss, data.weights)
         else:
-            smoothed = two_class_null_model(free_columns, y, data.weights, LOSSES["squared_hinge"])
+            smoothed = fit_null_model(free_columns, labelling, SquaredHinge(), data.weights)
             yield X, smoothed.with_steepest_slope(min(model.loss.domain[1], 1.0), data.weights)

@@ -3,40 +3,64 @@
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
+_lock = threading.Lock()
+_heard: dict[int, list[str]] = {}  # for each thread that is listening
+# A `catch_warnings` in another thread may put a copy in the place of the list of filters.
+_filter_lists: dict[int, Any] = {}
+_show_as_usual = warnings.showwarning
 
-class _Listener:
-    """It stands where a filter has its pattern, and matches only in the thread that made it."""
 
-    pattern = "what margin_models overhears"
+class _WhileListening(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return threading.get_ident() in _heard
 
-    def __init__(self) -> None:
-        self.thread: int | None = threading.get_ident()
-        self.heard: list[str] = []
 
-    def match(self, text: str) -> bool:
-        if threading.get_ident() != self.thread:
-            return False
-        self.heard.append(text)
-        return True
+class _Overheard(Warning, metaclass=_WhileListening):
+    """The category that holds every warning of a listening thread, and none of any other thread."""
+
+
+def _show(message: Warning | str, *details: Any, **named: Any) -> None:
+    if (heard := _heard.get(threading.get_ident())) is None:
+        _show_as_usual(message, *details, **named)
+    else:
+        heard.append(str(message))
 
 
 @contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
     """The texts of this thread's warnings, which are not shown."""
-    listener = _Listener()
-    module: Any = warnings
-    entry = ("ignore", listener, Warning, None, 0)
-    filters = module.filters
-    filters.insert(0, entry)
-    module._filters_mutated()  # Otherwise a warning that was shown once is not raised again.
+    thread = threading.get_ident()
+    with _lock:
+        outer = _heard.get(thread)
+        heard = _heard[thread] = []
+        _install()
     try:
-        yield listener.heard
+        yield heard
     finally:
-        listener.thread = None
-        # A `catch_warnings` in another thread may have put a copy in the list's place.
-        for filter_list in (filters, module.filters):
-            with suppress(ValueError):
-                filter_list.remove(entry)
+        with _lock:
+            if outer is None:
+                del _heard[thread]
+            else:
+                _heard[thread] = outer
+            if not _heard:
+                _uninstall()
+
+
+def _install() -> None:
+    global _show_as_usual
+    warnings.simplefilter("always", _Overheard)
+    _filter_lists[id(warnings.filters)] = warnings.filters
+    if warnings.showwarning is not _show:
+        _show_as_usual = warnings.showwarning
+        warnings.showwarning = _show
+
+
+def _uninstall() -> None:
+    for filters in (*_filter_lists.values(), warnings.filters):
+        filters[:] = [entry for entry in filters if entry[2] is not _Overheard]
+    _filter_lists.clear()
+    if warnings.showwarning is _show:
+        warnings.showwarning = _show_as_usual

@@ -13,7 +13,7 @@ from samples import CVXPY_SOLVERS, INSTALLED, overlapping, separable
 
 import margin_models as mm
 from margin_models.solvers import BACKENDS
-from margin_models.solvers.native import NativeSolver
+from margin_models.solvers.native.native_solver import NativeSolver
 
 X, y = overlapping()
 SOLVERS = [name for name in ["native", *CVXPY_SOLVERS] if name in INSTALLED]

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import threading
 import time
 import warnings
 
@@ -84,6 +85,21 @@ def test_a_warning_that_was_shown_once_is_still_overheard():
             complain()
     assert len(shown) == 1
     assert heard == ["again"]
+
+
+def test_only_the_listening_threads_warnings_are_overheard():
+    other = threading.Thread(target=warnings.warn, args=["elsewhere"])
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("default")
+        before = list(warnings.filters), warnings.showwarning
+        with recorded_warnings() as outer:
+            with recorded_warnings() as inner:
+                other.start()
+                other.join()
+                warnings.warn("inner", stacklevel=1)
+            warnings.warn("outer", stacklevel=1)
+        assert (warnings.filters, warnings.showwarning) == before
+    assert (inner, outer, [str(each.message) for each in shown]) == (["inner"], ["outer"], ["elsewhere"])
 
 
 def test_a_borrowed_problem_gets_back_the_values_that_cvxpy_shows():

@@ -8,18 +8,19 @@ This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (20
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ...certificate.assessment import Candidate
-from ...linalg.arrays import Array, largest
+from ...linalg.arrays import Array, largest, stored
 from ...problem.features import LinearFeatures
 from ...problem.labelling import TwoClasses
 from ...problem.risk import Risk
-from ..monitor import Monitor, OutOfBudget
+from ..monitor import Monitor, OutOfBudget, offering_at_last
+from .crossover import finish
 from .moreau_envelope import Envelope, envelope_of
-from .newton import Descent, Point, Subproblem
+from .newton import Descent, Subproblem
+from .primal_dual import State, estimated_gap, is_exact
 from .proximal_newton import descent_on
 
 _MOST_ROUNDS = 60
@@ -32,27 +33,40 @@ _WORKING_SET_FROM = 2000
 # A narrower parabola throws off many rows that belong on it, and kinks would bring them back a few in each
 # step. So the last round's free rows keep these shares of its curvature for the first steps.
 _LINGERING = (0.5, 0.05, 0.005)
+# An estimated gap is not a certified one, so it gets more room.
+_LOOKS_EXACT = 1e-8
+# Up to this many entries, rounds beyond the certified one cost next to nothing.
+_CHEAP_ENTRIES = 2e5
 
 
-@dataclass(frozen=True, eq=False)
-class State:
-    point: Point
-    alpha: Array
-    sigma: float
-    settled: bool = False  # the last round left every multiplier on the same side of its bounds
+def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
+    features = problem.features
+    entries = stored(features.X).size if isinstance(features, LinearFeatures) else features.n**2
+    spare_rounds = 8 if entries <= _CHEAP_ENTRIES and problem.penalty.is_ridge else 0
+    hard = risk.loss.is_constraint
+    state = start
+    with offering_at_last(monitor, lambda: state.candidate):
+        for count, state in enumerate(rounds(problem, risk, start, monitor), start=1):
+            if monitor.budget.spent:
+                continue
+            gap = estimated_gap(risk, state.alpha, state.point.margins)
+            separates = state.point.margins.min() > 0
+            if state.settled or gap <= monitor.tol:
+                last = finish(problem, risk, state, monitor)
+                # Once there is a certificate, only an answer that looks exact is worth another.
+                if not monitor.done or _looks_exact(risk, last):
+                    monitor.offer(last.candidate)
+            # An offer that fails to separate sets off the search for a witness.
+            worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
+            if monitor.tracing or (worth_offering and not monitor.done):
+                monitor.offer(state.candidate)
+            spare_rounds -= monitor.done
+            if is_exact(monitor) or spare_rounds < 0:
+                return
 
-    @property
-    def candidate(self) -> Candidate:
-        return Candidate(self.point.u, self.point.b, self.alpha)
 
-    def free(self, upper_bound: Array) -> Array:
-        """Which multipliers lie strictly between their bounds."""
-        return (self.alpha > 0) & (self.alpha < upper_bound)
-
-    @classmethod
-    def resuming(cls, point: Point, alpha: Array, risk: Risk) -> "State":
-        """Near a solution the parabola can start narrow: a thirtieth of the margin."""
-        return cls(point, alpha, 30 * float((alpha / risk.weights).max()))
+def _looks_exact(risk: Risk, state: State) -> bool:
+    return abs(estimated_gap(risk, state.alpha, state.point.margins)) <= _LOOKS_EXACT
 
 
 def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:
@@ -99,7 +113,7 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monit
         start = descent.point
         held = problem.negative_gradient(descent.alpha * ~chosen)
         part = Subproblem(
-            features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_pull=held
+            features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_negative_gradient=held
         )
         near = envelope.take(rows)
         inner = Descent(part, near, replace(start, margins=start.margins[rows]))
@@ -120,7 +134,8 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
     was_free = state.free(envelope.upper_bound)
     for share in itertools.chain(_LINGERING, itertools.repeat(0.0, _MOST_STEPS)):
         descent.least_curvature = share * envelope.steepness * was_free if share else 0.0
-        decrease = descent.step(monitor, float(envelope.steepness[0]))
+        monitor.iterate()
+        decrease = descent.step(monitor.poll, float(envelope.steepness[0]))
         change = descent.alpha - state.alpha
         if decrease <= max(0.01 * float(change @ (change / envelope.steepness)), floor * descent.alpha.sum()):
             return
@@ -128,13 +143,3 @@ def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monito
         if previous / 2 < decrease < _NOISE * descent.alpha.sum():
             return
         previous = decrease
-
-
-def estimated_gap(risk: Risk, alpha: Array, margins: Array) -> float:
-    """The part of the gap that comes from α and the margins disagreeing; it costs no product with X."""
-    shortfall = 1 - margins
-    if risk.loss.is_constraint:
-        return float(max(shortfall.max(), 0) + np.abs(shortfall) @ alpha / max(alpha.sum(), 1e-300))
-    dual = -float(risk.conjugates(alpha).sum())
-    primal = float(risk.values(margins).sum() + alpha @ margins)
-    return primal / dual - 1 if dual > 0 else 1.0

@@ -10,9 +10,9 @@ from ...linalg.newton_systems import System
 from ...problem.features import LinearFeatures
 from ...problem.risk import Risk
 from ..monitor import Monitor
-from .augmented_lagrangian import State
 from .moreau_envelope import envelope_of
 from .newton import Subproblem
+from .primal_dual import State
 
 _REFINEMENTS = 4
 # A weight with no curvature from the penalty gets this share of the risk's.

@@ -17,9 +17,8 @@ from ...problem.kernel_features import HeldKernel, KernelFeatures
 from ...problem.kernels import KernelOperator
 from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
-from .augmented_lagrangian import estimated_gap
 from .dual_block import MOST_NOISE, Block, BlockDual
-from .lagrangian_rounds import is_exact
+from .primal_dual import estimated_gap, is_exact
 from .row_cache import HeldRows, RowCache
 
 _SMALLEST_SET = 512

@@ -19,8 +19,7 @@ from ...problem.features import LARGEST_FACTOR, Features
 from ...problem.risk import Risk
 from ..monitor import Monitor
 from .active_set import CONVERGED, CROWDED, UNFINISHED, lifted_block, pivot
-from .smo import smo
-from .smo_handover import steps_before_pivoting, still_finding_free_rows
+from .smo import smo, steps_before_pivoting, still_finding_free_rows
 
 MOST_NOISE = 0.01  # in the margins
 # Compiled code hears neither Ctrl-C nor the clock, so it returns after about a tenth of a second.

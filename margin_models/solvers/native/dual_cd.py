@@ -13,8 +13,8 @@ from ...linalg.compiled import compiled
 from ...problem.features import LinearFeatures
 from ...problem.risk import Risk
 from ..monitor import Monitor, offering_at_last
-from .augmented_lagrangian import State, estimated_gap
 from .newton import Subproblem
+from .primal_dual import State, estimated_gap
 
 _MOST_ROUNDS = 400
 # Rounds in which the gap does not halve, before Newton's method is the better bet.

@@ -17,9 +17,10 @@ from ...problem.features import LinearFeatures
 from ...problem.penalty_sum import PenaltySum
 from ...problem.risk import Risk
 from ..monitor import Monitor
-from .augmented_lagrangian import State, rounds
+from .augmented_lagrangian import rounds
 from .crossover import finish
 from .newton import Subproblem
+from .primal_dual import State
 
 _MOST_STEPS = 80
 _FEWEST_COLUMNS = 300

@@ -3,6 +3,8 @@
 It is the finite Newton method of Keerthi and DeCoste (2005), which needs no second derivative at a kink.
 """
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -12,12 +14,12 @@ from ...certificate.assessment import Candidate
 from ...linalg.arrays import EPS, Array
 from ...linalg.newton_systems import System
 from ...linalg.root_finding import increasing_root
-from ...problem.features import Features
+from ...problem.features import Features, Poll
 from ...problem.labelling import Labelling
 from ...problem.penalty_sum import PenaltySum
 from ...problem.problem import Problem, negative_gradient_of
-from ..monitor import Monitor
 
+_MOST_STEPS = 200
 # A line search ends when the slope has shrunk by this factor.
 _FLAT = 0.05
 # The range of the accuracy that a truncated step is asked for.
@@ -52,7 +54,7 @@ class Subproblem:
     labelling: Labelling
     intercept: bool
     penalty: PenaltySum = field(default_factory=PenaltySum)
-    fixed_pull: Residual = (0.0, 0.0)  # type: ignore[assignment]
+    fixed_negative_gradient: Residual = (0.0, 0.0)  # type: ignore[assignment]
 
     @classmethod
     def of(cls, problem: Problem) -> "Subproblem":
@@ -68,7 +70,7 @@ class Subproblem:
     def negative_gradient(self, alpha: Array) -> Residual:
         """Σ α y x, and Σ α y."""
         on_u, on_b = negative_gradient_of(alpha, self.features, self.labelling, self.intercept)
-        return on_u + self.fixed_pull[0], on_b + self.fixed_pull[1]
+        return on_u + self.fixed_negative_gradient[0], on_b + self.fixed_negative_gradient[1]
 
     def residual(self, point: Point, alpha: Array) -> Residual:
         """Minus the gradient of the risk and of the penalty's smooth part."""
@@ -94,10 +96,23 @@ class Descent:
     def candidate(self) -> Candidate:
         return Candidate(self.point.u, self.point.b)
 
-    def step(self, monitor: Monitor, fallback_curvature: float = 1.0) -> float:
+    def steps(self, floor: float, iterate: Callable[[], object], poll: Poll) -> Iterator[float]:
+        """Each step's relative decrease, until it is below `floor` or is only rounding.
+
+        `iterate` is called before each step, and `poll` during it. Either may raise to interrupt.
+        """
+        previous = math.inf
+        for _ in range(_MOST_STEPS):
+            iterate()
+            decrease = self.relative(self.step(poll))
+            yield decrease
+            if decrease <= floor or previous / 2 < decrease < 1e-14:
+                return
+            previous = decrease
+
+    def step(self, poll: Poll, fallback_curvature: float = 1.0) -> float:
         """One step, with a line search. Returns twice the decrease that it foresaw, roughly."""
-        monitor.iterate()
-        decrease = self._step(monitor, fallback_curvature)
+        decrease = self._step(poll, fallback_curvature)
         # Truncated steps get finer as the end nears, which keeps convergence fast (Dembo and Steihaug, 1983).
         self.accuracy = min(self.relative(decrease) ** 0.25 + _FINEST, _ROUGHEST)
         return decrease
@@ -106,19 +121,19 @@ class Descent:
         """Σ α stands in for the size of the objective."""
         return decrease / max(float(self.alpha.sum()), 1e-300)
 
-    def _step(self, monitor: Monitor, fallback_curvature: float) -> float:
+    def _step(self, poll: Poll, fallback_curvature: float) -> float:
         residual = self.problem.residual(self.point, self.alpha)
-        system = self.newton_system(monitor, fallback_curvature)
+        system = self.newton_system(poll, fallback_curvature)
         return self.search(self.problem.point(*system(*residual)), residual)
 
-    def newton_system(self, monitor: Monitor, fallback_curvature: float = 1.0) -> System:
+    def newton_system(self, poll: Poll, fallback_curvature: float = 1.0) -> System:
         problem = self.problem
         values = np.maximum(self.curvature, self.least_curvature)
         if not values.max() > 0:  # The risk is linear here, and b needs some curvature to get a finite step.
             values = np.zeros_like(values)
             values.put(np.argmin(np.abs(self.point.margins - 1)), fallback_curvature)
         curvature = problem.labelling.curvature(values)
-        return curvature.newton_system(problem.features, problem.intercept, self.accuracy, monitor.poll)
+        return curvature.newton_system(problem.features, problem.intercept, self.accuracy, poll)
 
     def search(self, change: Point, residual: Residual) -> float:
         """Move along `change` to near the lowest point."""

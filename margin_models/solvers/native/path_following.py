@@ -17,7 +17,6 @@ from ..monitor import Monitor, offering_at_last
 from .newton import Descent, Point, Subproblem
 from .proximal_newton import descent_on
 
-_MOST_STEPS = 200
 # Newton's method needs no help from a cold start while C × the rows' squared spread is below e to this.
 _EASY = 20.0
 # Nor from a warm one that is this near in ln C.
@@ -103,18 +102,13 @@ def _start(
 
 def _descend(descent: Descent, monitor: Monitor, floor: float, offering_early: bool = False) -> bool:
     """Step until the relative decrease is below `floor`, or is only rounding. True if an early offer held."""
-    previous = math.inf
-    for _ in range(_MOST_STEPS):
-        decrease = descent.relative(descent.step(monitor))
+    for decrease in descent.steps(floor, monitor.iterate, monitor.poll):
         if monitor.tracing:
             monitor.offer(descent.candidate)
         # Its multipliers spare the certificate a Newton step, which is our next anyway.
         is_promising = offering_early and decrease <= _PROMISING * monitor.tol
         if is_promising and monitor.offer(replace(descent.candidate, alpha=descent.alpha)):
             return True
-        if decrease <= floor or previous / 2 < decrease < 1e-14:
-            break
-        previous = decrease
     return False
 
 
@@ -125,7 +119,7 @@ def _predicted(descent: Descent, stride: float, monitor: Monitor) -> Point:
     stretched = point.moved(stride / point.margins.min(), point)
     if not problem.penalty.is_ridge:
         return stretched
-    tangent = descent.newton_system(monitor)(point.u, 0 * point.b)
+    tangent = descent.newton_system(monitor.poll)(point.u, 0 * point.b)
     along = point.moved(stride, problem.point(*tangent))
     # The tangent knows nothing of rows that are about to matter. Stretching the classifier is always safe.
     wanted = float(point.margins.min()) + stride

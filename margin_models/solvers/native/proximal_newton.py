@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from ...linalg.arrays import EPS
 from ...linalg.root_finding import increasing_root
-from ...problem.features import LinearFeatures
+from ...problem.features import LinearFeatures, Poll
 from ...problem.proximal_step import RiskModel
-from ..monitor import Monitor
 from .newton import Descent, LineSearch, Point, SmoothRisk, Subproblem
 
 _FIRST_DAMPING = 1e-6
@@ -18,15 +17,17 @@ _SUFFICIENT = 0.1
 class ProximalDescent(Descent):
     damping: float = _FIRST_DAMPING  # as a share of the greatest curvature
 
-    def _step(self, monitor: Monitor, fallback_curvature: float) -> float:
+    def _step(self, poll: Poll, fallback_curvature: float) -> float:
         problem = self.problem
         u = self.point.u
         assert isinstance(problem.features, LinearFeatures)
-        pull, imbalance = problem.negative_gradient(self.alpha)
+        negative_gradient, imbalance = problem.negative_gradient(self.alpha)
         curvature = problem.labelling.curvature(self.curvature)
         damping = self.damping * (curvature.greatest or fallback_curvature)
-        model = RiskModel(problem.features, problem.intercept, pull, imbalance, curvature, damping)
-        step = model.proximal_step(problem.penalty, u, accuracy=self.accuracy, poll=monitor.poll)
+        model = RiskModel(
+            problem.features, problem.intercept, negative_gradient, imbalance, curvature, damping
+        )
+        step = model.proximal_step(problem.penalty, u, accuracy=self.accuracy, poll=poll)
         if len(free := problem.penalty.free):
             step.w[free] -= problem.labelling.shared(step.w[free])
         return self._search(problem.point(step.w, step.b), step.descent)

@@ -4,6 +4,7 @@ Pairs are chosen by second-order information, as in LIBSVM (Fan, Chen and Lin, 2
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ...linalg.arrays import Array
 from ...linalg.compiled import compiled, first_largest
@@ -83,3 +84,18 @@ def smo(
             no_rise[k] = 0.0 if c[k] < high[k] else -np.inf
             no_fall[k] = 0.0 if c[k] > low[k] else -np.inf
     return False
+
+
+def steps_before_pivoting(free: int, n: int) -> int:
+    """SMO's turn, which costs a fraction of what pivoting on so many free rows would."""
+    return min(free**3 // (30 * n), 30 * n + free**2 // 4) + 2
+
+
+def still_finding_free_rows(before: int, after: int) -> bool:
+    """From their count before and after SMO's turn."""
+    return after > 1.25 * before + 20
+
+
+# Python and compiled code both call these. As a decorator, this would hide their types.
+register_jitable(steps_before_pivoting)
+register_jitable(still_finding_free_rows)

@@ -129,7 +129,7 @@ class Subspace:
         residual = problem.residual(start, descent.alpha)
         for _ in range(_MOST_STEPS):
             monitor.iterate()
-            system = system or descent.newton_system(monitor)
+            system = system or descent.newton_system(monitor.poll)
             decrease = descent.search(problem.point(*system(*residual)), residual)
             self.w = descent.point.u
             self.b = descent.point.b

@@ -10,8 +10,7 @@ from ...linalg.arrays import Array
 from ...linalg.cholesky_updates import append_column
 from ...linalg.compiled import add_rows, compiled
 from .active_set import RIDGE, pivot
-from .smo import smo
-from .smo_handover import steps_before_pivoting, still_finding_free_rows
+from .smo import smo, steps_before_pivoting, still_finding_free_rows
 
 _MOST_TURNS = 10
 _MOST_PRODUCTS = 1e8  # of the pivots at one C, which take some hundredths of a second

@@ -60,7 +60,7 @@ def test_a_subspace_gives_the_logistic_answers_of_the_whole_matrix(kernel, inter
     model = mm.logistic(X, y, kernel=kernel, intercept=intercept, sample_weight=weights)
     path = mm.solve_path(model, C=[0.01, 1, 30], solver="native")
     assert [(result.status, result.algorithm) for result in path] == [("optimal", SUBSPACE)] * 3
-    monkeypatch.setattr("margin_models.solvers.native.suits_a_subspace", lambda problem: False)
+    monkeypatch.setattr("margin_models.solvers.native.native_solver.suits_a_subspace", lambda problem: False)
     for result, whole in zip(path, mm.solve_path(model, C=[0.01, 1, 30], solver="native"), strict=True):
         assert whole.algorithm == "native Newton"
         assert max(result.lower_bound, whole.lower_bound) <= min(result.upper_bound, whole.upper_bound)
