@@ -19,6 +19,7 @@ _UNPENALISED = 1e40
 _NEGLIGIBLE_GAIN = 1e-20
 # A risk that falls to this share of its first value is on its way to 0.
 _VANISHED = 1e-14
+_ON_THE_KINK = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,8 @@ def fit_null_model(columns: Array, labelling: Labelling, loss: Loss, weights: Ar
                 break
         scores = basis @ descent.point.u
     alpha, _ = risk.multipliers(labelling.margins(scores))
+    if loss.has_quadratic_dual:  # A step may end on the kink of a row, and leave it the margin's rounding.
+        alpha[alpha <= _ON_THE_KINK * weights] = 0
     return NullModel(scores, labelling.coefficients(alpha), separates)
 
 

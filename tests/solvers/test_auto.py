@@ -9,7 +9,7 @@ from scipy import sparse
 import margin_models as mm
 
 TALL = overlapping(60, 3)
-RBF = {"kernel": mm.RBF(0.1)}
+RBF = {"kernel": mm.RBF(0.1), "C": 1}
 THREE_CLASSES = TALL[0], np.arange(60) % 3
 LARGE_SPARSE = sparse.random_array((1600, 1600), density=0.002, format="csr", rng=0), np.arange(1600) % 2
 L1 = {"l1_ratio": 1}
