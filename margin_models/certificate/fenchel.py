@@ -28,7 +28,7 @@ BoundedScores = tuple[Array, Array | float]
 
 
 @dataclass(frozen=True, eq=False)
-class Direction(Assessment):
+class RecedingDirection(Assessment):
     separated: Array = field(kw_only=True)  # True where its margin is above 0. The others are 0.
 
 
@@ -59,7 +59,7 @@ class Fenchel(Certifier):
         if found := receding_direction(problem, self.unpenalised, start, poll):
             self.direction = self._direction(*found)
 
-    def joined(self, first: Direction, second: Direction) -> Direction:
+    def joined(self, first: RecedingDirection, second: RecedingDirection) -> RecedingDirection:
         """`second` is for what `first` leaves. With enough of the first, their sum separates what both do."""
         features = self.problem.features
         labelling = self.problem.labelling
@@ -80,7 +80,7 @@ class Fenchel(Certifier):
             separated |= second.separated
         return self._direction(Candidate(u / norm, b / norm), separated)
 
-    def widest(self, direction: Direction, poll: Poll) -> Direction | None:
+    def widest(self, direction: RecedingDirection, poll: Poll) -> RecedingDirection | None:
         """One that separates the same margins. As it is first found, a direction may graze some of them."""
         found = widest_direction(self.problem, self.unpenalised, direction.separated, poll)
         return None if found is None else self._direction(found, direction.separated)
@@ -92,10 +92,10 @@ class Fenchel(Certifier):
             np.arange(problem.features.size) if problem.regularisation.unpenalised else problem.penalty.free
         )
 
-    def _direction(self, centred: Candidate, separated: Array) -> Direction:
+    def _direction(self, centred: Candidate, separated: Array) -> RecedingDirection:
         b = self.problem.features.offset(centred.u, centred.b, -1)
         b = b - self.problem.labelling.shared(b)
-        return Direction(centred, centred.u, b, 0.0, math.inf, separated=separated)
+        return RecedingDirection(centred, centred.u, b, 0.0, math.inf, separated=separated)
 
     def settled_by(self, best: Assessment | None, tol: float) -> bool:
         separates = best is not None and math.isfinite(best.upper)

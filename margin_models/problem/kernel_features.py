@@ -228,7 +228,7 @@ class HeldKernel(KernelFeatures):
         return systems.cholesky(self.block(rows, rows), 1 / h)
 
 
-class LessARow(KernelFeatures):
+class KernelWithoutRow(KernelFeatures):
     """What the certificate needs of some rows of a held matrix, without a copy of it."""
 
     def __init__(self, whole: HeldKernel, kept: Array) -> None:

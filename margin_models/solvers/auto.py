@@ -17,7 +17,7 @@ from .cvxpy import objection_to_integers
 from .monitor import Monitor
 from .native.native_solver import Native, NativeSolver
 from .registry import AUTO, BACKENDS, backend_named, require_able
-from .tightened_clarabel import Tightened
+from .tightened_clarabel import TightenedClarabel
 from .user import UserSolver
 
 _FALLBACKS = ("clarabel", "ecos", "piqp", "scs")
@@ -26,7 +26,7 @@ _MOST_FALLBACKS = 2
 _FALLBACK_ENTRIES = 4e6
 POLISH_ITERATIONS = 20
 _NO_OPTIMUM = (SolverStatus.INFEASIBLE, SolverStatus.UNBOUNDED)
-_TIGHTENED = Tightened()
+_TIGHTENED = TightenedClarabel()
 
 
 SolverLike = str | Callable[..., Any] | Backend

@@ -23,7 +23,7 @@ from .monitor import Limit, Monitor
 _ALGORITHM = "Clarabel interior point, in tightened cones"
 
 
-class Tightened(Backend):
+class TightenedClarabel(Backend):
     name = "clarabel in tightened cones"
 
     def objection(self, model: SingleModel) -> str | None:

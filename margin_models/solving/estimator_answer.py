@@ -12,7 +12,7 @@ from ..formulations.binary_reduction import BinaryReduction
 from ..linalg.arrays import Array, dense
 from ..problem.kernels import Linear
 from ..results.result import Result
-from .estimator_problem import TheirProblem, problem_of
+from .estimator_problem import EstimatorProblem, problem_of
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _matching_rows(classes: list[Any], model: Model) -> _Rows:
 
 
 def _of_ours(
-    fitted: Any, theirs: TheirProblem, rows: _Rows, model: Model, note: str
+    fitted: Any, theirs: EstimatorProblem, rows: _Rows, model: Model, note: str
 ) -> tuple[str, Array, Array]:
     result = fitted.result_
     b = rows.signs * np.atleast_1d(result.b)[rows.numbers]
@@ -121,7 +121,7 @@ def _of_ours(
 
 
 def _of_scikit_learns(
-    fitted: Any, theirs: TheirProblem, rows: _Rows, model: Model, note: str
+    fitted: Any, theirs: EstimatorProblem, rows: _Rows, model: Model, note: str
 ) -> tuple[str, Array, Array]:
     if theirs.multiclass == "ovo":  # In each pair of many classes, SVC scores the first above zero.
         rows = _Rows(rows.numbers, -rows.signs)

@@ -19,7 +19,7 @@ _OF_THE_PENALTY = ("l1_ratio", *_PLAIN_PENALTY)
 
 
 @dataclass(frozen=True)
-class TheirProblem(ABC):
+class EstimatorProblem(ABC):
     kernel: Any  # ours, or the name of one that we lack
     multiclass: str | None
 
@@ -49,7 +49,7 @@ class TheirProblem(ABC):
         ]
 
 
-def problem_of(fitted: Any, result: Result | None) -> TheirProblem:
+def problem_of(fitted: Any, result: Result | None) -> EstimatorProblem:
     """`result` is that of one of our estimators."""
     if result is not None:
         return _OfOurs(result._fitted.kernel, result._fitted.multiclass, result)
@@ -79,7 +79,7 @@ def _of_a_function(name: str, C: float, params: dict[str, Any] | None) -> dict[s
 
 
 @dataclass(frozen=True)
-class _OfOurs(TheirProblem):
+class _OfOurs(EstimatorProblem):
     result: Result
 
     def settings(self, model: Model) -> dict[str, Any]:
@@ -110,7 +110,7 @@ class _OfOurs(TheirProblem):
 
 
 @dataclass(frozen=True)
-class _OfScikitLearn(TheirProblem):
+class _OfScikitLearn(EstimatorProblem):
     fitted: Any
 
     def settings(self, model: Model) -> dict[str, Any]:

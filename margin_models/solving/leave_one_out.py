@@ -19,7 +19,7 @@ from ..formulations import BuiltIn
 from ..formulations.kernel_memory import features_of
 from ..linalg.arrays import Array
 from ..problem.features import Features
-from ..problem.kernel_features import HeldKernel, LessARow
+from ..problem.kernel_features import HeldKernel, KernelWithoutRow
 from ..problem.regularisation import Regularisation
 from ..results.result import Result, Status
 from ..solvers import Settings
@@ -160,7 +160,9 @@ class AllRows:
         assert isinstance(self.features, HeldKernel)
         kept = part.data.kept
         at = self.grid[whole.place]
-        monitor = Monitor(part.certifier(LessARow(self.features, kept), at), self.settings.tol, Budget())
+        monitor = Monitor(
+            part.certifier(KernelWithoutRow(self.features, kept), at), self.settings.tol, Budget()
+        )
         if not monitor.offer(Candidate(c[kept], b=0.0, alpha=c[kept] * part.data.y, dual=True)):
             return None
         best = monitor.best

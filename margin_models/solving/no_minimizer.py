@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..certificate.fenchel import Direction
+from ..certificate.fenchel import RecedingDirection
 from ..formulations import BuiltIn, SingleModel
 from ..formulations.joint import MultinomialModel
 from ..linalg.arrays import Array, column_range
@@ -62,7 +62,7 @@ def without(model: Any, separated: Array) -> Logistic:
 
 
 class _Division(NamedTuple):
-    direction: Direction
+    direction: RecedingDirection
     fit: Result | None  # to what the direction leaves; None if that is nothing
     claim: Claim
 
@@ -84,7 +84,7 @@ def result_in_the_limit(
         monitor.certifier.direction = None
         claim = replace(claim, fault=None if claim.limit else fit.message, note="There is no minimiser.")
         return result_of(model, regularisation, solver, monitor, claim), claim
-    if not cast(Direction, monitor.certifier.direction).separated.all():
+    if not cast(RecedingDirection, monitor.certifier.direction).separated.all():
         with suppress(OutOfBudget), monitor.budget.checking():
             direction = certifier.widest(direction, monitor.poll) or direction
     monitor.certifier.direction = direction
@@ -106,7 +106,7 @@ def _divided(
     model: Logistic, regularisation: Regularisation, whole: Monitor, settings: Settings, run: Run
 ) -> _Division:
     """Take away what a direction separates, until the rest has a minimiser or nothing is left."""
-    direction = cast(Direction, whole.certifier.direction)
+    direction = cast(RecedingDirection, whole.certifier.direction)
     limits = Settings(whole.tol, settings.time_limit, settings.max_iter, memory_mb=settings.memory_mb)
     name = "native" if model.multiclass else "auto"
     certifier = model.certifier(model.linear_features, regularisation)
@@ -119,7 +119,7 @@ def _divided(
             with suppress(OutOfBudget), monitor.budget.checking():
                 zero_weights_of(rest, features).put_in_place(regularisation, monitor)
             return _Division(direction, result_of(rest, regularisation, name, monitor, claim), claim)
-        direction = certifier.joined(direction, cast(Direction, monitor.certifier.direction))
+        direction = certifier.joined(direction, cast(RecedingDirection, monitor.certifier.direction))
     return _Division(direction, None, Claim(SolverStatus.NOT_RUN, "not run"))
 
 
@@ -153,7 +153,7 @@ def _verdict(
 
 
 def _asymptote(
-    model: Logistic, free: Array, labelling: Labelling, found: Direction, fit: Result | None
+    model: Logistic, free: Array, labelling: Labelling, found: RecedingDirection, fit: Result | None
 ) -> Asymptote:
     data = model.data
     separated = found.separated

@@ -21,7 +21,7 @@ from ..solvers.registry import BACKENDS
 from ..utils.panics import Panic, panics_as_errors
 from ..utils.polling import polling
 from .no_minimizer import result_in_the_limit
-from .reference_bound import Referenced
+from .reference_bound import ReferenceBound
 from .status import reported_bounds, result_of
 from .zero_weights import zero_weights_of
 
@@ -66,7 +66,7 @@ def solve_along_path(
         certifier.improve = not backend.keeps_its_b
         if not model.is_conic and not backend.gives_multipliers:
             reference = cache(reference)
-            certifier = Referenced(certifier, reference, regularisation.lam)
+            certifier = ReferenceBound(certifier, reference, regularisation.lam)
         monitor = Monitor(certifier, settings.tol, budget, settings.trace)
         with own_threads():
             claim = _run(prepared, regularisation, monitor)

@@ -8,7 +8,7 @@ from ..problem.features import Poll
 
 
 @dataclass(eq=False)
-class Referenced(Certifier):
+class ReferenceBound(Certifier):
     """The gap is then the answer's true distance from the optimum."""
 
     certifier: Certifier

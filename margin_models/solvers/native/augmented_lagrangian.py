@@ -17,7 +17,7 @@ from ...problem.features import LinearFeatures
 from ...problem.labelling import TwoClasses
 from ...problem.risk import Risk
 from ..monitor import Monitor, OutOfBudget, offering_at_last
-from .crossover import finish
+from .crossover import crossover
 from .moreau_envelope import Envelope, envelope_of
 from .newton import Descent, Subproblem
 from .primal_dual import State, estimated_gap, is_exact
@@ -39,7 +39,7 @@ _LOOKS_EXACT = 1e-8
 _CHEAP_ENTRIES = 2e5
 
 
-def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
+def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
     features = problem.features
     entries = stored(features.X).size if isinstance(features, LinearFeatures) else features.n**2
     spare_rounds = 8 if entries <= _CHEAP_ENTRIES and problem.penalty.is_ridge else 0
@@ -52,7 +52,7 @@ def solve_by_rounds(problem: Subproblem, risk: Risk, start: State, monitor: Moni
             gap = estimated_gap(risk, state.alpha, state.point.margins)
             separates = state.point.margins.min() > 0
             if state.settled or gap <= monitor.tol:
-                last = finish(problem, risk, state, monitor)
+                last = crossover(problem, risk, state, monitor)
                 # Once there is a certificate, only an answer that looks exact is worth another.
                 if not monitor.done or _looks_exact(risk, last):
                     monitor.offer(last.candidate)

@@ -30,7 +30,7 @@ class _Face(NamedTuple):
     system: System
 
 
-def finish(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> State:
+def crossover(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> State:
     """Solve the optimality conditions exactly, supposing that the multipliers at their bounds stay there.
 
     Weights at a kink stay there too. The free rows may outnumber the features, so this refines the

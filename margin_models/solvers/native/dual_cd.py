@@ -23,7 +23,7 @@ _PATIENCE = 60
 _SWEEPS = 30
 
 
-def solve_by_sweeps(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
+def solve_by_coordinate_descent(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Offer the last state, and return it in case that was not good enough."""
     features = problem.features
     y = problem.y

@@ -18,7 +18,7 @@ from ...problem.penalty_sum import PenaltySum
 from ...problem.risk import Risk
 from ..monitor import Monitor
 from .augmented_lagrangian import rounds
-from .crossover import finish
+from .crossover import crossover
 from .newton import Subproblem
 from .primal_dual import State
 
@@ -33,12 +33,12 @@ _REFINEMENTS = 4
 _TO_THE_BOUNDARY = 0.995
 
 
-def suits_the_interior(penalty: PenaltySum) -> bool:
+def suits_interior_point(penalty: PenaltySum) -> bool:
     """Whether every weight has a kink of its own, at which it can be split into p and q."""
     return penalty.term.kink > 0 and not penalty.groups and len(penalty.free) == 0
 
 
-def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
+def solve_by_interior_point(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> State:
     """Returns a state for the augmented Lagrangian method, in case no offer was good enough."""
     first_rounds = list(itertools.islice(rounds(problem, risk, start, monitor), 2))
     state = first_rounds[-1] if first_rounds else start
@@ -52,7 +52,7 @@ def solve_in_the_interior(problem: Subproblem, risk: Risk, start: State, monitor
             break
         if method.gap <= 100 * monitor.tol:
             state = method.rounded()
-            if monitor.offer(finish(problem, risk, state, monitor).candidate):
+            if monitor.offer(crossover(problem, risk, state, monitor).candidate):
                 break
         if method.gap <= _TELLING_GAP:
             method.admit_features()

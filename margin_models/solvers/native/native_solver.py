@@ -18,8 +18,8 @@ from ...results.result import Result, Status
 from ...results.solver_status import SolverStatus
 from ..backend import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
-from .augmented_lagrangian import solve_by_rounds
-from .l1_ipm import solve_in_the_interior, suits_the_interior
+from .augmented_lagrangian import solve_by_augmented_lagrangian
+from .l1_ipm import solve_by_interior_point, suits_interior_point
 from .newton import Subproblem
 from .path_following import solve_smooth
 from .primal_dual import Earlier, cold_start, first_multipliers, first_state
@@ -35,11 +35,11 @@ _NEAR = 0.1
 
 class NativeMethod(Enum):
     NEWTON = "Newton"
-    ROUNDS = "semismooth Newton"
+    SEMISMOOTH_NEWTON = "semismooth Newton"
     PROXIMAL_NEWTON = "proximal Newton"
-    PROXIMAL_ROUNDS = "proximal semismooth Newton"
+    PROXIMAL_SEMISMOOTH_NEWTON = "proximal semismooth Newton"
     INTERIOR_POINT = "interior point in working sets"
-    SWEEPS = "coordinate descent"
+    COORDINATE_DESCENT = "coordinate descent"
     DECOMPOSITION = "SMO and active sets"
     SUBSPACE = "Newton in a growing subspace"
 
@@ -56,13 +56,19 @@ def method_for(problem: Problem, one_of_many: bool) -> NativeMethod:
     if not loss.has_quadratic_dual and loss.smooth:
         return NativeMethod.NEWTON if penalty.is_ridge else NativeMethod.PROXIMAL_NEWTON
     if not loss.has_quadratic_dual:
-        return NativeMethod.ROUNDS if penalty.is_ridge else NativeMethod.PROXIMAL_ROUNDS
+        return NativeMethod.SEMISMOOTH_NEWTON if penalty.is_ridge else NativeMethod.PROXIMAL_SEMISMOOTH_NEWTON
     if not penalty.is_ridge:
-        in_the_interior = large and not loss.smooth and suits_the_interior(penalty)
-        return NativeMethod.INTERIOR_POINT if in_the_interior else NativeMethod.PROXIMAL_ROUNDS
+        is_for_interior_point = large and not loss.smooth and suits_interior_point(penalty)
+        return (
+            NativeMethod.INTERIOR_POINT if is_for_interior_point else NativeMethod.PROXIMAL_SEMISMOOTH_NEWTON
+        )
     if isinstance(features, LinearFeatures):
-        return NativeMethod.SWEEPS if large else NativeMethod.ROUNDS
-    return NativeMethod.ROUNDS if _is_small(features) and not one_of_many else NativeMethod.DECOMPOSITION
+        return NativeMethod.COORDINATE_DESCENT if large else NativeMethod.SEMISMOOTH_NEWTON
+    return (
+        NativeMethod.SEMISMOOTH_NEWTON
+        if _is_small(features) and not one_of_many
+        else NativeMethod.DECOMPOSITION
+    )
 
 
 def _is_small(features: Features) -> bool:
@@ -170,14 +176,14 @@ class NativeSolver:
             return
         whole = Subproblem.of(problem)
         start = first_state(whole, risk, self.earlier)
-        if method is NativeMethod.SWEEPS:
-            from .dual_cd import solve_by_sweeps
+        if method is NativeMethod.COORDINATE_DESCENT:
+            from .dual_cd import solve_by_coordinate_descent
 
-            start = solve_by_sweeps(whole, risk, start, monitor)
+            start = solve_by_coordinate_descent(whole, risk, start, monitor)
         elif method is NativeMethod.INTERIOR_POINT:
-            start = solve_in_the_interior(whole, risk, start, monitor)
-        if not (monitor.done and method in (NativeMethod.SWEEPS, NativeMethod.INTERIOR_POINT)):
-            solve_by_rounds(whole, risk, start, monitor)
+            start = solve_by_interior_point(whole, risk, start, monitor)
+        if not (monitor.done and method in (NativeMethod.COORDINATE_DESCENT, NativeMethod.INTERIOR_POINT)):
+            solve_by_augmented_lagrangian(whole, risk, start, monitor)
 
     def _decompose(self, problem: Problem, monitor: Monitor) -> None:
         from .decomposition import Decomposition
@@ -193,4 +199,4 @@ class NativeSolver:
         decomposition.solve(alpha, exactly=not self.settings.only_predicts)
         if _is_small(features) and not monitor.done:
             whole = Subproblem.of(problem)
-            solve_by_rounds(whole, risk, cold_start(whole, risk), monitor)
+            solve_by_augmented_lagrangian(whole, risk, cold_start(whole, risk), monitor)
