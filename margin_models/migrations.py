@@ -132,6 +132,11 @@ def _upgrade_row(row: Stored) -> None:
         name, params = _kernel_of_label(row["kernel"])
         params.pop("gamma", None)
         row.update(kernel_name=name, kernel_params=params or None)
+    if row["solver"] == "auto" and "auto_packages" not in row:  # Only `algorithm` named them.
+        account = (row["algorithm"] or "").lower()
+        row["auto_packages"] = [
+            name for name in ("clarabel", "ecos", "piqp", "scs") if name in account
+        ] or None
 
 
 def _upgrade_about_grid(grid: Stored, rows: list[Stored], axis: str) -> None:

@@ -116,3 +116,11 @@ def test_a_study_that_has_only_its_kernels_labels_gets_their_parameters():
     assert stored["rows"][-1]["kernel_params"] == {"degree": 2, "coef0": 1}
     assert stored["rows"] == study.rows
     assert stored["about"] == study.about
+
+
+def test_a_row_that_names_a_fallback_only_in_its_algorithm_gets_its_package():
+    study = mm.run({"data": {"generate": "moons"}})
+    row = dict(study.rows[0], algorithm="native Newton, then Clarabel interior point")
+    del row["auto_packages"]
+    upgrade_study({"about": study.about, "rows": [row]})
+    assert row["auto_packages"] == ["clarabel"]

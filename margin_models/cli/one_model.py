@@ -193,7 +193,7 @@ def _groups(texts: list[str] | None) -> list[list[str]] | str | None:
     return "categorical" if texts == ["categorical"] else list(map(_items, texts))
 
 
-def _param(text: str) -> tuple[str, Any]:
+def _param(text: str) -> tuple[str, float | str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--param takes NAME=VALUE, not '{text}'.")

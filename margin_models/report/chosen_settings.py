@@ -1,7 +1,6 @@
 """What `select` chose: each model's setting, and where its prediction changes."""
 
 from collections import Counter
-from typing import Any
 
 from ..results.result import Result
 from ..study.curves import flattened
@@ -25,8 +24,8 @@ def setting_of(study: StudyRecord, chosen: list[Row], candidates: list[Row]) -> 
     )
 
 
-def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, Any]:
-    def values(row: Row) -> dict[str, Any]:
+def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, object]:
+    def values(row: Row) -> dict[str, object]:
         fields = flattened(row)
         if row.kernel:  # Its γ has a field of its own.
             fields["kernel"] = kernel_label(row.kernel_name, row.kernel_params)
@@ -44,7 +43,7 @@ def _tuned_values(chosen: Row, rivals: list[Row]) -> dict[str, Any]:
     }
 
 
-def _regularisation(study: StudyRecord, row: Row) -> dict[str, Any]:
+def _regularisation(study: StudyRecord, row: Row) -> dict[str, object]:
     name, value, log10 = regularisation(row, is_given_in_C(study))
     if value is None and log10 is None:
         return {}

@@ -36,7 +36,7 @@ def field_title(field: str) -> str:
     return field.rpartition(".")[2].replace("_", " ")
 
 
-def curve_name(by: str, value: Any) -> str:
+def curve_name(by: str, value: object) -> str:
     if value is None:
         return f"no {field_title(by)}"
     return value if isinstance(value, str) else f"{field_title(by)} = {written(value)}"

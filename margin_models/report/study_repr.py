@@ -21,7 +21,7 @@ _ALWAYS_SHOWN = ("formulation", "solver", "status", "solver_status", "objective"
 _NEVER_SHOWN = (
     "message", "algorithm", "gamma", "log10_C", "log10_objective", "lower_bound", "upper_bound", "iterations",
     "build_seconds", "solve_seconds", "check_seconds", "source", "model", "estimator", "solver_options",
-    "generate", "n_train", "n_features", "formula",
+    "generate", "n_train", "n_features", "formula", "kernel_name", "kernel_params", "auto_packages",
 )  # fmt: skip
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 from pydantic_core import PydanticSerializationError
 from typing_extensions import TypedDict
 
@@ -178,6 +178,7 @@ class Result:
     parts: tuple["Result", ...] = ()  # with many classes, those of two
     _problem: ProblemRecord | None = None
     _asymptote: Asymptote | None = None  # the classifier's, which a part keeps while it has none
+    _auto_packages: Annotated[tuple[str, ...], Field(exclude=True)] = ()  # for a study's row; never saved
     _classifier: Classifier | None = field(default=None)
 
     def __post_init__(self) -> None:

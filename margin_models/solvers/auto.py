@@ -76,6 +76,7 @@ class Automatic(Backend):
 
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
             claims = {}
+            packages = []
             for backend in self.order(model, settings):
                 name = backend.name
                 if name not in prepared:
@@ -84,6 +85,8 @@ class Automatic(Backend):
                 if claim.status is SolverStatus.NOT_RUN and not claim.limit:
                     continue
                 claims[name] = claim
+                if backend.module:
+                    packages.append(backend.module)
                 # Clarabel's tightened cones may leave the room that the native method's point lacked.
                 is_last_word = not isinstance(backend, ConicInteriorPoint) or bool(monitor.certifier.obstacle)
                 has_no_gap = monitor.feasible is not None and monitor.feasible.gap is None
@@ -95,7 +98,8 @@ class Automatic(Backend):
                 f"{next(iter(claims))} fell short, so auto went on to {name}. " if len(claims) > 1 else ""
             )
             algorithm = ", then ".join(claim.algorithm for claim in claims.values())
-            return replace(claim, algorithm=algorithm, note=(fell_back + claim.note).strip())
+            note = (fell_back + claim.note).strip()
+            return replace(claim, algorithm=algorithm, note=note, auto_packages=tuple(packages))
 
         return solve
 

@@ -56,6 +56,7 @@ class Claim:
     limit: Limit | None = None  # which limit stopped it
     note: str = ""
     fault: str | None = None  # what went wrong in a user's solver
+    auto_packages: tuple[str, ...] = ()  # those of the solvers that `auto` went on to
 
 
 # A solver bound to one model, which offers its answers for one λ to the monitor.

@@ -25,6 +25,7 @@ _ALGORITHM = "Clarabel interior point, in tightened cones"
 
 class TightenedClarabel(Backend):
     name = "clarabel in tightened cones"
+    module = "clarabel"
 
     def objection(self, model: SingleModel) -> str | None:
         return None

@@ -107,6 +107,7 @@ def combined(model: BinaryReduction, parts: Sequence[Result], tol: float, second
         iterations=sum(part.iterations for part in parts),
         **_times(parts, time.perf_counter() - started),
         _problem=problem_record(model, tol),
+        _auto_packages=tuple(package for part in parts for package in part._auto_packages),
         _classifier=classifier,
         parts=tuple(parts),
     )

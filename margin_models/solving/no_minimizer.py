@@ -80,6 +80,7 @@ def result_in_the_limit(
     direction, fit, last = _divided(model, regularisation, monitor, settings, run)
     if fit is not None:
         claim = replace(claim, algorithm=f"{claim.algorithm}, then {last.algorithm}", limit=last.limit)
+        claim = replace(claim, auto_packages=claim.auto_packages + last.auto_packages)
     if fit is not None and fit.w is None:  # The direction alone would be no classifier of the rest.
         monitor.certifier.direction = None
         claim = replace(claim, fault=None if claim.limit else fit.message, note="There is no minimiser.")

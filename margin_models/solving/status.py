@@ -77,6 +77,7 @@ def result_of(
         check_seconds=budget.check_seconds,
         trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
         _problem=problem_record(model, monitor.tol),
+        _auto_packages=claim.auto_packages,
         **_posed(model, regularisation),
         **answer,
     )

@@ -91,6 +91,7 @@ FIELDS: dict[str, Trait] = {
     "formula": _NAME | Trait.IDENTITY,
     "kernel_name": _NAME,
     "kernel_params": _NAME,  # all but gamma
+    "auto_packages": Trait.TEXT | Trait.INCIDENTAL,
 }
 
 

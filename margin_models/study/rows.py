@@ -162,7 +162,8 @@ def result_fields(result: Result) -> dict[str, Any]:
         n_support = len(result.support)
     n_nonzero = None if result.w is None else int(np.count_nonzero(result._fitted.weights))
     copied = {name: getattr(result, name) for name in _FROM_RESULT}
-    return copied | {"n_support": n_support, "n_nonzero": n_nonzero}
+    packages = sorted(set(result._auto_packages)) or None
+    return copied | {"n_support": n_support, "n_nonzero": n_nonzero, "auto_packages": packages}
 
 
 def own_seconds(row: Row) -> float | None:

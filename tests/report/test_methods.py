@@ -225,3 +225,13 @@ def test_log_odds_are_not_said_to_be_scaled_by_platts_method():
     for declared in (True, False):
         study = mm.run(problem | {"probabilities": declared, "select": {"folds": 2}})
         assert ("Platt" in study.methods) != declared
+
+
+def test_the_software_includes_a_package_that_auto_went_on_to():
+    problem = {"data": {"generate": {"name": "moons", "rows": 20}}, "C": 1}
+    easy = mm.run(problem)
+    assert easy.rows[0].auto_packages is None
+    assert "clarabel" not in easy.methods
+    beyond_reach = mm.run(problem | {"formulation": "logistic", "tol": 1e-15, "max_iter": 200})
+    assert "clarabel" in beyond_reach.rows[0].auto_packages
+    assert f"clarabel {beyond_reach.about['versions']['clarabel']}" in beyond_reach.methods

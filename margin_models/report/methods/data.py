@@ -1,6 +1,6 @@
 """The data, its test rows, its samples and noise, and how it was prepared."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ...data.options import Grouping, Leak
@@ -120,11 +120,11 @@ def _quoted(labels: list[str]) -> str:
     return _named([f"'{label}'" for label in labels])
 
 
-def _named(names: list[Any]) -> str:
+def _named(names: Sequence[object]) -> str:
     return joined(names, most=_MOST_LEVELS)
 
 
-def _the_columns(names: list[Any]) -> str:
+def _the_columns(names: Sequence[object]) -> str:
     return f"the {'column' if len(names) == 1 else 'columns'} {_named(names)}"
 
 

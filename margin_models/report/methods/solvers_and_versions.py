@@ -181,10 +181,11 @@ def _certified_folds(study: StudyRecord) -> Iterator[str]:
 
 
 def _versions(study: StudyRecord, rows: list[Row]) -> str:
-    used = " ".join({f"{row.solver} {row.algorithm}".lower() for row in rows})
+    solvers = {row.solver for row in rows}
+    by_auto = {package for row in rows for package in row.auto_packages or ()}
     names = dict(_PACKAGES)
     for name, backend in BACKENDS.items():
-        if backend.module and name in used:
+        if backend.module and (name in solvers or backend.module in by_auto):
             names.setdefault(backend.module, backend.module)
     versions = study.about["versions"]
     packages = [f"{title} {versions[name]}" for name, title in names.items() if name in versions]
