@@ -295,9 +295,12 @@ _MOVED_MODULES = {
 }
 # Single classes and functions, and where each is now.
 _MOVED_NAMES = {
+    "data.dataset:load": "data.loading:load",
     "formulations.model:BuiltIn": "formulations.builtin_model:BuiltIn",
     "formulations.model:Factory": "formulations.builtin_model:Factory",
     "formulations.parts:InParts": "formulations.binary_reduction:BinaryReduction",
+    "results.pipeline:AfterSteps": "results.pipeline:PipelineClassifier",
+    "results.pipeline:Borrowed": "results.pipeline:EstimatorClassifier",
     "results.pipeline:_unpickled": "migrations:_pipeline_result_of_fields",
     "results.result:_unpickled": "results.result:result_of_pickle",
     "running:_figures": "migrations:_find",  # A Study's `_draw` is dropped, so anything will do.

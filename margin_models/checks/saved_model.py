@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data import DataOptions, Dataset, read_dataset
-from ..data.dataset import reread_dataset
+from ..data.loading import reread_dataset
 from ..errors import InputError
 from ..formulations import FACTORIES
 from ..formulations.factories import build, losses_of

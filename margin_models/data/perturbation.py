@@ -57,7 +57,9 @@ class Perturbation:
         shifts[order[round(self.label_noise * len(classes)) :]] = 0
         return (classes + shifts) % class_count
 
-    def blurred(self, X: Matrix, X_test: Matrix | None, text_columns: list[slice]) -> tuple[Matrix, Any]:
+    def blurred(
+        self, X: Matrix, X_test: Matrix | None, text_columns: list[slice]
+    ) -> tuple[Matrix, Matrix | None]:
         """The unit of both noises is each feature's standard deviation in the training rows."""
         if not (self.feature_noise or (self.test_noise and X_test is not None)):
             return X, X_test

@@ -41,7 +41,7 @@ def _steps(result: Result) -> list[str]:
     return [type(step).__name__ for step in getattr(result, "steps", ())]
 
 
-def _of_the_problem(result: Result) -> dict[str, Any]:
+def _of_the_problem(result: Result) -> dict[str, object]:
     return {
         "loss": result.loss,
         "λ": result.lam,
@@ -52,7 +52,7 @@ def _of_the_problem(result: Result) -> dict[str, Any]:
     }
 
 
-def _of_the_solve(result: Result) -> dict[str, Any]:
+def _of_the_solve(result: Result) -> dict[str, object]:
     statuses = Counter(part.status for part in result.parts)
     return {
         "objective": result.objective,
@@ -64,8 +64,8 @@ def _of_the_solve(result: Result) -> dict[str, Any]:
     }
 
 
-def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, Any]:
-    facts = {
+def _of_the_classifier(result: Result, classifier: Classifier) -> dict[str, object]:
+    facts: dict[str, object] = {
         "classes": listing(classifier.labels.tolist()),
         "features": f"{classifier.n_features:,}",
         "steps": listing(_steps(result)) or None,
@@ -94,7 +94,7 @@ def _paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
 
 
-def _table(facts: Mapping[str, Any]) -> str:
+def _table(facts: Mapping[str, object]) -> str:
     rows = []
     for name, value in facts.items():
         if value is not None:

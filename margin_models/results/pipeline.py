@@ -40,13 +40,17 @@ class TrainingColumns:
 
 
 @dataclass(frozen=True, eq=False)
-class AfterSteps(Classifier):
-    """`n_features` counts those of the rows that come in, and the weights are for what the steps make."""
+class PipelineClassifier(Classifier):
+    """A classifier after fitted transformers.
+
+    `n_features` counts those of the rows that come in, and the weights are for what the steps make.
+    """
 
     steps: tuple[Any, ...] = ()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return unpickled, ("pipeline classifier", *_taken_apart(self))
+        ours = Classifier(**{item.name: getattr(self, item.name) for item in fields(Classifier)})
+        return unpickled, ("pipeline classifier", ours, self.steps, getattr(self, "estimator", None))
 
     def _rows(self, X: Any) -> Matrix:
         rows = super()._rows(X)
@@ -56,13 +60,16 @@ class AfterSteps(Classifier):
 
 
 @dataclass(frozen=True, eq=False)
-class Borrowed(AfterSteps):
-    """Its scores are those of `decision_function`, or else the probabilities, as a scorer takes them."""
+class EstimatorClassifier(PipelineClassifier):
+    """A fitted scikit-learn classifier.
+
+    Its scores are those of `decision_function`, or else the probabilities, as a scorer takes them.
+    """
 
     estimator: Any = None
 
     @classmethod
-    def of(cls, estimator: Any, labels: Array, n_features: int) -> "Borrowed":
+    def of(cls, estimator: Any, labels: Array, n_features: int) -> "EstimatorClassifier":
         return cls(
             weights=np.zeros(0),
             b=None,
@@ -147,7 +154,7 @@ class PipelineResult(Result):
     """`steps` are the fitted transformers, and `estimator` the fitted classifier if it is not ours."""
 
     @classmethod
-    def of_estimator(cls, classifier: Borrowed, name: str, seconds: float) -> "PipelineResult":
+    def of_estimator(cls, classifier: EstimatorClassifier, name: str, seconds: float) -> "PipelineResult":
         return cls(
             status=Status.UNCERTIFIED.value,
             solver_status="fitted",
@@ -163,7 +170,7 @@ class PipelineResult(Result):
     @classmethod
     def after(cls, steps: tuple[Any, ...], n_features: int, result: Result) -> "PipelineResult":
         """`result` was trained on what the steps make of rows with `n_features`."""
-        kind = Borrowed if isinstance(result._fitted, Borrowed) else AfterSteps
+        kind = EstimatorClassifier if isinstance(result._fitted, EstimatorClassifier) else PipelineClassifier
         changes: dict[str, Any] = {"steps": steps, "n_features": n_features}
         classifier: Any = kind(**_fields_of(result._fitted) | changes)
         return cls(**_fields_of(result) | {"_classifier": classifier})
@@ -176,7 +183,7 @@ class PipelineResult(Result):
     def estimator(self) -> Any:
         return getattr(self._classifier, "estimator", None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A class or a function from the user's own file has no name that pickle could look up."""
         parts = tuple(replace(part, _classifier=None) for part in self.parts)
         bare = replace(Result(**_fields_of(self)), _classifier=None, parts=parts)
@@ -200,23 +207,19 @@ def pipeline_result_of_pickle(saved: bytes) -> Result:
     return PipelineResult(**_fields_of(result) | {"_classifier": classifier})._sharing()
 
 
-def _taken_apart(classifier: AfterSteps) -> tuple[Classifier, tuple[Any, ...], Any]:
-    """What has a saved form, the steps, and the estimator if it has one."""
-    ours = Classifier(**{item.name: getattr(classifier, item.name) for item in fields(Classifier)})
-    return ours, classifier.steps, getattr(classifier, "estimator", None)
-
-
-def pipeline_classifier_of_pickle(ours: Classifier, steps: tuple[Any, ...], estimator: Any) -> AfterSteps:
+def pipeline_classifier_of_pickle(
+    ours: Classifier, steps: tuple[Any, ...], estimator: Any
+) -> PipelineClassifier:
     if estimator is None:
-        return AfterSteps(**_fields_of(ours), steps=steps)
-    return Borrowed(**_fields_of(ours), steps=steps, estimator=estimator)
+        return PipelineClassifier(**_fields_of(ours), steps=steps)
+    return EstimatorClassifier(**_fields_of(ours), steps=steps, estimator=estimator)
 
 
 def with_prepared_rows(result: Result, X: Any) -> tuple[Result, Matrix]:
     """The model without its imputation, scaling and steps, and the rows after those."""
     rows = result._fitted._rows(X)
     stripped: dict[str, Any] = dict.fromkeys(("loaded", "fill", "scaling", "layout", "feature_names"))
-    if isinstance(result._fitted, AfterSteps):
+    if isinstance(result._fitted, PipelineClassifier):
         stripped["steps"] = ()
     return result._with_classifier(n_features=rows.shape[1], **stripped), rows
 

@@ -1,9 +1,10 @@
 """Pictures of one classifier."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -23,7 +24,7 @@ _FLATTEST = 2 / 3  # a boundary's panel is between this and a square
 
 def draw_boundary(
     axes: Axes, classifier: Classifier, X: Array, labels_of_rows: Array, support: Array | None, unit: float
-) -> dict[str, Any]:
+) -> dict[str, Artist]:
     """The solid line is where the prediction changes, and the dashed ones where the score is ±`unit`.
 
     Returns the legend's handles.
@@ -46,7 +47,7 @@ def draw_boundary(
         axes.contourf(x, y, lead, [0, np.inf], colors=[style["color"]], alpha=0.08)
         axes.contour(x, y, lead, [0], colors="0.2", linewidths=1.3)
     size = np.clip(1600 / len(X), 9, 24)  # The fewer the rows, the larger their marks.
-    handles: dict[str, Any] = {
+    handles: dict[str, Artist] = {
         f"class {label}": axes.scatter(
             X[labels_of_rows == label, 0], X[labels_of_rows == label, 1], size, linewidths=0, **style
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,10 @@ from .notebook import result_as_html
 from .serialisers import Intercepts, StoredKernel
 from .summary import summary
 from .values import Listed, Named, frozen, numeric
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 MODEL = Format("model", 5, "Restore it, or save the model again.")
 
@@ -194,7 +198,7 @@ class Result:
         if self.params is not None:
             vars(self)["params"] = frozen(dict(self.params))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return unpickled, ("result", MODEL.version, encode(self, "python"))
 
     @property
@@ -373,7 +377,7 @@ class Result:
             draw_coefficients(axes, classifier)
         return axes
 
-    def _draw_boundary(self, axes: Any, X: Any, y: Array) -> dict[str, Any]:
+    def _draw_boundary(self, axes: "Axes", X: Any, y: Array) -> "dict[str, Artist]":
         from .plots import draw_boundary, least_margin
 
         require_lazy_fits(X)

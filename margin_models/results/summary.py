@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from ..data.layout import Label
 from ..errors import InputError, listing
-from ..linalg.arrays import Array
+from ..linalg.arrays import Array, Matrix
 from .asymptote import as_rows
 from .classifier import Classifier
 from .standard_errors import MOST_FEATURES
@@ -91,7 +92,7 @@ def summary(classifier: Classifier, is_logistic: bool, penalised: bool, weighted
     return frame
 
 
-def estimates(classifier: Classifier, to_units: Any = None) -> Array:
+def estimates(classifier: Classifier, to_units: Matrix | None = None) -> Array:
     """Rows of (w, b), against the reference levels where there are any. Some may be infinite, or NaN.
 
     They are for the scaled features, unless the matrix `to_units` takes them to others.
@@ -117,7 +118,7 @@ def weight_sizes(classifier: Classifier) -> Array:
     return np.where(np.isnan(sizes), np.finfo(float).tiny, sizes).max(axis=0)
 
 
-def _to_file_units(classifier: Classifier) -> Any:
+def _to_file_units(classifier: Classifier) -> Matrix:
     """The matrix that takes (w, b) of the scaled features to those of the raw ones."""
     scaling = classifier.scaling
     factor = scaling.factor if scaling else np.ones(classifier.n_features)
@@ -138,7 +139,7 @@ def feature_names(classifier: Classifier) -> list[str]:
     return list(classifier.feature_names or (f"feature {j + 1}" for j in range(classifier.n_features)))
 
 
-def row_names(classifier: Classifier) -> list[Any]:
+def row_names(classifier: Classifier) -> list[Label]:
     """With many classes, what each row of the weights scores."""
     labels = classifier.labels.tolist()
     if classifier.multiclass != "ovo":

@@ -11,7 +11,7 @@ import pandas as pd
 from ...errors import InputError, listing
 from ...linalg.arrays import Array
 from ...problem.labels import find_label, in_order, label_key, no_classes, with_positive
-from ..layout import Layout, Side
+from ..layout import Label, Layout, Side
 from ..options import DataOptions
 from . import cells
 from .file_rows import FileRows, Table
@@ -26,12 +26,12 @@ _LEFT_OUT = -1
 UNKNOWN_LABEL = -2
 
 
-def distinct(labels: Array) -> list[Any]:
+def distinct(labels: Array) -> list[Label]:
     return in_order(pd.factorize(labels)[1])
 
 
 def _suspicion(
-    rows: FileRows, labels: Array, present: list[Any], named: bool, hint: Callable[[bool], str]
+    rows: FileRows, labels: Array, present: list[Label], named: bool, hint: Callable[[bool], str]
 ) -> str | None:
     """Why these many values are probably not the labels. A column that the user `named` gets more trust."""
     counts = pd.Series(labels).value_counts()
@@ -65,7 +65,7 @@ def _is_like_a_measurement(numbers: list[Any], rarest: int) -> bool:
     return has_fractions or has_gaps or has_rare
 
 
-def _advice_to_keep(labels: Array, present: list[Any]) -> str:
+def _advice_to_keep(labels: Array, present: list[Label]) -> str:
     """It is empty where it would keep a slip, or the values of a measurement, and so lead to a misread."""
     counts = pd.Series(labels).value_counts()
     recurring = [str(label) for label in present if counts[label] > 1]
@@ -74,7 +74,7 @@ def _advice_to_keep(labels: Array, present: list[Any]) -> str:
     return f"If they are the labels, list those to keep: `classes: [{', '.join(recurring)}]`."
 
 
-def _sample_of(present: list[Any]) -> str:
+def _sample_of(present: list[Label]) -> str:
     """All of them if they are few and short, so that the advice which follows is not buried."""
     every_label = listing(present, most=_MOST_CLASSES)
     if len(present) <= _MOST_CLASSES and len(every_label) <= _LONGEST_LIST:
@@ -108,7 +108,7 @@ def choose_sides(
         raise rows.error(str(error)) from None
 
 
-def _sides_as_asked(present: list[Any], options: DataOptions) -> tuple[Side, ...]:
+def _sides_as_asked(present: list[Label], options: DataOptions) -> tuple[Side, ...]:
     groups = [
         list(dict.fromkeys(find_label(wanted, present, "classes") for wanted in group))
         for group in options.classes or [[label] for label in present]
@@ -139,7 +139,7 @@ def likely_label_column(table: Table, columns: list[int], options: DataOptions, 
     ranked = sorted(columns, key=lambda column: (numeric[column], column not in (columns[0], columns[-1])))
     ranked = ranked[:_MOST_CANDIDATE_COLUMNS]
 
-    def plausible_labels(column: int, most: int) -> list[Any]:
+    def plausible_labels(column: int, most: int) -> list[Label]:
         shares = table.cells[column].value_counts(normalize=True)
         is_first = column == columns[0]
         # Pixels and rare words have two values too, but one of them hardly ever.

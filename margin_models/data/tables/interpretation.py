@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, canonical
 from ...linalg.arrays import Array, Matrix, stored
-from ..layout import Feature, Layout
+from ..layout import Feature, Label, Layout, Side
 from ..options import DataOptions, LeakError
 from . import cells, classes, extra_columns
 from .feature_matrix import (
@@ -208,6 +208,6 @@ def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:
     return Interpretation(rows.X, labels, layout, "y", [], per_row(rows, options), every_row)
 
 
-def _others(labels: Array, sides: tuple[Any, ...]) -> tuple[Any, ...]:
+def _others(labels: Array, sides: tuple[Side, ...]) -> tuple[Label, ...]:
     chosen = {label for side in sides for label in side.members}
     return tuple(label for label in classes.distinct(labels) if label not in chosen)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ...data import DataOptions, Dataset
-from ...data.dataset import read_whole, with_share_held_out
+from ...data.loading import read_whole, with_share_held_out
 from ...data.perturbation import Perturbation
 from ...data.tables.identifiers import Sign
 from ...errors import canonical

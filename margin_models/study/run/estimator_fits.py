@@ -4,7 +4,7 @@ import statistics
 import time
 
 from ...data import Dataset
-from ...results.pipeline import Borrowed, PipelineResult
+from ...results.pipeline import EstimatorClassifier, PipelineResult
 from ...utils.library_warnings import recorded_warnings
 from ..components import Component
 from ..outcome import Outcome
@@ -46,5 +46,5 @@ def _fitted(component: Component, rows: Dataset) -> PipelineResult:
     started = time.perf_counter()
     estimator.fit(X, plain_labels(rows.y), **weighing)
     seconds = time.perf_counter() - started
-    classifier = Borrowed.of(estimator, labels_of(rows), X.shape[1])
+    classifier = EstimatorClassifier.of(estimator, labels_of(rows), X.shape[1])
     return PipelineResult.of_estimator(classifier, component.name, seconds)

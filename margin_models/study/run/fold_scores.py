@@ -6,7 +6,7 @@ import numpy as np
 
 from ...data import Dataset
 from ...linalg.arrays import Array
-from ...results.pipeline import Borrowed
+from ...results.pipeline import EstimatorClassifier
 from ...results.result import Result
 from ..code import Code
 from ..outcome import Outcome
@@ -62,7 +62,7 @@ def _add_for_pooling(
     if predictions.probabilities is not None:
         if not has_a_scale(result):
             probabilities = reference if reference.ndim > 1 else np.c_[1 - reference, reference]
-        elif isinstance(classifier, Borrowed):
+        elif isinstance(classifier, EstimatorClassifier):
             probabilities = classifier.predict_proba(rows.X)
         else:
             probabilities = np.exp(classifier.log_probabilities(reference))
@@ -83,7 +83,9 @@ def keeps_scores(task: Task) -> bool:
 def has_a_scale(result: Result) -> bool:
     """An estimator without a decision function scores by its probabilities, or by its classes."""
     classifier = result._fitted
-    return not isinstance(classifier, Borrowed) or hasattr(classifier.estimator, "decision_function")
+    return not isinstance(classifier, EstimatorClassifier) or hasattr(
+        classifier.estimator, "decision_function"
+    )
 
 
 def reference_scores(result: Result, rows: Dataset, scores: Array | None = None) -> Array:

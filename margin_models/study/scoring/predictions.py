@@ -10,7 +10,7 @@ import pandas as pd
 from ...data import Dataset
 from ...linalg.arrays import Array, Matrix
 from ...problem.training_set import columns_at
-from ...results.pipeline import Borrowed
+from ...results.pipeline import EstimatorClassifier
 from ...results.result import Result
 
 LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
@@ -54,7 +54,7 @@ class Predictions:
         if scores is None:
             scores = classifier.decision_function(X)
         log_probabilities = None
-        if isinstance(classifier, Borrowed):
+        if isinstance(classifier, EstimatorClassifier):
             predicted = data._places(classifier.predict(X))
             if classifier.gives_probabilities:
                 log_probabilities = np.log(np.maximum(classifier.predict_proba(X), LEAST_PROBABILITY))
