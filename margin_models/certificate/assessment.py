@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..conic.program import Proposal
-from ..linalg.arrays import Array, summed_sizes
+from ..linalg.arrays import Array, Intercept, summed_sizes
 from ..problem.features import Poll
 
 _LARGEST = 1e150  # of a candidate's entries, whose squares must stay finite
@@ -33,7 +33,7 @@ class Candidate:
     """In a joint model of many classes, u has a column for each, and b an entry."""
 
     u: Array  # w, or a kernel's coefficients
-    b: Any = 0.0  # for the centred rows of the model's features
+    b: Intercept = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
     dual: bool = False  # the solver found α, and we made the classifier from it
     upper: float | None = None  # a user's formulation's objective, by cvxpy's arithmetic
@@ -54,7 +54,7 @@ class Candidate:
 class Assessment:
     candidate: Candidate
     u: Array
-    b: Any  # in the caller's units
+    b: Intercept  # in the caller's units
     norm: float
     upper: float  # infinite where the classifier is not feasible
     lower: float | None = None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..linalg.arrays import EPS, Array, summed_sizes
+from ..linalg.arrays import EPS, Array, Intercept, summed_sizes
 from ..linalg.rounding import ROUNDOFF, UNDERFLOW, total
 from ..problem.features import Features
 from ..problem.labelling import Shortfall
@@ -110,11 +110,11 @@ def _costs_nothing(problem: Problem, u: Array, margins: Array) -> bool:
 
 class _Multiple(NamedTuple):
     u: Array
-    b: Any  # in the caller's units
+    b: Intercept  # in the caller's units
     stretch: float
 
 
-def _representable(features: Features, u: Array, b: Any, scale: float) -> _Multiple:
+def _representable(features: Features, u: Array, b: Intercept, scale: float) -> _Multiple:
     """A multiple of the classifier, as near to `scale` as can be.
 
     With a column near 1e9 the caller's b is so large that rounding it shifts every margin. Among

@@ -12,6 +12,7 @@ from ..errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a 2-D array of doubles, or a SciPy CSR array
+Intercept: TypeAlias = float | Array  # b, or a derivative in it: one number, or one for each class
 
 EPS = float(np.finfo(float).eps)
 # Squares and their sums must stay finite.

@@ -6,9 +6,8 @@ has a column for each, and the labelling takes the place of the products with y.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from ..linalg.arrays import EPS, Array
+from ..linalg.arrays import EPS, Array, Intercept
 from .features import Features, LinearFeatures, Poll
 from .labelling import Labelling, ManyClasses, TwoClasses
 from .losses import Loss
@@ -66,7 +65,7 @@ class Problem:
 
 def negative_gradient_of(
     alpha: Array, features: Features, labelling: Labelling, intercept: bool
-) -> tuple[Array, Any]:
+) -> tuple[Array, Intercept]:
     """Minus the risk's gradient in w and in b: Σ α y x, and Σ α y."""
     coefficients = labelling.coefficients(alpha)
     return features.combine(coefficients), coefficients.sum(axis=0) * intercept

@@ -1,11 +1,11 @@
 """The proximal Newton step of any penalty (Lee, Sun and Saunders, 2014), on a working set."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..linalg.arrays import Array, largest
+from ..linalg.arrays import Array, Intercept, largest
 from ..linalg.kinks import Kinks
 from .curvature import Curvature, WorkingSet
 from .features import LinearFeatures, Poll
@@ -22,7 +22,7 @@ _LEAST_RIDGE = 1e-10
 
 class ProximalStep(NamedTuple):
     w: Array
-    b: Any
+    b: Intercept
     descent: float  # how far the kinks, and the tangent of all else, fall along it
 
 
@@ -37,7 +37,7 @@ class RiskModel:
     features: LinearFeatures
     intercept: bool
     negative_gradient: Array  # Σ α y x
-    imbalance: Any  # Σ α y
+    imbalance: Intercept  # Σ α y
     curvature: Curvature
     damping: float
 

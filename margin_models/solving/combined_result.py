@@ -14,7 +14,7 @@ from ..linalg.arrays import Array
 from ..results.asymptote import Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
-from .status import problem_record
+from .status import ReportedBounds, finite_or_none, problem_record
 
 _WEAKEST_FIRST = (
     Status.FAILED, Status.LIMIT, Status.UNCERTIFIED, Status.INACCURATE,
@@ -135,7 +135,7 @@ def _sum(parts: Sequence[Result], name: str) -> float | None:
     return None if None in values else math.fsum(values)
 
 
-def _shortfall(bounds: dict[str, Any], tol: float) -> str:
+def _shortfall(bounds: ReportedBounds, tol: float) -> str:
     if bounds["gap"] is None or (bounds["lower_bound"] or 0) < 0 < (bounds["upper_bound"] or 0):
         return "Each part is optimal, but the sum of their objectives may be 0, where no relative gap closes."
     return (
@@ -144,9 +144,8 @@ def _shortfall(bounds: dict[str, Any], tol: float) -> str:
     )
 
 
-def _bounds(parts: Sequence[Result]) -> dict[str, Any]:
-    bounds = {name: _sum(parts, name) for name in ("objective", "lower_bound", "upper_bound")}
-    objective, lower, upper = bounds.values()
+def _bounds(parts: Sequence[Result]) -> ReportedBounds:
+    objective, lower, upper = (_sum(parts, name) for name in ("objective", "lower_bound", "upper_bound"))
     gap = log10_objective = math.nan
     if all(part.log10_objective is not None for part in parts):
         # All are positive, and may be too small for doubles.
@@ -160,10 +159,13 @@ def _bounds(parts: Sequence[Result]) -> dict[str, Any]:
         gap = (upper - lower) / abs(objective)
     elif lower == upper == 0 and math.isnan(gap):
         gap = 0.0
-    return bounds | {
-        name: value if math.isfinite(value) else None
-        for name, value in (("gap", gap), ("log10_objective", log10_objective))
-    }
+    return ReportedBounds(
+        objective=objective,
+        log10_objective=finite_or_none(log10_objective),
+        lower_bound=lower,
+        upper_bound=upper,
+        gap=finite_or_none(gap),
+    )
 
 
 def _classifier(model: BinaryReduction, parts: Sequence[Result]) -> Classifier | None:

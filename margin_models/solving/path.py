@@ -84,7 +84,7 @@ def solve_along_path(
                 sharpest = monitor.best if model.is_conic else reference()[1]
                 if sharpest is not None:
                     bounds = reported_bounds(model, sharpest, regularisation)
-                    optimum = bounds["upper_bound" if model.sign < 0 else "lower_bound"]
+                    optimum = bounds["upper_bound"] if model.sign < 0 else bounds["lower_bound"]
         iterations = [point.iterations for point in monitor.trace]
         timed_out = stated_limit is not None and claim.limit is Limit.TIME
         yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not result.certified)

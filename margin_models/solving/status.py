@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -31,6 +31,16 @@ _DIAGNOSES: dict[Diagnosis | None, str] = {
     Diagnosis.SEEMS_INFEASIBLE: f"No feasible point was found, and there may be none. {_UNPROVEN}",
     Diagnosis.SEEMS_UNBOUNDED: f"No optimum was found. The objective may improve without limit. {_UNPROVEN}",
 }
+
+
+class ReportedBounds(TypedDict):
+    """A Result's fields of these names."""
+
+    objective: float | None
+    log10_objective: float | None
+    lower_bound: float | None
+    upper_bound: float | None
+    gap: float | None
 
 
 def result_of(
@@ -106,8 +116,8 @@ def _posed(model: SingleModel, regularisation: Regularisation) -> dict[str, Any]
         return fields
     return fields | {
         "lam": regularisation.representable_lam,
-        "C": _finite(regularisation.C),
-        "log10_lam": _finite(regularisation.log10_lam),
+        "C": finite_or_none(regularisation.C),
+        "log10_lam": finite_or_none(regularisation.log10_lam),
     }
 
 
@@ -211,7 +221,7 @@ def _in_words(limit: Limit, budget: Budget) -> str:
             return "its iteration limit"
 
 
-def _finite(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
@@ -223,7 +233,7 @@ def _moved(best: Assessment | None) -> str:
 
 def reported_bounds(
     model: SingleModel, assessment: Assessment, regularisation: Regularisation
-) -> dict[str, float | None]:
+) -> ReportedBounds:
     """The optimum lies from `lower_bound` to `upper_bound`, and `objective` is one of them."""
     upper = assessment.upper
     lower = assessment.lower
@@ -236,17 +246,19 @@ def reported_bounds(
     def as_reported(value: float | None) -> float | None:
         if value is None or unit <= 1e-307:
             return None
-        return _finite(model.sign * unit * value)
+        return finite_or_none(model.sign * unit * value)
 
     objective = as_reported(upper)
     bound = as_reported(lower)
     proven = objective if bound is not None or not model.is_conic else None
     return {
         "objective": objective,
-        "log10_objective": _finite(log10_unit + math.log10(abs(upper))) if model.sign * upper > 0 else None,
+        "log10_objective": finite_or_none(log10_unit + math.log10(abs(upper)))
+        if model.sign * upper > 0
+        else None,
         "lower_bound": bound if model.sign > 0 else proven,
         "upper_bound": proven if model.sign > 0 else bound,
-        "gap": None if gap is None else _finite(gap),
+        "gap": None if gap is None else finite_or_none(gap),
     }
 
 

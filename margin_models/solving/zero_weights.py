@@ -9,7 +9,6 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -20,7 +19,7 @@ from ..conic.central_path import PathEnd, end_of_path, optimum_with
 from ..conic.program import Proposal
 from ..formulations import SingleModel
 from ..formulations.reduction import Reduced
-from ..linalg.arrays import Array, Matrix, dense, stored
+from ..linalg.arrays import Array, Intercept, Matrix, dense, stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..solvers.monitor import Monitor
@@ -227,7 +226,7 @@ class _OfAConeProgram(ZeroWeights):
         if end is None:
             return None
 
-        def classifier(proposal: Proposal) -> tuple[Array, Any]:
+        def classifier(proposal: Proposal) -> tuple[Array, Intercept]:
             point = prover.faces.lifted(proposal, monitor.poll)
             return reduced.classifier(point.x, point.z)
 
@@ -261,7 +260,7 @@ class _OfAConeProgram(ZeroWeights):
         return float(curvatures[columns] @ w**2) / 2
 
     def _with_the_plainest_b(
-        self, reduced: Reduced, end: PathEnd, u: Array, b: Any, monitor: Monitor
+        self, reduced: Reduced, end: PathEnd, u: Array, b: Intercept, monitor: Monitor
     ) -> Assessment | None:
         """b is 0 wherever that is as good: its sign would be rounding, or an accident of the path."""
         assert reduced.prover is not None

@@ -59,7 +59,8 @@ def _install() -> None:
 
 
 def _uninstall() -> None:
-    for filters in (*_filter_lists.values(), warnings.filters):
+    _filter_lists[id(warnings.filters)] = warnings.filters
+    for filters in _filter_lists.values():
         filters[:] = [entry for entry in filters if entry[2] is not _Overheard]
     _filter_lists.clear()
     if warnings.showwarning is _show:
