@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and lists are whole."""
 
+import doctest
 import inspect
 import re
 
@@ -85,6 +86,15 @@ def test_the_public_names_are_those_that_the_manual_lists():
     listed = re.findall(r"^\| \[`(\w+)`\]", TEXTS[ROOT / "docs/api.md"], re.MULTILINE)
     assert sorted(listed) == sorted(mm.__all__)
     assert [name for name in listed if not hasattr(mm, name)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(mm.__all__))
+def test_the_examples_in_a_docstring_print_what_it_shows(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestFinder().find(getattr(mm, name), globs={"mm": mm})
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    assert [each.name for each in examples if runner.run(each).failed] == []
 
 
 def test_each_factory_takes_the_arguments_that_the_manual_lists():
