@@ -18,7 +18,7 @@ def compiled(function: F, **options: Any) -> F:
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError, OSError, AttributeError):
         dispatcher.enable_caching()
-        # Numba has no public way to ignore a failed save. tests/plumbing/test_private_parts.py watches this.
+        # Numba has no public way to ignore a failed save. tests/utils/test_private_parts.py watches this.
         save = dispatcher._cache.save_overload
 
         def save_if_possible(*arguments: Any) -> None:

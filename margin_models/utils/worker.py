@@ -141,7 +141,7 @@ def _settle_in(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     os.dup2(2, 1)  # A verbose solver must not print into the parent's results.
     # loky takes a worker that grows for one that leaks, and would replace it together with our object.
-    # It has no public setting for that, so tests/plumbing/test_private_parts.py watches these two.
+    # It has no public setting for that, so tests/utils/test_private_parts.py watches these two.
     process_executor._USE_PSUTIL = False
     process_executor._MEMORY_LEAK_CHECK_DELAY = float("inf")
     import_module(preload)
