@@ -53,7 +53,8 @@ class ConicBounds:
         if not form.cones.zero:
             return form.cones.contain(slack, error)
         sizes = self._bounded.sizes
-        scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(x[form.primary]).max())
+        answer = x[form.primary] if len(form.primary) else x
+        scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(answer).max())
         holds_to_rounding = np.all(np.abs(slack[: form.cones.zero]) <= 16 * ROUNDOFF * scale)
         return bool(holds_to_rounding) and form.cones.contain(slack, error + sizes @ radius)
 
