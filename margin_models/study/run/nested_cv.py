@@ -27,7 +27,7 @@ from .tuning import Tuner, why_no_score
 
 
 @dataclass
-class Evaluation:
+class NestedScores:
     records: list[ComparisonRecord] = field(default_factory=list)
     held_out: dict[str, Predictions] = field(default_factory=dict)  # of the first draw
     tables: list[pd.DataFrame] = field(default_factory=list)
@@ -52,7 +52,7 @@ def evaluate_on(
     evaluate: EvaluationPlan,
     select: SelectionPlan | None,
     solves: Solves,
-) -> Evaluation:
+) -> NestedScores:
     """`steps` are those of one data set."""
     data = steps[0].data
     models = grouped(steps, lambda step: step.model)
@@ -60,7 +60,7 @@ def evaluate_on(
         name: [_OuterFit(of_model, outer) for outer in folds.each] for name, of_model in models.items()
     }
     trials = [trial for of_model in by_model.values() for trial in of_model]
-    evaluation = Evaluation()
+    evaluation = NestedScores()
     if select is None:
         for trial in trials:
             (step,) = trial.steps
@@ -159,7 +159,7 @@ def _may_drop_features(steps: list[PlannedTask]) -> bool:
 
 
 def _add_records(
-    evaluation: Evaluation, name: str, trials: list[_OuterFit], folds: Folds, metrics: list[Metric]
+    evaluation: NestedScores, name: str, trials: list[_OuterFit], folds: Folds, metrics: list[Metric]
 ) -> None:
     """Those of one model."""
     fits = [trial.fit for trial in trials]
@@ -194,7 +194,7 @@ def _described_choice(trial: _OuterFit) -> dict[str, object] | None:
     return described | {"threshold": trial.fit.threshold} if trial.fit.threshold is not None else described
 
 
-def _add_predictions(evaluation: Evaluation, name: str, fits: list[Outcome], folds: Folds) -> None:
+def _add_predictions(evaluation: NestedScores, name: str, fits: list[Outcome], folds: Folds) -> None:
     if (predictions := folds.predictions(fits)) is not None:
         evaluation.held_out[name] = predictions
     answered = [number for number, fit in enumerate(fits) if fit.held_out is not None]
