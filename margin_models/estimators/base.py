@@ -24,6 +24,7 @@ from ..results.classifier import Classifier, row_as_frame
 from ..results.result import Result, Status
 from ..solvers import Settings, SolverLike
 from ..solving.solve import results_along
+from ..solving.solve_count import counted_as_solves
 from ..utils.lazy_arrays import require_lazy_fits
 from .absent_classes import class_weight_among, constant_classifier, for_all_classes, weighted_classes
 
@@ -33,6 +34,11 @@ def read_only(values: Array) -> Array:
     values = np.array(values, ndmin=1)
     values.setflags(write=False)
     return values
+
+
+@counted_as_solves
+def _solve(model: Model, solver: SolverLike, settings: Settings) -> Result:
+    return next(results_along(model, [model.regularisation], solver, settings)).result
 
 
 class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -101,7 +107,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
             model = model.with_labels(present)
         max_iter = None if self.max_iter == -1 else self.max_iter
         limits = Settings(self.tol, self.time_limit, max_iter, **settings)
-        result = next(results_along(model, [model.regularisation], self.solver, limits)).result
+        result = _solve(model, self.solver, limits)
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
         if result.status != Status.OPTIMAL:

@@ -21,6 +21,7 @@ from ..solvers.monitor import Monitor
 from ..solvers.native.homotopy import Homotopy, Piece
 from ..utils.limits import require_dense_fits
 from .solve import checked_model, results_along
+from .solve_count import counted_as_solves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,7 @@ class ExactPath:
     _features: Features = field(kw_only=True)
     _pieces: list[Piece] = field(kw_only=True)
 
+    @counted_as_solves
     def at(self, lam: float | None = None, *, C: float | None = None, tol: float = 1e-6) -> Result:
         """Read one answer off the path, and certify it.
 

@@ -17,10 +17,12 @@ from .auto_grid import AUTO, auto_grid
 from .multiclass import solve_parts_along_path
 from .path import OUR_SOLVERS, solve_along_path
 from .path import Solved as Solved
+from .solve_count import counted_as_solves
 
 Values = float | Iterable[float] | None
 
 
+@counted_as_solves
 def solve(
     model: Model,
     solver: SolverLike = "auto",
@@ -86,6 +88,7 @@ def solve(
     return next(results_along(checked_model(model), [model.regularisation], solver, settings)).result
 
 
+@counted_as_solves
 def solve_path(
     model: Model,
     lam: Values = None,
