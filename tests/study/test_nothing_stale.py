@@ -23,7 +23,7 @@ MOONS = {"data": {"generate": {"name": "moons", "rows": 40, "features": 3}}}
 
 def test_a_failure_of_the_environment_is_tried_again(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("margin_models.study.tasks.build", lambda *_: (_ for _ in ()).throw(MemoryError()))
+        patch.setattr("margin_models.study.model_spec.build", lambda *_: (_ for _ in ()).throw(MemoryError()))
         assert mm.run(MOONS, out=tmp_path).rows[0].status == "failed"
     assert mm.run(MOONS, out=tmp_path).rows[0].status == "optimal"
 
