@@ -47,8 +47,8 @@ def _upgraded_result(fields: Stored) -> Stored:
 
 
 def _upgraded_problem(problem: Stored | None) -> Stored | None:
-    """Format versions 1 and 2 had only even penalties."""
-    return problem and {"penalty_factor": None, "penalty_groups": ()} | problem
+    """Format versions 1 and 2 had only even penalties, and 3 and 4 had no `abs_tol` either."""
+    return problem and {"penalty_factor": None, "penalty_groups": (), "abs_tol": 0.0} | problem
 
 
 def upgraded_classifier(stored: Stored) -> Stored:

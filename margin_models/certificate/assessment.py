@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,18 +21,22 @@ def no_allowance() -> float:
     return 0.0
 
 
-class Solution(NamedTuple):
-    """What a cvxpy problem's named variables and its constraints hold at an answer."""
+def _no_weights() -> Array:
+    return np.zeros(0)
 
-    variables: dict[str, Any]
+
+class Solution(NamedTuple):
+    """What a cvxpy problem's variables and constraints hold at an answer."""
+
+    values: Mapping[int, Any]  # by the id of each variable
     duals: tuple[Any, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """In a joint model of many classes, u has a column for each, and b an entry."""
+    """In a joint model of many classes, u has a column for each, and b an entry. A plain problem has no u."""
 
-    u: Array  # w, or a kernel's coefficients
+    u: Array = field(default_factory=_no_weights)  # w, or a kernel's coefficients
     b: Intercept = 0.0  # for the centred rows of the model's features
     alpha: Array | None = None
     dual: bool = False  # the solver found α, and we made the classifier from it
@@ -53,10 +57,10 @@ class Candidate:
 @dataclass(frozen=True, eq=False)
 class Assessment:
     candidate: Candidate
-    u: Array
-    b: Intercept  # in the caller's units
-    norm: float
-    upper: float  # infinite where the classifier is not feasible
+    u: Array = field(default_factory=_no_weights)
+    b: Intercept = 0.0  # in the caller's units
+    norm: float = 0.0
+    upper: float = math.inf  # infinite where the answer is not feasible
     lower: float | None = None
     find_allowance: Callable[[], float] = no_allowance
     margins: Array | None = None
@@ -67,6 +71,10 @@ class Assessment:
     solution: Solution | None = None
     note: str = ""  # how b was chosen, where the problem leaves it free
     obstacle: str = ""  # what rules out a bound for this answer, though another might have one
+    # Of values from elsewhere, which need not be quite feasible:
+    value: float | None = None  # their objective, which then is not the upper bound
+    breach: str = ""  # a sentence on a constraint that they break by too much
+    undercuts: bool = False  # their objective is better than that of any feasible point
 
     @cached_property
     def allowance(self) -> float:
@@ -85,6 +93,14 @@ class Assessment:
     def within(self, tol: float) -> bool:
         gap = self.gap
         return gap is not None and 0 <= gap <= tol
+
+    def within_absolutely(self, abs_tol: float, lam: float) -> bool:
+        if self.lower is None or not abs_tol:
+            return False
+        return (
+            self.lower <= self.upper
+            and (self.upper - self.lower) * (lam if self.per_lambda else 1) <= abs_tol
+        )
 
     def within_but_for_rounding(self, tol: float) -> bool:
         return self.gap is not None and self.gap * abs(self.upper) - self.allowance <= tol * abs(self.upper)
@@ -122,6 +138,7 @@ class Certifier(ABC):
     diagnosis: Diagnosis | None = None
     obstacle = ""  # what rules out any lower bound
     improve = True  # False judges a classifier as it is given
+    abs_tol = 0.0  # No work need be spent on bringing the bounds closer than this.
     direction: Assessment | None = None  # along which the objective falls for ever
 
     @abstractmethod

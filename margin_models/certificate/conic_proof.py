@@ -1,71 +1,41 @@
 """The certificate of any cvxpy problem, with no dual from its author."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
-import numpy as np
-
-from ..conic.auxiliary_programs import completed, nearest_feasible
 from ..conic.program import Proposal
-from ..linalg.arrays import Array, Intercept
+from ..linalg.arrays import Array
 from ..problem.features import Poll
 from ..results.solver_status import SolverStatus
 from .assessment import Assessment, Candidate, Certifier, Solution
 from .prover import Prover, diagnosis_of
 
-# The effect of a kernel matrix's rounding is charged for to first order, which holds only while it is small.
-# Up to this share of the objective, the next order is covered ten times over by the factor below.
-_FIRST_ORDER = 1e-3
-_NEXT_ORDER = 1.01
-_TOO_SINGULAR = (
-    "The kernel matrix is so nearly singular that its rounding changes the objective. "
-    "A stronger penalty or a narrower kernel would help."
-)
-_NO_INTERCEPT = "Its b is NaN or infinite at the answer."
+# An answer from elsewhere is measured against bounds that are sharper than the tolerance by this share.
+_SHARPER = 0.02
+_OPAQUE = "An answer from elsewhere cannot be evaluated in a problem with such atoms as perspective."
 
 
-class Parametrised(Protocol):
-    """How a formulation's own variables stand for a classifier."""
+class Reading(NamedTuple):
+    """What a problem's own expressions make of the values of its variables."""
 
-    def entries(self, u: Array, b: Intercept) -> Array: ...
-
-    def norm(self, u: Array) -> float: ...
-
-    def with_true_scores(self, u: Array, b: Intercept) -> Array | None: ...
-
-    def norm_doubt(self, u: Array) -> float: ...
-
-    def stray(self, u: Array) -> float: ...
+    objective: float  # as a minimum
+    rounding: float  # of that
+    breach: str  # a sentence on a constraint that is broken
 
 
 class ReducedProblem(Protocol):
-    """A formulation at one λ: its standard form, and the ways back to what was written."""
+    """A problem's standard form, and the ways back to what was written."""
 
     prover: Prover | None  # None where there is no standard form
     obstacle: str
 
-    @property
-    def finds_b_afterwards(self) -> bool: ...
-
-    @property
-    def note(self) -> str: ...
-
-    def columns(self, entries: Array) -> Array: ...
-
-    def classifier(self, x: Array, z: Array, given_b: Intercept | None = None) -> tuple[Array, Intercept]: ...
-
-    def chosen_b(self, u: Array, b: Intercept) -> Any: ...
-
-    def scores(self, u: Array) -> Array: ...
-
-    def with_b(self, x: Array, b: Intercept) -> Array: ...
-
-    def shifted(self, solution: Solution, change: Intercept) -> Solution: ...
-
     def written_objective(self, x: Array) -> float: ...
+
+    def reading(self, values: Mapping[int, Array], tol: float) -> Reading | None: ...
 
     def solution(self, x: Array, z: Array | None) -> Solution: ...
 
@@ -75,10 +45,8 @@ class Conic(Certifier):
     """Bounds are those of a minimum. `reported` turns them into the ones that the model reports."""
 
     reduce: Callable[[], ReducedProblem]
-    parametrisation: Parametrised
     reported: Callable[[float], float] = float
-    b_is_a_multiplier: bool = False
-    feasible: bool = False  # some point was proven to be
+    least_upper: float = math.inf  # of the points that were proven feasible
 
     @cached_property
     def reduced(self) -> ReducedProblem:
@@ -88,125 +56,74 @@ class Conic(Certifier):
 
     def assess(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         if candidate.point is None:
-            assessment = self._of_a_classifier(candidate, tol, poll)
-        else:
-            assessment = self._at_a_point(candidate, candidate.point, tol, poll)
-        if np.isfinite(assessment.b).all():
-            return assessment
-        self.obstacle = _NO_INTERCEPT
-        return replace(assessment, upper=math.nan)  # An assessment with a NaN is not kept.
-
-    def _of_a_classifier(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
-        claimed = self._as_claimed(candidate)
-        if not np.isfinite(claimed.b).all():
-            return claimed
-        prover = self.reduced.prover if tol < 1 else None
-        if prover is not None:
-            prover.bound_from_below(tol, poll)
-        if prover is None or prover.bounding is None:
-            # Without its multiplier a dual has no classifier.
-            upper = math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
-            return replace(self._with_a_chosen_b(claimed), upper=upper)
-        best = self._completed(prover, claimed, tol, poll)
-        while best is None and prover.search.look_for_faces():
-            best = self._completed(prover, claimed, tol, poll)
-        if best is not None:
-            return best
-        if self.b_is_a_multiplier:
-            claimed = replace(claimed, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
-        upper = self.reported(claimed.upper) if self.improve else math.inf
-        return replace(self._with_a_chosen_b(claimed), upper=upper)
-
-    def _with_a_chosen_b(self, claimed: Assessment) -> Assessment:
-        """For an answer that has no proof. Once time has run out, the problem is not reduced for this."""
-        if not (self.improve and "reduced" in vars(self)):
-            return claimed
-        b = self.reduced.chosen_b(claimed.u, claimed.b)
-        solution = claimed.solution and self.reduced.shifted(claimed.solution, b - claimed.b)
-        return replace(claimed, b=b, solution=solution, note=self.reduced.note)
+            return self._of_an_answer(candidate, tol, poll)
+        prover = self.reduced.prover
+        assert prover is not None
+        return self._at_a_point(prover, candidate, prover.consider(candidate.point, poll), tol, poll)
 
     def diagnose(self, tol: float, poll: Poll) -> None:
         if self.reduced.prover is not None and not self.obstacle:
-            self.diagnosis = diagnosis_of(self.reduced.prover, self.feasible, tol, poll)
+            is_feasible = self.least_upper < math.inf
+            self.diagnosis = diagnosis_of(self.reduced.prover, is_feasible, tol, poll)
 
-    def _as_claimed(self, candidate: Candidate) -> Assessment:
-        upper = math.inf if candidate.upper is None else candidate.upper
-        norm = self.parametrisation.norm(candidate.u)
-        return Assessment(candidate, candidate.u, candidate.b, norm, upper, solution=candidate.solution)
+    def _of_an_answer(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
+        """Values from elsewhere, which stay as they are.
 
-    def _at_a_point(self, candidate: Candidate, proposal: Proposal, tol: float, poll: Poll) -> Assessment:
+        They may break a constraint a little, so their objective bounds nothing. Both bounds come from points
+        of our own, and are widened to hold that objective.
+        """
+        solution = candidate.solution
+        assert solution is not None
+        claimed = Assessment(candidate, solution=solution)
+        reading = self.reduced.reading(solution.values, tol)
+        if reading is None:
+            upper = math.inf if candidate.upper is None else candidate.upper
+            return replace(claimed, upper=upper, obstacle=_OPAQUE)
+        value = reading.objective
         prover = self.reduced.prover
-        assert prover is not None
-        point = prover.consider(proposal, poll)
-        if not point.usable:
-            return Assessment(candidate, candidate.u, candidate.b, 0.0, math.nan)
-        x, upper = prover.upper_bound(point.x)
-        if (best := self._proven(prover, candidate, x, upper, point, tol, poll)) is not None:
-            return best
-        u, b = self.reduced.classifier(point.x, point.z)
-        written = self.reduced.with_b(point.x, b)
-        # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
-        unproven = self.reduced.written_objective(written)
-        if not math.isfinite(unproven):
-            unproven = math.inf if point.status is SolverStatus.STOPPED else prover.form.value(point.x)
-        return Assessment(
-            candidate,
-            u,
-            b,
-            self.parametrisation.norm(u),
-            self.reported(unproven),
-            solution=self.reduced.solution(written, point.z),
-            note=self.reduced.note,
+        if prover is not None and tol < 1 and not self.obstacle:
+            self._bound_the_optimum(prover, _SHARPER * tol, poll)
+        lower = None if prover is None or self.obstacle else prover.lower
+        if reading.breach:
+            return replace(claimed, lower=lower, value=value, breach=reading.breach)
+        if lower is None or not lower <= self.least_upper < math.inf:
+            return replace(claimed, upper=value)
+        return replace(
+            claimed,
+            upper=max(value + reading.rounding, self.least_upper),
+            lower=min(value - reading.rounding, lower),
+            value=value,
+            undercuts=lower - value > self.least_upper - lower + reading.rounding,
         )
 
-    def _completed(self, prover: Prover, claimed: Assessment, tol: float, poll: Poll) -> Assessment | None:
-        """The objective of a classifier, with the best values of the formulation's other variables."""
-        form = prover.faces.restricted
-        candidate = claimed.candidate
-        point = prover.bounding
-        assert point is not None
-        entries = candidate.entries
-        stray = 0.0
-        if entries is None:
-            entries = self.parametrisation.entries(claimed.u, claimed.b)
-            stray = self.parametrisation.stray(claimed.u)
-        if stray > 10 * tol:
-            return None
-        given = self.reduced.columns(entries)
-        room = point.room or tol / 1000
+    def _bound_the_optimum(self, prover: Prover, tol: float, poll: Poll) -> None:
+        def is_sharp() -> bool:
+            if prover.lower is None:
+                return False
+            return self.least_upper - prover.lower <= max(tol * abs(prover.lower), _SHARPER * self.abs_tol)
 
-        def bounded(classifier: Array, room: float) -> Assessment | None:
-            if (x := completed(form, classifier, room, tol, poll)) is None:
-                return None
-            x, upper = prover.upper_bound(x, keep_primary=True)
-            best = self._proven(prover, candidate, x, upper, point, tol, poll)
-            return None if best is None or self._contradicts(claimed, best, tol) else best
+        if is_sharp():
+            return
+        prover.bound_from_below(tol, poll)
+        known = filter(None, (prover.bounding, prover.search.latest))
+        for point in itertools.chain(known, prover.search.points(tol, poll, is_sharp)):
+            self._at_a_point(prover, Candidate(), point, tol, poll)
 
-        if (best := bounded(given, room)) is not None:
-            if stray or self.b_is_a_multiplier:
-                return replace(best, moved=stray)
-            # It stays as it was given, to the last bit.
-            is_found = self.improve and (self.reduced.finds_b_afterwards or best.note)
-            return replace(best, u=claimed.u, b=best.b if is_found else claimed.b)
-        # Far from the optimum the numbers are larger, and so are the residuals that the room must hold.
-        for wider in (room, 100 * room, 1e4 * room):
-            near = nearest_feasible(form, given, 2 * wider, tol, poll)
-            if near is None:
-                break
-            near = prover.upper_bound(near)[0][form.primary]
-            moved = float(np.abs(near - given).max() / (np.abs(near).max() or 1))
-            if not self.improve and moved > 10 * tol:
-                break
-            if (best := bounded(near, wider)) is not None:
-                return replace(best, moved=moved)
-        return None
+    def _at_a_point(
+        self, prover: Prover, candidate: Candidate, point: Proposal, tol: float, poll: Poll
+    ) -> Assessment:
+        if not point.usable:
+            return Assessment(candidate, upper=math.nan)
+        x, upper = prover.upper_bound(point.x)
+        proven = self._proven(prover, candidate, x, upper, point, tol, poll)
+        return proven or self._unproven(prover, candidate, point.x, point)
 
-    def _contradicts(self, claimed: Assessment, proven: Assessment, tol: float) -> bool:
-        """Whether a b that must be kept is not the one that the formulation gives to its w."""
-        if self.improve or not self.reduced.finds_b_afterwards or not np.isfinite(proven.b).all():
-            return False
-        size = max(np.abs(proven.b).max(), np.abs(self.reduced.scores(proven.u)).max())
-        return bool(np.abs(proven.b - claimed.b).max() > 10 * tol * size)
+    def _unproven(self, prover: Prover, candidate: Candidate, x: Array, point: Proposal) -> Assessment:
+        # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
+        value = self.reduced.written_objective(x)
+        if not math.isfinite(value):
+            value = math.inf if point.status is SolverStatus.STOPPED else prover.form.value(point.x)
+        return Assessment(candidate, upper=self.reported(value), solution=self.reduced.solution(x, point.z))
 
     def _proven(
         self,
@@ -221,64 +138,32 @@ class Conic(Certifier):
         """From a bound in the standard form to bounds on what was written; None if x is infeasible there."""
         if upper == math.inf:
             return None
-        u, b = self.reduced.classifier(x, point.z, given_b=None if self.improve else candidate.b)
-        on_the_factor = with_true_scores = upper
-        if (entries := self.parametrisation.with_true_scores(u, b)) is not None:
-            room = point.room or tol / 1000
-            with_true_scores = _objective_with(prover, x, self.reduced.columns(entries), room, tol, poll)
-        written = self.reduced.with_b(x, b)
-        upper = max(on_the_factor, with_true_scores, self.reduced.written_objective(written))
+        return self._bounded(prover, candidate, x, upper, point)
+
+    def _bounded(
+        self,
+        prover: Prover,
+        candidate: Candidate,
+        x: Array,
+        upper: float,
+        point: Proposal,
+        charge: float = 0.0,
+    ) -> Assessment | None:
+        """Each bound is widened by `charge`."""
+        upper = max(upper, self.reduced.written_objective(x))
         if not upper < math.inf:
             return None
-        self.feasible = True
-        doubt = self.parametrisation.norm_doubt(u)
-        weight = _weight_of_the_norm(prover, x, point.z) if doubt else 0.0
-        charge = _NEXT_ORDER * doubt * weight
-        size = max(abs(on_the_factor - prover.form.offset), weight)
-        is_small = charge + abs(with_true_scores - on_the_factor) <= _FIRST_ORDER * size
         upper += charge
-        follows_the_rule = self.improve or np.array_equal(b, self.reduced.chosen_b(u, b))
+        self.least_upper = min(self.least_upper, upper)
         # The room is ours, and so is not held against the solver.
         allowance = 2 * point.room * abs(float(prover.form.cones.centre @ point.z)) + 2 * charge
         lower = None
-        if prover.lower is not None and is_small and not self.reduced.obstacle:
+        if prover.lower is not None and not self.reduced.obstacle:
             lower = self.reported(prover.lower - charge)
         return Assessment(
             candidate,
-            u,
-            b,
-            self.parametrisation.norm(u),
             upper=self.reported(upper),
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
-            solution=self.reduced.solution(written, point.z),
-            note=self.reduced.note if follows_the_rule else "",
-            obstacle="" if is_small else _TOO_SINGULAR,
+            solution=self.reduced.solution(x, point.z),
         )
-
-
-def _objective_with(prover: Prover, x: Array, columns: Array, room: float, tol: float, poll: Poll) -> float:
-    """A bound for a classifier that is very near that of x. The other variables move only if they must."""
-    form = prover.faces.restricted
-    x = x.copy()
-    x[form.primary] = columns
-    _, upper = prover.upper_bound(x, keep_primary=True)
-    if upper == math.inf:
-        best = completed(form, x[form.primary], room, tol, poll)
-        if best is not None:
-            _, upper = prover.upper_bound(best, keep_primary=True)
-    return upper
-
-
-def _weight_of_the_norm(prover: Prover, x: Array, z: Array) -> float:
-    """To first order, the most that the optimum changes for each share by which ‖w‖² is misjudged.
-
-    At the optimum, the terms that pull the classifier towards 0 balance those that push it out. The norm is
-    in the objective or in cones of one kind, so its term is among those that are summed here.
-    """
-    form = prover.form
-    classifier = np.zeros(len(x))
-    classifier[form.primary] = x[form.primary]
-    first_rows = [starts[0] for starts in form.cones.starts_by_kind if len(starts)]
-    by_kind = np.add.reduceat(z * (form.A @ classifier), first_rows) if first_rows else 0
-    return float(abs(classifier @ (form.P @ x)) + np.abs(by_kind).sum()) / 2

@@ -15,6 +15,7 @@ from ..problem.kernels import Function
 from ..results.asymptote import CERTAIN, Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
+from ..solvers import Settings
 from ..solving.combined_result import combined
 
 # The fields of a Result that claim numbers.
@@ -175,8 +176,9 @@ def require_the_reported_classifier(model: Model, result: Result) -> None:
 
 
 def require_the_sum_of_its_parts(model: BinaryReduction, result: Result) -> None:
-    tol = result._problem["tol"] if result._problem else 1.0
-    again = combined(model, result.parts, tol, seconds=1.0)
+    record = result._problem
+    settings = Settings(record["tol"], abs_tol=record["abs_tol"]) if record else Settings(tol=1 - 1e-16)
+    again = combined(model, result.parts, settings, seconds=1.0)
     for name in ("status", *NUMBERS):
         claimed = getattr(result, name)
         made = getattr(again, name)

@@ -14,8 +14,8 @@ from ..linalg.arrays import widened
 from ..problem.kernels import Precomputed
 from ..results.check import DOES_NOT_APPLY, FAILS, Check
 from ..results.prediction import layout_of
-from ..results.result import Result
-from .verification import CLAIM, verify
+from ..results.result import PLAIN_PROBLEM, Result
+from .verification import CLAIM, NO_CLASSIFIER_TO_VERIFY, verify
 
 
 def training_data(result: Result, options: DataOptions) -> Dataset:
@@ -33,6 +33,8 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
     name = result.formulation
     classifier = result._classifier
     record = result._problem
+    if name == PLAIN_PROBLEM:
+        return Check(CLAIM, DOES_NOT_APPLY, NO_CLASSIFIER_TO_VERIFY)
     if name not in FACTORIES or (record and not record["built_in"]) or not (record or classifier):
         return Check(
             CLAIM, DOES_NOT_APPLY, "The file does not record a built-in model without added constraints."

@@ -19,12 +19,16 @@ from ..linalg.arrays import Array
 from ..problem.kernels import RBF, Linear, Polynomial
 from ..problem.losses import Hard, Hinge, Logistic, SquaredHinge
 from ..results.check import DoesNotApply, Finding, claim
-from ..results.result import Result, Status
+from ..results.result import PLAIN_PROBLEM, Result, Status
 from ..solving.no_minimizer import separated_by, without
 from . import identity
 from .descriptions import ScoredClassifier, check_interval, check_margin, check_support
 
 CLAIM = "The certificate is right"
+NO_CLASSIFIER_TO_VERIFY = (
+    "This is the result of a plain cvxpy problem, which has no classifier. The verifier knows only the "
+    "built-in formulations. mm.certify(problem) judges the values that a problem's variables hold."
+)
 # A kernel given as a matrix or a function is evaluated whole.
 _MOST_KERNEL_ROWS = 5000
 _BOUNDS = ("objective", "log10_objective", "lower_bound", "upper_bound", "gap")
@@ -66,6 +70,8 @@ def verify(model: Model, result: Result) -> Finding:
     >>> mm.verify(mm.soft_margin(data.X * 1.001, data.y, C=1), result).verdict
     'fails'
     """
+    if isinstance(result, Result) and result.formulation == PLAIN_PROBLEM:
+        raise DoesNotApply(NO_CLASSIFIER_TO_VERIFY)
     if not isinstance(model, Model) or not isinstance(result, Result):
         raise InputError("verify takes a model and a Result, as in verify(model, solve(model)).")
     if model.loss is not None and not (type(model.loss) in _KNOWN_LOSSES and is_from_l1_ratio(model.penalty)):
@@ -388,9 +394,11 @@ def _claimed_bounds(result: Result) -> tuple[arb, arb | None]:
     if logarithm is None:
         require(objective is None and gap is None, disagreement)
         raise _no_two_bounds(result)
-    tol = result._problem["tol"] if result._problem else 1.0
+    tol, abs_tol = (result._problem["tol"], result._problem["abs_tol"]) if result._problem else (1.0, 0.0)
     if gap is not None and result.status == Status.OPTIMAL:
-        require(0 <= gap <= tol, f"The gap, {gap:.1e}, is not within tol = {tol:g}.")
+        # The product is rounded, and so is the difference that the solve compared.
+        is_close = abs_tol > 0 and gap * (objective or 0) <= abs_tol * (1 + 1e-14)
+        require(gap >= 0 and (gap <= tol or is_close), f"The gap, {gap:.1e}, is not within tol = {tol:g}.")
     # Below the smallest double only a logarithm is reported, which is known to its last digit.
     from_logarithm = arb(10) ** arb(logarithm, 4 * math.ulp(logarithm) + 1e-15)
     if objective is not None:

@@ -147,11 +147,17 @@ def lambda_trends(problem: cp.Problem) -> dict[int, int]:
 
 @contextmanager
 def at_lambda(problem: cp.Problem, lam: float) -> Iterator[None]:
-    """Borrow a problem that its user holds too. Its parameters, variables and duals are put back after."""
+    with borrowed(problem):
+        set_lambda(problem, lam)
+        yield
+
+
+@contextmanager
+def borrowed(problem: cp.Problem) -> Iterator[None]:
+    """For a problem that its user holds too. Its parameters, variables and duals are put back after."""
     multipliers = [each for constraint in problem.constraints for each in constraint.dual_variables]
     leaves = [*problem.parameters(), *problem.variables(), *multipliers]
     before = [(leaf._value, getattr(leaf, _LENT, None)) for leaf in leaves]
-    set_lambda(problem, lam)
     try:
         yield
     finally:

@@ -8,17 +8,18 @@ from typing import Any, Self
 import cvxpy as cp
 
 from ..certificate.assessment import Certifier
-from ..certificate.conic_proof import Conic
+from ..certificate.classifier_proof import ClassifierProof
+from ..certificate.prover import Prover
 from ..errors import InputError
 from ..linalg.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.kernel_matrix import factor_of
 from ..problem.regularisation import Regularisation
 from ..utils.limits import dense_excess
+from .classifier_reduction import ClassifierReduction
 from .design import DualForm, Formulation, claim_parameters, set_lambda
 from .model import Constraints, Model
 from .parametrisation import AsWeights
-from .reduction import Reduction
 
 # cvxpy and a solver hold about this many copies of a dense matrix between them, indices included.
 _CVXPY_COPIES = 12
@@ -75,7 +76,24 @@ class SingleModel(Model):
 
     def certifier(self, features: Features, regularisation: Regularisation) -> Certifier:
         reduce = partial(self.reduction.at, regularisation.lam)
-        return Conic(reduce, self.parametrisation, self._reported, b_is_a_multiplier=self.dual is not None)
+        return ClassifierProof(
+            reduce,
+            self._reported,
+            parametrisation=self.parametrisation,
+            b_is_a_multiplier=self.dual is not None,
+        )
+
+    def prover_at(self, regularisation: Regularisation) -> Prover | None:
+        return self.reduction.at(regularisation.lam).prover
+
+    @property
+    def variables_to_report(self) -> dict[str, cp.Variable]:
+        """Those that were given a name."""
+        return {
+            variable.name(): variable
+            for variable in self.reduction.with_classifier.variables()
+            if variable.name() != f"{cp.settings.VAR_PREFIX}{variable.id}"
+        }
 
     @property
     def unit_norm(self) -> bool:
@@ -90,8 +108,8 @@ class SingleModel(Model):
         return b
 
     @cached_property
-    def reduction(self) -> Reduction:
-        return Reduction(self.written, self.parametrisation, self.data, self.dual)
+    def reduction(self) -> ClassifierReduction:
+        return ClassifierReduction(self.written, self.parametrisation, self.data, self.dual)
 
     @cached_property
     def parametrisation(self) -> AsWeights:

@@ -12,7 +12,7 @@ from ..utils.library_warnings import recorded_warnings
 from .builtin_model import BuiltIn
 from .design import DesignMatrix, Variables, Writer, set_lambda
 from .expressions import nodes_of
-from .single_model import SingleModel
+from .plain_problem import Solvable
 
 _CONES = {
     "psd": "semidefinite cones",
@@ -27,7 +27,7 @@ def is_discrete(problem: cp.Problem) -> bool:
     return problem.is_mixed_integer() or any(isinstance(node, cp.FiniteSet) for node in nodes_of(problem))
 
 
-def unmet_need(model: SingleModel, solver: str) -> str | None:
+def unmet_need(model: Solvable, solver: str) -> str | None:
     """What the model needs and the solver lacks, in words."""
     if isinstance(model, BuiltIn):
         return _in_miniature(

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 
 MODEL = Format("model", 5, "Restore it, or save the model again.")
 
+# The `formulation` of a cvxpy problem that was solved as it is.
+PLAIN_PROBLEM = "cvxpy problem"
+
 
 class Status(StrEnum):
     OPTIMAL = "optimal"
@@ -63,6 +66,7 @@ class ProblemRecord(TypedDict):
     intercept: bool
     weights: Floats | None  # None where all are 1
     tol: float
+    abs_tol: float
     penalty_factor: Floats | None  # None where all are 1, and there are no groups
     penalty_groups: tuple[tuple[int, ...], ...]
 
@@ -418,6 +422,11 @@ class Result:
 
     @property
     def _fitted(self) -> Classifier:
+        if self._classifier is None and self.formulation == PLAIN_PROBLEM:
+            raise InputError(
+                "this result has no classifier: it is that of a plain cvxpy problem, whose answer is in "
+                "`variables`. For a classifier, write the problem as a formula for mm.custom."
+            )
         if self._classifier is None:
             raise InputError(f"this result has no classifier: its status is {self.status}. {self.message}")
         return self._classifier

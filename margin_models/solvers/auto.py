@@ -7,16 +7,17 @@ from typing import Any
 
 from ..errors import InputError, canonical
 from ..formulations import BuiltIn, SingleModel
+from ..formulations.plain_problem import PlainProblem, Solvable
 from ..linalg.arrays import stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.solver_status import SolverStatus
-from .backend import Backend, Claim, Settings, Solver
+from .backend import Backend, Claim, General, Settings, Solver
 from .conic import ConicInteriorPoint
 from .cvxpy import objection_to_integers
 from .monitor import Monitor
 from .native.native_solver import Native, NativeSolver
-from .registry import AUTO, BACKENDS, backend_named, require_able
+from .registry import AUTO, BACKENDS, backend_named, objection_of, require_able
 from .tightened_clarabel import TightenedClarabel
 from .user import UserSolver
 
@@ -42,22 +43,23 @@ def backend_of(solver: SolverLike) -> Backend:
     return backend_named(solver)
 
 
-def choose(model: SingleModel, solver: SolverLike, settings: Settings) -> Backend:
+def choose(model: Solvable, solver: SolverLike, settings: Settings) -> Backend:
     backend = backend_of(solver)
     require_able(backend, model)
     if settings.options and not backend.takes_options:
         takers = ", ".join(name for name, other in BACKENDS.items() if other.takes_options)
         raise InputError(f"solver '{backend.name}' has no options of its own. These do: {takers}.")
-    return Polished(backend) if settings.polish and not isinstance(backend, Automatic) else backend
+    is_polished = settings.polish and isinstance(model, SingleModel) and not isinstance(backend, Automatic)
+    return Polished(backend) if is_polished else backend
 
 
-class Automatic(Backend):
+class Automatic(General):
     """The solver that suits the model best, and then general ones until the certificate is satisfied."""
 
     name = AUTO
 
-    def order(self, model: SingleModel, settings: Settings) -> Iterator[Backend]:
-        if not model.is_conic:
+    def order(self, model: Solvable, settings: Settings) -> Iterator[Backend]:
+        if isinstance(model, SingleModel) and not model.is_conic:
             yield BACKENDS["native"]
             entries = stored(model.data.X).size if model.linear else len(model.data.y) ** 2
             if entries > _FALLBACK_ENTRIES:
@@ -65,13 +67,13 @@ class Automatic(Backend):
         elif settings.condition:
             yield from (ConicInteriorPoint(), _TIGHTENED)
         fallbacks = (BACKENDS[name] for name in _FALLBACKS)
-        able = (backend for backend in fallbacks if backend.installed and not backend.objection(model))
+        able = (backend for backend in fallbacks if backend.installed and not objection_of(backend, model))
         yield from itertools.islice(able, _MOST_FALLBACKS)
 
-    def objection(self, model: SingleModel) -> str | None:
+    def objection(self, model: Solvable) -> str | None:
         return objection_to_integers(model)
 
-    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: Solvable, features: Features | None, settings: Settings) -> Solver:
         prepared: dict[str, Solver] = {}
 
         def solve(regularisation: Regularisation, monitor: Monitor) -> Claim:
@@ -80,7 +82,7 @@ class Automatic(Backend):
             for backend in self.order(model, settings):
                 name = backend.name
                 if name not in prepared:
-                    prepared[name] = Polished(backend).prepare(model, features, settings)
+                    prepared[name] = _prepared(backend, model, features, settings)
                 claim = prepared[name](regularisation, monitor)
                 if claim.status is SolverStatus.NOT_RUN and not claim.limit:
                     continue
@@ -102,6 +104,14 @@ class Automatic(Backend):
             return replace(claim, algorithm=algorithm, note=note, auto_packages=tuple(packages))
 
         return solve
+
+
+def _prepared(backend: Backend, model: Solvable, features: Features | None, settings: Settings) -> Solver:
+    if isinstance(model, PlainProblem):
+        assert isinstance(backend, General)
+        return backend.prepare(model, features, settings)
+    assert features is not None
+    return Polished(backend).prepare(model, features, settings)
 
 
 @dataclass

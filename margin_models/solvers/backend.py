@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any, cast
 
-from ..errors import InputError, counting_number, positive_number
+from ..errors import InputError, counting_number, finite_number, positive_number
 from ..formulations import BuiltIn, SingleModel
 from ..formulations.joint import Joint
+from ..formulations.plain_problem import Solvable
 from ..problem.features import Features
 from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
@@ -27,6 +28,7 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     memory_mb: float = 1000.0
     trace: bool = False
+    abs_tol: float = 0.0
     start: Result | None = field(default=None, repr=False)  # an earlier answer, perhaps worth starting from
     # The solve is one of several on the same rows, which repays a compiler and a whole kernel matrix.
     one_of_many: bool = field(default=False, repr=False)
@@ -36,6 +38,8 @@ class Settings:
     def __post_init__(self) -> None:
         if positive_number("tol", self.tol) >= 1:
             raise InputError(f"tol is a relative gap, so it must be below 1, not {self.tol:g}.")
+        if finite_number("abs_tol", self.abs_tol) < 0:
+            raise InputError(f"abs_tol must be 0 or more, not {self.abs_tol:g}.")
         positive_number("memory_mb", self.memory_mb)
         if self.time_limit is not None:
             positive_number("time_limit", self.time_limit)
@@ -91,6 +95,16 @@ class Backend(ABC):
 
     @abstractmethod
     def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver: ...
+
+
+class General(Backend):
+    """A backend that can work from the cvxpy text alone, and so takes a problem with no classifier too."""
+
+    def objection(self, model: Solvable) -> str | None:
+        return None
+
+    @abstractmethod
+    def prepare(self, model: Solvable, features: Features | None, settings: Settings) -> Solver: ...
 
 
 class Specialised(Backend):

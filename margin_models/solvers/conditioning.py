@@ -15,10 +15,10 @@ import numpy as np
 from scipy import sparse
 
 from ..certificate.assessment import Candidate, Solution
-from ..formulations import BuiltIn, Formulation, SingleModel
-from ..formulations.design import DesignMatrix, Variables, at_lambda
+from ..formulations import BuiltIn, Formulation
+from ..formulations.design import DesignMatrix, Variables, at_lambda, borrowed
 from ..formulations.expressions import Evaluation
-from ..formulations.reduction import named_values
+from ..formulations.plain_problem import PlainProblem, Solvable
 from ..linalg.arrays import Array, Matrix, column_moments, scale_columns, scale_rows
 from ..problem.kernel_matrix import spectrum
 from ..problem.regularisation import Regularisation, power_of_ten
@@ -34,6 +34,7 @@ class SolverInput:
     formulation: Formulation
     candidates: Callable[[Regularisation], list[Candidate]]
     at: Regularisation | None = None  # the λ that its scales were chosen for
+    has_lambda: bool = True
 
     def suits(self, regularisation: Regularisation) -> bool:
         return (
@@ -43,6 +44,8 @@ class SolverInput:
         )
 
     def set_to(self, regularisation: Regularisation) -> AbstractContextManager[None]:
+        if not self.has_lambda:
+            return borrowed(self.formulation.problem)
         moved = 0.0 if self.at in (None, regularisation) else regularisation.log10_lam - self.at.log10_lam
         return at_lambda(
             self.formulation.problem, regularisation.lam if self.at is None else power_of_ten(moved)
@@ -75,11 +78,14 @@ def _readings(
     return [Candidate(from_alpha, b, size * alpha, dual), *readings]
 
 
-def as_written(model: SingleModel, held: tuple[int, ...] = ()) -> SolverInput:
+def as_written(model: Solvable, held: tuple[int, ...] = ()) -> SolverInput:
     """`held` are entries of a free b, which are held at 0."""
     if isinstance(model, BuiltIn):
         return _built_in_as_written(model)
-    written = model.written if model.is_conic else model.write()
+    if isinstance(model, PlainProblem):
+        written = Formulation(model.problem)
+    else:
+        written = model.written if model.is_conic else model.write()
     constraints = written.problem.constraints
     pins = [cp.vec(written.b, order="F")[entry] == 0 for entry in held]
     # A problem of its own keeps the solver's cache and status away from the user's.
@@ -88,24 +94,20 @@ def as_written(model: SingleModel, held: tuple[int, ...] = ()) -> SolverInput:
 
     def candidates(_: Regularisation) -> list[Candidate]:
         values = {variable.id: variable.value for variable in problem.variables()}
+        duals = tuple(constraint.dual_value for constraint in constraints)
+        sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
+        answer = Candidate(upper=sign * float(problem.objective.value), solution=Solution(values, duals))
+        if isinstance(model, PlainProblem):
+            return [answer]
         # A variable of w or b that the problem leaves out is 0.
         w, b = (
             np.ravel(0.0 if part is None else Evaluation(values)(part), "F")
             for part in (written.w, written.b)
         )
         u, b = model.parametrisation.classifier(np.r_[w * model.dual.y if model.dual else w, b])
-        duals = tuple(constraint.dual_value for constraint in constraints)
-        sign = -1 if isinstance(problem.objective, cp.Maximize) else 1
-        candidate = Candidate(
-            u,
-            model.centred_intercept(u, b),
-            upper=sign * float(problem.objective.value),
-            entries=np.r_[w, b],
-            solution=Solution(named_values(problem, values), duals),
-        )
-        return [candidate]
+        return [replace(answer, u=u, b=model.centred_intercept(u, b), entries=np.r_[w, b])]
 
-    return SolverInput(written, candidates)
+    return SolverInput(written, candidates, has_lambda=not isinstance(model, PlainProblem))
 
 
 def _built_in_as_written(model: BuiltIn) -> SolverInput:

@@ -1,41 +1,36 @@
 """What `auto` tries first for a user's formulation: our interior-point method, on cvxpy's standard form."""
 
-import numpy as np
-
 from ..certificate.assessment import Candidate
 from ..certificate.prover import Prover
 from ..conic import ipm_proposals
 from ..conic.ipm.predictor_corrector import PredictorCorrector
-from ..formulations import SingleModel
+from ..formulations.plain_problem import Solvable
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.solver_status import SolverStatus
-from .backend import Backend, Claim, Settings, Solver
+from .backend import Claim, General, Settings, Solver
 from .monitor import Monitor, OutOfBudget
 
 _ALGORITHM = "native interior point"
 
 
-class ConicInteriorPoint(Backend):
+class ConicInteriorPoint(General):
     name = "the native interior point"
 
-    def objection(self, model: SingleModel) -> str | None:
-        return None
-
-    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: Solvable, features: Features | None, settings: Settings) -> Solver:
         return _Path(model)
 
 
 class _Path:
     """It keeps the latest method, whose layout and answer serve the next λ."""
 
-    def __init__(self, model: SingleModel) -> None:
-        self.reduction = model.reduction
+    def __init__(self, model: Solvable) -> None:
+        self.model = model
         self.method: PredictorCorrector | None = None
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         with monitor.budget.building():
-            prover = self.reduction.at(regularisation.lam).prover
+            prover = self.model.prover_at(regularisation)
         if prover is None:
             return Claim(SolverStatus.NOT_RUN, _ALGORITHM)
         try:
@@ -59,7 +54,7 @@ class _Path:
             if step.is_close:
                 status = SolverStatus.OPTIMAL
             is_wanted = step.is_close or monitor.tracing or budget.spent
-            if is_wanted and monitor.offer(Candidate(np.zeros(0), point=step.proposal())):
+            if is_wanted and monitor.offer(Candidate(point=step.proposal())):
                 return SolverStatus.OPTIMAL
             monitor.iterate(0)
         return status

@@ -11,6 +11,7 @@ import cvxpy as cp
 from cvxpy.reductions.solvers import defines
 
 from ..formulations import BuiltIn, SingleModel
+from ..formulations.plain_problem import PlainProblem, Solvable
 from ..formulations.single_model import cvxpy_kernel_excess
 from ..formulations.solver_support import is_discrete, unmet_need
 from ..problem.features import Features
@@ -18,21 +19,21 @@ from ..problem.kernels import Kernel, Linear
 from ..results.solver_status import SolverStatus
 from ..utils.library_warnings import recorded_warnings
 from ..utils.panics import panics_as_errors
-from .backend import Backend, Settings, Solver
+from .backend import General, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Passes, Request, Session
 from .inferred_bounds import WRONG_BOUNDS_NOTE, infers_wrong_bounds
 from .monitor import Limit
 
 
-def objection_to_integers(model: SingleModel) -> str | None:
+def objection_to_integers(model: Solvable) -> str | None:
     if model.is_conic and is_discrete(model.problem):
         return f"{model.name} has integer variables, so it is not convex and has no certificate."
     return None
 
 
 @dataclass(frozen=True)
-class CvxpySolver(Backend):
+class CvxpySolver(General):
     title: str
     method: str = ""
     conic: bool = True
@@ -58,18 +59,20 @@ class CvxpySolver(Backend):
     def kernel_excess(self, rows: int, kernel: Kernel) -> str | None:
         return None if isinstance(kernel, Linear) else cvxpy_kernel_excess(rows)
 
-    def objection(self, model: SingleModel) -> str | None:
-        if reason := self.kernel_excess(len(model.data.y), model.kernel) or objection_to_integers(model):
+    def objection(self, model: Solvable) -> str | None:
+        if isinstance(model, SingleModel) and (reason := self.kernel_excess(len(model.data.y), model.kernel)):
+            return reason
+        if reason := objection_to_integers(model):
             return reason
         if self.installed and (need := unmet_need(model, self.name.upper())):
             return f"{model.name} needs {need}, which {self.title} cannot take."
         return None
 
-    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: Solvable, features: Features | None, settings: Settings) -> Solver:
         open_session = partial(CvxpySession, self, model, settings)
         return _Passes(model, settings, f"{self.title} {self.method}".strip(), open_session)
 
-    def is_given_wrong_bounds(self, model: SingleModel, problem: cp.Problem) -> bool:
+    def is_given_wrong_bounds(self, model: Solvable, problem: cp.Problem) -> bool:
         """Whether cvxpy's bug in inferring bounds hands this solver another problem than the model's."""
         name = self.name.upper()
         interface = defines.SOLVER_MAP_QP.get(name) or defines.SOLVER_MAP_CONIC.get(name)
@@ -159,14 +162,14 @@ def _pass_on_an_interrupt(raw: Any) -> None:
 class _Passes(Passes):
     def completed(self, request: Request) -> Request:
         """Some solvers are lost where b is free, so it is held at 0 once a pass has fallen short."""
-        if request.number == 0 or not self.model.is_conic:
+        if request.number == 0 or isinstance(self.model, PlainProblem) or not self.model.is_conic:
             return request
         lines = self.model.reduction.at(request.regularisation.lam).lines
         return request if lines is None else replace(request, held=lines.held_entries)
 
 
 class CvxpySession(Session):
-    def __init__(self, solver: CvxpySolver, model: SingleModel, settings: Settings) -> None:
+    def __init__(self, solver: CvxpySolver, model: Solvable, settings: Settings) -> None:
         self.solver = solver
         self.model = model
         self.options = settings.options

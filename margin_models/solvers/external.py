@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from ..certificate.assessment import Candidate
 from ..conic.program import StandardForm
-from ..formulations import BuiltIn, SingleModel
+from ..formulations import BuiltIn
+from ..formulations.plain_problem import PlainProblem, Solvable
 from ..linalg.arrays import stored
 from ..linalg.threads import blas_threads
 from ..problem.regularisation import Regularisation
@@ -63,21 +64,17 @@ class Session(ABC):
 
 class Passes:
     def __init__(
-        self, model: SingleModel, settings: Settings, algorithm: str, open_session: Callable[[], Session],
+        self, model: Solvable, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
     ) -> None:  # fmt: skip
         self.model = model
         self.algorithm = algorithm
-        n = len(model.data.y)
         # With the solver's own options, or no conditioning, the user has asked for one plain run.
         self.factors = (
             _ACCURACY_FACTORS if settings.condition and not settings.options else _ACCURACY_FACTORS[:1]
         )
-        entries = max(
-            stored(model.data.X).size, 10 * n if isinstance(model, BuiltIn) and model.linear else n * n
-        )
         # Solvers that have a time limit still ignore it while cvxpy compiles and while they factor.
-        apart = settings.time_limit is not None and (entries > _TINY or not tiny_is_quick)
+        apart = settings.time_limit is not None and (_entries(model) > _TINY or not tiny_is_quick)
         self.session = RemoteObject(open_session) if apart else open_session()
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
@@ -172,6 +169,16 @@ class Passes:
         budget.iterations += attempt.iterations
         budget.build_seconds += attempt.build_seconds
         return attempt
+
+
+def _entries(model: Solvable) -> int:
+    """Roughly how many numbers a solver has to work on."""
+    if isinstance(model, PlainProblem):
+        leaves = (*model.problem.constants(), *model.problem.parameters())
+        unknowns = sum(variable.size for variable in model.problem.variables())
+        return max(sum(leaf.size for leaf in leaves), unknowns**2)
+    n = len(model.data.y)
+    return max(stored(model.data.X).size, 10 * n if isinstance(model, BuiltIn) and model.linear else n * n)
 
 
 def _offer(attempt: Attempt, monitor: Monitor) -> None:

@@ -104,18 +104,28 @@ class Progress(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False) -> None:
+    def __init__(
+        self, certifier: Certifier, tol: float, budget: Budget, tracing: bool = False, lam: float = 1.0
+    ) -> None:
+        """`lam` is the unit of bounds that are given for objective / λ."""
         self.certifier = certifier
         self.tol = tol
         self.budget = budget
         self.tracing = tracing
+        self.lam = lam
         self.best: Assessment | None = None
         self.trace: list[Progress] = []
         self._infeasible_offers = 0
 
     @property
     def done(self) -> bool:
-        return self.certifier.settled_by(self.best, self.tol)
+        return self.certifier.settled_by(self.best, self.tol) or self.accepts(self.best)
+
+    def accepts(self, answer: Assessment | None) -> bool:
+        """Whether its bounds are within either tolerance."""
+        if answer is None:
+            return False
+        return answer.within(self.tol) or answer.within_absolutely(self.certifier.abs_tol, self.lam)
 
     @property
     def feasible(self) -> Assessment | None:
@@ -159,15 +169,8 @@ class Monitor:
         """Add the best bounds so far to a trace, in which time never runs backwards."""
         trace = (into or self).trace
         if best := self.best:
-            nothing = np.empty(0)
             bounds = Assessment(
-                Candidate(nothing),
-                nothing,
-                best.b,
-                best.norm,
-                best.upper,
-                best.lower,
-                per_lambda=best.per_lambda,
+                Candidate(), upper=best.upper, lower=best.lower, per_lambda=best.per_lambda, value=best.value
             )
             seconds = max(self.budget.solve_seconds, trace[-1].seconds if trace else 0)
             trace.append(Progress(seconds, self.budget.iterations, bounds))
@@ -179,7 +182,12 @@ class Monitor:
         except OutOfBudget:  # Any gap will do now, so nothing is spent on narrowing it.
             assessment = self.certifier.assess(candidate, tol=1.0, poll=lambda: None)
         sound = not (math.isnan(assessment.upper) or math.isnan(assessment.lower or 0))
-        if sound and (self.best is None or assessment.better_than(self.best)):
+        if not sound:
+            return
+        # Near an optimum of 0 the relative gap ranks nothing, so meeting a tolerance comes first.
+        accepted, accepted_before = self.accepts(assessment), self.accepts(self.best)
+        is_better = self.best is None or assessment.better_than(self.best)
+        if accepted > accepted_before or (accepted == accepted_before and is_better):
             self.best = assessment
 
 

@@ -7,46 +7,41 @@ import time
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from ..certificate.assessment import Candidate
 from ..conic import clarabel
 from ..conic.program import Proposal
-from ..formulations import SingleModel
+from ..formulations.plain_problem import Solvable
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.solver_status import SolverStatus
-from .backend import Backend, Claim, Settings, Solver
+from .backend import Claim, General, Settings, Solver
 from .external import Attempt, Passes, Request, Session
 from .monitor import Limit, Monitor
 
 _ALGORITHM = "Clarabel interior point, in tightened cones"
 
 
-class TightenedClarabel(Backend):
+class TightenedClarabel(General):
     name = "clarabel in tightened cones"
     module = "clarabel"
 
-    def objection(self, model: SingleModel) -> str | None:
-        return None
-
-    def prepare(self, model: SingleModel, features: Features, settings: Settings) -> Solver:
+    def prepare(self, model: Solvable, features: Features | None, settings: Settings) -> Solver:
         return _Tries(model, settings)
 
 
 class _Tries(Passes):
-    def __init__(self, model: SingleModel, settings: Settings) -> None:
+    def __init__(self, model: Solvable, settings: Settings) -> None:
         super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         with monitor.budget.building():
-            reduced = self.model.reduction.at(regularisation.lam)
-        if reduced.prover is None:
+            prover = self.model.prover_at(regularisation)
+        if prover is None:
             return Claim(SolverStatus.NOT_RUN, _ALGORITHM)
         return super().__call__(regularisation, monitor)
 
     def completed(self, request: Request) -> Request:
-        prover = self.model.reduction.at(request.regularisation.lam).prover
+        prover = self.model.prover_at(request.regularisation)
         assert prover is not None
         # An earlier try tells nothing of a problem that has changed since.
         changed = request.number > 0 and prover.search.look_for_faces()
@@ -83,4 +78,4 @@ class _TightenedSession(Session):
             if proposal.status is SolverStatus.USER_LIMIT and request.max_iter
             else None
         )
-        return Attempt(proposal.status, proposal.iterations, [Candidate(np.zeros(0), point=proposal)], limit)
+        return Attempt(proposal.status, proposal.iterations, [Candidate(point=proposal)], limit)

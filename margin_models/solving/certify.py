@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from ..certificate.assessment import Candidate
@@ -18,23 +19,24 @@ from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings
 from ..solvers.backend import Backend, Solver
 from ..solvers.monitor import Monitor
-from .combined_result import combined, sharpened
+from .any_problem import certify_problem
+from .combined_result import combined, for_a_part, sharpened
 from .estimator_answer import Answer, answer_of
 from .solve import checked_model, results_along
 
 
 def certify(
-    model: Model, fitted: Any = None, *, w: Any = None, b: Any = None, alpha: Any = None,
-    coefficients: Any = None, tol: float = 1e-6,
+    model: Model | cp.Problem, fitted: Any = None, *, w: Any = None, b: Any = None, alpha: Any = None,
+    coefficients: Any = None, tol: float = 1e-6, abs_tol: float = 0.0,
 ) -> Result:  # fmt: skip
     """Judge an answer that was made elsewhere, exactly as it is given.
 
     Give one of `fitted`, `w`, `coefficients` and `alpha`. With many classes, the last three have a row for
-    each class or part.
+    each class or part. With a cvxpy problem give none: its answer is the values that its variables hold.
 
     Parameters
     ----------
-    model : Model
+    model : Model or cvxpy.Problem
         The problem that the answer is meant to solve.
     fitted : estimator, optional
         A fitted SVC, LinearSVC, SGDClassifier or LogisticRegression, or one of our estimators.
@@ -48,7 +50,10 @@ def certify(
     coefficients : array_like, optional
         One for each row, with f(x) = Σ coefficientsᵢ k(xᵢ, x) + b.
     tol : float, default 1e-6
-        The relative gap up to which the answer is `optimal`.
+        The relative gap up to which the answer is `optimal`. For a cvxpy problem, also the most by which it
+        may break a constraint.
+    abs_tol : float, default 0
+        As for `solve`.
 
     Returns
     -------
@@ -64,23 +69,28 @@ def certify(
     >>> print(verdict.status, round(verdict.gap, 3))
     inaccurate 0.75
     """
-    model = checked_model(model)
+    settings = Settings(tol, abs_tol=abs_tol)
     given = {"fitted": fitted, "w": w, "alpha": alpha, "coefficients": coefficients}
     names = [name for name, value in given.items() if value is not None]
+    if isinstance(model, cp.Problem):
+        if names or b is not None:
+            raise InputError("with a cvxpy problem, certify takes no answer: set each variable's `value`.")
+        return certify_problem(model, settings)
+    model = checked_model(model)
     if len(names) != 1 or (fitted is not None and b is not None):
         raise InputError("certify takes one of: a fitted model; w and b; coefficients and b; alpha and b.")
     answer = answer_of(fitted, model) if fitted is not None else Answer(names[0], given[names[0]], b)
     if isinstance(model, BinaryReduction):
-        result = _judged_in_parts(model, answer, tol)
+        result = _judged_in_parts(model, answer, settings)
     else:
         assert isinstance(model, SingleModel)
-        result = _judged(model, answer, tol)
+        result = _judged(model, answer, settings)
     if result.status == Status.OPTIMAL:
         return result
     return replace(result, message=f"{result.message} {answer.likely_causes}".strip())
 
 
-def _judged_in_parts(model: BinaryReduction, answer: Answer, tol: float) -> Result:
+def _judged_in_parts(model: BinaryReduction, answer: Answer, settings: Settings) -> Result:
     count = len(model.sides)
     start = time.perf_counter()
     intercepts = [None] * count if answer.b is None else np.ravel(answer.b)
@@ -95,14 +105,16 @@ def _judged_in_parts(model: BinaryReduction, answer: Answer, tol: float) -> Resu
         answers.append(replace(answer, values=values, b=intercept))
 
     def judged(number: int, aim: float) -> Result:
-        return replace(_judged(model.part(number), answers[number], tol, aim), _classifier=None)
+        return replace(
+            _judged(model.part(number), answers[number], for_a_part(settings, model), aim), _classifier=None
+        )
 
-    parts = [judged(number, tol) for number in range(count)]
-    parts = sharpened(parts, tol, lambda number, _, aim: judged(number, aim))
-    return combined(model, parts, tol, time.perf_counter() - start)
+    parts = [judged(number, settings.tol) for number in range(count)]
+    parts = sharpened(parts, settings, lambda number, _, aim: judged(number, aim))
+    return combined(model, parts, settings, time.perf_counter() - start)
 
 
-def _judged(model: SingleModel, answer: Answer, tol: float, aim: float | None = None) -> Result:
+def _judged(model: SingleModel, answer: Answer, settings: Settings, aim: float | None = None) -> Result:
     if model.dual is not None and (answer.kind != "alpha" or answer.b is not None):
         raise InputError(f"{model.name} is a dual, whose objective says nothing of w or b. Give alpha alone.")
     if answer.b is None and model.data.intercept and not _finds_its_b(model):
@@ -127,7 +139,7 @@ def _judged(model: SingleModel, answer: Answer, tol: float, aim: float | None = 
     if model.dual is not None:
         candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], 0])
     given = _Given(answer, candidate)
-    return next(results_along(model, [model.regularisation], given, Settings(tol), aim=aim)).result
+    return next(results_along(model, [model.regularisation], given, settings, aim=aim)).result
 
 
 def _finds_its_b(model: SingleModel) -> bool:

@@ -14,7 +14,8 @@ from ..linalg.arrays import Array
 from ..results.asymptote import Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
-from .status import ReportedBounds, finite_or_none, problem_record
+from ..solvers import Settings
+from .status import ReportedBounds, abs_tol_advice, finite_or_none, problem_record
 
 _WEAKEST_FIRST = (
     Status.FAILED, Status.LIMIT, Status.UNCERTIFIED, Status.INACCURATE,
@@ -27,17 +28,22 @@ _MOST_ROUNDS = 3
 _FINEST_AIM = 1e-13
 
 
+def for_a_part(settings: Settings, model: BinaryReduction) -> Settings:
+    """The parts' bounds are summed, so they share `abs_tol`."""
+    return replace(settings, abs_tol=settings.abs_tol / len(model.sides))
+
+
 def sharpened(
-    parts: Sequence[Result], tol: float, solve_again: Callable[[int, Result, float], Result | None]
+    parts: Sequence[Result], settings: Settings, solve_again: Callable[[int, Result, float], Result | None]
 ) -> list[Result]:
     """The parts, with smaller gaps where their objectives cancel and leave the whole a gap above `tol`.
 
     `solve_again` gets a part's number, its result so far, and the gap to aim for.
     """
     parts = list(parts)
-    aim = tol
+    aim = tol = settings.tol
     for _ in range(_MOST_ROUNDS):
-        if not _falls_short(parts, tol) or aim <= _FINEST_AIM:
+        if not _falls_short(parts, settings) or aim <= _FINEST_AIM:
             break
         whole = _bounds(parts)
         size = math.fsum(abs(part.objective or 0) for part in parts)
@@ -64,15 +70,24 @@ def better_of(first: Result, second: Result) -> Result:
     return replace(min(second, first, key=shortfall), **work, _classifier=None)
 
 
-def _falls_short(parts: Sequence[Result], tol: float) -> bool:
-    """Whether each part is within `tol` and their sum is not. A mere separator has no gap."""
-    if any(part.status != Status.OPTIMAL or part.gap is None for part in parts):
+def _falls_short(parts: Sequence[Result], settings: Settings) -> bool:
+    """Whether each part is within the tolerances and their sum is not. A mere separator has no gap."""
+    if any(part.status != Status.OPTIMAL or (part.gap is None and part.objective is None) for part in parts):
         return False
-    gap = _bounds(parts)["gap"]
-    return gap is None or gap > tol
+    bounds = _bounds(parts)
+    is_close = bool(settings.abs_tol) and _width(bounds) <= settings.abs_tol
+    return not is_close and (bounds["gap"] is None or bounds["gap"] > settings.tol)
 
 
-def combined(model: BinaryReduction, parts: Sequence[Result], tol: float, seconds: float) -> Result:
+def _width(bounds: ReportedBounds) -> float:
+    lower, upper = bounds["lower_bound"], bounds["upper_bound"]
+    if lower is not None and upper is not None:
+        return upper - lower
+    # Bounds that are too small for doubles are not reported.
+    return 0.0 if bounds["log10_objective"] is not None and bounds["objective"] is None else math.inf
+
+
+def combined(model: BinaryReduction, parts: Sequence[Result], settings: Settings, seconds: float) -> Result:
     """The parts come without their classifiers, and are given rows of the whole one, which they share."""
     started = time.perf_counter() - seconds
     ranks = [_WEAKEST_FIRST.index(part.status) for part in parts]
@@ -88,9 +103,9 @@ def combined(model: BinaryReduction, parts: Sequence[Result], tol: float, second
         message = f"{as_weak:,} of the {len(parts):,} parts are {weakest.status}. For {pair}: {message}"
     status = weakest.status
     bounds = _bounds(parts)
-    if _falls_short(parts, tol):
+    if _falls_short(parts, settings):
         status = Status.INACCURATE.value
-        message = f"{_shortfall(bounds, tol)} {message}".strip()
+        message = f"{_shortfall(bounds, settings.tol)} {message}".strip()
     whole = Result(
         status=status,
         solver_status=weakest.solver_status,
@@ -106,7 +121,7 @@ def combined(model: BinaryReduction, parts: Sequence[Result], tol: float, second
         support=_support(model, parts),
         iterations=sum(part.iterations for part in parts),
         **_times(parts, time.perf_counter() - started),
-        _problem=problem_record(model, tol),
+        _problem=problem_record(model, settings.tol, settings.abs_tol),
         _auto_packages=tuple(package for part in parts for package in part._auto_packages),
         _classifier=classifier,
         parts=tuple(parts),
@@ -137,7 +152,10 @@ def _sum(parts: Sequence[Result], name: str) -> float | None:
 
 def _shortfall(bounds: ReportedBounds, tol: float) -> str:
     if bounds["gap"] is None or (bounds["lower_bound"] or 0) < 0 < (bounds["upper_bound"] or 0):
-        return "Each part is optimal, but the sum of their objectives may be 0, where no relative gap closes."
+        cause = (
+            "Each part is optimal, but the sum of their objectives may be 0, where no relative gap closes."
+        )
+        return f"{cause} {abs_tol_advice(_width(bounds))}" if 0 < _width(bounds) < math.inf else cause
     return (
         f"Each part is optimal, but their objectives cancel, and the sum's gap is {bounds['gap']:.1e}, "
         f"above tol = {tol:g}."

@@ -13,7 +13,7 @@ from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from ..solvers import Settings, SolverLike, choose
 from ..solvers.monitor import Budget
-from .combined_result import better_of, combined, sharpened
+from .combined_result import better_of, combined, for_a_part, sharpened
 from .path import OUR_SOLVERS, Solved, solve_along_path
 from .status import not_begun
 
@@ -38,7 +38,8 @@ def solve_parts_along_path(
     limit = settings.time_limit
     started = time.perf_counter() - model.build_seconds
     whole = Budget(None if limit is None else limit * len(regularisations), started=started, share_of=limit)
-    first_round = _FirstRound(model, regularisations, solver, settings, whole)
+    of_a_part = for_a_part(settings, model)
+    first_round = _FirstRound(model, regularisations, solver, of_a_part, whole)
     paths = first_round.paths()
     clock_seconds = whole.elapsed
     by_value = list(zip(*paths, strict=True))
@@ -46,9 +47,9 @@ def solve_parts_along_path(
     for place, regularisation in enumerate(regularisations):
         seconds = clock_seconds * work[place] / sum(work)
         budget = Budget(limit, started=time.perf_counter() - seconds)
-        again = _LaterRounds(model, regularisation, solver, settings, budget, first_round.is_native)
-        parts = sharpened(again.finished(by_value[place]), settings.tol, again.with_a_smaller_gap)
-        result = combined(model, parts, settings.tol, budget.elapsed)
+        again = _LaterRounds(model, regularisation, solver, of_a_part, budget, first_round.is_native)
+        parts = sharpened(again.finished(by_value[place]), settings, again.with_a_smaller_gap)
+        result = combined(model, parts, settings, budget.elapsed)
         yield Solved(place, result, best=None, iterations=[], optimum=None)
 
 

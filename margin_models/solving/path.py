@@ -67,9 +67,10 @@ def solve_along_path(
         if not model.is_conic and not backend.gives_multipliers:
             reference = cache(reference)
             certifier = ReferenceBound(certifier, reference, regularisation.lam)
-        monitor = Monitor(certifier, settings.tol, budget, settings.trace)
+        certifier.abs_tol = settings.abs_tol
+        monitor = Monitor(certifier, settings.tol, budget, settings.trace, regularisation.lam)
         with own_threads():
-            claim = _run(prepared, regularisation, monitor)
+            claim = run_solver(prepared, regularisation, monitor)
             if not judges_what_is_given:
                 with suppress(OutOfBudget), budget.checking():
                     zero_weights.put_in_place(regularisation, monitor)
@@ -78,7 +79,7 @@ def solve_along_path(
             if certifier.direction is None:
                 result = result_of(*ending, settings.only_predicts)
             else:
-                result, claim = result_in_the_limit(*ending, settings, _run)
+                result, claim = result_in_the_limit(*ending, settings, run_solver)
             optimum = None
             if monitor.trace:
                 sharpest = monitor.best if model.is_conic else reference()[1]
@@ -101,13 +102,13 @@ def _reference(
     for name in ("native", "auto"):
         if not (monitor.done or monitor.budget.spent):
             solver = choose(model, name, limits).prepare(model, features, limits)
-            _run(solver, regularisation, monitor)
+            run_solver(solver, regularisation, monitor)
         monitor.tol = settings.tol / 10
     budget.extension += monitor.budget.elapsed
     return monitor.certifier, monitor.best
 
 
-def _run(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
+def run_solver(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
     try:
         with polling("solve", monitor.poll_overtime), panics_as_errors():
             return _searched(solver, regularisation, monitor)

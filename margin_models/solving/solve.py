@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+import cvxpy as cp
+
 from ..errors import InputError
 from ..formulations import Model, SingleModel
 from ..formulations.binary_reduction import BinaryReduction
@@ -13,6 +15,7 @@ from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
 from ..solvers import Settings, SolverLike, backend_of
+from .any_problem import solve_problem
 from .auto_grid import AUTO, auto_grid
 from .multiclass import solve_parts_along_path
 from .path import OUR_SOLVERS, solve_along_path
@@ -24,10 +27,11 @@ Values = float | Iterable[float] | None
 
 @counted_as_solves
 def solve(
-    model: Model,
+    model: Model | cp.Problem,
     solver: SolverLike = "auto",
     *,
     tol: float = 1e-6,
+    abs_tol: float = 0.0,
     time_limit: float | None = None,
     max_iter: int | None = None,
     condition: bool = True,
@@ -42,13 +46,16 @@ def solve(
 
     Parameters
     ----------
-    model : Model
-        From a factory such as `soft_margin`, or from `custom`.
+    model : Model or cvxpy.Problem
+        From a factory such as `soft_margin`, or from `custom`. Or any convex cvxpy problem, whose values,
+        dual values and status are then set as by `problem.solve()`. Its result has no classifier.
     solver : str or callable, default "auto"
         "native", "clarabel", "libsvm" or another that `margin-models solvers` lists; any installed cvxpy
         solver; or a function of your own. "auto" may try several, and `Result.algorithm` says which.
     tol : float, default 1e-6
         The relative gap up to which an answer is `optimal`.
+    abs_tol : float, default 0
+        An answer is also `optimal` if its bounds are no further apart than this. An optimum of 0 needs it.
     time_limit : float, optional
         In seconds. It holds even for a solver that has no such limit. With many classes, it is for all the
         parts together.
@@ -84,8 +91,10 @@ def solve(
     >>> print(result.status, result.gap <= 1e-6)
     optimal True
     """
-    settings = Settings(tol, time_limit, max_iter, condition, polish, dict(options or {}), memory_mb, trace)
-    return next(results_along(checked_model(model), [model.regularisation], solver, settings)).result
+    settings = Settings(
+        tol, time_limit, max_iter, condition, polish, dict(options or {}), memory_mb, trace, abs_tol
+    )
+    return _results(model, None, solver, settings)[0]
 
 
 @counted_as_solves
@@ -117,8 +126,8 @@ def solve_path(
     solver : str or callable, default "auto"
         As for `solve`.
     **settings
-        `tol`, `time_limit`, `max_iter`, `condition`, `polish`, `options`, `memory_mb` and `trace`, as for
-        `solve`. The limits apply to each value.
+        `tol`, `abs_tol`, `time_limit`, `max_iter`, `condition`, `polish`, `options`, `memory_mb` and `trace`,
+        as for `solve`. The limits apply to each value.
 
     Returns
     -------
@@ -151,14 +160,31 @@ def solve_path(
         regularisation_of(model.regularisation.weighs_penalty, **{name: value}) for value in values
     ]
     settings["options"] = dict(settings.get("options") or {})
-    results = {
-        solved.place: solved.result
-        for solved in results_along(model, regularisations, solver, Settings(**settings))
-    }
-    return [results[index] for index in range(len(regularisations))]
+    return _results(model, regularisations, solver, Settings(**settings))
+
+
+def _results(
+    model: Model | cp.Problem,
+    regularisations: Sequence[Regularisation] | None,
+    solver: SolverLike,
+    settings: Settings,
+) -> list[Result]:
+    """All that `solve` and `solve_path` return comes from here. None stands for the model's own λ."""
+    if isinstance(model, cp.Problem):
+        results = [solve_problem(model, solver, settings)]
+    else:
+        model = checked_model(model)
+        path = results_along(model, regularisations or [model.regularisation], solver, settings)
+        results = [solved.result for solved in sorted(path, key=lambda solved: solved.place)]
+    return results
 
 
 def checked_model(model: Model) -> Model:
+    if isinstance(model, cp.Problem):
+        raise InputError(
+            "a plain cvxpy problem has no λ and no classifier, so only solve and certify take one. "
+            "For a path, set its parameter and call solve for each value."
+        )
     if not isinstance(model, Model):
         raise InputError(
             f"expected a model from a factory such as soft_margin(X, y), not {type(model).__name__}."

@@ -10,10 +10,11 @@ from ..certificate.assessment import Assessment, Diagnosis
 from ..formulations import BuiltIn, Model, SingleModel
 from ..formulations.custom.constrained import Constrained
 from ..formulations.penalty_options import is_from_l1_ratio
-from ..linalg.arrays import Array
-from ..problem.regularisation import Regularisation
+from ..formulations.plain_problem import PlainProblem, Solvable
+from ..linalg.arrays import Array, dense
+from ..problem.regularisation import NO_LAMBDA, Regularisation
 from ..results.classifier import Classifier
-from ..results.result import ProblemRecord, Result, Status, TracePoint
+from ..results.result import PLAIN_PROBLEM, ProblemRecord, Result, Status, TracePoint
 from ..results.solver_status import SolverStatus
 from ..results.standard_errors import covariance
 from ..solvers import Claim
@@ -24,10 +25,12 @@ _ANSWERS = {
     SolverStatus.FINISHED: "The solver finished",
     SolverStatus.NOT_RUN: "No solver ran",
 }
-_UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale the features."
+# Bounds that are further apart than this are not put down to an optimum near 0.
+_SMALL_WIDTH = 1e-4
+_UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale {scalable}."
 _DIAGNOSES: dict[Diagnosis | None, str] = {
-    Diagnosis.INFEASIBLE: "The formulation is infeasible: nothing satisfies its constraints.",
-    Diagnosis.UNBOUNDED: "The formulation is unbounded: its objective improves without limit.",
+    Diagnosis.INFEASIBLE: "The {subject} is infeasible: nothing satisfies its constraints.",
+    Diagnosis.UNBOUNDED: "The {subject} is unbounded: its objective improves without limit.",
     Diagnosis.SEEMS_INFEASIBLE: f"No feasible point was found, and there may be none. {_UNPROVEN}",
     Diagnosis.SEEMS_UNBOUNDED: f"No optimum was found. The objective may improve without limit. {_UNPROVEN}",
 }
@@ -53,7 +56,6 @@ def result_of(
 ) -> Result:
     """`only_predicts` leaves out the multipliers and the support."""
     best = monitor.best
-    budget = monitor.budget
     certifier = monitor.certifier
     status, message = _verdict(model, regularisation, monitor, claim)
     answer: dict[str, Any] = {}
@@ -72,25 +74,50 @@ def result_of(
             data.X, data.weights, answer["w"], answer["b"], data.intercept, data.class_weights
         )
         answer["_classifier"] = replace(answer["_classifier"], covariance=spread)
-    trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
     of_b = best.note if best else ""
     sentences = (message, model.remarks, of_b, _moved(best), claim.note, model.defect.note, model.data.note)
     return Result(
         status=status.value,
-        solver_status=claim.status.value,
         message=" ".join(filter(None, sentences)),
         solver=solver,
-        algorithm=claim.algorithm,
-        iterations=budget.iterations,
-        build_seconds=budget.build_seconds,
-        solve_seconds=budget.solve_seconds,
-        check_seconds=budget.check_seconds,
-        trace=tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
-        _problem=problem_record(model, monitor.tol),
-        _auto_packages=claim.auto_packages,
+        _problem=problem_record(model, monitor.tol, certifier.abs_tol),
+        **_work(model, regularisation, monitor, claim),
         **_posed(model, regularisation),
         **answer,
     )
+
+
+def plain_result(model: PlainProblem, solver: str, monitor: Monitor, claim: Claim) -> Result:
+    best = monitor.best
+    status, message = _general_verdict(model, NO_LAMBDA, monitor, claim)
+    answer: dict[str, Any] = {}
+    if best is not None and monitor.certifier.diagnosis not in _DIAGNOSES:
+        answer = _solution_fields(model, best) | reported_bounds(model, best, NO_LAMBDA)
+    return Result(
+        status=status.value,
+        message=f"{message} {claim.note}".strip(),
+        solver=solver,
+        formulation=PLAIN_PROBLEM,
+        loss=None,
+        **_work(model, NO_LAMBDA, monitor, claim),
+        **answer,
+    )
+
+
+def _work(model: Solvable, regularisation: Regularisation, monitor: Monitor, claim: Claim) -> dict[str, Any]:
+    """The fields that say what the solver did."""
+    budget = monitor.budget
+    trace = ((point.seconds, reported_bounds(model, point.best, regularisation)) for point in monitor.trace)
+    return {
+        "solver_status": claim.status.value,
+        "algorithm": claim.algorithm,
+        "iterations": budget.iterations,
+        "build_seconds": budget.build_seconds,
+        "solve_seconds": budget.solve_seconds,
+        "check_seconds": budget.check_seconds,
+        "trace": tuple(TracePoint(seconds, bounds["objective"], bounds["gap"]) for seconds, bounds in trace),
+        "_auto_packages": claim.auto_packages,
+    }
 
 
 def not_begun(model: SingleModel, regularisation: Regularisation, solver: str, budget: Budget) -> Result:
@@ -121,7 +148,7 @@ def _posed(model: SingleModel, regularisation: Regularisation) -> dict[str, Any]
     }
 
 
-def problem_record(model: Model, tol: float) -> ProblemRecord:
+def problem_record(model: Model, tol: float, abs_tol: float) -> ProblemRecord:
     data = model.data
     return {
         "kernel": model.kernel,
@@ -130,6 +157,7 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
         "intercept": data.intercept,
         "weights": None if data.is_unweighted else data.spread(data.weights),
         "tol": tol,
+        "abs_tol": abs_tol,
         "penalty_factor": model.penalty.factors,
         "penalty_groups": model.penalty.groups,
     }
@@ -138,9 +166,7 @@ def problem_record(model: Model, tol: float) -> ProblemRecord:
 def _verdict(
     model: SingleModel, regularisation: Regularisation, monitor: Monitor, claim: Claim
 ) -> tuple[Status, str]:
-    best = monitor.best
     separation = monitor.certifier.separation
-    built_in = not model.is_conic
     if monitor.certifier.direction is not None:
         remedy = "Any λ > 0 gives one."
         if len(model.penalty.free):
@@ -154,11 +180,24 @@ def _verdict(
             "the two classes' convex hulls meet" if model.data.intercept else "rows y·x that average to zero"
         )
         return Status.NOT_SEPARABLE, f"No separator exists: the witness shows {meeting}. Use a soft margin."
+    if monitor.done and not claim.fault and isinstance(model, BuiltIn) and model.factory.any_separator:
+        return Status.OPTIMAL, "The separator was checked on every row."
+    return _general_verdict(model, regularisation, monitor, claim)
+
+
+def _general_verdict(
+    model: Solvable, regularisation: Regularisation, monitor: Monitor, claim: Claim
+) -> tuple[Status, str]:
+    best = monitor.best
+    separation = monitor.certifier.separation
+    has_a_classifier = isinstance(model, SingleModel)
+    built_in = model if isinstance(model, SingleModel) and not model.is_conic else None
     if claim.fault:
         return Status.FAILED, claim.fault
-    if monitor.done:
-        any_separator = isinstance(model, BuiltIn) and model.factory.any_separator
-        return Status.OPTIMAL, "The separator was checked on every row." if any_separator else ""
+    if best is not None and monitor.done:
+        return Status.OPTIMAL, "" if best.within(
+            monitor.tol
+        ) else "The bounds are within abs_tol of each other."
     gap = best.gap if best else None
     if claim.limit:
         limit = _in_words(claim.limit, monitor.budget)
@@ -166,14 +205,22 @@ def _verdict(
             return Status.LIMIT, f"Stopped at {limit}, before it had an answer."
         reached = "" if gap is None else f" with a gap of {gap:.1e}"
         return Status.LIMIT, f"Stopped at {limit}{reached}."
-    advice = "Try solver 'auto'." if built_in else "Try another solver, or scale the features."
+    scalable = "the features" if has_a_classifier else "the variables"
+    advice = "Try solver 'auto'." if built_in else f"Try another solver, or scale {scalable}."
+    subject = "formulation" if has_a_classifier else "problem"
     said = _ANSWERS.get(claim.status, f"The solver says {claim.status}")
     if cause := _DIAGNOSES.get(monitor.certifier.diagnosis):
+        cause = cause.format(subject=subject, scalable=scalable)
+        if best is not None and best.breach and claim.status is SolverStatus.GIVEN:
+            return Status.INACCURATE, f"{best.breach} {cause}"
         return Status.FAILED, f"{cause} {said}."
+    if best is not None and best.breach:
+        preamble = "" if claim.status is SolverStatus.GIVEN else f"{said}. "
+        return Status.INACCURATE, preamble + best.breach
     if best is not None and monitor.feasible is None and claim.status in _ANSWERS:
         return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
-    if built_in and model.regularisation.absent and monitor.feasible is None:
-        if best is None and (not claim.status.says_infeasible or (separation.separable and model.linear)):
+    if built_in and built_in.regularisation.absent and monitor.feasible is None:
+        if best is None and (not claim.status.says_infeasible or (separation.separable and built_in.linear)):
             exists = ", but a separator exists" if separation.separable else ""
             return Status.FAILED, f"{said}{exists}. {advice}"
         known = (
@@ -182,12 +229,18 @@ def _verdict(
         cause = "the margin may be too thin for double precision"
         return Status.INACCURATE, f"{known} was found: {cause}. Try a soft margin."
     if best is None:
-        exists = " The formulation has one." if monitor.certifier.diagnosis is Diagnosis.SOLVABLE else ""
+        exists = f" The {subject} has one." if monitor.certifier.diagnosis is Diagnosis.SOLVABLE else ""
         advice = monitor.certifier.obstacle or advice
         return Status.FAILED, f"The solver gave no answer ({claim.status}).{exists} {advice}"
     if obstacle := monitor.certifier.obstacle or best.obstacle:
         return Status.UNCERTIFIED, f"No bound on the optimum can be proven. {obstacle}"
-    if gap is None and model.loss and monitor.feasible and regularisation.unpenalised:
+    if (
+        gap is None
+        and isinstance(model, SingleModel)
+        and model.loss
+        and monitor.feasible
+        and regularisation.unpenalised
+    ):
         return Status.UNCERTIFIED, (
             "At λ = 0, neither a minimiser nor a receding direction could be proven: columns may be nearly "
             "dependent, or the classes nearly separable. Scale X, or use λ > 0."
@@ -201,10 +254,23 @@ def _verdict(
         return Status.UNCERTIFIED, message
     if gap < 0:
         return Status.UNCERTIFIED, "The lower bound lies above the primal value, so one of them is wrong."
-    rounding = " Most of it is the allowance for rounding." if best.within_but_for_rounding(gap / 2) else ""
-    if best.lower is not None and best.lower <= 0 <= best.upper < 1e-7 and not built_in:
-        rounding = " The optimum may be 0, where no relative gap can close."
-    return Status.INACCURATE, f"{said}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}.{rounding}"
+    cause = " Most of it is the allowance for rounding." if best.within_but_for_rounding(gap / 2) else ""
+    assert best.lower is not None
+    width = best.upper - best.lower
+    is_an_end = claim.status is SolverStatus.OPTIMAL
+    if not built_in and best.lower <= 0 <= best.upper and (width < _SMALL_WIDTH or (is_an_end and cause)):
+        cause = f" The optimum may be 0, where no relative gap can close. {abs_tol_advice(width)}"
+    elif best.undercuts:
+        cause = " Its objective is better than the optimum, since it breaks a constraint a little."
+    elif cause and not built_in and width < _SMALL_WIDTH:
+        cause += f" {abs_tol_advice(width)}"
+    return Status.INACCURATE, f"{said}, but the gap is {gap:.1e}, above tol = {monitor.tol:g}.{cause}"
+
+
+def abs_tol_advice(width: float) -> str:
+    """With a round value that leaves some room, since a solve that aims for it stops sooner."""
+    enough = 10.0 ** math.ceil(math.log10(2 * width))
+    return f"The bounds are {width:.1e} apart: if that will do, give abs_tol={enough:g}."
 
 
 def _in_words(limit: Limit, budget: Budget) -> str:
@@ -232,7 +298,7 @@ def _moved(best: Assessment | None) -> str:
 
 
 def reported_bounds(
-    model: SingleModel, assessment: Assessment, regularisation: Regularisation
+    model: Solvable, assessment: Assessment, regularisation: Regularisation
 ) -> ReportedBounds:
     """The optimum lies from `lower_bound` to `upper_bound`, and `objective` is one of them."""
     upper = assessment.upper
@@ -248,13 +314,13 @@ def reported_bounds(
             return None
         return finite_or_none(model.sign * unit * value)
 
-    objective = as_reported(upper)
+    value = upper if assessment.value is None else assessment.value
     bound = as_reported(lower)
-    proven = objective if bound is not None or not model.is_conic else None
+    proven = as_reported(upper) if bound is not None or not model.is_conic else None
     return {
-        "objective": objective,
-        "log10_objective": finite_or_none(log10_unit + math.log10(abs(upper)))
-        if model.sign * upper > 0
+        "objective": as_reported(value),
+        "log10_objective": finite_or_none(log10_unit + math.log10(abs(value)))
+        if model.sign * value > 0
         else None,
         "lower_bound": bound if model.sign > 0 else proven,
         "upper_bound": proven if model.sign > 0 else bound,
@@ -294,12 +360,16 @@ def _classifier_fields(model: SingleModel, best: Assessment) -> dict[str, Any]:
     }
 
 
-def _solution_fields(model: SingleModel, best: Assessment) -> dict[str, Any]:
+def _solution_fields(model: Solvable, best: Assessment) -> dict[str, Any]:
     if best.solution is None or not model.is_conic:
         return {}
-    fields = best.solution._asdict()
-    if model.dual is not None:
-        fields["alpha"] = model.data.spread(np.ravel(best.solution.variables["alpha"]))
+    values = best.solution.values
+    variables = {
+        name: dense(values[each.id]) for name, each in model.variables_to_report.items() if each.id in values
+    }
+    fields: dict[str, Any] = {"variables": variables, "duals": best.solution.duals}
+    if isinstance(model, SingleModel) and model.dual is not None:
+        fields["alpha"] = model.data.spread(np.ravel(variables["alpha"]))
         if model.linear:
             fields["coefficients"] = fields["alpha"] * model.data.spread(model.data.y)
     return fields

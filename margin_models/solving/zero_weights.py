@@ -18,7 +18,7 @@ from ..certificate.prover import Prover
 from ..conic.central_path import PathEnd, end_of_path, optimum_with
 from ..conic.program import Proposal
 from ..formulations import SingleModel
-from ..formulations.reduction import Reduced
+from ..formulations.classifier_reduction import ReducedClassifier
 from ..linalg.arrays import Array, Intercept, Matrix, dense, stored
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -61,7 +61,7 @@ class ZeroWeights(ABC):
         zero = self.optimum(regularisation, monitor, best)
         if zero is None or zero.gap is None:
             return
-        if zero.within(monitor.tol) or (may_be_zero and not monitor.done):
+        if monitor.accepts(zero) or (may_be_zero and not monitor.done):
             monitor.best = zero
 
     @abstractmethod
@@ -260,7 +260,7 @@ class _OfAConeProgram(ZeroWeights):
         return float(curvatures[columns] @ w**2) / 2
 
     def _with_the_plainest_b(
-        self, reduced: Reduced, end: PathEnd, u: Array, b: Intercept, monitor: Monitor
+        self, reduced: ReducedClassifier, end: PathEnd, u: Array, b: Intercept, monitor: Monitor
     ) -> Assessment | None:
         """b is 0 wherever that is as good: its sign would be rounding, or an accident of the path."""
         assert reduced.prover is not None

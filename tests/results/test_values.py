@@ -13,6 +13,7 @@ from samples import overlapping
 from sklearn.datasets import load_iris
 
 import margin_models as mm
+from margin_models.solvers import Settings
 from margin_models.solving.combined_result import combined
 
 RESULT = mm.solve(mm.soft_margin(*overlapping()))
@@ -93,7 +94,7 @@ def test_each_part_keeps_its_own_and_the_whole_has_their_params(reopened):
         replace(part, variables={"t": number}, duals=(np.full(2, number),), params={"nu": 0.3})
         for number, part in enumerate(mm.solve(model).parts)
     ]
-    loaded = reopened(combined(model, parts, 1e-6, 1.0))
+    loaded = reopened(combined(model, parts, Settings(), 1.0))
     assert (loaded.params, loaded.variables, loaded.duals) == ({"nu": 0.3}, None, None)
     assert [(part.variables["t"], part.duals[0][0], part.params) for part in loaded.parts] == [
         (number, number, {"nu": 0.3}) for number in range(3)
