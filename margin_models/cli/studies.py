@@ -32,7 +32,11 @@ def run(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 1 if a row that ran is not certified.")
+        bool,
+        typer.Option(
+            "--strict",
+            help="Exit with 1 if a row that ran is not certified. An estimator is judged by its solves.",
+        ),
     ] = False,
     allow_code: AllowCode = False,
     fresh: Annotated[
@@ -43,8 +47,8 @@ def run(
     if jobs == 1 and scheduler is None:
         start_ahead("margin_models.study.run.remote")
 
+    from ..report.statuses import passes_strict
     from ..report.terminal import show_study
-    from ..results.result import CERTIFIED, Status
     from ..running import run_plan
     from ..study.config.plan import make_plan
     from ..study.config.source import read_source
@@ -74,7 +78,7 @@ def run(
         say(f"Wrote {out / 'report.html'}{models}")
         if sources := study.about["copies"]["sources"]:
             say(f"The folder has copies of your code: {', '.join(sources)}")
-    if strict and any(row.status not in (*CERTIFIED, Status.UNSUPPORTED) for row in study.rows):
+    if strict and not all(map(passes_strict, study.rows)):
         raise typer.Exit(1)
 
 

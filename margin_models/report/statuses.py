@@ -4,7 +4,8 @@ from collections import Counter
 
 from ..errors import counted
 from ..results.result import CERTIFIED, Status
-from ..study.rows import Row, grouped
+from ..solving.solve_count import SolveCount
+from ..study.rows import Row, grouped, solves_of
 from .wording import joined
 
 _MOST_REASONS = 3
@@ -13,6 +14,13 @@ _MOST_REASONS = 3
 def has_an_answer(row: Row) -> bool:
     """A classifier, or a proof that there is none."""
     return row.train_accuracy is not None or row.status in CERTIFIED
+
+
+def passes_strict(row: Row) -> bool:
+    """An estimator passes by its solves, if it makes any. A fit that did not run is not held to a proof."""
+    if row.estimator and has_an_answer(row):
+        return bool(row.solves) and not solves_of([row]).uncertified
+    return row.status in (*CERTIFIED, Status.UNSUPPORTED)
 
 
 def reasons(rows: list[Row]) -> list[str]:
@@ -46,9 +54,11 @@ def failure(rows: list[Row]) -> list[str]:
 def tally(rows: list[Row]) -> str:
     estimators = [row for row in rows if row.estimator]
     ran = [row for row in rows if not row.estimator and row.status != Status.UNSUPPORTED]
+    fitted = list(filter(has_an_answer, estimators))
     sentences = []
-    if fitted := list(filter(has_an_answer, estimators)):
-        sentences.append(f"Estimators ({joined(row.model for row in fitted)}) have no certificate.")
+    if names := estimators_without_solves(rows):
+        sentences.append(f"Estimators ({joined(names)}) have no certificate.")
+    sentences += on_estimator_solves(rows)
     if failed := len(estimators) - len(fitted):
         sentences.append(f"Of {counted(len(estimators), 'fit')} of estimators, {failed:,} failed.")
     if ran:
@@ -56,6 +66,33 @@ def tally(rows: list[Row]) -> str:
     if unsupported := len(rows) - len(estimators) - len(ran):
         sentences.append(f"Another {unsupported:,} did not run, since the solver cannot take the model.")
     return " ".join(sentences)
+
+
+def estimators_without_solves(rows: list[Row]) -> list[str]:
+    """The names of those that gave a model."""
+    by_model = grouped((row for row in rows if row.estimator), lambda row: row.model)
+    return [
+        name for name, own in by_model.items() if any(map(has_an_answer, own)) and not solves_of(own).solves
+    ]
+
+
+def on_estimator_solves(rows: list[Row]) -> list[str]:
+    by_model = grouped(rows, lambda row: row.model)
+    counts = {name: count for name, own in by_model.items() if (count := solves_of(own)).solves}
+    sentences = []
+    for falls_short, names in grouped(counts, lambda name: counts[name].uncertified > 0).items():
+        total = sum((counts[name] for name in names), SolveCount())
+        if total.solves == 1:
+            verdict = "and their only solve lacks one" if falls_short else "but their only solve has one"
+        elif falls_short:
+            lack = "lacks" if total.uncertified == 1 else "lack"
+            verdict = f"and {total.uncertified:,} of their {total.solves:,} solves {lack} one"
+        else:
+            verdict = f"but each of their {total.solves:,} solves has one"
+        sentences.append(f"Estimators ({joined(names)}) have no certificate as a whole, {verdict}.")
+    if sentences:
+        sentences.append("Only solves by margin-models in an estimator's own process are counted.")
+    return sentences
 
 
 def _counts(statuses: Counter[str]) -> str:

@@ -92,6 +92,10 @@ FIELDS: dict[str, Trait] = {
     "kernel_name": _NAME,
     "kernel_params": _NAME,  # all but gamma
     "auto_packages": Trait.TEXT | Trait.INCIDENTAL,
+    "solves": Trait.PLAIN,  # that an estimator made while it was fitted to all the training rows
+    "solves_certified": Trait.PLAIN,
+    "fold_solves": Trait.PLAIN,  # that it made in the folds of `select` and `evaluate`
+    "fold_solves_certified": Trait.PLAIN,
 }
 
 

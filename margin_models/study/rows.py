@@ -15,6 +15,7 @@ from ..problem.kernels import Kernel
 from ..problem.losses import LOSSES
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
+from ..solving.solve_count import SolveCount
 from .components import Component
 from .model_spec import ModelSpec
 from .record_types import Record
@@ -171,6 +172,15 @@ def own_seconds(row: Row) -> float | None:
     if row.seconds is None:
         return None
     return row.build_seconds + row.solve_seconds
+
+
+def solves_of(rows: Iterable[Row]) -> SolveCount:
+    """All that these rows' estimators made, in their folds too."""
+    count = SolveCount()
+    for row in rows:
+        count += SolveCount(row.solves or 0, row.solves_certified or 0)
+        count += SolveCount(row.fold_solves or 0, row.fold_solves_certified or 0)
+    return count
 
 
 def penalty_of(row: Row) -> Hashable:

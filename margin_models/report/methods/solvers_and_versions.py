@@ -11,7 +11,7 @@ from ...solvers.auto import POLISH_ITERATIONS
 from ...study.record import StudyRecord
 from ...study.record_types import AboutGrid
 from ...study.rows import Row, grouped
-from ..statuses import failure, has_an_answer
+from ..statuses import estimators_without_solves, failure, has_an_answer, on_estimator_solves
 from ..wording import joined, sentence, written
 
 _MOST_VALUES = 40
@@ -48,7 +48,11 @@ def on_the_solving(study: StudyRecord) -> Iterator[str]:
         yield from _certified_folds(study)
     if failure(study.rows):
         yield "No fit gave a model."
-    elif any(row.estimator and has_an_answer(row) for row in study.rows):
+    elif of_solves := on_estimator_solves(study.rows):
+        if names := estimators_without_solves(study.rows):
+            yield f"Estimators ({joined(names)}) were fitted by their own methods, and have no certificate."
+        yield from of_solves
+    elif estimators_without_solves(study.rows):
         yield "Estimators were fitted by their own methods, and have no certificate."
     yield _versions(study, rows)
 

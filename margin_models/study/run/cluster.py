@@ -17,8 +17,8 @@ from ...utils.worker import RemoteObject
 from ..outcome import Outcome
 from ..tasks import Task
 from .executors import Deliver, Executor, Job
-from .fit import unsolved
-from .remote import CRASHED, WorkerState, in_worker
+from .failures import CRASHED, unsolved
+from .remote import WorkerState, in_worker
 
 _CONNECT_SECONDS = 10
 _LOST = "the Dask scheduler was lost. With --out, the same command resumes."

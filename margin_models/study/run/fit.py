@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...data import Dataset
-from ...errors import InputError, UnsupportedError
+from ...errors import UnsupportedError
 from ...formulations import BuiltIn, Model
 from ...formulations.factories import hard_margin, logistic, soft_margin
 from ...formulations.kernel_memory import holds_its_kernel
@@ -18,7 +18,7 @@ from ...linalg.arrays import Array, Matrix
 from ...problem.kernel_matrix import kernel_block
 from ...problem.regularisation import NO_LAMBDA, Regularisation, regularisation_of
 from ...results.hyperplane import Hyperplane
-from ...results.result import TRUSTED, Result, Status
+from ...results.result import TRUSTED, Result
 from ...solvers import Settings
 from ...solving.leave_one_out import LeftOut
 from ...solving.solve import Solved, results_along, solve
@@ -31,6 +31,7 @@ from ..scoring.pooling import less_own_terms
 from ..split import prepared_rows
 from ..tasks import Task
 from .estimator_fits import estimator_outcome
+from .failures import outcome_of_error
 from .fold_scores import add_scores, fold_outcome, reference_scores
 from .kept_results import keep_result, trained_model
 from .loo_shortcut import all_rows, shares_one_problem
@@ -40,10 +41,6 @@ from .small_folds import outcomes_together
 _MOST_PLOTTED_FEATURES = 200
 _MOST_LEADING_WEIGHTS = 60  # of wider data
 _MOST_TRACE_POINTS = 400
-
-
-def unsolved(status: Status, message: str, solver_status: str = "not run") -> Outcome:
-    return Outcome({"status": status.value, "solver_status": solver_status, "message": message})
 
 
 def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
@@ -63,12 +60,9 @@ def outcomes(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:
             if len(positions) > 1 and not isinstance(error, UnsupportedError):
                 task = replace(task, warm_start=False)  # One at a time shows which rows are at fault.
                 continue
-            status = Status.UNSUPPORTED if isinstance(error, UnsupportedError) else Status.FAILED
-            is_worded_for_users = isinstance(error, InputError | UnsupportedError)
-            message = str(error) if is_worded_for_users else f"{type(error).__name__}: {error}"
             for position in waiting.keys() & positions:
                 del waiting[position]
-                yield position, unsolved(status, message)
+                yield position, outcome_of_error(error)
 
 
 def _fitted(task: Task, data: Dataset) -> Iterator[tuple[int, Outcome]]:

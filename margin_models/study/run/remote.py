@@ -10,10 +10,10 @@ from ...utils.worker import RemoteObject, WorkerDied
 from ..outcome import Outcome
 from ..rows import grouped
 from ..tasks import Task
-from .fit import outcomes, unsolved
+from .failures import CRASHED, unsolved
+from .fit import outcomes
 
 Finished = tuple[int, int, Outcome]  # which task, and which of its values
-CRASHED = "crashed"
 _BATCH_SECONDS = 0.1
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...data import Dataset
 from ...results.result import TRUSTED, Result, Status
+from ...solving.solve_count import not_counting
 from ..config.metric_entries import distinct
 from ..config.plan import Plan, PlannedTask
 from ..outcome import Outcome
@@ -32,6 +33,7 @@ from .tuning import Tuner, why_no_score
 Origin = tuple[int, float | None]  # of a row: the number of its step, and its value there
 
 
+@not_counting()  # An estimator may run a study of its own.
 def run_study(plan: Plan, solves: Solves) -> StudyRecord:
     grids = AutoGrids()
     select = plan.select
@@ -43,6 +45,7 @@ def run_study(plan: Plan, solves: Solves) -> StudyRecord:
     run.select()
     run.test()
     run.evaluate()
+    run.count_estimator_solves()
     statuses = [row.status for row in study.rows]
     return replace(
         study,
@@ -204,6 +207,11 @@ class _Run:
                 self._add_baseline(name, "evaluate", metric, folds.baseline(metric))
         add_ranks(self.study.comparison)
         self.study.tests.extend(significance(self.study.comparison, compared))
+
+    def count_estimator_solves(self) -> None:
+        for row, (number, _) in zip(self.study.rows, self.origins, strict=True):
+            if row.estimator:
+                row |= self.solves.of_estimators.fields_of(self.steps[number].task)
 
 
 def _empty_path_warnings(step: PlannedTask, path: list[Outcome]) -> list[str]:

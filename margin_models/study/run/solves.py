@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..outcome import Outcome
 from ..tasks import Task
+from .estimator_solves import EstimatorSolves
 from .executors import Executor, Job
 from .kept_results import allowance
 from .resume import Trust, agree, trusts_needed
@@ -23,6 +24,7 @@ class Solves:
     done: int = 0
     kept_bytes: int = 0  # of the rows' Results
     trusted: set[Trust] = field(default_factory=set)
+    of_estimators: EstimatorSolves = field(default_factory=EstimatorSolves)
 
     def _count(self, more: int) -> None:
         self.done += more
@@ -44,6 +46,9 @@ class Solves:
             outcomes |= {position: _marked(found[position].outcome, "stored") for position in replayed}
         self._count(sum(map(len, by_position)))
         self._solve(jobs, by_position)
+        for (task, _), outcomes in zip(jobs, by_position, strict=True):
+            if task.model.estimator:
+                self.of_estimators.add(task, outcomes[0])
         return [[outcomes[position] for position in range(len(outcomes))] for outcomes in by_position]
 
     def _may_resume(
