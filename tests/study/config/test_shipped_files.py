@@ -1,13 +1,16 @@
 """The files in `problems/`, and the JSON Schema by which an editor checks them."""
 
 import json
+import runpy
 import shutil
 
 import jsonschema
+import numpy as np
 import pytest
 from ruamel.yaml import YAML
-from samples import ROOT
+from samples import ROOT, overlapping
 
+import margin_models as mm
 from margin_models.study.config.template import SCHEMA_FILE, json_schema
 
 PROBLEMS = ROOT / "problems"
@@ -59,6 +62,27 @@ def test_every_shipped_file_runs_and_reports(cli, tmp_path, file):
     require_success(run)
     assert list((tmp_path / "figures").glob("*.svg"))
     assert "could not be drawn" not in run.err
+
+
+def test_the_twin_svm_finds_two_lines_that_cross():
+    along = np.r_[-5:0, 1:6].astype(float)
+    X = np.r_[np.c_[along, along], np.c_[along, -along]]
+    y = np.repeat(["rising", "falling"], len(along))
+    twin = runpy.run_path(PROBLEMS / "twin.py")["TwinSVM"]().fit(X + [0, 1], y)
+    assert twin.score(X + [0, 1], y) == 1
+
+
+def test_the_ramp_svm_starts_from_the_svm_and_lowers_its_own_objective():
+    X, y = overlapping(n=60, d=2)
+    ramp_svm = runpy.run_path(PROBLEMS / "ramp.py")["RampSVM"]
+    first, last = (ramp_svm(max_rounds=rounds).fit(X, y) for rounds in (1, 20))
+
+    def objective(fit):
+        margins = np.where(y == fit.classes_[1], 1, -1) * fit.decision_function(X)
+        return fit.w_ @ fit.w_ / 2 + np.clip(1 - margins, 0, 1).sum()
+
+    assert first.w_ == pytest.approx(mm.solve(mm.soft_margin(X, y, C=1)).w, abs=1e-2)
+    assert objective(last) < objective(first) - 1
 
 
 def test_the_json_schema_is_the_current_one():

@@ -4,6 +4,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from samples import overlapping
@@ -25,8 +26,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 import margin_models as mm
 
-POOL = ThreadPoolExecutor(1)
-
 
 class Twice(ClassifierMixin, BaseEstimator):
     def __init__(self, short_at=0, then="go on"):
@@ -38,7 +37,8 @@ class Twice(ClassifierMixin, BaseEstimator):
         self.result_ = mm.solve(model)
         self.classes_ = np.unique(y)
         is_short = len(y) == self.short_at
-        POOL.submit(mm.solve, model, "scs" if is_short else "auto", max_iter=1 if is_short else None).result()
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(mm.solve, model, **({"solver": "scs", "max_iter": 1} if is_short else {})).result()
         if is_short and self.then == "raise":
             raise ValueError("no answer")
         if is_short and self.then == "crash":
@@ -52,6 +52,7 @@ TWICE = {"data": {"generate": {"name": "overlapping", "rows": 40}}, "estimator":
 FOLDS = {"select": {"folds": 2}, "evaluate": {"folds": 4}}  # of 20, 30 and 15 training rows
 FIELDS = ("solves", "solves_certified", "fold_solves", "fold_solves_certified")
 FITTING = threading.Barrier(2)
+LASTING_POOL = ThreadPoolExecutor(1)
 
 
 def counts(row):
@@ -87,6 +88,10 @@ def solve_in_threads(model):
         list(pool.map(mm.solve, [model] * 3))
 
 
+def solve_in_the_lasting_pool(model):
+    LASTING_POOL.submit(mm.solve, model).result()
+
+
 def solve_after_the_other_thread(model):
     FITTING.wait(60)  # It starts,
     FITTING.wait(60)  # and it has finished.
@@ -104,16 +109,32 @@ def problem(write):
     [
         (lambda model: None, None),
         (mm.solve, 1),
+        (lambda model: mm.solve(cp.Problem(cp.Minimize(1 + cp.abs(cp.Variable())))), 1),
         (lambda model: mm.solve_path(model, C=[0.1, 1, 10]), 3),
         (lambda model: mm.exact_path(model).at(C=1), 1),
         (lambda model: mm.solve(model, solver_that_solves), 1),
         (solve_in_threads, 3),
         (lambda model: mm.run({"data": {"X": X, "y": y}, "C": [1, 2], "select": {"folds": 2}}), None),
     ],
-    ids=["none", "one", "a path", "an exact path", "a solve in a solve", "threads", "a study"],
+    ids=[
+        "none",
+        "a model",
+        "a problem",
+        "a path",
+        "an exact path",
+        "a solve in a solve",
+        "threads",
+        "a study",
+    ],
 )
 def test_each_answer_counts_once(act, solves):
     assert counts(row_of(estimator_that(act))) == (solves, solves, None, None)
+
+
+def test_a_pool_that_one_fit_starts_counts_for_the_next_too():
+    with LASTING_POOL:
+        row = row_of(estimator_that(solve_in_the_lasting_pool), select={"folds": 3})
+    assert counts(row) == (1, 1, 3, 3)
 
 
 def test_our_estimators_count_once_however_many_classes_they_have():
@@ -154,7 +175,7 @@ def test_every_view_says_that_each_solve_has_a_proof_and_the_folder_reproduces(c
     for view in (" ".join(run.out.split()), study._repr_html_(), *files):
         assert "no certificate as a whole, but each of their 30 solves has one." in view
         assert "own process are counted" in view
-    assert mm.reproduce(out, allow_code=True, jobs=2)
+    assert mm.reproduce(out, allow_code=True)
 
 
 @pytest.mark.parametrize(
