@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 from samples import ROOT, overlapping
+from scipy.optimize import Bounds, minimize
 
 import margin_models as mm
 from margin_models.study.config.template import SCHEMA_FILE, json_schema
@@ -64,12 +65,23 @@ def test_every_shipped_file_runs_and_reports(cli, tmp_path, file):
     assert "could not be drawn" not in run.err
 
 
-def test_the_twin_svm_finds_two_lines_that_cross():
-    along = np.r_[-5:0, 1:6].astype(float)
-    X = np.r_[np.c_[along, along], np.c_[along, -along]]
-    y = np.repeat(["rising", "falling"], len(along))
-    twin = runpy.run_path(PROBLEMS / "twin.py")["TwinSVM"]().fit(X + [0, 1], y)
-    assert twin.score(X + [0, 1], y) == 1
+def test_the_twin_svm_agrees_with_its_dual():
+    X, y = overlapping(n=30, d=2)
+    twin = runpy.run_path(PROBLEMS / "twin.py")["TwinSVM"]().fit(X, y)
+    rows = np.c_[X, np.ones(len(y))]
+
+    def distances(label):
+        own, others = rows[y == label], rows[y != label]
+        plane_of = -np.linalg.solve(own.T @ own + np.eye(3), others.T)
+        Q = -others @ plane_of
+        start = np.zeros(len(Q))
+        dual = minimize(lambda a: a @ Q @ a / 2 - a.sum(), start, bounds=Bounds(0, 1), tol=1e-14)
+        plane = plane_of @ dual.x
+        return np.abs(rows @ plane) / np.linalg.norm(plane[:-1])
+
+    first, second = map(distances, twin.classes_)
+    assert twin.decision_function(X) == pytest.approx(first - second, abs=1e-2)
+    assert (twin.predict(X) == twin.classes_[np.argmin([first, second], axis=0)]).all()
 
 
 def test_the_ramp_svm_starts_from_the_svm_and_lowers_its_own_objective():
