@@ -98,7 +98,8 @@ class Cones:
         signs[heads + 1] = -1
         rows = np.r_[: len(signs), heads, heads + 1]
         columns = np.r_[: len(signs), heads + 1, heads]
-        return sparse.csr_array((np.r_[signs, np.ones(2 * len(heads))], (rows, columns))), signs == 0
+        entries = np.r_[signs, np.ones(2 * len(heads))]
+        return sparse.csr_array((entries, (rows, columns)), shape=(len(signs), len(signs))), signs == 0
 
     def contain(self, s: Array, radius: Array, dual: bool = False) -> bool:
         """Whether every point within `radius` of s, entry by entry, is in the cones.
