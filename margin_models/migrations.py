@@ -76,6 +76,7 @@ _ABOUT_GRID: Stored = {
     "own_components": [],
     "repeats": None,
     "polish": False,
+    "abs_tol": 0.0,
     "simpler": {},
     "probabilities": False,
 }

@@ -71,6 +71,7 @@ class Assessment:
     solution: Solution | None = None
     note: str = ""  # how b was chosen, where the problem leaves it free
     obstacle: str = ""  # what rules out a bound for this answer, though another might have one
+    is_nonnegative: bool = False  # so is the optimum, and an `abs_tol` of `upper` would be met
     # Of values from elsewhere, which need not be quite feasible:
     value: float | None = None  # their objective, which then is not the upper bound
     breach: str = ""  # a sentence on a constraint that they break by too much

@@ -33,6 +33,9 @@ class ReducedProblem(Protocol):
     prover: Prover | None  # None where there is no standard form
     obstacle: str
 
+    @property
+    def is_nonnegative(self) -> bool: ...
+
     def written_objective(self, x: Array) -> float: ...
 
     def reading(self, values: Mapping[int, Array], tol: float) -> Reading | None: ...
@@ -86,18 +89,18 @@ class Conic(Certifier):
         lower = None if prover is None or self.obstacle else prover.lower
         if reading.breach:
             return replace(claimed, lower=lower, value=value, breach=reading.breach)
-        if lower is None or not lower <= self.least_upper < math.inf:
+        if self.least_upper == math.inf:
             return replace(claimed, upper=value)
-        return replace(
-            claimed,
-            upper=max(value + reading.rounding, self.least_upper),
-            lower=min(value - reading.rounding, lower),
-            value=value,
-            undercuts=lower - value > self.least_upper - lower + reading.rounding,
-        )
+        bounded = replace(claimed, upper=max(value + reading.rounding, self.least_upper), value=value)
+        if lower is not None and lower <= self.least_upper:
+            undercuts = lower - value > self.least_upper - lower + reading.rounding
+            bounded = replace(bounded, lower=min(value - reading.rounding, lower), undercuts=undercuts)
+        return self._with_the_floor(bounded) if value >= 0 else bounded
 
     def _bound_the_optimum(self, prover: Prover, tol: float, poll: Poll) -> None:
         def is_sharp() -> bool:
+            if self.reduced.is_nonnegative and self.least_upper <= _SHARPER * self.abs_tol:
+                return True
             if prover.lower is None:
                 return False
             return self.least_upper - prover.lower <= max(tol * abs(prover.lower), _SHARPER * self.abs_tol)
@@ -160,10 +163,22 @@ class Conic(Certifier):
         lower = None
         if prover.lower is not None and not self.reduced.obstacle:
             lower = self.reported(prover.lower - charge)
-        return Assessment(
+        bounded = Assessment(
             candidate,
             upper=self.reported(upper),
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
             solution=self.reduced.solution(x, point.z),
         )
+        return self._with_the_floor(bounded)
+
+    def _with_the_floor(self, proven: Assessment) -> Assessment:
+        """Where a sum of losses reaches 0 all multipliers vanish, and so none may be found to prove it.
+
+        Its sign does. That bound is taken only where it settles the matter, since elsewhere it says nothing.
+        """
+        if self.obstacle or not self.reduced.is_nonnegative or (proven.lower or 0) > 0:
+            return proven
+        if 0 <= proven.upper <= self.abs_tol:
+            return replace(proven, lower=0.0)
+        return replace(proven, is_nonnegative=True)

@@ -83,6 +83,9 @@ def solve(
         str, _option("--solver", "S", "auto unless given. See `margin-models solvers`.")
     ] = "auto",
     tol: Annotated[float, _option("--tol", "GAP", "The relative gap to reach: 1e-6 unless given.")] = 1e-6,
+    abs_tol: Annotated[
+        float | None, _option("--abs-tol", "GAP", "Or the absolute gap, for an optimum of 0.")
+    ] = None,
     time_limit: Annotated[float | None, _option("--time-limit", "SECONDS", "Stop after this long.")] = None,
     max_iter: Annotated[int | None, _option("--max-iter", "N", "Stop after this many iterations.")] = None,
     save: Annotated[Path | None, _option("--save", "MODEL", "Keep the model in this file.")] = None,
@@ -109,7 +112,7 @@ def solve(
         "lambda": lam, "C": C, "log10_lambda": log10_lam,
         "multiclass": multiclass, "intercept": intercept, "class_weight": class_weight,
         "probabilities": probabilities,
-        "solver": solver, "tol": tol, "time_limit": time_limit, "max_iter": max_iter,
+        "solver": solver, "tol": tol, "abs_tol": abs_tol, "time_limit": time_limit, "max_iter": max_iter,
     }  # fmt: skip
     parameters = _given({"gamma": gamma, "degree": degree, "coef0": coef0})
     if kernel or parameters:
@@ -272,6 +275,9 @@ def verify(
 def theory(
     data: Data,
     json: Json = False,
+    abs_tol: Annotated[
+        float | None, _option("--abs-tol", "GAP", "Or the absolute gap, for an optimum of 0.")
+    ] = None,
     time_limit: Annotated[
         float | None, _option("--time-limit", "SECONDS", "For all the claims together.")
     ] = None,

@@ -50,6 +50,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
     multiclass: str | None
     solver: SolverLike
     tol: float
+    abs_tol: float
     time_limit: float | None
     max_iter: int | None
 
@@ -106,7 +107,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
         if len(present) > 2 and in_order(present.tolist()) != present.tolist():
             model = model.with_labels(present)
         max_iter = None if self.max_iter == -1 else self.max_iter
-        limits = Settings(self.tol, self.time_limit, max_iter, **settings)
+        limits = Settings(self.tol, self.time_limit, max_iter, abs_tol=self.abs_tol, **settings)
         result = _solve(model, self.solver, limits)
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")

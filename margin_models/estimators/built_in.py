@@ -1,7 +1,7 @@
 """The built-in formulations, in place of SVC and LogisticRegression."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +39,7 @@ class _Classifier(Estimator):
     multiclass: str | None = None
     solver: SolverLike = "auto"
     tol: float = 1e-6
+    abs_tol: float = field(default=0.0, kw_only=True)
     time_limit: float | None = None
     max_iter: int | None = None
     cache_size: float = 1000.0
@@ -121,7 +122,7 @@ class SVMClassifier(_Classifier):
         A weight for each label.
     multiclass : {"ovo", "ovr", "joint"}, optional
         How to take more than two classes. The default is "ovo".
-    solver, tol, time_limit, max_iter : optional
+    solver, tol, abs_tol, time_limit, max_iter : optional
         As for `solve`. So `tol` is the proven relative gap.
     cache_size : float, default 1000
         The most memory, in MB, that is used to keep a kernel matrix.
@@ -236,7 +237,7 @@ class LogisticClassifier(_Classifier):
         A weight for each label.
     multiclass : {"ovo", "ovr", "joint"}, optional
         How to take more than two classes. The default is "joint".
-    solver, tol, time_limit, max_iter : optional
+    solver, tol, abs_tol, time_limit, max_iter : optional
         As for `solve`. So `tol` is the proven relative gap.
     cache_size : float, default 1000
         The most memory, in MB, that is used to keep a kernel matrix.

@@ -1,7 +1,7 @@
 """A user's formulation as an estimator."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import pandas as pd
@@ -40,7 +40,7 @@ class CustomClassifier(Estimator):
         How to take many classes. The default is "ovo".
     probabilities : bool, default False
         True says that the scores are log odds, and gives the estimator `predict_proba`.
-    solver, tol, time_limit, max_iter
+    solver, tol, abs_tol, time_limit, max_iter
         As for `solve`.
 
     Attributes
@@ -74,6 +74,7 @@ class CustomClassifier(Estimator):
     probabilities: bool = False
     solver: SolverLike = "auto"
     tol: float = 1e-6
+    abs_tol: float = field(default=0.0, kw_only=True)
     time_limit: float | None = None
     max_iter: int | None = None
 

@@ -89,7 +89,7 @@ class Evaluation:
 
     def _computed(self, node: Node) -> Any:
         if isinstance(node, cp.Variable):
-            return self.values[node.id] if node.id in self.values else np.zeros(node.shape)
+            return dense(self.values[node.id]) if node.id in self.values else np.zeros(node.shape)
         if kind(node) in OPAQUE or 0 in node.shape:
             return np.zeros(node.shape)
         if not node.args:

@@ -92,6 +92,14 @@ class Reduced:
         """The form that cvxpy's way back starts from."""
         return self.form
 
+    @property
+    def is_nonnegative(self) -> bool:
+        """Whether the objective, as a minimum, is so by the signs of its terms."""
+        objective = self.reduction.problem.objective
+        return (
+            objective.expr.is_nonpos() if isinstance(objective, cp.Maximize) else objective.expr.is_nonneg()
+        )
+
     def written_objective(self, x: Array) -> float:
         """The written objective as a minimum. It is infinite where a written constraint is broken."""
         if self.reduction.opaque_atom:

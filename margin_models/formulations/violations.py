@@ -40,12 +40,16 @@ def holds_to_rounding(constraints: list[cp.Constraint], at_answer: Evaluation) -
 
 def _jittered(values: Values, seed: int) -> Values:
     random = np.random.default_rng(seed)
-    largest = max((float(abs(value).max()) for value in values.values() if value.size), default=0.0)
+    largest = _largest(values)
 
     def jittered(value: Array) -> Array:
         return value + random.normal(size=value.shape) * _JITTER * (np.abs(value) + 1e-4 * largest)
 
     return {key: jittered(dense(value)) for key, value in values.items()}
+
+
+def _largest(values: Values) -> float:
+    return max((float(np.abs(dense(value)).max(initial=0)) for value in values.values()), default=0.0)
 
 
 class _Requirement(NamedTuple):
@@ -62,15 +66,14 @@ def worst_breach(problem: cp.Problem, at_answer: Evaluation, tol: float) -> str:
     """
     requirements = list(_requirements(problem))
     at_zero = Evaluation({})
-    size = min(
-        max((float(abs(value).max()) for value in at_answer.values.values() if value.size), default=1), 1
-    )
+    size = min(_largest(at_answer.values), 1.0)
     if size <= tol and all(np.all(_excess(each.constraint, at_zero) <= 0) for each in requirements):
         size = 1.0  # The answer stands for 0, which gives no scale.
     by_own_size = _moved(at_answer.values, tol, least_size=0.0)
     by_common_size = _moved(at_answer.values, tol, least_size=size)
     breaches = []
-    for name, constraint, is_strict in requirements:
+    for requirement in requirements:
+        constraint = requirement.constraint
         excess = _excess(constraint, at_answer)
         if np.all(excess <= 0):
             continue
@@ -79,20 +82,14 @@ def worst_breach(problem: cp.Problem, at_answer: Evaluation, tol: float) -> str:
             for moves in (by_own_size, by_common_size)
         )
         allowed = np.minimum(np.where(_excess(constraint, at_zero) == 0, common, own), tol)
-        is_broken = ~(excess <= (0 if is_strict else allowed))
+        is_broken = ~(excess <= (0 if requirement.is_strict else allowed))
         if is_broken.any():
-            breaches.append(
-                (
-                    float(np.nan_to_num(excess[is_broken], nan=np.inf, posinf=np.inf).max()),
-                    name,
-                    constraint,
-                    is_strict,
-                )
-            )
+            amount = float(np.where(np.isnan(excess), np.inf, excess)[is_broken].max())
+            breaches.append((amount, requirement))
     if not breaches:
         return ""
     # Outside a domain, the values of the other constraints mean nothing.
-    amount, name, constraint, is_strict = max(breaches, key=lambda breach: (breach[3], breach[0]))
+    amount, (name, constraint, is_strict) = max(breaches, key=lambda breach: (breach[1].is_strict, breach[0]))
     sentence = f"The answer breaks {name}, {_text_of(constraint)}, by {amount:.1e}"
     if not is_strict:
         relatively = "" if amount > tol else " of the size of its terms"
@@ -172,9 +169,9 @@ def _cone_excess(constraint: cp.Constraint, arguments: list[Array]) -> Array:
             return -np.linalg.eigvalsh((matrix + matrix.conj().swapaxes(-1, -2)) / 2)[..., 0]
         case "SOC", [t, X]:
             return np.linalg.norm(as_columns(X), axis=0) - np.ravel(t)
-        case "RSOC", [X, y, z]:
-            y, z = np.ravel(y), np.ravel(z)
-            return np.hypot(np.linalg.norm(as_columns(X), axis=0), (y - z) / 2) - (y + z) / 2
+        case "RSOC", [t, u, X]:
+            t, u = np.ravel(t) / np.sqrt(2), np.ravel(u) / np.sqrt(2)
+            return np.hypot(np.linalg.norm(as_columns(X), axis=0), t - u) - (t + u)
         case "ExpCone", [x, y, z]:
             beyond_the_edge = np.max([x, np.abs(y), -z], axis=0)
             beyond_the_curve = np.fmin(y * np.exp(x / y) - z, x - y * np.log(z / y))

@@ -1,5 +1,7 @@
 """What `auto` tries first for a user's formulation: our interior-point method, on cvxpy's standard form."""
 
+from dataclasses import replace
+
 from ..certificate.assessment import Candidate
 from ..certificate.prover import Prover
 from ..conic import ipm_proposals
@@ -12,6 +14,8 @@ from .backend import Claim, General, Settings, Solver
 from .monitor import Monitor, OutOfBudget
 
 _ALGORITHM = "native interior point"
+# The proven bounds lie a little further apart than the method's own.
+_SHARE_OF_ABS_TOL = 0.05
 
 
 class ConicInteriorPoint(General):
@@ -50,6 +54,8 @@ class _Path:
         budget = monitor.budget
         monitor.iterate(0)
         for step in ipm_proposals.steps(self.method, monitor.tol):
+            if step.iterate.gap < _SHARE_OF_ABS_TOL * monitor.certifier.abs_tol:
+                step = replace(step, is_close=True)
             budget.iterations += 1
             if step.is_close:
                 status = SolverStatus.OPTIMAL

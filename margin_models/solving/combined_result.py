@@ -15,7 +15,7 @@ from ..results.asymptote import Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
 from ..solvers import Settings
-from .status import ReportedBounds, abs_tol_advice, finite_or_none, problem_record
+from .status import WITHIN_ABS_TOL, ReportedBounds, abs_tol_advice, finite_or_none, problem_record
 
 _WEAKEST_FIRST = (
     Status.FAILED, Status.LIMIT, Status.UNCERTIFIED, Status.INACCURATE,
@@ -75,8 +75,12 @@ def _falls_short(parts: Sequence[Result], settings: Settings) -> bool:
     if any(part.status != Status.OPTIMAL or (part.gap is None and part.objective is None) for part in parts):
         return False
     bounds = _bounds(parts)
-    is_close = bool(settings.abs_tol) and _width(bounds) <= settings.abs_tol
-    return not is_close and (bounds["gap"] is None or bounds["gap"] > settings.tol)
+    is_within_tol = bounds["gap"] is not None and bounds["gap"] <= settings.tol
+    return not (is_within_tol or _is_within_abs_tol(bounds, settings))
+
+
+def _is_within_abs_tol(bounds: ReportedBounds, settings: Settings) -> bool:
+    return settings.abs_tol > 0 and _width(bounds) <= settings.abs_tol
 
 
 def _width(bounds: ReportedBounds) -> float:
@@ -84,7 +88,7 @@ def _width(bounds: ReportedBounds) -> float:
     if lower is not None and upper is not None:
         return upper - lower
     # Bounds that are too small for doubles are not reported.
-    return 0.0 if bounds["log10_objective"] is not None and bounds["objective"] is None else math.inf
+    return 0.0 if bounds["objective"] is None and bounds["gap"] is not None else math.inf
 
 
 def combined(model: BinaryReduction, parts: Sequence[Result], settings: Settings, seconds: float) -> Result:
@@ -106,6 +110,9 @@ def combined(model: BinaryReduction, parts: Sequence[Result], settings: Settings
     if _falls_short(parts, settings):
         status = Status.INACCURATE.value
         message = f"{_shortfall(bounds, settings.tol)} {message}".strip()
+    elif status == Status.INACCURATE and _is_within_abs_tol(bounds, settings):
+        status = Status.OPTIMAL.value  # One part took more than its share, and another less.
+        message = WITHIN_ABS_TOL
     whole = Result(
         status=status,
         solver_status=weakest.solver_status,

@@ -27,6 +27,7 @@ _ANSWERS = {
 }
 # Bounds that are further apart than this are not put down to an optimum near 0.
 _SMALL_WIDTH = 1e-4
+WITHIN_ABS_TOL = "The bounds are within abs_tol of each other."
 _UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale {scalable}."
 _DIAGNOSES: dict[Diagnosis | None, str] = {
     Diagnosis.INFEASIBLE: "The {subject} is infeasible: nothing satisfies its constraints.",
@@ -195,9 +196,7 @@ def _general_verdict(
     if claim.fault:
         return Status.FAILED, claim.fault
     if best is not None and monitor.done:
-        return Status.OPTIMAL, "" if best.within(
-            monitor.tol
-        ) else "The bounds are within abs_tol of each other."
+        return Status.OPTIMAL, "" if best.within(monitor.tol) else WITHIN_ABS_TOL
     gap = best.gap if best else None
     if claim.limit:
         limit = _in_words(claim.limit, monitor.budget)
@@ -247,7 +246,9 @@ def _general_verdict(
         )
     if gap is None:
         message = "No bound on the optimum could be proven, so the distance from it is not known."
-        if not built_in:
+        if best.is_nonnegative and 0 < best.upper < _SMALL_WIDTH:
+            message += f" The optimum may be 0, and is no less. {abs_tol_advice(best.upper)}"
+        elif not built_in:
             message += (
                 " Constraints that leave no room inside, or variables that nothing pins down, can prevent it."
             )

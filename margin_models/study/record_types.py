@@ -138,6 +138,7 @@ class AboutGrid(TypedDict):
     own_components: list[str]
     repeats: int | None
     polish: bool
+    abs_tol: float
     simpler: dict[str, str]
     probabilities: bool
 

@@ -79,6 +79,7 @@ STATED = {
     "solver.options": ("solvers", "With osqp, the option rho was 0.5."),
     "options": ("workbook", "option max_step_fraction was 0.9"),
     "tol": ("solvers", "relative gap of at most 0.001"),
+    "abs_tol": ("solvers", "or an absolute gap of at most 1e-09"),
     "time_limit": ("solvers", "limited to 60 seconds"),
     "max_iter": ("solvers", "limited to 500 iterations"),
     "condition": ("workbook", "without the conditioning"),
@@ -168,7 +169,7 @@ def problems(folder):
         "solvers": {
             "data": moons, "solver": [{"name": "osqp", "options": {"rho": 0.5}}, "liblinear", "native"],
             "tol": 1e-3, "time_limit": 60, "max_iter": 500, "polish": True, "warm_start": False, "repeats": 2,
-            "compare_to": "soft_margin",
+            "compare_to": "soft_margin", "abs_tol": 1e-9,
             "figures": {"name": "gaps", "x": "C", "y": "gap", "average": "median"},
         },
     }  # fmt: skip

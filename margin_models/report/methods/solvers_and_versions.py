@@ -44,7 +44,7 @@ def on_the_solving(study: StudyRecord) -> Iterator[str]:
         yield from _solvers(rows)
         yield from _settings(study, rows)
         yield from _timing(study, rows)
-        yield from _certificate(rows)
+        yield from _certificate(rows, study.about["grids"])
         yield from _certified_folds(study)
     if failure(study.rows):
         yield "No fit gave a model."
@@ -127,6 +127,8 @@ def _limits(rows: list[Row], with_tolerance: bool) -> Iterator[str]:
 
 
 def _procedure(rows: list[Row], grid: AboutGrid) -> Iterator[str]:
+    if grid["abs_tol"]:
+        yield f"an answer also counted as optimal if its bounds were within {written(grid['abs_tol'])} of each other"
     if raw := sum(row.condition is False for row in rows):
         how = "without" if raw == len(rows) else "both with and without"
         yield f"each problem was solved {how} the conditioning that rescales it for a general solver"
@@ -155,7 +157,7 @@ def _timing(study: StudyRecord, rows: list[Row]) -> Iterator[str]:
         )
 
 
-def _certificate(rows: list[Row]) -> Iterator[str]:
+def _certificate(rows: list[Row], grids: dict[str, AboutGrid]) -> Iterator[str]:
     yield (
         "Each answer was checked against the training data by a certificate that relies on no solver's word, "
         "and bounds the optimum from above and below."
@@ -165,6 +167,8 @@ def _certificate(rows: list[Row]) -> Iterator[str]:
     optimal = [row for row in rows if row.status == Status.OPTIMAL]
     if bounded := [row for row in optimal if row.formulation != "separability"]:
         tolerances = _either(row.tol for row in bounded)
+        if absolute := [grids[row.model]["abs_tol"] for row in bounded if grids[row.model]["abs_tol"]]:
+            tolerances += f", or an absolute gap of at most {_either(absolute)}"
         were = "was" if len(bounded) == 1 else "were"
         count = "all" if len(bounded) == len(rows) > 1 else f"{len(bounded):,}"
         outcomes.append(f"{count} {were} proven optimal to a relative gap of at most {tolerances}")

@@ -100,7 +100,8 @@ class ModelReader:
                 )
 
     def _solvers(self, entry: Entry) -> Iterator[tuple[str, Code | None, Settings]]:
-        shared = {key: entry[key] for key in ("time_limit", "max_iter", "polish", "memory_mb", "trace")}
+        keys = ("abs_tol", "time_limit", "max_iter", "polish", "memory_mb", "trace")
+        shared = {key: entry[key] for key in keys}
         for index, solver in enumerate(entry["solver"]):
             axes = entry["options"] | solver.options
             place = entry.place("solver", index)

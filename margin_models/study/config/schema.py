@@ -270,6 +270,8 @@ class ModelEntry(Section):
     """Options of the solver's own, for every solver here."""
     tol: Several[Annotated[Positive, Field(lt=1)]] = [1e-6]
     """The relative gap up to which an answer is optimal."""
+    abs_tol: Annotated[Number, Field(ge=0)] = 0.0
+    """An answer is also optimal if its bounds are this close. An optimum of 0 needs it."""
     time_limit: Positive | None = None
     """Seconds for each solve."""
     max_iter: Count | None = None

@@ -127,6 +127,7 @@ def _grids(plan: Plan) -> dict[str, AboutGrid]:
             "own_components": list(dict.fromkeys(part.name for part in components if part.code)),
             "repeats": steps[0].task.repeats,
             "polish": steps[0].task.settings.polish,
+            "abs_tol": steps[0].task.settings.abs_tol,
             "simpler": plan.entries[steps[0].entry]["simpler"] if plan.select else {},
             "probabilities": any(model.probabilities for model in models),
         }
