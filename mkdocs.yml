@@ -23,6 +23,7 @@ nav:
       - Your own formulations and solvers: your-own.md
       - Formulas as text: formula-text.md
       - Functions of X and y: functions-of-x-and-y.md
+      - Any cvxpy problem: any-problem.md
       - The mathematics: mathematics.md
       - The certificate: certificate.md
       - Solvers: solvers.md

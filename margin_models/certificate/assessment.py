@@ -108,9 +108,10 @@ class Assessment:
 
     def better_than(self, other: "Assessment") -> bool:
         # A gap near 1 says nothing, and the classifier that is kept then should be the better one.
-        def rank(option: Assessment) -> tuple[float, float, float]:
+        def rank(option: Assessment) -> tuple[float, bool, bool, float]:
             gap = 1 if option.gap is None or option.gap < 0 else min(option.gap, 0.5)
-            return gap, not option.per_lambda, option.upper
+            is_unproven = option.lower is None and not option.is_nonnegative
+            return gap, not option.per_lambda, is_unproven, option.upper
 
         return rank(self) <= rank(other)
 

@@ -24,6 +24,8 @@ _TOO_SINGULAR = (
     "The kernel matrix is so nearly singular that its rounding changes the objective. "
     "A stronger penalty or a narrower kernel would help."
 )
+# The room that a search can afford shrinks with the optimum. Near an optimum of 0 it holds no residual.
+_LEAST_ROOM = 1e-11
 _NO_INTERCEPT = "Its b is NaN or infinite at the answer."
 
 
@@ -143,7 +145,10 @@ class ClassifierProof(Conic):
             best = self._proven(prover, candidate, x, upper, point, tol, poll)
             return None if best is None or self._contradicts(claimed, best, tol) else best
 
-        if (best := bounded(given, room)) is not None:
+        best = bounded(given, room)
+        if best is None and room < _LEAST_ROOM:
+            best = bounded(given, _LEAST_ROOM)
+        if best is not None:
             if stray or self.b_is_a_multiplier:
                 return replace(best, moved=stray)
             # It stays as it was given, to the last bit.

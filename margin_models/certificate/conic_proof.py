@@ -11,7 +11,7 @@ from ..conic.program import Proposal
 from ..linalg.arrays import Array
 from ..problem.features import Poll
 from ..results.solver_status import SolverStatus
-from .assessment import Assessment, Candidate, Certifier, Solution
+from .assessment import Assessment, Candidate, Certifier, Diagnosis, Solution
 from .prover import Prover, diagnosis_of
 
 # An answer from elsewhere is measured against bounds that are sharper than the tolerance by this share.
@@ -68,6 +68,8 @@ class Conic(Certifier):
         if self.reduced.prover is not None and not self.obstacle:
             is_feasible = self.least_upper < math.inf
             self.diagnosis = diagnosis_of(self.reduced.prover, is_feasible, tol, poll)
+            if self.diagnosis is Diagnosis.SEEMS_UNBOUNDED and self.reduced.is_nonnegative:
+                self.diagnosis = None  # As for eˣ, whose least value is not attained.
 
     def _of_an_answer(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         """Values from elsewhere, which stay as they are.

@@ -147,13 +147,22 @@ def lambda_trends(problem: cp.Problem) -> dict[int, int]:
 
 @contextmanager
 def at_lambda(problem: cp.Problem, lam: float) -> Iterator[None]:
-    with borrowed(problem):
+    with _borrowed(problem):
         set_lambda(problem, lam)
         yield
 
 
 @contextmanager
-def borrowed(problem: cp.Problem) -> Iterator[None]:
+def without_values(problem: cp.Problem) -> Iterator[None]:
+    """cvxpy evaluates atoms while it compiles, and may refuse the values that the variables hold."""
+    with _borrowed(problem):
+        for variable in problem.variables():
+            variable.save_value(None)
+        yield
+
+
+@contextmanager
+def _borrowed(problem: cp.Problem) -> Iterator[None]:
     """For a problem that its user holds too. Its parameters, variables and duals are put back after."""
     multipliers = [each for constraint in problem.constraints for each in constraint.dual_variables]
     leaves = [*problem.parameters(), *problem.variables(), *multipliers]

@@ -12,7 +12,7 @@ from ..certificate.prover import Prover
 from ..errors import InputError
 from ..problem.regularisation import Regularisation
 from .custom.convexity import require_dcp
-from .design import borrowed
+from .design import without_values
 from .exact_atoms import admit_semidefinite_matrices
 from .reduction import Reduced, Reduction
 from .single_model import SingleModel
@@ -42,7 +42,7 @@ class PlainProblem:
 
     @cached_property
     def reduced(self) -> Reduced:
-        with borrowed(self.problem):
+        with without_values(self.problem):
             return Reduction(self.problem).reduced()
 
     def prover_at(self, regularisation: Regularisation) -> Prover | None:

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..certificate.assessment import Candidate, Solution
 from ..formulations import BuiltIn, Formulation
-from ..formulations.design import DesignMatrix, Variables, at_lambda, borrowed
+from ..formulations.design import DesignMatrix, Variables, at_lambda, without_values
 from ..formulations.expressions import Evaluation
 from ..formulations.plain_problem import PlainProblem, Solvable
 from ..linalg.arrays import Array, Matrix, column_moments, scale_columns, scale_rows
@@ -45,7 +45,7 @@ class SolverInput:
 
     def set_to(self, regularisation: Regularisation) -> AbstractContextManager[None]:
         if not self.has_lambda:
-            return borrowed(self.formulation.problem)
+            return without_values(self.formulation.problem)
         moved = 0.0 if self.at in (None, regularisation) else regularisation.log10_lam - self.at.log10_lam
         return at_lambda(
             self.formulation.problem, regularisation.lam if self.at is None else power_of_ten(moved)

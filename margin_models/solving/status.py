@@ -216,7 +216,7 @@ def _general_verdict(
     if best is not None and best.breach:
         preamble = "" if claim.status is SolverStatus.GIVEN else f"{said}. "
         return Status.INACCURATE, preamble + best.breach
-    if best is not None and monitor.feasible is None and claim.status in _ANSWERS:
+    if has_a_classifier and best is not None and monitor.feasible is None and claim.status in _ANSWERS:
         return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
     if built_in and built_in.regularisation.absent and monitor.feasible is None:
         if best is None and (not claim.status.says_infeasible or (separation.separable and built_in.linear)):

@@ -253,6 +253,30 @@ def test_a_value_just_outside_an_atoms_domain_is_not_feasible():
     assert "the domain of" in result.message
 
 
+def test_values_that_cvxpy_could_not_compile_with_are_judged_and_replaced():
+    x = cp.Variable(value=-1.0)
+    problem = cp.Problem(cp.Minimize(cp.maximum(-cp.log(x), x)))
+    assert mm.certify(problem).status == "inaccurate"
+    for solver in ("auto", "clarabel"):
+        x.value = -1.0
+        assert mm.solve(problem, solver).status == "optimal"
+
+
+def test_an_answer_that_cannot_be_evaluated_is_neither_accepted_nor_accused():
+    x, s = cp.Variable(), cp.Variable(nonneg=True)
+    problem = cp.Problem(cp.Minimize(cp.perspective(cp.square(x), s) + s), [x >= 1])
+    assert mm.solve(problem).status == "optimal"
+    assert problem.value == pytest.approx(2)
+    assert mm.certify(problem).status == "uncertified"
+
+
+def test_a_least_value_that_is_not_attained_is_not_called_unbounded():
+    problem = cp.Problem(cp.Minimize(cp.exp(cp.Variable())))
+    mm.solve(problem)
+    assert problem.status == "optimal_inaccurate"
+    assert 0 <= problem.value < 1e-6
+
+
 def cvxpys_own_problems():
     helpers = pytest.importorskip("cvxpy.tests.solver_test_helpers")
     arguments = {"sdp_1": ["min", "max"], "socp_3": [0, 1], "socp_4": [0, 1]}

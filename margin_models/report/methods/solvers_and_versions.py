@@ -128,7 +128,7 @@ def _limits(rows: list[Row], with_tolerance: bool) -> Iterator[str]:
 
 def _procedure(rows: list[Row], grid: AboutGrid) -> Iterator[str]:
     if grid["abs_tol"]:
-        yield f"an answer also counted as optimal if its bounds were within {written(grid['abs_tol'])} of each other"
+        yield f"the tolerance on the absolute gap was {written(grid['abs_tol'])}"
     if raw := sum(row.condition is False for row in rows):
         how = "without" if raw == len(rows) else "both with and without"
         yield f"each problem was solved {how} the conditioning that rescales it for a general solver"
