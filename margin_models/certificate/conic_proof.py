@@ -65,11 +65,17 @@ class Conic(Certifier):
         return self._at_a_point(prover, candidate, prover.consider(candidate.point, poll), tol, poll)
 
     def diagnose(self, tol: float, poll: Poll) -> None:
-        if self.reduced.prover is not None and not self.obstacle:
-            is_feasible = self.least_upper < math.inf
-            self.diagnosis = diagnosis_of(self.reduced.prover, is_feasible, tol, poll)
-            if self.diagnosis is Diagnosis.SEEMS_UNBOUNDED and self.reduced.is_nonnegative:
-                self.diagnosis = None  # As for eˣ, whose least value is not attained.
+        prover = self.reduced.prover
+        if prover is None or self.obstacle:
+            return
+        self.diagnosis = diagnosis_of(prover, self.least_upper < math.inf, tol, poll)
+        # The least value of eˣ is not attained, so its cone is idle. What is left then only seems unbounded.
+        cones = prover.form.cones
+        if (
+            self.diagnosis is Diagnosis.SEEMS_UNBOUNDED
+            and prover.faces.idle[cones.zero + cones.nonneg :].any()
+        ):
+            self.diagnosis = None
 
     def _of_an_answer(self, candidate: Candidate, tol: float, poll: Poll) -> Assessment:
         """Values from elsewhere, which stay as they are.

@@ -94,6 +94,8 @@ class Automatic(General):
                 has_no_gap = monitor.feasible is not None and monitor.feasible.gap is None
                 no_gap_to_close = claim.status is SolverStatus.OPTIMAL and has_no_gap and is_last_word
                 hopeless = backend is _TIGHTENED and claim.status in _NO_OPTIMUM and not monitor.best
+                # A plain problem's infimum may just not be attained, and a solver as written comes near it.
+                hopeless &= not (isinstance(model, PlainProblem) and claim.status.says_unbounded)
                 if monitor.done or no_gap_to_close or hopeless or monitor.budget.spent:
                     break
             fell_back = (

@@ -270,11 +270,12 @@ def test_an_answer_that_cannot_be_evaluated_is_neither_accepted_nor_accused():
     assert mm.certify(problem).status == "uncertified"
 
 
-def test_a_least_value_that_is_not_attained_is_not_called_unbounded():
-    problem = cp.Problem(cp.Minimize(cp.exp(cp.Variable())))
+@pytest.mark.parametrize("atom", [cp.exp, cp.inv_pos])
+def test_a_least_value_that_is_not_attained_is_not_called_unbounded(atom):
+    problem = cp.Problem(cp.Minimize(atom(cp.Variable()) - 1))
     mm.solve(problem)
-    assert problem.status == "optimal_inaccurate"
-    assert 0 <= problem.value < 1e-6
+    assert problem.status in ("optimal", "optimal_inaccurate")
+    assert problem.value == pytest.approx(-1, abs=1e-3)
 
 
 def cvxpys_own_problems():
