@@ -79,7 +79,7 @@ STATED = {
     "solver.options": ("solvers", "With osqp, the option rho was 0.5."),
     "options": ("workbook", "option max_step_fraction was 0.9"),
     "tol": ("solvers", "relative gap of at most 0.001"),
-    "abs_tol": ("solvers", "or an absolute gap of at most 1e-09"),
+    "abs_tol": ("solvers", "or an absolute gap of at most 1e-9"),
     "time_limit": ("solvers", "limited to 60 seconds"),
     "max_iter": ("solvers", "limited to 500 iterations"),
     "condition": ("workbook", "without the conditioning"),
