@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -16,34 +17,53 @@ from ..conic.program import StandardForm
 from ..linalg.arrays import Array, power_of_two_above, scale_columns
 from ..linalg.least_norm import Equations
 from ..linalg.rounding import ROUNDOFF, BoundedMatrix, total
+from ..problem.features import Poll
+
+if TYPE_CHECKING:
+    from ..linalg.rational_elimination import RationalEquations
 
 # The exactly feasible point must lie within this fraction of x.
 _NEAR = 1e-10
 # Weights further apart than this would leave the corrections' least singular value beyond proof.
 _LEAST_WEIGHT = 1e-3
+_LEAST_EXACT_WEIGHT = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ConicBounds:
     """It keeps the factorisations that serve every point of one program."""
 
     form: StandardForm
+    tight: Array | None = None  # a mask of the equalities that stand for inequalities
+    _exact_equalities: "RationalEquations | None" = None
+    _dual_is_small: bool = True  # enough to be solved in fractions
 
-    def upper(self, x: Array, keep_primary: bool = False) -> tuple[Array, float]:
+    def upper(self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None) -> tuple[Array, float]:
         """x, corrected onto the equalities, and its objective rounded up: infinite if x is infeasible."""
         if keep_primary and self.form.cones.zero:
             x = self._keeping_primary(x).solution_near(x, finely=True)[0]
-        for finely in (False, True):
-            point = x
-            radius = np.zeros(len(x))
-            if self.form.cones.zero:
-                point, radius = self._equalities.solution_near(x, finely)
+        for point, radius, finely in self._on_the_equalities(x, poll):
             if keep_primary:
                 radius = radius + 1.01 * np.abs(point - x)
                 point = x
             if self._is_feasible(point, radius, finely):
                 return point, self._above(point, radius, self.form.c, point, radius, sign=1)
         return point, math.inf
+
+    def _on_the_equalities(self, x: Array, poll: Poll) -> Iterator[tuple[Array, Array, bool]]:
+        """The cheapest first. Fractions are for a point that has room, but that doubles cannot prove."""
+        form = self.form
+        if not form.cones.zero:
+            yield from ((x, np.zeros(len(x)), finely) for finely in (False, True))
+            return
+        for finely in (False, True):
+            point, radius = self._equalities.solution_near(x, finely)
+            yield point, radius, finely
+        has_room = form.cones.contain(*self._bounded.residual(point, form.b, finely=True))
+        if has_room and not self._is_feasible(point, radius, finely=True):
+            if self._exact_equalities is None:
+                self._exact_equalities = _in_fractions(self._equalities, self.tight, poll)
+            yield *self._exact_equalities.solution_near(point, poll), True
 
     def _is_feasible(self, x: Array, radius: Array, finely: bool) -> bool:
         form = self.form
@@ -55,7 +75,8 @@ class ConicBounds:
         sizes = self._bounded.sizes
         answer = x[form.primary] if len(form.primary) else x
         scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(answer).max())
-        holds_to_rounding = np.all(np.abs(slack[: form.cones.zero]) <= 16 * ROUNDOFF * scale)
+        misses = np.abs(slack) if self.tight is None else np.where(self.tight, -slack, np.abs(slack))
+        holds_to_rounding = np.all(misses[: form.cones.zero] <= 16 * ROUNDOFF * scale)
         return bool(holds_to_rounding) and form.cones.contain(slack, error + sizes @ radius)
 
     def _keeping_primary(self, x: Array) -> Equations:
@@ -67,17 +88,19 @@ class ConicBounds:
         left = form.b[: form.cones.zero] - A @ (x * (1 - free))
         return Equations(movable, left * (np.diff(movable.indptr) > 0))
 
-    def lower(self, x: Array, z: Array) -> float | None:
-        """The dual objective, rounded down; None if feasibility is not proven."""
+    def lower(self, x: Array, z: Array, poll: Poll = lambda: None, persist: bool = False) -> float | None:
+        """The dual objective, rounded down; None if feasibility is not proven.
+
+        `persist`: fractions are worth a try even where a correction in doubles leaves the cones.
+        """
         form = self.form
         if not (form.c.any() or form.P.nnz):
             return form.offset
         if not form.cones.contain(z, np.zeros(len(z)), dual=True):
             return None
-        for equations, weights, finely in self._ways_to_correct(z):
-            unknowns, radii = equations.solution_near(np.r_[z, x[self._curved]] / weights, finely)
-            exact_z, curved_x = np.split(weights * unknowns, [len(z)])
-            z_radius, curved_radius = np.split(weights * radii, [len(z)])
+        for unknowns, radii in self._corrections(np.r_[z, x[self._curved]], poll, persist):
+            exact_z, curved_x = np.split(unknowns, [len(z)])
+            z_radius, curved_radius = np.split(radii, [len(z)])
             if np.isfinite(radii).all() and form.cones.contain(exact_z, z_radius, dual=True):
                 exact_x = np.bincount(self._curved, weights=curved_x, minlength=len(x))
                 radius = np.bincount(self._curved, weights=curved_radius, minlength=len(x))
@@ -85,14 +108,36 @@ class ConicBounds:
                 return lower if math.isfinite(lower) else None
         return None
 
+    def _corrections(self, unknowns: Array, poll: Poll, persist: bool) -> Iterator[tuple[Array, Array]]:
+        """z and the curved entries of x, each time with their distance from a stationary point.
+
+        The cheapest come first. In the last two, a multiplier that is near 0 is moved less than the others.
+        """
+        count = len(self.form.b)
+        start = unknowns if persist else None
+        for equations, weights, finely in self._ways_to_correct(unknowns[:count]):
+            corrected, radii = equations.solution_near(unknowns / weights, finely)
+            yield weights * corrected, weights * radii
+            if self.form.cones.contain((weights * corrected)[:count], np.zeros(count), dual=True):
+                start = weights * corrected
+        if start is not None and self._dual_is_small:
+            equations, weights = self._stationarity(self._shares(start[:count], _LEAST_EXACT_WEIGHT))
+            exact = _in_fractions(equations, None, poll)
+            self._dual_is_small = exact.is_affordable
+            corrected, radii = exact.solution_near(start / weights, poll)
+            yield weights * corrected, weights * radii
+
     def _ways_to_correct(self, z: Array) -> Iterator[tuple[Equations, Array, bool]]:
-        """The cheapest first. In the last, a multiplier that is near 0 is moved less than the others."""
         yield *self._evenly_weighted, False
         yield *self._evenly_weighted, True
-        sizes = np.repeat(np.maximum.reduceat(np.abs(z), self.form.cones.starts), self.form.cones.sizes)
-        shares = np.clip(1e3 * sizes / (sizes.max() or 1), _LEAST_WEIGHT, 1)
-        shares[: self.form.cones.zero] = 1
-        yield *self._stationarity(power_of_two_above(shares)), True
+        yield *self._stationarity(self._shares(z, _LEAST_WEIGHT)), True
+
+    def _shares(self, z: Array, least: float) -> Array:
+        cones = self.form.cones
+        sizes = np.repeat(np.maximum.reduceat(np.abs(z), cones.starts), cones.sizes)
+        shares = np.clip(1e3 * sizes / (sizes.max() or 1), least, 1)
+        shares[: cones.zero] = 1
+        return power_of_two_above(shares)
 
     def _above(self, x: Array, radius: Array, cost: Array, v: Array, v_radius: Array, *, sign: int) -> float:
         """The most that ½xᵀPx + cost·v + sign × offset can be, with x and v anywhere within their radii."""
@@ -131,3 +176,10 @@ class ConicBounds:
         first = 0 if np.any(of_z != 1) else len(of_z)
         stacked.data[stacked.indptr[first] :] *= np.repeat(weights[first:], np.diff(stacked.indptr[first:]))
         return Equations(stacked.T, -form.c), weights
+
+
+def _in_fractions(equations: Equations, with_slack: Array | None, poll: Poll) -> "RationalEquations":
+    from ..linalg.rational_elimination import RationalEquations  # Few problems need its libraries.
+
+    slacks = np.flatnonzero([] if with_slack is None else with_slack)
+    return RationalEquations(equations.M, equations.rhs, slacks, poll)

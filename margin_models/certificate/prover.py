@@ -30,33 +30,35 @@ class Prover:
     def faces(self) -> Faces:
         return self.search.faces
 
-    def upper_bound(self, x: Array, keep_primary: bool = False) -> tuple[Array, float]:
+    def upper_bound(self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None) -> tuple[Array, float]:
         """As `ConicBounds.upper`, with the tight rows as equalities."""
         if self._restricted.form is not self.faces.restricted:
-            self._restricted = ConicBounds(self.faces.restricted)
-        return self._restricted.upper(x, keep_primary)
+            self._restricted = ConicBounds(self.faces.restricted, self.faces.tight_inequalities)
+        return self._restricted.upper(x, keep_primary, poll)
 
     def consider(self, proposal: Proposal, poll: Poll) -> Proposal:
         """Take an answer to the inner problem, and return it as one to the whole."""
         point = self.search.record(proposal, poll)
-        self._raise_lower_bound(point)
+        self._raise_lower_bound(point, poll)
         return point
 
     def bound_from_below(self, tol: float, poll: Poll) -> None:
         for point in self.search.points(tol, poll, is_enough=lambda: self._is_sharp(tol)):
-            self._raise_lower_bound(point)
+            self._raise_lower_bound(point, poll)
 
     def bound_without_curvature(self, point: Proposal) -> float | None:
         """Dropping ½xᵀPx can only lower the optimum. With no constants either, the bound has no rounding."""
         straight = replace(self.faces.relaxed, P=sparse.csr_array(self.form.P.shape))
         return ConicBounds(straight).lower(point.x, self.faces.relaxed_multipliers(point.z))
 
-    def _raise_lower_bound(self, point: Proposal) -> None:
+    def _raise_lower_bound(self, point: Proposal, poll: Poll) -> None:
         if not point.usable:
             return
         if self._relaxed.form is not self.faces.relaxed:
             self._relaxed = ConicBounds(self.faces.relaxed)
-        lower = self._relaxed.lower(point.x, self.faces.relaxed_multipliers(point.z))
+        z = self.faces.relaxed_multipliers(point.z)
+        # The multipliers of tight rows may dwarf the others.
+        lower = self._relaxed.lower(point.x, z, poll, persist=bool(self.faces.tight.any()))
         if self.lower is None or (lower is not None and lower > self.lower):
             self.lower = lower
             self.bounding = point
@@ -97,7 +99,7 @@ def _searched(form: StandardForm, poll: Poll) -> Prover:
 
 def _is_feasible(form: StandardForm, poll: Poll) -> bool:
     prover = Prover(form)
-    prover.search.look_for_faces()
+    prover.search.look_for_faces(poll)
     size = len(form.c)
     x = steps_inside(prover.faces.restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
-    return prover.upper_bound(x)[1] < math.inf
+    return prover.upper_bound(x, poll=poll)[1] < math.inf

@@ -44,8 +44,13 @@ def propose(
 ) -> Proposal:
     """The try with this number.
 
-    An earlier one shows the problem's scale, and so how much room it can afford.
+    An earlier one shows the problem's scale, and so how much room it can afford. The later tries are in
+    better units, if there are any.
     """
+    given = form
+    if number:
+        form = given.balanced()
+        earlier = earlier and earlier.rescaled(given, form)
     share, settings = TRIES[number % len(TRIES)]
     centre = form.cones.centre
     size = form.objective_size
@@ -62,7 +67,7 @@ def propose(
         room = min(affordable / (weight or optimum), 1e-5)
         dual_room = min(affordable / (slack * size or optimum), 1e-5)
     changes = settings | {"max_iter": max_iter or 60 * (number + 1)}
-    return solve(form, size, room, dual_room, changes, tol, poll)
+    return solve(form, size, room, dual_room, changes, tol, poll).rescaled(form, given)
 
 
 def solve(

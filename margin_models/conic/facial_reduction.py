@@ -23,6 +23,9 @@ from .rays import widest_ray
 
 # Each level of atoms that nothing pays for takes one round.
 _MOST_ROUNDS = 12
+# Many write 1e20 for no bound. Such a limit must also be far beyond the row's own entries.
+_NO_BOUND = 9e19
+_FAR = 1e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +37,12 @@ class Faces:
 
     @classmethod
     def evident_in(cls, form: StandardForm) -> "Faces":
-        """Those rows are idle which one variable can satisfy alone and for free, or which have none."""
+        """Those rows are idle which one variable can satisfy alone and for free, or which have none.
+
+        So are those whose limit stands for infinity.
+        """
         cones = form.cones
-        is_inequality = np.zeros(len(form.b), bool)
-        is_inequality[cones.zero : cones.zero + cones.nonneg] = True
-        idle = is_inequality & (np.diff(form.A.indptr) == 0) & (form.b >= 0)
+        idle = _is_inequality(form) & (np.diff(form.A.indptr) == 0) & (form.b >= 0) | _is_far(form)
         costless = _straight_variables(form)
         costless = costless[form.c[costless] == 0]
         loose = np.zeros(len(costless), bool)
@@ -58,13 +62,15 @@ class Faces:
                 idle |= cones.whole(loose @ touches > 0)
         return cls(form, idle, np.zeros(len(idle)))
 
-    def searched(self) -> "Faces | None":
+    def searched(self, poll: Poll) -> "Faces | None":
         """With the next that a linear program finds; None if there are no more."""
+        poll()
         form, rows = self._relaxed
         if not self.forcing.any() and (forcing := _forcing_multipliers(form)).any():
             return replace(self, forcing=np.bincount(rows, forcing, len(self.idle)))
         faces = self
         for _ in range(_MOST_ROUNDS):
+            poll()
             form, rows = faces._relaxed
             if not (direction := _free_direction(form)).any():
                 break
@@ -77,6 +83,11 @@ class Faces:
     def tight(self) -> Array:
         cones = self.whole.cones
         return cones.whole(self.forcing * cones.centre > 0) if self.forcing.any() else self.forcing > 0
+
+    @property
+    def tight_inequalities(self) -> Array:
+        """A mask of the rows of `restricted`: those equalities that were linear inequalities."""
+        return _is_inequality(self.whole)[self._restricted[1]] & self.tight[self._restricted[1]]
 
     @cached_property
     def _relaxed(self) -> tuple[StandardForm, Array]:
@@ -92,9 +103,13 @@ class Faces:
         return self._inner[0]
 
     @cached_property
+    def _restricted(self) -> tuple[StandardForm, Array]:
+        return self.whole.with_rows(np.ones_like(self.idle), self.tight)
+
+    @property
     def restricted(self) -> StandardForm:
         """For upper bounds: with the tight rows as equalities."""
-        return self.whole.with_rows(np.ones_like(self.idle), self.tight)[0]
+        return self._restricted[0]
 
     @property
     def relaxed(self) -> StandardForm:
@@ -120,8 +135,10 @@ class Faces:
         if not (self.idle.any() and (moves := self._free_moves()).nnz):
             return x
         moved = self.whole.cones.whole(abs(self.whole.A @ moves).sum(axis=1) > 0)
-        idle_rows = self.whole.with_rows(self.idle & moved, np.zeros_like(self.idle))[0]
-        return steps_inside(idle_rows, x, moves, poll)
+        moved &= self.idle & ~_is_far(self.whole)
+        if not moved.any():
+            return x
+        return steps_inside(self.whole.with_rows(moved, np.zeros_like(moved))[0], x, moves, poll)
 
     def _free_moves(self) -> Matrix:
         """As columns: the directions, and each costless variable that is in idle rows alone."""
@@ -143,6 +160,16 @@ class Faces:
         return float((wanted / self.forcing[heads]).max())
 
 
+def _is_inequality(form: StandardForm) -> Array:
+    mask = np.zeros(len(form.b), bool)
+    mask[form.cones.zero : form.cones.zero + form.cones.nonneg] = True
+    return mask
+
+
+def _is_far(form: StandardForm) -> Array:
+    return _is_inequality(form) & (form.b >= np.maximum(_NO_BOUND * form.row_units, _FAR))
+
+
 def _straight_variables(form: StandardForm) -> Array:
     """Those that have no curvature, and are not primary."""
     is_straight = form.P.diagonal() == 0
@@ -153,11 +180,14 @@ def _straight_variables(form: StandardForm) -> Array:
 def _free_direction(form: StandardForm) -> Array:
     """One that costs nothing, leaves the primary variables alone, and leads into as many cones as it can."""
     direction = np.zeros(len(form.c))
-    free = _straight_variables(form)
+    # Variables that share their curvature may cancel it.
+    is_free = (form.P.diagonal() == 0) | (np.diff(form.P.indptr) > 1)
+    is_free[form.primary] = False
+    free = np.flatnonzero(is_free)
     if len(free) and len(form.b):
         facets, fixed = form.cones.inner
         effects = -form.A[:, free]
-        unchanged = sparse.vstack([effects[fixed], sparse.csr_array(form.c[None, free])])
+        unchanged = sparse.vstack([effects[fixed], form.P[free][:, free], sparse.csr_array(form.c[None, free])])
         direction[free] = widest_ray(unchanged, (facets @ effects)[~fixed])
     return direction
 

@@ -22,11 +22,11 @@ class PointSearch:
         self._has_searched = False
         self._natively_tried: Faces | None = None
 
-    def look_for_faces(self) -> bool:
+    def look_for_faces(self, poll: Poll = lambda: None) -> bool:
         """Whether the inner problem has changed."""
         if self._has_searched:
             return False
-        faces = self.faces.searched()
+        faces = self.faces.searched(poll)
         if faces is None:
             self._has_searched = True
             return False
@@ -64,7 +64,7 @@ class PointSearch:
         for number in range(self._clarabel_tries, len(clarabel.TRIES)):
             if is_enough():
                 return
-            if (number or self.latest) and self.look_for_faces():
+            if (number or self.latest) and self.look_for_faces(poll):
                 yield from self.points(tol, poll, is_enough)
                 return
             earlier = clarabel.propose(self.faces.inner, tol, number, earlier, poll)

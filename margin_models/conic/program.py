@@ -7,10 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
-from ..linalg.arrays import Array, Matrix, power_of_two_above, row_reduced, with_entries
+from ..linalg.arrays import Array, Matrix, power_of_two_above, row_reduced, scale_columns, scale_rows, with_entries
 from ..results.solver_status import SolverStatus
 from .cones import Cones
+
+_BALANCING_STEPS = 60
+# In bits, of the spread of A's entries.
+_LEAST_GAIN = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,35 @@ class StandardForm:
             P=with_entries(self.P, self.P.data * P_rows * columns[self.P.indices]),
             c=columns * self.c,
             A=A,
+            b=rows * self.b,
+            units=columns * self.units,
+            row_units=rows * self.row_units,
+        )
+
+    def balanced(self) -> "StandardForm":
+        """The same problem, scaled to bring A's entries near 1 in geometric mean, if that gains much.
+
+        It is for linear constraints whose rows and columns each have units of their own (Curtis and Reid).
+        """
+        if not self.A.nnz or self.cones.zero + self.cones.nonneg < len(self.b):
+            return self
+        A = self.A.tocoo()
+        exponents = np.log2(np.abs(A.data))
+        m, n = A.shape
+        ends = np.r_[A.row, m + A.col]
+        incidence = sparse.csr_array((np.ones(len(ends)), (np.tile(np.arange(A.nnz), 2), ends)), (A.nnz, m + n))
+        shifts = lsqr(incidence, -exponents, iter_lim=_BALANCING_STEPS)[0]
+        if np.std(exponents + incidence @ shifts) > np.std(exponents) - _LEAST_GAIN:
+            return self
+        if (limits := self.b != 0).any():  # This leaves A as it is, and brings b near 1 too.
+            excess = np.median(np.log2(np.abs(self.b[limits])) + shifts[:m][limits])
+            shifts += np.repeat([-excess, excess], [m, n])
+        rows, columns = np.split(2 ** shifts.round(), [m])
+        return replace(
+            self,
+            P=scale_rows(columns, scale_columns(self.P, columns)),
+            c=columns * self.c,
+            A=scale_rows(rows, scale_columns(self.A, columns)),
             b=rows * self.b,
             units=columns * self.units,
             row_units=rows * self.row_units,
@@ -93,6 +127,10 @@ class Proposal:
     iterations: int
     room: float  # by which the primal cones were tightened
     is_clarabels: bool = True
+
+    def rescaled(self, old: StandardForm, new: StandardForm) -> "Proposal":
+        """A point of one form, as one of the same problem in other units."""
+        return replace(self, x=self.x * (old.units / new.units), z=self.z * (old.row_units / new.row_units))
 
     @property
     def usable(self) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..linalg.arrays import Array, Matrix, scale_columns, scale_rows, with_entries
+from ..linalg.arrays import EPS, Array, Matrix, scale_columns, scale_rows, with_entries
 
 _MOST_ROUNDS = 20
 # The solver cannot be interrupted.
@@ -68,5 +68,6 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
     if not solution.success or solution.fun > -0.5:
         return nothing
     ray = np.where(np.abs(solution.x[:size]) > 1e-9, solution.x[:size], 0)
-    # The solver takes a very small cost or limit for none.
-    return ray if np.all(np.abs(equalities @ ray) <= 1e-11 * (abs(equalities) @ np.abs(ray))) else nothing
+    # The solver takes a very small cost or limit for none. Only one that is lost in the others' rounding is none.
+    allowed = 1e-11 * (abs(equalities) @ np.abs(ray)) + EPS * np.abs(ray).max()
+    return ray if np.all(np.abs(equalities @ ray) <= allowed) else nothing

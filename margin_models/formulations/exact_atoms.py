@@ -54,6 +54,7 @@ class ExactRestatement:
         self._known: dict[tuple[int, bool], Node] = {}
         self._constants = Evaluation({})
         self._added: list[cp.Constraint] = []
+        self._bottlenecks = _bottlenecks(written)
         objective = self._restated(written.objective, in_objective=True)
         constraints = [self._restated(constraint, in_objective=False) for constraint in written.constraints]
         self.problem = cp.Problem(objective, [*constraints, *self._added])
@@ -82,7 +83,10 @@ class ExactRestatement:
                 self._decline(f"Inside {kind(node)} there is an atom that cvxpy does not reduce exactly.")
             return node
         stays_linear = in_objective and (isinstance(node, AffAtom) or kind(node) in ("Minimize", "Maximize"))
+        is_a_bottleneck = id(node) in self._bottlenecks
         node = with_arguments(node, [self._restated(argument, stays_linear) for argument in node.args])
+        if is_a_bottleneck:
+            return self._as_a_variable(node)
         if isinstance(node, AffAtom) or not node.variables():
             return node
         match kind(node):
@@ -101,6 +105,11 @@ class ExactRestatement:
     def _value(self, constant: cp.Expression) -> Matrix:
         self.reads_parameters |= bool(constant.parameters())
         return self._constants(constant)
+
+    def _as_a_variable(self, product: Node) -> Node:
+        variable = cp.Variable(product.shape)
+        self._added.append(variable == product)
+        return variable
 
     def _quad_form(self, atom: Node, in_objective: bool) -> Node:
         """The objective takes the matrix as it is. Elsewhere a cone needs its root."""
@@ -151,6 +160,40 @@ class ExactRestatement:
         if greater.variables() or (root := _unsquared(smaller)) is smaller:
             return constraint
         return constraint if np.any(self._value(greater)) else Inequality(root, greater)
+
+
+def _bottlenecks(problem: cp.Problem) -> set[int]:
+    """The ids of products like Xᵀa, where the problem has one that is widened again, as in X(Xᵀa).
+
+    cvxpy would multiply the two matrices out. The rounded XXᵀ has full rank, which makes it another problem.
+    """
+    widened = {
+        variable.id
+        for outer in nodes_of(problem)
+        if (factor := _variable_factor(outer)) is not None and outer.size > factor.size
+        for inner in nodes_of(factor)
+        if _narrows(inner)
+        for variable in inner.variables()
+    }
+    inside_opaque = {id(inner) for node in nodes_of(problem) if kind(node) in OPAQUE for inner in nodes_of(node)}
+    return {
+        id(node)
+        for node in nodes_of(problem)
+        if _narrows(node) and any(variable.id in widened for variable in node.variables())
+    } - inside_opaque
+
+
+def _variable_factor(node: Node) -> Node | None:
+    """Of a product of a real matrix and an affine expression."""
+    if kind(node) != "MulExpression" or not node.is_affine() or node.is_complex():
+        return None
+    return next((factor for factor in node.args if not factor.is_constant()), None)
+
+
+def _narrows(node: Node) -> bool:
+    """A product that has a sign is left alone, since the atoms around it may need that."""
+    factor = _variable_factor(node)
+    return factor is not None and node.size < factor.size and not (node.is_nonneg() or node.is_nonpos())
 
 
 def _unsquared(term: Node) -> Node:
