@@ -89,7 +89,9 @@ def forcing(random, size, curved):
     held = random.permutation(size)[: size // 4]
     x = random.uniform(0.5, 50, size)
     x[held] = 0
-    A = _decimals(random, size // 3, size)
+    # A variable to lead each row keeps them independent, so that the rounding of A @ x does no harm.
+    leaders = sparse.eye_array(size, format="csr")[np.flatnonzero(x)[: size // 3]]
+    A = _decimals(random, size // 3, size) + 0.7 * leaders
     A = sparse.vstack([A, 2 * A[: size // 20 + 1]], format="csr")
     qp = _nonnegative(random, size, curved).with_rows(A, A @ x, A @ x)
     chain = sparse.lil_array((len(held), size))

@@ -95,7 +95,7 @@ class ClassifierProof(Conic):
             upper = math.nan if self.b_is_a_multiplier else self.reported(claimed.upper)
             return replace(self._with_a_chosen_b(claimed), upper=upper)
         best = self._completed(prover, claimed, tol, poll)
-        while best is None and prover.search.look_for_faces():
+        while best is None and prover.search.look_for_faces(poll):
             best = self._completed(prover, claimed, tol, poll)
         if best is not None:
             return best
@@ -141,7 +141,7 @@ class ClassifierProof(Conic):
         def bounded(classifier: Array, room: float) -> Assessment | None:
             if (x := completed(form, classifier, room, tol, poll)) is None:
                 return None
-            x, upper = prover.upper_bound(x, keep_primary=True)
+            x, upper = prover.upper_bound(x, keep_primary=True, poll=poll)
             best = self._proven(prover, candidate, x, upper, point, tol, poll)
             return None if best is None or self._contradicts(claimed, best, tol) else best
 
@@ -159,7 +159,7 @@ class ClassifierProof(Conic):
             near = nearest_feasible(form, given, 2 * wider, tol, poll)
             if near is None:
                 break
-            near = prover.upper_bound(near)[0][form.primary]
+            near = prover.upper_bound(near, poll=poll)[0][form.primary]
             moved = float(np.abs(near - given).max() / (np.abs(near).max() or 1))
             if not self.improve and moved > 10 * tol:
                 break
@@ -213,15 +213,18 @@ class ClassifierProof(Conic):
 
 
 def _objective_with(prover: Prover, x: Array, columns: Array, room: float, tol: float, poll: Poll) -> float:
-    """A bound for a classifier that is very near that of x. The other variables move only if they must."""
+    """A bound for a classifier that is very near that of x. The other variables move only if they must.
+
+    An equality on the scores holds only to the rounding of the kernel's factor.
+    """
     form = prover.faces.restricted
     x = x.copy()
     x[form.primary] = columns
-    _, upper = prover.upper_bound(x, keep_primary=True)
+    _, upper = prover.upper_bound(x, keep_primary=True, poll=poll, roughly=True)
     if upper == math.inf:
         best = completed(form, x[form.primary], room, tol, poll)
         if best is not None:
-            _, upper = prover.upper_bound(best, keep_primary=True)
+            _, upper = prover.upper_bound(best, keep_primary=True, poll=poll, roughly=True)
     return upper
 
 

@@ -38,15 +38,20 @@ class ConicBounds:
     _exact_equalities: "RationalEquations | None" = None
     _dual_is_small: bool = True  # enough to be solved in fractions
 
-    def upper(self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None) -> tuple[Array, float]:
-        """x, corrected onto the equalities, and its objective rounded up: infinite if x is infeasible."""
+    def upper(
+        self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None, roughly: bool = False
+    ) -> tuple[Array, float]:
+        """x, corrected onto the equalities, and its objective rounded up: infinite if x is infeasible.
+
+        `roughly`: x need only be near the exact point, and may miss the equalities by more than its rounding.
+        """
         if keep_primary and self.form.cones.zero:
             x = self._keeping_primary(x).solution_near(x, finely=True)[0]
         for point, radius, finely in self._on_the_equalities(x, poll):
             if keep_primary:
                 radius = radius + 1.01 * np.abs(point - x)
                 point = x
-            if self._is_feasible(point, radius, finely):
+            if self._is_feasible(point, radius, finely, roughly):
                 return point, self._above(point, radius, self.form.c, point, radius, sign=1)
         return point, math.inf
 
@@ -65,7 +70,7 @@ class ConicBounds:
                 self._exact_equalities = _in_fractions(self._equalities, self.tight, poll)
             yield *self._exact_equalities.solution_near(point, poll), True
 
-    def _is_feasible(self, x: Array, radius: Array, finely: bool) -> bool:
+    def _is_feasible(self, x: Array, radius: Array, finely: bool, roughly: bool = False) -> bool:
         form = self.form
         if not radius.max() <= _NEAR * np.linalg.norm(x):
             return False
@@ -76,7 +81,7 @@ class ConicBounds:
         answer = x[form.primary] if len(form.primary) else x
         scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(answer).max())
         misses = np.abs(slack) if self.tight is None else np.where(self.tight, -slack, np.abs(slack))
-        holds_to_rounding = np.all(misses[: form.cones.zero] <= 16 * ROUNDOFF * scale)
+        holds_to_rounding = roughly or np.all(misses[: form.cones.zero] <= 16 * ROUNDOFF * scale)
         return bool(holds_to_rounding) and form.cones.contain(slack, error + sizes @ radius)
 
     def _keeping_primary(self, x: Array) -> Equations:

@@ -30,11 +30,13 @@ class Prover:
     def faces(self) -> Faces:
         return self.search.faces
 
-    def upper_bound(self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None) -> tuple[Array, float]:
+    def upper_bound(
+        self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None, roughly: bool = False
+    ) -> tuple[Array, float]:
         """As `ConicBounds.upper`, with the tight rows as equalities."""
         if self._restricted.form is not self.faces.restricted:
             self._restricted = ConicBounds(self.faces.restricted, self.faces.tight_inequalities)
-        return self._restricted.upper(x, keep_primary, poll)
+        return self._restricted.upper(x, keep_primary, poll, roughly)
 
     def consider(self, proposal: Proposal, poll: Poll) -> Proposal:
         """Take an answer to the inner problem, and return it as one to the whole."""
@@ -99,7 +101,8 @@ def _searched(form: StandardForm, poll: Poll) -> Prover:
 
 def _is_feasible(form: StandardForm, poll: Poll) -> bool:
     prover = Prover(form)
-    prover.search.look_for_faces(poll)
+    while prover.search.look_for_faces(poll) and not prover.faces.tight.any():
+        pass
     size = len(form.c)
     x = steps_inside(prover.faces.restricted, np.zeros(size), sparse.eye_array(size, format="csr"), poll)
     return prover.upper_bound(x, poll=poll)[1] < math.inf

@@ -44,11 +44,11 @@ def propose(
 ) -> Proposal:
     """The try with this number.
 
-    An earlier one shows the problem's scale, and so how much room it can afford. The later tries are in
-    better units, if there are any.
+    An earlier one shows the problem's scale, and so how much room it can afford. The tries between the first
+    and the last are in better units, if there are any.
     """
     given = form
-    if number:
+    if 0 < number < len(TRIES) - 1:
         form = given.balanced()
         earlier = earlier and earlier.rescaled(given, form)
     share, settings = TRIES[number % len(TRIES)]

@@ -6,7 +6,8 @@ the bound on ‖w‖ costs nothing, so its multiplier must be exactly 0: such ro
 (Borwein and Wolkowicz, 1981).
 
 Nothing here needs to be right. Dropping rows can only lower a minimum, and making equalities of them can only
-raise it, so the bounds hold whichever rows are chosen.
+raise it, so the bounds hold whichever rows are chosen. The one exception is a pair of opposite rows, as in
+l ≤ a·x ≤ u with l = u. They become one equality for both bounds, so they are compared exactly.
 """
 
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ class Faces:
     whole: StandardForm
     idle: Array  # a mask of rows
     forcing: Array  # multipliers whose rows sum to 0 ≤ 0, which makes those rows tight
+    pairs: Array  # two rows of indices: inequalities that stand for equalities, and their opposites
     directions: tuple[Array, ...] = ()  # along which x leads into idle rows at no cost
 
     @classmethod
@@ -60,11 +62,13 @@ class Faces:
                     break
                 loose = free
                 idle |= cones.whole(loose @ touches > 0)
-        return cls(form, idle, np.zeros(len(idle)))
+        return cls(form, idle, np.zeros(len(idle)), pairs=np.zeros((2, 0), int))
 
     def searched(self, poll: Poll) -> "Faces | None":
         """With the next that a linear program finds; None if there are no more."""
         poll()
+        if not self.pairs.size and (pairs := _opposite_rows(self.whole, ~self.idle)).size:
+            return replace(self, pairs=pairs)
         form, rows = self._relaxed
         if not self.forcing.any() and (forcing := _forcing_multipliers(form)).any():
             return replace(self, forcing=np.bincount(rows, forcing, len(self.idle)))
@@ -82,7 +86,9 @@ class Faces:
     @cached_property
     def tight(self) -> Array:
         cones = self.whole.cones
-        return cones.whole(self.forcing * cones.centre > 0) if self.forcing.any() else self.forcing > 0
+        tight = cones.whole(self.forcing * cones.centre > 0) if self.forcing.any() else self.forcing > 0
+        tight[self.pairs] = False
+        return tight
 
     @property
     def tight_inequalities(self) -> Array:
@@ -91,11 +97,18 @@ class Faces:
 
     @cached_property
     def _relaxed(self) -> tuple[StandardForm, Array]:
-        return self.whole.with_rows(~self.idle, np.zeros_like(self.idle))
+        return self._with_rows(~self.idle, np.zeros_like(self.idle))
+
+    def _with_rows(self, kept: Array, equalities: Array) -> tuple[StandardForm, Array]:
+        kept = kept.copy()
+        equalities = equalities.copy()
+        equalities[self.pairs[0]] = True
+        kept[self.pairs[1]] = False
+        return self.whole.with_rows(kept, equalities)
 
     @cached_property
     def _inner(self) -> tuple[StandardForm, Array]:
-        return self.whole.with_rows(~self.idle, self.tight) if self.tight.any() else self._relaxed
+        return self._with_rows(~self.idle, self.tight) if self.tight.any() else self._relaxed
 
     @property
     def inner(self) -> StandardForm:
@@ -104,7 +117,7 @@ class Faces:
 
     @cached_property
     def _restricted(self) -> tuple[StandardForm, Array]:
-        return self.whole.with_rows(np.ones_like(self.idle), self.tight)
+        return self._with_rows(np.ones_like(self.idle), self.tight)
 
     @property
     def restricted(self) -> StandardForm:
@@ -117,6 +130,8 @@ class Faces:
         return self._relaxed[0]
 
     def relaxed_multipliers(self, z: Array) -> Array:
+        z = z.copy()
+        z[self.pairs[0]] -= z[self.pairs[1]]
         return z[self._relaxed[1]]
 
     def lifted(self, proposal: Proposal, poll: Poll) -> Proposal:
@@ -128,6 +143,7 @@ class Faces:
             x = self.inside_idle_rows(x, poll)
         if proposal.usable and self.tight.any():
             z += self._shortfall(z) * self.forcing
+        z[self.pairs] = np.maximum([z[self.pairs[0]], -z[self.pairs[0]]], 0)
         return replace(proposal, x=x, z=z)
 
     def inside_idle_rows(self, x: Array, poll: Poll) -> Array:
@@ -170,6 +186,16 @@ def _is_far(form: StandardForm) -> Array:
     return _is_inequality(form) & (form.b >= np.maximum(_NO_BOUND * form.row_units, _FAR))
 
 
+def _opposite_rows(form: StandardForm, among: Array) -> Array:
+    """Pairs of inequalities whose sum is exactly 0 ≤ 0. No row is in two of them."""
+    rows = np.flatnonzero(among & _is_inequality(form))
+    M = sparse.hstack([form.A[rows], sparse.csr_array(form.b[rows, None])], format="csr").sorted_indices()
+    prints = M @ np.random.default_rng(0).normal(size=M.shape[1])
+    _, first, second = np.intersect1d(np.maximum(prints, 0), np.maximum(-prints, 0), return_indices=True)
+    are_opposite = (prints[first] > 0) & (abs(M[first] + M[second]).sum(axis=1) == 0)
+    return rows[np.array([first, second])[:, are_opposite]]
+
+
 def _straight_variables(form: StandardForm) -> Array:
     """Those that have no curvature, and are not primary."""
     is_straight = form.P.diagonal() == 0
@@ -187,7 +213,9 @@ def _free_direction(form: StandardForm) -> Array:
     if len(free) and len(form.b):
         facets, fixed = form.cones.inner
         effects = -form.A[:, free]
-        unchanged = sparse.vstack([effects[fixed], form.P[free][:, free], sparse.csr_array(form.c[None, free])])
+        unchanged = sparse.vstack(
+            [effects[fixed], form.P[free][:, free], sparse.csr_array(form.c[None, free])]
+        )
         direction[free] = widest_ray(unchanged, (facets @ effects)[~fixed])
     return direction
 

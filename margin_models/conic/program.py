@@ -9,13 +9,22 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from ..linalg.arrays import Array, Matrix, power_of_two_above, row_reduced, scale_columns, scale_rows, with_entries
+from ..linalg.arrays import (
+    Array,
+    Matrix,
+    power_of_two_above,
+    row_reduced,
+    scale_columns,
+    scale_rows,
+    with_entries,
+)
 from ..results.solver_status import SolverStatus
 from .cones import Cones
 
 _BALANCING_STEPS = 60
 # In bits, of the spread of A's entries.
 _LEAST_GAIN = 1.0
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +73,14 @@ class StandardForm:
         exponents = np.log2(np.abs(A.data))
         m, n = A.shape
         ends = np.r_[A.row, m + A.col]
-        incidence = sparse.csr_array((np.ones(len(ends)), (np.tile(np.arange(A.nnz), 2), ends)), (A.nnz, m + n))
+        incidence = sparse.csr_array(
+            (np.ones(len(ends)), (np.tile(np.arange(A.nnz), 2), ends)), (A.nnz, m + n)
+        )
         shifts = lsqr(incidence, -exponents, iter_lim=_BALANCING_STEPS)[0]
         if np.std(exponents + incidence @ shifts) > np.std(exponents) - _LEAST_GAIN:
             return self
-        if (limits := self.b != 0).any():  # This leaves A as it is, and brings b near 1 too.
+        if (limits := np.abs(self.b) > _NEGLIGIBLE * np.abs(self.b).max()).any():
+            # This leaves A as it is, and brings b near 1 too.
             excess = np.median(np.log2(np.abs(self.b[limits])) + shifts[:m][limits])
             shifts += np.repeat([-excess, excess], [m, n])
         rows, columns = np.split(2 ** shifts.round(), [m])

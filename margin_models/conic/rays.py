@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
 from ..linalg.arrays import EPS, Array, Matrix, scale_columns, scale_rows, with_entries
 
@@ -68,6 +69,15 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
     if not solution.success or solution.fun > -0.5:
         return nothing
     ray = np.where(np.abs(solution.x[:size]) > 1e-9, solution.x[:size], 0)
+    is_inside = inequalities @ ray > 0.5
+    if not _holds(equalities, ray):
+        used = np.flatnonzero(ray)
+        unchanged = sparse.vstack([equalities, inequalities[~is_inside]], format="csr")
+        ray[used] -= lsqr(unchanged[:, used], unchanged @ ray, atol=1e-12, btol=1e-12)[0]
+    return ray if _holds(equalities, ray) and np.all(inequalities[is_inside] @ ray > 0.5) else nothing
+
+
+def _holds(equalities: Matrix, ray: Array) -> bool:
     # The solver takes a very small cost or limit for none. Only one that is lost in the others' rounding is none.
     allowed = 1e-11 * (abs(equalities) @ np.abs(ray)) + EPS * np.abs(ray).max()
-    return ray if np.all(np.abs(equalities @ ray) <= allowed) else nothing
+    return bool(np.all(np.abs(equalities @ ray) <= allowed))

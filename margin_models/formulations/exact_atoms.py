@@ -175,7 +175,9 @@ def _bottlenecks(problem: cp.Problem) -> set[int]:
         if _narrows(inner)
         for variable in inner.variables()
     }
-    inside_opaque = {id(inner) for node in nodes_of(problem) if kind(node) in OPAQUE for inner in nodes_of(node)}
+    inside_opaque = {
+        id(inner) for node in nodes_of(problem) if kind(node) in OPAQUE for inner in nodes_of(node)
+    }
     return {
         id(node)
         for node in nodes_of(problem)
