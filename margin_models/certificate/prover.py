@@ -51,16 +51,17 @@ class Prover:
     def bound_without_curvature(self, point: Proposal) -> float | None:
         """Dropping ½xᵀPx can only lower the optimum. With no constants either, the bound has no rounding."""
         straight = replace(self.faces.relaxed, P=sparse.csr_array(self.form.P.shape))
-        return ConicBounds(straight).lower(point.x, self.faces.relaxed_multipliers(point.z))
+        relaxed = self.faces.relaxed_point(point)
+        return ConicBounds(straight).lower(relaxed.x, relaxed.z)
 
     def _raise_lower_bound(self, point: Proposal, poll: Poll) -> None:
         if not point.usable:
             return
         if self._relaxed.form is not self.faces.relaxed:
             self._relaxed = ConicBounds(self.faces.relaxed)
-        z = self.faces.relaxed_multipliers(point.z)
+        relaxed = self.faces.relaxed_point(point)
         # The multipliers of tight rows may dwarf the others.
-        lower = self._relaxed.lower(point.x, z, poll, persist=bool(self.faces.tight.any()))
+        lower = self._relaxed.lower(relaxed.x, relaxed.z, poll, persist=bool(self.faces.tight.any()))
         if self.lower is None or (lower is not None and lower > self.lower):
             self.lower = lower
             self.bounding = point

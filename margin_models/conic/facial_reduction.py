@@ -110,10 +110,14 @@ class Faces:
     def _inner(self) -> tuple[StandardForm, Array]:
         return self._with_rows(~self.idle, self.tight) if self.tight.any() else self._relaxed
 
-    @property
+    @cached_property
     def inner(self) -> StandardForm:
         """For solvers: without the idle rows, and with the tight ones as equalities."""
-        return self._inner[0]
+        return self._in_good_units(self._inner[0])
+
+    def _in_good_units(self, form: StandardForm) -> StandardForm:
+        """The multipliers of tight rows may be very large, which leaves no digits to lose to bad scaling."""
+        return form.balanced() if self.tight.any() else form
 
     @cached_property
     def _restricted(self) -> tuple[StandardForm, Array]:
@@ -124,18 +128,20 @@ class Faces:
         """For upper bounds: with the tight rows as equalities."""
         return self._restricted[0]
 
-    @property
+    @cached_property
     def relaxed(self) -> StandardForm:
         """For lower bounds: without the idle rows."""
-        return self._relaxed[0]
+        return self._in_good_units(self._relaxed[0])
 
-    def relaxed_multipliers(self, z: Array) -> Array:
-        z = z.copy()
+    def relaxed_point(self, point: Proposal) -> Proposal:
+        form, rows = self._relaxed
+        z = point.z.copy()
         z[self.pairs[0]] -= z[self.pairs[1]]
-        return z[self._relaxed[1]]
+        return replace(point, z=z[rows]).rescaled(form, self.relaxed)
 
     def lifted(self, proposal: Proposal, poll: Poll) -> Proposal:
         """An answer to the inner problem, as one to the whole."""
+        proposal = proposal.rescaled(self.inner, self._inner[0])
         x = proposal.x
         z = np.zeros(len(self.idle))
         z[self._inner[1]] = proposal.z
@@ -222,9 +228,11 @@ def _free_direction(form: StandardForm) -> Array:
 
 def _forcing_multipliers(form: StandardForm) -> Array:
     """z with Aᵀz = 0 and bᵀz = 0, which is positive on as many inequalities and norms as it can be."""
+    given_units = form.row_units
+    form = form.balanced()
     zero, nonneg, heads, *_ = form.cones.starts_by_kind
     rows = np.r_[zero, nonneg, heads]
     z = np.zeros(len(form.b))
     signed = sparse.eye_array(len(rows), format="csr")[len(zero) :]
     z[rows] = widest_ray(sparse.vstack([form.A[rows].T, sparse.csr_array(form.b[None, rows])]), signed)
-    return z
+    return z * (form.row_units / given_units)

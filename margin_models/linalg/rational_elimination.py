@@ -168,10 +168,15 @@ def _slacks(echelon: _Echelon, values: Row, poll: Callable[[], None]) -> Row:
         proposed = optimize.nnls(G / widths[:, None], wanted)[0]
     except (RuntimeError, ValueError):
         return {}
-    slacks = {j: unit * share for j, share in zip(columns, _fractions(proposed), strict=True) if share > 0}
-    used = [{j: entry for j, entry in row.items() if j in slacks} for row in rows]
-    is_solved = _Echelon(used, lacking, columns[-1] + 1, poll).complete(slacks, poll)
-    return slacks if is_solved and all(slack >= 0 for slack in slacks.values()) else {}
+    shares = dict(zip(columns, _fractions(proposed), strict=True))
+    # A very small slack may be needed, or may be what rounding has made of 0.
+    for least in (0.0, _CANCELLED * proposed.max()):
+        slacks = {j: unit * shares[j] for j in np.array(columns)[proposed > least].tolist()}
+        used = [{j: entry for j, entry in row.items() if j in slacks} for row in rows]
+        is_solved = _Echelon(used, lacking.copy(), columns[-1] + 1, poll).complete(slacks, poll)
+        if is_solved and all(slack >= 0 for slack in slacks.values()):
+            return slacks
+    return {}
 
 
 def _fractions(values: Array) -> list[fmpq]:
