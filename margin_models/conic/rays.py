@@ -78,6 +78,6 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
 
 
 def _holds(equalities: Matrix, ray: Array) -> bool:
-    # The solver takes a very small cost or limit for none. Only one that is lost in the others' rounding is none.
+    """The solver takes a very small cost or limit for none. We do so only if it is lost in rounding."""
     allowed = 1e-11 * (abs(equalities) @ np.abs(ray)) + EPS * np.abs(ray).max()
     return bool(np.all(np.abs(equalities @ ray) <= allowed))

@@ -32,7 +32,7 @@ _CANCELLED = 1e-13
 class RationalEquations:
     """Mx + s = rhs, where s is 0, except that it may be positive in the rows `with_slack`."""
 
-    def __init__(self, M: Matrix, rhs: Array, with_slack: Array, poll: Callable[[], None]) -> None:
+    def __init__(self, M: Matrix, rhs: Array, with_slack: Array, poll: Callable[[], object]) -> None:
         self._size = M.shape[1]
         self._echelon: _Echelon | None = None
         if M.nnz > _MOST_ENTRIES or not (np.isfinite(M.data).all() and np.isfinite(rhs).all()):
@@ -53,7 +53,7 @@ class RationalEquations:
     def is_affordable(self) -> bool:
         return self._echelon is not None
 
-    def solution_near(self, x: Array, poll: Callable[[], None]) -> tuple[Array, Array]:
+    def solution_near(self, x: Array, poll: Callable[[], object]) -> tuple[Array, Array]:
         """An exact solution as doubles, and their distance from it, which is infinite if none is found."""
         if self._echelon is not None and np.isfinite(x).all():
             with suppress(OverflowError):
@@ -73,7 +73,7 @@ class _Echelon:
     It raises OverflowError where the fractions grow too long or too large.
     """
 
-    def __init__(self, rows: list[Row], rhs: list[fmpq], size: int, poll: Callable[[], None]) -> None:
+    def __init__(self, rows: list[Row], rhs: list[fmpq], size: int, poll: Callable[[], object]) -> None:
         self.rows = rows
         self.rhs = rhs
         self.size = size
@@ -98,7 +98,7 @@ class _Echelon:
     def shortfall(self, i: int, values: Row) -> fmpq:
         return self.rhs[i] - sum((entry * values[j] for j, entry in self.rows[i].items()), fmpq())
 
-    def complete(self, values: Row, poll: Callable[[], None]) -> bool:
+    def complete(self, values: Row, poll: Callable[[], object]) -> bool:
         """Set the pivots' values from the others. Returns whether every equation then holds."""
         if any(self.shortfall(i, values) for i in self.left):
             return False
@@ -150,7 +150,7 @@ class _Echelon:
         self.rhs[target] -= factor * self.rhs[source]
 
 
-def _slacks(echelon: _Echelon, values: Row, poll: Callable[[], None]) -> Row:
+def _slacks(echelon: _Echelon, values: Row, poll: Callable[[], object]) -> Row:
     """Positive slacks that make up what the rows without a pivot lack; none if there are no such slacks."""
     left = sorted(echelon.left)
     lacking = [echelon.shortfall(i, values) for i in left]
