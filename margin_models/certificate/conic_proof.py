@@ -125,7 +125,7 @@ class Conic(Certifier):
     ) -> Assessment:
         if not point.usable:
             return Assessment(candidate, upper=math.nan)
-        x, upper = prover.upper_bound(point.x)
+        x, upper = prover.upper_bound(point.x, poll=poll)
         proven = self._proven(prover, candidate, x, upper, point, tol, poll)
         return proven or self._unproven(prover, candidate, point.x, point)
 

@@ -39,7 +39,11 @@ class _Path:
             return Claim(SolverStatus.NOT_RUN, _ALGORITHM)
         try:
             status = self._run(prover, monitor)
-            while status is not SolverStatus.NOT_RUN and not monitor.done and prover.search.look_for_faces():
+            while (
+                status is not SolverStatus.NOT_RUN
+                and not monitor.done
+                and prover.search.look_for_faces(monitor.poll)
+            ):
                 status = self._run(prover, monitor)
         except OutOfBudget as stop:
             return Claim(SolverStatus.STOPPED, _ALGORITHM, limit=stop.limit)
