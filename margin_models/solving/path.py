@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 from ..certificate.assessment import Assessment, Certifier
 from ..formulations import SingleModel
+from ..formulations.custom.custom_model import Custom
 from ..linalg.threads import own_threads
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings, SolverLike, choose
+from ..solvers.auto import Automatic
 from ..solvers.backend import Solver
 from ..solvers.monitor import Budget, Limit, Monitor, OutOfBudget
 from ..solvers.registry import BACKENDS
 from ..utils.panics import Panic, panics_as_errors
 from ..utils.polling import polling
+from .native_formula import NativeFirst, OfTheKnownForm
 from .no_minimizer import result_in_the_limit
 from .reference_bound import ReferenceBound
 from .status import reported_bounds, result_of
@@ -56,6 +59,8 @@ def solve_along_path(
     if model.is_conic:  # A parameter may have changed since it was last reduced.
         model = model.with_the_same_text()
     prepared = backend.prepare(model, features, settings)
+    if isinstance(model, Custom) and isinstance(backend, Automatic) and settings.condition:
+        prepared = NativeFirst(model, features, settings, general=prepared)
     zero_weights = zero_weights_of(model, features)
     judges_what_is_given = not backend.gives_multipliers and BACKENDS.get(backend.name) is not backend
     for place, regularisation in sorted(enumerate(regularisations), key=lambda pair: pair[1].log10_C):
@@ -71,7 +76,7 @@ def solve_along_path(
         monitor = Monitor(certifier, settings.tol, budget, settings.trace, regularisation.lam)
         with own_threads():
             claim = run_solver(prepared, regularisation, monitor)
-            if not judges_what_is_given:
+            if not (judges_what_is_given or isinstance(monitor.best, OfTheKnownForm)):
                 with suppress(OutOfBudget), budget.checking():
                     zero_weights.put_in_place(regularisation, monitor)
             monitor.tol = tol

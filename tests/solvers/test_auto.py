@@ -45,7 +45,11 @@ SHAPES = {
         lambda: mm.logistic(*overlapping(500, 3), **RBF),
         "native Newton in a growing subspace",
     ),
-    "a formula": (lambda: mm.custom("norm1(w) + sum(pos(1 - margins))", *TALL), "native interior point"),
+    "the L1 hinge as a formula": (
+        lambda: mm.custom("norm1(w) + sum(pos(1 - margins))", *TALL),
+        "native proximal semismooth Newton",
+    ),
+    "a formula": (lambda: mm.custom("norm(w) + sum(pos(1 - margins))", *TALL), "native interior point"),
     "a semidefinite formula": (
         lambda: mm.custom(nuclear_norm, *overlapping(30, 4)),
         "Clarabel interior point, in tightened cones",

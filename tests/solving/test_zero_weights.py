@@ -172,8 +172,9 @@ def test_a_solver_that_was_stopped_gets_no_credit_for_zero():
 def test_a_w_that_is_plainly_not_zero_costs_no_further_solve(C, monkeypatch):
     for name in ("end_of_path", "null_models", "least_pressing_multipliers"):
         monkeypatch.delattr(zero_weights, name)
-    formula = mm.custom(f"sum_squares(w) + C * {HINGE}", X, BALANCED, C=C)
-    for model in (formula, mm.soft_margin(X, BALANCED, C=C), mm.logistic(X, UNEVEN, C=C)):
+    texts = (f"sum_squares(w) + C * {HINGE}", f"sum_squares(w) + square(b) + C * {HINGE}")
+    formulas = [mm.custom(text, X, BALANCED, C=C) for text in texts]
+    for model in (*formulas, mm.soft_margin(X, BALANCED, C=C), mm.logistic(X, UNEVEN, C=C)):
         assert mm.solve(model).status == "optimal"
 
 

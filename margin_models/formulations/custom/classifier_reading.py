@@ -11,6 +11,7 @@ from ...linalg.arrays import Array, Matrix
 from ..design import Formulation
 from ..exact_atoms import admit_semidefinite_matrices
 from ..expressions import Unreadable
+from ..scorer import Scorer
 from .affine_coefficients import Coefficients
 from .dual import UserDual
 from .intercept import InterceptReader
@@ -30,6 +31,7 @@ class ClassifierReading:
     in_coefficients: bool = False  # its scores are K @ w + b
     dual: UserDual | None = None
     note: str = ""
+    scorer: Scorer | None = None  # a formula's
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ class Custom(SingleModel):
         arguments = self.arguments
         if arguments.is_formula:
             scorer = self._scorer(X)
-            return ClassifierReading(scorer.formulation(self.name, self._call(scorer)))
+            return ClassifierReading(scorer.formulation(self.name, self._call(scorer)), scorer=scorer)
         # With no kernel, a square X may be a kernel matrix that its user wants as features.
         K_for_X = arguments.first == "K" and not (self.linear and X.shape[0] == X.shape[1])
         K = self._kernel_argument if K_for_X or arguments.asks_for("K") else None
