@@ -32,7 +32,7 @@ _PATIENCE = 8
 # Up to this many rows, Newton's method factors the whole matrix sooner.
 _FEW_ROWS = 400
 # Past this C × K[i, i] the multipliers magnify rounding too much to serve as the classifier.
-_STIFFEST = 1e6
+_STIFFEST = 1e12
 # With more curvature than this left outside, on a typical row, the matrix is so near diagonal that SMO wins.
 _MOST_LEFT_OVER = 2.0
 
@@ -71,7 +71,7 @@ class Subspace:
         y = problem.data.y
         rank = self._rank_worth(products=1)
         curvature = problem.data.weights
-        gaps = [1.0]
+        gaps = [math.inf]  # With a large C the first ones are far above 1, and their fall is progress too.
         span.reserve(rank)
         try:
             # Small subspaces find the rows that matter, and take Newton's first steps cheaply.
@@ -84,7 +84,8 @@ class Subspace:
             for products in range(1, _MOST_PRODUCTS):
                 if span.rank < 0.9 * rank:
                     span.take_in_rows(rank, curvature, monitor.poll)
-                curvature = self._minimise(problem, monitor, max(gaps[-1] / 1000, monitor.tol / 10))
+                accuracy = max(min(gaps[-1], 1) / 1000, monitor.tol / 10)
+                curvature = self._minimise(problem, monitor, accuracy)
                 if self._suits_smo(problem, curvature, growth=1) or monitor.offer(self._candidate(problem)):
                     return
                 c = self.alpha * y

@@ -73,7 +73,15 @@ def test_the_squared_hinge_takes_a_subspace_only_while_most_rows_are_in_play():
     assert (few.status, few.algorithm) == ("optimal", "native SMO and active sets")
 
 
-def test_newtons_method_finishes_what_rounding_keeps_a_subspace_from():
+@pytest.mark.parametrize("C", [1e5, 1e8])
+@pytest.mark.parametrize("gamma", [2, 20])
+def test_a_subspace_certifies_a_large_c_with_a_narrow_kernel(C, gamma):
+    result = solved(mm.logistic(*overlapping(600, 3), C=C, kernel=mm.RBF(gamma)), "native")
+    assert result.algorithm == SUBSPACE
+
+
+def test_newtons_method_finishes_what_a_subspace_leaves(monkeypatch):
+    monkeypatch.setattr("margin_models.solvers.native.subspace._MOST_PRODUCTS", 2)
     result = solved(mm.logistic(*overlapping(450), C=3e5, kernel=RBF), "native", tol=1e-6)
     assert result.algorithm == "native Newton"
 
