@@ -32,7 +32,7 @@ _STEEPEST = 1e8
 _WORKING_SET_FROM = 2000
 # A narrower parabola throws off many rows that belong on it, and kinks would bring them back a few in each
 # step. So the last round's free rows keep these shares of its curvature for the first steps.
-_LINGERING = (0.5, 0.05, 0.005)
+_LINGERING = (0.2, 0.02)
 # An estimated gap is not a certified one, so it gets more room.
 _LOOKS_EXACT = 1e-8
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
@@ -54,7 +54,7 @@ def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State,
             if state.settled or gap <= monitor.tol:
                 last = crossover(problem, risk, state, monitor)
                 # Once there is a certificate, only an answer that looks exact is worth another.
-                if not monitor.done or _looks_exact(risk, last):
+                if not _is_astray(last, state) and (not monitor.done or _looks_exact(risk, last)):
                     monitor.offer(last.candidate)
             # An offer that fails to separate sets off the search for a witness.
             worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
@@ -63,6 +63,11 @@ def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State,
             spare_rounds -= monitor.done
             if is_exact(monitor) or spare_rounds < 0:
                 return
+
+
+def _is_astray(last: State, state: State) -> bool:
+    """A crossover on the wrong active set throws multipliers far below zero, and is worth no certificate."""
+    return bool(last.alpha.min() < -state.alpha.max())
 
 
 def _looks_exact(risk: Risk, state: State) -> bool:

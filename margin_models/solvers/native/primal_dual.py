@@ -18,6 +18,8 @@ EXACT = 1e-11
 # ridge penalty with an upper bound on α.
 _FIRST_STEEPNESS_BOUNDED = 1e6
 _FIRST_STEEPNESS = 1e3
+# Balancing and rescaling leave a multiplier a hair below its bound, where it would pass for a free one.
+_AT_THE_BOUND = 1 - 1e-9
 
 Earlier = tuple[Candidate, Regularisation]  # an answer, and where it was one
 
@@ -74,10 +76,10 @@ def first_multipliers(risk: Risk, earlier: Earlier | None) -> Array:
         return np.zeros(len(risk.weights))
     earlier_C = earlier[1].C
     if math.isfinite(earlier_C) and (
-        risk.loss.dual_curvature or np.count_nonzero(alpha >= (1 - 1e-9) * earlier_C * risk.weights)
+        risk.loss.dual_curvature or np.count_nonzero(alpha >= _AT_THE_BOUND * earlier_C * risk.weights)
     ):
         alpha = alpha * (risk.C / earlier_C)
-    return np.minimum(alpha, risk.upper_bound)
+    return np.where(alpha >= _AT_THE_BOUND * risk.upper_bound, risk.upper_bound, alpha)
 
 
 def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None) -> State:

@@ -10,6 +10,9 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 
 import margin_models as mm
+from margin_models.certificate.assessment import Candidate
+from margin_models.problem.risk import Risk
+from margin_models.solvers.native.primal_dual import first_multipliers
 
 RBF = mm.RBF(0.3)
 FACTORIES = {
@@ -117,3 +120,12 @@ def test_an_irregular_path_to_tiny_lambdas_gives_the_cold_answers(sample):
     for log10_lam, warm in zip(grid, path, strict=True):
         assert warm.status == "optimal"
         assert warm.w == pytest.approx(solved(mm.logistic(X, y, log10_lam=log10_lam), "native").w, rel=1e-3)
+
+
+def test_multipliers_at_their_bound_start_the_next_value_of_a_path_exactly_at_its_bound():
+    model = mm.soft_margin(*overlapping(200), C=0.3)
+    alpha = solved(model, "native").alpha
+    risk = Risk(model.loss, 0.7, np.ones(200))
+    start = first_multipliers(risk, (Candidate(alpha=alpha * (1 - 1e-12)), model.regularisation))
+    assert np.array_equal(start == 0.7, np.isclose(alpha, 0.3))
+    assert np.count_nonzero(start == 0.7) > 10
