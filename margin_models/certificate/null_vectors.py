@@ -8,6 +8,7 @@ must do so exactly.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..linalg.arrays import Array, Matrix, blocks, column_range, dense, power_of
 from ..linalg.exact_integers import as_integers, exact_rank
 from ..linalg.rounding import ROUNDOFF, UNDERFLOW, accurate_product
 from ..problem.features import Poll
+from ..utils.long_steps import within_limits
 
 _MOST_OPERATIONS = 1e11
 _MOST_ENTRIES = 4e7
@@ -56,7 +58,8 @@ def null_vector(
     R: Any = np.zeros((0, k))
     for strip in strips:
         poll()
-        R = np.linalg.qr(np.vstack([R, dense(scale_rows(weights[strip], A[strip]))]), mode="r")
+        stacked = np.vstack([R, dense(scale_rows(weights[strip], A[strip]))])
+        R = within_limits(partial(np.linalg.qr, stacked, mode="r"))
     units = 1 / power_of_two_above(np.abs(R).max(axis=0))
     R, order = linalg.qr(R * units, mode="r", pivoting=True)
     rank = int(np.sum(np.abs(np.diagonal(R)) > _DEPENDENT * abs(R[0, 0])))

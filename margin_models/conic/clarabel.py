@@ -3,13 +3,22 @@
 Both cones are tightened a little, so that what the solver leaves of its residuals still lies inside them.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from types import SimpleNamespace
+
 import clarabel
 import numpy as np
 from scipy import sparse
 
+from ..linalg.arrays import Array, Matrix
 from ..problem.features import Poll
 from ..results.solver_status import SolverStatus
+from ..utils.long_steps import abandonable, in_another_process
 from ..utils.panics import Panic, panics_as_errors
+from ..utils.polling import is_limited
+from ..utils.worker import WorkerDied
 from .cones import Cones
 from .program import Proposal, StandardForm
 
@@ -23,6 +32,8 @@ TRIES: tuple[tuple[float, dict[str, float]], ...] = (
         {"static_regularization_constant": 1e-11, "max_step_fraction": 0.8, "min_switch_step_length": 1e-3},
     ),
 )
+# With more entries its set-up can take seconds, in which it lets no other thread run.
+_SLOW_TO_SET_UP = 200_000
 _STATUSES = {
     "Solved": SolverStatus.OPTIMAL,
     "AlmostSolved": SolverStatus.OPTIMAL_INACCURATE,
@@ -83,40 +94,55 @@ def solve(
 
     With z = z′ + dual_room × centre, z′ solves a problem with another c.
     """
-    settings = clarabel.DefaultSettings()
     centre = form.cones.centre
     accuracy = min(tol, 1e-6)
     tolerances = {"tol_feas": 1e-5 * accuracy, "tol_gap_rel": 1e-3 * accuracy, "tol_gap_abs": 1e-5 * accuracy}
-    chosen = {"verbose": False, "chordal_decomposition_enable": False} | tolerances | changes
-    for name, value in chosen.items():
-        setattr(settings, name, value)
+    settings = {"verbose": False, "chordal_decomposition_enable": False} | tolerances | changes
     P = sparse.triu(form.P / size, format="csc")
     c = form.c / size + dual_room * (form.A.T @ centre)
-    interruptions: list[BaseException] = []
-
-    def interrupted(_: object) -> bool:
-        try:
-            poll()
-        except BaseException as interruption:  # It cannot pass through Clarabel.
-            interruptions.append(interruption)
-        return bool(interruptions)
-
+    poll()
+    run = _Run(P, c, sparse.csc_array(form.A), form.b - room * centre, form.cones, settings)
     try:
-        with panics_as_errors():
-            A = sparse.csc_array(form.A)
-            b = form.b - room * centre
-            solver = clarabel.DefaultSolver(P, c, A, b, _cones(form.cones), settings)
-            solver.set_termination_callback(interrupted)
-            solution = solver.solve()
-    except Panic:
+        if is_limited() and P.nnz + form.A.nnz > _SLOW_TO_SET_UP:
+            answer = in_another_process(run.solve, poll)
+        else:
+            answer = run.solve(poll)
+    except (Panic, WorkerDied):
         x = np.full(len(c), np.nan)
         z = np.full(len(centre), np.nan)
         return Proposal(SolverStatus.SOLVER_ERROR, x, z, iterations=0, room=room)
-    if interruptions:
-        raise interruptions[0]
-    status = _STATUSES.get(str(solution.status), SolverStatus.SOLVER_ERROR)
-    z = size * (solution.z + dual_room * centre)
-    return Proposal(status, np.array(solution.x), z, solution.iterations, room)
+    return replace(answer, z=size * (answer.z + dual_room * centre), room=room)
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """Clarabel's own arguments, as data that can go to another process."""
+
+    P: Matrix
+    c: Array
+    A: Matrix
+    b: Array
+    cones: Cones
+    settings: dict[str, float]
+
+    def solve(self, poll: Poll | None = None) -> Proposal:
+        stop = SimpleNamespace(now=False)
+        try:
+            # Clarabel swallows whatever is raised in its callback, so that must run no line of Python.
+            return abandonable(partial(self._until, partial(getattr, stop, "now")), poll)
+        finally:
+            stop.now = True
+
+    def _until(self, should_stop: Callable[[object], bool]) -> Proposal:
+        settings = clarabel.DefaultSettings()
+        for name, value in self.settings.items():
+            setattr(settings, name, value)
+        with panics_as_errors():
+            solver = clarabel.DefaultSolver(self.P, self.c, self.A, self.b, _cones(self.cones), settings)
+            solver.set_termination_callback(should_stop)
+            solution = solver.solve()
+        status = _STATUSES.get(str(solution.status), SolverStatus.SOLVER_ERROR)
+        return Proposal(status, np.array(solution.x), np.array(solution.z), solution.iterations, room=0.0)
 
 
 def _cones(cones: Cones) -> list[object]:

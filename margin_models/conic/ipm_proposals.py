@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from ..results.solver_status import SolverStatus
+from ..utils.long_steps import within_limits
 from .ipm.cone_program import Program
 from .ipm.predictor_corrector import Iterate, PredictorCorrector
 from .program import Proposal, StandardForm
@@ -58,7 +60,7 @@ def method_for(form: StandardForm, earlier: PredictorCorrector | None = None) ->
     )
     is_primary = np.zeros(len(form.c), bool)
     is_primary[form.primary] = True
-    return PredictorCorrector.of(program, is_primary, earlier)
+    return within_limits(partial(PredictorCorrector.of, program, is_primary, earlier))
 
 
 def steps(method: PredictorCorrector, tol: float) -> Iterator[IpmStep]:
@@ -68,7 +70,7 @@ def steps(method: PredictorCorrector, tol: float) -> Iterator[IpmStep]:
     with suppress(StopIteration, np.linalg.LinAlgError):
         for number in range(1, 1000):
             with np.errstate(all="ignore"):  # A step that breaks down just ends the run.
-                iterate = next(iterates)
+                iterate = within_limits(partial(next, iterates))
             wanted = aim * abs(iterate.objective)
             # What is left of the residuals is taken out in making the proposal.
             is_close = iterate.complementarity <= wanted and iterate.gap <= 1 / _SHARE * wanted

@@ -1,10 +1,13 @@
 """A ray of a polyhedral cone that lies strictly inside as many of its faces as any does."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from ..linalg.arrays import EPS, Array, Matrix, scale_columns, scale_rows, with_entries
+from ..utils.long_steps import abandonable
 
 _MOST_ROUNDS = 20
 # The solver cannot be interrupted.
@@ -57,7 +60,8 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
     count, size = inequalities.shape
     nothing = np.zeros(size)
     equalities = scale_rows(1 / abs(equalities).sum(axis=1), equalities)
-    solution = linprog(
+    solve = partial(
+        linprog,
         c=np.r_[nothing, -np.ones(count)],
         A_ub=sparse.hstack([-inequalities, sparse.eye_array(count)]),
         b_ub=np.zeros(count),
@@ -66,6 +70,7 @@ def _by_linear_programming(equalities: Matrix, inequalities: Matrix) -> Array:
         bounds=[(None, None)] * size + [(0, 1)] * count,
         options={"time_limit": _SECONDS},
     )
+    solution = abandonable(solve)
     if not solution.success or solution.fun > -0.5:
         return nothing
     ray = np.where(np.abs(solution.x[:size]) > 1e-9, solution.x[:size], 0)

@@ -4,11 +4,13 @@ Each question asks for the point of a cone nearest to a target, which is non-neg
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ..linalg.arrays import Array, Matrix, dense, largest, with_column
 from ..problem.features import Poll
+from ..utils.long_steps import within_limits
 
 _MOST_ROUNDS = 200
 # One least-squares problem beyond this size would take longer than the solver did.
@@ -60,7 +62,8 @@ def _approach(
         if not 0 < len(rows) * len(columns) <= _MOST_ENTRIES:
             return
         try:
-            coefficients, _ = nnls(dense(block[:, columns]).T, target[columns], maxiter=30 * len(rows))
+            nearest = partial(nnls, dense(block[:, columns]).T, target[columns], maxiter=30 * len(rows))
+            coefficients, _ = within_limits(nearest)
         except RuntimeError:
             return
         weights = np.bincount(rows, weights=coefficients, minlength=n)

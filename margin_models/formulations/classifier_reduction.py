@@ -14,6 +14,7 @@ from ..conic.program import StandardForm
 from ..errors import InputError
 from ..linalg.arrays import EPS, Array
 from ..problem.training_set import TrainingSet
+from ..utils.long_steps import within_limits
 from .cancelled_intercept import InterceptCancellation
 from .design import DualForm, Formulation, at_lambda
 from .expressions import OPAQUE, Evaluation, kind, nodes_of
@@ -59,7 +60,11 @@ class ClassifierReduction(Reduction):
         if self._latest is None or self._latest[0] != lam:
             self._latest = None  # Two need not be held at once.
             with at_lambda(self.with_classifier, lam):
-                self._latest = lam, self._with_w_and_b(lam)
+                try:
+                    self._latest = lam, within_limits(lambda: self._with_w_and_b(lam))
+                except BaseException:
+                    self._is_stale = True  # It may have been left half restated.
+                    raise
         return self._latest[1]
 
     @cached_property

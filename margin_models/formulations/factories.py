@@ -1,6 +1,5 @@
 """One factory for each formulation."""
 
-import time
 from typing import Any, Unpack
 
 from ..errors import InputError, look_up
@@ -9,6 +8,7 @@ from ..problem.losses import LOSSES, Loss
 from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training_set import RowOptions
+from ..utils import clock
 from . import builtin
 from .binary_reduction import BinaryReduction
 from .builtin_model import BuiltIn, Factory
@@ -450,7 +450,7 @@ def build(
     l1_ratio: float = 0.0, *, penalty_factor: PenaltyFactor = None, penalty_groups: PenaltyGroups = None,
     **lam_or_C: float | None,
 ) -> Model:  # fmt: skip
-    start = time.perf_counter()
+    start = clock.now()
     factory = FACTORIES[name]
     choices = losses_of(name)
     has_lambda = any(value is not None for value in lam_or_C.values())
@@ -480,7 +480,7 @@ def build(
         "defect": defect,
         "loss": chosen,
         "penalty": penalty,
-        "build_seconds": time.perf_counter() - start,
+        "build_seconds": clock.now() - start,
     }
     if multiclass == "joint":
         kind = MultinomialModel if chosen.is_likelihood else Joint

@@ -11,6 +11,7 @@ from ..certificate.conic_proof import Conic
 from ..certificate.prover import Prover
 from ..errors import InputError
 from ..problem.regularisation import Regularisation
+from ..utils.long_steps import within_limits
 from .custom.convexity import require_dcp
 from .design import without_values
 from .exact_atoms import admit_semidefinite_matrices
@@ -43,7 +44,7 @@ class PlainProblem:
     @cached_property
     def reduced(self) -> Reduced:
         with without_values(self.problem):
-            return Reduction(self.problem).reduced()
+            return within_limits(Reduction(self.problem).reduced)
 
     def prover_at(self, regularisation: Regularisation) -> Prover | None:
         return self.reduced.prover

@@ -5,17 +5,24 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 
+from ..utils import clock
 from .arrays import Array
+
+with clock.stopped():
+    import numba
+    from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+@clock.stopped()
 def compiled(function: F, **options: Any) -> F:
-    """The cache on disk only saves time, so a disk that is full or read-only must not fail a solve."""
+    """Compiling it, or loading it from the disk, is no part of any solve's time or limit."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher.compile = clock.stopped()(dispatcher.compile)
+    # The cache only saves time, so a disk that is full or read-only must not fail a solve.
     with suppress(RuntimeError, OSError, AttributeError):
         dispatcher.enable_caching()
         # Numba has no public way to ignore a failed save. tests/utils/test_private_parts.py watches this.
@@ -27,6 +34,11 @@ def compiled(function: F, **options: Any) -> F:
 
         dispatcher._cache.save_overload = save_if_possible
     return dispatcher
+
+
+def also_in_compiled_code(function: Callable[..., Any]) -> None:
+    """Python goes on calling it as it is."""
+    register_jitable(function)
 
 
 @compiled

@@ -1,10 +1,15 @@
 """Doubles as exact integers."""
 
+from functools import partial
+
 import numpy as np
 
+from ..utils.long_steps import in_another_process
+from ..utils.polling import is_limited
+from ..utils.worker import WorkerDied
 from .arrays import Array
 
-# Exact elimination takes about rank⁴ × bits operations, and cannot be interrupted.
+# Exact elimination takes about rank⁴ × bits operations, in which no other thread can run.
 _MOST_OPERATIONS = 2e12
 
 
@@ -22,11 +27,21 @@ def as_integers(X: Array) -> Array:
 
 def exact_rank(integers: Array) -> int | None:
     """None where that would take too long."""
+    tall = integers if len(integers) >= integers.shape[1] else integers.T
+    operations = tall.shape[1] ** 4 * int(np.abs(tall).max()).bit_length()
+    if operations > _MOST_OPERATIONS:
+        return None
+    if is_limited() and operations > _MOST_OPERATIONS / 20:
+        try:
+            return in_another_process(partial(_rank, tall))
+        except WorkerDied:
+            return None
+    return _rank(tall)
+
+
+def _rank(tall: Array) -> int:
     from flint import fmpz_mat
 
-    tall = integers if len(integers) >= integers.shape[1] else integers.T
-    if tall.shape[1] ** 4 * int(np.abs(tall).max()).bit_length() > _MOST_OPERATIONS:
-        return None
     matrix = fmpz_mat(tall.tolist())
     if len(tall) > 2 * tall.shape[1]:
         matrix = matrix.transpose() * matrix  # It has the same rank, and far fewer rows.

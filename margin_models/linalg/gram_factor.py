@@ -7,12 +7,13 @@ is formed and factored by BLAS. Together that is one Cholesky factorisation, wit
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import spsolve_triangular
 
+from ..utils.long_steps import within_limits
 from .arrays import Array, Matrix, dense, dense_if_small, longest_row, scale_rows
 from .rounding import ROUNDOFF
 
@@ -61,9 +62,9 @@ class GramFactor:
         self.affordable = products <= _MOST_SPARSE_PRODUCTS
         if self.affordable:
             long_rows = dense_if_small(M[self.long], 12 * M.nnz)
-            self.among_short = sparse.csc_array(short_rows @ short_rows.T)
-            self.between = dense(short_rows @ long_rows.T)
-            self.among_long = dense(long_rows @ long_rows.T)
+            self.among_short, self.between, self.among_long = within_limits(
+                partial(_products, short_rows, long_rows)
+            )
 
     def solve(self, rhs: Array) -> Array:
         """(MMᵀ)⁻¹ rhs, roughly. Where the rows are dependent, it is large along their dependence."""
@@ -103,6 +104,9 @@ class GramFactor:
 
     def _factored(self, shift: float) -> _Factors | None:
         """Of MMᵀ + shift × I; None unless every pivot is positive."""
+        return within_limits(partial(self._factor, shift))
+
+    def _factor(self, shift: float) -> _Factors | None:
         try:
             L, D, order, solve_short = _sparse_factors(self.among_short, shift)
             if not np.all(D > 0):
@@ -123,6 +127,10 @@ class GramFactor:
             return x
 
         return _Factors(L, D, Y, C, solve)
+
+
+def _products(short: Matrix, long: Matrix) -> tuple[Matrix, Array, Array]:
+    return sparse.csc_array(short @ short.T), dense(short @ long.T), dense(long @ long.T)
 
 
 def _sparse_factors(gram: Matrix, shift: float) -> tuple[Matrix, Array, Array, Callable[[Array], Array]]:

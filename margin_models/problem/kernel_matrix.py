@@ -4,6 +4,7 @@ import itertools
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -12,6 +13,7 @@ from ..errors import InputError
 from ..linalg.arrays import EPS, Array, Matrix, blocks, squared_norms
 from ..linalg.rounding import UNDERFLOW
 from ..linalg.threads import in_parallel
+from ..utils.long_steps import within_limits
 from ..utils.polling import poll_limits
 from .kernels import KernelOperator
 
@@ -46,7 +48,8 @@ def kernel_block(
         (strip, rows), (part, others) = tile
         K[strip if slots is None else slots[strip], part] = operator.evaluate(rows, others)
 
-    list(in_parallel(fill, list(itertools.product(lefts, rights))))
+    for _ in in_parallel(fill, list(itertools.product(lefts, rights))):
+        poll_limits()
     return K
 
 
@@ -166,7 +169,7 @@ def factor_of(K: Array, defect: Defect) -> Array:
     shift = defect.shift + 8 * len(K) * EPS * np.diagonal(K) + 1e-300
     for _ in range(8):
         with suppress(np.linalg.LinAlgError):
-            return np.linalg.cholesky((K + K.T) / 2 + np.diag(shift))
+            return within_limits(partial(np.linalg.cholesky, (K + K.T) / 2 + np.diag(shift)))
         shift *= 10
     raise InputError("the kernel matrix is too far from positive semidefinite to be factored.")
 

@@ -1,8 +1,11 @@
 """The solvers that are reached through cvxpy. Any installed one works; SOLVERS tells us its options."""
 
+import ctypes
 import math
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,12 +21,13 @@ from ..problem.features import Features
 from ..problem.kernels import Kernel, Linear
 from ..results.solver_status import SolverStatus
 from ..utils.library_warnings import recorded_warnings
+from ..utils.long_steps import abandonable
 from ..utils.panics import panics_as_errors
 from .backend import General, Settings, Solver
 from .conditioning import Conditioner, SolverInput, as_written
 from .external import Attempt, Passes, Request, Session
 from .inferred_bounds import WRONG_BOUNDS_NOTE, infers_wrong_bounds
-from .monitor import Limit
+from .monitor import Limit, OutOfBudget
 
 
 def objection_to_integers(model: Solvable) -> str | None:
@@ -143,11 +147,13 @@ def other_solvers() -> dict[str, CvxpySolver]:
     return {name.lower(): CvxpySolver(name, **_OTHERS.get(name, {})) for name in names if name not in ours}  # type: ignore[arg-type]
 
 
+# ECOS and OSQP drop an interrupt that comes near their end, but their libraries remember it.
+_INTERRUPT_FLAGS = {"ECOS": ("_ecos", "check_ctrlc"), "OSQP": ("osqp.ext_builtin", "osqp_is_interrupted")}
 _ECOS_INTERRUPTED = -4  # Its own words for this flag are "unknown problem".
 
 
-def _pass_on_an_interrupt(raw: Any) -> None:
-    """SCS, OSQP and ECOS catch Ctrl-C themselves, and report it as a status."""
+def _pass_on_an_interrupt(name: str, raw: Any) -> None:
+    """SCS, OSQP and ECOS catch Ctrl-C themselves, and at best report it as a status."""
     info = raw.get("info", {}) if isinstance(raw, dict) else getattr(raw, "info", None)
     if isinstance(info, dict):
         status = info.get("status")
@@ -155,8 +161,15 @@ def _pass_on_an_interrupt(raw: Any) -> None:
     else:
         status = getattr(info, "status", "")
         flag = None
-    if "interrupt" in str(status).lower() or flag == _ECOS_INTERRUPTED:
+    if "interrupt" in str(status).lower() or flag == _ECOS_INTERRUPTED or _remembers_an_interrupt(name):
         raise KeyboardInterrupt
+
+
+def _remembers_an_interrupt(name: str) -> bool:
+    with suppress(KeyError, AttributeError, OSError):  # Not every build exports the function.
+        module, function = _INTERRUPT_FLAGS[name]
+        return bool(getattr(ctypes.CDLL(sys.modules[module].__file__), function)())
+    return False
 
 
 class _Passes(Passes):
@@ -198,10 +211,14 @@ class CvxpySession(Session):
                 options = solver.translate(replace(request, seconds=seconds)) | dict(self.options)
                 verbose = bool(options.pop("verbose", False))
                 warm = solver.warm_starts and not request.cold
+                solve = partial(chain.solve_via_data, problem, data, warm, verbose, dict(options))
                 with panics_as_errors():
-                    raw = chain.solve_via_data(problem, data, warm, verbose, dict(options))
-                _pass_on_an_interrupt(raw)
+                    raw = abandonable(solve)  # Most solvers would hear Ctrl-C only at their end.
+                _pass_on_an_interrupt(name, raw)
                 problem.unpack_results(raw, chain, inverse)
+            except OutOfBudget:
+                self.input = None
+                raise
             except Exception as error:  # Solvers raise all kinds, for a bad option or a bad pivot alike.
                 self.input = None  # It still holds the values and the warm start of an earlier solve.
                 reason = str(error).partition("Try another solver")[0].strip()

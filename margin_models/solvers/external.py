@@ -63,6 +63,8 @@ class Session(ABC):
 
 
 class Passes:
+    session_polls = False  # If so, it keeps the time limit without a process of its own.
+
     def __init__(
         self, model: Solvable, settings: Settings, algorithm: str, open_session: Callable[[], Session],
         tiny_is_quick: bool = True,
@@ -75,7 +77,7 @@ class Passes:
         )
         # Solvers that have a time limit still ignore it while cvxpy compiles and while they factor.
         apart = settings.time_limit is not None and (_entries(model) > _TINY or not tiny_is_quick)
-        self.session = RemoteObject(open_session) if apart else open_session()
+        self.session = RemoteObject(open_session) if apart and not self.session_polls else open_session()
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         claim = Claim(SolverStatus.STOPPED, self.algorithm)
@@ -150,10 +152,10 @@ class Passes:
 
     def _attempt(self, request: Request, monitor: Monitor) -> Attempt:
         budget = monitor.budget
+        monitor.iterate(0)
         if isinstance(self.session, RemoteObject):
             with budget.paused():  # Starting Python is not the solver's time.
                 self.session.start()
-        monitor.iterate(0)
         seconds = None if budget.time_limit is None else max(budget.seconds_left, 1e-6)
         request = replace(request, max_iter=budget.iterations_left, seconds=seconds)
         if isinstance(self.session, RemoteObject):

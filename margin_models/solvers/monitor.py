@@ -1,9 +1,8 @@
 """All that a solver sees of the outside: it counts iterations, polls the clock, and offers answers."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -11,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..certificate.assessment import Assessment, Candidate, Certifier
-from ..utils.polling import poll_limits
+from ..utils import clock
+from ..utils.polling import poll_limits, polling
 
 _LEAST_OVERTIME = 1.5  # seconds
 
@@ -38,12 +38,13 @@ class Budget:
 
     time_limit: float | None = None
     max_iter: int | None = None
-    started: float = field(default_factory=time.perf_counter)
+    started: float = field(default_factory=clock.now)
     iterations: int = 0
     build_seconds: float = 0.0
     check_seconds: float = 0.0
     extension: float = 0.0  # seconds that do not count against the time limit
     share_of: float | None = None  # the user's own time limit, where this one is only a share of it
+    paused_at: float | None = None
 
     @property
     def overtime_is_spent(self) -> bool:
@@ -53,7 +54,7 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self.started
+        return (clock.now() if self.paused_at is None else self.paused_at) - self.started
 
     @property
     def seconds_left(self) -> float:
@@ -71,13 +72,22 @@ class Budget:
     def solve_seconds(self) -> float:
         return max(self.elapsed - self.build_seconds - self.check_seconds, 0.0)
 
+    def enforced(self) -> AbstractContextManager[None]:
+        """Inside, whatever polls the limits or can be abandoned ends when the overtime is spent."""
+        return nullcontext() if self.time_limit is None else polling("solve", self._poll_overtime)
+
+    def _poll_overtime(self) -> None:
+        if self.overtime_is_spent:
+            raise OutOfBudget(Limit.TIME)
+
     @contextmanager
     def paused(self) -> Iterator[None]:
-        start = time.perf_counter()
+        start = self.paused_at = clock.now()
         try:
             yield
         finally:
-            self.started += time.perf_counter() - start
+            self.started += clock.now() - start
+            self.paused_at = None
 
     @contextmanager
     def building(self) -> Iterator[None]:
@@ -136,10 +146,6 @@ class Monitor:
         """Raise unless more than `reserve` seconds are left."""
         poll_limits()
         if self.budget.time_limit is not None and self.budget.seconds_left <= reserve:
-            raise OutOfBudget(Limit.TIME)
-
-    def poll_overtime(self) -> None:
-        if self.budget.overtime_is_spent:
             raise OutOfBudget(Limit.TIME)
 
     def iterate(self, count: int = 1) -> None:

@@ -30,6 +30,8 @@ class TightenedClarabel(General):
 
 
 class _Tries(Passes):
+    session_polls = True
+
     def __init__(self, model: Solvable, settings: Settings) -> None:
         super().__init__(model, settings, _ALGORITHM, partial(_TightenedSession, settings.tol))
 

@@ -2,7 +2,6 @@
 
 import inspect
 import itertools
-import time
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from ..problem.features import Features
 from ..problem.kernels import Kernel
 from ..problem.regularisation import Regularisation
 from ..results.solver_status import SolverStatus
+from ..utils import clock
 from ..utils.limits import dense_excess
 from ..utils.panics import panics_as_errors
 from ..utils.worker import RemoteObject, WorkerDied
@@ -106,10 +106,10 @@ class UserSolver(Backend):
                 if left <= 0:
                     raise OutOfBudget(Limit.DEFAULT_ITERATIONS)
                 count = 1 if budget.iterations < _ALL_CHECKED else min(budget.iterations // 100, left)
-                start = time.perf_counter()
+                start = clock.now()
                 steps = call("advance", (count, budget.seconds_left))
                 budget.iterations += steps.taken
-                overhead = time.perf_counter() - start - steps.seconds
+                overhead = clock.now() - start - steps.seconds
                 budget.check_seconds += overhead
                 if steps.fault:
                     return Claim(SolverStatus.ERROR, self.name, fault=f"{self.name} {steps.fault}.")
@@ -150,7 +150,7 @@ class _RunningSolver:
 
     def begin(self, regularisation: Regularisation) -> float:
         """It gets copies, so nothing that it changes is seen by the certificate. Returns the time taken."""
-        start = time.perf_counter()
+        start = clock.now()
         model = self.model
         data = model.data
         makers: dict[str, Callable[[], object]] = {
@@ -166,7 +166,7 @@ class _RunningSolver:
         if regularisation.absent:
             self.wanted -= {"C", "lam"}
         self.iterates = self._iterates({name: make() for name, make in makers.items() if name in self.wanted})
-        return time.perf_counter() - start
+        return clock.now() - start
 
     def _iterates(self, arguments: dict[str, object]) -> Iterator[tuple[object, bool]]:
         """Each answer, and whether it is known to be the last."""
@@ -179,20 +179,20 @@ class _RunningSolver:
 
     def advance(self, limits: tuple[int, float]) -> _Steps:
         most_steps, most_seconds = limits
-        start = time.perf_counter()
+        start = clock.now()
         count = 0
         latest = None
         finished = True
         try:
             for count, (latest, finished) in enumerate(self.iterates, start=1):  # noqa: B007
-                if finished or count >= most_steps or time.perf_counter() - start >= most_seconds:
+                if finished or count >= most_steps or clock.now() - start >= most_seconds:
                     break
             else:
                 finished = True
         except (Exception, SystemExit) as error:
             fault = f"raised {type(error).__name__}: {error}"
-            return _Steps(count, time.perf_counter() - start, answer=None, finished=True, fault=fault)
-        seconds = time.perf_counter() - start
+            return _Steps(count, clock.now() - start, answer=None, finished=True, fault=fault)
+        seconds = clock.now() - start
         try:
             return _Steps(count, seconds, self._read(latest) if count else None, finished)
         except (TypeError, ValueError) as error:

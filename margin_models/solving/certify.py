@@ -1,6 +1,5 @@
 """Judging an answer that was made elsewhere."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..results.solver_status import SolverStatus
 from ..solvers import Claim, Settings
 from ..solvers.backend import Backend, Solver
 from ..solvers.monitor import Monitor
+from ..utils import clock
 from .any_problem import certify_problem
 from .combined_result import combined, for_a_part, sharpened
 from .estimator_answer import Answer, answer_of
@@ -92,7 +92,7 @@ def certify(
 
 def _judged_in_parts(model: BinaryReduction, answer: Answer, settings: Settings) -> Result:
     count = len(model.sides)
-    start = time.perf_counter()
+    start = clock.now()
     intercepts = [None] * count if answer.b is None else np.ravel(answer.b)
     if not hasattr(answer.values, "__len__") or not len(answer.values) == len(intercepts) == count:
         raise InputError(
@@ -111,7 +111,7 @@ def _judged_in_parts(model: BinaryReduction, answer: Answer, settings: Settings)
 
     parts = [judged(number, settings.tol) for number in range(count)]
     parts = sharpened(parts, settings, lambda number, _, aim: judged(number, aim))
-    return combined(model, parts, settings, time.perf_counter() - start)
+    return combined(model, parts, settings, clock.now() - start)
 
 
 def _judged(model: SingleModel, answer: Answer, settings: Settings, aim: float | None = None) -> Result:

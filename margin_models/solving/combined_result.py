@@ -1,7 +1,6 @@
 """The Result of many classes, from those of its parts."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from ..results.asymptote import Asymptote, as_rows
 from ..results.classifier import Classifier
 from ..results.result import Result, Status
 from ..solvers import Settings
+from ..utils import clock
 from .status import WITHIN_ABS_TOL, ReportedBounds, abs_tol_advice, finite_or_none, problem_record
 
 _WEAKEST_FIRST = (
@@ -93,7 +93,7 @@ def _width(bounds: ReportedBounds) -> float:
 
 def combined(model: BinaryReduction, parts: Sequence[Result], settings: Settings, seconds: float) -> Result:
     """The parts come without their classifiers, and are given rows of the whole one, which they share."""
-    started = time.perf_counter() - seconds
+    started = clock.now() - seconds
     ranks = [_WEAKEST_FIRST.index(part.status) for part in parts]
     weakest_number = int(np.argmin(ranks))
     weakest = parts[weakest_number]
@@ -127,7 +127,7 @@ def combined(model: BinaryReduction, parts: Sequence[Result], settings: Settings
         b=np.array([part.b for part in parts]) if classifier else None,
         support=_support(model, parts),
         iterations=sum(part.iterations for part in parts),
-        **_times(parts, time.perf_counter() - started),
+        **_times(parts, clock.now() - started),
         _problem=problem_record(model, settings.tol, settings.abs_tol),
         _auto_packages=tuple(package for part in parts for package in part._auto_packages),
         _classifier=classifier,

@@ -1,6 +1,5 @@
 """Solving the parts of many classes, which share the cores, the memory and one time limit."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -13,6 +12,7 @@ from ..problem.regularisation import Regularisation
 from ..results.result import Result
 from ..solvers import Settings, SolverLike, choose
 from ..solvers.monitor import Budget
+from ..utils import clock
 from .combined_result import better_of, combined, for_a_part, sharpened
 from .path import OUR_SOLVERS, Solved, solve_along_path
 from .status import not_begun
@@ -36,7 +36,7 @@ def solve_parts_along_path(
 ) -> Iterator[Solved]:
     """Each part follows the whole path. Then, at each value, the time left goes to those that need it."""
     limit = settings.time_limit
-    started = time.perf_counter() - model.build_seconds
+    started = clock.now() - model.build_seconds
     whole = Budget(None if limit is None else limit * len(regularisations), started=started, share_of=limit)
     of_a_part = for_a_part(settings, model)
     first_round = _FirstRound(model, regularisations, solver, of_a_part, whole)
@@ -46,7 +46,7 @@ def solve_parts_along_path(
     work = [sum(solved.result.seconds for solved in parts) or 1e-9 for parts in by_value]
     for place, regularisation in enumerate(regularisations):
         seconds = clock_seconds * work[place] / sum(work)
-        budget = Budget(limit, started=time.perf_counter() - seconds)
+        budget = Budget(limit, started=clock.now() - seconds)
         again = _LaterRounds(model, regularisation, solver, of_a_part, budget, first_round.is_native)
         parts = sharpened(again.finished(by_value[place]), settings, again.with_a_smaller_gap)
         result = combined(model, parts, settings, budget.elapsed)
@@ -106,13 +106,13 @@ class _FirstRound:
         if whole.time_limit is not None:
             share = _share(whole.seconds_left / len(self.regularisations), waiting / threads, self.is_native)
         make_features = partial(shared.of, number, part, settings.memory)
-        started = time.perf_counter()
+        started = clock.now()
         path = list(
             solve_along_path(part, self.regularisations, self.solver, settings, make_features, share=share)
         )
         if number == 0:  # As with two classes, starting a worker process does not count. But only once.
             counted = sum(solved.result.seconds for solved in path)
-            whole.started += max(time.perf_counter() - started - counted, 0)
+            whole.started += max(clock.now() - started - counted, 0)
         return [_lightened(solved) for solved in sorted(path, key=lambda solved: solved.place)]
 
     @cached_property

@@ -1,6 +1,5 @@
 """One problem along a path: choosing a backend, and running it under a monitor."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,12 +19,13 @@ from ..solvers.auto import Automatic
 from ..solvers.backend import Solver
 from ..solvers.monitor import Budget, Limit, Monitor, OutOfBudget
 from ..solvers.registry import BACKENDS
+from ..utils import clock
 from ..utils.panics import Panic, panics_as_errors
-from ..utils.polling import polling
+from ..utils.polling import insisting_on_ctrl_c
 from .native_formula import NativeFirst, OfTheKnownForm
 from .no_minimizer import result_in_the_limit
 from .reference_bound import ReferenceBound
-from .status import reported_bounds, result_of
+from .status import not_begun, reported_bounds, result_of
 from .zero_weights import zero_weights_of
 
 OUR_SOLVERS = ("auto", "native")
@@ -52,10 +52,19 @@ def solve_along_path(
     stated_limit = settings.time_limit
     if aim or share:
         settings = replace(settings, tol=aim or tol, time_limit=share or stated_limit)
-    started = time.perf_counter() - model.build_seconds
+    started = clock.now() - model.build_seconds
     backend = choose(model, solver, settings)
-    with own_threads():
-        features = make_features()
+    # The features serve every value, and perhaps other parts, so they may take the time of all.
+    whole = Budget(stated_limit and stated_limit * len(regularisations), share_of=stated_limit)
+    try:
+        with own_threads(), whole.enforced():
+            features = make_features()
+    except OutOfBudget:
+        for place, regularisation in enumerate(regularisations):
+            result = not_begun(model, regularisation, backend.name, whole)
+            result = replace(result, build_seconds=whole.elapsed / len(regularisations))
+            yield Solved(place, result, None, [], None, out_of_time=True)
+        return
     if model.is_conic:  # A parameter may have changed since it was last reduced.
         model = model.with_the_same_text()
     prepared = backend.prepare(model, features, settings)
@@ -77,7 +86,7 @@ def solve_along_path(
         with own_threads():
             claim = run_solver(prepared, regularisation, monitor)
             if not (judges_what_is_given or isinstance(monitor.best, OfTheKnownForm)):
-                with suppress(OutOfBudget), budget.checking():
+                with suppress(OutOfBudget), budget.enforced(), budget.checking():
                     zero_weights.put_in_place(regularisation, monitor)
             monitor.tol = tol
             ending = model, regularisation, backend.name, monitor, claim
@@ -94,7 +103,7 @@ def solve_along_path(
         iterations = [point.iterations for point in monitor.trace]
         timed_out = stated_limit is not None and claim.limit is Limit.TIME
         yield Solved(place, result, monitor.best, iterations, optimum, timed_out and not result.certified)
-        started = time.perf_counter()
+        started = clock.now()
 
 
 def _reference(
@@ -115,7 +124,7 @@ def _reference(
 
 def run_solver(solver: Solver, regularisation: Regularisation, monitor: Monitor) -> Claim:
     try:
-        with polling("solve", monitor.poll_overtime), panics_as_errors():
+        with insisting_on_ctrl_c(), monitor.budget.enforced(), panics_as_errors():
             return _searched(solver, regularisation, monitor)
     except Panic as panic:
         return Claim(SolverStatus.CRASHED, "unknown", fault=str(panic))
@@ -128,6 +137,7 @@ def _searched(solver: Solver, regularisation: Regularisation, monitor: Monitor) 
         with monitor.budget.checking():
             monitor.certifier.look_for_direction(None, monitor.poll)
         if not monitor.done:
+            claim = Claim(SolverStatus.NOT_RUN, "not run")  # Time may run out while it is reduced.
             claim = solver(regularisation, monitor)
         if not (monitor.done or claim.fault):
             with monitor.budget.checking():

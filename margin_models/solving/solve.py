@@ -15,6 +15,7 @@ from ..problem.features import Features
 from ..problem.regularisation import Regularisation, regularisation_of
 from ..results.result import Result
 from ..solvers import Settings, SolverLike, backend_of
+from ..utils.polling import insisting_on_ctrl_c
 from .any_problem import solve_problem
 from .auto_grid import AUTO, auto_grid
 from .multiclass import solve_parts_along_path
@@ -163,6 +164,7 @@ def solve_path(
     return _results(model, regularisations, solver, Settings(**settings))
 
 
+@insisting_on_ctrl_c()
 def _results(
     model: Model | cp.Problem,
     regularisations: Sequence[Regularisation] | None,
@@ -227,7 +229,7 @@ def results_along(
 
 
 def _repays_the_compiler(model: Model, solver: SolverLike, settings: Settings) -> bool:
-    """Our solver loads Numba for a run of kernel SVMs in any case. It stops the clock for that; we do not."""
+    """Our solver loads Numba for a run of kernel SVMs in any case."""
     is_an_svm = model.loss is not None and model.loss.has_quadratic_dual and not model.is_conic
     is_ours = backend_of(solver).name in OUR_SOLVERS
-    return is_an_svm and is_ours and settings.one_of_many and settings.time_limit is None
+    return is_an_svm and is_ours and settings.one_of_many

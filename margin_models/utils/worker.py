@@ -11,13 +11,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError, wait
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 from .child_processes import end_with_us
 from .panics import Panic, panics_as_errors
+from .polling import SECONDS_BETWEEN_POLLS
 from .user_modules import forget_users_modules
 
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")]
@@ -81,11 +82,17 @@ def start_ahead(module: str) -> None:
 
 
 class RemoteObject:
-    """Made by `make` in a worker process, and made again if that process has ended."""
+    """Made by `make` in a worker process, and made again if that process has ended.
 
-    def __init__(self, make: Callable[[], object], threads: int | None = None) -> None:
+    `poll` is called while we wait for it, and may raise to end it.
+    """
+
+    def __init__(
+        self, make: Callable[[], object], threads: int | None = None, poll: Callable[[], object] | None = None
+    ) -> None:
         self.executor: Any = None
         self.make = make
+        self.poll = poll
         self.abandoned = False
         self.variables = _settings()
         if threads is not None:
@@ -107,7 +114,10 @@ class RemoteObject:
 
     def _ask(self, work: Callable[[Any], object], argument: object, timeout: float | None = None) -> Any:
         try:
-            return self.executor.submit(work, argument).result(timeout)
+            future = self.executor.submit(work, argument)
+            while self.poll and not wait([future], SECONDS_BETWEEN_POLLS).done:
+                self.poll()
+            return future.result(timeout)
         except (BrokenExecutor, CancelledError) as error:
             self._stop()
             codes = str(error).partition("exit codes of the workers are {")[2].partition("}")[0]

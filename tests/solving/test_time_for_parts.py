@@ -20,7 +20,7 @@ def costs(monkeypatch):
     """The seconds that the solves take, in order. The last stands for all later ones."""
     seconds = []
     now = [time.perf_counter()]
-    run = path._run
+    run = path.run_solver
 
     def slowly(solver, regularisation, monitor):
         cost = seconds.pop(0) if len(seconds) > 1 else seconds[0]
@@ -28,7 +28,7 @@ def costs(monkeypatch):
         return run(solver, regularisation, monitor)
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
-    monkeypatch.setattr(path, "_run", slowly)
+    monkeypatch.setattr(path, "run_solver", slowly)
     return seconds
 
 

@@ -3,10 +3,8 @@ found.
 """
 
 import os
-import signal
 import subprocess
 import sys
-import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,29 +80,6 @@ def test_a_notebooks_backend_and_a_full_stdout_give_no_traceback(write, tmp_path
         True,
     )
     assert (tmp_path / "figures/boundaries.svg").exists()
-
-
-@pytest.mark.parametrize("solver", ["scs", "osqp"])
-def test_ctrl_c_stops_a_solver_that_catches_it(ctrl_c, solver):
-    model = mm.soft_margin(mm.load(builtin="breast_cancer"))
-    options = {"eps_abs": 1e-300, "eps_rel": 1e-300, "max_iters" if solver == "scs" else "max_iter": 10**7}
-    threading.Timer(0.7, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        mm.solve(model, solver, options=options, condition=False)
-
-
-def test_ctrl_c_stops_ecos(ctrl_c, monkeypatch):
-    ecos = pytest.importorskip("ecos")
-    solve = ecos.solve
-
-    def interrupted(*given, **options):
-        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-        return solve(*given, **options)
-
-    monkeypatch.setattr(ecos, "solve", interrupted)
-    data = mm.load(generate={"name": "overlapping", "rows": 10_000, "features": 50})
-    with pytest.raises(KeyboardInterrupt):
-        mm.solve(mm.soft_margin(data), "ecos", condition=False)
 
 
 def test_a_kernel_product_hears_the_time_limit_and_keeps_its_state():

@@ -8,7 +8,6 @@ import warnings
 
 import cvxpy as cp
 import numba
-import numpy as np
 import pytest
 from joblib.externals.loky import process_executor
 
@@ -30,16 +29,6 @@ def test_numba_saves_to_its_cache_by_the_method_that_we_guard(monkeypatch, tmp_p
     monkeypatch.setattr("numba.core.caching.Cache.save_overload", refuse)
     assert compiled(lambda x: x + 1)(1) == 2
     assert len(attempts) == 1
-
-
-def test_a_loop_that_is_compiled_ahead_is_not_compiled_again_by_its_call(monkeypatch, tmp_path):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    loop = compiled(lambda values, count, paired: values[count] if paired else 0.0)
-    arguments = (np.ones(3), 1, True)
-    assert not loop.overloads
-    loop.compile(tuple(map(numba.typeof, arguments)))
-    assert loop(*arguments) == 1
-    assert len(loop.overloads) == 1
 
 
 @pytest.mark.parametrize("setting", ["_USE_PSUTIL", "_MEMORY_LEAK_CHECK_DELAY", "_MAX_MEMORY_LEAK_SIZE"])

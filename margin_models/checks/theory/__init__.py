@@ -1,13 +1,13 @@
 """The classical claims about margins, tested on the user's data. docs/mathematics.md states them."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...errors import InputError, positive_number
 from ...problem.training_set import ClassWeight, training_set
 from ...results.check import Check, DoesNotApply
+from ...utils import clock
 from ...utils.polling import polling
 from .evidence import Evidence
 from .geometry import inner_products_alone, only_support_vectors_matter, separable_or_not, unique_hyperplane
@@ -68,10 +68,10 @@ def each_check(
     progress: Callable[[int, int], None],
 ) -> Iterator[Check]:  # fmt: skip
     seconds = math.inf if time_limit is None else positive_number("time_limit", time_limit)
-    end = time.perf_counter() + seconds
+    end = clock.now() + seconds
 
     def poll() -> None:
-        if time.perf_counter() > end:
+        if clock.now() > end:
             raise DoesNotApply(f"It was not decided within the time limit of {time_limit:g} s.")
 
     data = training_set(X, y, sample_weight=sample_weight, class_weight=class_weight, positive=positive)

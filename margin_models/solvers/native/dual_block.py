@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
@@ -155,7 +154,7 @@ class Block:
         typical_entry = float(np.sort(diagonal[free])[count // 2] if count else diagonal[0])
         lift = typical_entry if dual.paired else 0.0
         if count:
-            matrix = self._call(lifted_block, self.K, dual.diagonal_shift, free, lift)
+            matrix = lifted_block(self.K, dual.diagonal_shift, free, lift)
             factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
             if failed:
                 return None
@@ -168,11 +167,4 @@ class Block:
     def _run(self, routine: Any, *further: Any) -> Any:
         dual = self.dual
         problem = (self.K, dual.diagonal_shift, dual.c, dual.gradient, dual.low, dual.high, dual.paired)
-        return self._call(routine, *problem, *further)
-
-    def _call(self, routine: Any, *arguments: Any) -> Any:
-        """Compiling takes seconds, once, which are no part of a solve's time or of its limit."""
-        if not routine.overloads:
-            with self.monitor.budget.paused():
-                routine.compile(tuple(map(numba.typeof, arguments)))
-        return routine(*arguments)
+        return routine(*problem, *further)

@@ -4,10 +4,9 @@ Pairs are chosen by second-order information, as in LIBSVM (Fan, Chen and Lin, 2
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from ...linalg.arrays import Array
-from ...linalg.compiled import compiled, first_largest
+from ...linalg.compiled import also_in_compiled_code, compiled, first_largest
 
 
 @compiled
@@ -97,5 +96,5 @@ def still_finding_free_rows(before: int, after: int) -> bool:
 
 
 # Python and compiled code both call these. As a decorator, this would hide their types.
-register_jitable(steps_before_pivoting)
-register_jitable(still_finding_free_rows)
+also_in_compiled_code(steps_before_pivoting)
+also_in_compiled_code(still_finding_free_rows)

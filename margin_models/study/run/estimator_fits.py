@@ -1,13 +1,14 @@
 """Where an estimator is fitted and scored, on the rows that our own models get."""
 
 import statistics
-import time
 from dataclasses import replace
 
 from ...data import Dataset
 from ...results.pipeline import EstimatorClassifier, PipelineResult
 from ...solving.solve_count import SolveCount, counting_into
+from ...utils import clock
 from ...utils.library_warnings import recorded_warnings
+from ...utils.polling import insisting_on_ctrl_c
 from ..components import Component
 from ..outcome import Outcome
 from ..row_fields import TIMES
@@ -59,10 +60,10 @@ def _fitted(component: Component, rows: Dataset, count: SolveCount) -> PipelineR
     estimator = component.made()
     X = rows.X.copy()  # An estimator may work in place.
     weighing = {} if rows.weights is None else {"sample_weight": rows.weights}
-    started = time.perf_counter()
-    with counting_into(count):
+    started = clock.now()
+    with insisting_on_ctrl_c(), counting_into(count):
         estimator.fit(X, plain_labels(rows.y), **weighing)
-    seconds = time.perf_counter() - started
+    seconds = clock.now() - started
     classifier = EstimatorClassifier.of(estimator, labels_of(rows), X.shape[1])
     result = PipelineResult.of_estimator(classifier, component.name, seconds)
     return replace(result, message=_NO_PROOF_AS_A_WHOLE) if count.solves else result

@@ -1,0 +1,99 @@
+"""Steps that cannot poll, such as cvxpy's reduction or a factorisation. The caller polls in their stead.
+
+The step runs in a thread, which is left behind if the caller's poll raises, or at Ctrl-C. That thread ends at
+its next line of Python, so it outlives the wait by at most one call to a library. A step must therefore
+change nothing that a proof will read: its work is its return value.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from typing import Generic, TypeVar
+
+from .library_warnings import recorded_warnings
+from .polling import SECONDS_BETWEEN_POLLS, is_limited, poll_limits
+from .worker import RemoteObject
+
+T = TypeVar("T")
+
+
+def within_limits(step: Callable[[], T]) -> T:
+    """With no time limit, it is a plain call."""
+    return abandonable(step) if is_limited() else step()
+
+
+def abandonable(step: Callable[[], T], poll: Callable[[], object] | None = None) -> T:
+    """`poll` is heard beside the limits that are in force. The step's warnings are not shown."""
+    poll_limits()
+    thread = _StepThread(step)
+    try:
+        thread.start()
+        while not thread.ended.wait(SECONDS_BETWEEN_POLLS):
+            _poll_all(poll)
+    except BaseException:
+        thread.abandon()
+        raise
+    if thread.error is not None:
+        raise thread.error
+    return thread.value
+
+
+def in_another_process(step: Callable[[], T], poll: Callable[[], object] | None = None) -> T:
+    """For a library that lets no other thread run. Starting the process may take a second."""
+    poll_limits()
+    return RemoteObject(_Runner, poll=partial(_poll_all, poll)).call("run", step)
+
+
+def _poll_all(poll: Callable[[], object] | None) -> None:
+    poll_limits()
+    if poll:
+        poll()
+
+
+class _Runner:
+    def run(self, step: Callable[[], T]) -> T:
+        return step()
+
+
+class _Abandoned(BaseException):
+    pass
+
+
+class _StepThread(threading.Thread, Generic[T]):
+    """It is no daemon, since BLAS would free its buffers under it when Python exits."""
+
+    value: T
+    error: BaseException | None = None
+
+    def __init__(self, step: Callable[[], T]) -> None:
+        super().__init__(name="margin_models step")
+        self.step = step
+        self.context = copy_context()
+        self.ended = threading.Event()
+        self.lock = threading.Lock()
+        self.is_in_the_step = False
+        self.is_abandoned = False
+
+    def run(self) -> None:
+        with recorded_warnings(), suppress(_Abandoned):
+            with self.lock:
+                self.is_in_the_step = not self.is_abandoned
+            try:
+                if self.is_in_the_step:
+                    self.value = self.context.run(self.step)
+            except BaseException as error:
+                self.error = error
+            with self.lock:
+                self.is_in_the_step = False
+        self.ended.set()
+
+    def abandon(self) -> None:
+        with self.lock:
+            self.is_abandoned = True
+            if self.is_in_the_step:
+                thread = ctypes.c_ulong(self.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Abandoned))
+        self.ended.wait(SECONDS_BETWEEN_POLLS)  # Unless it is inside a library, it has unwound by then.
