@@ -11,6 +11,9 @@ from cvxpy.constraints import Equality, Inequality
 
 from .expressions import OPAQUE, Evaluation, Node, Slopes, SlopeSizes, kind, unit, with_arguments
 
+# Each entry of these takes one entry of each argument.
+_ENTRYWISE = frozenset({"AddExpression", "NegExpression", "multiply", "Promote", "index"})
+
 
 class InterceptCancellation:
     """Takes b out where its terms cancel, which they do if their sum is at most `rounding` of their sizes."""
@@ -20,6 +23,7 @@ class InterceptCancellation:
         self.rounding = rounding
         self.reads_parameters = False  # It holds only for their present values.
         self._known: dict[int, Node] = {}
+        self._counts: dict[int, int] = {}
         constants = Evaluation({})
         directions = [{b.id: unit(b, entry)} for entry in range(b.size)]
         self._by_entry = [(Slopes(each, constants), SlopeSizes(each, constants)) for each in directions]
@@ -45,7 +49,19 @@ class InterceptCancellation:
             return self.simplified(node)
         return with_arguments(node, [self._without_b(each) for each in node.args])
 
+    def _terms(self, node: Node) -> int:
+        """How many terms in b an entry may sum, where 2 stands for any more. No value is computed."""
+        if id(node) not in self._counts:
+            if isinstance(node, AffAtom):
+                terms = sum(map(self._terms, node.args))
+                self._counts[id(node)] = min(terms if kind(node) in _ENTRYWISE else 2 * terms, 2)
+            else:
+                self._counts[id(node)] = int(isinstance(node, cp.Variable) and node.id == self.b.id)
+        return self._counts[id(node)]
+
     def _cancels(self, node: Node) -> bool:
+        if self._terms(node) < 2:
+            return False
         for slopes, sizes in self._by_entry:
             slope, size = slopes(node), sizes(node)
             if slope is None or size is None or not np.all(np.abs(slope) <= self.rounding * size):

@@ -22,6 +22,7 @@ from ..linalg.arrays import Array, scale_rows
 from ..utils.library_warnings import recorded_warnings
 from .exact_atoms import ExactRestatement
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
+from .reduction_size import ReductionSize
 from .violations import holds_to_rounding, rounding_of, worst_breach
 
 
@@ -37,10 +38,21 @@ class Reduction:
         """With the values that the parameters have now."""
         if self._is_stale:
             self._restate()
+        self._size.require_room()
+        try:
+            return self._reduced()
+        except MemoryError:
+            raise self._size.refusal() from None
+
+    @cached_property
+    def _size(self) -> ReductionSize:
+        return ReductionSize.of(self._restated)
+
+    def _reduced(self) -> "Reduced":
         with recorded_warnings():
             # Keeping parameters as numbers is several times faster than cvxpy's tensors, even along a path.
             data, chain, inverse = self._restated.get_problem_data(
-                cp.CLARABEL, ignore_dpp=True, solver_opts={}
+                cp.CLARABEL, ignore_dpp=True, canon_backend=self._size.backend, solver_opts={}
             )
         renamed = chain.compose_var_id_map()
         starts = data[cp.settings.PARAM_PROB].var_id_to_col

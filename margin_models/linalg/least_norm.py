@@ -21,6 +21,10 @@ _MOST_PEELINGS = 4
 _LEAST_SHARE = 1e-5
 # An unknown in more equations would fill their Gram matrix.
 _WIDESPREAD = 300
+# Many unknowns that are each in more equations than this fill it too, as the rows of wide sparse data do.
+_NARROW = 16
+# The Gram matrix of so few equations is soon factored, however full.
+_MOST_FILLED = 1000
 _MOST_EXACT_ENTRIES = 5e6
 
 
@@ -136,7 +140,15 @@ class Equations:
         """The last first. Widespread unknowns are moved only for the equations that have no others."""
         M = sparse.csr_array(self.M[rows])
         counts = _equations_of_each_unknown(M)
-        widespread = counts > _WIDESPREAD
+        is_middling = (counts > _NARROW) & (counts <= _WIDESPREAD)
+        if len(rows) > _MOST_FILLED and np.square(counts[is_middling]).sum() > _MOST_FILLED**2:
+            stages = self._narrow_apart(rows, M, counts, _NARROW)
+            if all(stage.gram.least_singular_value for stage in stages):
+                return stages
+        return self._narrow_apart(rows, M, counts, _WIDESPREAD)
+
+    def _narrow_apart(self, rows: Array, M: Matrix, counts: Array, most: int) -> list[_Together]:
+        widespread = counts > most
         # Where most unknowns are widespread, the Gram matrix is dense anyway.
         if not 0 < 2 * widespread.sum() <= np.count_nonzero(counts):
             return [self._independent(rows, M)]

@@ -14,16 +14,18 @@ from ...linalg.arrays import Array, dense
 from ...linalg.threads import blas_threads
 from .block_layout import BlockLayout
 from .blocks import Blocks
-from .cone_program import Batch, ConeHessian, Program
+from .cone_program import Batch, ConeHessian, NewtonSystem, Program
 from .schur_complement import LARGE_CORE, definite_solver, saddle_solver
 from .substitution import is_coupled
 
 
-class Arrow:
+class Arrow(NewtonSystem):
     """Its vectors are in the layout's coordinates."""
 
     def __init__(self, program: Program, batches: list[Batch], layout: BlockLayout) -> None:
         self.layout = layout
+        self.places = layout.places
+        self.border = layout.border
         self.batches = batches
         self.A = layout.A
         self.A_transposed = layout.A.T
@@ -36,14 +38,12 @@ class Arrow:
         if is_coupled(program.P).any():
             self.P_coupled = dense(program.P[layout.global_columns][:, layout.global_columns])
             np.fill_diagonal(self.P_coupled, 0)
-        self.border: Array | None = None  # its vectors, as the blocks' elimination leaves them
-        self.border_rows = dense(layout.A[layout.border]) if len(layout.border) else np.zeros((0, self.size))
-
-    def spread(self, values: Array) -> Array:
-        """A vector with these values for the program's variables, and 0 in the slots."""
-        vector = np.zeros(self.size)
-        vector[self.layout.places] = values
-        return vector
+        self._eliminated: Array | None = None  # the border, as the blocks' elimination leaves it
+        rows = layout.A[layout.border]
+        self._across = dense(rows[:, self.globals])
+        # A row of global variables alone has nothing to do with the blocks.
+        self._meets_blocks = np.diff(rows[:, : self.globals.start].indptr) > 0
+        self.border_rows = dense(rows[self._meets_blocks])
 
     def curvature_times(self, x: Array) -> Array:
         product = self.P_diagonal * x
@@ -56,7 +56,7 @@ class Arrow:
         for group, slab in self._slabs(gradient):
             if group.slots:
                 slots = slab[..., group.variables :, :]
-                flat = slots.reshape(*slots.shape[:-2], -1)
+                flat = slots.reshape(*slots.shape[:-2], group.slots * group.count)
                 gradient[..., self.globals][..., group.rows.columns] += flat @ group.rows.U
                 slots[:] = 0
         return gradient
@@ -74,7 +74,6 @@ class Arrow:
             yield group, vectors[..., slab].reshape(*vectors.shape[:-1], *group.shape)
 
     def factor(self, diagonal: Array, slackness: Array, hessians: list[ConeHessian]) -> None:
-        """`diagonal` is that of H. `slackness` is its inverse on the border, and 0 for a hard equality."""
         root_of_diagonal = np.sqrt(np.concatenate([diagonal, self.curvatures]))
         roots = {number: each.root for number, each in enumerate(hessians) if each.root is not None}
         with blas_threads() if len(self._core) >= LARGE_CORE else nullcontext():
@@ -88,9 +87,14 @@ class Arrow:
                 self._solve_core = definite_solver(core)
                 return
         self._forward(vectors)
-        self.border = vectors[:, : self.globals.start]
-        across = vectors[:, self.globals]
-        self._solve_core = saddle_solver(core, across, self.border @ self.border.T + np.diag(slackness))
+        self._eliminated = vectors[:, : self.globals.start]
+        self._met = np.r_[np.flatnonzero(self._meets_blocks), len(self.border) : len(slackness)]
+        across = np.empty((len(slackness), len(core)))
+        across[: len(self.border)] = self._across
+        across[self._met] = vectors[:, self.globals]
+        among = np.diag(slackness)
+        among[np.ix_(self._met, self._met)] += self._eliminated @ self._eliminated.T
+        self._solve_core = saddle_solver(core, across, among)
 
     def _border(self, slackness: Array, hessians: list[ConeHessian]) -> tuple[Array, Array]:
         """Vectors v, each with its slackness, that add Σ vvᵀ/slackness to what the blocks hold."""
@@ -111,18 +115,18 @@ class Arrow:
         self.fold(rhs)
 
     def solve(self, rhs: Array, of_border: Array) -> tuple[Array, Array]:
-        """dx, which takes the place of rhs; and dz of the border rows, where A dx − dz/h = of_border."""
         self._forward(rhs)
         wanted = rhs[self.globals]
-        if self.border is not None:
-            missed = -(self.border @ rhs[: self.globals.start])
+        if self._eliminated is not None:
+            missed = np.zeros(len(self.border) + len(self._met) - len(self.border_rows))
+            missed[self._met] = -(self._eliminated @ rhs[: self.globals.start])
             missed[: len(of_border)] += of_border
             wanted = np.concatenate([wanted, missed])
         solved = self._solve_core(wanted)
         rhs[self.globals] = solved[: len(self._core)]
         multipliers = solved[len(self._core) :]
-        if self.border is not None:
-            rhs[: self.globals.start] -= multipliers @ self.border
+        if self._eliminated is not None:
+            rhs[: self.globals.start] -= multipliers[self._met] @ self._eliminated
         for group, slab in self._slabs(self.fill(rhs)):
             group.backward(slab)
         return rhs, multipliers[: len(of_border)]

@@ -1,4 +1,4 @@
-"""The problem that the method takes, and what it asks of a batch of cones."""
+"""The problem that the method takes, and what it asks of a batch of cones and of its linear algebra."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -68,6 +68,46 @@ class Batch(ABC):
     @abstractmethod
     def longest_step(self, ds: Array, dz: Array, most: float) -> float:
         """Up to `most`, for s and z to stay inside."""
+
+
+class NewtonSystem(ABC):
+    """(P + AᵀHA) dx = rhs, where each border row has a multiplier. Its vectors have its own coordinates."""
+
+    A: Matrix
+    A_transposed: Matrix
+    size: int
+    places: Array  # of each of the program's variables
+    border: Array  # those rows
+
+    def spread(self, values: Array) -> Array:
+        """A vector with these values for the program's variables, and 0 elsewhere."""
+        vector = np.zeros(self.size)
+        vector[self.places] = values
+        return vector
+
+    def fold(self, gradient: Array) -> Array:
+        """Move what a gradient has in other coordinates to the program's variables, in place."""
+        return gradient
+
+    def fill(self, x: Array) -> Array:
+        """Compute the other coordinates from the program's variables, in place."""
+        return x
+
+    @abstractmethod
+    def curvature_times(self, x: Array) -> Array:
+        """P x"""
+
+    @abstractmethod
+    def factor(self, diagonal: Array, slackness: Array, hessians: list[ConeHessian]) -> None:
+        """`diagonal` is that of H. `slackness` is its inverse on the border, and 0 for a hard equality."""
+
+    @abstractmethod
+    def solve(self, rhs: Array, of_border: Array) -> tuple[Array, Array]:
+        """dx, which may take the place of rhs; and dz of the border rows, where A dx − dz/h = of_border."""
+
+
+def same_pattern(one: Matrix, other: Matrix) -> bool:
+    return np.array_equal(one.indptr, other.indptr) and np.array_equal(one.indices, other.indices)
 
 
 def inner(u: Array, v: Array) -> Array:

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...linalg.arrays import Array
-from .arrow import Arrow
-from .cone_program import Batch, Program
+from .cone_program import Batch, NewtonSystem, Program
 
 _MOST_REFINEMENTS = 4
 
 
 class PrimalDual(NamedTuple):
-    """Or a step. x is in the layout's coordinates."""
+    """Or a step. x is in the system's coordinates."""
 
     x: Array
     s: Array
@@ -32,12 +31,12 @@ class Residuals(NamedTuple):
 
 
 class Newton:
-    def __init__(self, program: Program, batches: list[Batch], arrow: Arrow) -> None:
+    def __init__(self, program: Program, batches: list[Batch], system: NewtonSystem) -> None:
         self.batches = batches
-        self.arrow = arrow
+        self.system = system
         self.softness = program.softness
         self.equalities = slice(0, len(program.softness))
-        self.border = arrow.layout.border
+        self.border = system.border
         # H's diagonal. A hard equality's is infinite, and is held as 0: its `slackness` stands for it.
         self.diagonal = np.zeros(len(program.b))
         np.divide(1, program.softness, out=self.diagonal[self.equalities], where=program.softness > 0)
@@ -49,7 +48,7 @@ class Newton:
                 self.diagonal[batch.rows] = hessian.diagonal
         self.weights = self.diagonal[self.border]
         self.slackness = np.divide(1, self.weights, out=np.zeros(len(self.weights)), where=self.weights > 0)
-        self.arrow.factor(self.diagonal, self.slackness, hessians)
+        self.system.factor(self.diagonal, self.slackness, hessians)
 
     def step(self, residuals: Residuals, target: Array) -> PrimalDual:
         """The target of an equality must be 0."""
@@ -57,10 +56,10 @@ class Newton:
         # A border row's own weight may be huge, so it is never multiplied in.
         known = target + self._times_hessian(residuals.primal)
         known[border] -= self.weights * residuals.primal[border]
-        rhs = self.arrow.A_transposed @ known
+        rhs = self.system.A_transposed @ known
         rhs += residuals.dual
-        minus_dx, minus_multipliers = self.arrow.solve(rhs, residuals.primal[border])
-        ds = self.arrow.A @ minus_dx
+        minus_dx, minus_multipliers = self.system.solve(rhs, residuals.primal[border])
+        ds = self.system.A @ minus_dx
         ds -= residuals.primal
         dz = target - self._times_hessian(ds)
         dz[border] += self.weights * ds[border] - minus_multipliers
@@ -87,9 +86,9 @@ class Newton:
 
     def _errors(self, step: PrimalDual, residuals: Residuals, target: Array) -> Residuals:
         """ds is made from dx, and outside the border dz from ds, so only the other equations can be off."""
-        arrow = self.arrow
+        system = self.system
         border = self.border
-        dual = arrow.fold(arrow.curvature_times(step.x) + arrow.A_transposed @ step.z + residuals.dual)
+        dual = system.fold(system.curvature_times(step.x) + system.A_transposed @ step.z + residuals.dual)
         primal = np.zeros(len(target))
         if len(border):
             missed = step.z - target + self._times_hessian(step.s)

@@ -18,8 +18,12 @@ from .substitution import is_coupled
 _THRESHOLDS = (16, 128, 1024, np.inf)
 # A larger block would cost more than making its variables global.
 _MOST_LOCAL_VARIABLES = 16
-_LARGEST_CORE = 10_000
-_MOST_BORDER_ENTRIES = 5e7
+# A row with more variables is not multiplied out.
+LONG_ROW = 16
+# BLAS does so many products in the time that a sparse loop takes for one.
+SPARSE_PRODUCT = 30
+LARGEST_CORE = 10_000
+MOST_BORDER_ENTRIES = 5e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +32,28 @@ class Partition:
     is_border: Array
     block_of_row: Array  # a border row's is meaningless
     block_of_column: Array  # and so is a global variable's
+    crossing: int  # the border rows that hold variables of blocks
 
     @property
     def core(self) -> int:
         """The side of the dense system that is left. A border row costs twice what a global variable does."""
         return int(self.is_global.sum() + 2 * self.is_border.sum())
+
+    def cost(self, A: Matrix) -> float:
+        """Of a step's dense algebra, in BLAS's products."""
+        width, border = float(self.is_global.sum()), float(self.is_border.sum())
+        lengths = np.diff(A.indptr)[~self.is_border].astype(float)
+        gram = min(np.count_nonzero(lengths > LONG_ROW) * width**2, SPARSE_PRODUCT * lengths @ lengths)
+        # Each entry of a crossing row also goes through the blocks, which BLAS has no part in.
+        crossing = self.crossing * (self.crossing + 10.0 * SPARSE_PRODUCT) * A.shape[1]
+        return gram + crossing + (width + border) ** 3 / 3
+
+
+def rows_in_a_root(program: Program, batches: list[Batch]) -> Array:
+    in_a_root = np.zeros(len(program.b), bool)
+    for batch in batches:
+        in_a_root[batch.rows] = batch.has_root
+    return in_a_root
 
 
 def partition_of(program: Program, batches: list[Batch], likely: Array) -> Partition | None:
@@ -42,11 +63,10 @@ def partition_of(program: Program, batches: list[Batch], likely: Array) -> Parti
     counts = np.bincount(A.indices, minlength=size)
     coupled = is_coupled(program.P)
     cells = np.arange(len(program.b))
-    in_a_root = np.zeros(len(program.b), bool)
+    in_a_root = rows_in_a_root(program, batches)
     for batch in batches:
         if batch.has_root:
             cells[batch.rows] = cells[batch.rows][0]
-            in_a_root[batch.rows] = True
     best: Partition | None = None
     tried = set()
     for forced in (coupled | likely, coupled):
@@ -62,20 +82,18 @@ def partition_of(program: Program, batches: list[Batch], likely: Array) -> Parti
                 return best
     assert best is not None
     is_dense_enough = best.core**2 <= max(50 * (A.nnz + program.P.nnz), 1e5)
-    fits = best.core <= _LARGEST_CORE and best.is_border.sum() * size <= _MOST_BORDER_ENTRIES
-    # With far more features than rows, the core is a diagonal and little else, and sparse methods are better.
-    long_rows = np.count_nonzero(np.diff(A.indptr) > _MOST_LOCAL_VARIABLES) + coupled.sum()
-    is_wide = best.is_global.sum() > max(3 * long_rows, 500)
-    return best if is_dense_enough and fits and not is_wide else None
+    fits = best.core <= LARGEST_CORE and best.crossing * size <= MOST_BORDER_ENTRIES
+    return best if is_dense_enough and fits else None
 
 
 def _with_globals(program: Program, is_global: Array, cells: Array, in_a_root: Array) -> Partition:
     """The rows of a cell, which is one small cone, must be in one block."""
     rows, columns = _local_entries(program.A, is_global)
     count, size = program.A.shape
-    is_border = (np.bincount(rows, minlength=count) > _MOST_LOCAL_VARIABLES) & ~in_a_root
+    is_border = (np.bincount(rows, minlength=count) > LONG_ROW) & ~in_a_root
     is_border[: len(program.softness)] |= program.softness == 0
     inside = ~is_border[rows]
+    border_rows, border_columns = rows[~inside], columns[~inside]
     rows = rows[inside]
     columns = columns[inside]
     blocks = _components(cells[rows], columns, count, size)
@@ -86,7 +104,8 @@ def _with_globals(program: Program, is_global: Array, cells: Array, in_a_root: A
     if is_global[columns].any():
         stays = ~is_global[columns]
         blocks = _components(cells[rows[stays]], columns[stays], count, size)
-    return Partition(is_global, is_border, blocks[cells], blocks[count:])
+    crossing = len(np.unique(border_rows[~is_global[border_columns]]))
+    return Partition(is_global, is_border, blocks[cells], blocks[count:], crossing)
 
 
 def _local_entries(A: Matrix, is_global: Array) -> tuple[Array, Array]:

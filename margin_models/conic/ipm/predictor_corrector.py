@@ -3,16 +3,18 @@
 It has no embedding that would show a program to be infeasible or unbounded: on one of those it just stalls.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from ...linalg.arrays import Array, Matrix
+from ...linalg.arrays import Array
 from .arrow import Arrow
-from .block_layout import BlockLayout, laid_out
-from .cone_program import Batch, Program
+from .block_layout import laid_out
+from .cone_program import Batch, NewtonSystem, Program, same_pattern
+from .few_long_rows import FewLongRows, Lifting, cost_by_long_rows
 from .newton_equations import Newton, PrimalDual, Residuals
 from .nonsymmetric_cones import Exponential, Power
 from .partition import partition_of
@@ -45,13 +47,18 @@ class Iterate:
 
 
 class PredictorCorrector:
-    def __init__(self, program: Program, substitutions: list[Substitution], layout: BlockLayout) -> None:
+    def __init__(
+        self,
+        program: Program,
+        changes: list[Substitution | Lifting],
+        system: Callable[[Program, list[Batch]], NewtonSystem],
+    ) -> None:
         self.program = program
-        self.substitutions = substitutions
+        self.changes = changes
         self.batches = _batches(program)
-        self.arrow = Arrow(program, self.batches, layout)
-        self.newton = Newton(program, self.batches, self.arrow)
-        self.c = self.arrow.spread(program.c)
+        self.system = system(program, self.batches)
+        self.newton = Newton(program, self.batches, self.system)
+        self.c = self.system.spread(program.c)
         self.equalities = slice(0, len(program.softness))
         self.conic = slice(len(program.softness), None)
         self.degree = max(sum(batch.degree for batch in self.batches), 1)
@@ -63,28 +70,40 @@ class PredictorCorrector:
 
     @classmethod
     def of(cls, program: Program, likely_global: Array, earlier: Self | None = None) -> Self | None:
-        """None if the program has no arrow. An earlier one on the same rows lends its layout and answer."""
-        substitutions: list[Substitution] = []
-        while len(substitutions) < _MOST_SUBSTITUTIONS and (substitution := substitution_in(program)):
-            substitutions.append(substitution)
+        """With the cheaper system; None if neither fits. An earlier one on the same rows lends its answer."""
+        changes: list[Substitution | Lifting] = []
+        while len(changes) < _MOST_SUBSTITUTIONS and (substitution := substitution_in(program)):
+            changes.append(substitution)
             program = substitution.after
             likely_global = likely_global[substitution.kept_columns]
-        if earlier is not None and _same_shape(earlier.program, program):
-            method = cls(program, substitutions, earlier.arrow.layout)
+        if (
+            earlier is not None
+            and isinstance(earlier.system, Arrow)
+            and _same_shape(earlier.program, program)
+        ):
+            method = cls(program, changes, partial(Arrow, layout=earlier.system.layout))
             method.neighbour = earlier.converged
             return method
+        if not program.A.nnz:
+            return None
         batches = _batches(program)
-        partition = partition_of(program, batches, likely_global) if program.A.nnz else None
+        partition = partition_of(program, batches, likely_global)
+        if cost_by_long_rows(program, batches) < (partition.cost(program.A) if partition else np.inf):
+            lifting = Lifting.of(program, batches)
+            method = cls(lifting.after, [*changes, lifting], FewLongRows)
+            if earlier is not None and _same_shape(earlier.program, method.program):
+                method.neighbour = earlier.converged
+            return method
         if partition is None:
             return None
-        return cls(program, substitutions, laid_out(program, batches, partition))
+        return cls(program, changes, partial(Arrow, layout=laid_out(program, batches, partition)))
 
     def answer(self, point: PrimalDual) -> tuple[Array, Array]:
         """x and z, for the program as it was given."""
-        x = point.x[self.arrow.layout.places]
+        x = point.x[self.system.places]
         z = point.z
-        for substitution in reversed(self.substitutions):
-            x, z = substitution.restored(x, z)
+        for change in reversed(self.changes):
+            x, z = change.restored(x, z)
         return x, z
 
     def iterates(self, aim: float) -> Iterator[Iterate]:
@@ -96,7 +115,7 @@ class PredictorCorrector:
             step, length = self._step_from(now, aim)
             point = now.point.moved(step, length)
             if now.gap < _NEAR * abs(now.objective):
-                self.arrow.fill(point.x)  # Summed over many steps, the slots have drifted by rounding.
+                self.system.fill(point.x)  # Summed over many steps, the slots have drifted by rounding.
             now = self._at(point)
             if not _VANISHING * first_gap <= now.gap < np.inf:
                 return
@@ -160,7 +179,7 @@ class PredictorCorrector:
     def _start(self) -> PrimalDual:
         """The centre of the cones, at the sizes that least-squares solutions have, or near a neighbour."""
         nothing = PrimalDual(
-            np.zeros(self.arrow.size), np.zeros(len(self.centre)), np.zeros(len(self.centre))
+            np.zeros(self.system.size), np.zeros(len(self.centre)), np.zeros(len(self.centre))
         )
         self.newton.factor(PrimalDual(nothing.x, self.centre, self.centre))
         slacks = self.newton.step(Residuals(nothing.x, -self.program.b), nothing.z).s[self.conic]
@@ -175,13 +194,13 @@ class PredictorCorrector:
         return PrimalDual(*(_WARMTH * near + (1 - _WARMTH) * far for near, far in pairs))
 
     def _at(self, point: PrimalDual) -> Iterate:
-        arrow = self.arrow
+        system = self.system
         x, s, z = point
         s[self.equalities] = -self.program.softness * z[self.equalities]
-        curvature = arrow.curvature_times(x)
+        curvature = system.curvature_times(x)
         residuals = Residuals(
-            dual=arrow.fold(curvature + self.c + arrow.A_transposed @ z),
-            primal=arrow.A @ x + s - self.program.b,
+            dual=system.fold(curvature + self.c + system.A_transposed @ z),
+            primal=system.A @ x + s - self.program.b,
         )
         misses = -s[self.equalities] @ z[self.equalities]
         objective = float((x @ curvature + misses) / 2 + self.c @ x + self.program.offset)
@@ -195,9 +214,6 @@ def _typical(values: Array) -> float:
 
 
 def _same_shape(first: Program, second: Program) -> bool:
-    def same_pattern(one: Matrix, other: Matrix) -> bool:
-        return np.array_equal(one.indptr, other.indptr) and np.array_equal(one.indices, other.indices)
-
     return (
         same_pattern(first.A, second.A)
         and np.array_equal(first.A.data, second.A.data)

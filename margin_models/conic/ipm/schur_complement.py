@@ -42,7 +42,8 @@ def saddle_solver(S: Array, C: Array, T: Array) -> Solve:
     """For [[S, Cᵀ], [C, −T]], where either of S and T may be singular."""
     if len(S) >= max(LARGE_CORE, 4 * len(T)):
         with suppress(np.linalg.LinAlgError):
-            return _by_elimination(_by_cholesky(S), C, T)
+            solve_S = _by_cholesky(S)
+            return _by_elimination(solve_S, C, T) if len(T) else solve_S
     return _by_pivoting(S, C, T)
 
 

@@ -62,19 +62,19 @@ def looped(X, y):
 
 @pytest.mark.parametrize("formulation", [looped, FORMULATIONS["pinball"], FORMULATIONS["logistic"]])
 def test_the_core_is_the_classifier_and_each_row_of_x_is_held_once(formulation):
-    layout = method_of(mm.custom(formulation, X, y)).arrow.layout
+    layout = method_of(mm.custom(formulation, X, y)).system.layout
     assert len(layout.global_columns) == 6
     assert sum(group.rows.U.shape[0] for group in layout.groups) == 120
 
 
 def test_a_loss_that_spans_all_rows_is_a_border():
-    layout = method_of(mm.custom(FORMULATIONS["budget"], X, y)).arrow.layout
+    layout = method_of(mm.custom(FORMULATIONS["budget"], X, y)).system.layout
     assert (len(layout.global_columns), len(layout.border)) == (6, 1)
 
 
 def test_with_more_features_than_rows_the_rows_are_the_border():
     model = mm.custom(FORMULATIONS["l1"], *overlapping(30, 400))
-    assert len(method_of(model).arrow.layout.border) == 30
+    assert len(method_of(model).system.layout.border) == 30
     assert_native(mm.solve(model))
 
 
