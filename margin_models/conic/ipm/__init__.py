@@ -1,6 +1,6 @@
-"""An interior-point method for cone programs in the shape of an arrow, as learning problems are.
+"""An interior-point method for cone programs with few features or few rows, as learning problems have.
 
-`method` has the iteration, and `newton` its equations. `symmetric` and `nonsymmetric` have the cones.
-`substitution` removes equalities, `partition` finds the arrow, and `layout` sorts its blocks by shape.
-`arrow` factors it, by way of `blocks`, `gram` and `core`.
+`predictor_corrector` has the iteration, and `newton_equations` its equations. `substitution` removes
+equalities. For few features, `partition` finds an arrow, `block_layout` sorts its blocks by shape, and
+`arrow` factors it. For few rows, `few_long_rows` factors the equations.
 """

@@ -19,6 +19,8 @@ from .schur_complement import saddle_solver
 
 # M's pivots cancel, so its diagonal is raised by the least of these shares that keeps them positive.
 _SHIFTS = (1e-15, 1e-13, 1e-11, 1e-8)
+# At the start, where all weights are alike, a pivot below this share of its diagonal entry is rounding.
+_FLAT = 1e-9
 # A weight, its bound and a cone or two about them make a chain no longer than this.
 _SHORT_CHAIN = 6
 # What a step costs beside its dense algebra, in BLAS's products: as such, and for each short row's entry.
@@ -34,7 +36,9 @@ def cost_by_long_rows(program: Program, batches: list[Batch]) -> float:
     in_long = np.bincount(A.indices[np.repeat(is_long, lengths)], minlength=A.shape[1])
     is_loose = (in_long == np.bincount(A.indices, minlength=A.shape[1])) & (program.P.diagonal() == 0)
     long_cones = [batch for batch in batches if not (batch.has_root or batch.is_diagonal)]
-    side = float(is_long.sum() + is_loose.sum() + sum(2 * np.shape(batch.rows)[1] for batch in long_cones))
+    side = float(
+        is_long.sum() + is_loose.sum() + sum(2 * np.asarray(batch.rows).shape[1] for batch in long_cones)
+    )
     # Where a variable's own rows are many, M fills in, as it does if P is far from a diagonal.
     crowded = np.count_nonzero(np.bincount(A.indices, minlength=A.shape[1]) - in_long > LONG_ROW)
     crowded += np.count_nonzero(np.diff(program.P.indptr) > LONG_ROW)
@@ -103,6 +107,7 @@ class FewLongRows(NewtonSystem):
         # A variable that only long rows hold, such as b, joins the dense system.
         in_short = np.bincount(self._short.indices, minlength=self.size)
         self._is_loose = (in_short == 0) & (self.P.diagonal() == 0)
+        self._anchors: Array | None = None  # a variable for each direction in which M is flat
         self._factors: Any = None  # of M
         self._ordered: Matrix | None = None  # the M that they were ordered for
 
@@ -112,8 +117,17 @@ class FewLongRows(NewtonSystem):
     def factor(self, diagonal: Array, slackness: Array, hessians: list[ConeHessian]) -> None:
         weighted = self._root(diagonal, hessians) @ self._short
         M = weighted.T @ weighted + self.P + sparse.diags_array(1.0 * self._is_loose)
-        below, pivots, order = self._factor_short_rows(M)
         B, slackness = self._with_long_cones(slackness, hessians)
+        if self._anchors is None:
+            _, pivots, order = self._factor_short_rows(M)
+            self._anchors = order[pivots < _FLAT * M.diagonal()[order]]
+        if len(self._anchors):
+            # A penalty on differences leaves M flat. It gets a term that one more long row takes away again.
+            weights = M.diagonal()[self._anchors]
+            units = sparse.eye_array(self.size, format="csr")[self._anchors]
+            M = M + units.T @ scale_rows(weights, units)
+            B, slackness = sparse.vstack([B, units], format="csr"), np.r_[slackness, -1 / weights]
+        below, pivots, order = self._factor_short_rows(M)
         across = dense(B[:, self._is_loose]).T
         self._B = scale_columns(B, ~self._is_loose) if len(across) else B
         with blas_threads():
@@ -162,7 +176,8 @@ class FewLongRows(NewtonSystem):
         for batch, hessian in zip(self.batches, hessians, strict=True):
             if hessian.vectors is not None and hessian.weights is not None:
                 terms = np.arange(hessian.weights.size).reshape(len(hessian.weights), 1, -1)
-                entries, term, row = map(np.ravel, np.broadcast_arrays(hessian.vectors, terms, batch.rows))
+                places = np.asarray(batch.rows)
+                entries, term, row = map(np.ravel, np.broadcast_arrays(hessian.vectors, terms, places))
                 rows.append(sparse.csr_array((entries, (term, row)), (terms.size, self.A.shape[0])) @ self.A)
                 inverse_weights.append(1 / hessian.weights.ravel())
         return sparse.vstack(rows, format="csr"), np.concatenate(inverse_weights)
