@@ -227,14 +227,14 @@ def _unsaved_models(study: StudyRecord) -> list[str]:
 def _figures(study: StudyRecord) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
     try:
-        from ..utils.plotting import house_style
+        from ..utils.plotting import house_style, without_collecting_garbage
         from .figures import figures_of
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
         return
     for name, draw in figures_of(study).items():
         try:
-            with house_style():
+            with house_style(), without_collecting_garbage():
                 plot = draw(study)
                 files = {kind: plot.rendered(kind) for kind in _KINDS} if plot else {}
         except Exception as error:

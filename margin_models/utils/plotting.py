@@ -1,18 +1,21 @@
 """What all figures share: their style, their panels and their files."""
 
+import gc
 import io
 import itertools
 import math
 import textwrap
+import threading
 from collections.abc import Iterable, Iterator
 from colorsys import hsv_to_rgb
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
@@ -26,6 +29,8 @@ _MOST_NAMED = 30
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vP"
 FAINT: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": "--"}  # for a line of reference
+_TYPESETTING_TABLES = {"GSUB", "GPOS", "GDEF", "MATH", "kern"}  # of a font
+_one_pdf_at_a_time = threading.Lock()
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -52,11 +57,51 @@ class Plot:
     caption: str
 
     def rendered(self, kind: str) -> bytes:
+        self._lay_out()
         content = io.BytesIO()
         # Without a date, the same figure always makes the same file.
         date_key = "Date" if kind == "svg" else "CreationDate"
-        self.figure.savefig(content, format=kind, metadata={date_key: None})
+        with _without_typesetting_tables() if kind == "pdf" else nullcontext():
+            self.figure.savefig(content, format=kind, metadata={date_key: None})
         return content.getvalue()
+
+    def _lay_out(self) -> None:
+        """Once for all files. Left to itself, `savefig` lays out and draws twice for each."""
+        figure = self.figure
+        if (engine := figure.get_layout_engine()) is None:
+            return
+        canvas = figure.canvas
+        dpi = figure.dpi
+        FigureCanvasSVG(figure)  # Text is measured as a vector file will set it, in points.
+        figure.dpi = 72
+        engine.execute(figure)
+        figure.dpi = dpi
+        figure.set_canvas(canvas)
+        with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
+
+
+@contextmanager
+def _without_typesetting_tables() -> Iterator[None]:
+    """A PDF places each glyph itself, yet most of its time would go on cutting these tables down.
+
+    Matplotlib has no setting for that, so they are left out as it loads the font.
+    """
+    from fontTools import subset
+
+    def load_without_them(*given: Any, **named: Any) -> Any:
+        font = load(*given, **named)
+        for table in _TYPESETTING_TABLES & set(font.keys()):
+            del font[table]
+        return font
+
+    with _one_pdf_at_a_time:
+        load = subset.load_font
+        subset.load_font = load_without_them
+        try:
+            yield
+        finally:
+            subset.load_font = load
 
 
 @contextmanager
@@ -64,6 +109,18 @@ def house_style() -> Iterator[None]:
     # Matplotlib warns of missing glyphs, but SVG keeps text as text, and a browser finds a font for it.
     with mpl.rc_context(_STYLE), recorded_warnings():
         yield
+
+
+@contextmanager
+def without_collecting_garbage() -> Iterator[None]:
+    """A figure makes so many objects that Python would search the whole heap several times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def plain(text: object, width: int = 44) -> str:
