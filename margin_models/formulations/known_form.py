@@ -35,6 +35,7 @@ from .scorer import Scorer
 _LARGEST_FACTOR = 1e30
 # In turning the multiples into a λ, a C and an l1_ratio, and a bound into the formula's units.
 _FURTHER_ROUNDINGS = 16
+# More would take a share of the least tolerances that can be met.
 _MOST_DOUBT = 1e-11
 
 
@@ -54,25 +55,21 @@ def known_form(model: Custom, lam: float) -> KnownForm | None:
         return None
     if problem.constraints or not isinstance(problem.objective, cp.Minimize):
         return None
-    nodes = list(nodes_of(problem.objective))
     terms = _Terms(scorer)
     with at_lambda(problem, lam):
-        has_every_value = all(parameter.value is not None for parameter in problem.parameters())
-        if not has_every_value or any(kind(node) in OPAQUE for node in nodes):
-            return None
         if not terms.read(problem.objective.expr, _Multiple()):
             return None
     if len(terms.losses) != 1 or not (terms.ridge or terms.lasso) or (terms.lasso and not model.linear):
         return None
-    return _as_built_in(model, terms, roundings=terms.roundings + _FURTHER_ROUNDINGS)
+    return _as_built_in(model, terms)
 
 
-def _as_built_in(model: Custom, terms: "_Terms", roundings: int) -> KnownForm | None:
+def _as_built_in(model: Custom, terms: "_Terms") -> KnownForm | None:
     """No term is negative, so the objective is off by no greater a share than any multiple is."""
     ((loss, multiple),) = terms.losses
     of_the_penalty = terms.ridge + terms.lasso / 2  # Ours is (1 − r)‖w‖² + 2r‖w‖₁.
     cancellation = of_the_penalty / terms.ridge if terms.ridge else 1.0  # in 1 − r
-    doubt = EPS * (roundings + 4 * cancellation)
+    doubt = EPS * (terms.roundings + _FURTHER_ROUNDINGS + 4 * cancellation)
     if doubt > _MOST_DOUBT:
         return None
     name = "logistic" if loss.is_likelihood else "soft_margin" if model.linear else "representer"
@@ -195,7 +192,10 @@ class _Terms:
         return second if value is not None and np.all(value == constant) else None
 
     def _value(self, node: Node) -> Array | None:
-        if node.variables() or node.is_complex():
+        """None unless it is a real constant that can be evaluated."""
+        if node.variables() or node.is_complex() or any(each.value is None for each in node.parameters()):
+            return None
+        if any(kind(part) in OPAQUE for part in nodes_of(node)):
             return None
         return np.asarray(dense(self.constants(node)), dtype=float)
 

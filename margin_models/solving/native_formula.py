@@ -42,7 +42,8 @@ class NativeFirst:
         if monitor.done or first.limit or monitor.budget.spent:
             return first
         then = self.general(regularisation, monitor)
-        return replace(then, algorithm=f"{first.algorithm}, then {then.algorithm}")
+        note = f"native fell short, so auto went on to the formula as written. {then.note}".strip()
+        return replace(then, algorithm=f"{first.algorithm}, then {then.algorithm}", note=note)
 
     def _solve_natively(self, form: KnownForm, monitor: Monitor) -> Claim:
         built_in = form.model

@@ -119,6 +119,13 @@ def test_a_function_is_read_with_the_values_that_its_parameters_have_now():
         assert result.objective == pytest.approx(model.problem.solve("CLARABEL", ignore_dpp=True), rel=2e-6)
 
 
+def test_a_parameter_without_a_value_is_refused():
+    strength = cp.Parameter(nonneg=True, name="strength")
+    model = mm.custom(lambda w, margins: cp.sum_squares(w) + strength * cp.sum(cp.pos(1 - margins)), X, Y)
+    with pytest.raises(mm.InputError, match="strength has no value"):
+        mm.solve(model)
+
+
 def test_a_label_does_not_make_an_expression_the_margins():
     def doubled(w, margins):
         return cp.sum_squares(w) + cp.sum(cp.pos(1 - (2 * margins).set_label("margins")))
