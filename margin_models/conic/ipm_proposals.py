@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..results.solver_status import SolverStatus
-from ..utils.long_steps import within_limits
+from ..utils.long_steps import each_within_limits, within_limits
 from .ipm.cone_program import Program
 from .ipm.predictor_corrector import Iterate, PredictorCorrector
 from .program import Proposal, StandardForm
@@ -66,11 +66,11 @@ def method_for(form: StandardForm, earlier: PredictorCorrector | None = None) ->
 def steps(method: PredictorCorrector, tol: float) -> Iterator[IpmStep]:
     aim = _SHARE * min(tol, 1e-4)
     proposals = 0
-    iterates = method.iterates(aim)
+    iterates = each_within_limits(method.iterates(aim))
     with suppress(StopIteration, np.linalg.LinAlgError):
         for number in range(1, 1000):
             with np.errstate(all="ignore"):  # A step that breaks down just ends the run.
-                iterate = within_limits(partial(next, iterates))
+                iterate = next(iterates)
             wanted = aim * abs(iterate.objective)
             # What is left of the residuals is taken out in making the proposal.
             is_close = iterate.complementarity <= wanted and iterate.gap <= 1 / _SHARE * wanted

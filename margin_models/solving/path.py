@@ -61,7 +61,7 @@ def solve_along_path(
             features = make_features()
     except OutOfBudget:
         for place, regularisation in enumerate(regularisations):
-            result = not_begun(model, regularisation, backend.name, whole)
+            result = not_begun(model, regularisation, backend.name, whole, "while the kernel matrix was made")
             result = replace(result, build_seconds=whole.elapsed / len(regularisations))
             yield Solved(place, result, None, [], None, out_of_time=True)
         return

@@ -121,11 +121,17 @@ def _work(model: Solvable, regularisation: Regularisation, monitor: Monitor, cla
     }
 
 
-def not_begun(model: SingleModel, regularisation: Regularisation, solver: str, budget: Budget) -> Result:
+def not_begun(
+    model: SingleModel,
+    regularisation: Regularisation,
+    solver: str,
+    budget: Budget,
+    when: str = "before its turn came",
+) -> Result:
     return Result(
         status=Status.LIMIT.value,
         solver_status=SolverStatus.NOT_RUN.value,
-        message=f"Stopped at {_in_words(Limit.TIME, budget)}, before its turn came.",
+        message=f"Stopped at {_in_words(Limit.TIME, budget)}, {when}.",
         solver=solver,
         algorithm="not run",
         **_posed(model, regularisation),

@@ -6,13 +6,15 @@ change nothing that a proof will read: its work is its return value.
 """
 
 import ctypes
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from typing import Generic, TypeVar
 
+from . import clock
 from .library_warnings import recorded_warnings
 from .polling import SECONDS_BETWEEN_POLLS, is_limited, poll_limits
 from .worker import RemoteObject
@@ -23,6 +25,17 @@ T = TypeVar("T")
 def within_limits(step: Callable[[], T]) -> T:
     """With no time limit, it is a plain call."""
     return abandonable(step) if is_limited() else step()
+
+
+def each_within_limits(steps: Iterator[T]) -> Iterator[T]:
+    """For steps of about equal length. One that follows a quick one is not worth a thread."""
+    seconds = math.inf
+    with suppress(StopIteration):
+        while True:
+            start = clock.now()
+            step = within_limits(partial(next, steps)) if seconds > SECONDS_BETWEEN_POLLS else next(steps)
+            seconds = clock.now() - start
+            yield step
 
 
 def abandonable(step: Callable[[], T], poll: Callable[[], object] | None = None) -> T:

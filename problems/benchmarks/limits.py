@@ -2,7 +2,7 @@
 
     MARGIN_MODELS_DATA=folder python problems/benchmarks/limits.py [overruns unreached first figures]
 
-Only the case of news20 in `overruns` reads that folder.
+Only the cases of news20 read that folder. Run `overruns` twice, since the first time includes compiling.
 """
 
 import subprocess
@@ -37,6 +37,10 @@ def news20():
     return mm.custom(L1_HINGE, load("libsvm/news20.bz2", classes=[3, 4]))
 
 
+def news20_as_a_plain_problem():
+    return news20().problem
+
+
 def a_loop_over_the_rows():
     X, y = drawn(10_000, 5)
     w = cp.Variable(5)
@@ -57,7 +61,13 @@ def a_polynomial_on_binary_features():
 
 def overruns():
     mm.solve(mm.custom(ROBUST_SVM, *drawn(50, 2)))
-    for make in (news20, a_loop_over_the_rows, dense_and_wide, a_polynomial_on_binary_features):
+    for make in (
+        news20,
+        news20_as_a_plain_problem,
+        a_loop_over_the_rows,
+        dense_and_wide,
+        a_polynomial_on_binary_features,
+    ):
         result, seconds = once(partial(mm.solve, make(), time_limit=LIMIT))
         print(f"{make.__name__}: {result.status} after {seconds:.2g} s, under a limit of {LIMIT} s")
 
@@ -90,9 +100,8 @@ def figures():
         with tempfile.TemporaryDirectory() as folder:
             mm.run(problem, out=folder)
 
-    print(
-        f"a study: {thrice(partial(mm.run, problem))[1]:.3g} s, with its report {thrice(with_a_report)[1]:.3g} s"
-    )
+    bare, reported = thrice(partial(mm.run, problem))[1], thrice(with_a_report)[1]
+    print(f"a study: {bare:.3g} s, and {reported:.3g} s with its report")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from margin_models.formulations.plain_problem import PlainProblem
 from margin_models.linalg import exact_integers, gram_factor
 from margin_models.problem.kernels import Polynomial
 from margin_models.solvers.monitor import Budget, OutOfBudget
-from margin_models.utils.long_steps import abandonable, in_another_process, within_limits
+from margin_models.utils.long_steps import abandonable, each_within_limits, in_another_process, within_limits
 from margin_models.utils.polling import polling
 
 ROBUST_SVM = "sum_squares(w) / 2 + sum(pos(1 - margins + 0.1 * norm(w)))"
@@ -146,6 +146,20 @@ def test_under_a_limit_a_large_problem_for_clarabel_is_solved_in_a_process_that_
 
 def test_with_no_limit_a_step_is_a_plain_call():
     assert within_limits(threading.current_thread) is threading.current_thread()
+
+
+def test_only_the_first_of_quick_steps_and_one_after_a_slow_one_get_a_thread(monkeypatch):
+    now = [time.perf_counter()]
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    caller = threading.current_thread()
+
+    def steps():
+        for seconds in (0, 0, 5, 0, 0):
+            now[0] += seconds
+            yield threading.current_thread() is not caller
+
+    with polling("solve", lambda: None):
+        assert list(each_within_limits(steps())) == [True, False, False, True, False]
 
 
 def test_a_steps_error_reaches_its_caller():
