@@ -149,3 +149,10 @@ def test_damaged_files_are_refused(public):
 def test_the_benchmark_files_are_valid(public, cli, monkeypatch, name):
     monkeypatch.setenv("MARGIN_MODELS_DATA", str(public))
     assert "is valid" in cli("check", ROOT / f"problems/benchmarks/{name}.yaml").out
+
+
+def test_a_formulas_own_answer_is_certified_again_on_unscaled_rows(public):
+    data = mm.load(public / "libsvm/australian", dense=True)
+    model = mm.custom("sum_squares(w) + sum(logistic(-margins))", data.X[::3], data.y[::3])
+    answer = mm.solve(model)
+    assert mm.certify(model, w=answer.w, b=answer.b).status == "optimal"

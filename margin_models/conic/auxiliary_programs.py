@@ -7,12 +7,18 @@ from scipy import sparse
 
 from ..linalg.arrays import Array, Matrix
 from ..problem.features import Poll
+from ..results.solver_status import SolverStatus
 from . import clarabel
 from .cones import Cones
 from .program import StandardForm
 
 # Completing a point is easy. But if it is infeasible by a hair, Clarabel goes on and on.
 _COMPLETION_STEPS = 45
+# Full steps can stall at the edge of an exponential cone, and a feasible answer would then pass for none.
+_COMPLETIONS: tuple[dict[str, float], ...] = (
+    {"max_iter": _COMPLETION_STEPS},
+    {"max_iter": 2 * _COMPLETION_STEPS, "max_step_fraction": 0.8},
+)
 
 
 def completed(form: StandardForm, primary: Array, room: float, tol: float, poll: Poll) -> Array | None:
@@ -30,10 +36,12 @@ def completed(form: StandardForm, primary: Array, room: float, tol: float, poll:
     linear = int(rows[: cones.zero + cones.nonneg].sum())
     cones = replace(cones, zero=zero, nonneg=linear - zero)
     rest = replace(rest, A=rest.A[np.flatnonzero(rows)], b=slack[rows], cones=cones)
-    changes: dict[str, float] = {"max_iter": _COMPLETION_STEPS}
-    proposal = clarabel.solve(
-        rest, rest.objective_size, room, dual_room=0.0, changes=changes, tol=tol, poll=poll
-    )
+    for changes in _COMPLETIONS:
+        proposal = clarabel.solve(
+            rest, rest.objective_size, room, dual_room=0.0, changes=changes, tol=tol, poll=poll
+        )
+        if proposal.status is not SolverStatus.SOLVER_ERROR:
+            break
     x[free] = proposal.x
     return x if proposal.usable else None
 
