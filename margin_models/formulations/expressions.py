@@ -29,8 +29,8 @@ def kind(node: Node) -> str:
 
 
 def children(node: Node) -> list[Node]:
-    if isinstance(node, cp.Problem):
-        return [node.objective, *node.constraints]
+    if kind(node) not in OPAQUE:
+        return [node.objective, *node.constraints] if isinstance(node, cp.Problem) else list(node.args)
     if kind(node) == "SuppFuncAtom":
         return [*node.args, *node._parent.constraints]
     return [*node.args, node.f] if kind(node).lower().startswith("perspective") else list(node.args)
@@ -38,16 +38,16 @@ def children(node: Node) -> list[Node]:
 
 def nodes_of(root: Node) -> Iterator[Node]:
     """Each node once, after its children."""
-    seen: set[int] = set()
-
-    def visit(node: Node) -> Iterator[Node]:
-        seen.add(id(node))
-        for child in children(node):
+    seen = {id(root)}
+    path = [(root, iter(children(root)))]
+    while path:
+        for child in path[-1][1]:
             if id(child) not in seen:
-                yield from visit(child)
-        yield node
-
-    return visit(root)
+                seen.add(id(child))
+                path.append((child, iter(children(child))))
+                break
+        else:
+            yield path.pop()[0]
 
 
 def with_arguments(node: Node, arguments: list[Node]) -> Node:
