@@ -167,20 +167,21 @@ def _bottlenecks(problem: cp.Problem) -> set[int]:
 
     cvxpy would multiply the two matrices out. The rounded XXᵀ has full rank, which makes it another problem.
     """
+    nodes = list(nodes_of(problem))
     widened = {
         variable.id
-        for outer in nodes_of(problem)
+        for outer in nodes
         if (factor := _variable_factor(outer)) is not None and outer.size > factor.size
         for inner in nodes_of(factor)
         if _narrows(inner)
         for variable in inner.variables()
     }
-    inside_opaque = {
-        id(inner) for node in nodes_of(problem) if kind(node) in OPAQUE for inner in nodes_of(node)
-    }
+    if not widened:
+        return set()
+    inside_opaque = {id(inner) for node in nodes if kind(node) in OPAQUE for inner in nodes_of(node)}
     return {
         id(node)
-        for node in nodes_of(problem)
+        for node in nodes
         if _narrows(node) and any(variable.id in widened for variable in node.variables())
     } - inside_opaque
 

@@ -30,7 +30,7 @@ def kind(node: Node) -> str:
 
 def children(node: Node) -> list[Node]:
     if kind(node) not in OPAQUE:
-        return [node.objective, *node.constraints] if isinstance(node, cp.Problem) else list(node.args)
+        return [node.objective, *node.constraints] if hasattr(node, "objective") else list(node.args)
     if kind(node) == "SuppFuncAtom":
         return [*node.args, *node._parent.constraints]
     return [*node.args, node.f] if kind(node).lower().startswith("perspective") else list(node.args)

@@ -20,6 +20,7 @@ from ..conic.cones import Cones
 from ..conic.program import StandardForm
 from ..linalg.arrays import Array, scale_rows
 from ..utils.library_warnings import recorded_warnings
+from ..utils.memory import collector_paused
 from .exact_atoms import ExactRestatement
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
 from .reduction_size import ReductionSize
@@ -34,6 +35,7 @@ class Reduction:
         self._is_stale = True
         self._primary: list[cp.Variable] = []
 
+    @collector_paused()
     def reduced(self) -> "Reduced":
         """With the values that the parameters have now."""
         if self._is_stale:

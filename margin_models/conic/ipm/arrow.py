@@ -57,7 +57,7 @@ class Arrow(NewtonSystem):
             if group.slots:
                 slots = slab[..., group.variables :, :]
                 flat = slots.reshape(*slots.shape[:-2], group.slots * group.count)
-                gradient[..., self.globals][..., group.rows.columns] += flat @ group.rows.U
+                gradient[..., self.globals][..., group.rows.columns] += (group.rows.U_transposed @ flat.T).T
                 slots[:] = 0
         return gradient
 

@@ -23,13 +23,16 @@ _SHIFTS = (1e-15, 1e-13, 1e-11, 1e-8)
 _FLAT = 1e-9
 # A weight, its bound and a cone or two about them make a chain no longer than this.
 _SHORT_CHAIN = 6
+# Beyond these the work lies in M, whose fill is not known beforehand. Clarabel factors a full one faster.
+_MOST_CROWDED = 1000
+_LEAST_SHARE = 0.2  # of A's entries, in the long rows
 # What a step costs beside its dense algebra, in BLAS's products: as such, and for each short row's entry.
 _COST_OF_A_STEP = 3e7
 _COST_OF_AN_ENTRY = 2e3
 
 
 def cost_by_long_rows(program: Program, batches: list[Batch]) -> float:
-    """Of a step, in BLAS's products. It is infinite where the dense part would not fit."""
+    """Of a step, in BLAS's products. It is infinite where the program has not this shape, or is too large."""
     A = program.A
     is_long = _is_long(program)
     lengths = np.diff(A.indptr)
@@ -42,7 +45,7 @@ def cost_by_long_rows(program: Program, batches: list[Batch]) -> float:
     # Where a variable's own rows are many, M fills in, as it does if P is far from a diagonal.
     crowded = np.count_nonzero(np.bincount(A.indices, minlength=A.shape[1]) - in_long > LONG_ROW)
     crowded += np.count_nonzero(np.diff(program.P.indptr) > LONG_ROW)
-    if not 0 < side <= LARGEST_CORE:
+    if side > LARGEST_CORE or crowded > _MOST_CROWDED or in_long.sum() <= _LEAST_SHARE * A.nnz:
         return np.inf
     gram = min(side**2 * A.shape[1], SPARSE_PRODUCT * np.square(in_long, dtype=float).sum())
     factors = (side**3 + SPARSE_PRODUCT * float(crowded) ** 3) / 3

@@ -20,6 +20,7 @@ class SlotRows(ABC):
 
     def __init__(self, U: Matrix, columns: Array | slice, count: int) -> None:
         self.U = U
+        self.U_transposed = U.T
         self.columns = columns
         self.count = count
         self.slots = U.shape[0] // count

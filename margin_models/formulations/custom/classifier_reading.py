@@ -8,6 +8,7 @@ import cvxpy as cp
 
 from ...errors import InputError
 from ...linalg.arrays import Array, Matrix
+from ...utils.memory import collector_paused
 from ..design import Formulation
 from ..exact_atoms import admit_semidefinite_matrices
 from ..expressions import Unreadable
@@ -49,6 +50,7 @@ class _Candidate:
         return RowMatcher(Coefficients(self.problem, cp.vec(self.w, order="F")), self.rows, self.y)
 
 
+@collector_paused()
 def read_classifier(
     name: str, written: object, X: Matrix, y: Array, K: Callable[[], Array] | None
 ) -> ClassifierReading:
