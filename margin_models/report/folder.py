@@ -25,6 +25,7 @@ from ..study.rows import fields_of
 from ..utils.files import fingerprint, is_same_file, writable_folder
 from ..utils.ledger import LEDGER_FILE, UNKNOWN, Ledger, read_ledger
 from ..utils.locations import remember_location
+from ..utils.memory import collector_paused
 from ..utils.staged_writes import locked
 from .csv_text import as_csv, frame_as_csv
 from .figure_tables import frame_table
@@ -227,14 +228,14 @@ def _unsaved_models(study: StudyRecord) -> list[str]:
 def _figures(study: StudyRecord) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each one's name, caption and files. One that cannot be drawn costs a warning, not the report."""
     try:
-        from ..utils.plotting import house_style, without_collecting_garbage
+        from ..utils.plotting import house_style
         from .figures import figures_of
     except (ImportError, ValueError) as error:  # Matplotlib refuses to load under an unknown MPLBACKEND.
         study.warnings.append(f"there are no figures, since Matplotlib did not load: {error!s:.200}")
         return
     for name, draw in figures_of(study).items():
         try:
-            with house_style(), without_collecting_garbage():
+            with house_style(), collector_paused():
                 plot = draw(study)
                 files = {kind: plot.rendered(kind) for kind in _KINDS} if plot else {}
         except Exception as error:

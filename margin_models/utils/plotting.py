@@ -1,6 +1,5 @@
 """What all figures share: their style, their panels and their files."""
 
-import gc
 import io
 import itertools
 import math
@@ -109,18 +108,6 @@ def house_style() -> Iterator[None]:
     # Matplotlib warns of missing glyphs, but SVG keeps text as text, and a browser finds a font for it.
     with mpl.rc_context(_STYLE), recorded_warnings():
         yield
-
-
-@contextmanager
-def without_collecting_garbage() -> Iterator[None]:
-    """A figure makes so many objects that Python would search the whole heap several times."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def plain(text: object, width: int = 44) -> str:

@@ -2,7 +2,7 @@
 
 Each has a loky executor of its own: in a shared pool, one crash or kill would end every task. Unlike
 `multiprocessing`, loky does not re-run a script that has no `__main__` guard. It kills a worker, with
-whatever that has started, by psutil, which we depend on for this alone.
+whatever that has started, by psutil.
 """
 
 import multiprocessing

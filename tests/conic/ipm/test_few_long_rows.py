@@ -37,8 +37,8 @@ def total_variation(w, margins):
     return cp.norm1(cp.diff(w)) + cp.sum(cp.abs(1 - margins))
 
 
-def l1(w, margins):
-    return cp.norm1(w) + cp.sum(cp.pos(1 - margins))
+def l1_pinball(w, margins):
+    return cp.norm1(w) + cp.sum(cp.maximum(1 - margins, 0.3 * (margins - 1)))
 
 
 def system_of(model):
@@ -60,10 +60,10 @@ def test_counts_of_words_are_certified_with_short_documents_among_them():
     frequency = random.uniform(0.05, 1, (300, 1)) * 12 / np.arange(10, 3010)
     X = sparse.csr_array(random.poisson(frequency).astype(float))
     y = np.sign(X @ random.normal(size=3000) + 0.1)
-    assert isinstance(system_of(mm.custom(l1, X, y)), FewLongRows)
-    result = mm.solve(mm.custom(l1, X, y))
+    assert isinstance(system_of(mm.custom(l1_pinball, X, y)), FewLongRows)
+    result = mm.solve(mm.custom(l1_pinball, X, y))
     assert (result.status, result.algorithm) == ("optimal", "native interior point")
-    assert result.objective == pytest.approx(mm.custom(l1, X, y).problem.solve("CLARABEL"), rel=1e-5)
+    assert result.objective == pytest.approx(mm.custom(l1_pinball, X, y).problem.solve("CLARABEL"), rel=1e-5)
 
 
 def test_many_rows_keep_the_arrow():
