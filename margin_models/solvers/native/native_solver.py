@@ -175,7 +175,7 @@ class NativeSolver:
             self._decompose(problem, monitor)
             return
         whole = Subproblem.of(problem)
-        start = first_state(whole, risk, self.earlier)
+        start = first_state(whole, risk, self.earlier, self.drift)
         if method is NativeMethod.COORDINATE_DESCENT:
             from .dual_cd import solve_by_coordinate_descent
 

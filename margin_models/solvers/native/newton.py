@@ -135,6 +135,10 @@ class Descent:
         curvature = problem.labelling.curvature(values)
         return curvature.newton_system(problem.features, problem.intercept, self.accuracy, poll)
 
+    def follow(self, drift: Candidate) -> None:
+        """A path bends slowly, so going straight on saves Newton steps and needs no factorisation."""
+        self.search(self.problem.point(drift.u, drift.b), self.problem.residual(self.point, self.alpha))
+
     def search(self, change: Point, residual: Residual) -> float:
         """Move along `change` to near the lowest point."""
         features = self.problem.features

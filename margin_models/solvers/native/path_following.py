@@ -50,8 +50,7 @@ def solve_smooth(
     point, t = _start(whole, problem, earlier)
     descent = descent_on(problem, risk_at(t), point)
     if drift is not None and problem.penalty.is_ridge and t == target <= _VANISHED:
-        # A path bends slowly, so going straight on saves a Newton step and needs no factorisation.
-        descent.search(problem.point(drift.u, drift.b), problem.residual(point, descent.alpha))
+        descent.follow(drift)
     with offering_at_last(monitor, lambda: descent.candidate):
         while t < target:
             _descend(descent, monitor, _ROUGH)

@@ -1,7 +1,7 @@
 """A classifier with its multipliers, which the methods for losses with kinks start from and hand on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from ...linalg.arrays import Array
 from ...problem.regularisation import Regularisation
 from ...problem.risk import Risk
 from ..monitor import Monitor
-from .newton import Point, Subproblem
+from .moreau_envelope import envelope_of
+from .newton import Descent, Point, Subproblem
 
 # A gap that shows the active set to be the right one.
 EXACT = 1e-11
@@ -19,7 +20,7 @@ EXACT = 1e-11
 _FIRST_STEEPNESS_BOUNDED = 1e6
 _FIRST_STEEPNESS = 1e3
 # Balancing and rescaling leave a multiplier a hair below its bound, where it would pass for a free one.
-_AT_THE_BOUND = 1 - 1e-9
+_AT_THE_BOUND = 1 - 1e-4
 
 Earlier = tuple[Candidate, Regularisation]  # an answer, and where it was one
 
@@ -76,14 +77,21 @@ def first_multipliers(risk: Risk, earlier: Earlier | None) -> Array:
         return np.zeros(len(risk.weights))
     earlier_C = earlier[1].C
     if math.isfinite(earlier_C) and (
-        risk.loss.dual_curvature or np.count_nonzero(alpha >= _AT_THE_BOUND * earlier_C * risk.weights)
+        risk.loss.dual_curvature or np.count_nonzero(alpha >= (1 - 1e-9) * earlier_C * risk.weights)
     ):
         alpha = alpha * (risk.C / earlier_C)
-    return np.where(alpha >= _AT_THE_BOUND * risk.upper_bound, risk.upper_bound, alpha)
+    return np.minimum(alpha, risk.upper_bound)
 
 
-def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None) -> State:
+def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None, drift: Candidate | None) -> State:
+    """`drift` is the change that led to the earlier answer."""
     alpha = first_multipliers(risk, earlier)
     if earlier is None or not alpha.any():
         return cold_start(problem, risk)
-    return State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)
+    alpha = np.where(alpha >= _AT_THE_BOUND * risk.upper_bound, risk.upper_bound, alpha)
+    state = State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)
+    if drift is None or not problem.penalty.is_ridge:
+        return state
+    descent = Descent(problem, envelope_of(risk, alpha, state.sigma), state.point)
+    descent.follow(drift)
+    return replace(state, point=descent.point)

@@ -11,8 +11,11 @@ from sklearn.svm import SVC
 
 import margin_models as mm
 from margin_models.certificate.assessment import Candidate
+from margin_models.problem.features import LinearFeatures
+from margin_models.problem.labelling import TwoClasses
 from margin_models.problem.risk import Risk
-from margin_models.solvers.native.primal_dual import first_multipliers
+from margin_models.solvers.native.newton import Descent, Subproblem
+from margin_models.solvers.native.primal_dual import first_state
 
 RBF = mm.RBF(0.3)
 FACTORIES = {
@@ -123,9 +126,22 @@ def test_an_irregular_path_to_tiny_lambdas_gives_the_cold_answers(sample):
 
 
 def test_multipliers_at_their_bound_start_the_next_value_of_a_path_exactly_at_its_bound():
-    model = mm.soft_margin(*overlapping(200), C=0.3)
-    alpha = solved(model, "native").alpha
-    risk = Risk(model.loss, 0.7, np.ones(200))
-    start = first_multipliers(risk, (Candidate(alpha=alpha * (1 - 1e-12)), model.regularisation))
-    assert np.array_equal(start == 0.7, np.isclose(alpha, 0.3))
-    assert np.count_nonzero(start == 0.7) > 10
+    X, y = overlapping(200)
+    model = mm.soft_margin(X, y, C=0.3)
+    result = solved(model, "native")
+    problem = Subproblem(LinearFeatures.of(X, False, np.zeros(X.shape[1])), TwoClasses(y), True)
+    balanced = Candidate(result.w, result.b, result.alpha * np.where(y > 0, 1 - 1e-6, 1))
+    start = first_state(problem, Risk(model.loss, 0.7, np.ones(200)), (balanced, model.regularisation), None)
+    assert np.array_equal(start.alpha == 0.7, np.isclose(result.alpha, 0.3))
+    assert np.count_nonzero(start.alpha == 0.7) > 10
+
+
+def test_a_hinge_path_saves_steps_by_going_straight_on(monkeypatch):
+    def steps():
+        path = mm.solve_path(mm.soft_margin(*overlapping(3000, 20)), C=np.geomspace(1e-4, 1e-2, 15))
+        assert {result.status for result in path} == {"optimal"}
+        return sum(result.iterations for result in path)
+
+    following = steps()
+    monkeypatch.setattr(Descent, "follow", lambda descent, drift: None)
+    assert following < steps()
