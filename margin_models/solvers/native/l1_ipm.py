@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...certificate.assessment import Candidate
 from ...linalg.arrays import Array, scale_columns
 from ...linalg.newton_systems import on_columns
 from ...problem.features import LinearFeatures
 from ...problem.penalty_sum import PenaltySum
 from ...problem.risk import Risk
-from ..monitor import Monitor
+from ..monitor import Monitor, offering_at_last
 from .augmented_lagrangian import rounds
 from .crossover import crossover
 from .newton import Subproblem
@@ -27,8 +28,11 @@ _FEWEST_COLUMNS = 300
 _MOST_COLUMNS = 12_000
 # From this gap on, the multipliers show which features the working set lacks.
 _TELLING_GAP = 0.3
-# This proximal term on every variable keeps the last Newton systems within double precision.
+# Proximal terms keep the last Newton systems within double precision. A weight's grows with its column's
+# squared length. Those of ξ and s are slight, since they hold back a long row's margin, which has far to go.
 _PROXIMAL = 1e-6
+_PROXIMAL_PER_SQUARE = 1e-8
+_PROXIMAL_OF_ROWS = 1e-10
 _REFINEMENTS = 4
 _TO_THE_BOUNDARY = 0.995
 
@@ -46,16 +50,20 @@ def solve_by_interior_point(problem: Subproblem, risk: Risk, start: State, monit
     if monitor.offer(state.candidate) or not _FEWEST_COLUMNS <= len(columns) <= _MOST_COLUMNS:
         return state
     method = _PredictorCorrector(problem, risk, columns)
-    for _ in range(_MOST_STEPS):
-        monitor.iterate()
-        if not method.step():
-            break
-        if method.gap <= 100 * monitor.tol:
-            state = method.rounded()
-            if monitor.offer(crossover(problem, risk, state, monitor).candidate):
+    with offering_at_last(monitor, lambda: method.candidate):
+        for _ in range(_MOST_STEPS):
+            monitor.iterate()
+            if not method.step():
                 break
-        if method.gap <= _TELLING_GAP:
-            method.admit_features()
+            if method.gap <= 100 * monitor.tol:
+                state = method.rounded()
+                if monitor.offer(crossover(problem, risk, state, monitor).candidate):
+                    break
+                # Where the optimum is a whole face, as with repeated columns, no crossover may find a point.
+                if method.gap <= monitor.tol and monitor.offer(method.candidate):
+                    break
+            if method.gap <= _TELLING_GAP:
+                method.admit_features()
     return state
 
 
@@ -88,6 +96,10 @@ class _PredictorCorrector:
         """Into p, q, ξ and s."""
         k = len(self.columns)
         return np.split(values, [k, 2 * k, 2 * k + self.features.n])
+
+    @property
+    def _column_squares(self) -> Array:
+        return self.features.column_squares[self.columns]
 
     def _as_weights(self, values: Array) -> Array:
         return np.bincount(self.columns, values, self.features.size)
@@ -124,7 +136,8 @@ class _PredictorCorrector:
         cost, smooth_gradient, curvature = self._objective()
         gradient = cost + smooth_gradient - transposed(self.alpha)
         shortfall = 1 - times(x) - y * self.b
-        D = 1 / (curvature + z / x + _PROXIMAL)
+        of_weights = np.maximum(_PROXIMAL, _PROXIMAL_PER_SQUARE * self._column_squares)
+        D = 1 / (curvature + z / x + np.r_[of_weights, of_weights, np.full(2 * len(y), _PROXIMAL_OF_ROWS)])
         Dp, Dq, D_slack, D_surplus = self._split(D)
         root = np.sqrt(Dp + Dq)
         h = 1 / (D_slack + D_surplus + _PROXIMAL / self.risk.C_per_row)
@@ -162,9 +175,20 @@ class _PredictorCorrector:
         self.gap = float(self.x @ self.z / (cost @ self.x))
         return True
 
+    def _without_vanishing(self) -> list[Array]:
+        """Of a variable and its multiplier, the smaller tends to zero. On a long column, little weighs much."""
+        of_weights = np.maximum(self._column_squares, 1)
+        sizes = self.x * np.r_[of_weights, of_weights, np.ones(2 * self.features.n)]
+        return self._split(self.x * (sizes > self.z))
+
+    @property
+    def candidate(self) -> Candidate:
+        p, q, _, _ = self._without_vanishing()
+        return Candidate(self._as_weights(p - q), self.b, self.alpha)
+
     def rounded(self) -> State:
-        """Of a variable and its multiplier, the smaller tends to zero, and is put there."""
-        p, q, slack, surplus = self._split(self.x * (self.x > self.z))
+        """With the multipliers put on their bounds too."""
+        p, q, slack, surplus = self._without_vanishing()
         alpha = np.where(slack > 0, self.risk.C_per_row, self.alpha * (surplus == 0))
         return State.resuming(self.problem.point(self._as_weights(p - q), self.b), alpha, self.risk)
 
