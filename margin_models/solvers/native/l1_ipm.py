@@ -176,7 +176,7 @@ class _PredictorCorrector:
         return True
 
     def _without_vanishing(self) -> list[Array]:
-        """Of a variable and its multiplier, the smaller tends to zero. On a long column, little weighs much."""
+        """Of a variable and its multiplier, the smaller tends to zero. A long column magnifies its weight."""
         of_weights = np.maximum(self._column_squares, 1)
         sizes = self.x * np.r_[of_weights, of_weights, np.ones(2 * self.features.n)]
         return self._split(self.x * (sizes > self.z))

@@ -145,3 +145,10 @@ def test_a_hinge_path_saves_steps_by_going_straight_on(monkeypatch):
     following = steps()
     monkeypatch.setattr(Descent, "follow", lambda descent, drift: None)
     assert following < steps()
+
+
+def test_the_interior_point_method_finishes_the_l1_hinge_on_raw_counts(monkeypatch, public):
+    monkeypatch.delattr("margin_models.solvers.native.native_solver.solve_by_augmented_lagrangian")
+    counts = mm.load(public / "libsvm/news20.bz2", classes=[1, 2])
+    result = solved(mm.soft_margin(counts, C=1, l1_ratio=1), "native")
+    assert np.count_nonzero(result.w) < 600
