@@ -35,6 +35,7 @@ _WORKING_SET_FROM = 2000
 _LINGERING = (0.2, 0.02)
 # An estimated gap is not a certified one, so it gets more room.
 _LOOKS_EXACT = 1e-8
+_ASTRAY = 3e-3  # as a share of the greatest multiplier
 # Up to this many entries, rounds beyond the certified one cost next to nothing.
 _CHEAP_ENTRIES = 2e5
 
@@ -54,7 +55,7 @@ def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State,
             if state.settled or gap <= monitor.tol:
                 last = crossover(problem, risk, state, monitor)
                 # Once there is a certificate, only an answer that looks exact is worth another.
-                if not _is_astray(last, state) and (not monitor.done or _looks_exact(risk, last)):
+                if not _is_astray(risk, last) and (not monitor.done or _looks_exact(risk, last)):
                     monitor.offer(last.candidate)
             # An offer that fails to separate sets off the search for a witness.
             worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
@@ -65,9 +66,10 @@ def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State,
                 return
 
 
-def _is_astray(last: State, state: State) -> bool:
-    """A crossover on the wrong active set throws multipliers far below zero, and is worth no certificate."""
-    return bool(last.alpha.min() < -state.alpha.max())
+def _is_astray(risk: Risk, state: State) -> bool:
+    """A crossover on the wrong active set throws multipliers out of bounds, and is worth no certificate."""
+    alpha = state.alpha
+    return bool(max(-alpha.min(), (alpha - risk.upper_bound).max()) > _ASTRAY * alpha.max())
 
 
 def _looks_exact(risk: Risk, state: State) -> bool:
