@@ -49,7 +49,7 @@ def laid_out(program: Program, batches: list[Batch], partition: Partition) -> Bl
     keys = (order_in_cone, cone_of_row, is_held & (batch_of_row < 0), batch_of_row, block_of_row)
     rows = rows[np.lexsort([key[rows] for key in keys])]
     held = rows[is_held[rows]]
-    slot_of_held, factors, slot_rows = _slots(global_part, held, block_of_row[held])
+    slot_of_held, factors, slot_rows = shared_slots(global_part, held, block_of_row[held])
 
     size = int(max(block_of_row.max(initial=0), partition.block_of_column.max())) + 1
     columns = _Members(partition.block_of_column[local_columns], size)
@@ -137,7 +137,7 @@ def _cones_of_rows(batches: list[Batch], count: int) -> tuple[Array, Array, Arra
     return batch_of_row, cone_of_row, order_in_cone
 
 
-def _slots(global_part: Matrix, rows: Array, blocks: Array) -> tuple[Array, Array, Array]:
+def shared_slots(global_part: Matrix, rows: Array, blocks: Array) -> tuple[Array, Array, Array]:
     """Each row's slot and its multiple of it, and the row that stands for each slot.
 
     Rows of a block share a slot if two random projections keep the same ratio in both.

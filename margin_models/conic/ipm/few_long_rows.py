@@ -13,6 +13,7 @@ from scipy.sparse.linalg import spsolve_triangular
 
 from ...linalg.arrays import Array, Matrix, dense, dense_if_small, scale_columns, scale_rows, with_entries
 from ...linalg.threads import blas_threads
+from .block_layout import shared_slots
 from .cone_program import Batch, ConeHessian, NewtonSystem, Program, same_pattern
 from .partition import LARGEST_CORE, LONG_ROW, MOST_BORDER_ENTRIES, SPARSE_PRODUCT, rows_in_a_root
 from .schur_complement import saddle_solver
@@ -61,21 +62,34 @@ def _is_long(program: Program) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Lifting:
-    """A small cone's rows must stay together, so each long one gets a variable, and an equality for it."""
+    """A variable, and an equality for it, in place of the long part of some rows.
+
+    A small cone's rows must stay together, so none may be long. And rows that repeat a score then share it.
+    """
 
     after: Program
     count: int
 
     @staticmethod
-    def of(program: Program, batches: list[Batch]) -> "Lifting":
-        is_lifted = _is_long(program) & rows_in_a_root(program, batches)
-        rows = np.flatnonzero(is_lifted)
-        count = len(rows)
+    def of(program: Program, batches: list[Batch], is_primary: Array) -> "Lifting":
+        long = np.flatnonzero(np.diff(program.A.indptr) > LONG_ROW)
+        whole = program.A[long]
+        rest = sparse.csr_array(scale_columns(whole, ~is_primary))
+        rest.eliminate_zeros()
+        rest = scale_rows(np.diff(rest.indptr) < LONG_ROW // 2, rest)
+        parts = whole - rest
+        slot, factors, leaders = shared_slots(parts, np.arange(len(long)), np.zeros(len(long), int))
+        is_lifted = rows_in_a_root(program, batches)[long] | (np.bincount(slot)[slot] > 1)
+        used, slot = np.unique(slot[is_lifted], return_inverse=True)
+        count = len(used)
         if count == 0:
             return Lifting(program, 0)
-        stand_ins = sparse.csr_array((np.ones(count), (rows, np.arange(count))), (len(program.b), count))
-        parts = [[program.A[rows], -sparse.eye_array(count)], [scale_rows(~is_lifted, program.A), stand_ins]]
-        A = sparse.block_array(parts, format="csr")
+        rows = long[is_lifted]
+        stand_ins = sparse.csr_array((factors[is_lifted], (rows, slot)), (len(program.b), count))
+        left = program.A - sparse.eye_array(len(program.b), format="csc")[:, rows] @ parts[is_lifted]
+        A = sparse.block_array(
+            [[parts[leaders[used]], -sparse.eye_array(count)], [left, stand_ins]], format="csr"
+        )
         A.eliminate_zeros()
         zeros = np.zeros(count)
         after = replace(

@@ -89,7 +89,7 @@ class PredictorCorrector:
         batches = _batches(program)
         partition = partition_of(program, batches, likely_global)
         if cost_by_long_rows(program, batches) < (partition.cost(program.A) if partition else np.inf):
-            lifting = Lifting.of(program, batches)
+            lifting = Lifting.of(program, batches, likely_global)
             method = cls(lifting.after, [*changes, lifting], FewLongRows)
             if earlier is not None and _same_shape(earlier.program, method.program):
                 method.neighbour = earlier.converged

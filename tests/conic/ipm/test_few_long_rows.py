@@ -66,6 +66,10 @@ def test_counts_of_words_are_certified_with_short_documents_among_them():
     assert result.objective == pytest.approx(mm.custom(l1_pinball, X, y).problem.solve("CLARABEL"), rel=1e-5)
 
 
+def test_a_score_that_two_cones_hold_is_one_long_row():
+    assert len(system_of(mm.custom(flipped_labels, *overlapping(16, 800))).border) == 16
+
+
 def test_many_rows_keep_the_arrow():
     assert isinstance(system_of(mm.custom(fused, *overlapping(800, 40))), Arrow)
 
