@@ -4,6 +4,7 @@ The matrices are cvxpy's work. So each answer is also put into the expressions t
 """
 
 import math
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -34,6 +35,7 @@ class Reduction:
         self.problem = problem
         self._is_stale = True
         self._primary: list[cp.Variable] = []
+        self._compiled_in: threading.Thread | None = None
 
     @collector_paused()
     def reduced(self) -> "Reduced":
@@ -51,6 +53,10 @@ class Reduction:
         return ReductionSize.of(self._restated)
 
     def _reduced(self) -> "Reduced":
+        if self._compiled_in not in (None, threading.current_thread()):
+            # In another thread, a problem that cvxpy has compiled may keep its old parameters, in silence.
+            self._restated = cp.Problem(self._restated.objective, self._restated.constraints)
+        self._compiled_in = threading.current_thread()
         with recorded_warnings():
             # Keeping parameters as numbers is several times faster than cvxpy's tensors, even along a path.
             data, chain, inverse = self._restated.get_problem_data(
