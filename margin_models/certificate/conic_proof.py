@@ -19,7 +19,7 @@ _SHARPER = 0.02
 _OPAQUE = "An answer from elsewhere cannot be evaluated in a problem with such atoms as perspective."
 
 
-class Reading(NamedTuple):
+class WrittenValue(NamedTuple):
     """What a problem's own expressions make of the values of its variables."""
 
     objective: float  # as a minimum
@@ -38,7 +38,7 @@ class ReducedProblem(Protocol):
 
     def written_objective(self, x: Array) -> float: ...
 
-    def reading(self, values: Mapping[int, Array], tol: float) -> Reading | None: ...
+    def reading(self, values: Mapping[int, Array], tol: float) -> WrittenValue | None: ...
 
     def solution(self, x: Array, z: Array | None) -> Solution: ...
 

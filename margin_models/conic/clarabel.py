@@ -101,7 +101,7 @@ def solve(
     P = sparse.triu(form.P / size, format="csc")
     c = form.c / size + dual_room * (form.A.T @ centre)
     poll()
-    run = _Run(P, c, sparse.csc_array(form.A), form.b - room * centre, form.cones, settings)
+    run = _ClarabelCall(P, c, sparse.csc_array(form.A), form.b - room * centre, form.cones, settings)
     try:
         if is_limited() and P.nnz + form.A.nnz > _SLOW_TO_SET_UP:
             answer = in_another_process(run.solve, poll)
@@ -115,7 +115,7 @@ def solve(
 
 
 @dataclass(frozen=True, eq=False)
-class _Run:
+class _ClarabelCall:
     """Clarabel's own arguments, as data that can go to another process."""
 
     P: Matrix

@@ -57,7 +57,7 @@ def known_form(model: Custom, lam: float) -> KnownForm | None:
         return None
     terms = _Terms(scorer)
     with at_lambda(problem, lam):
-        if not terms.read(problem.objective.expr, _Multiple()):
+        if not terms.read(problem.objective.expr, _Coefficient()):
             return None
     if len(terms.losses) != 1 or not (terms.ridge or terms.lasso) or (terms.lasso and not model.linear):
         return None
@@ -92,13 +92,13 @@ def _as_built_in(model: Custom, terms: "_Terms") -> KnownForm | None:
     return KnownForm(built_in, unit, doubt)
 
 
-class _Multiple(NamedTuple):
+class _Coefficient(NamedTuple):
     """Of the sum of a term's entries. The parts are kept apart, since as a rule only one follows λ."""
 
     overall: float = 1.0
     by_entry: Array | float = 1.0
 
-    def times(self, factor: Array) -> "_Multiple":
+    def times(self, factor: Array) -> "_Coefficient":
         if np.ptp(factor) == 0:
             return self._replace(overall=self.overall * float(factor.flat[0]))
         return self._replace(by_entry=self.by_entry * factor)
@@ -115,11 +115,11 @@ class _Terms:
     scorer: Scorer
     ridge: float = 0.0
     lasso: float = 0.0
-    losses: list[tuple[Loss, _Multiple]] = field(default_factory=list)
+    losses: list[tuple[Loss, _Coefficient]] = field(default_factory=list)
     roundings: int = 0  # no fewer than any multiple has been through
     constants: Evaluation = field(default_factory=lambda: Evaluation({}))
 
-    def read(self, node: Node, multiple: _Multiple) -> bool:
+    def read(self, node: Node, multiple: _Coefficient) -> bool:
         """Add this multiple of the sum of the node's entries. False if any part of it is unknown."""
         self.roundings += 2
         if node.ndim > 1 or not all(map(_is_moderate, multiple)):
@@ -138,13 +138,13 @@ class _Terms:
                 return self._read_scaled(cp.square(entries), multiple, divisor, power=-1)
         return self._read_penalty(node, multiple) or self._read_loss(node, multiple)
 
-    def _read_scaled(self, term: Node, multiple: _Multiple, constant: Node, power: int) -> bool:
+    def _read_scaled(self, term: Node, multiple: _Coefficient, constant: Node, power: int) -> bool:
         factor = self._value(constant)
         if factor is None or not _is_moderate(factor):
             return False
         return self.read(term, multiple.times(factor**power))
 
-    def _read_penalty(self, node: Node, multiple: _Multiple) -> bool:
+    def _read_penalty(self, node: Node, multiple: _Coefficient) -> bool:
         w = self.scorer.w
         if np.ndim(multiple.by_entry) or not node.args:
             return False
@@ -158,7 +158,7 @@ class _Terms:
             return True
         return False
 
-    def _read_loss(self, node: Node, multiple: _Multiple) -> bool:
+    def _read_loss(self, node: Node, multiple: _Coefficient) -> bool:
         if node.shape != self.scorer.y.shape:
             return False
         if self._is_the_hinge(node):

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ..certificate.assessment import Solution
-from ..certificate.conic_proof import Reading
+from ..certificate.conic_proof import WrittenValue
 from ..certificate.prover import Prover
 from ..conic.cones import Cones
 from ..conic.program import StandardForm
@@ -131,7 +131,7 @@ class Reduced:
             return math.inf
         return objective
 
-    def reading(self, values: Values, tol: float) -> Reading | None:
+    def reading(self, values: Values, tol: float) -> WrittenValue | None:
         """What the written problem makes of values from elsewhere. None if it cannot be evaluated."""
         if self.reduction.opaque_atom:
             return None
@@ -141,7 +141,7 @@ class Reduced:
         breach = worst_breach(problem, evaluation, tol)
         if not (breach or math.isfinite(objective)):
             breach = "The objective is not finite at this answer."
-        return Reading(objective, rounding_of(problem.objective.expr, evaluation), breach)
+        return WrittenValue(objective, rounding_of(problem.objective.expr, evaluation), breach)
 
     def solution(self, x: Array, z: Array | None) -> Solution:
         problem = self.reduction.problem
