@@ -33,6 +33,7 @@ class Reduction:
 
     def __init__(self, problem: cp.Problem) -> None:
         self.problem = problem
+        self._restated = problem
         self._is_stale = True
         self._primary: list[cp.Variable] = []
         self._compiled_in: threading.Thread | None = None
