@@ -1,12 +1,11 @@
 """The commands that deal in problem files."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import InputError, counted, printable
+from ..errors import counted, printable
 from ..utils.worker import start_ahead
 from .data_flags import DATA_HELP, source_of, with_data_flags
 from .output import console, print_json, progress_bar, say, say_what_was_read, warn
@@ -163,8 +162,6 @@ def init(
     """Write a commented problem file to start from, for your data if you name it."""
     from ..study.config.template import write_starter
 
-    if os.path.lexists(out.expanduser()):
-        raise InputError(f"{out} exists, and is left as it is. Name another file with --out.")
     dataset = write_starter(out, source_of(data or "breast_cancer") | flags)
     say_what_was_read([dataset])
     warn(dataset.notes)

@@ -12,6 +12,7 @@ from scipy import sparse
 from ...data import Dataset, data_options, read_dataset
 from ...data.leaks import require_no_leak
 from ...data.options import LeakError
+from ...errors import InputError
 from ...linalg.arrays import Array
 from ...utils.files import replace_file, writable_folder
 from .schema import ProblemFile
@@ -108,8 +109,14 @@ def _fewest_units(data: Dataset) -> int:
     return int(pd.Series(units).groupby(data._places(data.y)).nunique().min())
 
 
+def _require_absent(file: Path) -> None:
+    if os.path.lexists(file.expanduser()):
+        raise InputError(f"{file} exists, and is left as it is. Name another file with --out.")
+
+
 def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
     """The data is read first, so that the file is known to run."""
+    _require_absent(file)
     given, data = _without_leaks(given)
     options = data_options(given)
     fewest = _fewest_units(data)
@@ -143,5 +150,6 @@ def write_starter(file: Path, given: dict[str, Any]) -> Dataset:
         kernels=_comment_unless(len(data.y) <= _MOST_KERNEL_ROWS),
         select=_selection(sizes, fewest),
     )
+    _require_absent(file)  # Reading the data may have taken minutes.
     replace_file(file, text)
     return data

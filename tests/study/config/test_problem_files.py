@@ -5,6 +5,7 @@ import pytest
 from samples import as_csv, overlapping
 
 import margin_models as mm
+from margin_models.study.config import template
 
 DATA = "data: {generate: {name: overlapping, rows: 40}}\n"
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
@@ -179,6 +180,18 @@ def test_init_writes_a_file_that_runs_and_never_replaces_one(cli, write, tmp_pat
     assert cli("init", data, "--ignore", "x0", "--out", file).status == 0
     assert mm.run(file).selected["my data: #1"]._classifier.feature_names == ("x1", "x2", "x3")
     assert cli("init", "--out", file).status == 2
+
+
+def test_init_spares_a_file_that_appears_while_it_reads_the_data(cli, tmp_path, monkeypatch):
+    file, read = tmp_path / "p.yaml", template.read_dataset
+
+    def read_as_the_user_saves(options):
+        file.write_text("mine")
+        return read(options)
+
+    monkeypatch.setattr(template, "read_dataset", read_as_the_user_saves)
+    assert "left as it is" in cli("init", "--out", file).err
+    assert file.read_text() == "mine"
 
 
 @pytest.mark.parametrize(
