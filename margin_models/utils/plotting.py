@@ -17,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..errors import printable
@@ -28,7 +29,9 @@ _MOST_NAMED = 30
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vP"
 FAINT: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "linestyle": "--"}  # for a line of reference
-_TYPESETTING_TABLES = {"GSUB", "GPOS", "GDEF", "MATH", "kern"}  # of a font
+# Of a font: the tables for typesetting, and that of the glyphs' names.
+_UNUSED_TABLES = {"GSUB", "GPOS", "GDEF", "MATH", "kern", "post"}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _one_pdf_at_a_time = threading.Lock()
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -60,7 +63,7 @@ class Plot:
         content = io.BytesIO()
         # Without a date, the same figure always makes the same file.
         date_key = "Date" if kind == "svg" else "CreationDate"
-        with _without_typesetting_tables() if kind == "pdf" else nullcontext():
+        with _without_unused_tables() if kind == "pdf" else nullcontext():
             self.figure.savefig(content, format=kind, metadata={date_key: None})
         return content.getvalue()
 
@@ -69,6 +72,8 @@ class Plot:
         figure = self.figure
         if (engine := figure.get_layout_engine()) is None:
             return
+        for axes in figure.axes:
+            _pin_the_title(axes)
         canvas = figure.canvas
         dpi = figure.dpi
         FigureCanvasSVG(figure)  # Text is measured as a vector file will set it, in points.
@@ -80,8 +85,16 @@ class Plot:
             figure.set_layout_engine(None)
 
 
+def _pin_the_title(axes: Axes) -> None:
+    """Unless something above the axes may be in its way. Each pass would measure the ticks to find out."""
+    formatter = axes.yaxis.get_major_formatter()
+    formatter.set_locs(list(axes.yaxis.get_majorticklocs()))
+    if axes.xaxis.get_ticks_position() == "bottom" and not formatter.get_offset():
+        axes.set_title(axes.get_title(), y=1, fontproperties=axes.title.get_fontproperties().copy())
+
+
 @contextmanager
-def _without_typesetting_tables() -> Iterator[None]:
+def _without_unused_tables() -> Iterator[None]:
     """A PDF places each glyph itself, yet most of its time would go on cutting these tables down.
 
     Matplotlib has no setting for that, so they are left out as it loads the font.
@@ -90,8 +103,10 @@ def _without_typesetting_tables() -> Iterator[None]:
 
     def load_without_them(*given: Any, **named: Any) -> Any:
         font = load(*given, **named)
-        for table in _TYPESETTING_TABLES & set(font.keys()):
+        for table in _UNUSED_TABLES & set(font.keys()):
             del font[table]
+        if "glyf" in font:  # A font of another kind holds the names among its outlines.
+            font.setGlyphOrder([".notdef", *map(str, range(1, font["maxp"].numGlyphs))])
         return font
 
     with _one_pdf_at_a_time:
@@ -105,8 +120,11 @@ def _without_typesetting_tables() -> Iterator[None]:
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    families = mpl.rcParams["font.family"]
+    if "DejaVuSans" not in findfont(FontProperties()):  # The user's own font may have no superscripts.
+        families = [*families, "DejaVu Sans"]
     # Matplotlib warns of missing glyphs, but SVG keeps text as text, and a browser finds a font for it.
-    with mpl.rc_context(_STYLE), recorded_warnings():
+    with mpl.rc_context(_STYLE | {"font.family": families}), recorded_warnings():
         yield
 
 
@@ -150,6 +168,18 @@ def ink_on(background: Any) -> str:
     return "white" if 0.3 * red + 0.6 * green + 0.1 * blue < 0.5 else "black"
 
 
+def power_of_ten_label(exponent: float) -> str:
+    """In plain characters. Matplotlib's mathematics is slow to parse, and parsed again for each file."""
+    return "10" + str(round(exponent)).translate(_SUPERSCRIPTS)
+
+
+def decade_label(tick: float) -> str:
+    """For a power of ten or its negative. A tick beyond the view may have underflowed or overflowed."""
+    if not 0 < abs(tick) < math.inf:
+        return f"{tick:g}"
+    return ("−" if tick < 0 else "") + power_of_ten_label(math.log10(abs(tick)))
+
+
 def space_log_ticks(axis: Axis) -> None:
     """For an axis that has its data. Over a short range, Matplotlib's own labels run into each other."""
     low, high = sorted(axis.get_view_interval())
@@ -157,6 +187,7 @@ def space_log_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
     if decades > 2:
         axis.set_major_locator(LogLocator(numticks=6))
+        axis.set_major_formatter(lambda x, _: decade_label(x))
         return
     axis.set_major_locator(LogLocator(subs=(1, 3)) if decades > 1 else MaxNLocator(3, steps=[1, 2, 5, 10]))
     axis.set_major_formatter("{x:g}")

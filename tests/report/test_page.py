@@ -106,10 +106,10 @@ def test_a_model_has_one_colour_throughout(study):
     assert len(set.union(*colours.values())) == 3
 
 
-@pytest.mark.parametrize(("key", "symbol", "label"), [("C", "C", "C"), ("lambda", "λ", r"$\lambda$")])
-def test_axes_and_titles_speak_of_the_grid_as_it_was_given(key, symbol, label):
+@pytest.mark.parametrize(("key", "symbol"), [("C", "C"), ("lambda", "λ")])
+def test_axes_and_titles_speak_of_the_grid_as_it_was_given(key, symbol):
     figures = mm.run({"data": {"generate": "moons"}, key: [0.1, 1, 10], "select": {"folds": 2}}).figures
-    assert {figures[name].axes[0].get_xlabel() for name in ("selection", "margins")} == {label}
+    assert {figures[name].axes[0].get_xlabel() for name in ("selection", "margins")} == {symbol}
     assert f"{symbol}=" in figures["boundaries"].axes[0].get_title().replace(" ", "")
 
 

@@ -55,6 +55,7 @@ def convergence(study: StudyRecord) -> Plot | None:
             tol = axes.axhline(rows[0].tol, **FAINT)
             axes.set(title=plain(title), xlabel=unit, xscale="log", yscale="log")
             space_log_ticks(axes.xaxis)
+            space_log_ticks(axes.yaxis)
         by_time.set_ylabel("relative sub-optimality")
     add_legend(figure, handles | {"tol": tol})
     caption = (

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...study.record import StudyRecord
 from ...study.rows import Row, grouped
+from ...utils.plotting import decade_label, power_of_ten_label
 from ..cases import is_given_in_C
 from ..seeds import most_seeds
 from ..wording import number
@@ -26,12 +27,13 @@ def axis_name(study: StudyRecord) -> str:
 
 def label_axis(axes: Axes, study: StudyRecord, rows: list[Row]) -> None:
     """The data's x is log10 λ, or log10 C."""
-    name = "C" if is_given_in_C(study) else r"\lambda"
+    name = axis_name(study)
     positions = [position(study, row) for row in rows]
     if max(map(abs, positions)) > _DEEP:
         axes.set_xscale("symlog", linthresh=1)
         axes.set_xticks(_few_powers_of_ten(min(positions), max(positions)))
-        axes.set_xlabel(rf"$\log_{{10}} {name}$")
+        axes.xaxis.set_major_formatter(lambda x, _: decade_label(x))
+        axes.set_xlabel(f"log₁₀ {name}")
         return
     if max(positions) - min(positions) < 2:  # Too few powers of ten would fall within it.
         ticks = sorted(set(positions))
@@ -39,8 +41,8 @@ def label_axis(axes: Axes, study: StudyRecord, rows: list[Row]) -> None:
         axes.set_xticks(ticks, [number(10**tick, digits=3) for tick in ticks])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-        axes.xaxis.set_major_formatter(lambda x, _: f"$10^{{{x:z.0f}}}$")
-    axes.set_xlabel(name if name == "C" else f"${name}$")
+        axes.xaxis.set_major_formatter(lambda x, _: power_of_ten_label(x))
+    axes.set_xlabel(name)
 
 
 def _few_powers_of_ten(low: float, high: float) -> list[float]:

@@ -131,5 +131,5 @@ def _heat_map(axes: Axes, study: StudyRecord, rows: list[Row], sign: int) -> Non
     for axis, texts in ((axes.xaxis, across), (axes.yaxis, upwards)):
         every = math.ceil(len(texts) / _MOST_TICKS)
         axis.set_ticks(np.arange(len(texts))[::every] + 0.5, texts[::every], fontsize=8)
-    axes.set(xlabel=axis_name(study), ylabel=r"$\gamma$")
+    axes.set(xlabel=axis_name(study), ylabel="γ")
     axes.grid(False)
