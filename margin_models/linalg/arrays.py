@@ -207,6 +207,14 @@ def with_entries(X: Matrix, entries: Array) -> Matrix:
     return twin
 
 
+def are_stored_alike(X: Matrix, Y: Matrix) -> bool:
+    """Whether two CSR or CSC matrices have the same entries, in the same order."""
+    if X is Y:
+        return True
+    parts = ((X.indptr, Y.indptr), (X.data, Y.data), (X.indices, Y.indices))
+    return X.format == Y.format and X.shape == Y.shape and all(np.array_equal(*pair) for pair in parts)
+
+
 def row_reduced(operation: np.ufunc, X: Matrix, entries: Array) -> Array:
     """Of the entries of each row of a CSR matrix, or each column of a CSC one. An empty one gives 0."""
     reduced = np.zeros(len(X.indptr) - 1)

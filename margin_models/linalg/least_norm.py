@@ -4,6 +4,7 @@ They are solved in stages, each of which moves only unknowns that no earlier sta
 learning problem most equations have an unknown to themselves, so most stages need no factorisation.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -74,9 +75,16 @@ class Equations:
         self.M = M
         self.rhs = rhs
         self._bounded = BoundedMatrix(M)
-        is_empty = self._bounded.counts == 0
-        self._contradictory = bool(rhs[is_empty].any())
-        self._stages = self._in_stages(~is_empty)
+        self._stages_read_rhs = False
+        self._stages = self._in_stages(self._bounded.counts > 0)
+
+    def with_rhs(self, rhs: Array) -> "Equations":
+        """They share their factorisations, unless some are dependent: that holds for one rhs alone."""
+        if self._stages_read_rhs and not np.array_equal(rhs, self.rhs):
+            return Equations(self.M, rhs)
+        twin = copy.copy(self)
+        twin.rhs = rhs
+        return twin
 
     def solution_near(self, x: Array, finely: bool) -> tuple[Array, Array]:
         """x with a correction, and how far each entry can then be from an exact solution.
@@ -96,7 +104,8 @@ class Equations:
         return corrected, radius + ROUNDOFF * np.abs(corrected) * (correction != 0)
 
     def _radius(self, residual: Array) -> Array:
-        radius = np.full(self.M.shape[1], math.inf if self._contradictory else 0.0)
+        is_contradictory = self.rhs[self._bounded.counts == 0].any()
+        radius = np.full(self.M.shape[1], math.inf if is_contradictory else 0.0)
         for stage in self._stages:
             if not np.isfinite(radius).all():
                 break
@@ -162,6 +171,7 @@ class Equations:
         stage = _Together(rows, M)
         if stage.gram.least_singular_value:
             return stage
+        self._stages_read_rhs = True
         weights = np.abs(stage.gram.weakest_direction)
         suspects = rows[weights > 1e-7 * weights.max()]
         implied = _implied(sparse.csr_array(self.M[suspects]), self.rhs[suspects])
