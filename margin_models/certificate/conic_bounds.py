@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ..conic.program import StandardForm
-from ..linalg.arrays import Array, power_of_two_above, scale_columns
+from ..linalg.arrays import Array, Matrix, are_stored_alike, power_of_two_above, scale_columns, with_entries
 from ..linalg.least_norm import Equations
 from ..linalg.rounding import ROUNDOFF, BoundedMatrix, total
 from ..problem.features import Poll
@@ -27,6 +27,17 @@ _NEAR = 1e-10
 # Weights further apart than this would leave the corrections' least singular value beyond proof.
 _LEAST_WEIGHT = 1e-3
 _LEAST_EXACT_WEIGHT = 1e-10
+# A unit of a curved variable moves its equation about this far. Being free, it takes up most of a residual.
+_PULL = 16.0
+
+
+@dataclass(eq=False)
+class _Factorisations:
+    """They serve every program that has this A in these cones, with any right side."""
+
+    A: BoundedMatrix
+    equalities: Equations | None = None
+    stationarity: tuple[Matrix, Equations] | None = None  # with the rows of curvature that it holds
 
 
 @dataclass(eq=False)
@@ -37,6 +48,13 @@ class ConicBounds:
     tight: Array | None = None  # a mask of the equalities that stand for inequalities
     _exact_equalities: "RationalEquations | None" = None
     _dual_is_small: bool = True  # enough to be solved in fractions
+
+    def of(self, form: StandardForm, tight: Array | None = None) -> "ConicBounds":
+        """Those of another program. Along a path only its objective differs, as a rule."""
+        bounds = ConicBounds(form, tight)
+        if "_kept" in vars(self) and form.has_the_matrix_of(self.form):
+            bounds._kept = self._kept
+        return bounds
 
     def upper(
         self, x: Array, keep_primary: bool = False, poll: Poll = lambda: None, roughly: bool = False
@@ -64,7 +82,7 @@ class ConicBounds:
         for finely in (False, True):
             point, radius = self._equalities.solution_near(x, finely)
             yield point, radius, finely
-        has_room = form.cones.contain(*self._bounded.residual(point, form.b, finely=True))
+        has_room = form.cones.contain(*self._kept.A.residual(point, form.b, finely=True))
         if has_room and not self._is_feasible(point, radius, finely=True):
             if self._exact_equalities is None:
                 self._exact_equalities = _in_fractions(self._equalities, self.tight, poll)
@@ -74,10 +92,10 @@ class ConicBounds:
         form = self.form
         if not radius.max() <= _NEAR * np.linalg.norm(x):
             return False
-        slack, error = self._bounded.residual(x, form.b, finely)
+        slack, error = self._kept.A.residual(x, form.b, finely)
         if not form.cones.zero:
             return form.cones.contain(slack, error)
-        sizes = self._bounded.sizes
+        sizes = self._kept.A.sizes
         answer = x[form.primary] if len(form.primary) else x
         scale = np.maximum((sizes @ np.abs(x))[: form.cones.zero], np.abs(answer).max())
         misses = np.abs(slack) if self.tight is None else np.where(self.tight, -slack, np.abs(slack))
@@ -103,9 +121,11 @@ class ConicBounds:
             return form.offset
         if not form.cones.contain(z, np.zeros(len(z)), dual=True):
             return None
-        for unknowns, radii in self._corrections(np.r_[z, x[self._curved]], poll, persist):
-            exact_z, curved_x = np.split(unknowns, [len(z)])
-            z_radius, curved_radius = np.split(radii, [len(z)])
+        for unknowns, radii in self._corrections(np.concatenate([z, x[self._curved]]), poll, persist):
+            exact_z, curved_x = unknowns[: len(z)], unknowns[len(z) :]
+            z_radius = radii[: len(z)]
+            # The weights of x need not be powers of two, so they and their products are rounded.
+            curved_radius = 1.01 * radii[len(z) :] + 3 * ROUNDOFF * np.abs(curved_x)
             if np.isfinite(radii).all() and form.cones.contain(exact_z, z_radius, dual=True):
                 exact_x = np.bincount(self._curved, weights=curved_x, minlength=len(x))
                 radius = np.bincount(self._curved, weights=curved_radius, minlength=len(x))
@@ -146,41 +166,65 @@ class ConicBounds:
 
     def _above(self, x: Array, radius: Array, cost: Array, v: Array, v_radius: Array, *, sign: int) -> float:
         """The most that ½xᵀPx + cost·v + sign × offset can be, with x and v anywhere within their radii."""
-        P = BoundedMatrix(self.form.P)
+        P = self._bounded_P
         # Entries off the diagonal may cancel.
         minus_Px, of_Px = P.residual(x, np.zeros(len(x)), finely=self.form.P.nnz > len(x))
-        value, error = total(np.r_[x * minus_Px / -2, cost * v, sign * self.form.offset])
+        value, error = total(np.concatenate([x * minus_Px / -2, cost * v, [sign * self.form.offset]]))
         moved = radius @ (P.sizes @ (np.abs(x) + radius)) + v_radius @ np.abs(cost)
         return value + 1.1 * (error + float(moved + np.abs(x) @ of_Px))
 
     @cached_property
-    def _bounded(self) -> BoundedMatrix:
-        return BoundedMatrix(self.form.A)
+    def _kept(self) -> _Factorisations:
+        return _Factorisations(BoundedMatrix(self.form.A))
+
+    @cached_property
+    def _bounded_P(self) -> BoundedMatrix:
+        return BoundedMatrix(self.form.P)
 
     @cached_property
     def _equalities(self) -> Equations:
         form = self.form
         count = form.cones.zero
-        A = form.A if count == len(form.b) else form.A[:count]
-        return Equations(A, form.b[:count])
+        if self._kept.equalities is None:
+            self._kept.equalities = Equations(
+                form.A if count == len(form.b) else form.A[:count], form.b[:count]
+            )
+        return self._kept.equalities.with_rhs(form.b[:count])
 
     @cached_property
     def _curved(self) -> Array:
         return np.flatnonzero(self.form.P.diagonal())
 
     @cached_property
+    def _curvature(self) -> tuple[Matrix, Array]:
+        """P with each row times a weight, and the weights of the curved variables.
+
+        A diagonal P leaves no trace in it but where its entries are, so one matrix serves a ridge of any λ.
+        """
+        P = self.form.P
+        if P.nnz == len(self._curved):
+            return with_entries(P, np.full(P.nnz, _PULL)), _PULL / P.data
+        weights = _PULL / power_of_two_above(P.diagonal())
+        return with_entries(P, P.data * np.repeat(weights, np.diff(P.indptr))), weights[self._curved]
+
+    @cached_property
     def _evenly_weighted(self) -> tuple[Equations, Array]:
-        return self._stationarity(np.ones(len(self.form.b)))
+        kept = self._kept
+        curvature, of_x = self._curvature
+        of_z = np.ones(len(self.form.b))
+        if kept.stationarity is None or not are_stored_alike(curvature, kept.stationarity[0]):
+            kept.stationarity = curvature, self._stationarity(of_z)[0]
+        return kept.stationarity[1].with_rhs(-self.form.c), np.concatenate([of_z, of_x])
 
     def _stationarity(self, of_z: Array) -> tuple[Equations, Array]:
-        """Px + Aᵀz = −c, in z and x over their weights. That x is free, so it takes up most of a residual."""
+        """Px + Aᵀz = −c, in z and x over their weights."""
         form = self.form
-        of_x = 16 / power_of_two_above(form.P.diagonal()[self._curved])
-        stacked = sparse.vstack([form.A, form.P[self._curved]], format="csr")
-        weights = np.r_[of_z, of_x]
-        first = 0 if np.any(of_z != 1) else len(of_z)
-        stacked.data[stacked.indptr[first] :] *= np.repeat(weights[first:], np.diff(stacked.indptr[first:]))
-        return Equations(stacked.T, -form.c), weights
+        curvature, of_x = self._curvature
+        A = form.A
+        if np.any(of_z != 1):
+            A = with_entries(A, A.data * np.repeat(of_z, np.diff(A.indptr)))
+        stacked = sparse.vstack([A, curvature[self._curved]], format="csr") if len(of_x) else A
+        return Equations(stacked.T, -form.c), np.concatenate([of_z, of_x])
 
 
 def _in_fractions(equations: Equations, with_slack: Array | None, poll: Poll) -> "RationalEquations":

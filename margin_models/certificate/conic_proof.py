@@ -36,7 +36,7 @@ class ReducedProblem(Protocol):
     @property
     def is_nonnegative(self) -> bool: ...
 
-    def written_objective(self, x: Array) -> float: ...
+    def written_objective(self, values: Mapping[int, Array]) -> float: ...
 
     def reading(self, values: Mapping[int, Array], tol: float) -> WrittenValue | None: ...
 
@@ -131,10 +131,11 @@ class Conic(Certifier):
 
     def _unproven(self, prover: Prover, candidate: Candidate, x: Array, point: Proposal) -> Assessment:
         # A solver's last word has a value even if it is not quite feasible. A step on the way has none.
-        value = self.reduced.written_objective(x)
+        solution = self.reduced.solution(x, point.z)
+        value = self.reduced.written_objective(solution.values)
         if not math.isfinite(value):
             value = math.inf if point.status is SolverStatus.STOPPED else prover.form.value(point.x)
-        return Assessment(candidate, upper=self.reported(value), solution=self.reduced.solution(x, point.z))
+        return Assessment(candidate, upper=self.reported(value), solution=solution)
 
     def _proven(
         self,
@@ -161,7 +162,8 @@ class Conic(Certifier):
         charge: float = 0.0,
     ) -> Assessment | None:
         """Each bound is widened by `charge`."""
-        upper = max(upper, self.reduced.written_objective(x))
+        solution = self.reduced.solution(x, point.z)
+        upper = max(upper, self.reduced.written_objective(solution.values))
         if not upper < math.inf:
             return None
         upper += charge
@@ -176,7 +178,7 @@ class Conic(Certifier):
             upper=self.reported(upper),
             lower=lower,
             find_allowance=lambda: self.reported(upper + allowance) - self.reported(upper),
-            solution=self.reduced.solution(x, point.z),
+            solution=solution,
         )
         return self._with_the_floor(bounded)
 

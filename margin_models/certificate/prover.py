@@ -19,12 +19,14 @@ from .conic_bounds import ConicBounds
 class Prover:
     """It keeps the best lower bound of the points that it has been shown."""
 
-    def __init__(self, form: StandardForm) -> None:
+    def __init__(self, form: StandardForm, earlier: "Prover | None" = None) -> None:
+        """`earlier` lends its factorisations, where it has the same matrices. It lends no bound."""
         self.form = form
-        self.search = PointSearch(form)
+        self.search: PointSearch = PointSearch(form, earlier.search if earlier else None)
         self.lower: float | None = None
         self.bounding: Proposal | None = None  # the point that gave that bound, or else the last usable one
-        self._restricted = self._relaxed = ConicBounds(form)
+        self._restricted: ConicBounds = earlier._restricted if earlier else ConicBounds(form)
+        self._relaxed: ConicBounds = earlier._relaxed if earlier else self._restricted
 
     @property
     def faces(self) -> Faces:
@@ -35,7 +37,7 @@ class Prover:
     ) -> tuple[Array, float]:
         """As `ConicBounds.upper`, with the tight rows as equalities."""
         if self._restricted.form is not self.faces.restricted:
-            self._restricted = ConicBounds(self.faces.restricted, self.faces.tight_inequalities)
+            self._restricted = self._restricted.of(self.faces.restricted, self.faces.tight_inequalities)
         return self._restricted.upper(x, keep_primary, poll, roughly)
 
     def consider(self, proposal: Proposal, poll: Poll) -> Proposal:
@@ -58,7 +60,7 @@ class Prover:
         if not point.usable:
             return
         if self._relaxed.form is not self.faces.relaxed:
-            self._relaxed = ConicBounds(self.faces.relaxed)
+            self._relaxed = self._relaxed.of(self.faces.relaxed)
         relaxed = self.faces.relaxed_point(point)
         # The multipliers of tight rows may dwarf the others.
         lower = self._relaxed.lower(relaxed.x, relaxed.z, poll, persist=bool(self.faces.tight.any()))

@@ -54,6 +54,11 @@ class PathEnd:
     earlier: list[PathPoint]  # those of the stretch, in order
     may_be_zero: bool  # the optimal value
 
+    @property
+    def doubt(self) -> float:
+        """A point is as good as the end if its objective is greater by no more than this."""
+        return _TIED * max(self.last.gap, _AIM * abs(self.last.objective))
+
     def vanishing(self, measure: Callable[[Proposal], Array]) -> Array:
         """For each entry of a measure, whether it falls with the gap."""
         expected = [
@@ -118,8 +123,7 @@ def optimum_with(end: PathEnd, primary: Array, poll: Poll) -> Proposal | None:
         # With no constants, as in the ν-SVM, every variable can be 0.
         return replace(last.proposal, x=np.zeros(len(form.c)))
     x = _best_with(form, primary, end.may_be_zero, poll)
-    doubt = _TIED * max(last.gap, _AIM * abs(last.objective))
-    return None if x is None or form.value(x) > last.objective + doubt else replace(last.proposal, x=x)
+    return None if x is None or form.value(x) > last.objective + end.doubt else replace(last.proposal, x=x)
 
 
 def _best_with(form: StandardForm, primary: Array, may_be_zero: bool, poll: Poll) -> Array | None:

@@ -16,7 +16,7 @@ from ..linalg.rounding import ROUNDOFF, UNDERFLOW
 _EXPONENTIAL_CENTRE = (-1.05, 0.56, 1.26)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Cones:
     zero: int
     nonneg: int
@@ -123,12 +123,14 @@ class Cones:
 
         yield np.greater_equal(*take(self.nonneg))
         if self.soc:
-            yield _in_second_order(*take(sum(self.soc)), np.array(self.soc))
+            yield _in_second_order(*take(sum(self.soc)), self._sizes_by_kind[2])
         for side in self.psd:
             yield _semidefinite(*take(side * (side + 1) // 2), side)
-        yield _in_exponential(*take(3 * self.exp, each=3), dual)
-        pairs = np.array([self.p3d, 1 - np.array(self.p3d)])
-        yield _in_power(*take(3 * len(self.p3d), each=3), pairs, dual)
+        if self.exp:
+            yield _in_exponential(*take(3 * self.exp, each=3), dual)
+        if self.p3d:
+            pairs = np.array([self.p3d, 1 - np.array(self.p3d)])
+            yield _in_power(*take(3 * len(self.p3d), each=3), pairs, dual)
         for exponents in self.pnd:
             length = len(exponents) + 1
             yield _in_power(*take(length, each=length), np.array(exponents)[:, None], dual)

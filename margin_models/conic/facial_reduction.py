@@ -38,15 +38,16 @@ class Faces:
     directions: tuple[Array, ...] = ()  # along which x leads into idle rows at no cost
 
     @classmethod
-    def evident_in(cls, form: StandardForm) -> "Faces":
+    def evident_in(cls, form: StandardForm, earlier: "Faces | None" = None) -> "Faces":
         """Those rows are idle which one variable can satisfy alone and for free, or which have none.
 
-        So are those whose limit stands for infinity.
+        So are those whose limit stands for infinity. `earlier` is what was evident at the last λ.
         """
+        if earlier is not None and _differ_only_in_costs(form, earlier.whole):
+            return replace(earlier, whole=form)
+        costless = _costless_variables(form)
         cones = form.cones
         idle = _is_inequality(form) & (np.diff(form.A.indptr) == 0) & (form.b >= 0) | _is_far(form)
-        costless = _straight_variables(form)
-        costless = costless[form.c[costless] == 0]
         loose = np.zeros(len(costless), bool)
         if len(costless):
             facets, fixed = cones.inner
@@ -168,8 +169,8 @@ class Faces:
         size = len(self.whole.c)
         in_rows = np.bincount(form.A.indices, minlength=size)
         in_kept_rows = np.bincount(self.inner.A.indices, minlength=size)
-        loose = _straight_variables(form)
-        loose = loose[(form.c[loose] == 0) & (in_rows[loose] > 0) & (in_kept_rows[loose] == 0)]
+        loose = _costless_variables(form)
+        loose = loose[(in_rows[loose] > 0) & (in_kept_rows[loose] == 0)]
         directions = sparse.csc_array(np.reshape(self.directions, (-1, size)).T)
         return sparse.hstack([sparse.eye_array(size, format="csc")[:, loose], directions], format="csc")
 
@@ -202,11 +203,17 @@ def _opposite_rows(form: StandardForm, among: Array) -> Array:
     return rows[np.array([first, second])[:, are_opposite]]
 
 
-def _straight_variables(form: StandardForm) -> Array:
-    """Those that have no curvature, and are not primary."""
-    is_straight = form.P.diagonal() == 0
-    is_straight[form.primary] = False
-    return np.flatnonzero(is_straight)
+def _costless_variables(form: StandardForm) -> Array:
+    """Those that are not in the objective, and are not primary."""
+    is_costless = (form.P.diagonal() == 0) & (form.c == 0)
+    is_costless[form.primary] = False
+    return np.flatnonzero(is_costless)
+
+
+def _differ_only_in_costs(form: StandardForm, other: StandardForm) -> bool:
+    """And in none that is 0 in one of them."""
+    has_the_constraints = form.has_the_matrix_of(other) and np.array_equal(form.b, other.b)
+    return has_the_constraints and np.array_equal(_costless_variables(form), _costless_variables(other))
 
 
 def _free_direction(form: StandardForm) -> Array:

@@ -6,7 +6,6 @@ we hold one entry of b at 0 for each, and the problem that is left has the same 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -27,24 +26,6 @@ class Lines:
     b: Array  # its columns there
     held: Array  # those of them that are held at 0
     directions: Array  # a column for each line
-
-    @classmethod
-    def found_in(cls, faces: Faces, b: Array, rounding: float) -> Self | None:
-        """Terms cancel if their sum is at most `rounding` of their sizes. Idle rows hold nothing back."""
-        form = faces.inner
-        parts = (form.A, form.P, sparse.csr_array(form.c[None]))
-        patterns = [with_entries(part, 1.0 * (part.data != 0)) for part in parts]
-        movable = np.ones(len(form.c), bool)
-        movable[np.setdiff1d(form.primary, b)] = False
-        lines = {}
-        for column in b:
-            movable = _not_plainly_fixed(patterns, movable, column)
-            if not movable[column]:
-                continue
-            movable[column] = False
-            if (direction := _line(sparse.vstack(parts, "csr"), column, movable, rounding)) is not None:
-                lines[column] = direction
-        return cls(faces, b, np.array(list(lines)), np.column_stack(list(lines.values()))) if lines else None
 
     @cached_property
     def form(self) -> StandardForm:
@@ -88,10 +69,66 @@ class Lines:
         return self.faces.inside_idle_rows(x + self.directions @ self.steps(change), poll=lambda: None)
 
 
+class LineSearch:
+    """For one problem along a path. Where its constraints alone hold b, no objective can set it free."""
+
+    def __init__(self, rounding: float) -> None:
+        """Terms cancel if their sum is at most `rounding` of their sizes."""
+        self.rounding = rounding
+        self._earlier: _Constraints | None = None
+
+    def lines_in(self, faces: Faces, b: Array) -> Lines | None:
+        """Idle rows hold nothing back."""
+        form = faces.inner
+        if self._earlier is None or not self._earlier.are_those_of(form, b):
+            self._earlier = _Constraints(form, b, self.rounding)
+        elif self._earlier.hold_b:
+            return None
+        lines = _directions([form.A, form.P, sparse.csr_array(form.c[None])], form.primary, b, self.rounding)
+        return (
+            Lines(faces, b, np.array(list(lines)), np.column_stack(list(lines.values()))) if lines else None
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Constraints:
+    form: StandardForm
+    b: Array
+    rounding: float
+
+    def are_those_of(self, form: StandardForm, b: Array) -> bool:
+        has_the_columns = np.array_equal(b, self.b) and np.array_equal(form.primary, self.form.primary)
+        return has_the_columns and form.has_the_matrix_of(self.form)
+
+    @cached_property
+    def hold_b(self) -> bool:
+        return not _directions([self.form.A], self.form.primary, self.b, self.rounding)
+
+
+def _directions(parts: list[Matrix], primary: Array, b: Array, rounding: float) -> dict[int, Array]:
+    """Along which no row of these matrices changes, each by the column of b that can be held for it."""
+    patterns = [with_entries(part, 1.0 * (part.data != 0)) for part in parts]
+    movable = np.ones(parts[0].shape[1], bool)
+    movable[primary] = False
+    movable[b] = True
+    lines = {}
+    for column in b:
+        movable = _not_plainly_fixed(patterns, movable, column)
+        if not movable[column]:
+            continue
+        movable[column] = False
+        if (direction := _line(sparse.vstack(parts, "csr"), column, movable, rounding)) is not None:
+            lines[column] = direction
+    return lines
+
+
 def _not_plainly_fixed(patterns: list[Matrix], movable: Array, column: int) -> Array:
     """A variable cannot move if nothing else in one of its rows can. A few rounds settle most problems."""
     while movable[column]:
-        is_alone = sum((pattern @ movable == 1) @ pattern for pattern in patterns) > 0
+        is_alone = np.zeros(len(movable), bool)
+        for pattern in patterns:
+            in_a_row_of_one = np.repeat(pattern @ movable == 1, np.diff(pattern.indptr))
+            is_alone[pattern.indices[in_a_row_of_one & (pattern.data > 0)]] = True
         if not np.any(is_alone & movable):
             break
         movable = movable & ~is_alone

@@ -13,8 +13,9 @@ from .program import Proposal, StandardForm
 class PointSearch:
     """It remembers what has been tried, by whomever, so that nothing is tried twice."""
 
-    def __init__(self, form: StandardForm) -> None:
-        self.faces = Faces.evident_in(form)
+    def __init__(self, form: StandardForm, earlier: "PointSearch | None" = None) -> None:
+        self._evident: Faces = Faces.evident_in(form, earlier._evident if earlier else None)
+        self.faces = self._evident
         self.latest: Proposal | None = None  # the last usable point
         # What Clarabel last said of the cones as they are, with none tightened.
         self.untightened_status = SolverStatus.NOT_RUN

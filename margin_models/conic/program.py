@@ -12,6 +12,7 @@ from scipy.sparse.linalg import lsqr
 from ..linalg.arrays import (
     Array,
     Matrix,
+    are_stored_alike,
     power_of_two_above,
     row_reduced,
     scale_columns,
@@ -51,6 +52,19 @@ class StandardForm:
         widest = np.maximum.reduceat(row_reduced(np.maximum, A, np.abs(A.data)), self.cones.starts)
         rows = np.repeat(1 / power_of_two_above(widest), self.cones.sizes)
         A.data *= np.repeat(rows, np.diff(A.indptr))
+        return self._scaled(A, columns, rows)
+
+    def equilibrated_like(self, other: "StandardForm") -> "StandardForm":
+        """The same, given what became of a form with these very A, cones and units. It shares those."""
+        scaled = self._scaled(other.A, other.units / self.units, other.row_units / self.row_units)
+        return replace(scaled, cones=other.cones)
+
+    def has_the_matrix_of(self, other: "StandardForm") -> bool:
+        """Whether they have the same A, in the same cones."""
+        return self.cones == other.cones and are_stored_alike(self.A, other.A)
+
+    def _scaled(self, A: Matrix, columns: Array, rows: Array) -> "StandardForm":
+        """A has been scaled already."""
         P_rows = np.repeat(columns, np.diff(self.P.indptr))
         return replace(
             self,

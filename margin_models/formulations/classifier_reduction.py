@@ -9,7 +9,7 @@ import numpy as np
 
 from ..certificate.assessment import Solution
 from ..certificate.prover import Prover
-from ..conic.lineality import Lines
+from ..conic.lineality import Lines, LineSearch
 from ..conic.program import StandardForm
 from ..errors import InputError
 from ..linalg.arrays import EPS, Array
@@ -17,7 +17,7 @@ from ..problem.training_set import TrainingSet
 from ..utils.long_steps import within_limits
 from .cancelled_intercept import InterceptCancellation
 from .design import DualForm, Formulation, at_lambda
-from .expressions import OPAQUE, Evaluation, kind, nodes_of
+from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
 from .free_intercept import least_error_intercept
 from .parametrisation import AsWeights
 from .reduction import Reduced, Reduction
@@ -54,6 +54,8 @@ class ClassifierReduction(Reduction):
         self.dual = dual
         # What cvxpy's sums over the rows may leave of terms that cancel.
         self._rounding = (len(data.y) + 64) * EPS
+        self._line_search = LineSearch(self._rounding)
+        self._without_lines: Prover | None = None  # the last such, which lends its factorisations
         self._latest: tuple[float, ReducedClassifier] | None = None
 
     def at(self, lam: float) -> "ReducedClassifier":
@@ -72,6 +74,10 @@ class ClassifierReduction(Reduction):
         """It is never solved. It has the variables and parameters of w and b beside the problem's own."""
         return cp.Problem(self.problem.objective, [*self.problem.constraints, self.w == 0, self.b == 0])
 
+    @property
+    def has_only_w_and_b(self) -> bool:
+        return {each.id for each in self.with_classifier.variables()} <= {each.id for each in self._primary}
+
     def _with_w_and_b(self, lam: float) -> "ReducedClassifier":
         if not self.w.is_affine():
             return ReducedClassifier(self, None, "Its w is not affine in the variables.", lam=lam)
@@ -81,9 +87,10 @@ class ClassifierReduction(Reduction):
         prover = reduced.prover
         lines = None
         if prover is not None:
-            lines = Lines.found_in(prover.faces, prover.form.primary[self.w.size :], self._rounding)
+            lines = self._line_search.lines_in(prover.faces, prover.form.primary[self.w.size :])
         if lines is not None:
-            prover = Prover(lines.form)
+            prover = Prover(lines.form, self._without_lines)
+            self._without_lines = prover if self._size.is_small else None
         return ReducedClassifier(
             self, prover, reduced.obstacle, reduced.chain, reduced.inverse, lam=lam, lines=lines
         )
@@ -204,9 +211,18 @@ class ReducedClassifier(Reduced):
         with at_lambda(problem, self.lam):
             return dual.balancing_rows(self.form) / dual.curvature(problem)
 
-    def written_objective(self, x: Array) -> float:
-        with at_lambda(self.reduction.problem, self.lam):
-            return super().written_objective(x)
+    def written_objective(self, values: Values) -> float:
+        with at_lambda(self.reduction.with_classifier, self.lam):
+            return super().written_objective(values)
+
+    def objective_of(self, columns: Array, b: Any) -> float | None:
+        """The written objective of the form's classifier; None if the problem has further variables."""
+        reduction = self.reduction
+        if not reduction.has_only_w_and_b:
+            return None
+        x = np.zeros(len(self.form.c))
+        x[self.form.primary] = columns
+        return self.written_objective(self.solution(self.with_b(x, b), None).values)
 
 
 def _require_a_value(b: cp.Expression, problem: cp.Problem) -> None:

@@ -130,7 +130,8 @@ def set_lambda(problem: cp.Problem, lam: float) -> None:
     """Set our parameters. A user's named lam or inverse_lam gets λ too, until the user gives it a value."""
     for parameter in problem.parameters():
         if getattr(parameter, _OURS, False):
-            parameter.value = _FORMS_OF_LAMBDA[parameter.name()](lam)
+            # Ours need none of cvxpy's validation, which takes as long as a step of a small solve.
+            parameter.save_value(float(_FORMS_OF_LAMBDA[parameter.name()](lam)))
         elif lam < math.inf and _waits_for_lambda(parameter):
             parameter.value = _FORMS_OF_LAMBDA[parameter.name()](lam)
             setattr(parameter, _LENT, parameter.value)

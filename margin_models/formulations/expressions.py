@@ -83,20 +83,23 @@ class Evaluation:
         self._known: dict[int, Any] = {}
 
     def __call__(self, node: Node) -> Any:
+        with np.errstate(all="ignore"):
+            return self._value(node)
+
+    def _value(self, node: Node) -> Any:
         if id(node) not in self._known:
             self._known[id(node)] = self._computed(node)
         return self._known[id(node)]
 
     def _computed(self, node: Node) -> Any:
-        if isinstance(node, cp.Variable):
+        if not node.args and isinstance(node, cp.Variable):
             return dense(self.values[node.id]) if node.id in self.values else np.zeros(node.shape)
         if kind(node) in OPAQUE or 0 in node.shape:
             return np.zeros(node.shape)
         if not node.args:
             value = node.value
             return np.ones(node.shape) if value is None else value
-        with np.errstate(all="ignore"):
-            return with_exact_exponent(node).numeric([self(argument) for argument in node.args])
+        return with_exact_exponent(node).numeric([self._value(argument) for argument in node.args])
 
 
 class Slopes:

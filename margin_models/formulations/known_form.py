@@ -47,21 +47,30 @@ class KnownForm(NamedTuple):
     doubt: float
 
 
-def known_form(model: Custom, lam: float) -> KnownForm | None:
-    """At this λ, and with the values that any other parameters have now."""
-    problem = model.problem
-    scorer = model.classifier_reading.scorer
-    if scorer is None or scorer.classes or model.defect.note:
-        return None
-    if problem.constraints or not isinstance(problem.objective, cp.Minimize):
-        return None
-    terms = _Terms(scorer)
-    with at_lambda(problem, lam):
-        if not terms.read(problem.objective.expr, _Coefficient()):
+@dataclass(eq=False)
+class KnownForms:
+    """Those of one formula along a path."""
+
+    model: Custom
+    _has_a_foreign_term: bool = False
+
+    def at(self, lam: float) -> KnownForm | None:
+        """With the values that any other parameters have now."""
+        model = self.model
+        problem = model.problem
+        scorer = model.classifier_reading.scorer
+        if self._has_a_foreign_term or scorer is None or scorer.classes or model.defect.note:
             return None
-    if len(terms.losses) != 1 or not (terms.ridge or terms.lasso) or (terms.lasso and not model.linear):
-        return None
-    return _as_built_in(model, terms)
+        if problem.constraints or not isinstance(problem.objective, cp.Minimize):
+            return None
+        terms = _Terms(scorer)
+        with at_lambda(problem, lam):
+            if not terms.read(problem.objective.expr, _Coefficient()):
+                self._has_a_foreign_term = terms.has_a_foreign_term
+                return None
+        if len(terms.losses) != 1 or not (terms.ridge or terms.lasso) or (terms.lasso and not model.linear):
+            return None
+        return _as_built_in(model, terms)
 
 
 def _as_built_in(model: Custom, terms: "_Terms") -> KnownForm | None:
@@ -117,6 +126,7 @@ class _Terms:
     lasso: float = 0.0
     losses: list[tuple[Loss, _Coefficient]] = field(default_factory=list)
     roundings: int = 0  # no fewer than any multiple has been through
+    has_a_foreign_term: bool = False  # one that no value of a parameter would make known
     constants: Evaluation = field(default_factory=lambda: Evaluation({}))
 
     def read(self, node: Node, multiple: _Coefficient) -> bool:
@@ -136,7 +146,10 @@ class _Terms:
                 return term.shape == node.shape and self._read_scaled(term, multiple, divisor, power=-1)
             case "quad_over_lin", [entries, divisor] if node.shape == ():
                 return self._read_scaled(cp.square(entries), multiple, divisor, power=-1)
-        return self._read_penalty(node, multiple) or self._read_loss(node, multiple)
+        if self._read_penalty(node, multiple) or self._read_loss(node, multiple):
+            return True
+        self.has_a_foreign_term = not (node.parameters() or np.ndim(multiple.by_entry))
+        return False
 
     def _read_scaled(self, term: Node, multiple: _Coefficient, constant: Node, power: int) -> bool:
         factor = self._value(constant)

@@ -29,7 +29,10 @@ from .violations import holds_to_rounding, rounding_of, worst_breach
 
 
 class Reduction:
-    """It keeps the restated problem for as long as no parameter has a say in it."""
+    """It keeps the restated problem for as long as no parameter has a say in it.
+
+    cvxpy makes the matrices anew each time. What was derived from the last ones is used if they are equal.
+    """
 
     def __init__(self, problem: cp.Problem) -> None:
         self.problem = problem
@@ -37,6 +40,7 @@ class Reduction:
         self._is_stale = True
         self._primary: list[cp.Variable] = []
         self._compiled_in: threading.Thread | None = None
+        self._earlier: tuple[StandardForm, Prover] | None = None  # a form as cvxpy made it, and its prover
 
     @collector_paused()
     def reduced(self) -> "Reduced":
@@ -74,7 +78,17 @@ class Reduction:
         numbers = (form.P.data, form.c, form.offset, form.A.data, form.b)
         if not all(np.isfinite(part).all() for part in numbers):
             return Reduced(self, None, "It holds NaN, or infinity where that is not a bound.")
-        return Reduced(self, Prover(form.equilibrated()), self._obstacle, chain, inverse)
+        return Reduced(self, self._prover_of(form), self._obstacle, chain, inverse)
+
+    def _prover_of(self, form: StandardForm) -> Prover:
+        if self._earlier is not None and form.has_the_matrix_of(self._earlier[0]):
+            earlier = self._earlier[1]
+            prover = Prover(form.equilibrated_like(earlier.form), earlier)
+        else:
+            prover = Prover(form.equilibrated())
+        if self._size.is_small:  # A large one would take the memory that the next reduction needs.
+            self._earlier = form, prover
+        return prover
 
     def _restate(self) -> None:
         restated = ExactRestatement(self.problem)
@@ -121,12 +135,12 @@ class Reduced:
             objective.expr.is_nonpos() if isinstance(objective, cp.Maximize) else objective.expr.is_nonneg()
         )
 
-    def written_objective(self, x: Array) -> float:
+    def written_objective(self, values: Values) -> float:
         """The written objective as a minimum. It is infinite where a written constraint is broken."""
         if self.reduction.opaque_atom:
             return -math.inf
         problem = self.reduction.problem
-        evaluation = Evaluation(self._inverted(x).primal_vars)
+        evaluation = Evaluation(values)
         objective = minimised_value(problem, evaluation)
         if math.isnan(objective) or not holds_to_rounding(problem.constraints, evaluation):
             return math.inf

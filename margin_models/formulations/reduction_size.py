@@ -1,5 +1,6 @@
 """How large a problem's standard form will be, from its expressions, and so how cvxpy should make it."""
 
+import math
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -44,9 +45,12 @@ class ReductionSize:
         return ReductionSize(*largest, largest_matrix)
 
     @property
+    def is_small(self) -> bool:
+        return self.entries <= _MOST_QUICK_ENTRIES and self.largest_matrix <= _LARGEST_QUICK_MATRIX
+
+    @property
     def backend(self) -> str | None:
-        is_small = self.entries <= _MOST_QUICK_ENTRIES and self.largest_matrix <= _LARGEST_QUICK_MATRIX
-        return None if is_small else cp.SCIPY_CANON_BACKEND
+        return None if self.is_small else cp.SCIPY_CANON_BACKEND
 
     def require_room(self) -> None:
         if self.entries > _MOST_QUICK_ENTRIES and _BYTES_PER_ENTRY * self.entries > memory_limit():
@@ -63,8 +67,8 @@ class ReductionSize:
 
 def _entries(node: Node, known: dict[int, float]) -> float:
     """The coefficients of a node, given those of its arguments. A constant has none."""
-    if isinstance(node, cp.Variable):
-        return node.size
+    if not node.args:
+        return node.size if isinstance(node, cp.Variable) else 0
     moving = [argument for argument in node.args if id(argument) in known]
     if not moving:
         return 0
@@ -86,4 +90,4 @@ def _density(factor: Node) -> float:
     """That of the sparsest constant in it, so that nothing need be multiplied out."""
     values = [constant.value for constant in factor.constants() if constant.size]
     counts = [(each.nnz if sparse.issparse(each) else np.count_nonzero(each), each.shape) for each in values]
-    return min((count / np.prod(shape, dtype=float) for count, shape in counts), default=1.0)
+    return min((count / math.prod(shape) for count, shape in counts), default=1.0)

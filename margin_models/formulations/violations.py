@@ -23,14 +23,15 @@ _LONGEST_TEXT = 80
 
 def holds_to_rounding(constraints: list[cp.Constraint], at_answer: Evaluation) -> bool:
     """The cones' own constraints have affine arguments, so the standard form has already tested them."""
-    nearby = [Evaluation(_jittered(at_answer.values, seed)) for seed in range(2)]
+    nearby: list[Evaluation] = []
     for constraint in constraints:
         if not isinstance(constraint, Equality | Inequality | NonNeg | NonPos | Zero) or constraint.size == 0:
             continue
-        excess = dense(at_answer(constraint.expr))
         violation = _excess(constraint, at_answer).max()
         if violation <= 0:
             continue
+        excess = dense(at_answer(constraint.expr))
+        nearby = nearby or [Evaluation(_jittered(at_answer.values, seed)) for seed in range(2)]
         with np.errstate(invalid="ignore"):
             changes = [np.abs(dense(other(constraint.expr)) - excess) for other in nearby]
         if not violation <= 16 * np.nan_to_num(changes).max():

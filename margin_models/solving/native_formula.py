@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..certificate.assessment import Assessment, Candidate, Solution
 from ..formulations import BuiltIn
 from ..formulations.custom.custom_model import Custom
-from ..formulations.known_form import KnownForm, known_form
+from ..formulations.known_form import KnownForm, KnownForms
 from ..problem.features import Features
 from ..problem.kernel_features import HeldKernel
 from ..problem.regularisation import Regularisation
@@ -35,7 +36,7 @@ class NativeFirst:
 
     def __call__(self, regularisation: Regularisation, monitor: Monitor) -> Claim:
         with monitor.budget.building():
-            form = known_form(self.model, regularisation.lam)
+            form = self._forms.at(regularisation.lam)
         if form is None:
             return self.general(regularisation, monitor)
         first = self._solve_natively(form, monitor)
@@ -44,6 +45,10 @@ class NativeFirst:
         then = self.general(regularisation, monitor)
         note = f"native fell short, so auto went on to the formula as written. {then.note}".strip()
         return replace(then, algorithm=f"{first.algorithm}, then {then.algorithm}", note=note)
+
+    @cached_property
+    def _forms(self) -> KnownForms:
+        return KnownForms(self.model)
 
     def _solve_natively(self, form: KnownForm, monitor: Monitor) -> Claim:
         built_in = form.model

@@ -40,6 +40,8 @@ _MOST_ENTRIES = 4e6
 _DECIMALS_OF_B = 12
 # The end of a central path knows b to about so many.
 _DECIMALS_AT_THE_END = 6
+# A classifier whose written objective is worse than that end by so many times its doubt is not followed up.
+_PLAINLY = 1000
 
 
 @dataclass(eq=False)
@@ -268,6 +270,9 @@ class _OfAConeProgram(ZeroWeights):
         options = [b] if reduced.finds_b_afterwards else [zero_b, np.round(b, _DECIMALS_AT_THE_END), b]
         for option in options:
             classifier = reduced.columns(self.model.parametrisation.entries(u, option))
+            value = reduced.objective_of(classifier, option)
+            if value is not None and end.last.objective + _PLAINLY * end.doubt < value < math.inf:
+                continue
             if (point := optimum_with(end, classifier, monitor.poll)) is None:
                 continue
             # The point's classifier is moved a little if it is in an equality. The second keeps it as it is.

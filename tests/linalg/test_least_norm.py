@@ -66,3 +66,14 @@ def test_an_equation_that_others_imply_must_do_so_exactly(last, is_proven):
     M = sparse.csr_array([[1.0, 1, 0, 1], [0, 1, 1, 1], [1, 2, 1, 2]])
     radius = Equations(M, np.array([1, 2, last])).solution_near(np.array([0.0, 1, 1, 0]), True)[1]
     assert np.isfinite(radius).all() == is_proven
+
+
+@pytest.mark.parametrize(
+    ("last_row", "last"), [([1, 2, 1, 2], 3.0), ([0, 0, 0, 0], 0.0)], ids=["implied", "empty"]
+)
+def test_equations_that_had_a_solution_may_have_none_with_another_right_side(last_row, last):
+    M, x = sparse.csr_array([[1.0, 1, 0, 1], [0, 1, 1, 1], last_row]), np.array([0.0, 1, 1, 0])
+    solvable = Equations(M, np.array([1, 2, last]))
+    unsolvable = solvable.with_rhs(np.array([1, 2, last + 1e-15]))
+    assert np.isinf(unsolvable.solution_near(x, True)[1]).all()
+    assert np.isfinite(solvable.solution_near(x, True)[1]).all()
