@@ -72,6 +72,7 @@ class Assessment:
     note: str = ""  # how b was chosen, where the problem leaves it free
     obstacle: str = ""  # what rules out a bound for this answer, though another might have one
     is_nonnegative: bool = False  # so is the optimum, and an `abs_tol` of `upper` would be met
+    is_infeasible: bool = False  # that is proven of its classifier, and not only left open
     # Of values from elsewhere, which need not be quite feasible:
     value: float | None = None  # their objective, which then is not the upper bound
     breach: str = ""  # a sentence on a constraint that they break by too much

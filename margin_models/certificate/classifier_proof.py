@@ -26,6 +26,9 @@ _TOO_SINGULAR = (
 )
 # The room that a search can afford shrinks with the optimum. Near an optimum of 0 it holds no residual.
 _LEAST_ROOM = 1e-11
+# The primary variables that stand for a classifier are computed from it, as by a kernel's factor.
+_ROUNDING_OF_COLUMNS = 1e-10
+_ANOTHER_B = "The formulation gives these weights another b than the one that came with them."
 _NO_INTERCEPT = "Its b is NaN or infinite at the answer."
 
 
@@ -102,7 +105,22 @@ class ClassifierProof(Conic):
         if self.b_is_a_multiplier:
             claimed = replace(claimed, b=self.reduced.classifier(prover.bounding.x, prover.bounding.z)[1])
         upper = self.reported(claimed.upper) if self.improve else math.inf
-        return replace(self._with_a_chosen_b(claimed), upper=upper)
+        is_infeasible = upper == math.inf and self._is_ruled_out(prover, claimed, poll)
+        return replace(self._with_a_chosen_b(claimed), upper=upper, is_infeasible=is_infeasible)
+
+    def _is_ruled_out(self, prover: Prover, claimed: Assessment, poll: Poll) -> bool:
+        """That Clarabel cannot complete a classifier does not show that nothing can."""
+        if self.reduced.obstacle:  # The standard form is not quite the problem.
+            return False
+        given, stray = self._columns_of(claimed)
+        return prover.rules_out(given, max(stray, _ROUNDING_OF_COLUMNS) * np.abs(given).max(), poll)
+
+    def _columns_of(self, claimed: Assessment) -> tuple[Array, float]:
+        """Its values of the primary variables, and the share of it that they do not stand for."""
+        if claimed.candidate.entries is not None:
+            return self.reduced.columns(claimed.candidate.entries), 0.0
+        entries = self.parametrisation.entries(claimed.u, claimed.b)
+        return self.reduced.columns(entries), self.parametrisation.stray(claimed.u)
 
     def _with_a_chosen_b(self, claimed: Assessment) -> Assessment:
         """For an answer that has no proof. Once time has run out, the problem is not reduced for this."""
@@ -128,14 +146,9 @@ class ClassifierProof(Conic):
         candidate = claimed.candidate
         point = prover.bounding
         assert point is not None
-        entries = candidate.entries
-        stray = 0.0
-        if entries is None:
-            entries = self.parametrisation.entries(claimed.u, claimed.b)
-            stray = self.parametrisation.stray(claimed.u)
+        given, stray = self._columns_of(claimed)
         if stray > 10 * tol:
             return None
-        given = self.reduced.columns(entries)
         room = point.room or tol / 1000
 
         def bounded(classifier: Array, room: float) -> Assessment | None:
@@ -143,7 +156,9 @@ class ClassifierProof(Conic):
                 return None
             x, upper = prover.upper_bound(x, keep_primary=True, poll=poll)
             best = self._proven(prover, candidate, x, upper, point, tol, poll)
-            return None if best is None or self._contradicts(claimed, best, tol) else best
+            if best is not None and self._contradicts(claimed, best, tol):
+                return replace(claimed, upper=math.inf, breach=_ANOTHER_B)
+            return best
 
         best = bounded(given, room)
         if best is None and room < _LEAST_ROOM:

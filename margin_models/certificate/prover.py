@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..conic.auxiliary_programs import descent_without_end, least_shortfall, steps_inside, without_objective
+from ..conic.auxiliary_programs import (
+    descent_without_end,
+    least_shortfall,
+    steps_inside,
+    with_primary_pinned,
+    without_objective,
+)
 from ..conic.facial_reduction import Faces
 from ..conic.point_search import PointSearch
 from ..conic.program import Proposal, StandardForm
@@ -72,6 +78,11 @@ class Prover:
         if self.lower is None or self.bounding is None:
             return False
         return self.form.value(self.bounding.x) - self.lower <= tol / 2 * abs(self.lower)
+
+    def rules_out(self, primary: Array, radius: float, poll: Poll) -> bool:
+        """Whether it is proven that no feasible point has primary variables within `radius` of these."""
+        shortfall = _searched(least_shortfall(with_primary_pinned(self.form, primary)), poll).lower
+        return shortfall is not None and shortfall > radius
 
     def has_a_feasible_point(self) -> bool:
         points = filter(None, (self.bounding, self.search.latest))

@@ -91,6 +91,19 @@ def without_objective(form: StandardForm) -> StandardForm:
     return replace(form, P=sparse.csr_array(form.P.shape), c=np.zeros(len(form.c)), offset=0.0)
 
 
+def with_primary_pinned(form: StandardForm, primary: Array) -> StandardForm:
+    """With equalities that give the primary variables these values. No number of the form is rounded."""
+    count = len(primary)
+    pick = sparse.csr_array((np.ones(count), (np.arange(count), form.primary)), (count, len(form.c)))
+    return replace(
+        form,
+        A=sparse.vstack([pick, form.A], format="csr"),
+        b=np.r_[primary, form.b],
+        cones=replace(form.cones, zero=form.cones.zero + count),
+        row_units=np.r_[np.ones(count), form.row_units],
+    )
+
+
 def least_shortfall(form: StandardForm) -> StandardForm:
     """minimise t ≥ −1, where every cone is widened by t. If that is positive, nothing is feasible."""
     zero = form.cones.zero

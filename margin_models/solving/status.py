@@ -29,6 +29,7 @@ _ANSWERS = {
 _SMALL_WIDTH = 1e-4
 WITHIN_ABS_TOL = "The bounds are within abs_tol of each other."
 _UNPROVEN = "Clarabel finds so, but that could not be proven: if it is wrong, scale {scalable}."
+_UNDECIDED = "Whether this classifier satisfies the model's constraints could not be decided."
 _DIAGNOSES: dict[Diagnosis | None, str] = {
     Diagnosis.INFEASIBLE: "The {subject} is infeasible: nothing satisfies its constraints.",
     Diagnosis.UNBOUNDED: "The {subject} is unbounded: its objective improves without limit.",
@@ -223,7 +224,11 @@ def _general_verdict(
         preamble = "" if claim.status is SolverStatus.GIVEN else f"{said}. "
         return Status.INACCURATE, preamble + best.breach
     if has_a_classifier and best is not None and monitor.feasible is None and claim.status in _ANSWERS:
-        return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
+        is_hard = built_in is not None and built_in.regularisation.absent
+        if best.is_infeasible or (is_hard and best.margins is not None and best.margins.min() <= 0):
+            return Status.INACCURATE, "This classifier does not satisfy the model's constraints."
+        cause = monitor.certifier.obstacle or "No objective could be proven for it, and no breach either."
+        return Status.UNCERTIFIED, f"{_UNDECIDED} {cause}"
     if built_in and built_in.regularisation.absent and monitor.feasible is None:
         if best is None and (not claim.status.says_infeasible or (separation.separable and built_in.linear)):
             exists = ", but a separator exists" if separation.separable else ""

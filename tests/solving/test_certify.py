@@ -35,6 +35,30 @@ def test_an_answer_that_breaks_the_constraints_is_inaccurate():
         assert (result.status, "does not satisfy" in result.message) == ("inaccurate", True)
 
 
+def test_a_breach_that_only_further_variables_show_is_proven():
+    budget = {
+        "minimize": "sum_squares(w)",
+        "subject_to": ["margins >= 1 - slack", "slack >= 0", "sum(slack) <= n"],
+        "variables": {"slack": "n"},
+    }
+    result = mm.certify(mm.custom(budget, X, y), w=[-1, 1, 1, 1], b=50)
+    assert (result.status, "does not satisfy" in result.message) == ("inaccurate", True)
+
+
+def test_a_feasible_answer_that_clarabel_cannot_complete_is_not_accused(monkeypatch):
+    monkeypatch.setattr("margin_models.certificate.classifier_proof.completed", lambda *arguments: None)
+    model = mm.custom({"minimize": "sum(pos(1 - margins))", "subject_to": "norm(w) <= 1"}, X, y)
+    inside, outside = (mm.certify(model, w=[size, 0, 0, 0], b=0) for size in (0.999, 1.001))
+    assert (inside.status, "could not be decided" in inside.message) == ("uncertified", True)
+    assert (outside.status, "does not satisfy" in outside.message) == ("inaccurate", True)
+
+
+def test_a_formulation_without_constraints_accuses_no_answer_of_breaking_them():
+    result = mm.certify(mm.custom(FORMULATIONS["exponential"], X, y), w=[-1, 1, 1, 1], b=50)
+    assert not result.certified
+    assert "does not satisfy" not in result.message
+
+
 @pytest.mark.parametrize("positive", [1, -1])
 @pytest.mark.parametrize(
     ("fitted", "factory", "options"),
