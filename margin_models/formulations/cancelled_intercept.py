@@ -30,6 +30,8 @@ class InterceptCancellation:
 
     def simplified(self, node: Node) -> Node:
         """An expression, objective or constraint. It comes back itself if nothing in it cancels."""
+        if not node.args:
+            return node
         if id(node) not in self._known:
             whole = node.expr if isinstance(node, Equality | Inequality) else node
             if isinstance(whole, AffAtom) and self._cancels(whole):
@@ -52,7 +54,7 @@ class InterceptCancellation:
     def _terms(self, node: Node) -> int:
         """How many terms in b an entry may sum, where 2 stands for any more. No value is computed."""
         if id(node) not in self._counts:
-            if isinstance(node, AffAtom):
+            if node.args and isinstance(node, AffAtom):
                 terms = sum(map(self._terms, node.args))
                 self._counts[id(node)] = min(terms if kind(node) in _ENTRYWISE else 2 * terms, 2)
             else:

@@ -67,9 +67,10 @@ class ExactRestatement:
 
     def _restated(self, node: Node, in_objective: bool) -> Node:
         """`in_objective`: only affine atoms lie between it and the objective."""
-        if (id(node), in_objective) not in self._known:
-            self._known[id(node), in_objective] = self._rewritten(node, in_objective)
-        return self._known[id(node), in_objective]
+        key = id(node), in_objective
+        if key not in self._known:
+            self._known[key] = self._rewritten(node, in_objective)
+        return self._known[key]
 
     def _rewritten(self, node: Node, in_objective: bool) -> Node:
         if not children(node):
@@ -87,7 +88,9 @@ class ExactRestatement:
         node = with_arguments(node, [self._restated(argument, stays_linear) for argument in node.args])
         if is_a_bottleneck:
             return self._as_a_variable(node)
-        if isinstance(node, AffAtom) or not node.variables():
+        if kind(node) == "Inequality":
+            return self._without_vanishing_squares(node)
+        if isinstance(node, AffAtom) or kind(node) == "Equality" or not node.variables():
             return node
         match kind(node):
             case "QuadForm":
@@ -98,8 +101,6 @@ class ExactRestatement:
                 return self._geometric_mean(with_exact_exponent(node))
             case "sum_largest" if node.k >= node.args[0].size:
                 return cp.reshape(cp.sum(node.args[0]), node.shape, order="F")
-            case "Inequality":
-                return self._without_vanishing_squares(node)
         return with_exact_exponent(node)
 
     def _value(self, constant: cp.Expression) -> Matrix:
@@ -157,7 +158,7 @@ class ExactRestatement:
     def _without_vanishing_squares(self, constraint: Node) -> Node:
         """‖x‖² ≤ 0 has no multiplier, where ‖x‖ ≤ 0 has."""
         smaller, greater = constraint.args
-        if greater.variables() or (root := _unsquared(smaller)) is smaller:
+        if smaller.is_affine() or greater.variables() or (root := _unsquared(smaller)) is smaller:
             return constraint
         return constraint if np.any(self._value(greater)) else Inequality(root, greater)
 

@@ -30,7 +30,7 @@ def kind(node: Node) -> str:
 
 def children(node: Node) -> list[Node]:
     if kind(node) not in OPAQUE:
-        return [node.objective, *node.constraints] if hasattr(node, "objective") else list(node.args)
+        return [node.objective, *node.constraints] if hasattr(node, "objective") else node.args
     if kind(node) == "SuppFuncAtom":
         return [*node.args, *node._parent.constraints]
     return [*node.args, node.f] if kind(node).lower().startswith("perspective") else list(node.args)
@@ -44,8 +44,10 @@ def nodes_of(root: Node) -> Iterator[Node]:
         for child in path[-1][1]:
             if id(child) not in seen:
                 seen.add(id(child))
-                path.append((child, iter(children(child))))
-                break
+                if below := children(child):
+                    path.append((child, iter(below)))
+                    break
+                yield child
         else:
             yield path.pop()[0]
 

@@ -20,6 +20,7 @@ from .rounding import ROUNDOFF
 # A row with more entries is worth handing to BLAS.
 _LONG_ROW = 24
 _MOST_DENSE_ROWS = 6000
+_MOST_ROWS_FILLED = 1000
 _MOST_DENSE_ENTRIES = 1e8
 _MOST_SPARSE_PRODUCTS = 2e10
 
@@ -52,14 +53,15 @@ class GramFactor:
     def __init__(self, M: Matrix) -> None:
         self.M = M
         is_long = np.diff(M.indptr) > _LONG_ROW
+        if len(is_long) <= _MOST_ROWS_FILLED and _products_among(M[~is_long]) > len(is_long) ** 2:
+            is_long[:] = True  # Short rows that share their unknowns have a full Gram matrix.
         count = int(is_long.sum())
         if count > _MOST_DENSE_ROWS or count * len(is_long) > _MOST_DENSE_ENTRIES:
             is_long[:] = False
         self.short = np.flatnonzero(~is_long)
         self.long = np.flatnonzero(is_long)
         short_rows = M[self.short]
-        products = np.square(np.bincount(short_rows.indices).astype(float)).sum()
-        self.affordable = products <= _MOST_SPARSE_PRODUCTS
+        self.affordable = _products_among(short_rows) <= _MOST_SPARSE_PRODUCTS
         if self.affordable:
             long_rows = dense_if_small(M[self.long], 12 * M.nnz)
             self.among_short, self.between, self.among_long = within_limits(
@@ -127,6 +129,10 @@ class GramFactor:
             return x
 
         return _Factors(L, D, Y, C, solve)
+
+
+def _products_among(rows: Matrix) -> float:
+    return float(np.square(np.bincount(rows.indices).astype(float)).sum())
 
 
 def _products(short: Matrix, long: Matrix) -> tuple[Matrix, Array, Array]:
