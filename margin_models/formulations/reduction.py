@@ -25,6 +25,7 @@ from ..utils.memory import collector_paused
 from .exact_atoms import ExactRestatement
 from .expressions import OPAQUE, Evaluation, Values, kind, nodes_of
 from .reduction_size import ReductionSize
+from .stacked_constraints import StackedConstraints
 from .violations import holds_to_rounding, rounding_of, worst_breach
 
 
@@ -91,7 +92,7 @@ class Reduction:
         return prover
 
     def _restate(self) -> None:
-        restated = ExactRestatement(self.problem)
+        restated = ExactRestatement(self.stacked.problem)
         self._obstacle = restated.obstacle
         self._is_stale = restated.reads_parameters
         self._restated = restated.problem
@@ -102,9 +103,13 @@ class Reduction:
             )
 
     @cached_property
+    def stacked(self) -> StackedConstraints:
+        return StackedConstraints(self.problem)
+
+    @cached_property
     def opaque_atom(self) -> str | None:
         """One whose value at an answer we cannot compute."""
-        return next((kind(node) for node in nodes_of(self.problem) if kind(node) in OPAQUE), None)
+        return next((kind(node) for node in nodes_of(self.stacked.problem) if kind(node) in OPAQUE), None)
 
 
 @dataclass(eq=False)
@@ -161,7 +166,8 @@ class Reduced:
     def solution(self, x: Array, z: Array | None) -> Solution:
         problem = self.reduction.problem
         inverted = self._inverted(x, z)
-        duals = tuple(_dual_value(each, inverted.dual_vars.get(each.id)) for each in problem.constraints)
+        multipliers = self.reduction.stacked.multipliers(inverted.dual_vars)
+        duals = tuple(_dual_value(each, multipliers.get(each.id)) for each in problem.constraints)
         return Solution(inverted.primal_vars, None if z is None else duals)
 
     def _inverted(self, x: Array, z: Array | None = None) -> Any:
