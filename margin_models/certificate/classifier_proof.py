@@ -45,6 +45,8 @@ class Parametrised(Protocol):
 
     def stray(self, u: Array) -> float: ...
 
+    def excludes(self, u: Array) -> bool: ...
+
 
 class ReducedFormulation(ReducedProblem, Protocol):
     """A formulation at one λ."""
@@ -110,9 +112,11 @@ class ClassifierProof(Conic):
 
     def _is_ruled_out(self, prover: Prover, claimed: Assessment, poll: Poll) -> bool:
         """That Clarabel cannot complete a classifier does not show that nothing can."""
+        given, stray = self._columns_of(claimed)
+        if stray and self.parametrisation.excludes(claimed.u):
+            return True
         if self.reduced.obstacle:  # The standard form is not quite the problem.
             return False
-        given, stray = self._columns_of(claimed)
         return prover.rules_out(given, max(stray, _ROUNDING_OF_COLUMNS) * np.abs(given).max(), poll)
 
     def _columns_of(self, claimed: Assessment) -> tuple[Array, float]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..linalg.arrays import EPS, Array, Matrix, dense
+from ..linalg.arrays import EPS, Array, Matrix, dense, stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,10 @@ class AsWeights:
         """The share of u that no value of the formulation's variables stands for."""
         return 0.0
 
+    def excludes(self, u: Array) -> bool:
+        """Whether that share is more than rounding can explain."""
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class AsLinearCoefficients(AsWeights):
@@ -66,6 +70,11 @@ class AsLinearCoefficients(AsWeights):
 
     def stray(self, u: Array) -> float:
         return float(np.abs(self.weights(self.variable(u)) - u).max() / (np.abs(u).max() or 1))
+
+    def excludes(self, u: Array) -> bool:
+        c = self.variable(u)
+        sizes = np.linalg.norm(stored(self.X)) * np.linalg.norm(c) + np.linalg.norm(u)
+        return bool(np.linalg.norm(self.weights(c) - u) > 64 * sum(self.X.shape) * EPS * sizes)
 
 
 @dataclass(frozen=True, eq=False)
