@@ -1,18 +1,22 @@
 """Points for the conic certificate to test, from our own interior-point method. Nothing here is a proof."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from ..results.solver_status import SolverStatus
 from ..utils.long_steps import each_within_limits, within_limits
-from .ipm.cone_program import Program
-from .ipm.predictor_corrector import Iterate, PredictorCorrector
 from .program import Proposal, StandardForm
+
+if TYPE_CHECKING:
+    from .ipm.predictor_corrector import Iterate, PredictorCorrector
 
 # The share of `tol` at which a point is proposed. Weights are known only to the gap's square root, so a
 # further step is worth its cost.
@@ -40,6 +44,10 @@ class IpmStep:
 
 def method_for(form: StandardForm, earlier: PredictorCorrector | None = None) -> PredictorCorrector | None:
     """None for the cones and shapes that it does not take."""
+    # These load Numba.
+    from .ipm.cone_program import Program
+    from .ipm.predictor_corrector import PredictorCorrector
+
     cones = form.cones
     if cones.psd or cones.pnd:
         return None

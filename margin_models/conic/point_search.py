@@ -1,13 +1,18 @@
 """The search for points of one cone program: our interior-point method first, and then Clarabel's tries."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from ..problem.features import Poll
 from ..results.solver_status import SolverStatus
 from . import clarabel, ipm_proposals
 from .facial_reduction import Faces
-from .ipm.predictor_corrector import PredictorCorrector
 from .program import Proposal, StandardForm
+
+if TYPE_CHECKING:
+    from .ipm.predictor_corrector import PredictorCorrector
 
 
 class PointSearch:

@@ -1,17 +1,20 @@
 """What `auto` tries first for a user's formulation: our interior-point method, on cvxpy's standard form."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..certificate.assessment import Candidate
 from ..certificate.prover import Prover
 from ..conic import ipm_proposals
-from ..conic.ipm.predictor_corrector import PredictorCorrector
 from ..formulations.plain_problem import Solvable
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
 from ..results.solver_status import SolverStatus
 from .backend import Claim, General, Settings, Solver
 from .monitor import Monitor, OutOfBudget
+
+if TYPE_CHECKING:
+    from ..conic.ipm.predictor_corrector import PredictorCorrector
 
 _ALGORITHM = "native interior point"
 # The proven bounds lie a little further apart than the method's own.

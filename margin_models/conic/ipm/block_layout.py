@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ...linalg.arrays import Array, Matrix
+from ...linalg.arrays import Array, Matrix, dense
 from .blocks import Blocks, Run, WideBlocks
 from .cone_program import Batch, Program
 from .partition import Partition, rows_of_entries
+from .sparse_map import SparseMap
 from .weighted_gram import SlotRows
 
 # Two rows whose directions differ by less are multiples of one another, but for rounding.
@@ -24,10 +25,12 @@ _SHORT_ROW = 2
 @dataclass(frozen=True, eq=False)
 class BlockLayout:
     groups: list[Blocks]
-    slabs: list[slice]
     places: Array  # of each of the program's variables
-    A: Matrix
+    A: SparseMap
     border: Array  # those rows
+    border_in_core: Array  # their entries for the global variables
+    crossing: Array  # those of them that also hold variables of blocks
+    crossing_rows: Array
     global_columns: Array
     curved_columns: Array  # the blocks' variables that have a curvature; each has a row for it, after A's
 
@@ -104,9 +107,20 @@ def laid_out(program: Program, batches: list[Batch], partition: Partition) -> Bl
         entries = _entries(A[its_rows.ravel()], start, width, its_rows.shape)
         runs = _runs(batches, batch_of_row[its_rows[:, 0]], cone_of_row[its_rows])
         kind = WideBlocks if is_wide else Blocks
-        made.append(kind(entries, variables, its_rows[:scalars], runs, U))
-    slabs = list(map(slice, starts[:-1], starts[1:]))
-    return BlockLayout(made, slabs, places, A[:count] if len(curved) else A, border, global_columns, curved)
+        made.append(kind(int(start), entries, variables, its_rows[:scalars], runs, U))
+    border_rows = A[border]
+    crossing = np.flatnonzero(np.diff(border_rows[:, : starts[-1]].indptr))
+    return BlockLayout(
+        groups=made,
+        places=places,
+        A=SparseMap(A[:count] if len(curved) else A),
+        border=border,
+        border_in_core=dense(border_rows[:, starts[-1] :]),
+        crossing=crossing,
+        crossing_rows=dense(border_rows[crossing]),
+        global_columns=global_columns,
+        curved_columns=curved,
+    )
 
 
 class _Members:
@@ -181,6 +195,6 @@ def _runs(batches: list[Batch], batch_of_row: Array, cones: Array) -> list[Run]:
     row = int((batch_of_row < 0).sum())
     while row < len(batch_of_row):
         length = len(np.asarray(batches[batch_of_row[row]].rows))
-        runs.append(Run(slice(row, row + length), int(batch_of_row[row]), cones[row]))
+        runs.append(Run(row, int(batch_of_row[row]), cones[row].copy()))
         row += length
     return runs

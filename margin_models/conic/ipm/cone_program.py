@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...linalg.arrays import Array, Matrix
+from .sparse_map import SparseMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class ConeHessian:
 
 
 class Batch(ABC):
-    """Cones of one kind and length. Their vectors have a column for each cone."""
+    """Cones of one kind and length. `rows` has a column for each, and s, z and steps are whole vectors."""
 
     degree: int  # of their barrier, summed
     is_diagonal = False
@@ -57,13 +58,13 @@ class Batch(ABC):
     def scale(self, s: Array, z: Array) -> ConeHessian:
         """Move to this point. The other methods work at the latest one."""
 
-    def times(self, ds: Array) -> Array:
-        """H ds, where H is not diagonal."""
+    def multiply(self, ds: Array, product: Array) -> None:
+        """Write its rows of H ds, where H is not diagonal."""
         raise NotImplementedError
 
     @abstractmethod
-    def centring(self, mu: float, ds: Array, dz: Array) -> Array:
-        """target + z, for the point of the path at μ. It allows for the curvature of a predicted step."""
+    def add_centring(self, mu: float, ds: Array, dz: Array, target: Array) -> None:
+        """Move the target from −z to the path's point at μ, allowing for a predicted step's curvature."""
 
     @abstractmethod
     def longest_step(self, ds: Array, dz: Array, most: float) -> float:
@@ -73,8 +74,7 @@ class Batch(ABC):
 class NewtonSystem(ABC):
     """(P + AᵀHA) dx = rhs, where each border row has a multiplier. Its vectors have its own coordinates."""
 
-    A: Matrix
-    A_transposed: Matrix
+    A: SparseMap
     size: int
     places: Array  # of each of the program's variables
     border: Array  # those rows
@@ -106,10 +106,10 @@ class NewtonSystem(ABC):
         """dx, which may take the place of rhs; and dz of the border rows, where A dx − dz/h = of_border."""
 
 
+def long_cones_in(batches: list[Batch]) -> int:
+    """How many cones add a term of rank two to H."""
+    return sum(len(np.asarray(b.rows)[0]) for b in batches if not (b.has_root or b.is_diagonal))
+
+
 def same_pattern(one: Matrix, other: Matrix) -> bool:
     return np.array_equal(one.indptr, other.indptr) and np.array_equal(one.indices, other.indices)
-
-
-def inner(u: Array, v: Array) -> Array:
-    """For each cone."""
-    return np.einsum("ij,ij->j", u, v)

@@ -14,9 +14,10 @@ from scipy.sparse.linalg import spsolve_triangular
 from ...linalg.arrays import Array, Matrix, dense, dense_if_small, scale_columns, scale_rows, with_entries
 from ...linalg.threads import blas_threads
 from .block_layout import shared_slots
-from .cone_program import Batch, ConeHessian, NewtonSystem, Program, same_pattern
+from .cone_program import Batch, ConeHessian, NewtonSystem, Program, long_cones_in, same_pattern
 from .partition import LARGEST_CORE, LONG_ROW, MOST_BORDER_ENTRIES, SPARSE_PRODUCT, rows_in_a_root
 from .schur_complement import saddle_solver
+from .sparse_map import SparseMap
 
 # M's pivots cancel, so its diagonal is raised by the least of these shares that keeps them positive.
 _SHIFTS = (1e-15, 1e-13, 1e-11, 1e-8)
@@ -39,10 +40,7 @@ def cost_by_long_rows(program: Program, batches: list[Batch]) -> float:
     lengths = np.diff(A.indptr)
     in_long = np.bincount(A.indices[np.repeat(is_long, lengths)], minlength=A.shape[1])
     is_loose = (in_long == np.bincount(A.indices, minlength=A.shape[1])) & (program.P.diagonal() == 0)
-    long_cones = [batch for batch in batches if not (batch.has_root or batch.is_diagonal)]
-    side = float(
-        is_long.sum() + is_loose.sum() + sum(2 * np.asarray(batch.rows).shape[1] for batch in long_cones)
-    )
+    side = float(is_long.sum() + is_loose.sum() + 2 * long_cones_in(batches))
     # Where a variable's own rows are many, M fills in, as it does if P is far from a diagonal.
     crowded = np.count_nonzero(np.bincount(A.indices, minlength=A.shape[1]) - in_long > LONG_ROW)
     crowded += np.count_nonzero(np.diff(program.P.indptr) > LONG_ROW)
@@ -112,14 +110,14 @@ class FewLongRows(NewtonSystem):
     def __init__(self, program: Program, batches: list[Batch]) -> None:
         self.batches = batches
         self.P = program.P
-        self.A = program.A
-        self.A_transposed = program.A.T
+        self.A = SparseMap(program.A)
+        self._rows = program.A
         self.size = len(program.c)
         self.places = np.arange(self.size)
         is_long = _is_long(program)
         self.border = np.flatnonzero(is_long)
-        self._long = self.A[self.border]
-        self._short = sparse.csr_array(scale_rows(~is_long, self.A))
+        self._long = program.A[self.border]
+        self._short = sparse.csr_array(scale_rows(~is_long, program.A))
         self._short.eliminate_zeros()
         # A variable that only long rows hold, such as b, joins the dense system.
         in_short = np.bincount(self._short.indices, minlength=self.size)
@@ -195,7 +193,8 @@ class FewLongRows(NewtonSystem):
                 terms = np.arange(hessian.weights.size).reshape(len(hessian.weights), 1, -1)
                 places = np.asarray(batch.rows)
                 entries, term, row = map(np.ravel, np.broadcast_arrays(hessian.vectors, terms, places))
-                rows.append(sparse.csr_array((entries, (term, row)), (terms.size, self.A.shape[0])) @ self.A)
+                in_rows = sparse.csr_array((entries, (term, row)), (terms.size, self.A.shape[0]))
+                rows.append(in_rows @ self._rows)
                 inverse_weights.append(1 / hessian.weights.ravel())
         return sparse.vstack(rows, format="csr"), np.concatenate(inverse_weights)
 

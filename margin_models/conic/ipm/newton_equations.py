@@ -22,7 +22,7 @@ class PrimalDual(NamedTuple):
     z: Array
 
     def moved(self, step: "PrimalDual", length: float) -> "PrimalDual":
-        return PrimalDual(*(now + length * change for now, change in zip(self, step, strict=True)))
+        return PrimalDual(self.x + length * step.x, self.s + length * step.s, self.z + length * step.z)
 
 
 class Residuals(NamedTuple):
@@ -42,7 +42,7 @@ class Newton:
         np.divide(1, program.softness, out=self.diagonal[self.equalities], where=program.softness > 0)
 
     def factor(self, point: PrimalDual) -> None:
-        hessians = [batch.scale(point.s[batch.rows], point.z[batch.rows]) for batch in self.batches]
+        hessians = [batch.scale(point.s, point.z) for batch in self.batches]
         for batch, hessian in zip(self.batches, hessians, strict=True):
             if not batch.has_root:
                 self.diagonal[batch.rows] = hessian.diagonal
@@ -55,14 +55,16 @@ class Newton:
         border = self.border
         # A border row's own weight may be huge, so it is never multiplied in.
         known = target + self._times_hessian(residuals.primal)
-        known[border] -= self.weights * residuals.primal[border]
-        rhs = self.system.A_transposed @ known
+        if len(border):
+            known[border] -= self.weights * residuals.primal[border]
+        rhs = self.system.A.transposed_times(known)
         rhs += residuals.dual
         minus_dx, minus_multipliers = self.system.solve(rhs, residuals.primal[border])
-        ds = self.system.A @ minus_dx
+        ds = self.system.A.times(minus_dx)
         ds -= residuals.primal
         dz = target - self._times_hessian(ds)
-        dz[border] += self.weights * ds[border] - minus_multipliers
+        if len(border):
+            dz[border] += self.weights * ds[border] - minus_multipliers
         return PrimalDual(-minus_dx, ds, dz)
 
     def refined_step(
@@ -88,7 +90,9 @@ class Newton:
         """ds is made from dx, and outside the border dz from ds, so only the other equations can be off."""
         system = self.system
         border = self.border
-        dual = system.fold(system.curvature_times(step.x) + system.A_transposed @ step.z + residuals.dual)
+        dual = system.fold(
+            system.curvature_times(step.x) + system.A.transposed_times(step.z) + residuals.dual
+        )
         primal = np.zeros(len(target))
         if len(border):
             missed = step.z - target + self._times_hessian(step.s)
@@ -100,5 +104,5 @@ class Newton:
         product = self.diagonal * ds
         for batch in self.batches:
             if not batch.is_diagonal:
-                product[batch.rows] = batch.times(ds[batch.rows])
+                batch.multiply(ds, product)
         return product

@@ -16,7 +16,7 @@ from .block_layout import laid_out
 from .cone_program import Batch, NewtonSystem, Program, same_pattern
 from .few_long_rows import FewLongRows, Lifting, cost_by_long_rows
 from .newton_equations import Newton, PrimalDual, Residuals
-from .nonsymmetric_cones import Exponential, Power
+from .nonsymmetric_cones import EXPONENTIAL, Nonsymmetric
 from .partition import partition_of
 from .substitution import Substitution, substitution_in
 from .symmetric_cones import Nonnegative, SecondOrder
@@ -168,12 +168,12 @@ class PredictorCorrector:
     def _corrected(self, now: Iterate, mu: float, predicted: PrimalDual) -> PrimalDual:
         target = self._to_the_boundary(now.point)
         for batch in self.batches:
-            target[batch.rows] += batch.centring(mu, predicted.s[batch.rows], predicted.z[batch.rows])
+            batch.add_centring(mu, predicted.s, predicted.z, target)
         return self.newton.refined_step(now.point, now.residuals, target, harmless=1e-4 * now.gap)
 
     def _longest_step(self, step: PrimalDual, most: float) -> float:
         for batch in self.batches:
-            most = batch.longest_step(step.s[batch.rows], step.z[batch.rows], most)
+            most = batch.longest_step(step.s, step.z, most)
         return most
 
     def _start(self) -> PrimalDual:
@@ -199,8 +199,8 @@ class PredictorCorrector:
         s[self.equalities] = -self.program.softness * z[self.equalities]
         curvature = system.curvature_times(x)
         residuals = Residuals(
-            dual=system.fold(curvature + self.c + system.A_transposed @ z),
-            primal=system.A @ x + s - self.program.b,
+            dual=system.fold(curvature + self.c + system.A.transposed_times(z)),
+            primal=system.A.times(x) + s - self.program.b,
         )
         misses = -s[self.equalities] @ z[self.equalities]
         objective = float((x @ curvature + misses) / 2 + self.c @ x + self.program.offset)
@@ -233,10 +233,11 @@ def _batches(program: Program) -> list[Batch]:
         batches.append(SecondOrder(firsts[program.soc == length] + np.arange(length)[:, None]))
     start += int(program.soc.sum())
     if program.exp:
-        batches.append(Exponential(start + 3 * np.arange(program.exp) + np.array([[0], [1], [2]])))
+        rows = start + 3 * np.arange(program.exp) + np.array([[0], [1], [2]])
+        batches.append(Nonsymmetric(rows, np.full(program.exp, EXPONENTIAL)))
     start += 3 * program.exp
     if len(program.powers):
         # Clarabel's order has the bounded entry last, and ours has it first.
         rows = start + 3 * np.arange(len(program.powers)) + np.array([[2], [0], [1]])
-        batches.append(Power(rows, program.powers))
+        batches.append(Nonsymmetric(rows, program.powers))
     return batches

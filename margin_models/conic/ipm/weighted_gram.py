@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...linalg.arrays import Array, Matrix, blocks, dense, with_entries
+from ...linalg.compiled import compiled, sparse_scatter
 from ...linalg.threads import in_parallel, thread_count
 
 # Rows that are scaled and multiplied in pieces of this many entries stay in the cache.
@@ -63,11 +64,15 @@ class _Dense(SlotRows):
         self.pieces = list(zip(pieces, ends, strict=True))
 
     def _add_gram(self, total: Array, R: Array, sign: int) -> None:
+        R = np.ascontiguousarray(R)
+
         def of_some(pieces: list[tuple[slice, int]], into: Array) -> Array:
             for piece, end in pieces:
-                rows = self.cube[:, piece, :end]
-                weights = R[..., piece]
-                V = np.einsum("sb,sbg->sbg" if R.ndim == 2 else "rsb,sbg->rbg", weights, rows)
+                if R.ndim == 2:
+                    V = R[:, piece, None] * self.cube[:, piece, :end]
+                else:
+                    V = np.zeros((len(R), piece.stop - piece.start, end))
+                    _combine(R, self.cube, piece.start, V)
                 _add_square(into[:end, :end], V.reshape(-1, end), sign)
             return into
 
@@ -79,6 +84,18 @@ class _Dense(SlotRows):
             return
         shares = [self.pieces[first::threads] for first in range(threads)]
         total += sum(in_parallel(lambda pieces: of_some(pieces, np.zeros(total.shape)), shares))
+
+
+@compiled
+def _combine(R: Array, cube: Array, first: int, V: Array) -> None:
+    """Add to V each block's R times its rows, for the blocks from `first` on."""
+    rank, count, width = V.shape
+    for r in range(rank):
+        for b in range(count):
+            for slot in range(len(cube)):
+                weight, row = R[r, slot, first + b], cube[slot, first + b]
+                for g in range(width):
+                    V[r, b, g] += weight * row[g]
 
 
 class _Sparse(SlotRows):
@@ -118,12 +135,10 @@ def _add_square(total: Array, V: Array, sign: int) -> None:
 
 
 def _add_sparse_square(total: Array, V: Matrix, weights: Array) -> None:
-    if V.nnz <= 2 * V.shape[0]:  # This does not repay loading the compiler.
+    if V.nnz <= 2 * V.shape[0]:  # This does not repay a dense square.
         square = sparse.coo_array(V.T @ with_entries(V, V.data * np.repeat(weights, np.diff(V.indptr))))
         total[square.row, square.col] += square.data
         return
-    from ...linalg.compiled import sparse_scatter
-
     upper = sparse_scatter(V.indptr, V.indices, V.data, np.arange(len(weights)), weights, len(total))[0]
     total += upper
     np.fill_diagonal(upper, 0)

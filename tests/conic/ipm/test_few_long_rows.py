@@ -82,5 +82,5 @@ def test_scores_that_are_variables_stay_out_of_the_blocks():
 
     X, y = overlapping(60, 5)
     system = system_of(mm.custom(ranking, X, y))
-    assert (len(system.border), len(system.border_rows)) == (61, 0)
+    assert (len(system.border), len(system.layout.crossing)) == (61, 0)
     assert mm.solve(mm.custom(ranking, X, y)).algorithm == "native interior point"

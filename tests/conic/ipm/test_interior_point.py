@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, make_blobs
 
 import margin_models as mm
-from margin_models.conic.ipm.nonsymmetric_cones import Exponential, Power
+from margin_models.conic.ipm import nonsymmetric_cones
+from margin_models.conic.ipm.nonsymmetric_cones import EXPONENTIAL, Nonsymmetric
 from margin_models.conic.ipm.symmetric_cones import SecondOrder
 
 X, y = overlapping(120, 5)
@@ -129,39 +130,57 @@ def test_a_bound_on_a_long_sum_of_squares_is_certified():
     assert_native(mm.solve(mm.custom(bounded, *overlapping(8000, 3))))
 
 
-def barrier_of(cone, s):
-    t, p, q = s
-    mean = cone._mean(p, q)[0]
-    first, second = cone.log_weights
-    return -sum(np.log(mean + sign * t) for sign in cone.signs) - first * np.log(p) - second * np.log(q)
+def barrier_of(alpha, t, p, q):
+    if alpha == EXPONENTIAL:
+        return -np.log((p * np.log(q / p) - t) * p * q)
+    return -np.log((p ** (2 * alpha) * q ** (2 - 2 * alpha) - t**2) * p ** (1 - alpha) * q**alpha)
 
 
-ROWS = np.arange(12).reshape(3, 4)
+def times_hessian(cone, v):
+    product = np.empty(len(v))
+    cone.multiply(v, product)
+    return product
 
 
-@pytest.mark.parametrize("cone", [Exponential(ROWS), Power(ROWS, np.array([0.1, 0.3, 0.5, 0.8]))], ids=type)
-def test_a_barriers_derivatives_agree_with_differences(cone):
+@pytest.mark.parametrize("alpha", [EXPONENTIAL, 0.1, 0.3, 0.5, 0.8])
+def test_a_barriers_derivatives_agree_with_differences(alpha):
+    cone = Nonsymmetric(np.arange(3).reshape(3, 1), np.array([alpha]))
     random, h = np.random.default_rng(0), 1e-5
-    s, z, u, v = (cone.centre() * size + 0.1 * random.normal(size=(3, 4)) for size in (1, 1, 0, 0))
+    s, z, u, v = (cone.centre()[:, 0] * size + 0.1 * random.normal(size=3) for size in (1, 1, 0, 0))
 
-    def at(point):
+    def centring(point, mu, ds, dz):
+        target = np.zeros(3)
         cone.scale(point, z)
-        return cone.minus_gradient, cone._dual_back(cone._forward(v))
+        cone.add_centring(mu, ds, dz, target)
+        return target
 
-    (_, ahead), (_, behind), (minus_gradient, hessian_times_v) = at(s + h * u), at(s - h * u), at(s)
-    slope = (barrier_of(cone, s + h * u) - barrier_of(cone, s - h * u)) / (2 * h)
-    assert -(minus_gradient * u).sum(axis=0) == pytest.approx(slope, rel=1e-6)
-    assert cone.centring(0, u, hessian_times_v) == pytest.approx((ahead - behind) / (4 * h), abs=1e-7)
-    assert cone.times(s) == pytest.approx(z)
-    assert at(cone._shadow(z))[0] == pytest.approx(z, abs=1e-6)
+    def gradient(point):
+        return -centring(point, 1.0, 0 * u, 0 * u)
+
+    def hessian_times_v(point):
+        return (gradient(point + h * v) - gradient(point - h * v)) / (2 * h)
+
+    slope = (barrier_of(alpha, *(s + h * u)) - barrier_of(alpha, *(s - h * u))) / (2 * h)
+    assert gradient(s) @ u == pytest.approx(slope, rel=1e-6)
+    change = (hessian_times_v(s + 100 * h * u) - hessian_times_v(s - 100 * h * u)) / (200 * h)
+    assert centring(s, 0.0, u, hessian_times_v(s)) == pytest.approx(change / 2, abs=1e-7)
+    assert times_hessian(cone, s) == pytest.approx(z)
+    if alpha == EXPONENTIAL:
+        shadow = nonsymmetric_cones._exponential_shadow(tuple(z))
+    else:
+        shadow = nonsymmetric_cones._power_shadow(tuple(z), alpha)
+    assert -gradient(np.array(shadow)) == pytest.approx(z, abs=1e-6)
 
 
-def test_a_long_cones_hessian_of_low_rank_is_its_scaling():
-    random, cone = np.random.default_rng(0), SecondOrder(np.arange(30)[:, None])
-    s, z, v = (cone.centre() * size + random.normal(size=(30, 1)) for size in (2, 2, 0))
+@pytest.mark.parametrize("length", [1, 3, 30])
+def test_a_second_order_cones_hessian_is_its_scaling_in_either_form(length):
+    random, cone = np.random.default_rng(0), SecondOrder(np.arange(length).reshape(-1, 1))
+    s, z, v = (cone.centre()[:, 0] * size + random.normal(size=length) for size in (4, 4, 0))
     hessian = cone.scale(s, z)
-    pairs = zip(hessian.weights, hessian.vectors, strict=True)
-    assert hessian.diagonal * v + sum(weight * u * (u * v).sum() for weight, u in pairs) == pytest.approx(
-        cone.times(v)
-    )
-    assert cone.times(s) == pytest.approx(z)
+    if cone.has_root:
+        H = hessian.root[..., 0].T @ hessian.root[..., 0]
+    else:
+        edges = hessian.vectors[..., 0]
+        H = hessian.diagonal * np.eye(length) + edges.T @ (hessian.weights * edges)
+    assert H @ v == pytest.approx(times_hessian(cone, v))
+    assert H @ s == pytest.approx(z)
