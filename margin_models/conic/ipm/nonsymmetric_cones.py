@@ -23,7 +23,9 @@ Triple = tuple[float, float, float]
 
 EXPONENTIAL = 1.0
 _EXPONENTIAL_CENTRE = np.array([[-0.827838399065679], [0.805102001584795], [1.290927709856958]])
-_BACKTRACK = 0.9
+# A step is cut by its own length, within these. A short one must leave room, or the next is shorter still.
+_FINEST_CUT = 0.98
+_COARSEST_CUT = 0.9
 _SHORTEST_STEP = 3e-6
 # Nearer to the central path than this, the second secant equation is only rounding.
 _CENTRAL = 1e-7
@@ -118,7 +120,7 @@ def _backtracked(rows: Array, alpha: Array, s: Array, z: Array, ds: Array, dz: A
             _moved(_of_cone(z, rows, k), most, _of_cone(dz, rows, k)),
             alpha[k],
         ):
-            most *= _BACKTRACK
+            most *= min(max(most, _COARSEST_CUT), _FINEST_CUT)
             if not most > _SHORTEST_STEP:
                 return 0.0
     return most

@@ -30,8 +30,8 @@ _CAUTIOUS = 0.9
 _SHORT_STEP = 0.1
 _SHORT_STEPS_IN_A_RUN = 7
 _MOST_RUNS = 2
-# A neighbour's share of the start (Skajaa, Andersen and Ye, 2013). With more, it is too near the boundary.
-_WARMTH = 0.9
+# A neighbour's answer is moved inwards by a share of its own size. With less, it is too near the boundary.
+_LEAST_INWARDS = 0.04
 _NEAR = 1e-3  # as a relative gap
 # A gap that has fallen so far is closing on an optimum of 0, where no relative gap can.
 _VANISHING = 1e-24
@@ -108,7 +108,7 @@ class PredictorCorrector:
 
     def iterates(self, aim: float) -> Iterator[Iterate]:
         """They slow down near the relative gap `aim`, so as to stay well inside the cones."""
-        now = self._at(self._start())
+        now = self._at(self._warm_start() or self._cold_start())
         short_steps = 0
         first_gap = now.gap
         for _ in range(_MOST_STEPS):
@@ -176,8 +176,24 @@ class PredictorCorrector:
             most = batch.longest_step(step.s, step.z, most)
         return most
 
-    def _start(self) -> PrimalDual:
-        """The centre of the cones, at the sizes that least-squares solutions have, or near a neighbour."""
+    def _warm_start(self) -> PrimalDual | None:
+        """The neighbour's answer, moved inwards until s·z is about as large as its residuals are worth."""
+        if self.neighbour is None:
+            return None
+        x, s, z = self.neighbour
+        # Multipliers grow with the weight of the term that they price.
+        pull = self.system.fold(self.system.A.transposed_times(z))
+        growth = -pull @ self.system.fold(self.system.curvature_times(x) + self.c) / (pull @ pull)
+        if growth > 0:
+            z = growth * z
+        near = self._at(PrimalDual(x, s.copy(), z))
+        inwards = PrimalDual(0 * x, *(_typical(part[self.conic]) * self.centre for part in (s, z)))
+        share = near.gap / (inwards.s @ z + inwards.z @ s)
+        # One that misses by more than its own size is no better than the centre.
+        return near.point.moved(inwards, max(share, _LEAST_INWARDS)) if share < 1 else None
+
+    def _cold_start(self) -> PrimalDual:
+        """The centre of the cones, at the sizes that least-squares solutions have."""
         nothing = PrimalDual(
             np.zeros(self.system.size), np.zeros(len(self.centre)), np.zeros(len(self.centre))
         )
@@ -187,11 +203,7 @@ class PredictorCorrector:
         # A start that is too large costs a step or two, and one that is too small costs dozens.
         s_size = 4 * (_typical(slacks) or 1)
         z_size = 10 * (_typical(prices) or np.abs(self.program.P.data).max(initial=0) or 1)
-        cold = PrimalDual(nothing.x, s_size * self.centre, z_size * self.centre)
-        if self.neighbour is None:
-            return cold
-        pairs = zip(self.neighbour, cold, strict=True)
-        return PrimalDual(*(_WARMTH * near + (1 - _WARMTH) * far for near, far in pairs))
+        return PrimalDual(nothing.x, s_size * self.centre, z_size * self.centre)
 
     def _at(self, point: PrimalDual) -> Iterate:
         system = self.system
