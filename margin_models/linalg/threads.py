@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
+
+from ..utils.long_steps import held_by_the_caller
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -52,7 +54,9 @@ def _with_a_pool() -> Iterator[None]:
 
 def blas_threads() -> AbstractContextManager[object]:
     """Lend them back, for one large factorisation."""
-    return _blas().limit(limits=thread_count()) if thread_count() > 1 else nullcontext()
+    count = thread_count()
+    # threadpoolctl lets only the thread that set a limit change it, and ignores the others in silence.
+    return held_by_the_caller(partial(_blas().limit, limits=count)) if count > 1 else nullcontext()
 
 
 def thread_count() -> int:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from contextlib import suppress
 from functools import partial
 
@@ -23,6 +24,7 @@ from margin_models.linalg import exact_integers, gram_factor
 from margin_models.problem.kernels import Polynomial
 from margin_models.solvers.monitor import Budget, OutOfBudget
 from margin_models.utils.long_steps import abandonable, each_within_limits, in_another_process, within_limits
+from margin_models.utils.memory import collector_paused
 from margin_models.utils.polling import polling
 
 ROBUST_SVM = "sum_squares(w) / 2 + sum(pos(1 - margins + 0.1 * norm(w)))"
@@ -165,6 +167,46 @@ def test_only_the_first_of_quick_steps_and_one_after_a_slow_one_get_a_thread(mon
 def test_a_steps_error_reaches_its_caller():
     with pytest.raises(ZeroDivisionError):
         abandonable(lambda: 1 / 0)
+
+
+def test_a_step_that_swallows_its_abandonment_is_ended_all_the_same(let_an_hour_pass):
+    def like_a_destructor():
+        with suppress(BaseException):
+            EndlessStep(let_an_hour_pass)()
+
+    step = EndlessStep(like_a_destructor)
+    with Budget(time_limit=100).enforced(), pytest.raises(OutOfBudget):
+        within_limits(step)
+    assert step.was_ended.wait(20)
+
+
+def test_an_abandoned_step_frees_its_memory_as_it_ends(let_an_hour_pass):
+    was_freed = threading.Event()
+
+    def step():
+        matrix = np.ones((3, 3))
+        weakref.finalize(matrix, was_freed.set)
+        EndlessStep(let_an_hour_pass)()
+
+    with collector_paused():
+        with Budget(time_limit=100).enforced(), pytest.raises(OutOfBudget):
+            within_limits(step)
+        assert was_freed.wait(10)
+
+
+def test_python_waits_at_exit_for_the_step_of_a_daemon_thread_too():
+    ran_in = []
+    caller = threading.Thread(
+        target=lambda: ran_in.append(abandonable(threading.current_thread)), daemon=True
+    )
+    caller.start()
+    caller.join()
+    assert not ran_in[0].daemon
+
+
+def test_a_step_has_its_callers_numpy_error_state():
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        abandonable(lambda: np.ones(1) / 0)
 
 
 def test_ctrl_c_stops_our_own_use_of_clarabel(ctrl_c, monkeypatch):
