@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class PointSearch:
     """It remembers what has been tried, by whomever, so that nothing is tried twice."""
 
-    def __init__(self, form: StandardForm, earlier: "PointSearch | None" = None) -> None:
+    def __init__(self, form: StandardForm, earlier: PointSearch | None = None) -> None:
         self._evident: Faces = Faces.evident_in(form, earlier._evident if earlier else None)
         self.faces = self._evident
         self.latest: Proposal | None = None  # the last usable point
