@@ -124,11 +124,9 @@ def _directions(parts: list[Matrix], primary: Array, b: Array, rounding: float) 
 
 def _not_plainly_fixed(patterns: list[Matrix], movable: Array, column: int) -> Array:
     """A variable cannot move if nothing else in one of its rows can. A few rounds settle most problems."""
+    with_transposes = [(pattern, pattern.T) for pattern in patterns]
     while movable[column]:
-        is_alone = np.zeros(len(movable), bool)
-        for pattern in patterns:
-            in_a_row_of_one = np.repeat(pattern @ movable == 1, np.diff(pattern.indptr))
-            is_alone[pattern.indices[in_a_row_of_one & (pattern.data > 0)]] = True
+        is_alone = sum(transposed @ (pattern @ movable == 1) for pattern, transposed in with_transposes) > 0
         if not np.any(is_alone & movable):
             break
         movable = movable & ~is_alone

@@ -58,14 +58,16 @@ class _Together:
         self.units = 1 / power_of_two_above(np.sqrt(row_reduced(np.add, M, M.data**2)))
         self.M = with_entries(M, M.data * np.repeat(self.units, np.diff(M.indptr)))
         self.gram = GramFactor(self.M)
+        self._transposed = self.M.T
+        self._is_moved = _equations_of_each_unknown(M) > 0
 
     def step(self, residual: Array) -> Array:
-        return self.gram.solve(self.units * residual) @ self.M
+        return self._transposed @ self.gram.solve(self.units * residual)
 
     def reach(self, doubt: Array) -> Array:
         least = self.gram.least_singular_value
         length = 1.01 * float(np.linalg.norm(self.units * doubt)) / least if least else math.inf
-        return np.where(np.bincount(self.M.indices, minlength=self.M.shape[1]) > 0, length, 0.0)
+        return np.where(self._is_moved, length, 0.0)
 
 
 class Equations:
