@@ -53,18 +53,21 @@ class Newton:
     def step(self, residuals: Residuals, target: Array) -> PrimalDual:
         """The target of an equality must be 0."""
         border = self.border
-        # A border row's own weight may be huge, so it is never multiplied in.
         known = target + self._times_hessian(residuals.primal)
+        of_border = residuals.primal[border]
         if len(border):
-            known[border] -= self.weights * residuals.primal[border]
+            # A border row's own weight may be huge, so it is never multiplied in. And its target, which is
+            # as large as z, would have to cancel in Aᵀz, so it goes to the row's own equation.
+            known[border] -= self.weights * of_border + target[border]
+            of_border += self.slackness * target[border]
         rhs = self.system.A.transposed_times(known)
         rhs += residuals.dual
-        minus_dx, minus_multipliers = self.system.solve(rhs, residuals.primal[border])
+        minus_dx, minus_multipliers = self.system.solve(rhs, of_border)
         ds = self.system.A.times(minus_dx)
         ds -= residuals.primal
         dz = target - self._times_hessian(ds)
         if len(border):
-            dz[border] += self.weights * ds[border] - minus_multipliers
+            dz[border] += self.weights * ds[border] - target[border] - minus_multipliers
         return PrimalDual(-minus_dx, ds, dz)
 
     def refined_step(
