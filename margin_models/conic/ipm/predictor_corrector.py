@@ -32,6 +32,7 @@ _SHORT_STEPS_IN_A_RUN = 7
 _MOST_RUNS = 2
 # A neighbour's answer is moved inwards by a share of its own size. With less, it is too near the boundary.
 _LEAST_INWARDS = 0.04
+_LEAST_SLACK = 0.01  # at the start, as a share of the constants
 _NEAR = 1e-3  # as a relative gap
 # A gap that has fallen so far is closing on an optimum of 0, where no relative gap can.
 _VANISHING = 1e-24
@@ -201,7 +202,8 @@ class PredictorCorrector:
         slacks = self.newton.step(Residuals(nothing.x, -self.program.b), nothing.z).s[self.conic]
         prices = self.newton.step(Residuals(self.c, nothing.s), nothing.z).z[self.conic]
         # A start that is too large costs a step or two, and one that is too small costs dozens.
-        s_size = 4 * (_typical(slacks) or 1)
+        # Wide data can be fitted exactly, and then the slacks say nothing of their size.
+        s_size = 4 * (max(_typical(slacks), _LEAST_SLACK * _typical(self.program.b[self.conic])) or 1)
         z_size = 10 * (_typical(prices) or np.abs(self.program.P.data).max(initial=0) or 1)
         return PrimalDual(nothing.x, s_size * self.centre, z_size * self.centre)
 
