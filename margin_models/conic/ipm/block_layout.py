@@ -98,7 +98,7 @@ def laid_out(program: Program, batches: list[Batch], partition: Partition) -> Bl
     for start, blocks in zip(starts, groups, strict=False):
         its_rows = rows[members.of(blocks)]
         its_slots = slot_rows[slots.of(blocks)]
-        variables = columns.counts[blocks[0]]
+        variables = int(columns.counts[blocks[0]])
         scalars = int((batch_of_row[its_rows[:, 0]] < 0).sum())
         U = SlotRows.of(global_part[its_slots.ravel()], len(blocks))
         has_a_row_for_each_slot = len(its_slots) == held_counts[blocks[0]]

@@ -4,11 +4,13 @@ P dx + Aᵀdz = −dual residual,   A dx + ds = −primal residual,   dz + H ds 
 A soft equality has s = −softness × z, so its H is 1/softness.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...linalg.arrays import Array
+from ...linalg.compiled import compiled
 from .cone_program import Batch, NewtonSystem, Program
 
 _MOST_REFINEMENTS = 4
@@ -30,6 +32,15 @@ class Residuals(NamedTuple):
     primal: Array
 
 
+@partial(compiled, fastmath={"reassoc"})
+def worth_of(errors: Array, prices: Array) -> float:
+    """The most that they can change the objective."""
+    total = 0.0
+    for i in range(len(errors)):
+        total += abs(errors[i] * prices[i])
+    return total
+
+
 class Newton:
     def __init__(self, program: Program, batches: list[Batch], system: NewtonSystem) -> None:
         self.batches = batches
@@ -40,14 +51,16 @@ class Newton:
         # H's diagonal. A hard equality's is infinite, and is held as 0: its `slackness` stands for it.
         self.diagonal = np.zeros(len(program.b))
         np.divide(1, program.softness, out=self.diagonal[self.equalities], where=program.softness > 0)
+        self.slackness = np.zeros(len(self.border))
 
     def factor(self, point: PrimalDual) -> None:
         hessians = [batch.scale(point.s, point.z) for batch in self.batches]
         for batch, hessian in zip(self.batches, hessians, strict=True):
             if not batch.has_root:
                 self.diagonal[batch.rows] = hessian.diagonal
-        self.weights = self.diagonal[self.border]
-        self.slackness = np.divide(1, self.weights, out=np.zeros(len(self.weights)), where=self.weights > 0)
+        if len(self.border):
+            self.weights = self.diagonal[self.border]
+            np.divide(1, self.weights, out=self.slackness, where=self.weights > 0)
         self.system.factor(self.diagonal, self.slackness, hessians)
 
     def step(self, residuals: Residuals, target: Array) -> PrimalDual:
@@ -78,8 +91,8 @@ class Newton:
         worst = np.inf
         for _ in range(_MOST_REFINEMENTS):
             errors = self._errors(step, residuals, target)
-            worth = (np.abs(point.x) + np.abs(step.x)) @ np.abs(errors.dual)
-            worth += np.abs(point.z[self.border]) @ np.abs(errors.primal[self.border])
+            worth = worth_of(errors.dual, point.x) + worth_of(errors.dual, step.x)
+            worth += worth_of(errors.primal, point.z)
             if worth <= harmless or worth > worst / 2:
                 break
             correction = self.step(errors, target=np.zeros(len(target)))

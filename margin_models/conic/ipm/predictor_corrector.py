@@ -15,7 +15,7 @@ from .arrow import Arrow
 from .block_layout import laid_out
 from .cone_program import Batch, NewtonSystem, Program, same_pattern
 from .few_long_rows import FewLongRows, Lifting, cost_by_long_rows
-from .newton_equations import Newton, PrimalDual, Residuals
+from .newton_equations import Newton, PrimalDual, Residuals, worth_of
 from .nonsymmetric_cones import EXPONENTIAL, Nonsymmetric
 from .partition import partition_of
 from .substitution import Substitution, substitution_in
@@ -219,8 +219,8 @@ class PredictorCorrector:
         misses = -s[self.equalities] @ z[self.equalities]
         objective = float((x @ curvature + misses) / 2 + self.c @ x + self.program.offset)
         complementarity = float(s[self.conic] @ z[self.conic])
-        worth = np.abs(z) @ np.abs(residuals.primal) + np.abs(x) @ np.abs(residuals.dual)
-        return Iterate(point, residuals, objective, complementarity, complementarity + float(worth))
+        worth = worth_of(residuals.primal, z) + worth_of(residuals.dual, x)
+        return Iterate(point, residuals, objective, complementarity, complementarity + worth)
 
 
 def _typical(values: Array) -> float:

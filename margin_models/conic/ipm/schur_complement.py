@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from math import sqrt
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ...linalg.arrays import Array
+from ...linalg.compiled import compiled
 
 Solve = Callable[[Array], Array]
 # A smaller core is factored before a second thread has woken.
@@ -61,26 +63,38 @@ def _by_elimination(solve_S: Solve, C: Array, T: Array) -> Solve:
 
 
 def _by_pivoting(S: Array, C: Array, T: Array) -> Solve:
-    """It is first scaled to have the pivots near 1, as far as the diagonals show them."""
-    of_S = np.abs(S.diagonal())
-    squares = C**2
-    of_T = np.abs(T.diagonal()) + squares @ np.divide(1, of_S, out=np.zeros(len(S)), where=of_S > 0)
-    of_T[of_T == 0] = 1
-    of_S = np.where(of_S > 0, of_S, (1 / of_T) @ squares)
-    of_S[of_S == 0] = 1
-    units = 1 / np.sqrt(np.concatenate([of_S, of_T]))
     size = len(S)
-    K = np.empty((len(units), len(units)))
+    K = np.empty((size + len(T), size + len(T)))
     K[:size, :size] = S
     K[size:, size:] = -T
     K[size:, :size] = C
     K[:size, size:] = C.T
-    K *= units
-    K *= units[:, None]
-    diagonal = K.reshape(-1)[:: len(K) + 1]
-    diagonal[:size] += 1e-15
-    diagonal[size:] -= 1e-15
+    units = np.empty(len(K))
+    _equilibrate(K, size, units)
     factor, pivots, failed = lapack.dgetrf(K.T, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError
     return lambda rhs: units * lapack.dgetrs(factor, pivots, units * rhs)[0]
+
+
+@compiled
+def _equilibrate(K: Array, size: int, units: Array) -> None:
+    """Scale K to have its pivots near 1, as far as its diagonal shows them. S has the first `size` rows."""
+    pivots = np.empty(len(K))
+    for i in range(size, len(K)):
+        pivots[i] = abs(K[i, i])
+        for j in range(size):
+            if K[j, j]:
+                pivots[i] += K[i, j] * K[i, j] / abs(K[j, j])
+        pivots[i] = pivots[i] or 1.0
+    for j in range(size):
+        pivots[j] = abs(K[j, j])
+        if not K[j, j]:
+            for i in range(size, len(K)):
+                pivots[j] += K[j, i] * K[j, i] / pivots[i]
+    for i in range(len(K)):
+        units[i] = 1 / sqrt(pivots[i] or 1.0)
+    for i in range(len(K)):
+        for j in range(len(K)):
+            K[i, j] = K[i, j] * units[j] * units[i]
+        K[i, i] += 1e-15 if i < size else -1e-15

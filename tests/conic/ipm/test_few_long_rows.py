@@ -84,3 +84,12 @@ def test_scores_that_are_variables_stay_out_of_the_blocks():
     system = system_of(mm.custom(ranking, X, y))
     assert (len(system.border), len(system.layout.crossing)) == (61, 0)
     assert mm.solve(mm.custom(ranking, X, y)).algorithm == "native interior point"
+
+
+@pytest.mark.parametrize("spread", [0, 2])
+def test_wide_data_in_large_units_takes_few_steps(spread):
+    X, y = overlapping(40, 1000)
+    units = 10 ** np.random.default_rng(0).uniform(4 - 2 * spread, 4, 1000)
+    result = mm.solve(mm.custom(l1_pinball, X * units, y))
+    assert (result.status, result.algorithm) == ("optimal", "native interior point")
+    assert result.iterations < 25

@@ -112,6 +112,13 @@ def test_a_path_starts_from_its_neighbours_and_has_the_same_answers():
     assert sum(r.iterations for r in path) < sum(r.iterations for r in alone)
 
 
+def test_a_neighbour_that_is_far_off_costs_no_steps():
+    path = mm.solve_path(mm.custom(FORMULATIONS["distance weighted"], X, y), [1e-5, 1e4])
+    alone = mm.solve(mm.custom(FORMULATIONS["distance weighted"], X, y, lam=1e4))
+    assert_native(path[1])
+    assert path[1].iterations <= alone.iterations
+
+
 def test_memory_grows_with_the_rows_alone():
     least_squares, peaks = written(lambda m, w, X, lam: [cp.sum_squares(w) + cp.sum_squares(1 - m)]), []
     for rows in (2000, 20_000):
