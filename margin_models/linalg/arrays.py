@@ -119,10 +119,13 @@ def dense_if_small(X: Matrix, entries: float) -> Matrix:
 def column_range(X: Matrix) -> tuple[Array, Array]:
     n, d = X.shape
     if sparse.issparse(X):
-        has_zero = np.bincount(X.indices, minlength=d) < n
+        columns = X.indices.astype(np.intp)
+        # An unpickled array has a dtype object of its own, with which `at` is 30 times slower.
+        values = X.data.view(X.dtype.type)
+        has_zero = np.bincount(columns, minlength=d) < n
         low, high = np.where(has_zero, 0, np.inf), np.where(has_zero, 0, -np.inf)
-        np.minimum.at(low, X.indices, X.data)
-        np.maximum.at(high, X.indices, X.data)
+        np.minimum.at(low, columns, values)
+        np.maximum.at(high, columns, values)
         return low, high
     fold = 1024 // d
     if not X.flags.c_contiguous or not 1 < fold < n:

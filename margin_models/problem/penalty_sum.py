@@ -29,7 +29,7 @@ class PenaltySum:
     def is_uniform(self) -> bool:
         return self.factors is None
 
-    @property
+    @cached_property
     def is_ridge(self) -> bool:
         """Whether it is ½‖w‖². Only then is w = Σ α y x, so only then may the features be a kernel's."""
         return self.is_uniform and self.term == Ridge()

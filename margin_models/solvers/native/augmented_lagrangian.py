@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...certificate.assessment import Candidate
 from ...linalg.arrays import Array, largest, stored
 from ...problem.features import LinearFeatures
 from ...problem.labelling import TwoClasses
@@ -55,25 +56,28 @@ def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State,
             if state.settled or gap <= monitor.tol:
                 last = crossover(problem, risk, state, monitor)
                 # Once there is a certificate, only an answer that looks exact is worth another.
-                if not _is_astray(risk, last) and (not monitor.done or _looks_exact(risk, last)):
-                    monitor.offer(last.candidate)
+                if not _is_astray(risk, last) and (not monitor.done or _looks_exact(problem, risk, last)):
+                    monitor.offer(last)
             # An offer that fails to separate sets off the search for a witness.
             worth_offering = gap <= monitor.tol or (hard and (separates or count % 4 == 3))
             if monitor.tracing or (worth_offering and not monitor.done):
                 monitor.offer(state.candidate)
             spare_rounds -= monitor.done
-            if is_exact(monitor) or spare_rounds < 0:
+            if spare_rounds < 0 or is_exact(monitor):
                 return
 
 
-def _is_astray(risk: Risk, state: State) -> bool:
+def _is_astray(risk: Risk, candidate: Candidate) -> bool:
     """A crossover on the wrong active set throws multipliers out of bounds, and is worth no certificate."""
-    alpha = state.alpha
+    alpha = candidate.alpha
+    assert alpha is not None
     return bool(max(-alpha.min(), (alpha - risk.upper_bound).max()) > _ASTRAY * alpha.max())
 
 
-def _looks_exact(risk: Risk, state: State) -> bool:
-    return abs(estimated_gap(risk, state.alpha, state.point.margins)) <= _LOOKS_EXACT
+def _looks_exact(problem: Subproblem, risk: Risk, candidate: Candidate) -> bool:
+    assert candidate.alpha is not None
+    margins = problem.point(candidate.u, candidate.b).margins
+    return abs(estimated_gap(risk, candidate.alpha, margins)) <= _LOOKS_EXACT
 
 
 def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:

@@ -1,10 +1,10 @@
 """The exact answer of a quadratic dual, once the rounds have found which multipliers and weights are free."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...certificate.assessment import Candidate
 from ...linalg.arrays import Array
 from ...linalg.newton_systems import System
 from ...problem.features import LinearFeatures
@@ -30,21 +30,21 @@ class _Face(NamedTuple):
     system: System
 
 
-def crossover(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> State:
+def crossover(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Candidate:
     """Solve the optimality conditions exactly, supposing that the multipliers at their bounds stay there.
 
     Weights at a kink stay there too. The free rows may outnumber the features, so this refines the
     regularised system to convergence, which makes the least change to the multipliers.
     """
     if not risk.loss.has_quadratic_dual or problem.penalty.groups:  # The conditions are not linear.
-        return state
+        return state.candidate
     point = state.point
     rows = np.flatnonzero(state.free(risk.upper_bound))
     residual, residual_b = problem.residual(point, state.alpha)
     if len(rows) == 0 and problem.penalty.is_ridge:
-        return replace(state, point=point.moved(1, problem.point(residual, 0.0)))
+        return Candidate(point.u + residual, point.b, state.alpha)
     if len(rows) == 0 or not (problem.penalty.is_ridge or point.u.any()):
-        return state
+        return state.candidate
 
     alpha = state.alpha.copy()
     y = problem.y[rows]
@@ -73,7 +73,7 @@ def crossover(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -
         shortfall = shortfall - moved - diagonal_shift * change
         residual = residual + combine(change) - face.curvature * d
         residual_b += float(change @ y)
-    return replace(state, point=point.moved(1, problem.point(u, b)), alpha=alpha)
+    return Candidate(point.u + u, point.b + b, alpha)
 
 
 def _face(

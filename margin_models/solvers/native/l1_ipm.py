@@ -57,7 +57,7 @@ def solve_by_interior_point(problem: Subproblem, risk: Risk, start: State, monit
                 break
             if method.gap <= 100 * monitor.tol:
                 state = method.rounded()
-                if monitor.offer(crossover(problem, risk, state, monitor).candidate):
+                if monitor.offer(crossover(problem, risk, state, monitor)):
                     break
                 # Where the optimum is a whole face, as with repeated columns, no crossover may find a point.
                 if method.gap <= monitor.tol and monitor.offer(method.candidate):
