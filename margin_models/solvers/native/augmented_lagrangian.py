@@ -123,6 +123,9 @@ def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monit
         rows = np.flatnonzero(chosen)
         start = descent.point
         held = problem.negative_gradient(descent.alpha * ~chosen)
+        # If these rows cannot make Σ α y = 0, their b would run off for ever.
+        if abs(held[1]) > envelope.upper_bound[rows][problem.y[rows] * held[1] <= 0].sum():
+            continue
         part = Subproblem(
             features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_negative_gradient=held
         )

@@ -14,8 +14,10 @@ from margin_models.certificate.assessment import Candidate
 from margin_models.problem.features import LinearFeatures
 from margin_models.problem.labelling import TwoClasses
 from margin_models.problem.risk import Risk
+from margin_models.solvers import Settings
 from margin_models.solvers.native.newton import Descent, Subproblem
 from margin_models.solvers.native.primal_dual import first_state
+from margin_models.solving.solve import results_along
 
 RBF = mm.RBF(0.3)
 FACTORIES = {
@@ -70,6 +72,15 @@ def test_tall_data_gives_clarabels_answer(layout):
     X = layout(X * (np.abs(X) > 2.2))
     expected = mm.solve(mm.soft_margin(sparse.csr_array(X), y), "clarabel")
     assert solved(mm.soft_margin(X, y), "native").objective == pytest.approx(expected.objective, rel=2e-6)
+
+
+@pytest.mark.parametrize("label", [1, -1])
+def test_a_start_from_other_class_weights_takes_few_steps(label):
+    X, y = overlapping(12000, 3)
+    settings = Settings(start=solved(mm.soft_margin(X, y), "native"), max_iter=60)
+    model = mm.soft_margin(X, y, class_weight={label: 0.05})
+    (warm,) = results_along(model, [model.regularisation], "native", settings)
+    assert warm.result.status == "optimal"
 
 
 def test_a_kernel_stays_within_its_memory_budget_and_agrees_with_svc():
