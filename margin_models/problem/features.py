@@ -25,6 +25,7 @@ from ..linalg.arrays import (
     scale_columns,
     shift_columns,
     squared_norms,
+    with_entries,
 )
 from ..linalg.newton_systems import System
 from ..linalg.rounding import ROUNDOFF, UNDERFLOW, accurate_product, exact_dot
@@ -200,6 +201,15 @@ class LinearFeatures(Features):
     @cached_property
     def column_squares(self) -> Array:
         return squared_norms(self.transposed)
+
+    @cached_property
+    def mobility(self) -> Array | float:
+        """How far each row's score is apt to move. One with a rare feature has a weight nearly to itself."""
+        if not sparse.issparse(self.X):
+            return 1.0
+        squares = with_entries(self.X, self.X.data**2)
+        of_columns = squares.T @ np.ones(self.n)
+        return np.sqrt(squares @ (1 / np.maximum(of_columns, UNDERFLOW / ROUNDOFF)) + 1 / self.n)
 
     def spread(self) -> float:
         sample = self.X[:: max(self.n // 200, 1)]

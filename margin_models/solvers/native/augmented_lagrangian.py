@@ -5,16 +5,16 @@ and minimises that by Newton's method. Only the rows on the parabola enter the N
 This is the semismooth Newton augmented Lagrangian method of Li, Sun and Toh (2018).
 """
 
-import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...certificate.assessment import Candidate
 from ...linalg.arrays import Array, largest, stored
-from ...problem.features import LinearFeatures
+from ...problem.features import LinearFeatures, Poll
 from ...problem.labelling import TwoClasses
 from ...problem.risk import Risk
 from ..monitor import Monitor, OutOfBudget, offering_at_last
@@ -31,9 +31,10 @@ _NOISE = 1e-18
 _STEEPEST = 1e8
 # With fewer rows, choosing a working set costs more than it saves.
 _WORKING_SET_FROM = 2000
-# A narrower parabola throws off many rows that belong on it, and kinks would bring them back a few in each
-# step. So the last round's free rows keep these shares of its curvature for the first steps.
-_LINGERING = (0.2, 0.02)
+# Steps on this share of the rows cost little beside the passes over all that another choice would need.
+_LEAST_WORKING_SET = 1 / 12
+# If the rows that should have been in a working set are more than this share of it, its round is repeated.
+_FEW_MISSED = 0.02
 # An estimated gap is not a certified one, so it gets more room.
 _LOOKS_EXACT = 1e-8
 _ASTRAY = 3e-3  # as a share of the greatest multiplier
@@ -41,14 +42,29 @@ _ASTRAY = 3e-3  # as a share of the greatest multiplier
 _CHEAP_ENTRIES = 2e5
 
 
+class _Pace(NamedTuple):
+    """When a round ends, and when it was easy."""
+
+    little: float  # a step's gain, beside the round's change of the multipliers
+    floor: float  # the same, beside the objective
+    few_steps: int
+
+
+_PRIMAL_DUAL = _Pace(0.005, 1e-28, 8)
+# Without strong convexity, steps along flat directions are noise long before they are small.
+_PROXIMAL = _Pace(0.01, 1e-15, 4)
+
+
 def solve_by_augmented_lagrangian(problem: Subproblem, risk: Risk, start: State, monitor: Monitor) -> None:
     features = problem.features
     entries = stored(features.X).size if isinstance(features, LinearFeatures) else features.n**2
     spare_rounds = 8 if entries <= _CHEAP_ENTRIES and problem.penalty.is_ridge else 0
     hard = risk.loss.is_constraint
+    # A trace and the search for a witness both need to see every round.
+    aim = math.inf if hard or monitor.tracing else monitor.tol
     state = start
     with offering_at_last(monitor, lambda: state.candidate):
-        for count, state in enumerate(rounds(problem, risk, start, monitor), start=1):
+        for count, state in enumerate(rounds(problem, risk, start, monitor, aim), start=1):
             if monitor.budget.spent:
                 continue
             gap = estimated_gap(risk, state.alpha, state.point.margins)
@@ -80,80 +96,185 @@ def _looks_exact(problem: Subproblem, risk: Risk, candidate: Candidate) -> bool:
     return abs(estimated_gap(risk, candidate.alpha, margins)) <= _LOOKS_EXACT
 
 
-def rounds(problem: Subproblem, risk: Risk, state: State, monitor: Monitor) -> Iterator[State]:
-    """The state after each round. When the budget runs out, the last one is yielded before that is raised."""
-    sides: Array | None = None
-    descent = None
-    for _ in range(_MOST_ROUNDS):
-        envelope = envelope_of(risk, state.alpha, state.sigma)
-        descent = descent_on(problem, envelope, state.point, descent)
-        before = monitor.budget.iterations
+def rounds(
+    problem: Subproblem, risk: Risk, start: State, monitor: Monitor, aim: float = math.inf
+) -> Iterator[State]:
+    """The state after each round, or after all that a working set needs to bring the gap below `aim`.
+
+    When the budget runs out, the last one is yielded before that is raised.
+    """
+    method = _Method(problem, risk, monitor, start, start.sigma, _MOST_ROUNDS)
+    while method.rounds_left:
         try:
-            _minimise(descent, envelope, state, monitor)
+            method.advance(aim * (float(method.state.alpha.sum()) or 1))
         except OutOfBudget:
-            yield State(descent.point, descent.alpha, state.sigma)
+            yield method.state
             raise
-        if not np.all(descent.alpha < 1e100):  # Rounding has taken over.
-            return
-        previous_sides = sides
-        sides = np.add(descent.alpha > 0, descent.alpha >= risk.upper_bound, dtype=np.int8)
-        settled = previous_sides is not None and np.array_equal(previous_sides, sides)
-        state = State(descent.point, descent.alpha, state.sigma, settled)
-        yield state
-        steps = monitor.budget.iterations - before
-        growth = 30 if steps <= 1 else 10 if steps <= 4 else 4
-        ceiling = _STEEPEST * float((state.alpha / risk.weights).max())
-        state = replace(state, sigma=min(state.sigma * growth, ceiling or state.sigma))
+        yield method.state
 
 
-def _minimise(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
-    """Rows far from the margin keep their multipliers while the rest are solved for, then all are checked."""
-    problem = descent.problem
-    features = descent.problem.features
-    chosen = np.zeros(features.n, dtype=bool)
-    count = 0
-    for _ in range(_MOST_STEPS):
-        chosen |= (descent.curvature > 0) | (descent.alpha != state.alpha)
-        count = 2 * count if count else 3 * int(np.count_nonzero(chosen)) + 4 * features.size
-        tall = isinstance(features, LinearFeatures) and features.n >= max(_WORKING_SET_FROM, 2 * count)
-        if not (tall and problem.penalty.is_ridge):
-            _descend(descent, envelope, state, monitor)
+@dataclass(eq=False)
+class _Method:
+    """It is updated in place, so that an interruption loses nothing."""
+
+    problem: Subproblem
+    risk: Risk
+    monitor: Monitor
+    state: State
+    sigma: float  # of the next round
+    rounds_left: int
+    descent: Descent | None = None  # the last proximal one, whose damping is kept
+    fewest_rows: int = 0  # of a working set
+
+    def advance(self, enough: float) -> None:
+        """Rows far from the margin keep their multipliers, while the rest are solved for in the same way.
+
+        `enough` is an absolute gap, since most of the objective lies with the rows that are held.
+        """
+        chosen = self._working_set()
+        if chosen is None:
+            self._round()
             return
-        chosen[largest(-np.abs(descent.point.margins - 1), count)] = True
         rows = np.flatnonzero(chosen)
-        start = descent.point
-        held = problem.negative_gradient(descent.alpha * ~chosen)
-        # If these rows cannot make Σ α y = 0, their b would run off for ever.
-        if abs(held[1]) > envelope.upper_bound[rows][problem.y[rows] * held[1] <= 0].sum():
-            continue
-        part = Subproblem(
-            features.take(rows), TwoClasses(problem.y[rows]), problem.intercept, fixed_negative_gradient=held
-        )
-        near = envelope.take(rows)
-        inner = Descent(part, near, replace(start, margins=start.margins[rows]))
-        residual = part.residual(inner.point, inner.alpha)
-        before = descent.alpha
-        _descend(inner, near, replace(state, alpha=state.alpha[rows]), monitor)
-        change = problem.point(inner.point.u - start.u, inner.point.b - start.b)
-        descent.search(change, residual)
-        if not np.any((descent.alpha != before) & ~chosen):
+        near = self._on(rows, chosen)
+        try:
+            near._round()
+        finally:
+            self._take_over(near, rows)
+        missed = int(np.count_nonzero(self._moving() & ~chosen))
+        if missed > _FEW_MISSED * len(rows):
+            self.sigma = self.state.sigma
+            self.fewest_rows = 2 * len(rows)
+        if missed or near._is_finished(enough):
             return
+        try:
+            near.advance(enough)
+            while not near._is_finished(enough):
+                near.advance(enough)
+        finally:
+            self._take_over(near, rows)
+
+    def _moving(self) -> Array:
+        """The rows whose multipliers the next round would change, if the classifier stayed."""
+        alpha = self.state.alpha
+        return envelope_of(self.risk, alpha, self.sigma).multipliers(self.state.point.margins)[0] != alpha
+
+    def _working_set(self) -> Array | None:
+        features = self.problem.features
+        if not isinstance(features, LinearFeatures) or not self.problem.penalty.is_ridge:
+            return None
+        if features.n < _WORKING_SET_FROM:
+            return None
+        chosen = self._moving()
+        count = 2 * int(np.count_nonzero(chosen)) + 4 * features.size
+        count = max(count, int(_LEAST_WORKING_SET * features.n), self.fewest_rows)
+        self.fewest_rows = 0
+        if 2 * count > features.n:
+            return None
+        chosen[largest(-np.abs(self.state.point.margins - 1) / features.mobility, count)] = True
+        return chosen if self._can_balance(chosen) else None
+
+    def _can_balance(self, chosen: Array) -> bool:
+        """Whether these rows can make Σ α y = 0. If not, their b would run off for ever."""
+        y = self.problem.y
+        held = float((self.state.alpha * ~chosen) @ y) * self.problem.intercept
+        rows = np.flatnonzero(chosen)
+        return abs(held) <= self.risk.upper_bound[rows][y[rows] * held <= 0].sum()
+
+    def _on(self, rows: Array, chosen: Array) -> "_Method":
+        problem = self.problem
+        state = self.state
+        held = problem.negative_gradient(state.alpha * ~chosen)
+        part = Subproblem(
+            problem.features.take(rows),
+            TwoClasses(problem.y[rows]),
+            problem.intercept,
+            fixed_negative_gradient=held,
+        )
+        point = replace(state.point, margins=state.point.margins[rows])
+        state = replace(state, point=point, alpha=state.alpha[rows])
+        return _Method(part, self.risk.take(rows), self.monitor, state, self.sigma, self.rounds_left)
+
+    def _take_over(self, near: "_Method", rows: Array) -> None:
+        alpha = self.state.alpha.copy()
+        alpha[rows] = near.state.alpha
+        point = self.problem.point(near.state.point.u, near.state.point.b)
+        self.state = replace(near.state, point=point, alpha=alpha)
+        self.sigma = near.sigma
+        self.rounds_left = near.rounds_left
+
+    def _is_finished(self, enough: float) -> bool:
+        state = self.state
+        if state.settled or not self.rounds_left or enough == math.inf:
+            return True
+        gap = estimated_gap(self.risk, state.alpha, state.point.margins) * float(state.alpha.sum())
+        residual = self.problem.residual(state.point, state.alpha)[0]
+        return gap + float(residual @ residual) / 2 <= enough
+
+    def _round(self) -> None:
+        risk = self.risk
+        start = self.state
+        envelope = envelope_of(risk, start.alpha, self.sigma)
+        if self.problem.penalty.is_ridge:
+            descent: Descent = _PrimalDualDescent(self.problem, envelope, start.point, start.alpha)
+            pace = _PRIMAL_DUAL
+        else:
+            descent = self.descent = descent_on(self.problem, envelope, start.point, self.descent)
+            pace = _PROXIMAL
+        if start.drift is not None:
+            descent.follow(start.drift)
+        try:
+            steps = _descend(descent, envelope, start.alpha, pace, self.monitor)
+        finally:
+            self.state = State(descent.point, descent.alpha, self.sigma)
+        if not descent.alpha.max() < 1e100:  # Rounding has taken over.
+            self.state = start
+            self.rounds_left = 0
+            return
+        if self.rounds_left < _MOST_ROUNDS and np.array_equal(_sides(risk, start), _sides(risk, self.state)):
+            self.state = replace(self.state, settled=True)
+        self.rounds_left -= 1
+        growth = 30 if steps <= 1 else 10 if steps <= pace.few_steps else 4
+        ceiling = _STEEPEST * float((descent.alpha / risk.weights).max())
+        self.sigma = min(self.sigma * growth, ceiling or self.sigma)
 
 
-def _descend(descent: Descent, envelope: Envelope, state: State, monitor: Monitor) -> None:
-    """Newton steps, until what is left to gain is small beside this round's change of the multipliers."""
-    # Without strong convexity, steps along flat directions are noise long before they are small.
-    floor = 1e-28 if descent.problem.penalty.is_ridge else 1e-15
+def _sides(risk: Risk, state: State) -> Array:
+    return np.add(state.alpha > 0, state.alpha >= risk.upper_bound, dtype=np.int8)
+
+
+@dataclass(eq=False)
+class _PrimalDualDescent(Descent):
+    """Newton's method with its own estimate of α, as in Chan, Golub and Mulet (1999).
+
+    A narrow parabola throws off many rows that belong on it, and plain steps would bring them back a few at a
+    time. Here a row keeps some curvature until the estimate, too, has reached its bound.
+    """
+
+    risk: Envelope
+    estimate: Array
+
+    def _step(self, poll: Poll, fallback_curvature: float) -> float:
+        self.curvature = self.risk.secants(self.point.margins, self.alpha, self.curvature, self.estimate)
+        residual = self.problem.residual(self.point, self.alpha)
+        change = self.problem.point(*self.newton_system(poll, fallback_curvature)(*residual))
+        foreseen = self.alpha - self.curvature * change.margins
+        self.estimate = np.minimum(np.maximum(foreseen, 0), self.risk.upper_bound)
+        return self.search(change, residual)
+
+
+def _descend(descent: Descent, envelope: Envelope, centre: Array, pace: _Pace, monitor: Monitor) -> int:
+    """Newton steps, until little is left to gain beside the multipliers' change. Returns their number."""
     previous = math.inf
-    was_free = state.free(envelope.upper_bound)
-    for share in itertools.chain(_LINGERING, itertools.repeat(0.0, _MOST_STEPS)):
-        descent.least_curvature = share * envelope.steepness * was_free if share else 0.0
+    for steps in range(1, _MOST_STEPS):
         monitor.iterate()
         decrease = descent.step(monitor.poll, float(envelope.steepness[0]))
-        change = descent.alpha - state.alpha
-        if decrease <= max(0.01 * float(change @ (change / envelope.steepness)), floor * descent.alpha.sum()):
-            return
+        change = descent.alpha - centre
+        mass = float(descent.alpha.sum())
+        if decrease <= max(pace.little * float(change @ (change / envelope.steepness)), pace.floor * mass):
+            return steps
         # Rounding grows with the parabola's steepness, so it may lie above the floor. It does not fall.
-        if previous / 2 < decrease < _NOISE * descent.alpha.sum():
-            return
+        if previous / 2 < decrease < _NOISE * mass:
+            return steps
         previous = decrease
+    return _MOST_STEPS

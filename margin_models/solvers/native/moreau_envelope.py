@@ -14,6 +14,8 @@ from ...problem.risk import Risk
 _BISECTIONS = 54
 # Across a bracket as narrow as rounding, a slope that changes by this share has a kink there.
 _JUMP = 1e-9
+# A row with less than this share of its parabola's curvature is not worth a place in the Newton system.
+_LEAST_SHARE = 1e-4
 
 
 class Envelope(ABC):
@@ -25,6 +27,10 @@ class Envelope(ABC):
 
     @abstractmethod
     def multipliers(self, margins: Array) -> tuple[Array, Array]: ...
+
+    @abstractmethod
+    def secants(self, margins: Array, alpha: Array, curvature: Array, estimate: Array) -> Array:
+        """The mean curvature from each margin to the nearest one whose multiplier is `estimate`."""
 
 
 def envelope_of(risk: Risk, alpha: Array, sigma: float) -> Envelope:
@@ -49,11 +55,19 @@ class _Clipped(Envelope):
         return _Clipped(self.centre[rows], self.steepness[rows], self.upper_bound[rows])
 
     def multipliers(self, margins: Array) -> tuple[Array, Array]:
+        unclipped = self._unclipped(margins)
+        alpha = np.minimum(np.maximum(unclipped, 0), self.upper_bound)
+        return alpha, self.steepness * (alpha == unclipped)
+
+    def secants(self, margins: Array, alpha: Array, curvature: Array, estimate: Array) -> Array:
+        share = (alpha - estimate) / (self._unclipped(margins) - estimate)
+        return np.fmax(share * (share > _LEAST_SHARE) * self.steepness, curvature)  # 0 / 0 is passed over.
+
+    def _unclipped(self, margins: Array) -> Array:
         unclipped = 1 - margins
         unclipped *= self.steepness
         unclipped += self.centre
-        alpha = np.minimum(np.maximum(unclipped, 0), self.upper_bound)
-        return alpha, self.steepness * (alpha == unclipped)
+        return unclipped
 
 
 class _Bisected(Envelope):
@@ -85,3 +99,8 @@ class _Bisected(Envelope):
         at_a_kink = most - least > _JUMP * most
         in_series = self.steepness * curvature / (self.steepness + curvature)
         return np.where(at_a_kink, high, least), np.where(at_a_kink, self.steepness, in_series)
+
+    def secants(self, margins: Array, alpha: Array, curvature: Array, estimate: Array) -> Array:
+        # The derivatives do not tell where that margin is, so it is taken to be a parabola's width away.
+        share = np.abs(alpha - estimate) / self.upper_bound
+        return np.maximum(share * (share > _LEAST_SHARE) * self.steepness, curvature)

@@ -89,7 +89,6 @@ class Descent:
 
     def __post_init__(self) -> None:
         self.alpha, self.curvature = self.risk.multipliers(self.point.margins)
-        self.least_curvature: Array | float = 0.0  # what a step takes each row to have, at the least
         self.accuracy = _ROUGHEST
 
     @property
@@ -128,7 +127,7 @@ class Descent:
 
     def newton_system(self, poll: Poll, fallback_curvature: float = 1.0) -> System:
         problem = self.problem
-        values = np.maximum(self.curvature, self.least_curvature)
+        values = self.curvature
         if not values.max() > 0:  # The risk is linear here, and b needs some curvature to get a finite step.
             values = np.zeros_like(values)
             values.put(np.argmin(np.abs(self.point.margins - 1)), fallback_curvature)

@@ -10,8 +10,7 @@ from ...linalg.arrays import Array
 from ...problem.regularisation import Regularisation
 from ...problem.risk import Risk
 from ..monitor import Monitor
-from .moreau_envelope import envelope_of
-from .newton import Descent, Point, Subproblem
+from .newton import Point, Subproblem
 
 # A gap that shows the active set to be the right one.
 EXACT = 1e-11
@@ -31,6 +30,7 @@ class State:
     alpha: Array
     sigma: float
     settled: bool = False  # the last round left every multiplier on the same side of its bounds
+    drift: Candidate | None = None  # a change of the classifier that is worth trying first
 
     @property
     def candidate(self) -> Candidate:
@@ -62,12 +62,15 @@ def is_exact(monitor: Monitor) -> bool:
 
 
 def cold_start(problem: Subproblem, risk: Risk) -> State:
-    """A parabola as wide as the margin, unless C is so large that Newton's method would crawl from there."""
+    """A wide parabola, and a wider one where C is so large that Newton's method would crawl from there."""
     features = problem.features
     unit = 1 / (features.spread() * risk.weights.mean())
-    bounded = math.isfinite(risk.loss.domain[1])
-    steepness = _FIRST_STEEPNESS_BOUNDED if bounded and problem.penalty.is_ridge else _FIRST_STEEPNESS
-    sigma = min(risk.C / 2 if bounded else math.inf, steepness * unit)
+    if not math.isfinite(risk.loss.domain[1]):
+        sigma = _FIRST_STEEPNESS * unit
+    elif problem.penalty.is_ridge:
+        sigma = min(4 * risk.C, _FIRST_STEEPNESS_BOUNDED * unit)
+    else:
+        sigma = min(risk.C / 2, _FIRST_STEEPNESS * unit)
     return State(problem.point(np.zeros(features.size), 0.0), np.zeros(features.n), sigma)
 
 
@@ -90,8 +93,4 @@ def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None, drift:
         return cold_start(problem, risk)
     alpha = np.where(alpha >= _AT_THE_BOUND * risk.upper_bound, risk.upper_bound, alpha)
     state = State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)
-    if drift is None or not problem.penalty.is_ridge:
-        return state
-    descent = Descent(problem, envelope_of(risk, alpha, state.sigma), state.point)
-    descent.follow(drift)
-    return replace(state, point=descent.point)
+    return replace(state, drift=drift) if problem.penalty.is_ridge else state

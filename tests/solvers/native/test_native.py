@@ -15,6 +15,7 @@ from margin_models.problem.features import LinearFeatures
 from margin_models.problem.labelling import TwoClasses
 from margin_models.problem.risk import Risk
 from margin_models.solvers import Settings
+from margin_models.solvers.native.moreau_envelope import _Clipped
 from margin_models.solvers.native.newton import Descent, Subproblem
 from margin_models.solvers.native.primal_dual import first_state
 from margin_models.solving.solve import results_along
@@ -74,6 +75,22 @@ def test_tall_data_gives_clarabels_answer(layout):
     assert solved(mm.soft_margin(X, y), "native").objective == pytest.approx(expected.objective, rel=2e-6)
 
 
+def test_rows_that_keep_some_curvature_save_steps_on_the_hinge(monkeypatch):
+    model = mm.soft_margin(*overlapping(3000, 60), C=10)
+    steps = solved(model, "native").iterations
+    monkeypatch.setattr(_Clipped, "secants", lambda envelope, margins, alpha, curvature, estimate: curvature)
+    assert steps < 0.7 * solved(model, "native").iterations
+
+
+def test_a_path_whose_working_sets_miss_rows_gives_the_cold_answers():
+    X, y = overlapping(6000, 10)
+    grid = [1e-4, 1e-2, 1, 1e3]
+    for C, result in zip(grid, mm.solve_path(mm.soft_margin(X, y), C=grid, solver="native"), strict=True):
+        cold = solved(mm.soft_margin(X, y, C=C), "native")
+        assert result.status == "optimal"
+        assert result.objective == pytest.approx(cold.objective, rel=2e-6)
+
+
 @pytest.mark.parametrize("label", [1, -1])
 def test_a_start_from_other_class_weights_takes_few_steps(label):
     X, y = overlapping(12000, 3)
@@ -81,6 +98,19 @@ def test_a_start_from_other_class_weights_takes_few_steps(label):
     model = mm.soft_margin(X, y, class_weight={label: 0.05})
     (warm,) = results_along(model, [model.regularisation], "native", settings)
     assert warm.result.status == "optimal"
+
+
+def test_a_stop_inside_a_working_set_hands_in_the_steps_that_were_made():
+    model = mm.soft_margin(*overlapping(6000, 10))
+    whole = solved(model, "native")
+    stopped = mm.solve(model, "native", max_iter=whole.iterations - 3)
+    assert stopped.iterations == whole.iterations - 3
+    assert stopped.objective == pytest.approx(whole.objective, rel=1e-4)
+
+
+def test_a_row_with_a_rare_feature_is_the_most_mobile():
+    X = np.c_[np.ones(50), np.arange(50) == 7]
+    assert LinearFeatures.of(sparse.csr_array(X), False, np.zeros(2)).mobility.argmax() == 7
 
 
 def test_a_kernel_stays_within_its_memory_budget_and_agrees_with_svc():
