@@ -142,12 +142,7 @@ class PredictorCorrector:
     def _step_from(self, now: Iterate, aim: float) -> tuple[PrimalDual, float]:
         point = now.point
         self.newton.factor(point)
-        target = self._to_the_boundary(point)
-        if len(self.newton.border) and now.gap < _NEAR * abs(now.objective):
-            # A border row's slack is by now as small as the error of a plain step.
-            predicted = self.newton.refined_step(point, now.residuals, target, harmless=1e-4 * now.gap)
-        else:
-            predicted = self.newton.step(now.residuals, target)
+        predicted = self.newton.step(now.residuals, self._to_the_boundary(point))
         shrinkage = (1 - self._longest_step(predicted, most=1.0)) ** 2
         least = min(aim * abs(now.objective) / 4, now.complementarity / 3)
         mu = max(shrinkage * now.complementarity, least) / self.degree
