@@ -57,9 +57,10 @@ class ZeroWeights(ABC):
         if best is None or best.lower is None or monitor.certifier.direction is not None:
             return
         may_be_zero = self.model.is_conic and best.lower <= 0 <= best.upper
-        is_near = may_be_zero or _is_near_but_for_the_proof(best, monitor.tol)
-        if not (monitor.done or (is_near and not monitor.budget.spent)):
-            return
+        if not monitor.done:
+            is_near = may_be_zero or _is_near_but_for_the_proof(best, monitor.tol)
+            if not is_near or monitor.budget.spent:
+                return
         zero = self.optimum(regularisation, monitor, best)
         if zero is None or zero.gap is None:
             return
