@@ -221,8 +221,6 @@ class _Method:
         else:
             descent = self.descent = descent_on(self.problem, envelope, start.point, self.descent)
             pace = _PROXIMAL
-        if start.drift is not None:
-            descent.follow(start.drift)
         try:
             steps = _descend(descent, envelope, start.alpha, pace, self.monitor)
         finally:

@@ -19,10 +19,11 @@ from ...results.solver_status import SolverStatus
 from ..backend import Claim, Settings, Specialised
 from ..monitor import Monitor, OutOfBudget
 from .augmented_lagrangian import solve_by_augmented_lagrangian
+from .extrapolation import Earlier, Trend
 from .l1_ipm import solve_by_interior_point, suits_interior_point
 from .newton import Subproblem
 from .path_following import solve_smooth
-from .primal_dual import Earlier, cold_start, first_multipliers, first_state
+from .primal_dual import cold_start, first_multipliers, first_state
 from .subspace import Subspace, suits_a_subspace
 
 # Up to this many rows one kernel machine is solved in NumPy alone, which is sooner than Numba can load.
@@ -116,7 +117,7 @@ class NativeSolver:
     features: Features
     settings: Settings
     earlier: Earlier | None = None
-    drift: Candidate | None = None  # how the classifier changed between the last two solves
+    trend: Trend | None = None
     polishing: bool = False  # `earlier` is nearly the answer
 
     def __post_init__(self) -> None:
@@ -150,7 +151,7 @@ class NativeSolver:
             alpha = None if best.alpha is None else scale * best.alpha
             start = Candidate(scale * best.u, scale * self.features.offset(best.u, best.b, 1), alpha)
             if self.earlier is not None:
-                self.drift = Candidate(start.u - self.earlier[0].u, start.b - self.earlier[0].b)
+                self.trend = Trend.between(self.earlier, (start, regularisation), self.trend)
             self.earlier = start, regularisation
 
     def _solved_in_a_subspace(self, problem: Problem, monitor: Monitor) -> bool:
@@ -165,7 +166,7 @@ class NativeSolver:
 
     def _run(self, method: NativeMethod, problem: Problem, monitor: Monitor) -> None:
         if method in (NativeMethod.NEWTON, NativeMethod.PROXIMAL_NEWTON):
-            solve_smooth(problem, self.earlier, self.drift, monitor)
+            solve_smooth(problem, self.earlier, self.trend.drift if self.trend else None, monitor)
             return
         risk = problem.risk
         # With a kernel, looking for a witness costs less than one step towards a separator that is not there.
@@ -175,7 +176,10 @@ class NativeSolver:
             self._decompose(problem, monitor)
             return
         whole = Subproblem.of(problem)
-        start = first_state(whole, risk, self.earlier, self.drift)
+        earlier = self.earlier
+        if earlier and self.trend and problem.penalty.is_ridge:
+            earlier = self.trend.ahead(earlier, problem.regularisation), earlier[1]
+        start = first_state(whole, risk, earlier)
         if method is NativeMethod.COORDINATE_DESCENT:
             from .dual_cd import solve_by_coordinate_descent
 

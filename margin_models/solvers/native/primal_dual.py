@@ -1,15 +1,15 @@
 """A classifier with its multipliers, which the methods for losses with kinks start from and hand on."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...certificate.assessment import Candidate
 from ...linalg.arrays import Array
-from ...problem.regularisation import Regularisation
 from ...problem.risk import Risk
 from ..monitor import Monitor
+from .extrapolation import Earlier
 from .newton import Point, Subproblem
 
 # A gap that shows the active set to be the right one.
@@ -21,8 +21,6 @@ _FIRST_STEEPNESS = 1e3
 # Balancing and rescaling leave a multiplier a hair below its bound, where it would pass for a free one.
 _AT_THE_BOUND = 1 - 1e-4
 
-Earlier = tuple[Candidate, Regularisation]  # an answer, and where it was one
-
 
 @dataclass(frozen=True, eq=False)
 class State:
@@ -30,7 +28,6 @@ class State:
     alpha: Array
     sigma: float
     settled: bool = False  # the last round left every multiplier on the same side of its bounds
-    drift: Candidate | None = None  # a change of the classifier that is worth trying first
 
     @property
     def candidate(self) -> Candidate:
@@ -86,11 +83,9 @@ def first_multipliers(risk: Risk, earlier: Earlier | None) -> Array:
     return np.minimum(alpha, risk.upper_bound)
 
 
-def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None, drift: Candidate | None) -> State:
-    """`drift` is the change that led to the earlier answer."""
+def first_state(problem: Subproblem, risk: Risk, earlier: Earlier | None) -> State:
     alpha = first_multipliers(risk, earlier)
     if earlier is None or not alpha.any():
         return cold_start(problem, risk)
     alpha = np.where(alpha >= _AT_THE_BOUND * risk.upper_bound, risk.upper_bound, alpha)
-    state = State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)
-    return replace(state, drift=drift) if problem.penalty.is_ridge else state
+    return State.resuming(problem.point(earlier[0].u, earlier[0].b), alpha, risk)

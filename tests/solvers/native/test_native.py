@@ -15,8 +15,9 @@ from margin_models.problem.features import LinearFeatures
 from margin_models.problem.labelling import TwoClasses
 from margin_models.problem.risk import Risk
 from margin_models.solvers import Settings
+from margin_models.solvers.native.extrapolation import Trend
 from margin_models.solvers.native.moreau_envelope import _Clipped
-from margin_models.solvers.native.newton import Descent, Subproblem
+from margin_models.solvers.native.newton import Subproblem
 from margin_models.solvers.native.primal_dual import first_state
 from margin_models.solving.solve import results_along
 
@@ -172,7 +173,7 @@ def test_multipliers_at_their_bound_start_the_next_value_of_a_path_exactly_at_it
     result = solved(model, "native")
     problem = Subproblem(LinearFeatures.of(X, False, np.zeros(X.shape[1])), TwoClasses(y), True)
     balanced = Candidate(result.w, result.b, result.alpha * np.where(y > 0, 1 - 1e-6, 1))
-    start = first_state(problem, Risk(model.loss, 0.7, np.ones(200)), (balanced, model.regularisation), None)
+    start = first_state(problem, Risk(model.loss, 0.7, np.ones(200)), (balanced, model.regularisation))
     assert np.array_equal(start.alpha == 0.7, np.isclose(result.alpha, 0.3))
     assert np.count_nonzero(start.alpha == 0.7) > 10
 
@@ -184,8 +185,28 @@ def test_a_hinge_path_saves_steps_by_going_straight_on(monkeypatch):
         return sum(result.iterations for result in path)
 
     following = steps()
-    monkeypatch.setattr(Descent, "follow", lambda descent, drift: None)
+    monkeypatch.setattr(Trend, "ahead", lambda trend, last, regularisation: last[0])
     assert following < steps()
+
+
+@pytest.mark.parametrize(
+    ("values", "weights", "foreseen"),
+    [
+        ([1, 2, 4, 8], [1, 2, 4], 8),
+        ([1, 2, 4, 8], [8, 4, 2], 1),
+        ([1, 2, 8, 16], [0, 1, 3], 4),
+        ([1, 2, 4, 1e9], [0, 1, 2], 4),  # no further than twice the last change
+        ([1, 2, 4, 8], [0, 1, 0], 0),  # it has turned back
+        ([1, 2, 2, 8], [0, 1, 2], 2),
+        ([1, 2, 4, 8], [1, 1, 2], 2),
+    ],
+)
+def test_the_next_classifier_of_a_path_is_foreseen_from_the_last_three(values, weights, foreseen):
+    *reached, target = (mm.soft_margin(*overlapping(20), C=C).regularisation for C in values)
+    answers = (Candidate(np.array([float(w)]), -float(w)) for w in weights)
+    first, second, third = zip(answers, reached, strict=True)
+    ahead = Trend.between(second, third, Trend.between(first, second, None)).ahead(third, target)
+    assert (ahead.u[0], ahead.b) == pytest.approx((foreseen, -foreseen))
 
 
 def test_the_interior_point_method_finishes_the_l1_hinge_on_raw_counts(monkeypatch, public):
