@@ -111,7 +111,7 @@ def loo():
     peer = partial(cross_val_predict, SVC(gamma=0.01), data.X, data.y, cv=LeaveOneOut(), n_jobs=-1)
     predictions, theirs = thrice(peer)
     (held_out,) = study._held_out[data.name].values()
-    same = np.count_nonzero((held_out.scores > 0) == (predictions == data.positive))
+    same = np.count_nonzero((held_out.predicted == 1) == (predictions == data.positive))
     show(f"splice, the same prediction for {same} of {len(data.y)} rows", ours, SVC=theirs)
 
 
