@@ -22,18 +22,23 @@ def compiled(function: F, **options: Any) -> F:
     """Compiling it, or loading it from the disk, is no part of any solve's time or limit."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher.compile = clock.stopped()(dispatcher.compile)
-    # The cache only saves time, so a disk that is full or read-only must not fail a solve.
+    # The cache only saves time, so a full or read-only disk, or a damaged file, must not fail a solve.
     with suppress(RuntimeError, OSError, AttributeError):
         dispatcher.enable_caching()
-        # Numba has no public way to ignore a failed save. tests/utils/test_private_parts.py watches this.
-        save = dispatcher._cache.save_overload
-
-        def save_if_possible(*arguments: Any) -> None:
-            with suppress(OSError):
-                save(*arguments)
-
-        dispatcher._cache.save_overload = save_if_possible
+        # Numba has no public way to ignore a failure. tests/utils/test_private_parts.py watches this.
+        cache = dispatcher._cache
+        cache.load_overload = partial(_or_start_afresh, cache.load_overload, cache.flush)
+        cache.save_overload = partial(_or_start_afresh, cache.save_overload, cache.flush)
     return dispatcher
+
+
+def _or_start_afresh(use_cache: Callable[..., Any], empty_cache: Callable[[], None], *arguments: Any) -> Any:
+    try:
+        return use_cache(*arguments)
+    except Exception:  # Unpickling a damaged file can raise anything.
+        with suppress(OSError):
+            empty_cache()
+        return None
 
 
 def also_in_compiled_code(function: Callable[..., Any]) -> None:

@@ -31,6 +31,21 @@ def test_numba_saves_to_its_cache_by_the_method_that_we_guard(monkeypatch, tmp_p
     assert len(attempts) == 1
 
 
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_cache_file_that_was_cut_short_is_written_again(monkeypatch, tmp_path, suffix, share):
+    def successor(x):
+        return x + 1
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiled(successor)(1)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    after_the_damage, later = compiled(successor), compiled(successor)
+    assert after_the_damage(1) == later(1) == 2
+    assert (len(after_the_damage.stats.cache_hits), len(later.stats.cache_hits)) == (0, 1)
+
+
 @pytest.mark.parametrize("setting", ["_USE_PSUTIL", "_MEMORY_LEAK_CHECK_DELAY", "_MAX_MEMORY_LEAK_SIZE"])
 def test_a_worker_of_loky_still_reads_the_settings_that_we_change(setting):
     assert setting in inspect.getclosurevars(process_executor._process_worker).globals
