@@ -99,8 +99,8 @@ class ExactRestatement:
                 return self._dotsort(node)
             case "GeoMeanApprox" if with_exact_exponent(node) is not node and node.is_scalar():
                 return self._geometric_mean(with_exact_exponent(node))
-            case "sum_largest" if node.k >= node.args[0].size:
-                return cp.reshape(cp.sum(node.args[0]), node.shape, order="F")
+            case "sum_largest" if node.k * node.size >= node.args[0].size:
+                return cp.sum(node.args[0], axis=node.axis, keepdims=node.keepdims)
         return with_exact_exponent(node)
 
     def _value(self, constant: cp.Expression) -> Matrix:

@@ -351,3 +351,17 @@ def test_a_constraint_that_spoils_a_dual_is_refused_at_once():
 
     with pytest.raises(mm.InputError, match="no w = Σ αyx"):
         mm.custom(dual, X, y).subject_to(lambda v: (X[:, 0] * y) @ v["alpha"] == 0)
+
+
+@pytest.mark.parametrize("k", [2, 3, 3.5, 6, 7])
+@pytest.mark.parametrize(("axis", "keepdims"), [(None, False), (0, False), (1, False), (1, True)])
+def test_the_largest_entries_along_an_axis_may_be_all_of_them(axis, keepdims, k):
+    least = np.array([[1.0, 5.0, 2.0], [4.0, 3.0, 6.0]])
+    x = cp.Variable(least.shape)
+    prices = np.arange(1, least.sum(axis=axis).size + 1)
+    largest = cp.vec(cp.sum_largest(x, k, axis=axis, keepdims=keepdims), order="F")
+    result = mm.solve(cp.Problem(cp.Minimize(prices @ largest), [x >= least]))
+    slices = least.reshape(1, -1) if axis is None else np.moveaxis(least, axis, 1)
+    optimum = prices @ -np.sort(-slices) @ np.clip(k - np.arange(slices.shape[1]), 0, 1)
+    assert result.status == "optimal"
+    assert result.lower_bound <= optimum <= result.upper_bound
