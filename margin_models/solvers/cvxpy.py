@@ -1,5 +1,6 @@
 """The solvers that are reached through cvxpy. Any installed one works; SOLVERS tells us its options."""
 
+import copy
 import ctypes
 import math
 import sys
@@ -172,6 +173,17 @@ def _remembers_an_interrupt(name: str) -> bool:
     return False
 
 
+def _solved_by_cvxopt(interface: Any, data: dict[str, Any], verbose: bool, options: dict[str, Any]) -> Any:
+    """CVXOPT says "unknown" both at its limit and at a breakdown. cvxpy drops the last point of either."""
+    interface = copy.copy(interface)
+    interface.STATUS_MAP = interface.STATUS_MAP | {"unknown": cp.USER_LIMIT}
+    options["max_iters"] = most = options.pop("maxiters", options["max_iters"])
+    raw = interface.solve_via_data(dict(data), False, verbose, options)
+    if raw[cp.settings.STATUS] == cp.USER_LIMIT and raw.get(cp.settings.NUM_ITERS, 0) < most:
+        raw[cp.settings.STATUS] = cp.SOLVER_ERROR
+    return raw
+
+
 class _Passes(Passes):
     def completed(self, request: Request) -> Request:
         """Some solvers are lost where b is free, so it is held at 0 once a pass has fallen short."""
@@ -212,6 +224,8 @@ class CvxpySession(Session):
                 verbose = bool(options.pop("verbose", False))
                 warm = solver.warm_starts and not request.cold
                 solve = partial(chain.solve_via_data, problem, data, warm, verbose, dict(options))
+                if name == cp.CVXOPT:
+                    solve = partial(_solved_by_cvxopt, chain.solver, data, verbose, dict(options))
                 with panics_as_errors():
                     raw = abandonable(solve)  # Most solvers would hear Ctrl-C only at their end.
                 _pass_on_an_interrupt(name, raw)

@@ -143,6 +143,22 @@ def test_any_installed_cvxpy_solver_is_taken_by_name():
             mm.solve(MODEL, solver)
 
 
+@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs", "osqp", "piqp", "highs"])
+@pytest.mark.parametrize("model", [MODEL, mm.custom("sum_squares(w) + sum(abs(1 - margins))", X, y)])
+def test_a_solver_that_reaches_max_iter_is_at_its_limit(model, solver):
+    result = mm.solve(model, solver, max_iter=2)
+    assert result.status == "limit"
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_iter": 3}, {"options": {"max_iters": 3}}, {"options": {"maxiters": 3}}]
+)
+def test_cvxopt_hands_over_its_last_point_at_a_limit(limit):
+    result = mm.solve(MODEL, "cvxopt", **limit)
+    assert (result.status, result.iterations) == ("limit", 3)
+    assert result.lower_bound < mm.solve(MODEL).objective < result.upper_bound
+
+
 def test_other_solvers_get_all_the_threads():
     def threads():
         return max(
