@@ -15,7 +15,7 @@ from ..problem.kernels import Precomputed
 from ..results.check import DOES_NOT_APPLY, FAILS, Check
 from ..results.prediction import layout_of
 from ..results.result import PLAIN_PROBLEM, Result
-from .verification import CLAIM, NO_CLASSIFIER_TO_VERIFY, verify
+from .verification import CLAIM, NO_CLASSIFIER_TO_VERIFY, verify, why_unknown
 
 
 def training_data(result: Result, options: DataOptions) -> Dataset:
@@ -35,10 +35,10 @@ def verify_on(result: Result, data: Dataset, class_weight: str | None) -> Check:
     record = result._problem
     if name == PLAIN_PROBLEM:
         return Check(CLAIM, DOES_NOT_APPLY, NO_CLASSIFIER_TO_VERIFY)
-    if name not in FACTORIES or (record and not record["built_in"]) or not (record or classifier):
-        return Check(
-            CLAIM, DOES_NOT_APPLY, "The file does not record a built-in model without added constraints."
-        )
+    if name not in FACTORIES or (record and not record["built_in"]):
+        return Check(CLAIM, DOES_NOT_APPLY, why_unknown(result))
+    if not (record or classifier):
+        return Check(CLAIM, DOES_NOT_APPLY, "The file records neither its problem nor a classifier.")
     rows: Any = {"class_weight": class_weight, "intercept": np.any(result.b), "positive": data.positive}
     if record is not None:
         rows |= {

@@ -81,10 +81,7 @@ def verify(model: Model, result: Result) -> Finding:
         )
     result_is_conic = result._problem is not None and not result._problem["built_in"]
     if model.is_conic or result_is_conic or model.loss is None:
-        raise DoesNotApply(
-            "The verifier knows the built-in formulations, without added constraints, but not Crammer "
-            "and Singer's."
-        )
+        raise DoesNotApply(why_unknown(result))
     if model.data.uncertainty.any():
         raise DoesNotApply("X held numbers that doubles round, and the model keeps only the doubles.")
     try:
@@ -98,6 +95,19 @@ def verify(model: Model, result: Result) -> Finding:
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise DoesNotApply(f"The verifier cannot work with these numbers ({error!r}).") from None
     return True, _with_remarks(explanation, model, result, holds=True), measured
+
+
+def why_unknown(result: Result) -> str:
+    """For a result that only its cvxpy text certifies."""
+    is_joint = result._problem is not None and result._problem["multiclass"] == "joint"
+    if is_joint and result.formulation == "soft_margin":
+        unknown = "Crammer and Singer's SVM"
+    else:
+        unknown = "a formulation of your own, or constraints that you add"
+    return (
+        f"The verifier has its own copy of each built-in problem, and none of {unknown}. "
+        "Such a result's status rests on the proof that was made from its cvxpy problem."
+    )
 
 
 def _with_remarks(explanation: str, model: Model, result: Result, holds: bool) -> str:

@@ -150,6 +150,22 @@ def test_a_true_multinomial_answer_holds_though_a_class_stands_apart(lam, apart)
     assert mm.verify(model, mm.solve(model, max_iter=100)).verdict == "holds"
 
 
+@pytest.mark.parametrize(
+    ("factory", "multiclass", "cause"),
+    [
+        (partial(mm.custom, "sum_squares(w) + sum(pos(1 - margins))"), "ovo", "of your own"),
+        (partial(mm.custom, "sum_squares(w) + sum(pos(1 - margins))"), "joint", "of your own"),
+        (mm.soft_margin, "joint", "Crammer and Singer"),
+    ],
+)
+def test_the_verifier_names_what_it_does_not_know(factory, multiclass, cause, cli, tmp_path):
+    model = factory(mm.load(builtin="iris"), multiclass=multiclass)
+    result = mm.solve(model)
+    result.save(tmp_path / "m")
+    for said in (mm.verify(model, result).explanation, cli("verify", tmp_path / "m", "iris").out):
+        assert [each for each in ("of your own", "Crammer and Singer") if each in said] == [cause]
+
+
 def test_what_cannot_be_decided_does_not_apply(monkeypatch):
     model, result = solved_model("no penalty")
     monkeypatch.setattr("margin_models.certificate.exact_check.least_logistic_loss", lambda *_: 0)
