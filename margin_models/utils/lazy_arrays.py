@@ -12,14 +12,18 @@ from .limits import require_dense_fits
 
 
 def require_lazy_fits(X: Any) -> None:
-    """Call this before anything makes a NumPy array of X. What its user holds already is not limited."""
+    """What its user holds already is not limited."""
     is_held = isinstance(X, np.ndarray | pd.DataFrame | pd.Series) or sparse.issparse(X)
     if is_held or not getattr(X, "shape", None):
         return
     rows, *others = _shape(X)
+    require_room_for(X, rows, math.prod(others))
+
+
+def require_room_for(X: Any, rows: int, columns: int) -> None:
     library = type(X).__module__.partition(".")[0]
     what = f"Read into memory, this {type(X).__name__} from {library}"
-    require_dense_fits(what, rows, math.prod(others), "Give fewer rows at a time.")
+    require_dense_fits(what, rows, columns, "Give fewer rows at a time.")
 
 
 def _shape(X: Any) -> tuple[int, ...]:
