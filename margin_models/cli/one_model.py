@@ -245,7 +245,7 @@ def verify(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
     data: Data,
     class_weight: Annotated[
-        str | None, _option("--class-weight", "balanced", "For a model that release 0.1.0 trained with it.")
+        str | None, _option("--class-weight", "balanced", "For a model that does not record its weights.")
     ] = None,
     json: Json = False,
     *,

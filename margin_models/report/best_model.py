@@ -165,8 +165,15 @@ def _verdict(study: StudyRecord, measure: Measure) -> str:
 
 
 def _with_setting(study: StudyRecord, chosen: list[Row]) -> str:
-    name = chosen[0].model
-    setting = setting_of(study, chosen, [row for row in study.rows if row.model == name])
+    """Of a model that is a choice among formulations, the chosen one is named, if no other model has it."""
+    name, formulation = chosen[0].model, chosen[0].formulation
+    rivals = [row for row in study.rows if row.model == name]
+    alike = [row for row in study.rows if row.formulation == formulation]
+    is_one_of_several = any(row.formulation != formulation for row in rivals)
+    is_unambiguous = all(row.model == name and row.formulation == formulation for row in (*chosen, *alike))
+    if formulation and is_one_of_several and is_unambiguous:
+        name, rivals = formulation, alike
+    setting = setting_of(study, chosen, rivals)
     return f"{name} with {setting}" if setting else name
 
 

@@ -51,6 +51,13 @@ def legend_of(axes):
     return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
+def test_a_choice_among_formulations_is_told_by_the_one_that_was_chosen():
+    data = {"generate": {"name": "overlapping", "rows": 40}}
+    study = mm.run({"data": data, "formulation": ["soft_margin", "logistic"], "C": 1, "select": {"folds": 2}})
+    (chosen,) = (row.formulation for row in study.rows if row.selected)
+    assert findings(study).answer[0].startswith(f"Cross-validation selects {chosen} with C = 1, whose")
+
+
 def test_the_page_opens_with_the_best_model_the_test_and_the_selected_models_test_score(study, folder):
     best = max((record for record in study.comparison if record.metric == "roc_auc"), key=lambda r: r.mean)
     (selected,) = (row.model for row in study.rows if row.selected)

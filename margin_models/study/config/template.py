@@ -31,7 +31,8 @@ _TEXT = """\
 data:
 {data}
 models:
-  - formulation: [soft_margin, logistic]
+  - formulation: soft_margin
+  - formulation: logistic
   {kernels}- formulation: kernel_dual
   {kernels}  kernel: {{name: rbf, gamma: scale}}
 
