@@ -99,7 +99,7 @@ def training_set(
         uncertainty = np.zeros(d)
     codes, labels = encode(as_vector(y, "y", n), positive)
     places = np.maximum(codes, 0).astype(int)
-    weights = np.ones(n) if sample_weight is None else _weights(sample_weight, "sample_weight", n)
+    weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, "sample_weight", n)
     _require_every_class(weights, places, labels)
     has_row_weights = not np.isin(weights, (0, 1)).all()
     factors = np.ones(len(labels))
@@ -159,7 +159,7 @@ def as_column(values: Any, name: str, count: int) -> Array:
     return column
 
 
-def _weights(values: Any, name: str, count: int) -> Array:
+def as_weights(values: Any, name: str, count: int) -> Array:
     vector = as_vector(values, name, count)
     try:
         weights = vector.astype(float)
@@ -179,7 +179,7 @@ def _class_factors(class_weight: ClassWeight, weights: Array, y: Array, labels: 
         raise InputError(f"class_weight must be 'balanced' or map labels to weights, not {class_weight!r}.")
     known = labels.tolist()
     given = {find_label(label, known, "class_weight"): factor for label, factor in class_weight.items()}
-    return _weights([given.get(label, 1.0) for label in known], "class_weight", len(known))
+    return as_weights([given.get(label, 1.0) for label in known], "class_weight", len(known))
 
 
 def _require_every_class(weights: Array, y: Array, labels: Array) -> None:
