@@ -117,3 +117,10 @@ def test_every_flag_that_the_manual_names_exists():
 def test_ci_runs_the_readmes_test_command_and_then_the_slow_tests():
     (command,) = (line for line in TEXTS[ROOT / "README.md"].splitlines() if "bin/pytest" in line)
     assert "-m slow" in (ROOT / ".ci/run").read_text().partition(command)[2]
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"version = {{{mm.__version__}}}" in TEXTS[ROOT / "README.md"]
+    assert (
+        re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1] == mm.__version__
+    )
