@@ -162,6 +162,7 @@ def read_dataset(options: DataOptions) -> Dataset:
 
 def read_whole(options: DataOptions) -> Dataset:
     """What does not depend on the seed: all rows, with those of a test file, and no noise."""
+    options = options.with_rows_in_pandas()
     if isinstance(options.X, Dataset):
         return _as_given(options.X, options)
     rows = source_rows(options) if options.X is None else rows_in_memory(options)

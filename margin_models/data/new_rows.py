@@ -71,13 +71,9 @@ def _could_be_encoded(frame: pd.DataFrame, layout: Layout) -> bool:
     return all(cells.is_numeric(frame.iloc[:, place].infer_objects()) for place in levels)
 
 
-def read_frame(frame: Any, layout: Layout, refuse_gaps: bool) -> tuple[Any, list[str]]:
+def read_frame(frame: pd.DataFrame, layout: Layout, refuse_gaps: bool) -> tuple[Any, list[str]]:
     """X, and notes. The frame has the training table's columns, or else the features that those became."""
     names = column_names(frame)
-    if not isinstance(frame, pd.DataFrame):
-        if names is None:
-            return frame, []
-        frame = pd.DataFrame({name: np.asarray(frame[name]) for name in names})
     by_name = layout.feature_names is not None and any(isinstance(name, str) for name in frame.columns)
     is_encoded = names == layout.feature_names if by_name else frame.shape[1] == layout.n_features
     if is_encoded and _could_be_encoded(frame, layout):

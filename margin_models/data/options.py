@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -20,6 +21,7 @@ from pydantic.json_schema import SkipJsonSchema
 from ..errors import InputError, canonical
 from ..problem.labels import as_number
 from ..problem.training_set import check_column_name
+from ..utils.data_frames import in_pandas, is_frame_or_series, require_same_order
 from ..utils.validation import Number, OrOne, Section, Seed, Text, explain, key_error, listed, one_of
 from .generators import Recipe
 from .layout import Layout
@@ -64,7 +66,10 @@ Scalars = Annotated[list[Scalar], BeforeValidator(listed), OrOne()]
 
 
 def _column_or_values(value: Any) -> Any:
-    return value if np.ndim(value) == 1 else _scalar(value)
+    values = in_pandas(value)
+    if isinstance(values, pd.DataFrame):
+        raise ValueError("should name a column, or be its values, but it is a data frame. Give one column.")
+    return value if np.ndim(values) == 1 else _scalar(value)
 
 
 PerRow = Annotated[Any, PlainValidator(_column_or_values, json_schema_input_type=str | int)]
@@ -72,7 +77,8 @@ PerRow = Annotated[Any, PlainValidator(_column_or_values, json_schema_input_type
 
 def _column_or_entries(value: Any) -> Any:
     """An entry may be a vector, as the values of `groups` and `weights` may not."""
-    return value if isinstance(value, list | tuple) or np.ndim(value) > 0 else _scalar(value)
+    has_entries = isinstance(value, list | tuple) or is_frame_or_series(value) or np.ndim(value) > 0
+    return value if has_entries else _scalar(value)
 
 
 Passed = Annotated[
@@ -171,6 +177,14 @@ class DataOptions(Section):
         options._trained = layout
         return options
 
+    def with_rows_in_pandas(self) -> Self:
+        """Only as the rows are read, since a study knows them by the identity of what it was given."""
+        rows = {key: in_pandas(getattr(self, key)) for key in ("X", "y", "groups", "weights")}
+        columns = {name: in_pandas(values) for name, values in self.columns.items()}
+        require_same_order(rows, columns)
+        changes = {key: value for key, value in rows.items() if value is not None}
+        return self.model_copy(update=changes | ({"columns": columns} if columns else {}))
+
     @property
     def trained(self) -> Layout | None:
         return self._trained
@@ -178,13 +192,16 @@ class DataOptions(Section):
     @model_validator(mode="before")
     @classmethod
     def _rows_alone(cls, given: Any) -> Any:
-        return {"X": given} if hasattr(given, "shape") or hasattr(given, "X_test") else given
+        is_rows = is_frame_or_series(given) or hasattr(given, "shape") or hasattr(given, "X_test")
+        return {"X": given} if is_rows else given
 
     @field_validator("test", mode="before")
     @classmethod
     def _file_or_fraction(cls, test: Any) -> Any:
         if test is None or isinstance(test, os.PathLike):
             return test
+        if is_frame_or_series(test):
+            raise ValueError("should be a file, or a fraction such as 0.25. It does not take rows in memory.")
         fraction = as_number(_scalar(test))
         if fraction is None:
             return Path(test)
@@ -195,6 +212,7 @@ class DataOptions(Section):
     @field_validator("columns", mode="before")
     @classmethod
     def _arguments_with_columns(cls, columns: Any) -> Any:
+        columns = in_pandas(columns)
         if not hasattr(columns, "items") or getattr(columns, "ndim", 2) != 2:
             raise ValueError(f"should give each argument its column, as in {{z: sex}}, not {columns!r:.60}.")
         for name in columns:

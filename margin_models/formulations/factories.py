@@ -9,6 +9,7 @@ from ..problem.penalties import checked_l1_ratio
 from ..problem.regularisation import NO_LAMBDA, regularisation_of
 from ..problem.training_set import RowOptions
 from ..utils import clock
+from ..utils.data_frames import in_pandas
 from . import builtin
 from .binary_reduction import BinaryReduction
 from .builtin_model import BuiltIn, Factory
@@ -473,6 +474,7 @@ def build(
             raise unknown_argument(name, option)
         if value is not None and not is_linear:
             raise InputError(NEEDS_LINEAR.format(option))
+    X = in_pandas(X)
     data, fitted, defect, multiclass = checked_inputs(name, X, y, kernel, rows, factory.multiclass)
     penalty = penalty_from(l1_ratio, penalty_factor, penalty_groups, Columns.of(X, data.X.shape[1]))
     shared: dict[str, Any] = {

@@ -14,7 +14,7 @@ from ..problem.kernel_features import fitted_kernel
 from ..problem.kernel_matrix import Defect, without_rounding
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel
 from ..problem.training_set import RowOptions, TrainingSet, training_set
-from ..utils.lazy_arrays import require_lazy_fits
+from ..utils.data_frames import in_pandas, require_same_order
 
 PENALTY_ADVICE = "The penalty is set by l1_ratio: 1 for L1, 0 for L2, and between them for the elastic net."
 _TAKEN_BY_TWO = "soft_margin and logistic take it, with the linear kernel."
@@ -56,14 +56,15 @@ def checked_inputs(
         if isinstance(kernel, Precomputed) and X.X.shape[0] < X.X.shape[1]:
             kernel_columns = X._kernel_columns
         y = X.y
-        X = X.X
+        X = in_pandas(X.X)
     else:
+        X = in_pandas(X)
         origin = Origin() if isinstance(kernel, Precomputed) else origin_of(X)
-    require_lazy_fits(X)
     if isinstance(kernel, Precomputed) and not sparse.issparse(X):
         columns = slice(None) if kernel_columns is None else kernel_columns
         K, note = without_rounding(as_matrix(X)[:, columns])
         if note:
+            require_same_order({"X": X, "y": y, "sample_weight": rows.get("sample_weight")})
             X = as_matrix(X).copy()
             X[:, columns] = K
     if isinstance(kernel, Function):

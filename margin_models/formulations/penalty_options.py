@@ -16,6 +16,7 @@ from ..errors import InputError, finite_number, listing, suggestion
 from ..linalg.arrays import Array
 from ..problem.penalties import ElasticNet, Ridge, penalty_of
 from ..problem.penalty_sum import PenaltySum
+from ..utils.data_frames import in_pandas
 
 CATEGORICAL = "categorical"
 # A factor for each feature, in order; or a mapping or Series from names or positions to factors.
@@ -40,7 +41,7 @@ class Columns:
     def of(cls, X: Any, count: int) -> "Columns":
         """Of an array, a data frame or a Dataset that has `count` features."""
         if not isinstance(X, Dataset):
-            return cls(count, tuple(getattr(X, "columns", ())))
+            return cls(count, tuple(X.columns) if isinstance(X, pd.DataFrame) else ())
         text_columns = tuple(tuple(range(span.start, span.stop)) for span in X._layout.encoded_columns)
         names = [feature.name for feature in X._layout.features if feature.categories]
         levels_by_name = {name: levels for name, levels in zip(names, text_columns, strict=True) if name}
@@ -130,7 +131,7 @@ def by_position(
     penalty_factor: PenaltyFactor, penalty_groups: PenaltyGroups, columns: Columns
 ) -> tuple[Array, Groups]:
     """A factor for each feature, and the groups of more than one feature, in sorted order."""
-    factors = _factors(penalty_factor, columns)
+    factors = _factors(in_pandas(penalty_factor), columns)
     groups = _groups(penalty_groups, columns)
     for first, *others in groups:
         for other in others:
@@ -220,7 +221,8 @@ def _members(group: Any, columns: Columns) -> tuple[int, ...]:
         raise InputError(
             f"penalty_groups must be {_GROUPS_EXAMPLE}, but one of its entries is {group!r:.60}."
         )
-    members = tuple(position for key in group for position in columns.positions(key, "penalty_groups"))
+    keys = in_pandas(group)
+    members = tuple(position for key in keys for position in columns.positions(key, "penalty_groups"))
     if not members:
         raise InputError("penalty_groups has an empty group.")
     return members

@@ -4,6 +4,7 @@ import copy
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg.blas import dasum
@@ -51,7 +52,7 @@ def conversion_error(X: Any, matrix: Matrix) -> Array:
 
     Doubles hold integers up to 2⁵³.
     """
-    kinds = set(X.dtypes) if hasattr(X, "columns") else {getattr(X, "dtype", None)}
+    kinds = set(X.dtypes) if isinstance(X, pd.DataFrame) else {getattr(X, "dtype", None)}
     if all(isinstance(kind, np.dtype) and kind.kind in "bf" and kind.itemsize <= 8 for kind in kinds):
         return np.zeros(matrix.shape[1])
     reach = np.abs(column_range(matrix)).max(axis=0)
@@ -63,19 +64,28 @@ def conversion_error(X: Any, matrix: Matrix) -> Array:
             given = dense(sparse.csr_array(X)[:, suspects])
         else:
             # A data frame would first make doubles of its integers, to give all columns one type.
-            table = X.astype(object) if hasattr(X, "columns") else X
+            table = X.astype(object) if isinstance(X, pd.DataFrame) else X
             given = np.asarray(table, dtype=object)[:, suspects]
         changed[suspects] = (given.astype(object) != dense(matrix[:, suspects]).astype(object)).any(axis=0)
     return changed * np.spacing(reach) / 2
 
 
 def _culprit(X: Any) -> str | None:
-    text = [name for name, dtype in getattr(X, "dtypes", {}).items() if dtype.kind not in "biuf"]
-    return f"column {text[0]!r} is not numeric" if text else None
+    if not isinstance(X, pd.DataFrame):
+        return None
+    for name, column in X.items():
+        try:
+            if column.dtype.kind in "cmM":
+                raise TypeError
+            np.asarray(column.dropna(), float)
+        except (TypeError, ValueError):
+            return f"column {name!r} is not numeric"
+    gaps = X.columns[X.isna().any()]
+    return f"column {gaps[0]!r} has a missing cell" if len(gaps) else None
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(X, "columns", ()))
+    names = tuple(X.columns) if isinstance(X, pd.DataFrame) else ()
     usable = names and all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
     return names if usable else None
 

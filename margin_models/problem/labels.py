@@ -1,15 +1,19 @@
 """Labels of any kind, and their signs or places."""
 
 from collections.abc import Iterable
+from datetime import date, time, timedelta
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InputError, listing
 from ..linalg.arrays import Array
 
 _FEW_CLASSES = 10
+_NO_LABELS = {"nan", "inf", "-inf", "<NA>", "NaT"}
+_DATES = (date, time, timedelta, np.datetime64, np.timedelta64, pd.Period)
 # Pairs of labels that say which of them is the positive: the second.
 _SIGNED_LABELS = {
     (0, 1), (-1, 1), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
@@ -66,6 +70,21 @@ def as_vector(values: Any, name: str, rows: int) -> Array:
     return vector
 
 
+def are_dates(labels: Any) -> bool:
+    values = np.asarray(labels)
+    if values.dtype != object:
+        return values.dtype.kind in "mM"
+    return any(issubclass(kind, _DATES) for kind in set(map(type, values.flat)) - {type(pd.NaT)})
+
+
+def refuse_dates(y: Any) -> None:
+    if are_dates(y):
+        raise InputError(
+            "y holds dates or times, which cannot be labels. "
+            "If each one is a class, make text of them, as with np.asarray(y).astype(str)."
+        )
+
+
 def with_positive(y: Array, positive: object) -> Array:
     """Labels that remember which is +1, through slicing too, so that a factory need not be told again."""
     return y.view(np.dtype(y.dtype, metadata={"positive": positive}))
@@ -76,11 +95,15 @@ def encode(y: Array, positive: object = None) -> tuple[Array, Array]:
 
     For more, each row's place among the sorted labels.
     """
+    refuse_dates(y)
     if positive is None and y.dtype.metadata:
         positive = y.dtype.metadata.get("positive")
-    distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
+    try:
+        distinct = list(dict.fromkeys(y.tolist())) if y.dtype == object else np.unique(y).tolist()
+    except TypeError:
+        raise InputError("y must hold one label a row, not a list or a record.") from None
     for label in distinct:
-        if label is None or (not isinstance(label, str) and str(label) in {"nan", "inf", "-inf", "<NA>"}):
+        if label is None or (not isinstance(label, str) and str(label) in _NO_LABELS):
             kind = "infinity" if "inf" in str(label) else "a missing label (NaN)"
             raise InputError(f"y contains {kind}. Drop those rows.")
     distinct = in_order(distinct)

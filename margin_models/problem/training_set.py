@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..linalg.arrays import Array, Matrix, as_matrix, column_names, conversion_error, require_finite
 from ..migrations import upgraded_when_unpickled
+from ..utils.data_frames import in_pandas, require_same_order
 from .kernels import Function, Kernel
 from .labels import as_vector, encode, find_label
 
@@ -87,6 +88,8 @@ def training_set(
     intercept: bool = True,
     positive: Any = None,
 ) -> TrainingSet:
+    X, y, sample_weight = map(in_pandas, (X, y, sample_weight))
+    require_same_order({"X": X, "y": y, "sample_weight": sample_weight})
     objects = kernel.objects_in(X) if isinstance(kernel, Function) else None
     matrix = as_matrix(X) if objects is None else objects
     n, d = matrix.shape

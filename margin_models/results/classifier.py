@@ -23,8 +23,8 @@ from ..linalg.threads import own_threads
 from ..migrations import Stored, unpickled, upgraded_classifier, upgraded_when_unpickled
 from ..problem.kernel_matrix import kernel_product
 from ..problem.kernels import Function
+from ..utils.data_frames import in_pandas
 from ..utils.json_formats import Floats
-from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote
 from .serialisers import Intercepts, Labels, Points, StoredKernel
 from .standard_errors import Covariance
@@ -225,7 +225,7 @@ class Classifier:
         return np.exp(self.log_probabilities(self.decision_function(X)))
 
     def _rows(self, X: Any) -> Matrix:
-        require_lazy_fits(X)
+        X = in_pandas(X)
         is_from_a_table = self.layout is not None and self.layout.features
         if isinstance(self.kernel, Function) and not is_from_a_table:
             objects = self.kernel.objects_in(X)
@@ -243,8 +243,8 @@ class Classifier:
 
     def as_numbers(self, X: Any) -> tuple["Classifier", Matrix]:
         """The rows as a matrix without gaps, and the classifier that takes such a matrix."""
-        X = self._in_training_order(row_as_frame(X, self.n_features))
-        if hasattr(X, "columns") and not is_from_load(X):
+        X = self._in_training_order(row_as_frame(in_pandas(X), self.n_features))
+        if isinstance(X, pd.DataFrame) and not is_from_load(X):
             classifier = self.for_raw_rows()
             return classifier, classifier._checked(classifier._of_frame(X))
         loaded = self.loaded or Preparation()
@@ -264,7 +264,7 @@ class Classifier:
         has_all = self.feature_names and set(self.feature_names) <= set(column_names(X) or ())
         return X[list(self.feature_names or ())] if has_all else X
 
-    def _of_frame(self, frame: Any) -> Any:
+    def _of_frame(self, frame: pd.DataFrame) -> Any:
         names = column_names(frame)
         if self.layout and self.layout.features:
             X, notes = read_frame(frame, self.layout, refuse_gaps=self.fill is None)

@@ -15,9 +15,10 @@ from ..data import Dataset
 from ..errors import InputError
 from ..linalg.arrays import Array, dense
 from ..migrations import Stored, unpickled, upgraded_model, upgraded_when_unpickled
+from ..problem.labels import as_vector, refuse_dates
+from ..utils.data_frames import in_pandas, require_same_order
 from ..utils.files import PathLike
 from ..utils.json_formats import Floats, Format, Integers
-from ..utils.lazy_arrays import require_lazy_fits
 from .asymptote import Asymptote, as_rows
 from .classifier import Classifier
 from .notebook import result_as_html
@@ -370,9 +371,12 @@ class Result:
         if isinstance(X, Dataset):
             y = X.y
             X = X.X
+        X, y = in_pandas(X), in_pandas(y)
+        require_same_order({"X": X, "y": y})
+        refuse_dates(y)
         axes = ax or pyplot.subplots(layout="constrained")[1]
         if X is not None and classifier.n_features == 2:
-            self._draw_boundary(axes, X, self.predict(X) if y is None else np.asarray(y))
+            self._draw_boundary(axes, X, self.predict(X) if y is None else y)
             if ax is None:  # A panel in the caller's figure may have no room above it.
                 axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
         elif classifier.support_points is None:
@@ -381,12 +385,12 @@ class Result:
             draw_coefficients(axes, classifier)
         return axes
 
-    def _draw_boundary(self, axes: "Axes", X: Any, y: Array) -> "dict[str, Artist]":
+    def _draw_boundary(self, axes: "Axes", X: Any, y: Any) -> "dict[str, Artist]":
         from .plots import draw_boundary, least_margin
 
-        require_lazy_fits(X)
         classifier, rows = self._fitted.as_numbers(X)
         X = dense(rows)
+        y = as_vector(y, "y", len(X))
         are_training_rows = (
             self.loss != "logistic" and self.alpha is not None and self.alpha.shape[-1] == len(X)
         )

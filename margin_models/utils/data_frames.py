@@ -8,12 +8,14 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..errors import InputError
 from .lazy_arrays import require_lazy_fits, require_room_for
 
 # In `attrs`: the index only counts the rows, since the library that they came from has none.
 _NO_INDEX = "margin_models.no_index"
+_AS_THEY_ARE = (np.ndarray, pd.DataFrame, pd.Series, sparse.sparray, sparse.spmatrix, list, tuple, dict, str)
 
 
 def in_pandas(value: Any) -> Any:
@@ -21,20 +23,16 @@ def in_pandas(value: Any) -> Any:
 
     Call it before anything makes a NumPy array of a user's rows. It refuses lazy ones that would not fit.
     """
-    if value is None or isinstance(value, np.ndarray | pd.DataFrame | pd.Series | list | tuple | str):
+    if value is None or isinstance(value, _AS_THEY_ARE):
         return value
-    native = _in_chunks(value)
-    try:
-        wrapped = nw.from_native(native, pass_through=True, allow_series=True)
-    except nw.exceptions.DuplicateError:
-        raise InputError("several columns of this table have the same name. Rename them.") from None
+    wrapped = _wrapped(value)
     if isinstance(wrapped, nw.LazyFrame):
         rows = wrapped.select(nw.len()).collect().item()
         require_room_for(value, rows, len(wrapped.collect_schema()))
         wrapped = wrapped.collect()
     if not isinstance(wrapped, nw.DataFrame | nw.Series):
         require_lazy_fits(value)
-        return value
+        return _by_columns(value)
     if wrapped.implementation.is_pandas_like():
         return wrapped.to_pandas()
     if isinstance(wrapped, nw.Series):
@@ -42,18 +40,40 @@ def in_pandas(value: Any) -> Any:
             return np.array(wrapped.to_list())
         return _without_index(_series(wrapped).rename(wrapped.name or None))
     frame = pd.DataFrame({name: _series(wrapped.get_column(name)) for name in wrapped.columns})
-    index = _stored_index(native) if wrapped.implementation.is_pyarrow() else []
+    index = _stored_index(wrapped.to_native()) if wrapped.implementation.is_pyarrow() else []
     return frame.set_index(index) if index else _without_index(frame)
+
+
+def is_frame_or_series(value: Any) -> bool:
+    """Of any library. A lazy one is not read."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return True
+    return isinstance(_wrapped(value), nw.DataFrame | nw.LazyFrame | nw.Series)
+
+
+def _wrapped(value: Any) -> Any:
+    try:
+        return nw.from_native(_in_chunks(value), pass_through=True, allow_series=True)
+    except nw.exceptions.DuplicateError:
+        raise InputError("several columns of this table have the same name. Rename them.") from None
 
 
 def _in_chunks(value: Any) -> Any:
     """Of Arrow's containers, narwhals takes only the chunked ones."""
     arrow = sys.modules.get("pyarrow")
-    if arrow and isinstance(value, arrow.RecordBatch | arrow.RecordBatchReader):
+    if arrow and isinstance(value, arrow.RecordBatch):
         return arrow.table(value)
     if arrow and isinstance(value, arrow.Array):
         return arrow.chunked_array([value])
     return value
+
+
+def _by_columns(value: Any) -> Any:
+    """A table that narwhals does not know must not lose its names either."""
+    names = list(getattr(value, "columns", ())) if hasattr(value, "shape") else []
+    if not names or not all(isinstance(name, str) for name in names):
+        return value
+    return _without_index(pd.DataFrame({name: np.asarray(value[name]) for name in names}))
 
 
 def _stored_index(table: Any) -> list[str]:
@@ -87,8 +107,9 @@ def _series(column: "nw.Series[Any]") -> pd.Series:
     return pd.Series(column.to_list())
 
 
-def require_same_order(given: Mapping[str, Any]) -> None:
+def require_same_order(rows: Mapping[str, Any], columns: Mapping[str, Any] | None = None) -> None:
     """Rows are paired by position. Refuse where the indexes of two of these, by name, pair them otherwise."""
+    given = {**rows, **{f"columns[{name!r}]": values for name, values in (columns or {}).items()}}
     indexes = {
         name: value.index
         for name, value in given.items()

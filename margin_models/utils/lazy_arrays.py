@@ -28,8 +28,6 @@ def require_room_for(X: Any, rows: int, columns: int) -> None:
 
 def _shape(X: Any) -> tuple[int, ...]:
     """Where Dask does not know a length, it counts one chunk at a time, and keeps none."""
-    if hasattr(X, "columns"):
-        return len(X), len(X.columns)
     if hasattr(X, "compute_chunk_sizes") and math.isnan(X.size):
         return copy(X).compute_chunk_sizes().shape
     return X.shape

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...linalg.arrays import as_matrix
-from ...utils.lazy_arrays import require_lazy_fits
+from ...problem.labels import refuse_dates
 from ..options import DataOptions
 from ..tables.file_rows import ArrayRows, Table
 
@@ -16,14 +16,13 @@ def rows_in_memory(options: DataOptions) -> Table | ArrayRows:
     source = options.name or "data"
     if options.transposed:
         raise InputError("`transposed` is for files. From Python, give X.T.")
-    require_lazy_fits(X)
-    require_lazy_fits(options.y)
     X = X if isinstance(X, pd.DataFrame) else as_matrix(X)
     if options.y is None:
         if isinstance(X, pd.DataFrame):
             return Table.of_frame(source, X)
         raise InputError("an array X needs its labels: {'X': X, 'y': y}.")
     y = np.asarray(options.y)
+    refuse_dates(y)
     if y.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise InputError(f"X has {X.shape[0]:,} rows, so y needs as many labels, but its shape is {y.shape}.")
     if not isinstance(X, pd.DataFrame):

@@ -17,6 +17,7 @@ from ...problem.kernels import KernelLike
 from ...problem.regularisation import NO_LAMBDA, regularisation_of
 from ...problem.training_set import RowOptions, TrainingSet, as_column, check_column_name
 from ...results.values import frozen
+from ...utils.data_frames import in_pandas, require_same_order
 from ..binary_reduction import BinaryReduction
 from ..design import Formulation
 from ..factory_inputs import checked_inputs
@@ -159,13 +160,15 @@ def user_model(
         raise InputError("`params` maps the names of a formulation's further arguments to their values.")
     name = "formula" if isinstance(function, Formula) else getattr(function, "__name__", "custom")
     params = dict(params or {})
+    X = in_pandas(X)
+    passed = _passed_columns(columns)
+    require_same_order({"X": X, "y": y, "sample_weight": rows.get("sample_weight")}, passed)
     data, fitted, defect, multiclass = checked_inputs(name, X, y, kernel, rows, ("ovo", "ovr", "joint"))
     if isinstance(X, Dataset):
         arguments = Arguments.of(function, [*params, *X.columns])
         wanted = arguments.named.keys() - params.keys()
         data = _with_columns(data, {key: values for key, values in X.columns.items() if key in wanted})
-    if columns is not None:
-        data = _with_columns(data, columns)
+    data = _with_columns(data, passed)
     model = Custom(
         name, data, NO_LAMBDA, function, params, kernel=fitted, defect=defect, multiclass=multiclass
     )
@@ -190,9 +193,14 @@ def _require_a_classifier(model: Custom) -> None:
             raise InputError(f"{model.name} is a function of X and y, so it takes only ovo and ovr. {remedy}")
 
 
-def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
+def _passed_columns(columns: Any) -> dict[str, Any]:
+    columns = {} if columns is None else in_pandas(columns)
     if not isinstance(columns, Mapping | pd.DataFrame):
         raise InputError("`columns` maps names of arguments to their values, as in columns={'z': values}.")
+    return {name: in_pandas(values) for name, values in columns.items()}
+
+
+def _with_columns(data: TrainingSet, columns: Mapping[str, Any]) -> TrainingSet:
     kept = dict(data.columns)
     for name, values in columns.items():
         check_column_name(name)

@@ -21,6 +21,7 @@ import cloudpickle
 from ruamel.yaml import YAML
 
 from ...errors import InputError, canonical
+from ...utils.data_frames import in_pandas, is_frame_or_series
 from ...utils.files import existing_file, fingerprint
 from ...utils.user_modules import is_users_file
 from ...utils.validation import listed
@@ -169,8 +170,10 @@ def _respelled(section: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _as_yaml(value: Any, objects: list[Any]) -> Any:
     """What YAML cannot hold is added to `objects`, and stands as its name."""
-    if hasattr(value, "to_dict") and hasattr(value, "index") and value.index.dtype.kind not in "iu":
-        value = value.to_dict()  # a Series with names
+    if is_frame_or_series(value):
+        value = in_pandas(value)
+        if value.index.dtype.kind not in "iu":
+            value = value.to_dict()  # a Series with names
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

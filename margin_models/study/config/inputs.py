@@ -11,6 +11,7 @@ from uuid import uuid4
 from ...data import Dataset
 from ...errors import InputError, suggestion
 from ...problem.labels import find_label
+from ...utils.data_frames import is_frame_or_series
 from ...utils.files import existing_file
 from ...utils.locations import masked_path
 from ..code import Code
@@ -109,6 +110,7 @@ def _key(options: DataAxes) -> str:
     def identity(value: object) -> object:
         if isinstance(value, dict):
             return {key: identity(entry) for key, entry in value.items()}
-        return id(value) if hasattr(value, "shape") or isinstance(value, Dataset) else value
+        is_rows = is_frame_or_series(value) or hasattr(value, "shape") or isinstance(value, Dataset)
+        return id(value) if is_rows else value
 
     return repr([identity(value) for _, value in options])

@@ -15,11 +15,12 @@ import pandas as pd
 from scipy import sparse
 
 from ...data import Dataset
+from ...utils.data_frames import is_frame_or_series
 from ...utils.user_modules import users_modules
 
 _MOST_VALUES = 20  # in a constant, such as a matrix of costs
 _CHARACTERS_IN_A_VALUE = 10
-_TABLES = (pd.DataFrame, pd.Series, pd.Index, Dataset)
+_TABLES = (pd.Index, Dataset)
 
 
 def pickled_whole(problem: dict[str, Any]) -> bytes:
@@ -58,7 +59,7 @@ class _Search:
             return 1 + len(value) // _CHARACTERS_IN_A_VALUE
         if value is None or isinstance(value, Number | np.bool_) or id(value) in self.seen:
             return 1
-        if isinstance(value, _TABLES) or sparse.issparse(value):
+        if isinstance(value, _TABLES) or sparse.issparse(value) or is_frame_or_series(value):
             return math.inf
         if isinstance(value, np.ndarray):
             return value.size if value.size > _MOST_VALUES else self.count(value.tolist())

@@ -34,6 +34,7 @@ from ...problem.labels import as_number
 from ...problem.penalties import checked_l1_ratio
 from ...solvers import AUTO, BACKENDS, backend_of
 from ...solving.auto_grid import AUTO as AUTO_GRID
+from ...utils.data_frames import in_pandas
 from ...utils.validation import (
     Count,
     Number,
@@ -137,6 +138,7 @@ def _python_scalar(value: Any) -> Any:
 
 def _penalty_factor(written: Any) -> dict[Any, float] | list[float]:
     """Only its form. Its features are looked up when the data has been read."""
+    written = in_pandas(written)
     if isinstance(written, pd.Series) and not isinstance(written.index, pd.RangeIndex):
         written = written.to_dict()
     if isinstance(written, Mapping):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...data import DataOptions
 from ...formulations.custom.formula import Formula
+from ...utils.data_frames import in_pandas
 from ...utils.validation import Section
 from ..code import Code
 from .user_entries import ComponentEntry
@@ -41,5 +42,5 @@ def without_rows(options: dict[str, Any]) -> dict[str, Any]:
 
     marks = {key: marked(value) for key, value in options.items() if key in _PER_ROW_KEYS}
     if "columns" in options:
-        marks["columns"] = {name: marked(column) for name, column in options["columns"].items()}
+        marks["columns"] = {name: marked(column) for name, column in in_pandas(options["columns"]).items()}
     return options | marks
