@@ -32,7 +32,7 @@ def in_pandas(value: Any) -> Any:
         wrapped = wrapped.collect()
     if not isinstance(wrapped, nw.DataFrame | nw.Series):
         require_lazy_fits(value)
-        return _by_columns(value)
+        return value.compute() if _is_dask(value) else _by_columns(value)
     if wrapped.implementation.is_pandas_like():
         return wrapped.to_pandas()
     if isinstance(wrapped, nw.Series):
@@ -46,12 +46,18 @@ def in_pandas(value: Any) -> Any:
 
 def is_frame_or_series(value: Any) -> bool:
     """Of any library. A lazy one is not read."""
-    if isinstance(value, pd.DataFrame | pd.Series):
+    if isinstance(value, pd.DataFrame | pd.Series) or (_is_dask(value) and hasattr(value, "divisions")):
         return True
     return isinstance(_wrapped(value), nw.DataFrame | nw.LazyFrame | nw.Series)
 
 
+def _is_dask(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
 def _wrapped(value: Any) -> Any:
+    if _is_dask(value):  # narwhals is giving these up to a plug-in, and warns of that.
+        return value
     try:
         return nw.from_native(_in_chunks(value), pass_through=True, allow_series=True)
     except nw.exceptions.DuplicateError:

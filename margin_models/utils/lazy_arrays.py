@@ -28,6 +28,8 @@ def require_room_for(X: Any, rows: int, columns: int) -> None:
 
 def _shape(X: Any) -> tuple[int, ...]:
     """Where Dask does not know a length, it counts one chunk at a time, and keeps none."""
+    if hasattr(X, "divisions"):  # a data frame or a series
+        return len(X), *X.shape[1:]
     if hasattr(X, "compute_chunk_sizes") and math.isnan(X.size):
         return copy(X).compute_chunk_sizes().shape
     return X.shape

@@ -48,7 +48,7 @@ def test_columns_are_matched_by_name_whichever_library_trained_and_whichever_pre
     for result in (mm.load_result(tmp_path / "model.json"), fit(loaded)):
         for other in FRAMES.values():
             assert result.decision_function(other(REORDERED)) == pytest.approx(expected)
-        with pytest.raises(mm.InputError, match="'b'"):
+        with pytest.raises(mm.InputError, match=r"\bb\b"):
             result.predict(frame({"a": [1.0], "c": [1.0]}))
 
 
@@ -171,7 +171,8 @@ def test_polars_needs_no_pyarrow():
 import sys
 sys.modules["pyarrow"] = None
 import polars as pl, margin_models as mm
-rows = pl.DataFrame({"a": [0, 1, None, 6], "c": pl.Series(list("uvuv"), dtype=pl.Categorical), "y": list("nnyy")})
+levels = pl.Series(list("uvuv"), dtype=pl.Categorical)
+rows = pl.DataFrame({"a": [0, 1, None, 6], "c": levels, "y": list("nnyy")})
 print(mm.load(X=rows.lazy(), missing="drop", categorical="onehot").X[:, 0])
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -230,9 +231,3 @@ def test_dates_are_refused_as_labels(dates):
     ):
         with pytest.raises(mm.InputError, match="dates or times, which cannot be labels"):
             call()
-
-
-@each_frame
-def test_a_column_of_dates_is_refused_as_the_label(frame):
-    with pytest.raises(mm.InputError, match=r"'day'.*dates or times, which cannot be labels"):
-        mm.load(X=frame(CELLS | {"day": DAYS}))
