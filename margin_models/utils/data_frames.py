@@ -39,7 +39,10 @@ def in_pandas(value: Any) -> Any:
         if wrapped.dtype == nw.Array and not wrapped.null_count():  # A vector a row makes a matrix.
             return np.array(wrapped.to_list())
         return _without_index(_series(wrapped).rename(wrapped.name or None))
-    frame = pd.DataFrame({name: _series(wrapped.get_column(name)) for name in wrapped.columns})
+    if set(wrapped.schema.values()) == {nw.Float64()}:  # Column by column, a wide frame would take seconds.
+        frame = pd.DataFrame(wrapped.to_numpy(), columns=wrapped.columns)
+    else:
+        frame = pd.DataFrame({name: _series(wrapped.get_column(name)) for name in wrapped.columns})
     index = _stored_index(wrapped.to_native()) if wrapped.implementation.is_pyarrow() else []
     return frame.set_index(index) if index else _without_index(frame)
 
@@ -106,7 +109,7 @@ def _series(column: "nw.Series[Any]") -> pd.Series:
         return pd.Series(column.to_list(), dtype="boolean")
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         return pd.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
-    if dtype.is_float() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+    if dtype.is_float() or dtype in (nw.Boolean, nw.Datetime, nw.Duration):
         return pd.Series(column.to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
         return pd.Series(column.to_list(), dtype="category")

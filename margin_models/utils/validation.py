@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeVar
 
+import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from ..errors import canonical, look_up, suggestion
+from .data_frames import in_pandas, is_frame_or_series
 
 T = TypeVar("T")
 
@@ -85,6 +87,8 @@ def _not_a_truth_value(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
+    if is_frame_or_series(value) and isinstance(series := in_pandas(value), pd.Series):
+        return series.tolist()
     if hasattr(value, "tolist") and value.ndim < 2:  # NumPy's grids
         value = value.tolist()
     return list(value) if isinstance(value, list | tuple | range) else [value]

@@ -64,6 +64,20 @@ def test_any_series_gives_labels_weights_factors_groups_and_columns(series):
     assert data.groups.tolist() == [0, 1] * 20
 
 
+@each_series
+def test_any_series_is_a_grid_or_a_list_of_classes(series):
+    study = mm.run({"data": {"X": ROWS, "y": LABELS, "classes": series(["no", "yes"])}, "C": series([1, 2])})
+    assert sorted(row["C"] for row in study.rows) == [1, 2]
+
+
+@each_series
+def test_lists_are_refused_as_labels(series):
+    lists = series([[1], [2, 3]] * 20)
+    for call in (lambda: fit(ROWS, lists), lambda: mm.load(X=ROWS, y=lists)):
+        with pytest.raises(mm.InputError, match="list"):
+            call()
+
+
 @each_frame
 def test_a_formula_takes_its_columns_and_a_penalty_its_names_from_any_frame(frame):
     expected = mm.solve(mm.custom(COSTED, ROWS, LABELS, columns={"z": WEIGHTS}))
@@ -103,6 +117,7 @@ def test_a_study_reads_a_frame_that_two_models_share_once(frame, tmp_path):
         [True, False, False, True],
         ["u", None, "v", "u"],
         [Decimal("0.10"), None, Decimal("2.50"), Decimal("3.00")],
+        [dt.date(2020, 1, 1), None, dt.date(2021, 1, 1), dt.date(2020, 1, 1)],
         [2**60, None, 2**61, 1],
     ],
     ids=str,

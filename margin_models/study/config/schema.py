@@ -129,7 +129,7 @@ GridOrAuto = Annotated[
 
 
 def _is_a_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, list | tuple | range) or getattr(in_pandas(value), "ndim", 0) > 0
 
 
 def _python_scalar(value: Any) -> Any:
@@ -168,7 +168,9 @@ def _penalty_groups(written: Any) -> list[Any] | str:
         return CATEGORICAL if canonical(written) == CATEGORICAL else [written]
     if not _is_a_list(written):
         raise ValueError(f"should be lists of features, as in [[a, b], [c, d]], or {CATEGORICAL}.")
-    return [list(map(_feature, group)) if _is_a_list(group) else _feature(group) for group in written]
+    return [
+        list(map(_feature, in_pandas(group))) if _is_a_list(group) else _feature(group) for group in written
+    ]
 
 
 def _feature(key: Any) -> Any:
