@@ -241,6 +241,23 @@ def upgraded_when_unpickled(kind: type[T]) -> type[T]:
     return kind
 
 
+def upgraded_estimator(state: Stored) -> Stored:
+    """Up to release 0.3.0, `l1_ratio` alone set the penalty, and `n_iter_` was one number."""
+    import numpy as np
+
+    state = dict(state)
+    if state.get("penalty") == "l2" and "verbose" not in state:
+        state["penalty"] = "auto"
+    if "n_iter_" in state and np.ndim(state["n_iter_"]) == 0:
+        parts = getattr(state["result_"], "parts", ())
+        iterations = [max(part.iterations, 1) for part in parts] or [state["n_iter_"]]
+        state["n_iter_"] = np.array(iterations, np.int32)
+        if state["class_weight"] != "balanced":  # The sizes of the classes were not kept.
+            factors_of = _find("estimators.class_weights:class_factors")
+            state["class_weight_"] = factors_of(state["class_weight"], state["classes_"], None)
+    return state
+
+
 def _pipeline_result_of_fields(pickled_fields: bytes) -> object:
     """Release 0.3.0 pickled the fields of such a Result, and not its saved form."""
     return _find("results.pipeline:PipelineResult")(**_upgraded_result(pickle.loads(pickled_fields)))

@@ -6,39 +6,16 @@ get theirs, as constants that lose.
 
 import itertools
 import math
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..linalg.arrays import EPS, Array
 from ..problem.kernels import Kernel, Linear
-from ..problem.labels import find_label
-from ..problem.training_set import ClassWeight
 from ..results.classifier import Classifier
 
 # The log-odds of a probability that is lost in rounding.
 _NEGLIGIBLE = math.log(EPS)
-
-
-def weighted_classes(y: Array, sample_weight: Any, classes: Array) -> Array:
-    """Those that have a row of some weight. Faulty weights give all, and are left for the model to refuse."""
-    weights = np.asarray(sample_weight).ravel()
-    if weights.shape != y.shape or weights.dtype.kind not in "biuf":
-        return classes
-    are_valid = weights.any() and np.all(np.isfinite(weights) & (weights >= 0))
-    return np.unique(y[weights > 0]) if are_valid else classes
-
-
-def class_weight_among(class_weight: ClassWeight, present: Array, classes: Array) -> ClassWeight:
-    if len(present) == len(classes) or not isinstance(class_weight, Mapping):
-        return class_weight
-    return {
-        label: weight
-        for label, weight in class_weight.items()
-        if find_label(label, classes.tolist(), "class_weight") in present.tolist()
-    }
 
 
 def constant_classifier(

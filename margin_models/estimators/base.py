@@ -2,31 +2,35 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from ..data.provenance import unmarked
 from ..errors import InputError, canonical
 from ..formulations import Model
 from ..linalg.arrays import Array, conversion_error
-from ..migrations import PickledByPublicName
+from ..migrations import PickledByPublicName, Stored, upgraded_estimator
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
 from ..problem.labels import in_order
-from ..problem.training_set import ClassWeight
+from ..problem.training_set import ClassWeight, as_weights
 from ..results.classifier import Classifier, row_as_frame
 from ..results.result import Result, Status
 from ..solvers import Settings, SolverLike
 from ..solving.solve import results_along
 from ..solving.solve_count import counted_as_solves
 from ..utils.lazy_arrays import require_lazy_fits
-from .absent_classes import class_weight_among, constant_classifier, for_all_classes, weighted_classes
+from .absent_classes import constant_classifier, for_all_classes
+from .class_weights import class_factors
 
 
 def read_only(values: Array) -> Array:
@@ -34,6 +38,10 @@ def read_only(values: Array) -> Array:
     values = np.array(values, ndmin=1)
     values.setflags(write=False)
     return values
+
+
+def _without_origin(classifier: Classifier) -> Classifier:
+    return replace(classifier, loaded=None, layout=None)
 
 
 @counted_as_solves
@@ -55,7 +63,15 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
     max_iter: int | None
 
     _default_multiclass = "ovo"
+    _balances_weights = True  # If not, "balanced" goes by the numbers of rows, whatever their weights.
     _with_absent_classes: Classifier | None = None  # where some classes had no weight
+
+    def __setstate__(self, state: Stored) -> None:
+        super().__setstate__(upgraded_estimator(state))
+
+    @property
+    def _solver(self) -> SolverLike:
+        return self.solver
 
     @property
     def _gives_probabilities(self) -> bool:
@@ -71,6 +87,19 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
         kernel = self._kernel()
         return isinstance(kernel, Function) and kernel.objects_in(X) is not None
 
+    def _training_rows(self, X: Any, y: Any) -> tuple[Any, Array]:
+        """Checked as scikit-learn does, but with all that the model must know of X."""
+        require_lazy_fits(X)
+        if self._takes_objects(X):
+            return X, column_or_1d(y)
+        doubles, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+        is_marked = not isinstance(X, pd.DataFrame) and unmarked(X) is not X
+        if is_marked or conversion_error(X, doubles).any():  # Doubles would leave out its origin, or digits.
+            return X, y
+        if hasattr(self, "feature_names_in_") and not sparse.issparse(doubles):
+            return pd.DataFrame(doubles, columns=self.feature_names_in_, copy=False), y
+        return doubles, y
+
     def _fit(
         self, build: Callable[..., Model], X: Any, y: Any, sample_weight: Any, **settings: Any
     ) -> Model | None:
@@ -78,16 +107,17 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
 
         None where only one class has any weight, which leaves nothing to solve.
         """
-        require_lazy_fits(X)
-        if self._takes_objects(X):
-            y = column_or_1d(y)
-        else:
-            doubles, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
-            if not conversion_error(X, doubles).any():  # Otherwise the model must see what doubles leave out.
-                X = doubles
+        X, y = self._training_rows(X, y)
         check_classification_targets(y)
-        classes = np.unique(y)
-        present = weighted_classes(y, sample_weight, classes)
+        self.shape_fit_ = (len(y), self.n_features_in_) if hasattr(self, "n_features_in_") else (len(y),)
+        classes, places = np.unique(y, return_inverse=True)
+        weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", len(y))
+        totals = np.bincount(places, weights)
+        sizes = totals if self._balances_weights else np.bincount(places)
+        self.class_weight_ = class_factors(self.class_weight, classes, sizes)
+        is_present = (totals > 0) | (not totals.any())  # The model refuses rows that have no weight at all.
+        present = classes[is_present]
+        factors = dict(zip(present.tolist(), self.class_weight_[is_present], strict=True))
         if len(present) == 1 < len(classes):
             self._keep_the_only_class(present, classes)
             return None
@@ -97,8 +127,8 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
             X,
             y,
             kernel=self._kernel(),
-            sample_weight=sample_weight,
-            class_weight=class_weight_among(self.class_weight, present, classes),
+            sample_weight=weights,
+            class_weight=None if self.class_weight is None else factors,
             intercept=self.fit_intercept,
             multiclass=self.multiclass,
             # scikit-learn's order, in which "10" comes before "9"
@@ -108,7 +138,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
             model = model.with_labels(present)
         max_iter = None if self.max_iter == -1 else self.max_iter
         limits = Settings(self.tol, self.time_limit, max_iter, abs_tol=self.abs_tol, **settings)
-        result = _solve(model, self.solver, limits)
+        result = _solve(model, self._solver, limits)
         if result.b is None:
             raise InputError(f"the fit gave no classifier: its status is {result.status}. {result.message}")
         if result.status != Status.OPTIMAL:
@@ -129,7 +159,8 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
     ) -> None:
         self.result_: Any = result
         self.classes_ = classes
-        self.n_iter_ = 1 if result is None else max(result.iterations, 1)
+        iterations = [0] if result is None else [part.iterations for part in result.parts or (result,)]
+        self.n_iter_ = np.maximum(iterations, 1).astype(np.int32)
         self._with_absent_classes = None
         if len(present) < len(classes):
             multiclass = canonical(self.multiclass or self._default_multiclass)
@@ -137,9 +168,9 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
 
     @property
     def _classifier(self) -> Classifier:
-        """It scores every one of `classes_`."""
+        """It scores every one of `classes_`, and takes rows as `fit` did: it prepares no raw ones."""
         check_is_fitted(self)
-        return self._with_absent_classes or self.result_._fitted
+        return _without_origin(self._with_absent_classes or self.result_._fitted)
 
     @property
     def _orientation(self) -> int:
@@ -197,7 +228,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
         """
         rows = self._rows(X)
         # The result knows no absent class, so none can win, however low the others' scores are.
-        classifier = self._classifier if self.result_ is None else self.result_._fitted
+        classifier = self._classifier if self.result_ is None else _without_origin(self.result_._fitted)
         places = np.searchsorted(self.classes_, classifier.labels)
         return self.classes_[places[classifier.classes_of(classifier.decision_function(rows))]]
 

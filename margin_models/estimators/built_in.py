@@ -1,6 +1,7 @@
 """The built-in formulations, in place of SVC and LogisticRegression."""
 
 import math
+import warnings
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
@@ -9,14 +10,19 @@ import numpy as np
 from ..errors import InputError, look_up
 from ..formulations import Model
 from ..formulations.factories import NEEDS_LINEAR, kernel_dual, logistic, soft_margin
-from ..formulations.factory_inputs import PENALTY_ADVICE
 from ..formulations.penalty_options import Columns, PenaltyFactor, PenaltyGroups, by_position
 from ..linalg.arrays import Array
 from ..problem.kernels import KernelLike, Linear
 from ..problem.training_set import ClassWeight
+from ..results.result import Status
 from ..solvers import SolverLike
 from .base import Estimator, read_only
 from .support_vectors import support_vectors
+
+# What each `penalty` makes of l1_ratio. None leaves it as it is. "deprecated" is scikit-learn's default.
+_L1_RATIOS = {"l2": 0.0, "l1": 1.0, "elasticnet": None, "auto": None, "deprecated": None}
+# LogisticRegression's ways to solve the very problem that we do. LIBLINEAR's is another, so it is not here.
+_METHODS_OF_SCIKIT_LEARN = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
 @dataclass(eq=False, repr=False)
@@ -44,17 +50,49 @@ class _Classifier(Estimator):
     max_iter: int | None = None
     cache_size: float = 1000.0
     warm_start: bool = False
-    # These two are taken so that calls written for scikit-learn run. No fit is random.
-    penalty: str = "l2"
-    random_state: Any = None
+    penalty: str | None = "auto"
     penalty_factor: PenaltyFactor = None
     penalty_groups: PenaltyGroups = None
+    # These are taken so that calls written for scikit-learn run. None of them is part of the problem.
+    random_state: Any = None
+    dual: bool | str = False
+    verbose: int = 0
+    n_jobs: int | None = None
+    intercept_scaling: float = 1
 
-    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
+    def _model(self, X: Any, y: Array, C: float | None, l1_ratio: float, **options: Any) -> Model:
         raise NotImplementedError
 
     def _keep(self, model: Model | None) -> None:
         self.support_ = None if model is None else self.result_.support
+
+    @property
+    def _solver(self) -> SolverLike:
+        if self.solver == "liblinear" and self.fit_intercept and self.intercept_scaling != 1:
+            raise InputError(
+                "intercept_scaling lessens LIBLINEAR's penalty on the intercept, and cannot be set here. "
+                "For no such penalty, write solver='auto'."
+            )
+        return "auto" if self.solver in _METHODS_OF_SCIKIT_LEARN else self.solver
+
+    def _strength(self) -> tuple[float | None, float]:
+        """C and l1_ratio. As in scikit-learn, a `penalty` that is stated overrules them, with a warning."""
+        C = 1.0 if self.C is None and self.lam is None else self.C
+        if self.penalty is None:
+            if self.lam or self.l1_ratio or C not in (None, 1, math.inf):
+                warnings.warn("penalty=None is no penalty, so C, lam and l1_ratio are ignored.", stacklevel=3)
+            return C, 0.0
+        if self.penalty == "none":
+            raise InputError("for no penalty write penalty=None, without quotes.")
+        if self.penalty == "elasticnet" and self.l1_ratio is None:
+            raise InputError("penalty='elasticnet' needs the share of L1: write l1_ratio=0.5, for example.")
+        l1_ratio = look_up("penalty", self.penalty, _L1_RATIOS)
+        if l1_ratio is None:
+            return C, self.l1_ratio or 0.0
+        if self.l1_ratio and self.l1_ratio != l1_ratio:
+            text = f"penalty={self.penalty!r} overrules l1_ratio={self.l1_ratio}. To use that, drop penalty."
+            warnings.warn(text, stacklevel=3)
+        return C, l1_ratio
 
     def _penalty_options(self, X: Any) -> dict[str, Any]:
         """Those that are set, by position, since scikit-learn's validation drops a data frame's names."""
@@ -85,12 +123,10 @@ class _Classifier(Estimator):
         self
             With its certified answer in `result_`.
         """
-        if self.penalty != "l2":
-            raise InputError(f"{PENALTY_ADVICE} For none, set C=inf.")
-        C = 1.0 if self.C is None and self.lam is None else self.C
+        C, l1_ratio = self._strength()
 
         def build(rows: Any, labels: Array, **options: Any) -> Model:
-            return self._model(rows, labels, C, lam=self.lam, **self._penalty_options(X), **options)
+            return self._model(rows, labels, C, l1_ratio, **self._penalty_options(X), **options)
 
         start = getattr(self, "result_", None) if self.warm_start else None
         model = self._fit(build, X, y, sample_weight, memory_mb=self.cache_size, start=start)
@@ -110,6 +146,8 @@ class SVMClassifier(_Classifier):
         The price of slack, as C or as λ = 2C. The default is C = 1, and C=inf is the hard margin.
     loss : {"hinge", "squared_hinge", "hard"}, default "hinge"
         How a row is charged for falling short of the margin.
+    penalty : {"auto", "l2", "l1", "elasticnet", None}, default "auto"
+        As in scikit-learn. "auto" goes by `l1_ratio`, and None is no penalty.
     l1_ratio, penalty_factor, penalty_groups : optional
         As for `soft_margin`. They need the linear kernel. Features may go by a data frame's names.
     kernel : str, kernel or callable, default "linear"
@@ -128,17 +166,17 @@ class SVMClassifier(_Classifier):
         The most memory, in MB, that is used to keep a kernel matrix.
     warm_start : bool, default False
         Start each fit from the one before.
-    penalty, random_state : optional
-        They are taken so that code written for scikit-learn runs. `penalty` must be "l2", and no fit is
-        random.
     decision_function_shape, break_ties : optional
         As in SVC.
+    random_state, dual, verbose, n_jobs, intercept_scaling, shrinking, probability : optional
+        They are taken so that code written for scikit-learn runs, and do nothing. `probability=True` is
+        refused: wrap the estimator in CalibratedClassifierCV.
 
     Attributes
     ----------
     result_ : Result
         The answer, with its certificate.
-    classes_, support_, support_vectors_, n_support_, dual_coef_, n_iter_
+    classes_, support_, support_vectors_, n_support_, dual_coef_, n_iter_, class_weight_, shape_fit_
         As in SVC.
 
     Examples
@@ -155,15 +193,42 @@ class SVMClassifier(_Classifier):
     loss: str = "hinge"
     decision_function_shape: str = "ovr"
     break_ties: bool = False
+    shrinking: bool = True
+    probability: bool | str = False
 
-    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
+    _balances_weights = False
+
+    @property
+    def fit_status_(self) -> int:
+        """0 if the fit is certified as optimal, and otherwise 1."""
+        return int(self.result_ is not None and self.result_.status != Status.OPTIMAL)
+
+    def _model(self, X: Any, y: Array, C: float | None, l1_ratio: float, **options: Any) -> Model:
         look_up("decision_function_shape", self.decision_function_shape, {"ovr": None, "ovo": None})
+        if self.probability not in (False, "deprecated"):
+            raise InputError(
+                "an SVM gives scores, and no probabilities. In place of probability=True, write "
+                "CalibratedClassifierCV(SVMClassifier(...), ensemble=False)."
+            )
         hard = self.loss == "hard" or math.inf == C
-        if not hard and isinstance(options["kernel"], Linear):
+        is_linear = isinstance(options["kernel"], Linear)
+        options["lam"] = self.lam
+        if self.penalty is None:
+            if self.loss == "hard" or not is_linear:
+                raise InputError(
+                    "penalty=None needs the linear kernel and a soft margin. "
+                    "For the hard margin, write C=np.inf and drop penalty."
+                )
+            # An SVM's C prices the slack, so no value of it takes the penalty away.
+            options |= {"lam": None, "penalty_factor": np.zeros(self.n_features_in_)}
+            C, hard = 1.0, False
+        if not hard and is_linear:
             del options["kernel"]
-            return soft_margin(X, y, C=C, loss=self.loss, l1_ratio=self.l1_ratio or 0.0, **options)
-        if self.l1_ratio:
-            raise InputError("l1_ratio needs the linear kernel and a soft margin.")
+            return soft_margin(X, y, C=C, loss=self.loss, l1_ratio=l1_ratio, **options)
+        if l1_ratio:
+            raise InputError(
+                "an L1 penalty, by l1_ratio or penalty, needs the linear kernel and a soft margin."
+            )
         for name in ("penalty_factor", "penalty_groups"):
             if name in options:
                 raise InputError(f"{name} needs a soft margin.")
@@ -225,6 +290,8 @@ class LogisticClassifier(_Classifier):
     ----------
     C, lam : float, optional
         The regularisation, as C or as λ = 1/(2C). The default is C = 1, and C=inf is no penalty.
+    penalty : {"auto", "l2", "l1", "elasticnet", None}, default "auto"
+        As in scikit-learn. "auto" goes by `l1_ratio`, and None is no penalty.
     l1_ratio, penalty_factor, penalty_groups : optional
         As for `soft_margin`. They need the linear kernel. Features may go by a data frame's names.
     kernel : str, kernel or callable, default "linear"
@@ -243,9 +310,8 @@ class LogisticClassifier(_Classifier):
         The most memory, in MB, that is used to keep a kernel matrix.
     warm_start : bool, default False
         Start each fit from the one before.
-    penalty, random_state : optional
-        They are taken so that code written for scikit-learn runs. `penalty` must be "l2", and no fit is
-        random.
+    random_state, dual, verbose, n_jobs, intercept_scaling : optional
+        They are taken so that code written for scikit-learn runs, and do nothing.
 
     Attributes
     ----------
@@ -253,6 +319,8 @@ class LogisticClassifier(_Classifier):
         The answer, with its certificate.
     classes_, n_iter_
         As in LogisticRegression.
+    class_weight_ : ndarray
+        The factor on each class.
     coef_, intercept_
         As in LogisticRegression. Where there is no minimiser they are finite, and so far along the receding
         direction that they score the training rows as `decision_function` does. `result_.summary()` shows
@@ -270,6 +338,7 @@ class LogisticClassifier(_Classifier):
     _gives_probabilities = True
     _default_multiclass = "joint"
 
-    def _model(self, X: Any, y: Array, C: float | None, **options: Any) -> Model:
-        strength: Any = {"lam": 0} if math.inf == C and self.lam is None else {"C": C}
-        return logistic(X, y, l1_ratio=self.l1_ratio or 0.0, **options | strength)
+    def _model(self, X: Any, y: Array, C: float | None, l1_ratio: float, **options: Any) -> Model:
+        is_unpenalised = self.penalty is None or (math.inf == C and self.lam is None)
+        strength: Any = {"lam": 0} if is_unpenalised else {"C": C, "lam": self.lam}
+        return logistic(X, y, l1_ratio=l1_ratio, **options | strength)

@@ -47,7 +47,7 @@ class CustomClassifier(Estimator):
     ----------
     result_ : Result
         The certified answer.
-    classes_, n_iter_
+    classes_, class_weight_, n_iter_
         As in SVC.
 
     Examples

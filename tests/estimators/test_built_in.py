@@ -100,7 +100,7 @@ def test_it_works_inside_scikit_learns_wrappers(estimator):
 @pytest.mark.parametrize("y", [KINDS == 2, KINDS], ids=["two", "three"])
 def test_a_warm_start_saves_iterations(kind, y):
     warm, cold = kind(1.0, warm_start=True).fit(FLOWERS, y), kind(1.05).fit(FLOWERS, y)
-    assert warm.set_params(C=1.05).fit(FLOWERS, y).n_iter_ < cold.n_iter_
+    assert warm.set_params(C=1.05).fit(FLOWERS, y).n_iter_.sum() < cold.n_iter_.sum()
     assert warm.result_.objective == pytest.approx(cold.result_.objective, rel=2e-6)
     assert warm.fit(FLOWERS[::2, :3], y[::2]).result_.status == "optimal"
 
