@@ -248,7 +248,7 @@ def upgraded_estimator(state: Stored) -> Stored:
     state = dict(state)
     if state.get("penalty") == "l2" and "verbose" not in state:
         state["penalty"] = "auto"
-    if "n_iter_" in state and np.ndim(state["n_iter_"]) == 0:
+    if "result_" in state and "class_weight_" not in state and np.ndim(state["n_iter_"]) == 0:
         parts = getattr(state["result_"], "parts", ())
         iterations = [max(part.iterations, 1) for part in parts] or [state["n_iter_"]]
         state["n_iter_"] = np.array(iterations, np.int32)

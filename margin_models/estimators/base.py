@@ -1,7 +1,7 @@
 """What the estimators share: checking the rows, solving, and predicting."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any
@@ -21,14 +21,14 @@ from ..formulations import Model
 from ..linalg.arrays import Array, conversion_error
 from ..migrations import PickledByPublicName, Stored, upgraded_estimator
 from ..problem.kernels import Function, Kernel, KernelLike, Precomputed, as_kernel, kernel_kind
-from ..problem.labels import in_order
+from ..problem.labels import in_order, refuse_dates
 from ..problem.training_set import ClassWeight, as_weights
 from ..results.classifier import Classifier, row_as_frame
 from ..results.result import Result, Status
 from ..solvers import Settings, SolverLike
 from ..solving.solve import results_along
 from ..solving.solve_count import counted_as_solves
-from ..utils.lazy_arrays import require_lazy_fits
+from ..utils.data_frames import in_pandas, require_same_order
 from .absent_classes import constant_classifier, for_all_classes
 from .class_weights import class_factors
 
@@ -38,6 +38,14 @@ def read_only(values: Array) -> Array:
     values = np.array(values, ndmin=1)
     values.setflags(write=False)
     return values
+
+
+def paired(X: Any, y: Any, sample_weight: Any, columns: Mapping[str, Any] | None = None) -> list[Any]:
+    """The first three, in pandas if they are another library's. No two indexes may disagree on the order."""
+    X, y, sample_weight = map(in_pandas, (X, y, sample_weight))
+    require_same_order({"X": X, "y": y, "sample_weight": sample_weight, **(columns or {})})
+    refuse_dates(y)
+    return [X, y, sample_weight]
 
 
 def _without_origin(classifier: Classifier) -> Classifier:
@@ -89,7 +97,6 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
 
     def _training_rows(self, X: Any, y: Any) -> tuple[Any, Array]:
         """Checked as scikit-learn does, but with all that the model must know of X."""
-        require_lazy_fits(X)
         if self._takes_objects(X):
             return X, column_or_1d(y)
         doubles, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
@@ -103,7 +110,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
     def _fit(
         self, build: Callable[..., Model], X: Any, y: Any, sample_weight: Any, **settings: Any
     ) -> Model | None:
-        """Solve the model that `build` makes of X, y and a factory's keywords.
+        """Solve the model that `build` makes of the `paired` X and y, and a factory's keywords.
 
         None where only one class has any weight, which leaves nothing to solve.
         """
@@ -191,7 +198,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        require_lazy_fits(X)
+        X = in_pandas(X)
         if self._takes_objects(X):
             return X
         rows = row_as_frame(X, self.n_features_in_)
@@ -231,6 +238,10 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
         classifier = self._classifier if self.result_ is None else _without_origin(self.result_._fitted)
         places = np.searchsorted(self.classes_, classifier.labels)
         return self.classes_[places[classifier.classes_of(classifier.decision_function(rows))]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of these rows, by weight, whose label is predicted."""
+        return super().score(*paired(X, y, sample_weight))
 
     @available_if(attrgetter("_gives_probabilities"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:

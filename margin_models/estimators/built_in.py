@@ -16,7 +16,7 @@ from ..problem.kernels import KernelLike, Linear
 from ..problem.training_set import ClassWeight
 from ..results.result import Status
 from ..solvers import SolverLike
-from .base import Estimator, read_only
+from .base import Estimator, paired, read_only
 from .support_vectors import support_vectors
 
 # What each `penalty` makes of l1_ratio. None leaves it as it is. "deprecated" is scikit-learn's default.
@@ -123,6 +123,7 @@ class _Classifier(Estimator):
         self
             With its certified answer in `result_`.
         """
+        X, y, sample_weight = paired(X, y, sample_weight)
         C, l1_ratio = self._strength()
 
         def build(rows: Any, labels: Array, **options: Any) -> Model:

@@ -13,7 +13,8 @@ from ..linalg.arrays import Array
 from ..problem.kernels import KernelLike
 from ..problem.training_set import ClassWeight
 from ..solvers import SolverLike
-from .base import Estimator
+from ..utils.data_frames import in_pandas
+from .base import Estimator, paired
 
 
 @dataclass(eq=False, repr=False)
@@ -102,16 +103,24 @@ class CustomClassifier(Estimator):
         self
             With its certified answer in `result_`.
         """
+        columns = in_pandas(columns)
         if not isinstance(columns, Mapping | pd.DataFrame | None):
             raise InputError("`columns` is a data frame, or maps names of arguments to their values.")
         passed = {} if columns is None else dict(columns.items())
         if twice := sorted(passed.keys() & named.keys()):
             raise InputError(f"'{twice[0]}' is given both in `columns` and as a keyword.")
+        passed = {name: in_pandas(values) for name, values in (passed | named).items()}
+        X, y, sample_weight = paired(X, y, sample_weight, passed)
+        # Their order is checked, and the model gets X without its index.
+        by_position = {
+            name: values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else values
+            for name, values in passed.items()
+        }
 
         def build(X: Any, y: Array, **options: Any) -> Model:
             if isinstance(columns, Mapping):
                 _require_divided(columns, len(y))
-            arguments: Any = {"C": self.C, "params": self.params, "columns": passed | named}
+            arguments: Any = {"C": self.C, "params": self.params, "columns": by_position}
             return custom(
                 self.function, X, y, self.lam, probabilities=self.probabilities, **arguments, **options
             )

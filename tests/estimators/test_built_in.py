@@ -121,11 +121,11 @@ def test_the_joint_svms_support_vectors_make_its_weights(loss, intercept):
 
 ESTIMATORS = [
     mm.SVMClassifier(),
-    mm.SVMClassifier(kernel="rbf", gamma=0.5, class_weight="balanced"),
+    mm.SVMClassifier(kernel="rbf", gamma=0.5),
     mm.SVMClassifier(multiclass="ovr"),
     mm.SVMClassifier(multiclass="joint"),
     mm.LogisticClassifier(),
-    mm.LogisticClassifier(kernel="rbf", gamma=0.5, multiclass="ovr"),
+    mm.LogisticClassifier(kernel="rbf", gamma=0.5, multiclass="ovr", class_weight="balanced"),
 ]
 
 

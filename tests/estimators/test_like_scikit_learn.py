@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from samples import ROOT
 from scipy import sparse
@@ -76,6 +78,13 @@ def test_a_stated_penalty_overrules_the_rest_with_a_warning(options):
     with pytest.warns(UserWarning, match="l1_ratio"):
         theirs = LogisticRegression(random_state=0, **options).fit(X, TWO)
     assert ours.coef_ == pytest.approx(theirs.coef_, abs=1e-3)
+
+
+def test_the_svms_balance_counts_rows_without_weight_as_svcs_does():
+    weights = WEIGHTS * (np.arange(len(X)) % 30 > 8)
+    ours = mm.SVMClassifier(class_weight="balanced").fit(X, THREE, weights)
+    theirs = SVC(kernel="linear", class_weight="balanced", tol=1e-10).fit(X, THREE, weights)
+    assert ours.coef_ == pytest.approx(theirs.coef_, abs=2e-3)
 
 
 def test_the_l1_svm_is_linear_svcs():
@@ -163,3 +172,39 @@ def test_the_result_of_a_fit_to_a_frame_matches_columns_by_name(estimator):
     assert fitted.result_.decision_function(FRAME[list("dcba")]) == pytest.approx(
         fitted.decision_function(FRAME)
     )
+
+
+@pytest.mark.parametrize(("table", "series"), [(pl.DataFrame, pl.Series), (pa.table, pa.array)])
+@pytest.mark.parametrize("estimator", [*EACH_KIND, mm.LogisticClassifier(penalty_factor={"c": 0})])
+def test_another_librarys_frame_is_taken_as_that_of_pandas(estimator, table, series):
+    y = np.where(TWO, "yes", "no")
+    rows, labels = table(FRAME.to_dict("list")), series(y.tolist())
+    fitted, expected = clone(estimator).fit(rows, labels), clone(estimator).fit(FRAME, y)
+    assert fitted.feature_names_in_.tolist() == list("abcd")
+    assert fitted.decision_function(rows) == pytest.approx(expected.decision_function(FRAME))
+    assert fitted.score(rows, labels, series(WEIGHTS)) == expected.score(FRAME, y, WEIGHTS)
+    with pytest.raises(ValueError, match="same order"):
+        fitted.predict(rows.select(list("dcba")))
+
+
+def test_a_formulas_columns_may_be_any_frame_whose_index_agrees():
+    costly = mm.CustomClassifier("sum_squares(w) + cost @ pos(1 - margins)")
+    expected = clone(costly).fit(X, TWO, cost=WEIGHTS).coef_
+    backwards = FRAME.index[::-1]
+    costs = pd.DataFrame({"cost": WEIGHTS}, backwards)
+    for columns in (pl.DataFrame({"cost": WEIGHTS}), pa.table({"cost": WEIGHTS}), costs):
+        assert costly.fit(FRAME.set_axis(backwards), TWO, columns=columns).coef_ == pytest.approx(expected)
+    with pytest.raises(mm.InputError, match="X and cost hold the same labels in another order"):
+        costly.fit(FRAME, TWO, columns=costs)
+
+
+@pytest.mark.parametrize("estimator", EACH_KIND)
+def test_misaligned_indexes_and_dates_as_labels_are_refused(estimator):
+    fitted = clone(estimator).fit(FRAME, TWO)
+    for method in (fitted.fit, fitted.score):
+        with pytest.raises(mm.InputError, match="X and y hold the same labels in another order"):
+            method(FRAME, pd.Series(TWO)[::-1])
+        with pytest.raises(mm.InputError, match="X and sample_weight"):
+            method(FRAME, TWO, pd.Series(WEIGHTS)[::-1])
+        with pytest.raises(mm.InputError, match="dates"):
+            method(FRAME, pd.Series(pd.to_datetime(TWO.astype(int), unit="D")))
