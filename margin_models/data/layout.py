@@ -30,7 +30,7 @@ class Feature(BaseModel):
 
     place: int  # among the file's columns, from 0
     name: str | None = None
-    categories: tuple[str, ...] | None = None  # one feature each
+    categories: tuple[str, ...] | None = None  # one feature each; "" is the blank in a column of ticks
     unit: str | None = None  # the currency or % that its cells had
 
 
@@ -115,7 +115,7 @@ class Layout(BaseModel):
         names: list[str] = []
         for feature in self.features:
             if feature.categories:
-                names += [f"{feature.name}={category}" for category in feature.categories]
+                names += [f"{feature.name}={category or '(blank)'}" for category in feature.categories]
             else:
                 names.append(str(feature.name))
         return tuple(names)

@@ -46,9 +46,14 @@ def read_arff(source: str, text: str) -> Table:
                 arff.loads("\n".join([*declarations, *rows]))["data"], columns=range(len(names))
             )
         weights = np.array(list(map(float, weight_texts)))[filled]
-    nominal = {column: "category" for column, kind in enumerate(kinds) if isinstance(kind, list)}
-    frame = frame.astype(nominal).set_axis(names, axis=1)
-    table = replace(Table.of_frame(source, frame), lines=filled + start + 1, unit="line")
+    # A bare ? among the levels declares nothing, and comes as None.
+    levels = {
+        column: tuple(level for level in kind if level is not None)
+        for column, kind in enumerate(kinds)
+        if isinstance(kind, list)
+    }
+    frame = frame.astype(dict.fromkeys(levels, "category")).set_axis(names, axis=1)
+    table = replace(Table.of_frame(source, frame), lines=filled + start + 1, unit="line", levels=levels)
     roles = {column: "label" for column, name in enumerate(names) if name in outputs}
     if np.all(weights == 1):
         return replace(table, roles=roles)
@@ -59,6 +64,8 @@ def _plain_rows(rows: str, kinds: tuple[str | list[str], ...]) -> pd.DataFrame |
     """None for sparse rows, escapes or mixed quotation marks. Also for a fault, which liac-arff names."""
     quotes = [mark for mark in "'\"" if mark in rows]
     if len(quotes) > 1 or "{" in rows or "\\" in rows:
+        return None
+    if any(isinstance(kind, list) and "?" in kind for kind in kinds):  # pandas takes '?' for a bare ?.
         return None
     textual = [column for column, kind in enumerate(kinds) if kind != "NUMERIC"]
     try:

@@ -14,7 +14,7 @@ import pandas as pd
 from ...errors import InputError
 from ...linalg.arrays import Array
 from ...utils.library_warnings import recorded_warnings
-from ..layout import Reading
+from ..layout import Layout, Reading
 from ..options import DataOptions
 from ..tables.file_rows import Table
 from .decimal_marks import Marks, doubt_about, find_marks
@@ -22,6 +22,7 @@ from .delimiters import find_delimiter
 from .headers import is_number
 from .outline import Outline, outline_of
 from .records import Delimited, TextRecord
+from .single_quotes import with_double_quotes
 from .text import Text
 from .transposed import is_transposed, row_like_labels, turned
 
@@ -41,6 +42,7 @@ class _Body(NamedTuple):
 
 def read_delimited(source: str, text: Text, options: DataOptions, is_sheet: bool = False) -> Table:
     delimiter = "," if is_sheet else options.delimiter or find_delimiter(text.head, options.trained)
+    text = with_double_quotes(text, delimiter)
     file = Delimited(source, delimiter, unit="row" if is_sheet else "line")
     transposed = is_transposed(file, text.head, options)
     if transposed:
@@ -55,7 +57,7 @@ def read_delimited(source: str, text: Text, options: DataOptions, is_sheet: bool
         raise file.error(lines[row], doubt_about(marks.doubtful))
 
     names = None if outline.headings is None else dict(enumerate(outline.headings[: outline.width]))
-    cells, row_names = _without_padding(cells, names)
+    cells, row_names = _without_padding(cells, names, options.trained)
     notes = list(outline.notes)
     if row_names is not None and not transposed:
         notes.append(f"column {row_names + 1} has no name and numbers the rows, so it is left out")
@@ -202,7 +204,9 @@ def _parsed(
     return (cells if marks.decimal == likely.decimal else read(marks.decimal)), marks
 
 
-def _without_padding(cells: pd.DataFrame, names: dict[int, str] | None) -> tuple[pd.DataFrame, int | None]:
+def _without_padding(
+    cells: pd.DataFrame, names: dict[int, str] | None, trained: Layout | None
+) -> tuple[pd.DataFrame, int | None]:
     """Drop the columns that are wholly empty, and the nameless one in which pandas and R put row names.
 
     The second result is the place of that one.
@@ -210,6 +214,9 @@ def _without_padding(cells: pd.DataFrame, names: dict[int, str] | None) -> tuple
     nameless = [column for column in cells.columns if not (names and names[column])]
     text = [column for column, dtype in cells.dtypes[nameless].items() if dtype.kind == "O"]
     empty = [column for column in text if not any(str(cell).strip() for cell in cells[column])]
+    if names is None and trained and trained.columns:
+        # New rows go by position, and a column of the model's may happen to be empty in them.
+        empty = [] if cells.shape[1] in (trained.columns, trained.columns - 1) else empty
     if empty:
         cells = cells.drop(columns=empty)
     first = cells.columns[0]

@@ -4,6 +4,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,11 +20,23 @@ from .library_errors import reading
 from .libsvm import is_libsvm, read_libsvm
 from .npz import read_npz
 from .parquet import read_parquet
-from .text import read_text
+from .stata import STATA_START, read_stata
+from .text import COMPRESSIONS, DAMAGE, read_text
 from .workbook import old_workbook, read_workbook
 
 _LFS_POINTER = b"version https://git-lfs"
-_UNREAD = {b"MATLAB 5.0 MAT": "a MATLAB file", b"MATLAB 7.3 MAT": "a MATLAB file", b"\x89HDF": "an HDF5 file"}
+_START_BYTES = 64
+# Formats that are not read: how such a file starts, and its suffixes where those are the surer sign.
+_UNREAD = {
+    "a MATLAB file": ((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"), ()),
+    "an HDF5 file": ((b"\x89HDF",), ()),
+    "an SPSS file": ((b"$FL2@(#)", b"$FL3@(#)"), (".sav", ".zsav", ".por")),
+    "a SAS file": ((b"HEADER RECORD*******LIB", bytes(12) + b"\xc2\xea\x81\x60"), (".sas7bdat", ".xpt")),
+    "an R data file": (
+        (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n", b"X\n\0\0\0"),
+        (".rds", ".rda", ".rdata"),
+    ),
+}
 _ARFF_START = re.compile(rb"(?:\xef\xbb\xbf|\xc2\xa0|\s|%[^\r\n]*)*+@relation\b", re.IGNORECASE)
 # In a zip archive: folders, what macOS adds, and hidden files.
 _NO_DATA = re.compile(r"/$|^__MACOSX/|(^|/)\.")
@@ -31,15 +44,17 @@ _NO_DATA = re.compile(r"/$|^__MACOSX/|(^|/)\.")
 
 def read_rows(path: Path, options: DataOptions) -> Table | SparseRows:
     file = existing_file(path)
-    with file.open("rb") as stream:
-        start = stream.read(len(_LFS_POINTER))
-    if start == _LFS_POINTER:
+    start = _start_of(file)
+    if start.startswith(_LFS_POINTER):
         raise InputError(f"{file}: this is a Git LFS pointer, not the data. Fetch it with `git lfs pull`.")
-    for magic, cause in _UNREAD.items():
-        if start.startswith(magic):
+    for cause, (starts, suffixes) in _UNREAD.items():
+        if start.startswith(starts) or file.suffix.lower() in suffixes:
             raise InputError(f"{file}: this is {cause}, which is not read. Export it as CSV or Parquet.")
-    if start and (reader := _BINARY_READERS.get(file.suffix.lower())):
-        rows: Table | SparseRows = reader(file, options)
+    rows: Table | SparseRows
+    if STATA_START.match(start):  # Text files have the suffix .dta too.
+        rows = read_stata(file)
+    elif start and (reader := _BINARY_READERS.get(file.suffix.lower())):
+        rows = reader(file, options)
     else:
         rows = _read_text(file, options)
     if options.transposed and not rows.reading.transposed:
@@ -47,6 +62,14 @@ def read_rows(path: Path, options: DataOptions) -> Table | SparseRows:
     if len(rows.lines) == 0:
         raise rows.error("the file has no rows of data.")
     return rows
+
+
+def _start_of(file: Path) -> bytes:
+    """Its first bytes, unpacked if they can be. If not, its reader will say why."""
+    with suppress(*DAMAGE), COMPRESSIONS.get(file.suffix.lower(), open)(file, "rb") as stream:
+        return stream.read(_START_BYTES)
+    with file.open("rb") as stream:
+        return stream.read(_START_BYTES)
 
 
 def _read_text(file: Path, options: DataOptions) -> Table | SparseRows:

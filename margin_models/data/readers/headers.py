@@ -10,13 +10,27 @@ from functools import cached_property
 from ..layout import Layout
 from ..tables.amounts import as_amount
 from ..tables.cells import MISSING_NUMBER
+from ..tables.detection_limits import is_bare_limit
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*[.]?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE)
+_DASHES = re.compile(r"[-‐-―−_=/ ]*")
+_UNIT = re.compile(r"[(\[].*[)\]]|[kcmµμn]?(?:[mgslLVAWNJK]|Pa|Hz|mol)[23²³]?(?:/\w+)?|°[CF]?|%|h|min|ppm")
 _MOST_LEADING_ROWS = 50
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None or as_amount(cell) is not None
+    """Or what stands in the place of one, and so shows a row to be data."""
+    return _NUMBER.fullmatch(cell) is not None or as_amount(cell) is not None or is_bare_limit(cell)
+
+
+def has_no_words(row: list[str]) -> bool:
+    return all(map(_DASHES.fullmatch, row))
+
+
+def _merit_as_header(row: list[str]) -> tuple[int, int]:
+    """A title above the header, or a row of units below it, has fewer distinct cells, or else more units."""
+    names = {cell for cell in row if not _DASHES.fullmatch(cell)}
+    return len(names), -sum(_UNIT.fullmatch(name) is not None for name in names)
 
 
 @dataclass(frozen=True)
@@ -77,8 +91,7 @@ class FirstRows:
             start = max(start, first + 1)
         if start == first:
             return None, first
-        # A title above the header, or a row of units below it, has fewer distinct cells.
-        header = max(reversed(range(first, start)), key=lambda at: len(set(self.rows[at]) - {""}))
+        header = max(reversed(range(first, start)), key=lambda at: _merit_as_header(self.rows[at]))
         return header, start
 
     def _follows_a_misfit_header(self, at: int, has_header: bool | None) -> bool:
@@ -101,8 +114,9 @@ class FirstRows:
     def is_title(self, row: list[str]) -> bool:
         cells = list(filter(None, row))
         wordy = not is_number(cells[0]) and 2 * sum(map(is_number, cells)) <= len(cells)
-        rows_starting_alike = sum(other[0] == row[0] for other in self.rows) if row[0] else 0
-        starts_a_row = 0 not in self.numeric and rows_starting_alike > 1
+        start = row.index(cells[0])
+        rows_starting_alike = sum(other[start : start + 1] == cells[:1] for other in self.rows)
+        starts_a_row = start not in self.numeric and rows_starting_alike > 1
         stands_alone = len(cells) == 1 and self.length > 1
         return wordy and not starts_a_row and (len(row) != self.length or stands_alone)
 
@@ -117,6 +131,10 @@ class FirstRows:
         def recurs(column: int) -> bool:
             return any(other[column] == row[column] for other in later)
 
+        if at > first and has_no_words(row):
+            # These are units, unless each column of text has such cells too, as with the labels + and -.
+            textual = set(range(min(len(row), self.length))) - self.numeric
+            return not (textual and all(map(recurs, textual)))
         if not self.numeric:
             return at == first and not any(map(recurs, present))
         if 2 * len(words & self.numeric) > len(present & self.numeric):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from ...errors import InputError, canonical
+from ..layout import Layout
 from ..options import DataOptions
-from .headers import FirstRows, is_number
+from .headers import FirstRows, has_no_words, is_number
 from .orange import Declared, declared
 from .records import Delimited, TextRecord, commonest, sample_size
 
@@ -45,12 +46,14 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
     unnamed_label = None
     notes: list[str] = []
     if header_at is None:
-        width = _width(body, length)
+        width = max(_width(body, length), _width_in_training(options.trained, length))
     else:
         header = records[header_at]
         headings = orange.names if orange else sample[header_at]
         _refuse_tables_side_by_side(file, header, headings)
+        dashes = [records[at].line for at in range(header_at + 1, start) if has_no_words(sample[at])]
         body, notes = _joined_blocks(file, body, records[header_at:start], first_rows)
+        notes += [f"{file.unit} {line} has only dashes, and is taken for a row of units" for line in dashes]
         width = _width([header, *body], length)
         if not header.filled <= width <= header.length:
             headings, unnamed_label = _completed(file, header, headings, body, width, options)
@@ -66,6 +69,17 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
 
 def _width(records: list[TextRecord], length: int) -> int:
     return max((record.filled for record in records if record.length == length), default=length)
+
+
+def _width_in_training(trained: Layout | None, length: int) -> int:
+    """Up to a model's last feature, which may be empty in all new rows. 0 if they have another form."""
+    if trained is None or not trained.features or trained.columns is None:
+        return 0
+    last = trained.features[-1]
+    if length == trained.columns:
+        return last.place + 1
+    ends_in_ticks = "" in (last.categories or ())
+    return length if ends_in_ticks and length in (trained.columns - 1, len(trained.features)) else 0
 
 
 def _joined_blocks(

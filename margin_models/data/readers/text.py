@@ -21,6 +21,7 @@ from ...linalg.threads import on_all_cores
 from ..options import DataOptions
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error)
 _ADVICE = "Give its encoding, as in `encoding: cp1252` or `encoding: utf-16`, or save it as UTF-8 text."
 _HEAD_LINES = 300
 _BYTES_IN_CACHE = 1 << 20
@@ -85,7 +86,7 @@ def read_text(file: Path, options: DataOptions) -> tuple[Text, str]:
     try:
         with opener(file, "rb") as stream:
             saved = stream.read()
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(f"{file}: the file is damaged or cut short ({error}). Fetch it again.") from None
     encoding = _encoding(saved, options)
     is_utf8 = codecs.lookup(encoding).name == "utf-8"

@@ -10,13 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from ...errors import InputError, suggestion
+from ...errors import InputError
 from ..layout import Reading
 from ..options import DataOptions
 from ..tables.amounts import unit_of_format
 from ..tables.file_rows import Table
 from .delimited import read_delimited
 from .library_errors import reading
+from .sheets import choose_sheet
 from .text import Text
 
 _ROWS_FOR_FORMATS = 200
@@ -27,12 +28,7 @@ def read_workbook(file: Path, options: DataOptions) -> Table:
     trained = options.trained.reading if options.trained else Reading()
     with reading(file, "xlsx", "xlsx"), pd.ExcelFile(file, engine="openpyxl") as book:
         sheets = book.sheet_names
-        named = options.sheet
-        if named is None and trained.sheet in sheets:
-            named = trained.sheet
-        sheet = sheets[0] if named is None else named
-        if sheet not in sheets:
-            raise InputError(f"{file}: there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
+        sheet = choose_sheet(file, book, options.sheet, trained.sheet)
         frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
     has_comma = "," in (options.decimal, trained.decimal) or frame.map(_has_comma_between_digits).any(
         axis=None
@@ -51,9 +47,9 @@ def read_workbook(file: Path, options: DataOptions) -> Table:
     # A model that was trained on a workbook without its formats cannot tell whether these are the same.
     if trained.sheet is None or trained.cell_formats:
         table = replace(table, units=_units_shown(file, sheet, table)).read_with(cell_formats=True)
-    if len(sheets) == 1 or named is not None:
+    if len(sheets) == 1 or sheet in (options.sheet, trained.sheet):
         return table
-    note = f"read sheet '{sheet}', the first of {len(sheets)} (`sheet` picks another)"
+    note = f"read sheet '{sheet}', the table among {len(sheets)} sheets (`sheet` picks another)"
     return replace(table, notes=(*table.notes, note))
 
 

@@ -14,10 +14,19 @@ from ...problem.labels import as_number, label_key
 from .amounts import as_amount
 from .file_rows import Table
 
-MISSING_TEXT = frozenset({"", "?"})
-MISSING_NUMBER = MISSING_TEXT | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+# What a spreadsheet shows where it has no value, in English and some other languages. SPSS writes the first.
+_ERROR_VALUES = {
+    "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#FIELD!", "#ERROR!",
+    "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#NUL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#N/B",
+    "#¡NULO!", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#VALOR!", "#VALORE!", "#WAARDE!",
+    *(f"Err:{code}" for code in range(501, 541)),
+}  # fmt: skip
+MISSING_TEXT = frozenset({"", "?", *_ERROR_VALUES})
+_MISSING_LABEL = frozenset(map(str.casefold, MISSING_TEXT))
+MISSING_NUMBER = _MISSING_LABEL | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 # In text, only these spellings are gaps: "Na" is sodium, and "none" an answer.
 MISSING_WORDS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>"})
+GAPS = MISSING_TEXT | MISSING_WORDS
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u2060"))
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
@@ -113,8 +122,12 @@ def categories(table: Table, column: int, meant: Iterable[str] = ()) -> Array:
     """
     codes, texts = distinct_cells(table, column)
     declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
-    gaps = MISSING_TEXT if declared else MISSING_TEXT | MISSING_WORDS.difference(meant)
-    return np.array([None if text in gaps else text for text in map(tidied, texts)], dtype=object)[codes]
+    levels = table.levels.get(column, ())
+    gaps = (MISSING_TEXT if declared else GAPS).difference(meant, levels)
+    values = np.array([None if text in gaps else text for text in map(tidied, texts)], dtype=object)
+    if "" in levels:
+        values[-1] = None  # The file tells an empty text from a missing one.
+    return values[codes]
 
 
 def labels(table: Table, column: int, meant: Iterable[object] = (), apart: Iterable[object] = ()) -> Array:
@@ -131,10 +144,12 @@ def labels(table: Table, column: int, meant: Iterable[object] = (), apart: Itera
     codes = codes % len(texts)  # `bincount` cannot take the −1 of a missing cell.
     # "none" and "NA" are gaps beside numbers or two other labels, but may well be one of only two.
     others = {label_key(text) for text in texts if text.casefold() not in MISSING_NUMBER}
-    if others and not is_text.any() and not others & _TRUTH_VALUES.keys():
+    stated = {str(label).casefold() for label in (*meant, *table.levels.get(column, ())) if label}
+    has_words = is_text.any() or stated & MISSING_NUMBER & set(map(str.casefold, texts))
+    if others and not has_words and not others & _TRUTH_VALUES.keys():
         return numeric_labels(values)
-    gaps = {"na", "n/a", "#n/a", "nan", "null", *MISSING_TEXT} if len(others) > 1 else MISSING_TEXT
-    gaps = gaps - {str(label).casefold() for label in meant if label}
+    gaps = {"na", "n/a", "#n/a", "nan", "null", *_MISSING_LABEL} if len(others) > 1 else _MISSING_LABEL
+    gaps = gaps - stated
     spelling: dict[object, str] = {}
     for code in np.argsort(-np.bincount(codes, minlength=len(texts)), kind="stable"):
         spelling.setdefault(label_key(texts[code]), texts[code])

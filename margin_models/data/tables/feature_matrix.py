@@ -17,9 +17,11 @@ from ..layout import PERCENT_FORMAT, Feature, Layout, Reading
 from ..options import DataOptions
 from . import cells
 from .amounts import as_amount
+from .blank_columns import unticked
+from .detection_limits import are_censored, could_be_bands, is_limit
 from .file_rows import FileRows, SparseRows, Table
 from .ids_and_dates import are_dates, is_date, is_id
-from .spellings import category_codes
+from .spellings import category_codes, spelling_key
 
 _ROWS_IN_CACHE = 4096
 _PERCENT_PER = {"%": 1, PERCENT_FORMAT: 100}
@@ -35,9 +37,11 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
     features = []
     for column in columns:
         feature = Feature(place=places[column], name=table.unique_names.get(column))
-        if column in forced or (column in textual and holds_text(table, column)):
-            as_written = column in forced and options.missing == "error"
-            values = cells.categories(table, column, cells.MISSING_WORDS if as_written else ())
+        is_text = column in forced or (column in textual and holds_text(table, column))
+        absent = unticked(table, column, options, is_text)
+        if is_text or absent is not None:
+            meant = set(cells.MISSING_WORDS if column in forced and options.missing == "error" else ())
+            values = cells.categories(table, column, meant if absent is None else {*meant, absent})
             categories = tuple(in_order(pd.factorize(values)[1]))
             if options.categorical == "error":
                 message = _advice_on_text(categories, len(values), table.option_for(column))
@@ -50,17 +54,31 @@ def describe_features(table: Table, columns: list[int], options: DataOptions) ->
 
 
 def _advice_on_text(categories: tuple[str, ...], rows: int, name: str) -> str:
-    shown = listing(categories, most=3)
+    shown = listing((category or "blank" for category in categories), most=3)
     leave = f"`ignore: [{name}]` to leave it out."
     if are_dates(categories):
         return f"this column holds dates ({shown}). Turn them into numbers, such as days, or set {leave}"
     if is_id(categories, rows):
         return f"this column holds text ({shown}). It looks like an id: set {leave}"
-    return f"this column holds text ({shown}). Set `categorical: onehot` to encode it, or {leave}"
+    kind = "ticks" if "" in categories else "text"
+    return f"this column holds {kind} ({shown}). Set `categorical: onehot` to encode it, or {leave}"
 
 
 def _unit(table: Table, column: int, numbers: cells.Numbers) -> str | None:
     return (numbers.units[0] or None) if numbers.units else table.units.get(column)
+
+
+def category_notes(description: str, categories: Sequence[str]) -> list[str]:
+    notes = near_twins(description, categories)
+    values = [category for category in categories if category not in cells.GAPS]
+    if len(values) < len(categories) and len(set(map(spelling_key, values))) == 1:
+        absent = next(category for category in categories if category in cells.GAPS)
+        cell = f"'{absent}'" if absent else "a blank"
+        notes.append(f"{description} has only '{values[0]}', so {cell} is a level of its own, and no gap")
+    if are_censored(values):
+        limit = next(filter(is_limit, values))
+        notes.append(f"{description} has numbers and the limit '{limit}', and each became a category")
+    return notes
 
 
 def near_twins(description: str, categories: Iterable[str]) -> list[str]:
@@ -86,8 +104,13 @@ def holds_text(table: Table, column: int) -> bool:
     """A column that is mostly numbers has a typing slip, not categories."""
     values, is_text, units = cells.numbers(table, column)
     declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
-    if declared and (is_text.any() or table.cells[column].nunique() > 2):
+    has_words = is_text.any() or (
+        column in table.levels and np.isnan(values[table.cells[column].notna()]).any()
+    )
+    if declared and (has_words or table.cells[column].nunique() > 2):
         return True
+    if has_words and are_censored(_distinct_values(table, column)):
+        return False
     # Numbers with a unit, mixed currencies or the wrong decimal mark are no categories either.
     texts = table.cells[column][is_text].head(100).astype(str).str.strip()
     if units and 2 * sum(as_amount(text) is not None for text in texts) > len(texts):
@@ -95,6 +118,11 @@ def holds_text(table: Table, column: int) -> bool:
     suffixes = texts.str.extract(r"^[-+−$€£(]*\s*\d[\d.,\s]*(\D*)$")[0].value_counts()
     measured = len(suffixes) > 0 and 2 * suffixes.max() > len(texts)
     return bool(is_text.sum() > np.isfinite(values).sum() and not measured)
+
+
+def _distinct_values(table: Table, column: int) -> list[str]:
+    _, texts = cells.distinct_cells(table, column)
+    return [text for text in texts if text.casefold() not in cells.MISSING_NUMBER]
 
 
 def dense_matrix(
@@ -117,7 +145,7 @@ def dense_matrix(
     starts = np.cumsum([0, *widths])
     for column, feature, start, stop in zip(columns, features, starts, starts[1:], strict=False):
         if feature.categories is None:
-            numbers = _numbers(table, column)
+            numbers = _numbers(table, column, may_encode=trained is None)
             notes += _rounded_integers(table, column, numbers.values)
             if trained is None or not trained.knows_units:
                 numeric[start] = numbers.values
@@ -165,11 +193,31 @@ def _fill_columns(X: Array, by_place: dict[int, Array]) -> None:
     on_all_cores(fill, blocks(len(X), _ROWS_IN_CACHE))
 
 
-def _numbers(table: Table, column: int) -> cells.Numbers:
+def _refuse_limits(table: Table, column: int, may_encode: bool) -> None:
+    """No number is the right one for <0.5, and as categories the measurements would lose their order."""
+    texts = _distinct_values(table, column)
+    limit = next(filter(is_limit, texts), None)
+    if limit is None:
+        return
+    message = (
+        f"'{limit:.40}' is a limit, and not a finite number. Replace each such cell with a number, "
+        "such as the limit or half of it"
+    )
+    if may_encode:
+        name = table.option_for(column)
+        message += f", or set `ignore: [{name}]`"
+        if could_be_bands(texts):
+            message += f". If the values are bands, set `categorical: [{name}]`"
+    row = np.argmax(table.cells[column].astype(str).str.strip() == limit)
+    raise table.error(f"{message}.", row, table.describe(column))
+
+
+def _numbers(table: Table, column: int, may_encode: bool) -> cells.Numbers:
     numbers = cells.numbers(table, column)
     faulty = numbers.is_text | np.isinf(numbers.values)
     if not faulty.any():
         return numbers
+    _refuse_limits(table, column, may_encode)
     row = int(np.argmax(faulty))
     cell = str(table.cells[column].iloc[row]).strip()
     if len(numbers.units) > 1:

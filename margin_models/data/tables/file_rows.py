@@ -58,6 +58,8 @@ class Table(FileRows):
     looks_transposed: bool = field(default=False, kw_only=True)
     # What the file itself says of a column: "label", "weights" or "ignore".
     roles: dict[int, str] = field(default_factory=dict, kw_only=True)
+    # The categories that the file declares for a column. Each is a value, even if it looks like a gap.
+    levels: dict[int, tuple[str, ...]] = field(default_factory=dict, kw_only=True)
     index: pd.DataFrame | None = field(default=None, kw_only=True)  # a data frame's, with a column a level
     units: dict[int, str] = field(default_factory=dict, kw_only=True)  # that a workbook's cell formats show
 

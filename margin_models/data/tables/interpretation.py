@@ -13,12 +13,13 @@ from ...linalg.arrays import Array, Matrix, stored
 from ..layout import Feature, Label, Layout, Side
 from ..options import DataOptions, LeakError
 from . import cells, classes, extra_columns
+from .blank_columns import empty_columns, note_on_empty, without_empty_ends
 from .feature_matrix import (
+    category_notes,
     complete_rows,
     dense_matrix,
     describe_features,
     missing_advice,
-    near_twins,
     refuse_lists,
     refuse_missing_labels,
     sparse_matrix,
@@ -51,10 +52,11 @@ def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], i
         raise table.error(
             "a label and at least one feature are needed. If there are more columns, set `delimiter`."
         )
+    candidates = without_empty_ends(table, columns)
     if options.label is None:
-        label, *namesakes = table.with_role("label")[:1] or [columns[-1]]
+        label, *namesakes = table.with_role("label")[:1] or [candidates[-1]]
     else:
-        label, *namesakes = table.find(options.label, "label", columns)
+        label, *namesakes = table.find(options.label, "label", candidates)
     if namesakes or label in ignored:
         cause = (
             "several columns have that name. Give its number"
@@ -101,6 +103,10 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
     labels = labels[wanted]
     listed = options.categorical if isinstance(options.categorical, list) else []
     encoded = {column for wanted in listed for column in table.find(wanted, "categorical")}
+    empty = empty_columns(table, [column for column in columns if column not in encoded])
+    columns = sorted(set(columns) - set(empty))
+    if not columns:
+        raise table.error("every column but the label's is empty.")
     ids = identifiers(table, label, set(columns) - encoded, column_for("groups", table, options))
     if options.categorical == "error" and options.groups is None:
         _refuse_subjects_as_text(table, columns, ids)
@@ -116,7 +122,8 @@ def interpret_table(table: Table, options: DataOptions) -> Interpretation:
             "passed": extra_columns.described(table, options),
         }
     )
-    notes = notes + _suspicions(table, columns, features) + _near_twins(table, columns, features)
+    notes += note_on_empty(table, empty)
+    notes += _suspicions(table, columns, features) + _category_notes(table, columns, features)
     return Interpretation(X, labels, layout, where, notes, groups_and_weights, wanted, ids)
 
 
@@ -140,11 +147,11 @@ def _suspicions(table: Table, columns: list[int], features: tuple[Feature, ...])
     ]
 
 
-def _near_twins(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
+def _category_notes(table: Table, columns: list[int], features: tuple[Feature, ...]) -> list[str]:
     return [
         note
         for column, feature in zip(columns, features, strict=True)
-        for note in near_twins(table.describe(column), feature.categories or ())
+        for note in category_notes(table.describe(column), feature.categories or ())
     ]
 
 

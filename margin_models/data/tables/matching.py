@@ -7,6 +7,7 @@ from ..options import DataOptions
 from . import cells
 from .classes import UNKNOWN_LABEL, sides_of
 from .file_rows import Table
+from .spellings import unquoted
 
 
 def match_columns(
@@ -41,8 +42,8 @@ def _holds_labels(table: Table, column: int, layout: Layout) -> bool:
 
 def columns_named(table: Table, names: list[str | None]) -> list[int | None]:
     exact = {name: column for column, name in table.unique_names.items()}
-    loose = {label_key(name): column for name, column in exact.items()}
-    return [None if name is None else exact.get(name, loose.get(label_key(name))) for name in names]
+    loose = {label_key(unquoted(name)): column for name, column in exact.items()}
+    return [None if name is None else exact.get(name, loose.get(label_key(unquoted(name)))) for name in names]
 
 
 def columns_by_name(table: Table, layout: Layout) -> list[int]:

@@ -20,9 +20,14 @@ from .ids_and_dates import is_date
 _MIDNIGHT = re.compile(r"(?<=\d)[ t]00:00:00$")
 
 
+def unquoted(text: str) -> str:
+    """A data frame, or a model that was trained on one, may have kept a file's single quotes."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+
+
 def spelling_key(text: str, decimal: str = ".") -> Decimal | str:
-    """What the spellings of one value share: they differ in case, spaces, Unicode form, or as 1 and 1.0."""
-    text = tidied(normalize("NFKC", text)).casefold()
+    """What the spellings of one value share: they differ in case, spaces, Unicode form, quotes, or as 1.0."""
+    text = unquoted(tidied(normalize("NFKC", text))).casefold()
     number = text.replace(decimal, ".")
     has_its_own_mark = decimal == "." or "." not in text
     if has_its_own_mark and as_number(number) is not None:
