@@ -36,9 +36,21 @@ def has_note(data, words):
 @pytest.mark.parametrize("limit", ["<0.5", ">100", "≤0.5", "< 0,5", "<LOD", "<= 1e-3", "<0.5 mg/L", "n.d."])
 @pytest.mark.parametrize("options", [{}, {"categorical": "onehot", "missing": "median"}])
 def test_a_limit_in_any_share_of_a_measurement_is_named(write, limit, options):
-    for cells in ([limit, "7", "8", "9"], [limit, limit, "7", limit, "", limit]):
+    for cells in ([limit, "7", "8", "9"], [limit, limit, "7", limit, "", limit], [limit, "7", "8", "void"]):
         with pytest.raises(mm.InputError, match=f"line 2.*'{limit}' is a limit"):
             mm.load(write("d.csv", table(cells)), **options)
+
+
+def test_numbers_that_a_spreadsheet_hid_are_no_categories(write):
+    with pytest.raises(mm.InputError, match="'#####' is not a finite number"):
+        mm.load(write("d.csv", table(["#####", "#####", "7"])), categorical="onehot")
+
+
+def test_an_empty_last_column_that_may_be_the_labels_is_asked_about(write):
+    text = rows("{a},{b},{y},")
+    with pytest.raises(mm.InputError, match=r"holds no labels.*`label: state`"):
+        mm.load(write("d.csv", "a,b,state,outcome\n" + text), categorical="onehot")
+    assert is_clean(mm.load(write("d.csv", "a,b,state,Notes\n" + text), categorical="onehot"))
 
 
 def test_a_column_of_nothing_but_limits_is_refused_and_can_be_ignored(write):
@@ -177,7 +189,20 @@ def test_error_values_are_gaps_in_numbers_text_and_labels(write, error):
 
 @pytest.mark.parametrize(
     "units",
-    ["-,-,", "-,-,-", ",,-", "–,—,", "--,--,--", "cm,kg,-", "[cm],[-],[class]", "(cm),(g),", "cm,kg,text"],
+    [
+        "-,-,",
+        "-,-,-",
+        ",,-",
+        "–,—,",
+        "--,--,--",
+        "cm,kg,-",
+        "[cm],[-],[class]",
+        "(cm),(g),",
+        "cm,kg,text",
+        "-,-,n/a",
+        "cm,1,-",
+        "in cm,in g,dry or wet",
+    ],
 )
 def test_a_row_of_units_in_any_style_is_passed_over(write, units):
     assert is_clean(mm.load(write("d.csv", f"a,b,state\n{units}\n" + rows("{a},{b},{y}"))))

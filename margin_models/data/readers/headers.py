@@ -14,17 +14,16 @@ from ..tables.detection_limits import is_bare_limit
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+)*[.]?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf", re.IGNORECASE)
 _DASHES = re.compile(r"[-‐-―−_=/ ]*")
-_UNIT = re.compile(r"[(\[].*[)\]]|[kcmµμn]?(?:[mgslLVAWNJK]|Pa|Hz|mol)[23²³]?(?:/\w+)?|°[CF]?|%|h|min|ppm")
+_NO_UNIT = re.compile(r"n/?a|none|text|class|label|category|categorical|nominal", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[]\D.*[)\]]|in .+|[kcmµμn]?(?:[mgslLVAWNJK]|Pa|Hz|mol)[23²³]?(?:/\w+)?|°[CF]?|%|h|min|ppm"
+)
 _MOST_LEADING_ROWS = 50
 
 
 def is_number(cell: str) -> bool:
     """Or what stands in the place of one, and so shows a row to be data."""
     return _NUMBER.fullmatch(cell) is not None or as_amount(cell) is not None or is_bare_limit(cell)
-
-
-def has_no_words(row: list[str]) -> bool:
-    return all(map(_DASHES.fullmatch, row))
 
 
 def _merit_as_header(row: list[str]) -> tuple[int, int]:
@@ -120,6 +119,16 @@ class FirstRows:
         stands_alone = len(cells) == 1 and self.length > 1
         return wordy and not starts_a_row and (len(row) != self.length or stands_alone)
 
+    def _could_be_units(self, row: list[str]) -> bool:
+        """Where a column of numbers has a unit, a 1 in another says that it has none."""
+        over_numbers = [cell for column, cell in enumerate(row) if column in self.numeric]
+        over_text = [cell for column, cell in enumerate(row) if column not in self.numeric]
+        if not all(_DASHES.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in over_text):
+            return False
+        others = [cell for cell in over_numbers if not _UNIT.fullmatch(cell)]
+        has_unit = len(others) < len(over_numbers)
+        return all(_DASHES.fullmatch(cell) or (has_unit and cell == "1") for cell in others)
+
     def _is_names(self, at: int, first: int) -> bool:
         row = self.rows[at]
         later = self._full_rows_after(at)
@@ -131,10 +140,11 @@ class FirstRows:
         def recurs(column: int) -> bool:
             return any(other[column] == row[column] for other in later)
 
-        if at > first and has_no_words(row):
-            # These are units, unless each column of text has such cells too, as with the labels + and -.
+        if at > first and self._could_be_units(row):
+            # It is data if each column of text has such cells too, as with the labels + and -.
             textual = set(range(min(len(row), self.length))) - self.numeric
-            return not (textual and all(map(recurs, textual)))
+            if not (textual and all(map(recurs, textual))):
+                return True
         if not self.numeric:
             return at == first and not any(map(recurs, present))
         if 2 * len(words & self.numeric) > len(present & self.numeric):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...errors import InputError, canonical
 from ..layout import Layout
 from ..options import DataOptions
-from .headers import FirstRows, has_no_words, is_number
+from .headers import FirstRows, is_number
 from .orange import Declared, declared
 from .records import Delimited, TextRecord, commonest, sample_size
 
@@ -51,9 +51,10 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
         header = records[header_at]
         headings = orange.names if orange else sample[header_at]
         _refuse_tables_side_by_side(file, header, headings)
-        dashes = [records[at].line for at in range(header_at + 1, start) if has_no_words(sample[at])]
+        # A row of gaps could look the same.
+        dashes = [records[at].line for at in range(header_at + 1, start) if "-" in sample[at]]
         body, notes = _joined_blocks(file, body, records[header_at:start], first_rows)
-        notes += [f"{file.unit} {line} has only dashes, and is taken for a row of units" for line in dashes]
+        notes += [f"{file.unit} {line} is taken for a row of units" for line in dashes]
         width = _width([header, *body], length)
         if not header.filled <= width <= header.length:
             headings, unnamed_label = _completed(file, header, headings, body, width, options)

@@ -1,5 +1,8 @@
 """Columns in which an empty cell is no gap: those of ticks, and those that hold nothing at all."""
 
+import itertools
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,7 @@ from .spellings import spelling_key
 
 # The marks that would otherwise be read as numbers, or as gaps among numbers.
 _TICKS = {1, "true", "-", "."}
+_REMARKS = re.compile(r"note|comment|remark|^unnamed|^$", re.IGNORECASE)
 
 
 def empty_columns(table: Table, columns: list[int]) -> list[int]:
@@ -26,17 +30,23 @@ def empty_columns(table: Table, columns: list[int]) -> list[int]:
     return list(filter(is_empty, columns)) if len(table.lines) else []
 
 
-def without_empty_ends(table: Table, columns: list[int]) -> list[int]:
+def without_empty_ends(table: Table, columns: list[int], options: DataOptions) -> list[int]:
     """Those among which the label is first or last.
 
-    Beside numbers, an empty column at an end may well be that of the labels, and so it stays.
+    An empty column at an end may be that of the labels. So it stays, unless its heading is for remarks, or
+    the next column is text that could not be a feature.
     """
-    filled = sorted(set(columns) - set(empty_columns(table, columns)))
-    if len(filled) < 2:
-        return columns
-    first = columns[0] if cells.is_numeric(table.cells[filled[0]]) else filled[0]
-    last = columns[-1] if cells.is_numeric(table.cells[filled[-1]]) else filled[-1]
-    return [column for column in columns if first <= column <= last]
+
+    def from_first_candidate(ordered: list[int]) -> list[int]:
+        empty = list(itertools.takewhile(lambda column: empty_columns(table, [column]), ordered))
+        rest = ordered[len(empty) :]
+        if not empty or len(rest) < 2:
+            return ordered
+        are_remarks = all(_REMARKS.search((table.names or {}).get(column, "")) for column in empty)
+        is_no_feature = options.categorical == "error" and cells.numbers(table, rest[0]).is_text.any()
+        return rest if are_remarks or is_no_feature else ordered
+
+    return from_first_candidate(from_first_candidate(columns)[::-1])[::-1]
 
 
 def _gaps_of(table: Table, column: int) -> frozenset[str]:

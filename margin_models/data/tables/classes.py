@@ -93,9 +93,9 @@ def choose_sides(
     if not present:
         raise rows.error(f"{where} holds no labels: every cell is missing. {hint(False)}".strip())
     if options.classes is None and len(present) < 2:
-        raise rows.error(
-            f"{where} has only one class ({listing(present)}), and two are needed. {hint(False)}".strip()
-        )
+        blanks = "If its empty cells are a class, write a label in them. " if pd.isna(labels).any() else ""
+        fault = f"{where} has only one class ({listing(present)}), and two are needed."
+        raise rows.error(f"{fault} {blanks}{hint(False)}".strip())
     if options.classes is None and len(present) > 2:
         cause = _suspicion(rows, labels, present, named, hint)
         if cause:

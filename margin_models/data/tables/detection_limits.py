@@ -32,7 +32,9 @@ def are_censored(texts: Collection[str]) -> bool:
     units = {"", *(match["unit"] for match in signed)}
     measured = sum(bool((match := _QUANTITY.fullmatch(text)) and match["unit"] in units) for text in rest)
     if rest:
-        return 2 * measured > len(rest)
+        # Words such as "invalid" may stand beside measurements. Ranges such as 30-40 do not.
+        rivals = [text for text in rest if not signed or re.search(r"\d", text)]
+        return 2 * measured > len(rivals)
     below = {match["bound"] for match in signed if match["sign"] in _BELOW}
     above = {match["bound"] for match in signed if match["sign"] not in _BELOW}
     return bool(signed) and below.isdisjoint(above)

@@ -1,5 +1,6 @@
 """From a file's columns to the matrix X. A gap becomes NaN, for the caller to refuse or drop."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
@@ -24,6 +25,7 @@ from .ids_and_dates import are_dates, is_date, is_id
 from .spellings import category_codes, spelling_key
 
 _ROWS_IN_CACHE = 4096
+_TOO_WIDE = re.compile("#{4,}")  # A spreadsheet shows this for a number that does not fit its cell.
 _PERCENT_PER = {"%": 1, PERCENT_FORMAT: 100}
 _LABEL_WORDS = " A word such as NA counts as missing unless `classes` lists it."
 
@@ -109,7 +111,8 @@ def holds_text(table: Table, column: int) -> bool:
     )
     if declared and (has_words or table.cells[column].nunique() > 2):
         return True
-    if has_words and are_censored(_distinct_values(table, column)):
+    distinct = _distinct_values(table, column) if has_words else []
+    if are_censored(distinct) or any(map(_TOO_WIDE.fullmatch, distinct)):
         return False
     # Numbers with a unit, mixed currencies or the wrong decimal mark are no categories either.
     texts = table.cells[column][is_text].head(100).astype(str).str.strip()

@@ -52,7 +52,7 @@ def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], i
         raise table.error(
             "a label and at least one feature are needed. If there are more columns, set `delimiter`."
         )
-    candidates = without_empty_ends(table, columns)
+    candidates = without_empty_ends(table, columns, options)
     if options.label is None:
         label, *namesakes = table.with_role("label")[:1] or [candidates[-1]]
     else:
