@@ -43,6 +43,7 @@ _PLAIN_SUFFIXES = {
     ".txt",
     ".data",
     ".arff",
+    ".dta",
     ".npz",
     ".parquet",
     ".xlsx",
@@ -57,7 +58,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     Parameters
     ----------
     path : str or Path, optional
-        A table (text, Excel, Parquet, ARFF), a LIBSVM file or an .npz file. It may be compressed.
+        A table (text, Excel, Parquet, ARFF, Stata), a LIBSVM file or an .npz file. It may be compressed.
     **options
         The keywords under Other Parameters. They are also the keys under `data:` in a problem file.
 
@@ -118,7 +119,7 @@ def load(path: PathLike | None = None, **options: Any) -> Dataset:
     delimiter, decimal : str
         The mark between cells, and the decimal mark, where they are not evident.
     sheet : str
-        The sheet of a workbook. The default is the first.
+        The sheet of a workbook. The default is the one visible sheet that holds a table.
     transposed : bool
         Whether the table has a row for each feature, and a column for each sample.
 
