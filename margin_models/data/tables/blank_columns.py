@@ -25,7 +25,7 @@ def empty_columns(table: Table, columns: list[int]) -> list[int]:
             return bool(pd.isna(entries.iloc[0]) and entries.isna().all())
         first = entries.iloc[0]
         could_be_gap = first.strip() in cells.GAPS if isinstance(first, str) else pd.isna(first) is True
-        return could_be_gap and entries.dropna().astype(str).str.strip().isin(_gaps_of(table, column)).all()
+        return could_be_gap and bool(pd.isna(cells.categories(table, column)).all())
 
     return list(filter(is_empty, columns)) if len(table.lines) else []
 
@@ -49,10 +49,6 @@ def without_empty_ends(table: Table, columns: list[int], options: DataOptions) -
     return from_first_candidate(from_first_candidate(columns)[::-1])[::-1]
 
 
-def _gaps_of(table: Table, column: int) -> frozenset[str]:
-    return cells.GAPS.difference(table.levels.get(column, ()))
-
-
 def unticked(table: Table, column: int, options: DataOptions, is_text: bool) -> str | None:
     """In a column that has one value, the cell that stands for its absence. None for any other column.
 
@@ -63,7 +59,7 @@ def unticked(table: Table, column: int, options: DataOptions, is_text: bool) -> 
         return None
     codes, texts = cells.distinct_cells(table, column)
     present = pd.Series(np.array(texts, dtype=object)[codes]).value_counts().index
-    gap_words = _gaps_of(table, column)
+    gap_words = cells.gap_words(table, column)
     gaps = [text for text in present if text in gap_words]
     if not gaps:
         return None

@@ -115,17 +115,21 @@ def tidied(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
+def gap_words(table: Table, column: int) -> frozenset[str]:
+    """The cells that are missing, if this column is read as text."""
+    declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
+    return (MISSING_TEXT if declared else GAPS).difference(table.levels.get(column, ()))
+
+
 def categories(table: Table, column: int, meant: Iterable[str] = ()) -> Array:
     """Each row's text, or None where it is missing.
 
     A word for a gap is text if it is `meant`, or declared.
     """
     codes, texts = distinct_cells(table, column)
-    declared = isinstance(table.cells[column].dtype, pd.CategoricalDtype)
-    levels = table.levels.get(column, ())
-    gaps = (MISSING_TEXT if declared else GAPS).difference(meant, levels)
+    gaps = gap_words(table, column).difference(meant)
     values = np.array([None if text in gaps else text for text in map(tidied, texts)], dtype=object)
-    if "" in levels:
+    if "" in table.levels.get(column, ()):
         values[-1] = None  # The file tells an empty text from a missing one.
     return values[codes]
 
