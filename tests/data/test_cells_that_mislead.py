@@ -103,6 +103,15 @@ def test_any_lone_number_beside_blanks_is_encoded_rather_than_filled_in(write):
     assert np.array_equal(data.X, np.c_[~TICKED, TICKED, X])
 
 
+@pytest.mark.parametrize("new", ["p,q\nx,\n,\n,x\n", "p,q\n,\nx,\n,x\n", "p,q\r\nx,\r\n,x\r\n,\r\n"])
+def test_a_new_row_without_any_tick_is_not_lost(write, cli, tmp_path, new):
+    train = write("d.csv", "p,q,state\n,,dry\nx,,wet\n,x,dry\nx,x,wet\n")
+    mm.solve(mm.logistic(mm.load(train, categorical="onehot"))).save(tmp_path / "m")
+    assert "may have no ticks" in cli("predict", tmp_path / "m", write("new.csv", new)).err
+    named = write("named.csv", "who,p,q\na,x,\nb,,\nc,,x\n")
+    assert cli("predict", tmp_path / "m", named).out.split() == ["wet", "dry", "dry"]
+
+
 def test_a_first_row_without_any_tick_is_no_title(write):
     text = "p,q,state\n,,dry\nx,,wet\n,x,dry\nx,x,wet\n,,wet\n"
     assert len(mm.load(write("d.csv", text), categorical="onehot").y) == 5

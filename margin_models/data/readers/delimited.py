@@ -56,6 +56,8 @@ def read_delimited(source: str, text: Text, options: DataOptions, is_sheet: bool
         row = np.argmax((cells.astype(str).map(str.strip) == marks.doubtful).any(axis=1))
         raise file.error(lines[row], doubt_about(marks.doubtful))
 
+    _refuse_rows_that_may_be_unticked(file, text, outline.width, options.trained)
+
     names = None if outline.headings is None else dict(enumerate(outline.headings[: outline.width]))
     cells, row_names = _without_padding(cells, names, options.trained)
     notes = list(outline.notes)
@@ -99,6 +101,22 @@ def read_delimited(source: str, text: Text, options: DataOptions, is_sheet: bool
         notes=tuple(notes),
         roles=outline.orange.roles if outline.orange else {},
     )
+
+
+def _refuse_rows_that_may_be_unticked(
+    file: Delimited, text: Text, width: int, trained: Layout | None
+) -> None:
+    """Empty rows are passed over. But where every column is of ticks, such a row may be one to predict."""
+    features = trained.features if trained else ()
+    if width != len(features) or not all("" in (feature.categories or ()) for feature in features):
+        return
+    for number, line in enumerate(text.whole().splitlines(), start=1):
+        if line.count(file.delimiter) >= width - 1 and not line.strip(f'{file.delimiter} "'):
+            raise file.error(
+                number,
+                "this row is empty, so it may have no ticks or be no row at all. "
+                "Add a column that names each row, or delete this one.",
+            )
 
 
 def _labels_across(file: Delimited, text: Text, outline: Outline) -> list[str] | None:
