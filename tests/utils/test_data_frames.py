@@ -246,3 +246,9 @@ def test_dates_are_refused_as_labels(dates):
     ):
         with pytest.raises(mm.InputError, match="dates or times, which cannot be labels"):
             call()
+
+
+@each_frame
+def test_a_column_of_dates_is_refused_as_the_label(frame):
+    with pytest.raises(mm.InputError, match=r"'day'.*dates or times, which cannot be labels"):
+        mm.load(X=frame(CELLS | {"day": DAYS}))

@@ -5,9 +5,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...linalg.arrays import as_matrix
-from ...problem.labels import refuse_dates
 from ..options import DataOptions
-from ..tables.feature_matrix import refuse_lists
 from ..tables.file_rows import ArrayRows, Table
 
 
@@ -23,11 +21,9 @@ def rows_in_memory(options: DataOptions) -> Table | ArrayRows:
             return Table.of_frame(source, X)
         raise InputError("an array X needs its labels: {'X': X, 'y': y}.")
     y = np.asarray(options.y)
-    refuse_dates(y)
     if y.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise InputError(f"X has {X.shape[0]:,} rows, so y needs as many labels, but its shape is {y.shape}.")
     if not isinstance(X, pd.DataFrame):
-        refuse_lists(Table.of_frame(source, pd.DataFrame({"y": y.ravel()})), [0])
         return ArrayRows(source, np.arange(1, len(y) + 1), X, y.ravel(), unit="row")
     labels = pd.Series(y.ravel(), name=getattr(options.y, "name", None) or "y")
     return Table.of_frame(source, pd.concat([X.reset_index(drop=True), labels], axis=1).set_axis(X.index))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...errors import InputError, canonical
 from ...linalg.arrays import Array, Matrix, stored
+from ...problem.labels import are_dates, refuse_dates
 from ..layout import Feature, Label, Layout, Side
 from ..options import DataOptions, LeakError
 from . import cells, classes, extra_columns
@@ -66,6 +67,13 @@ def _columns_and_label(table: Table, options: DataOptions) -> tuple[list[int], i
         raise table.error(f"label names '{options.label}', but {cause}.")
     columns = [column for column in columns if column != label and table.roles.get(column) != "label"]
     refuse_lists(table, [*columns, label])
+    if are_dates(table.cells[label]):
+        raise table.error(
+            "it holds dates or times, which cannot be labels. Name the column of labels with `label`, "
+            "or make text of these if each one is a class.",
+            None,
+            table.describe(label),
+        )
     return columns, label
 
 
@@ -203,7 +211,10 @@ def _serials(rows: SparseRows) -> tuple[int, ...]:
 def interpret_arrays(rows: ArrayRows, options: DataOptions) -> Interpretation:
     if options.ignore or options.label is not None or options.categorical != "error":
         raise rows.error("`label`, `ignore` and `categorical` need a data frame, not an array.")
-    labels = cells.labels(Table.of_frame(rows.source, pd.DataFrame({"y": rows.labels})), column=0)
+    refuse_dates(rows.labels)
+    table = Table.of_frame(rows.source, pd.DataFrame({"y": rows.labels}))
+    refuse_lists(table, [0])
+    labels = cells.labels(table, column=0)
     sides = classes.choose_sides(rows, labels, options, "y", lambda sure: "", named=True)
     refuse_missing_labels(rows, labels, options, "y")
     if np.isinf(stored(rows.X)).any():
