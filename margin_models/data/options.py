@@ -165,7 +165,7 @@ class DataOptions(Section):
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     sheet: Text | None = None
-    """The sheet of a workbook, by name. The default is the first."""
+    """The sheet of a workbook, by name. The default is the one visible sheet that holds a table."""
     transposed: bool | None = None
     """Whether the table has a row for each feature, and a column for each sample."""
 

@@ -177,8 +177,10 @@ class SVMClassifier(_Classifier):
     ----------
     result_ : Result
         The answer, with its certificate.
-    classes_, support_, support_vectors_, n_support_, dual_coef_, n_iter_, class_weight_, shape_fit_
-        As in SVC.
+    classes_, support_, support_vectors_, n_support_, dual_coef_, class_weight_, shape_fit_
+        As in SVC. With "ovr" or "joint", `dual_coef_` has a row for each class.
+    n_iter_ : ndarray
+        Our solver's count, for each problem solved.
 
     Examples
     --------
@@ -318,8 +320,10 @@ class LogisticClassifier(_Classifier):
     ----------
     result_ : Result
         The answer, with its certificate.
-    classes_, n_iter_
+    classes_
         As in LogisticRegression.
+    n_iter_ : ndarray
+        Our solver's count, for each problem solved.
     class_weight_ : ndarray
         The factor on each class.
     coef_, intercept_

@@ -193,7 +193,7 @@ class _WithGamma(Kernel):
     def fitted(self, X: Matrix) -> Self:
         """γ = "scale" is 1 / (features × the variance of all entries of X) and "auto" is 1 / features.
 
-        As in scikit-learn, the rows' weights play no part.
+        X lacks the rows of weight 0, and the other rows' weights play no part.
         """
         if self.gamma == "auto":
             return replace(self, gamma=1 / X.shape[1])
@@ -211,8 +211,8 @@ class RBF(_WithGamma):
     Parameters
     ----------
     gamma : float, "scale" or "auto", default "scale"
-        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. As in
-        scikit-learn, "scale" ignores the rows' weights.
+        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. Rows of
+        weight 0 are left out of that variance, and all others count alike.
 
     Examples
     --------
@@ -285,8 +285,8 @@ class Polynomial(_WithGamma):
     Parameters
     ----------
     gamma : float, "scale" or "auto", default "scale"
-        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. As in
-        scikit-learn, "scale" ignores the rows' weights.
+        "auto" is 1 / features, and "scale" is that divided by the variance of all entries of X. Rows of
+        weight 0 are left out of that variance, and all others count alike.
     degree : int, default 3
         The highest power of the features.
     coef0 : float, default 0
