@@ -33,6 +33,10 @@ class Feature(BaseModel):
     categories: tuple[str, ...] | None = None  # one feature each; "" is the blank in a column of ticks
     unit: str | None = None  # the currency or % that its cells had
 
+    @property
+    def has_ticks(self) -> bool:
+        return "" in (self.categories or ())
+
 
 @upgraded_when_unpickled
 class Reading(BaseModel):

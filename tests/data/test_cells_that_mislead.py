@@ -108,8 +108,17 @@ def test_a_new_row_without_any_tick_is_not_lost(write, cli, tmp_path, new):
     train = write("d.csv", "p,q,state\n,,dry\nx,,wet\n,x,dry\nx,x,wet\n")
     mm.solve(mm.logistic(mm.load(train, categorical="onehot"))).save(tmp_path / "m")
     assert "may have no ticks" in cli("predict", tmp_path / "m", write("new.csv", new)).err
-    named = write("named.csv", "who,p,q\na,x,\nb,,\nc,,x\n")
-    assert cli("predict", tmp_path / "m", named).out.split() == ["wet", "dry", "dry"]
+    named = write("named.csv", "who,p,q\nb,,\na,x,\nc,,x\n")
+    assert cli("predict", tmp_path / "m", named).out.split() == ["dry", "wet", "dry"]
+
+
+@pytest.mark.parametrize("above", ["", "soil,p,q\n", "New plots,,\nsoil,p,q\n"])
+@pytest.mark.parametrize("new", ["clay,,\n", "clay,,\nsand,x,\n", "sand,x,x\nclay,,\n"])
+def test_a_new_row_with_few_ticks_is_no_title(write, cli, tmp_path, above, new):
+    train = write("d.csv", "soil,p,q,state\nclay,,,dry\nsand,x,,wet\nclay,,x,dry\nsand,x,x,wet\n")
+    mm.solve(mm.logistic(mm.load(train, categorical="onehot"), C=10)).save(tmp_path / "m")
+    predicted = cli("predict", tmp_path / "m", write("new.csv", above + new)).out.split()
+    assert predicted == ["dry" if row.startswith("clay") else "wet" for row in new.split()]
 
 
 def test_a_first_row_without_any_tick_is_no_title(write):

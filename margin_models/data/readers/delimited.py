@@ -108,7 +108,7 @@ def _refuse_rows_that_may_be_unticked(
 ) -> None:
     """Empty rows are passed over. But where every column is of ticks, such a row may be one to predict."""
     features = trained.features if trained else ()
-    if width != len(features) or not all("" in (feature.categories or ()) for feature in features):
+    if width != len(features) or not all(feature.has_ticks for feature in features):
         return
     for number, line in enumerate(text.whole().splitlines(), start=1):
         if line.count(file.delimiter) >= width - 1 and not line.strip(f'{file.delimiter} "'):

@@ -55,7 +55,26 @@ class FirstRows:
         """The position of the first row that is no title."""
         return next((at for at, row in enumerate(self.rows) if not self.is_title(row)), len(self.rows))
 
-    def has_header_for(self, trained: Layout) -> bool | None:
+    def divide_for(self, trained: Layout, has_header: bool | None) -> tuple[int | None, int]:
+        """As `divide`, for a model's new rows. With few ticks and no label, one may look like a title."""
+        header, start = self.divide(self._has_header_for(trained) if has_header is None else has_header)
+        are_ticks = [feature.has_ticks for feature in trained.features]
+        if not any(are_ticks):
+            return header, start
+        names = {feature.name for feature in trained.features if feature.name}
+        named = next((at for at, row in enumerate(self.rows) if names and names <= set(row)), None)
+        if named is not None and all(are_ticks):
+            return named, named + 1
+        categories = {category for feature in trained.features for category in feature.categories or ()} - {
+            ""
+        }
+        below = 0 if named is None else named + 1
+        first = next((at for at in range(below, start) if categories.intersection(self.rows[at])), start)
+        if named is not None:
+            return named, max(first, below)
+        return header if header is not None and header < first else None, first
+
+    def _has_header_for(self, trained: Layout) -> bool | None:
         """Whether a model's new rows have a header; None if the model cannot tell."""
         if self._first == len(self.rows):
             return None

@@ -34,8 +34,8 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
     if orange:
         header_at = 0
         start = orange.rows
-    elif options.header is None and options.trained:
-        header_at, start = first_rows.divide(first_rows.has_header_for(options.trained))
+    elif options.trained:
+        header_at, start = first_rows.divide_for(options.trained, options.header)
     else:
         header_at, start = first_rows.divide(options.header)
     body = records[start:]
@@ -79,8 +79,7 @@ def _width_in_training(trained: Layout | None, length: int) -> int:
     last = trained.features[-1]
     if length == trained.columns:
         return last.place + 1
-    ends_in_ticks = "" in (last.categories or ())
-    return length if ends_in_ticks and length in (trained.columns - 1, len(trained.features)) else 0
+    return length if last.has_ticks and length in (trained.columns - 1, len(trained.features)) else 0
 
 
 def _joined_blocks(
