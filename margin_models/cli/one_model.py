@@ -275,9 +275,6 @@ def verify(
 def theory(
     data: Data,
     json: Json = False,
-    abs_tol: Annotated[
-        float | None, _option("--abs-tol", "GAP", "Or the absolute gap, for an optimum of 0.")
-    ] = None,
     time_limit: Annotated[
         float | None, _option("--time-limit", "SECONDS", "For all the claims together.")
     ] = None,

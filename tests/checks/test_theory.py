@@ -121,3 +121,7 @@ def test_digits_reach_the_depths():
     data = mm.load(builtin="digits", classes=[3, 8])
     check = limit_theorems.logistic_tends_to_svm(evidence_of(data.X, data.y == 8))
     assert (check.verdict, check.measured["distance"][-1] < 1e-5) == ("holds", True)
+
+
+def test_the_command_refuses_a_tolerance_that_it_would_ignore(cli):
+    assert cli("theory", "overlapping", "--abs-tol", "1").status == 2
