@@ -21,7 +21,7 @@ _FLAGS = {
     "groups": ("COLUMN", "A column whose rows stay together when some are held out; duplicates; or none."),
     "allow": ("LEAKS", "What looks like a leak but is meant: subjects, copies, overlap, counter."),
     "weights": ("COLUMN", "A column of the rows' weights."),
-    "columns": ("NAME=COLUMN", "Columns that are arguments of your formulation, and no features: z=sex."),
+    "columns": ("NAME=COLUMN", "Columns for your formulation, which are not features: z=sex."),
     "missing": ("drop|median|mean", "Leave out the rows that have a missing cell, or fill it in."),
     "categorical": ("onehot", "Encode the text columns. Naming columns, as a,b, encodes those too."),
     "test": ("FILE|FRACTION", "A test file, or the fraction of the rows to hold out."),

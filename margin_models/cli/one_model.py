@@ -34,7 +34,8 @@ def solve(
         _option(
             "--formulation",
             "F",
-            "soft_margin by default; or a formula, such as 'norm1(w) + C * sum(pos(1 - margins))'.",
+            "A built-in one, file.py:function, or a formula, such as 'norm1(w) + C * sum(pos(1 - margins))' "
+            "or a mapping in braces. The default is soft_margin, or with --kernel its dual.",
         ),
     ] = None,
     lam: Annotated[float | None, _option("--lambda", "L", "λ, which is 1 by default.")] = None,
@@ -69,7 +70,7 @@ def solve(
     kernel: Annotated[
         str | None, _option("--kernel", "NAME", "linear, rbf, polynomial or precomputed.")
     ] = None,
-    gamma: Annotated[str | None, _option("--gamma", "G", "The kernel's γ, or scale.")] = None,
+    gamma: Annotated[str | None, _option("--gamma", "G", "The kernel's γ: a number, scale or auto.")] = None,
     degree: Annotated[int | None, _option("--degree", "N", "The polynomial kernel's degree.")] = None,
     coef0: Annotated[float | None, _option("--coef0", "X", "The polynomial kernel's constant.")] = None,
     multiclass: Annotated[
@@ -77,7 +78,7 @@ def solve(
     ] = None,
     intercept: Annotated[bool, typer.Option(help="Whether b is free, or fixed at 0.")] = True,
     class_weight: Annotated[
-        str | None, _option("--class-weight", "balanced", "Weigh both classes equally.")
+        str | None, _option("--class-weight", "balanced", "Give each class the same total weight.")
     ] = None,
     solver: Annotated[
         str, _option("--solver", "S", "auto unless given. See `margin-models solvers`.")
@@ -88,7 +89,9 @@ def solve(
     ] = None,
     time_limit: Annotated[float | None, _option("--time-limit", "SECONDS", "Stop after this long.")] = None,
     max_iter: Annotated[int | None, _option("--max-iter", "N", "Stop after this many iterations.")] = None,
-    save: Annotated[Path | None, _option("--save", "MODEL", "Keep the model in this file.")] = None,
+    save: Annotated[
+        Path | None, _option("--save", "MODEL", "Keep the model in this file. Only a model is replaced.")
+    ] = None,
     json: Json = False,
     allow_code: AllowCode = False,
     *,
