@@ -1,4 +1,4 @@
-# A solver of one's own, the two methods of the lecture notes, and some that are in earnest.
+# A solver of one's own, two textbook methods, and four that are made for speed.
 # Run this with --allow-code and --out, which plots each one's distance from the optimum.
 # Pegasos is stochastic, so it gets a median and a band over five seeds, for each size of batch.
 title: Seven solvers on one problem
