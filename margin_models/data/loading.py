@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, canonical
+from ..errors import InputError, canonical, counted
 from ..linalg.arrays import Array, dense, widened
 from ..utils.files import PathLike
 from ..utils.limits import require_dense_fits
@@ -176,7 +176,7 @@ def read_whole(options: DataOptions) -> Dataset:
     usable = (complete_rows(X) | bool(imputation)) & ~gaps[numbers]
     kept = usable & (sides >= 0)
     if dropped := int(np.sum(~usable) + pd.isna(labels[usable & ~kept]).sum()):
-        notes.append(f"dropped {dropped:,} rows with a missing cell")
+        notes.append(f"dropped {counted(dropped, 'row')} with a missing cell")
     if not np.bincount(sides[kept], minlength=len(layout.sides)).all():
         raise rows.error("a class has no row left without the rows that have a missing cell. Try `ignore`.")
     if not kept.all():

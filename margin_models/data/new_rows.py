@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import counted
 from ..linalg.arrays import Array, Matrix, column_names, widened
 from .layout import Layout
 from .options import IMPUTATIONS, DataOptions
@@ -58,9 +59,8 @@ def read_new_rows(
         refuse_missing_labels(rows, labels, options, None)
     complete = complete_rows(X) | (options.missing in IMPUTATIONS)
     if not complete.all():
-        notes.append(
-            f"{Path(rows.source).name} has {np.sum(~complete):,} rows with a missing cell, which are left out"
-        )
+        left_out = counted(int(np.sum(~complete)), "row")
+        notes.append(f"{Path(rows.source).name}: left out {left_out} with a missing cell")
     sides = None if labels is None else classes.known_sides(rows, labels, layout)[complete]
     return NewRows(X if complete.all() else X[complete], complete, sides, where, notes)
 

@@ -64,7 +64,7 @@ def test_columns_follow_dropped_rows_classes_and_a_hold_out(write, column, from_
     assert_in_step(data.X, data.columns)
     assert_in_step(data.X_test, data.columns_test)
     assert sorted(np.r_[data.X, data.X_test][:, 0] - 0.5) == [row for row in ROW if row % 3 and row != 4]
-    assert "dropped 1 rows with a missing cell" in data.notes
+    assert "dropped 1 row with a missing cell" in data.notes
 
 
 @pytest.mark.parametrize("missing", [None, "median"])
