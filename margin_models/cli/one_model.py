@@ -144,6 +144,8 @@ def solve(
     if all(map(_did_not_run, study.rows)):
         kind = UnsupportedError if row.status == Status.UNSUPPORTED else InputError
         raise kind(row.message)
+    if save is not None and row.train_accuracy is not None:  # First, since a closed pipe ends the command.
+        trained_model(outcome, step.data).save(save)
     if json:
         print_json(study.rows if step.has_auto_grid else row)
     else:
@@ -154,7 +156,6 @@ def solve(
     if save is not None:
         if row.train_accuracy is None:
             raise InputError(f"nothing is saved, since there is no classifier: the status is {row.status}.")
-        trained_model(outcome, step.data).save(save)
         say(f"Wrote {save}")
 
 

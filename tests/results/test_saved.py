@@ -157,3 +157,10 @@ def test_a_feature_that_training_never_had_still_counts_in_an_rbf_distance(cli, 
     )
     scores = cli("predict", model, write("new", "1 1:1\n1 1:1 5:1\n"), "--scores").out.split()[1::2]
     assert (row["status"], list(map(float, scores))) == ("optimal", pytest.approx([1, np.exp(-1)]))
+
+
+def test_solve_saves_its_model_before_it_prints_to_a_pipe_that_may_be_closed(cli, tmp_path, monkeypatch):
+    file, was_saved = tmp_path / "m", []
+    monkeypatch.setattr("margin_models.cli.one_model.print_json", lambda _: was_saved.append(file.exists()))
+    cli("solve", "moons", "--json", "--save", file)
+    assert was_saved == [True]
