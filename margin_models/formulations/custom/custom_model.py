@@ -179,6 +179,11 @@ def user_model(
 def _require_a_classifier(model: Custom) -> None:
     """What the names that a formulation takes show to be wrong."""
     arguments = model.arguments
+    if arguments.is_formula and (taken := sorted(arguments.filled & arguments.named.keys() & {"w", "b"})):
+        raise InputError(
+            f"in a formula, `{taken[0]}` is the classifier's own, but `params` or `columns` has that name. "
+            "Give that entry another name."
+        )
     if isinstance(model.function, Formula):
         model.function.require_known([*FORMULA_NAMES, *sorted(arguments.filled)])
         if not any(map(arguments.is_ours_to_fill, ("margins", "scores", "X"))):

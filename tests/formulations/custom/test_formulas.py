@@ -204,3 +204,10 @@ def test_a_formula_is_an_estimator_that_a_search_tunes_and_a_pickle_keeps():
     loss = {1: "hinge", 2: "squared_hinge"}[best.params["q"]]
     assert_same(best.result_, mm.solve(mm.soft_margin(X, y, loss=loss)))
     assert not hasattr(best, "predict_proba")
+
+
+@pytest.mark.parametrize("formula", [SVM, svm])
+@pytest.mark.parametrize("given", [{"params": {"w": 2.0}}, {"columns": {"w": KINDS}}])
+def test_no_value_takes_the_place_of_a_formulas_w(formula, given):
+    with pytest.raises(mm.InputError, match="`w` is the classifier's own"):
+        mm.custom(formula, X, y, **given)
