@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from uuid import uuid4
 
+from ... import __version__
 from ...data import Dataset
 from ...errors import InputError
 from ...results.result import Status
@@ -36,7 +37,8 @@ def versions() -> dict[str, str]:
     for package in (*_CORE, *filter(None, (backend.module for backend in BACKENDS.values()))):
         with suppress(metadata.PackageNotFoundError):
             installed[package] = metadata.version(package)
-    return installed
+    # An editable install keeps the metadata of the day that it was made.
+    return installed | {"margin-models": __version__}
 
 
 def hardware() -> Hardware:
