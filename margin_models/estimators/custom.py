@@ -48,8 +48,10 @@ class CustomClassifier(Estimator):
     ----------
     result_ : Result
         The certified answer.
-    classes_, class_weight_, n_iter_
+    classes_, class_weight_
         As in SVC.
+    n_iter_ : ndarray
+        The solver's iterations, for each problem that was solved.
 
     Examples
     --------

@@ -99,7 +99,7 @@ class Automatic(General):
                 if monitor.done or no_gap_to_close or hopeless or monitor.budget.spent:
                     break
             fell_back = (
-                f"{next(iter(claims))} fell short, so auto went on to {name}. " if len(claims) > 1 else ""
+                f"Since {next(iter(claims))} fell short, auto went on to {name}. " if len(claims) > 1 else ""
             )
             algorithm = ", then ".join(claim.algorithm for claim in claims.values())
             note = (fell_back + claim.note).strip()

@@ -54,7 +54,7 @@ class CvxpySolver(General):
     takes_options = True
 
     def __post_init__(self) -> None:
-        scope = "every formulation" if self.conic else "all but max_margin and logistic"
+        scope = "every built-in formulation" if self.conic else "all but max_margin and logistic"
         vars(self).update(name=self.title.lower(), summary=f"{self.method}; {scope}")
 
     @property

@@ -1,4 +1,4 @@
-"""The two methods of the lecture notes. They are here to be read and compared, not to be fast."""
+"""Two methods from the textbooks. They are here to be read and compared, not to be fast."""
 
 import itertools
 import math

@@ -58,7 +58,7 @@ def certify(
     Returns
     -------
     Result
-        Its `gap` is the answer's true distance from the optimum. If the answer is not `optimal`, its
+        Its `gap` bounds the answer's distance from the optimum. If the answer is not `optimal`, its
         `message` names the likely causes.
 
     Examples
