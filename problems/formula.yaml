@@ -2,5 +2,5 @@
 data: {builtin: breast_cancer, scale: standard}
 formulation: sum_squares(w) / 2 + C * sum(pos(1 - margins) ** q)
 params: {q: [1, 1.5, 2]}
-C: [0.1, 1, 10]
+C: [0.01, 0.1, 1]
 select: {folds: 5}

@@ -61,7 +61,6 @@ class Picture:
 def follow(page: Path, folder: Path) -> list[Output | Picture]:
     """Run a page's examples in an empty folder, and return all that it shows of them."""
     shutil.copytree(ROOT / "problems", folder / "problems")
-    shutil.copy(ROOT / "tests/fixtures/plums.csv", folder)
     pyplot.switch_backend("agg")
     without_pdfs = patch("margin_models.report.folder._KINDS", ("svg",))  # They are slow, and never shown.
     with chdir(folder), patch.dict(os.environ, _TERMINAL), without_pdfs:

@@ -220,7 +220,7 @@ def _unsaved_models(study: StudyRecord) -> list[str]:
         name for best in study.best.values() for name, result in best.items() if not can_be_saved(result)
     )
     return [
-        f"{name} is not saved, since JSON cannot hold scikit-learn's objects. In Python, `study.best` has it."
+        f"{name} is not saved, since JSON cannot hold scikit-learn's objects. In Python, study.best has it."
         for name in unsaved
     ]
 
