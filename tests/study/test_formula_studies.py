@@ -45,7 +45,7 @@ def objectives(study):
 def test_five_lines_are_a_whole_study_that_needs_no_consent():
     study = mm.run(ROOT / "problems/formula.yaml", allow_code=False)
     data = {"builtin": "breast_cancer", "scale": "standard"}
-    ours = objectives(run(data=data, loss=["hinge", "squared_hinge"], C=[0.1, 1, 10]))
+    ours = objectives(run(data=data, loss=["hinge", "squared_hinge"], C=[0.01, 0.1, 1]))
     theirs = objectives(study)
     assert 2 * np.array(theirs[:3] + theirs[6:]) == pytest.approx(ours, rel=1e-5)
     assert study.selected["breast_cancer"].status == "optimal"
