@@ -47,6 +47,8 @@ class Parametrised(Protocol):
 
     def excludes(self, u: Array) -> bool: ...
 
+    def is_one_to_one(self) -> bool: ...
+
 
 class ReducedFormulation(ReducedProblem, Protocol):
     """A formulation at one λ."""
@@ -117,6 +119,8 @@ class ClassifierProof(Conic):
             return True
         if self.reduced.obstacle:  # The standard form is not quite the problem.
             return False
+        if claimed.candidate.entries is None and not self.parametrisation.is_one_to_one():
+            return False  # Other values of the primary variables stand for it too.
         return prover.rules_out(given, max(stray, _ROUNDING_OF_COLUMNS) * np.abs(given).max(), poll)
 
     def _columns_of(self, claimed: Assessment) -> tuple[Array, float]:

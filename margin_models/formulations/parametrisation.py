@@ -55,6 +55,10 @@ class AsWeights:
         """Whether that share is more than rounding can explain."""
         return False
 
+    def is_one_to_one(self) -> bool:
+        """Whether only one value of the formulation's w stands for a given u."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class AsLinearCoefficients(AsWeights):
@@ -75,6 +79,10 @@ class AsLinearCoefficients(AsWeights):
         c = self.variable(u)
         sizes = np.linalg.norm(stored(self.X)) * np.linalg.norm(c) + np.linalg.norm(u)
         return bool(np.linalg.norm(self.weights(c) - u) > 64 * sum(self.X.shape) * EPS * sizes)
+
+    def is_one_to_one(self) -> bool:
+        rows, features = self.X.shape
+        return rows <= features and np.linalg.matrix_rank(dense(self.X)) == rows
 
 
 @dataclass(frozen=True, eq=False)

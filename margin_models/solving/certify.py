@@ -10,6 +10,7 @@ from ..certificate.assessment import Candidate
 from ..errors import InputError, finite_number
 from ..formulations import BuiltIn, Model, SingleModel
 from ..formulations.binary_reduction import BinaryReduction
+from ..formulations.parametrisation import AsLinearCoefficients
 from ..linalg.arrays import Array, dense
 from ..problem.features import Features
 from ..problem.regularisation import Regularisation
@@ -138,8 +139,15 @@ def _judged(model: SingleModel, answer: Answer, settings: Settings, aim: float |
         candidate = Candidate(u, model.centred_intercept(u, float(b[0])))
     if model.dual is not None:
         candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], 0])
+    elif answer.kind == "coefficients" and _solves_for_linear_coefficients(model):
+        # Other coefficients give the same w, and the formulation may tell them apart.
+        candidate = replace(candidate, entries=np.r_[np.ravel(answer.values)[model.data.kept], candidate.b])
     given = _Given(answer, candidate)
     return next(results_along(model, [model.regularisation], given, settings, aim=aim)).result
+
+
+def _solves_for_linear_coefficients(model: SingleModel) -> bool:
+    return model.is_conic and isinstance(model.parametrisation, AsLinearCoefficients)
 
 
 def _finds_its_b(model: SingleModel) -> bool:

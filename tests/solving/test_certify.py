@@ -1,5 +1,6 @@
 import re
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +52,34 @@ def test_a_feasible_answer_that_clarabel_cannot_complete_is_not_accused(monkeypa
     inside, outside = (mm.certify(model, w=[size, 0, 0, 0], b=0) for size in (0.999, 1.001))
     assert (inside.status, "could not be decided" in inside.message) == ("uncertified", True)
     assert (outside.status, "does not satisfy" in outside.message) == ("inaccurate", True)
+
+
+def in_a_ball_of_coefficients(K, y):
+    c, b = cp.Variable(len(y), name="c"), cp.Variable()
+    objective = cp.quad_form(c, K) + cp.sum(cp.pos(1 - cp.multiply(y, K @ c + b)))
+    return mm.Formulation(cp.Problem(cp.Minimize(objective), [cp.norm1(c) <= 0.2]), c, b)
+
+
+def test_linear_coefficients_are_judged_as_given_and_not_as_the_shortest_with_their_weights():
+    model = mm.custom(in_a_ball_of_coefficients, X, y)
+    result = mm.solve(model)
+    c = result.variables["c"]
+    inside, outside = (mm.certify(model, coefficients=size * c, b=result.b) for size in (1, 2))
+    assert (result.status, inside.status) == ("optimal", "optimal")
+    assert (outside.status, "does not satisfy" in outside.message) == ("inaccurate", True)
+
+
+def test_weights_are_not_accused_for_a_breach_by_one_of_the_many_coefficients_that_give_them():
+    model = mm.custom(in_a_ball_of_coefficients, X, y)
+    result = mm.solve(model)
+    verdict = mm.certify(model, w=result.w, b=result.b)
+    assert (verdict.status, "could not be decided" in verdict.message) == ("uncertified", True)
+
+
+def test_weights_that_only_one_set_of_coefficients_gives_are_accused_for_its_breach():
+    wide, labels = np.eye(4, 6), np.array([1, -1, 1, -1])
+    verdict = mm.certify(mm.custom(in_a_ball_of_coefficients, wide, labels), w=labels @ wide, b=0)
+    assert (verdict.status, "does not satisfy" in verdict.message) == ("inaccurate", True)
 
 
 def test_a_formulation_without_constraints_accuses_no_answer_of_breaking_them():
