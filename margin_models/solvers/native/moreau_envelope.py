@@ -23,9 +23,6 @@ class Envelope(ABC):
     upper_bound: Array
 
     @abstractmethod
-    def take(self, rows: Array) -> "Envelope": ...
-
-    @abstractmethod
     def multipliers(self, margins: Array) -> tuple[Array, Array]: ...
 
     @abstractmethod
@@ -51,9 +48,6 @@ class _Clipped(Envelope):
     steepness: Array
     upper_bound: Array
 
-    def take(self, rows: Array) -> Envelope:
-        return _Clipped(self.centre[rows], self.steepness[rows], self.upper_bound[rows])
-
     def multipliers(self, margins: Array) -> tuple[Array, Array]:
         unclipped = self._unclipped(margins)
         alpha = np.minimum(np.maximum(unclipped, 0), self.upper_bound)
@@ -78,9 +72,6 @@ class _Bisected(Envelope):
         self.centre = centre
         self.steepness = steepness
         self.upper_bound = risk.upper_bound
-
-    def take(self, rows: Array) -> Envelope:
-        return _Bisected(self.risk.take(rows), self.centre[rows], self.steepness[rows])
 
     def multipliers(self, margins: Array) -> tuple[Array, Array]:
         def asked_at(alpha: Array) -> tuple[Array, Array]:
