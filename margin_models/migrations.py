@@ -253,7 +253,7 @@ def upgraded_estimator(state: Stored) -> Stored:
         iterations = [max(part.iterations, 1) for part in parts] or [state["n_iter_"]]
         state["n_iter_"] = np.array(iterations, np.int32)
         if state["class_weight"] != "balanced":  # The sizes of the classes were not kept.
-            factors_of = _find("estimators.class_weights:class_factors")
+            factors_of = _find("estimators.class_weights:factors_in_a_fold")
             state["class_weight_"] = factors_of(state["class_weight"], state["classes_"], None)
     return state
 

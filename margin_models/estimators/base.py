@@ -30,7 +30,7 @@ from ..solving.solve import results_along
 from ..solving.solve_count import counted_as_solves
 from ..utils.data_frames import in_pandas, require_same_order
 from .absent_classes import constant_classifier, for_all_classes
-from .class_weights import class_factors
+from .class_weights import factors_in_a_fold
 
 
 def read_only(values: Array) -> Array:
@@ -121,7 +121,7 @@ class Estimator(PickledByPublicName, ClassifierMixin, BaseEstimator):  # type: i
         weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", len(y))
         totals = np.bincount(places, weights)
         sizes = totals if self._balances_weights else np.bincount(places)
-        self.class_weight_ = class_factors(self.class_weight, classes, sizes)
+        self.class_weight_ = factors_in_a_fold(self.class_weight, classes, sizes)
         is_present = (totals > 0) | (not totals.any())  # The model refuses rows that have no weight at all.
         present = classes[is_present]
         factors = dict(zip(present.tolist(), self.class_weight_[is_present], strict=True))

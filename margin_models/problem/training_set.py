@@ -107,7 +107,7 @@ def training_set(
     has_row_weights = not np.isin(weights, (0, 1)).all()
     factors = np.ones(len(labels))
     if class_weight is not None:
-        factors = _class_factors(class_weight, weights, places, labels)
+        factors = class_factors(class_weight, labels, np.bincount(places, weights))
         weights = weights * factors[places]
         _require_every_class(weights, places, labels)
     kept = np.flatnonzero(weights)
@@ -175,9 +175,13 @@ def as_weights(values: Any, name: str, count: int) -> Array:
     return weights
 
 
-def _class_factors(class_weight: ClassWeight, weights: Array, y: Array, labels: Array) -> Array:
-    if class_weight == "balanced":
-        return weights.sum() / (len(labels) * np.bincount(y, weights))
+def class_factors(class_weight: ClassWeight, labels: Array, sizes: Array) -> Array:
+    """`sizes` are what "balanced" evens out. A class of size 0 takes no part, and gets the factor 0."""
+    if class_weight is None:
+        return np.ones(len(labels))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        shares = np.count_nonzero(sizes) * sizes
+        return np.divide(sizes.sum(), shares, out=np.zeros(len(labels)), where=sizes > 0)
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or map labels to weights, not {class_weight!r}.")
     known = labels.tolist()
