@@ -98,15 +98,7 @@ class StandardForm:
             excess = np.median(np.log2(np.abs(self.b[limits])) + shifts[:m][limits])
             shifts += np.repeat([-excess, excess], [m, n])
         rows, columns = np.split(2 ** shifts.round(), [m])
-        return replace(
-            self,
-            P=scale_rows(columns, scale_columns(self.P, columns)),
-            c=columns * self.c,
-            A=scale_rows(rows, scale_columns(self.A, columns)),
-            b=rows * self.b,
-            units=columns * self.units,
-            row_units=rows * self.row_units,
-        )
+        return self._scaled(scale_rows(rows, scale_columns(self.A, columns)), columns, rows)
 
     def with_rows(self, kept: Array, equalities: Array) -> tuple["StandardForm", Array]:
         """The problem with some of its cones, of which some become equalities; and the rows that it has."""

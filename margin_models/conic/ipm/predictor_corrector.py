@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ...linalg.arrays import Array
+from ...linalg.arrays import Array, are_stored_alike
 from .arrow import Arrow
 from .block_layout import laid_out
 from .cone_program import Batch, NewtonSystem, Program, same_pattern
@@ -224,8 +224,7 @@ def _typical(values: Array) -> float:
 
 def _same_shape(first: Program, second: Program) -> bool:
     return (
-        same_pattern(first.A, second.A)
-        and np.array_equal(first.A.data, second.A.data)
+        are_stored_alike(first.A, second.A)
         and same_pattern(first.P, second.P)
         and np.array_equal(first.softness == 0, second.softness == 0)
         and (first.nonneg, first.exp) == (second.nonneg, second.exp)
