@@ -32,6 +32,14 @@ def _merit_as_header(row: list[str]) -> tuple[int, int]:
     return len(names), -sum(_UNIT.fullmatch(name) is not None for name in names)
 
 
+def _names_in(trained: Layout) -> set[str]:
+    return {feature.name for feature in trained.features if feature.name}
+
+
+def _categories_in(trained: Layout) -> set[str]:
+    return {category for feature in trained.features for category in feature.categories or ()}
+
+
 @dataclass(frozen=True)
 class FirstRows:
     """The first rows of a file, none of them blank. Most of the file's rows have `length` cells."""
@@ -61,28 +69,27 @@ class FirstRows:
         are_ticks = [feature.has_ticks for feature in trained.features]
         if not any(are_ticks):
             return header, start
-        names = {feature.name for feature in trained.features if feature.name}
+        names = _names_in(trained)
         named = next((at for at, row in enumerate(self.rows) if names and names <= set(row)), None)
-        if named is not None and all(are_ticks):
-            return named, named + 1
-        categories = {category for feature in trained.features for category in feature.categories or ()} - {
-            ""
-        }
         below = 0 if named is None else named + 1
-        first = next((at for at in range(below, start) if categories.intersection(self.rows[at])), start)
+        if named is not None and all(are_ticks):
+            return named, below
+        values = _categories_in(trained) - {""}
+        first = next((at for at in range(below, start) if values.intersection(self.rows[at])), start)
         if named is not None:
             return named, max(first, below)
-        return header if header is not None and header < first else None, first
+        is_above = header is not None and header < first
+        return (header if is_above else None), first
 
     def _has_header_for(self, trained: Layout) -> bool | None:
         """Whether a model's new rows have a header; None if the model cannot tell."""
         if self._first == len(self.rows):
             return None
         row = self.rows[self._first]
-        names = {feature.name for feature in trained.features if feature.name}
+        names = _names_in(trained)
         if names and names <= set(row):
             return True
-        categories = {category for feature in trained.features for category in feature.categories or ()}
+        categories = _categories_in(trained)
         if not self.numeric and 2 * sum(cell in categories for cell in row) >= len(row):
             return False
         # What was stated for the training file holds, unless this row plainly shows the opposite.
