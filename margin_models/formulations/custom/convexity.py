@@ -123,7 +123,7 @@ def _culprits(term: Node, needed: str) -> Iterator[tuple[Node, str]]:
         return
     for number, argument in enumerate(term.args):
         inner = _OPPOSITE[needed] if term.is_decr(number) else needed
-        # An affine atom passes its demand on, if it has a direction. Node other is itself at fault.
+        # An affine atom passes its demand on, if it has a direction. Any other is itself at fault.
         passes_on = term.is_atom_affine() and (term.is_incr(number) or term.is_decr(number))
         if not argument.is_dcp() or (passes_on and not _is(argument, inner)):
             yield from _culprits(argument, inner)

@@ -28,17 +28,17 @@ _SOLVE = Format("solve", 4, "It will be solved again.")
 _HEAD = b'{"format": "margin_models solve"'
 _OF_CODE = "code-"  # begins the name of a solve that ran a user's code
 _FILE_NAME = re.compile(rf"({_OF_CODE})?[0-9a-f]{{32}}\.json")
-_CORE = ("margin-models", "cvxpy", "numpy", "scipy", "numba", "scikit-learn")
+_CORE = ("cvxpy", "numpy", "scipy", "numba", "scikit-learn")
 
 
 @cache
 def versions() -> dict[str, str]:
-    installed = {"python": platform.python_version()}
+    # Ours is not read from the metadata, which an editable install keeps from the day that it was made.
+    installed = {"python": platform.python_version(), "margin-models": __version__}
     for package in (*_CORE, *filter(None, (backend.module for backend in BACKENDS.values()))):
         with suppress(metadata.PackageNotFoundError):
             installed[package] = metadata.version(package)
-    # An editable install keeps the metadata of the day that it was made.
-    return installed | {"margin-models": __version__}
+    return installed
 
 
 def hardware() -> Hardware:
