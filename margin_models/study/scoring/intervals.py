@@ -13,6 +13,7 @@ from scipy import special
 
 from ...linalg.arrays import Array
 from .bootstrap import resamples_with_a_prior
+from .measures import scores_for_roc, squared_errors
 from .metrics import Metric, Undefined
 from .predictions import Predictions
 
@@ -175,8 +176,7 @@ def _rankings(predictions: Predictions, scores: Array) -> list[_Ranking]:
 
 def _roc_auc(predictions: Predictions) -> Interval:
     """With DeLong's variance, from the share of the other side that each row is ranked rightly against."""
-    logarithms = predictions.log_probabilities
-    scores = logarithms if predictions.scores.ndim > 1 and logarithms is not None else predictions.scores
+    scores = scores_for_roc(predictions)
     areas = []
     for is_positive, ranks, positives, negatives in _rankings(predictions, scores):
         below = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
@@ -216,10 +216,7 @@ def _neg_log_loss(predictions: Predictions) -> Interval:
 
 
 def _neg_brier_score(predictions: Predictions) -> Interval:
-    assert predictions.probabilities is not None
-    errors = ((predictions.probabilities - np.eye(len(predictions.labels))[predictions.y]) ** 2).sum(
-        axis=1
-    ) / 2
+    errors = squared_errors(predictions) / 2
     unit = 1 if len(predictions.labels) == 2 else 2
     return _mapped(_clopper_pearson(_mean(errors, predictions), predictions), lambda share: -unit * share)
 

@@ -76,10 +76,13 @@ def roc_auc(predictions: Predictions) -> float:
         beaten = np.cumsum(negatives) - negatives / 2
         return float(positives @ beaten / (positives.sum() * negatives.sum()))
 
-    by_probability = predictions.scores.ndim > 1 and predictions.log_probabilities is not None
-    return _against_the_rest(
-        area, predictions, predictions.log_probabilities if by_probability else predictions.scores
-    )
+    return _against_the_rest(area, predictions, scores_for_roc(predictions))
+
+
+def scores_for_roc(predictions: Predictions) -> Array:
+    """Of many classes, the probabilities rank the rows if there are any."""
+    logarithms = predictions.log_probabilities
+    return logarithms if predictions.scores.ndim > 1 and logarithms is not None else predictions.scores
 
 
 def average_precision(predictions: Predictions) -> float:
@@ -115,8 +118,13 @@ def log_loss(predictions: Predictions) -> float:
     )
 
 
+def squared_errors(predictions: Predictions) -> Array:
+    """Of each row's probabilities, summed over the classes."""
+    assert predictions.probabilities is not None
+    return ((predictions.probabilities - np.eye(len(predictions.labels))[predictions.y]) ** 2).sum(axis=1)
+
+
 def brier_score(predictions: Predictions) -> float:
     """Summed over the classes, and for two of them halved."""
-    assert predictions.probabilities is not None
-    errors = ((predictions.probabilities - np.eye(len(predictions.labels))[predictions.y]) ** 2).sum(axis=1)
+    errors = squared_errors(predictions)
     return float(np.average(errors, weights=predictions.weights)) / (2 if len(predictions.labels) == 2 else 1)
