@@ -12,12 +12,13 @@ import cloudpickle
 from ...data import Dataset
 from ...errors import InputError
 from ...results.result import Status
+from ...results.solver_status import SolverStatus
 from ...utils.library_warnings import recorded_warnings
 from ...utils.worker import RemoteObject
 from ..outcome import Outcome
 from ..tasks import Task
 from .executors import Deliver, Executor, Job
-from .failures import CRASHED, unsolved
+from .failures import unsolved
 from .remote import WorkerState, in_worker
 
 _CONNECT_SECONDS = 10
@@ -65,9 +66,8 @@ class Cluster(Executor):
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
         if not jobs:
             return
-        with (
-            recorded_warnings()
-        ):  # Scattered data dies with its worker. As an argument, it stays with the scheduler.
+        # Scattered data dies with its worker. As an argument, it stays with the scheduler.
+        with recorded_warnings():
             for task, data in jobs:
                 if task.data not in self.sent:
                     self.sent[task.data] = self.client.submit(_held, data, pure=False)
@@ -101,7 +101,9 @@ class Cluster(Executor):
         except Exception as error:  # Dask has already tried other workers.
             if future.cancelled() or self.client.status != "running":
                 raise InputError(_LOST) from None
-            lost = unsolved(Status.FAILED, f"The cluster lost this task: {error!r:.300}", CRASHED)
+            lost = unsolved(
+                Status.FAILED, f"The cluster lost this task: {error!r:.300}", SolverStatus.CRASHED
+            )
             task, _ = jobs[number]
             return [(number, position, lost) for position in range(len(task.values))]
 

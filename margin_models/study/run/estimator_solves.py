@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
+from ...results.solver_status import SolverStatus
 from ...solving.solve_count import SolveCount
 from ...utils.json_formats import digest
 from ..outcome import Outcome
 from ..tasks import Fold, Task
-from .failures import CRASHED
 from .keys import key_of
 
 Split = tuple[Fold | None, Fold | None]  # the outer fold and the inner one that a fit holds out
@@ -34,7 +34,8 @@ class EstimatorSolves:
         count = SolveCount(outcome.row.get("solves", 0), outcome.row.get("solves_certified", 0))
         if count.solves:
             self._solving.add(setting)
-        if outcome.row.get("solver_status") == CRASHED:  # Its count is lost, and must not pass for a proof.
+        if outcome.row.get("solver_status") == SolverStatus.CRASHED:
+            # Its count is lost, and must not pass for a proof.
             count = SolveCount(solves=1, certified=0)
         counts = self._counts[setting]
         split = task.outer and task.outer.unscored, task.fold and task.fold.unscored

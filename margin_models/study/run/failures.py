@@ -2,13 +2,12 @@
 
 from ...errors import InputError, UnsupportedError
 from ...results.result import Status
+from ...results.solver_status import SolverStatus
 from ..outcome import Outcome
 
-CRASHED = "crashed"
 
-
-def unsolved(status: Status, message: str, solver_status: str = "not run") -> Outcome:
-    return Outcome({"status": status.value, "solver_status": solver_status, "message": message})
+def unsolved(status: Status, message: str, solver_status: SolverStatus = SolverStatus.NOT_RUN) -> Outcome:
+    return Outcome({"status": status.value, "solver_status": solver_status.value, "message": message})
 
 
 def outcome_of_error(error: Exception) -> Outcome:

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from ...data import Dataset
 from ...results.result import Status
+from ...results.solver_status import SolverStatus
 from ...utils.worker import RemoteObject, WorkerDied
 from ..outcome import Outcome
 from ..rows import grouped
 from ..tasks import Task
-from .failures import CRASHED, unsolved
+from .failures import unsolved
 from .fit import outcomes
 
 Finished = tuple[int, int, Outcome]  # which task, and which of its values
@@ -83,5 +84,8 @@ def in_worker(worker: RemoteObject, tasks: Sequence[Task], data: Dataset) -> Ite
                 finished = worker.call("step") if left else []
         except WorkerDied as death:
             if len(sent) == 1:
-                yield *waiting.pop(0), unsolved(Status.FAILED, f"The solve crashed. {death}", CRASHED)
+                yield (
+                    *waiting.pop(0),
+                    unsolved(Status.FAILED, f"The solve crashed. {death}", SolverStatus.CRASHED),
+                )
             singly = True
