@@ -121,6 +121,47 @@ def test_a_new_row_with_few_ticks_is_no_title(write, cli, tmp_path, above, new):
     assert predicted == ["dry" if row.startswith("clay") else "wet" for row in new.split()]
 
 
+@pytest.fixture
+def predict_plots(write, cli, tmp_path):
+    train = write("d.csv", "plot,p,q,state\nA,,,dry\nB,x,,wet\nC,,x,dry\nD,x,x,wet\n")
+    mm.solve(mm.logistic(mm.load(train, categorical="onehot", ignore=["plot"]))).save(tmp_path / "m")
+    return lambda new: cli("predict", tmp_path / "m", write("new.csv", new))
+
+
+@pytest.mark.parametrize("new", ["E,,\nF,x,\n", "E,,\nF,,\nG,x,x\n", "E,,\nF,,\n", "E,,,\nF,x,,\n"])
+def test_a_first_new_row_with_only_its_name_is_not_passed_over(predict_plots, new):
+    printed = predict_plots(new)
+    assert printed.out == ""
+    assert "line 1: this may be a title, or a row that has only its name" in printed.err
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "plot,p,q\nE,,\nF,x,\n",
+        "New plots\nE,,x\nF,x,\n",
+        "plot,p,q\nE,,\nplot,p,q\nF,x,\n",
+        "May,,\nplot,p,q\nE,,\nJune,,\nplot,p,q\nF,x,\n",
+    ],
+)
+def test_new_rows_with_only_their_names_are_told_from_titles(predict_plots, new):
+    assert predict_plots(new).out.split() == ["dry", "wet"]
+
+
+def test_a_first_new_row_of_gaps_is_filled_in_like_any_other(write, cli, tmp_path):
+    train = write("d.csv", "plot,a,b,state\n" + rows("{c},{a},{b},{y}", "ABCDEFGHIJKL"))
+    mm.solve(mm.logistic(mm.load(train, ignore=["plot"], missing="median"))).save(tmp_path / "m")
+    new = write("new.csv", "plot,a,b\nM,,\nN,1,2\nO,,\n")
+    first, _, last = cli("predict", tmp_path / "m", new, "--scores").out.splitlines()
+    assert first == last
+
+
+@pytest.mark.parametrize(("pattern", "label"), [("{y},{a},{b}", "first"), ("{a},{b},{y}", "last")])
+def test_a_title_over_numbers_or_labels_is_no_new_row(write, pattern, label):
+    test = write("t.csv", "Later plots,,\n" + rows(pattern))
+    assert np.array_equal(mm.load(write("d.csv", rows(pattern)), label=label, test=test).X_test, X)
+
+
 def test_a_first_row_without_any_tick_is_no_title(write):
     text = "p,q,state\n,,dry\nx,,wet\n,x,dry\nx,x,wet\n,,wet\n"
     assert len(mm.load(write("d.csv", text), categorical="onehot").y) == 5

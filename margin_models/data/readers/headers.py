@@ -145,6 +145,13 @@ class FirstRows:
         stands_alone = len(cells) == 1 and self.length > 1
         return wordy and not starts_a_row and (len(row) != self.length or stands_alone)
 
+    def may_be_only_a_name(self, row: list[str], trained: Layout) -> bool:
+        """Whether what looks like a title could be a new row, with its name and no tick or value."""
+        filled = [column for column, cell in enumerate(row) if cell]
+        if len(row) != self.length or len(filled) != 1 or filled[0] in self.numeric:
+            return False
+        return (self.length, filled[0]) != (trained.columns, trained.label_place)
+
     def _could_be_units(self, row: list[str]) -> bool:
         """Where a column of numbers has a unit, a 1 in another says that it has none."""
         over_numbers = [cell for column, cell in enumerate(row) if column in self.numeric]

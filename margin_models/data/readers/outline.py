@@ -35,7 +35,7 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
         header_at = 0
         start = orange.rows
     elif options.trained:
-        header_at, start = first_rows.divide_for(options.trained, options.header)
+        header_at, start = _divide_new_rows(file, records, first_rows, options.trained, options.header)
     else:
         header_at, start = first_rows.divide(options.header)
     body = records[start:]
@@ -53,7 +53,9 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
         _refuse_tables_side_by_side(file, header, headings)
         # A row of gaps could look the same.
         dashes = [records[at].line for at in range(header_at + 1, start) if "-" in sample[at]]
-        body, notes = _joined_blocks(file, body, records[header_at:start], first_rows)
+        # A block of new rows may end with one that looks like a title.
+        most_titles = header_at if options.trained else len(body)
+        body, notes = _joined_blocks(file, body, records[header_at:start], first_rows, most_titles)
         notes += [f"{file.unit} {line} is taken for a row of units" for line in dashes]
         width = _width([header, *body], length)
         if not header.filled <= width <= header.length:
@@ -66,6 +68,26 @@ def outline_of(file: Delimited, records: list[TextRecord], options: DataOptions)
     last_sampled = records[:size][-1].line
     rows = [file.cells(record) for record in body[:size] if record.line <= last_sampled]
     return Outline(headings, body, width, first_rows, rows, orange, unnamed_label, notes)
+
+
+def _divide_new_rows(
+    file: Delimited,
+    records: list[TextRecord],
+    first_rows: FirstRows,
+    trained: Layout,
+    has_header: bool | None,
+) -> tuple[int | None, int]:
+    """A row that was lost would put every later prediction beside the wrong row."""
+    header_at, start = first_rows.divide_for(trained, has_header)
+    passed_over = range(0 if header_at is None else header_at + 1, start)
+    doubtful = [at for at in passed_over if first_rows.may_be_only_a_name(first_rows.rows[at], trained)]
+    if doubtful and header_at is None:
+        raise file.error(
+            records[doubtful[0]].line,
+            "this may be a title, or a row that has only its name. "
+            "Delete it if it is a title. Otherwise put a header, or a fuller row, above it.",
+        )
+    return header_at, min(doubtful, default=start)
 
 
 def _width(records: list[TextRecord], length: int) -> int:
@@ -83,7 +105,11 @@ def _width_in_training(trained: Layout | None, length: int) -> int:
 
 
 def _joined_blocks(
-    file: Delimited, body: list[TextRecord], heading_rows: list[TextRecord], first_rows: FirstRows
+    file: Delimited,
+    body: list[TextRecord],
+    heading_rows: list[TextRecord],
+    first_rows: FirstRows,
+    most_titles: int,
 ) -> tuple[list[TextRecord], list[str]]:
     """Exports that were pasted together repeat the header, each with its titles above and its units below."""
     names, *units = ([cell for cell in file.cells(record) if cell] for record in heading_rows)
@@ -101,7 +127,8 @@ def _joined_blocks(
                 continue
             follows_header = cells == names
             if follows_header:
-                while rows and first_rows.is_title(file.cells(rows[-1])):
+                fewest_rows = max(len(rows) - most_titles, 0)
+                while len(rows) > fewest_rows and first_rows.is_title(file.cells(rows[-1])):
                     rows.pop()
                 repeats.append(record.line)
                 continue
