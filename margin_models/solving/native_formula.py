@@ -43,7 +43,7 @@ class NativeFirst:
         if monitor.done or first.limit or monitor.budget.spent:
             return first
         then = self.general(regularisation, monitor)
-        note = f"native fell short, so auto went on to the formula as written. {then.note}".strip()
+        note = f"Since native fell short, auto went on to the formula as written. {then.note}".strip()
         return replace(then, algorithm=f"{first.algorithm}, then {then.algorithm}", note=note)
 
     @cached_property
