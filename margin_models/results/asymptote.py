@@ -94,6 +94,12 @@ class Asymptote:
             doubt = 2 * doubt.max(axis=1, keepdims=True)
         return np.where(np.abs(scores) > doubt, scores, 0.0)
 
+    def rules_out(self, X: Matrix, joint: bool) -> Array:
+        """Which classes have probability 0 in the limit: those whose log odds fall faster than another's."""
+        leads = self.leads(X, joint)
+        falls = np.minimum(np.c_[-leads, leads] if len(self.direction) == 1 else leads, 0)
+        return falls < falls.max(axis=1, keepdims=True)
+
     def scores(self, X: Matrix, joint: bool) -> Array:
         """Finite stand-ins for the limits. Where the direction decides, they still grow with its score."""
         finite = products(X, self.finite)

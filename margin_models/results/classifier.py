@@ -216,6 +216,12 @@ class Classifier:
         joint = self.multiclass == "joint" and self.platt is None
         return log_softmax(log_odds if joint else log_expit(log_odds), axis=1)
 
+    def rules_out(self, X: Any) -> Array | None:
+        """By row and class, whether the probability is exactly 0, which its finite logarithm cannot show."""
+        if self.asymptote is None or self.platt is not None:
+            return None
+        return self.asymptote.rules_out(self._rows(X), joint=self.multiclass == "joint")
+
     def predict(self, X: Any) -> Array:
         return self.labels[self.classes_of(self.decision_function(X))]
 

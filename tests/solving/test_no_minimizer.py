@@ -224,3 +224,50 @@ def test_a_study_counts_the_weights_of_the_limit_and_not_of_the_direction():
     assert [(row.status, row.n_nonzero) for row in study.rows] == [("no_minimizer", 3)]
     assert study.comparison[0]["certified"]
     assert study.comparison[0]["mean"] > 0.65
+
+
+MANY_CLASSES = [(TWO, {}), (THREE, {"multiclass": "joint"}), (THREE, {"multiclass": "ovr"})]
+
+
+def on_test_rows(folder, y, last_row, last_label, options):
+    """Of the unpenalised fit. The test rows are ten without the rare feature, and one more."""
+    X_test = np.r_[np.c_[COMMON[:10] + 0.1, np.zeros(10)], [last_row]]
+    y_test = np.r_[y[:10], last_label]
+    np.savez(folder / "train.npz", X=with_a_rare_feature(y), y=y)
+    np.savez(folder / "test.npz", X=X_test, y=y_test)
+    data = {"path": folder / "train.npz", "test": folder / "test.npz"}
+    study = mm.run({"data": data, "formulation": "logistic", "lambda": 0, "metrics": ["log_loss"], **options})
+    assert study.rows[0].status == "no_minimizer"
+    return study, log_loss(y_test, study.results[0].predict_proba(X_test))
+
+
+@pytest.mark.parametrize(("y", "options"), MANY_CLASSES)
+def test_an_infinite_log_loss_is_not_given_as_a_number(tmp_path, y, options):
+    study, _ = on_test_rows(tmp_path, y, [0, 0, 1], 0, options)
+    assert study.rows[0]["test_log_loss"] is None
+    assert any("it is infinite" in warning for warning in study.warnings)
+
+
+@pytest.mark.parametrize(("y", "options"), MANY_CLASSES)
+def test_a_row_that_is_rightly_certain_leaves_the_log_loss_finite(tmp_path, y, options):
+    study, expected = on_test_rows(tmp_path, y, [0, 0, 1], 1, options)
+    assert study.rows[0]["test_log_loss"] == pytest.approx(expected)
+
+
+def test_a_great_loss_that_the_finite_fit_decides_is_still_a_number(tmp_path):
+    study, _ = on_test_rows(tmp_path, TWO, [1000, 0, 0], 0, {})
+    assert 50 < study.rows[0]["test_log_loss"] < 500
+
+
+def test_a_setting_whose_log_loss_is_infinite_is_not_selected():
+    """One row in 2,000 is too few to outweigh the harm of the other λ, at any finite stand-in."""
+    random = np.random.default_rng(1)
+    common = random.normal(size=2000)
+    y = (3 * common + random.logistic(size=2000) > 0).astype(int)
+    rare = np.zeros(2000)
+    rare[[*np.flatnonzero(y == 1)[:20], np.flatnonzero(y == 0)[0]]] = 1
+    data = {"X": np.c_[common, rare], "y": y}
+    study = mm.run(
+        {"data": data, "formulation": "logistic", "lambda": [0, 1000], "select": {"metric": "log_loss"}}
+    )
+    assert [row["lambda"] for row in study.rows if row.selected] == [1000]

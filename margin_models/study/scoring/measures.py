@@ -110,12 +110,11 @@ def _against_the_rest(area: Callable[[Array, Array], float], predictions: Predic
 def log_loss(predictions: Predictions) -> float:
     """From the logarithms, since probabilities round to 0 and 1 where λ is small."""
     assert predictions.log_probabilities is not None
-    return -float(
-        np.average(
-            predictions.log_probabilities[np.arange(len(predictions.y)), predictions.y],
-            weights=predictions.weights,
-        )
-    )
+    true_classes = np.arange(len(predictions.y)), predictions.y
+    ruled_out = predictions.ruled_out
+    if ruled_out is not None and np.average(ruled_out[true_classes], weights=predictions.weights) > 0:
+        raise ValueError("it is infinite, since a fit with no minimiser is certain of a wrong class")
+    return -float(np.average(predictions.log_probabilities[true_classes], weights=predictions.weights))
 
 
 def squared_errors(predictions: Predictions) -> Array:

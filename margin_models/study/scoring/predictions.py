@@ -28,7 +28,8 @@ class Predictions:
     weights: Array | None = None
     groups: Array | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
-    # Predictions that are pooled from several fits lack these two.
+    # Predictions that are pooled from several fits lack these three.
+    ruled_out: Array | None = None  # by row and class: the probability is exactly 0
     X: Matrix | None = None
     result: Result | None = None
 
@@ -53,7 +54,7 @@ class Predictions:
         X = data.X_test
         if scores is None:
             scores = classifier.decision_function(X)
-        log_probabilities = None
+        log_probabilities = ruled_out = None
         if isinstance(classifier, EstimatorClassifier):
             predicted = data._places(classifier.predict(X))
             if classifier.gives_probabilities:
@@ -62,8 +63,15 @@ class Predictions:
             predicted = classifier.classes_of(scores)
             if classifier.gives_probabilities:
                 log_probabilities = classifier.log_probabilities(scores)
+                ruled_out = classifier.rules_out(X)
         return cls.of_test_rows(
-            data, predicted=predicted, scores=scores, log_probabilities=log_probabilities, X=X, result=result
+            data,
+            predicted=predicted,
+            scores=scores,
+            log_probabilities=log_probabilities,
+            ruled_out=ruled_out,
+            X=X,
+            result=result,
         )
 
     @property
@@ -81,7 +89,7 @@ class Predictions:
         return bool(np.bincount(self.y, self.weights, len(self.labels)).all())
 
     def at(self, rows: Array) -> "Predictions":
-        by_row = ("y", "predicted", "scores", "log_probabilities", "weights", "groups", "X")
+        by_row = ("y", "predicted", "scores", "log_probabilities", "ruled_out", "weights", "groups", "X")
         taken = {name: values[rows] for name in by_row if (values := getattr(self, name)) is not None}
         return replace(self, columns=columns_at(self.columns, rows), **taken)
 
@@ -94,6 +102,7 @@ class Predictions:
             predicted=np.full(count, shares.argmax()),
             scores=log_shares[:, 1] - log_shares[:, 0] if len(shares) == 2 else log_shares,
             log_probabilities=log_shares,
+            ruled_out=None,
             X=None,
             result=None,
         )
