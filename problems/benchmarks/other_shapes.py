@@ -2,10 +2,11 @@
 
     MARGIN_MODELS_DATA=folder python problems/benchmarks/other_shapes.py [pairs wide loop words ...]
 
-The others are `ranking` and `dense`, which time only our side and need 3 GB. Every one of our solves is
-certified, or the script stops.
+The others are `ranking`, `dense` and `pinball`, which time only our side and need 5 GB. Run each alone,
+since they print the process's peak. Every one of our solves is certified, or the script stops.
 """
 
+import resource
 from functools import partial
 
 import cvxpy as cp
@@ -82,12 +83,18 @@ def ranking():
 
 
 def dense():
+    show_alone("SVM, 6,000 × 3,000", written(OBJECTIVES["SVM"]), *drawn(6000, 3000))
+
+
+def pinball():
     show_alone("pinball loss, 6,000 × 3,000", written(OBJECTIVES["pinball"]), *drawn(6000, 3000))
 
 
 def show_alone(name, formulation, X, y):
-    print(f"{name}: {once(partial(solve, mm.custom, formulation, X, y))[1]:.3g} s")
+    _, seconds = once(partial(solve, mm.custom, formulation, X, y))
+    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # as Linux counts it
+    print(f"{name}: {seconds:.3g} s, with a peak of {kilobytes * 1024 / 1e9:.2g} GB")
 
 
 if __name__ == "__main__":
-    main(pairs, wide, loop, words, ranking, dense)
+    main(pairs, wide, loop, words, ranking, dense, pinball)
