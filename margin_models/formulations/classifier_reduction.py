@@ -1,7 +1,8 @@
 """A formulation is a cvxpy problem plus (w, b). This adds them to the problem's reduction."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import cvxpy as cp
@@ -34,6 +35,10 @@ _LEAST_ERRORS = (
     "with the least weighted training error of each class against the rest."
 )
 
+# It lacks only its reduction. Kept whole, the two would form a cycle, and their matrices would outlive the
+# model until Python's next full collection.
+_Unattached = Callable[["ClassifierReduction"], "ReducedClassifier"]
+
 
 class ClassifierReduction(Reduction):
     """It keeps the compiled problem along a path.
@@ -56,7 +61,7 @@ class ClassifierReduction(Reduction):
         self._rounding = (len(data.y) + 64) * EPS
         self._line_search = LineSearch(self._rounding)
         self._without_lines: Prover | None = None  # the last such, which lends its factorisations
-        self._latest: tuple[float, ReducedClassifier] | None = None
+        self._latest: tuple[float, _Unattached] | None = None
 
     def at(self, lam: float) -> "ReducedClassifier":
         if self._latest is None or self._latest[0] != lam:
@@ -67,7 +72,7 @@ class ClassifierReduction(Reduction):
                 except BaseException:
                     self._is_stale = True  # It may have been left half restated.
                     raise
-        return self._latest[1]
+        return self._latest[1](self)
 
     @cached_property
     def with_classifier(self) -> cp.Problem:
@@ -78,9 +83,11 @@ class ClassifierReduction(Reduction):
     def has_only_w_and_b(self) -> bool:
         return {each.id for each in self.with_classifier.variables()} <= {each.id for each in self._primary}
 
-    def _with_w_and_b(self, lam: float) -> "ReducedClassifier":
+    def _with_w_and_b(self, lam: float) -> _Unattached:
         if not self.w.is_affine():
-            return ReducedClassifier(self, None, "Its w is not affine in the variables.", lam=lam)
+            return partial(
+                ReducedClassifier, prover=None, obstacle="Its w is not affine in the variables.", lam=lam
+            )
         if unset := [each.name() for each in self.with_classifier.parameters() if each.value is None]:
             raise InputError(f"the formulation's parameter {unset[0]} has no value.")
         reduced = self.reduced()
@@ -91,8 +98,14 @@ class ClassifierReduction(Reduction):
         if lines is not None:
             prover = Prover(lines.form, self._without_lines)
             self._without_lines = prover if self._size.is_small else None
-        return ReducedClassifier(
-            self, prover, reduced.obstacle, reduced.chain, reduced.inverse, lam=lam, lines=lines
+        return partial(
+            ReducedClassifier,
+            prover=prover,
+            obstacle=reduced.obstacle,
+            chain=reduced.chain,
+            inverse=reduced.inverse,
+            lam=lam,
+            lines=lines,
         )
 
     def _restate(self) -> None:

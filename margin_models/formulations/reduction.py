@@ -5,6 +5,7 @@ The matrices are cvxpy's work. So each answer is also put into the expressions t
 
 import math
 import threading
+import weakref
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -40,7 +41,7 @@ class Reduction:
         self._restated = problem
         self._is_stale = True
         self._primary: list[cp.Variable] = []
-        self._compiled_in: threading.Thread | None = None
+        self._compiled_in: weakref.ref[threading.Thread] | None = None  # A step's thread holds this.
         self._earlier: tuple[StandardForm, Prover] | None = None  # a form as cvxpy made it, and its prover
 
     @collector_paused()
@@ -59,10 +60,10 @@ class Reduction:
         return ReductionSize.of(self._restated)
 
     def _reduced(self) -> "Reduced":
-        if self._compiled_in not in (None, threading.current_thread()):
+        if self._compiled_in is not None and self._compiled_in() is not threading.current_thread():
             # In another thread, a problem that cvxpy has compiled may keep its old parameters, in silence.
             self._restated = cp.Problem(self._restated.objective, self._restated.constraints)
-        self._compiled_in = threading.current_thread()
+        self._compiled_in = weakref.ref(threading.current_thread())
         with recorded_warnings():
             # Keeping parameters as numbers is several times faster than cvxpy's tensors, even along a path.
             data, chain, inverse = self._restated.get_problem_data(

@@ -165,17 +165,17 @@ class Builder:
             return self._value(passage, arguments_of(call)["x"]).T
         operands: list[Value] = []
 
-        def operand(term: ast.expr, lists: int = 0) -> Any:
-            if lists:
-                return [operand(item, lists - 1) for item in subterms(term)]
+        def operand(term: ast.expr) -> Any:
             value = self._value(passage, term)
             operands.append(value)
             return as_expression(value if atom.takes_sparse else self._budget.dense(value))
 
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for role, term in arguments_of(call).items():
-            if role in LISTS:
-                arguments[role] = operand(term, lists=2 if role == "blocks" else 1)
+            if role == "blocks":
+                arguments[role] = [list(map(operand, subterms(row))) for row in subterms(term)]
+            elif role in LISTS:
+                arguments[role] = list(map(operand, subterms(term)))
             elif role in OPERANDS:
                 arguments[role] = operand(term)
             elif literal(term) is not None:
