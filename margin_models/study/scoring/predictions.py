@@ -28,8 +28,7 @@ class Predictions:
     weights: Array | None = None
     groups: Array | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
-    # Predictions that are pooled from several fits lack these three.
-    ruled_out: Array | None = None  # by row and class: the probability is exactly 0
+    # Predictions that are pooled from several fits lack these two.
     X: Matrix | None = None
     result: Result | None = None
 
@@ -54,7 +53,7 @@ class Predictions:
         X = data.X_test
         if scores is None:
             scores = classifier.decision_function(X)
-        log_probabilities = ruled_out = None
+        log_probabilities = None
         if isinstance(classifier, EstimatorClassifier):
             predicted = data._places(classifier.predict(X))
             if classifier.gives_probabilities:
@@ -63,20 +62,20 @@ class Predictions:
             predicted = classifier.classes_of(scores)
             if classifier.gives_probabilities:
                 log_probabilities = classifier.log_probabilities(scores)
-                ruled_out = classifier.rules_out(X)
         return cls.of_test_rows(
-            data,
-            predicted=predicted,
-            scores=scores,
-            log_probabilities=log_probabilities,
-            ruled_out=ruled_out,
-            X=X,
-            result=result,
+            data, predicted=predicted, scores=scores, log_probabilities=log_probabilities, X=X, result=result
         )
 
     @property
     def probabilities(self) -> Array | None:
         return None if self.log_probabilities is None else np.exp(self.log_probabilities)
+
+    @property
+    def ruled_out(self) -> Array | None:
+        """By row and class, whether one fit with no minimiser gives a probability of exactly 0."""
+        if self.result is None or self.X is None or isinstance(self.result._fitted, EstimatorClassifier):
+            return None
+        return self.result._fitted.rules_out(self.X)
 
     @property
     def confusion(self) -> Array:
@@ -89,7 +88,7 @@ class Predictions:
         return bool(np.bincount(self.y, self.weights, len(self.labels)).all())
 
     def at(self, rows: Array) -> "Predictions":
-        by_row = ("y", "predicted", "scores", "log_probabilities", "ruled_out", "weights", "groups", "X")
+        by_row = ("y", "predicted", "scores", "log_probabilities", "weights", "groups", "X")
         taken = {name: values[rows] for name in by_row if (values := getattr(self, name)) is not None}
         return replace(self, columns=columns_at(self.columns, rows), **taken)
 
@@ -102,7 +101,6 @@ class Predictions:
             predicted=np.full(count, shares.argmax()),
             scores=log_shares[:, 1] - log_shares[:, 0] if len(shares) == 2 else log_shares,
             log_probabilities=log_shares,
-            ruled_out=None,
             X=None,
             result=None,
         )
