@@ -3,15 +3,13 @@
 import tracemalloc
 
 import cvxpy as cp
-import numpy as np
 import pytest
+from samples import overlapping
 
 import margin_models as mm
 from margin_models.utils.memory import collector_paused
 
-random = np.random.default_rng(0)
-X = random.normal(size=(800, 100))
-y = np.sign(X[:, 0] + random.normal(size=800))
+X, y = overlapping(n=800, d=100)
 ROBUST = "lam * sum_squares(w) + sum(pos(1 - margins + 0.05 * norm(w)))"
 
 
