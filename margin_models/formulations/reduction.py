@@ -41,7 +41,8 @@ class Reduction:
         self._restated = problem
         self._is_stale = True
         self._primary: list[cp.Variable] = []
-        self._compiled_in: weakref.ref[threading.Thread] | None = None  # A step's thread holds this.
+        # A long step's thread refers to this reduction, so a strong reference would make a cycle.
+        self._compiled_in: weakref.ref[threading.Thread] | None = None
         self._earlier: tuple[StandardForm, Prover] | None = None  # a form as cvxpy made it, and its prover
 
     @collector_paused()
